@@ -1,0 +1,63 @@
+"""Builds the Rust workspace and puts the extension module and both binaries in the package."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
+    """One Cargo build serves wheels and editable installs alike."""
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        root = Path(self.root)
+        build_data["pure_python"] = False
+        build_data["tag"] = f"cp310-abi3-{_platform_tag()}"
+        for name, built in _build(root).items():
+            if version == "editable":
+                _replace(root / "python" / "davy" / name, built)
+            else:
+                build_data["force_include"][str(built)] = f"davy/{name}"
+
+
+def _build(root: Path) -> dict[str, Path]:
+    """Each built file, by its place in the package."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    target = root / (os.environ.get("CARGO_TARGET_DIR") or cache / "davy" / "target")
+    # Any other choice of packages or profile resolves other features and rebuilds DataFusion.
+    command = ["sh", "scripts/cargo", "build", "--workspace", "--release", "--locked"]
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(target)}
+    if subprocess.run(command, cwd=root, env=environment, check=False).returncode != 0:
+        raise SystemExit("Davy's Rust code did not build; the cause is above.")
+    release = target / "release"
+    library = "libdavy_python.dylib" if sys.platform == "darwin" else "libdavy_python.so"
+    return {
+        "_native.abi3.so": release / library,
+        "bin/davy-host": release / "davy-host",
+        "bin/davy-enclave": release / "davy-enclave",
+    }
+
+
+def _replace(installed: Path, built: Path) -> None:
+    """A rename leaves the old file whole for any process that is running it."""
+    installed.parent.mkdir(exist_ok=True)
+    partial = installed.with_name(f".{os.getpid()}-{installed.name}")
+    try:
+        shutil.copy2(built, partial)
+        partial.replace(installed)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _platform_tag() -> str:
+    if sys.platform == "darwin":
+        # Python may be a universal build, but Cargo builds for this machine alone.
+        major, _, minor = os.environ.get("MACOSX_DEPLOYMENT_TARGET", "11.0").partition(".")
+        return f"macosx_{major}_{minor if major == '10' else '0'}_{platform.machine()}"
+    return sysconfig.get_platform().replace("-", "_").replace(".", "_")
