@@ -1,0 +1,46 @@
+"""Opens and configures the Rust client from `Settings`."""
+
+from collections.abc import Callable
+
+from davy._native import Session
+from davy.settings import PACKAGED_ENCLAVE, SettingError, Settings
+
+Progress = Callable[[int, int, int], None]
+
+
+def connect(settings: Settings, progress: Progress | None = None) -> Session:
+    """A configured session, which the caller must close."""
+    # The enclave to expect is never a setting: a host that starts another must fail attestation.
+    session = Session(
+        home=settings.home, store=settings.store, host=settings.host, enclave=PACKAGED_ENCLAVE
+    )
+    try:
+        configure(session, settings, progress)
+    except BaseException:
+        session.close()
+        raise
+    return session
+
+
+def configure(session: Session, settings: Settings, progress: Progress | None = None) -> None:
+    """Make the session's later jobs run as `settings` say."""
+    session.configure(
+        runner=_runner_command(session, settings),
+        enclaves=settings.enclaves,
+        partitions=settings.partitions,
+        policy=settings.policy,
+        allow_simulated=settings.allow_simulated,
+        progress=progress,
+    )
+
+
+def _runner_command(session: Session, settings: Settings) -> list[str] | None:
+    if settings.runner == "local":
+        return None
+    from davy import runners
+
+    host = [settings.cluster_host, "cluster", "--store", session.store, "--owner", session.owner]
+    try:
+        return list(runners.command(settings.runner, host))
+    except ValueError as error:
+        raise SettingError(str(error)) from None

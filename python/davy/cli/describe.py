@@ -1,0 +1,25 @@
+"""`davy describe`."""
+
+import click
+
+from davy._native import Table
+from davy.cli import options
+
+
+@click.command("describe")
+@click.argument("name")
+@options.location
+def command(name: str) -> None:
+    """Show a table's version, size and columns."""
+    with options.session() as session:
+        table = session.describe(name)
+    click.echo(summary(table))
+
+
+def summary(table: Table) -> str:
+    """A line about the table, then a line for each column."""
+    sizes = {"row": table.rows, "file": table.files, "byte": table.bytes}
+    counts = ", ".join(f"{n:,} {unit}{'' if n == 1 else 's'}" for unit, n in sizes.items())
+    width = max((len(name) for name, _ in table.columns), default=0)
+    columns = [f"  {name:{width}}  {type_}" for name, type_ in table.columns]
+    return "\n".join([f"{table.name}, version {table.version}: {counts}", *columns])

@@ -1,0 +1,17 @@
+"""`davy explain`."""
+
+import click
+
+from davy.cli import options
+
+
+@click.command("explain")
+@options.query
+@options.planning
+@options.location
+def command(query: str | None, file: str | None) -> None:
+    """Show a query's stages and what the host sees of each. Runs nothing."""
+    text = options.query_text(query, file)
+    with options.session() as session:
+        stages = session.explain(text)
+    click.echo(stages.rstrip("\n"))

@@ -1,0 +1,89 @@
+"""The options that several commands share, and the session that they describe."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from davy._client import Progress, connect
+from davy._native import Session
+from davy.settings import Settings
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def location(command: _F) -> _F:
+    """Add `--home` and `--store`."""
+    return _with(
+        command,
+        _setting("--home", metavar="DIR", help="The trusted folder of keys. [env: DAVY_HOME]"),
+        _setting(
+            "--store",
+            metavar="URL",
+            help="The untrusted store: a path, s3:// or hdfs://. [env: DAVY_STORE]",
+        ),
+    )
+
+
+def planning(command: _F) -> _F:
+    """Add the options that say how a job is cut, where it runs and whom it trusts."""
+    count = {"metavar": "N", "type": click.IntRange(min=1)}
+    return _with(
+        command,
+        _setting("--runner", metavar="NAME", help="local, sc://HOST, spark:MASTER or hadoop."),
+        _setting("--enclaves", **count, help="Share the job among N enclaves."),
+        _setting("--partitions", **count, help="Force N tasks in every stage that can be split."),
+        _setting("--policy", metavar="FILE", help="Accept only the enclaves that FILE describes."),
+        _setting(
+            "--allow-simulated",
+            is_flag=True,
+            help="Accept simulated enclaves on a cluster, which can then read the data.",
+        ),
+    )
+
+
+def query(command: _F) -> _F:
+    """Add the parameters `query` and `file`, for `query_text`."""
+    return _with(
+        command,
+        click.argument("query", required=False),
+        click.option("-f", "--file", metavar="FILE", help="Read the query from FILE; - is stdin."),
+    )
+
+
+def query_text(query: str | None, file: str | None) -> str:
+    """The query, from whichever of the two was given."""
+    if query is not None and file is None:
+        return query
+    if query is not None or file is None:
+        raise click.UsageError("Give either a QUERY or -f FILE.")
+    if file == "-":
+        return sys.stdin.read()
+    with open(file, encoding="utf-8-sig") as text:
+        return text.read()
+
+
+@contextmanager
+def session(progress: Progress | None = None) -> Iterator[Session]:
+    """The session for the running command's options and the environment."""
+    settings = Settings.resolve(click.get_current_context().ensure_object(dict))
+    with closing(connect(settings, progress)) as opened:
+        yield opened
+
+
+def _with(command: _F, *decorators: Callable[[_F], _F]) -> _F:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def _setting(flag: str, **details: Any) -> Callable[[_F], _F]:
+    return click.option(flag, expose_value=False, callback=_remember, **details)
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    """A command shares its group's dictionary and is parsed later, so its own options win."""
+    if value:
+        context.ensure_object(dict)[option.name] = value

@@ -1,0 +1,88 @@
+"""`davy sql`."""
+
+import json
+import os
+import signal
+import sys
+from typing import Literal
+
+import click
+
+from davy.cli import options
+from davy.cli.progress import stage_bars
+
+_Format = Literal["table", "csv", "json"]
+
+_FORMAT_BY_SUFFIX: dict[str, _Format] = {".csv": "csv", ".json": "json"}
+
+# A statement such as DROP TABLE starts no enclave. Its report must still replace an older one.
+_NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
+
+
+@click.command("sql")
+@options.query
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["table", "csv", "json"]),
+    help="How to write the rows. [default: as the name of --output ends, or else table]",
+)
+@click.option("--output", metavar="FILE", help="Write the rows to FILE, once they are complete.")
+@click.option("--report", metavar="FILE", help="Write what ran, where and at what cost, as JSON.")
+@options.planning
+@options.location
+def command(
+    query: str | None,
+    file: str | None,
+    format_: _Format | None,
+    output: str | None,
+    report: str | None,
+) -> None:
+    """Run a query in attested enclaves and print its checked result."""
+    text = options.query_text(query, file)
+    for path in (output, report):
+        if path is not None:
+            _check_writable(path)
+
+    with stage_bars() as progress, options.session(progress) as session:
+        frame = session.sql(text)
+        rows = frame.run() if frame.columns else None
+        job = session.last_report() or _NO_JOB
+
+    # Whatever else can fail comes before the rows, so that a failure leaves standard output empty.
+    if report is not None:
+        _write_report(report, job)
+    if rows is not None:
+        # The session is closed, so a reader that has seen enough may simply end this process.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        suffix = os.path.splitext(output or "")[1].lower()
+        rows.write(format_ or _FORMAT_BY_SUFFIX.get(suffix, "table"), output)
+    if sys.stderr.isatty() and json.loads(job)["platform"] == "simulated":
+        notice = "The enclave is simulated: it hides nothing from its machine's administrator."
+        click.secho(notice, dim=True, err=True)
+
+
+def _check_writable(path: str) -> None:
+    """Catch a mistyped path before the job takes its time, or changes a table."""
+    folder = os.path.dirname(path) or "."
+    if os.path.isdir(path):
+        cause = "it is a folder"
+    elif not os.path.isdir(folder):
+        cause = f"there is no folder {folder}"
+    elif not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        cause = "permission denied"
+    else:
+        return
+    raise _unwritable(path, cause)
+
+
+def _write_report(path: str, job: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8") as report:
+            report.write(job.rstrip() + "\n")
+    except OSError as error:
+        raise _unwritable(path, error.strerror or str(error)) from None
+
+
+def _unwritable(path: str, cause: str) -> click.ClickException:
+    return click.ClickException(f"cannot write {path}: {cause}; choose another path")

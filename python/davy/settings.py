@@ -1,0 +1,103 @@
+"""The settings that the command line and `SparkSession` share.
+
+The setting `davy.some_name` takes a value given for it, or else the environment variable
+`DAVY_SOME_NAME`, or else its default.
+"""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+PREFIX = "davy."
+
+_BINARIES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin")
+PACKAGED_HOST = os.path.join(_BINARIES, "davy-host")
+PACKAGED_ENCLAVE = os.path.join(_BINARIES, "davy-enclave")
+
+
+class SettingError(ValueError):
+    """A setting does not exist, or cannot take the value given."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where the data is, and how jobs run."""
+
+    home: str = field(default_factory=lambda: _data_folder("home"))
+    """The trusted folder: the owner's secret, and each table's current version."""
+    store: str = field(default_factory=lambda: _data_folder("store"))
+    """The untrusted folder or URL that keeps sealed objects."""
+    runner: str = "local"
+    """What places tasks: `local`, `sc://HOST`, `spark:MASTER` or `hadoop`."""
+    enclaves: int = 1
+    """How many enclaves share a job."""
+    partitions: int | None = None
+    """The task count of every stage that can be split. None sizes tasks from the data."""
+    policy: str | None = None
+    """The file that says which enclaves to accept."""
+    allow_simulated: bool = False
+    """Whether to accept simulated evidence from a cluster."""
+    host: str = PACKAGED_HOST
+    """The `davy-host` to start on this machine."""
+    cluster_host: str = PACKAGED_HOST
+    """The path of `davy-host` on a cluster's machines."""
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, object]) -> "Settings":
+        """The settings for `given`, whose keys are field names. None and "" count as unset."""
+        values: dict[str, Any] = {}
+        for name, parse in _PARSERS.items():
+            source, value = PREFIX + name, given.get(name)
+            if value is None or value == "":
+                source = f"DAVY_{name.upper()}"
+                value = os.environ.get(source) or None
+            if value is None:
+                continue
+            try:
+                values[name] = parse(str(value))
+            except ValueError as error:
+                raise SettingError(f"{source} must be {error}, not '{value}'") from None
+        return cls(**values)
+
+
+def field_name(key: str) -> str:
+    """The field of `Settings` for a key such as `davy.allowSimulated` or `davy.allow-simulated`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key.removeprefix(PREFIX))
+    if words.lower() not in _PARSERS:
+        known = ", ".join(PREFIX + name for name in _PARSERS)
+        raise SettingError(f"there is no setting {key}; the settings are {known}")
+    return words.lower()
+
+
+def _data_folder(name: str) -> str:
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return os.path.join(data, "davy", name)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise ValueError("a positive whole number")
+    return int(text)
+
+
+def _flag(text: str) -> bool:
+    if text.lower() in ("true", "yes", "on", "1"):
+        return True
+    if text.lower() in ("false", "no", "off", "0"):
+        return False
+    raise ValueError("true or false")
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "home": os.path.expanduser,
+    "store": os.path.expanduser,
+    "runner": str,
+    "enclaves": _count,
+    "partitions": _count,
+    "policy": os.path.expanduser,
+    "allow_simulated": _flag,
+    "host": os.path.expanduser,
+    "cluster_host": str,
+}
