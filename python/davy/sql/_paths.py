@@ -1,0 +1,76 @@
+"""Expands the folders and patterns given to a reader into files, by Spark's rules."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from davy._native import QueryError
+
+Path = str | os.PathLike[str]
+
+
+def expand(paths: Path | Sequence[Path], recursive: bool, name_filter: str) -> list[str]:
+    """The data files under `paths` whose names match the pattern `name_filter`."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    patterns = [os.fspath(path) for path in given]
+    filters = _glob_patterns(name_filter)
+    files = [
+        file
+        for pattern in patterns
+        for match in _matches(pattern)
+        for file in _files(match, recursive)
+        if any(fnmatchcase(os.path.basename(file), each) for each in filters)
+    ]
+    if not files:
+        raise QueryError(
+            f"there are no data files in [{', '.join(patterns)}]; "
+            "names that start with _ or . are not read"
+        )
+    return files
+
+
+def _matches(pattern: str) -> list[str]:
+    path = re.sub(r"^file:(//)?", "", pattern)
+    if re.match(r"\w+://", path):
+        raise QueryError(f"reading {pattern} is not supported; plain files must be on this machine")
+    if os.path.exists(path):
+        return [path]
+    matches = sorted({match for each in _glob_patterns(path) for match in glob.glob(each)})
+    if not matches:
+        raise QueryError(f"the path {pattern} does not exist; check its spelling")
+    return [match for match in matches if not _is_hidden(match)]
+
+
+def _glob_patterns(pattern: str) -> list[str]:
+    """Python's patterns for one of Hadoop's, which has `{a,b}` and writes `[!a]` as `[^a]`."""
+    choice = re.search(r"\{([^{}]*)\}", pattern)
+    if choice is None:
+        return [pattern.replace("[^", "[!")]
+    before, after = pattern[: choice.start()], pattern[choice.end() :]
+    return [each for part in choice[1].split(",") for each in _glob_patterns(before + part + after)]
+
+
+def _files(path: str, recursive: bool) -> Iterator[str]:
+    if not os.path.isdir(path):
+        if not _is_hidden(path):
+            yield path
+        return
+    for name in sorted(os.listdir(path)):
+        entry = os.path.join(path, name)
+        if _is_hidden(entry):
+            continue
+        if recursive or not os.path.isdir(entry):
+            yield from _files(entry, recursive)
+        elif "=" in name:
+            # Spark would add a column here. Skipping the folder would give another answer.
+            raise QueryError(
+                f"partition folders such as {entry} are not supported; "
+                "set recursiveFileLookup to read their files without the partition columns"
+            )
+
+
+def _is_hidden(path: str) -> bool:
+    name = os.path.basename(path)
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)

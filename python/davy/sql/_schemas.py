@@ -1,0 +1,109 @@
+"""Translates types among their three forms: `DataType`, Arrow and DDL."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from davy._native import QueryError, parse_schema
+from davy.sql import types as T
+
+_ARROW: dict[T.DataType, pa.DataType] = {
+    T.NullType(): pa.null(),
+    T.BooleanType(): pa.bool_(),
+    T.ByteType(): pa.int8(),
+    T.ShortType(): pa.int16(),
+    T.IntegerType(): pa.int32(),
+    T.LongType(): pa.int64(),
+    T.FloatType(): pa.float32(),
+    T.DoubleType(): pa.float64(),
+    T.StringType(): pa.string(),
+    T.BinaryType(): pa.binary(),
+    T.DateType(): pa.date32(),
+    T.TimestampType(): pa.timestamp("us", "UTC"),
+    T.TimestampNTZType(): pa.timestamp("us"),
+    T.DayTimeIntervalType(): pa.duration("us"),
+}
+_SPARK: dict[pa.DataType, T.DataType] = {
+    **{arrow: spark for spark, arrow in _ARROW.items()},
+    pa.uint8(): T.ShortType(),
+    pa.uint16(): T.IntegerType(),
+    pa.uint32(): T.LongType(),
+    pa.uint64(): T.DecimalType(20, 0),
+    pa.large_string(): T.StringType(),
+    pa.string_view(): T.StringType(),
+    pa.large_binary(): T.BinaryType(),
+    pa.binary_view(): T.BinaryType(),
+    pa.date64(): T.DateType(),
+}
+
+
+def to_arrow(type_: T.DataType) -> pa.DataType:
+    """The Arrow type that holds `type_`. Everything in it is nullable, as in a stored table."""
+    match type_:
+        case T.DecimalType():
+            return pa.decimal128(type_.precision, type_.scale)
+        case T.ArrayType():
+            return pa.list_(to_arrow(type_.elementType))
+        case T.MapType():
+            return pa.map_(to_arrow(type_.keyType), to_arrow(type_.valueType))
+        case T.StructType():
+            return pa.struct([(field.name, to_arrow(field.dataType)) for field in type_])
+    return _ARROW[type_]
+
+
+def from_arrow(type_: pa.DataType, naive: T.DataType | None = None) -> T.DataType:
+    """The Spark type for an Arrow type. `naive` stands for timestamps that have no time zone."""
+    match type_:
+        case pa.TimestampType():
+            return T.TimestampType() if type_.tz else naive or T.TimestampNTZType()
+        case pa.DurationType():
+            return T.DayTimeIntervalType()
+        case pa.DictionaryType():
+            return from_arrow(type_.value_type, naive)
+        case pa.MapType():
+            return T.MapType(from_arrow(type_.key_type, naive), from_arrow(type_.item_type, naive))
+        case pa.ListType() | pa.LargeListType() | pa.FixedSizeListType():
+            return T.ArrayType(from_arrow(type_.value_type, naive))
+        case pa.StructType():
+            return from_arrow_fields(type_, naive)
+    if pa.types.is_decimal(type_) and type_.precision <= 38:
+        return T.DecimalType(type_.precision, type_.scale)
+    if pa.types.is_fixed_size_binary(type_):
+        return T.BinaryType()
+    if type_ not in _SPARK:
+        raise QueryError(f"the Arrow type {type_} is not supported; cast it to another first")
+    return _SPARK[type_]
+
+
+def from_arrow_fields(fields: Iterable[pa.Field], naive: T.DataType | None = None) -> T.StructType:
+    """The schema for Arrow fields."""
+    return T.StructType(
+        [T.StructField(field.name, from_arrow(field.type, naive)) for field in fields]
+    )
+
+
+def from_ddl(ddl: str) -> T.DataType:
+    """The type for columns, such as `id INT, name STRING`, or for one type, such as `INT`."""
+    try:
+        return from_arrow_fields(parse_schema(ddl))
+    except QueryError as error:
+        try:
+            return type_named(ddl)
+        except (QueryError, ValueError):
+            raise error from None
+
+
+def type_named(name: str) -> T.DataType:
+    """The type for a name such as `array<int>`."""
+    (field,) = parse_schema(f"value {name}")
+    return from_arrow(field.type)
+
+
+def to_ddl(schema: T.StructType) -> str:
+    """The DDL for a schema of flat columns."""
+    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in schema)
+
+
+def quoted(name: str) -> str:
+    """`name` as one SQL identifier."""
+    return "`" + name.replace("`", "``") + "`"

@@ -1,0 +1,138 @@
+"""Turns what `createDataFrame` is given into an Arrow table of Spark's types."""
+
+import sys
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta, timezone
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from davy._native import QueryError
+from davy.sql import _schemas
+from davy.sql import types as T
+from davy.sql._inference import field_names, infer_schema
+
+Schema = T.DataType | str | Sequence[str] | None
+
+# Arrow would turn 1.5 into the integer 1, and 1 into a date, so each value's class is checked.
+_ACCEPTED: dict[type[T.DataType], tuple[type, ...]] = {
+    T.NullType: (),
+    T.BooleanType: (bool,),
+    **dict.fromkeys([T.ByteType, T.ShortType, T.IntegerType, T.LongType], (int,)),
+    **dict.fromkeys([T.FloatType, T.DoubleType], (float, int)),
+    T.DecimalType: (Decimal,),
+    T.StringType: (object,),
+    T.BinaryType: (bytes, bytearray),
+    T.DateType: (date,),
+    **dict.fromkeys([T.TimestampType, T.TimestampNTZType], (datetime,)),
+    T.DayTimeIntervalType: (timedelta,),
+    T.ArrayType: (list, tuple),
+    T.MapType: (dict,),
+    T.StructType: (tuple, list, dict),
+}
+_ROUNDING = Context(prec=38, rounding=ROUND_HALF_UP)
+
+
+def to_table(data: Any, schema: Schema) -> pa.Table:
+    """The table for rows, a pandas DataFrame or an Arrow table."""
+    given = _schemas.from_ddl(schema) if isinstance(schema, str) else schema
+    pandas = sys.modules.get("pandas")
+    try:
+        if pandas is not None and isinstance(data, pandas.DataFrame):
+            data = pa.Table.from_pandas(data, preserve_index=False)
+        if isinstance(given, T.DataType):
+            return _typed(data, given)
+        table = _inferred(data)
+    except (pa.ArrowException, ArithmeticError) as error:
+        raise QueryError(f"the data does not fit its schema: {error}") from None
+    names = list(given or [])
+    if len(names) > table.num_columns:
+        raise QueryError(f"there are {len(names)} names for {table.num_columns} columns")
+    return table.rename_columns(names + table.column_names[len(names) :])
+
+
+def _inferred(data: Any) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return _cast(data, _schemas.from_arrow_fields(data.schema, naive=T.TimestampType()))
+    rows = list(data)
+    return _from_rows(rows, infer_schema(rows))
+
+
+def _typed(data: Any, type_: T.DataType) -> pa.Table:
+    schema = type_ if isinstance(type_, T.StructType) else T.StructType().add("value", type_)
+    if isinstance(data, pa.Table):
+        return _cast(data, schema)
+    return _from_rows(list(data) if schema is type_ else [(value,) for value in data], schema)
+
+
+def _cast(table: pa.Table, schema: T.StructType) -> pa.Table:
+    if len(schema) != table.num_columns:
+        raise QueryError(f"the schema has {len(schema)} columns, the data {table.num_columns}")
+    columns = []
+    for field, column in zip(schema, table.columns, strict=True):
+        if column.null_count and not field.nullable:
+            raise _null_error(field.name)
+        target = _schemas.to_arrow(field.dataType)
+        columns.append(pc.cast(column, options=pc.CastOptions(target, allow_time_truncate=True)))
+    return pa.table(columns, names=schema.names)
+
+
+def _from_rows(rows: list[Any], schema: T.StructType) -> pa.Table:
+    checked = [_value(row, schema, "each row", nullable=False) for row in rows]
+    columns = [
+        pa.array([row[place] for row in checked], _schemas.to_arrow(field.dataType))
+        for place, field in enumerate(schema)
+    ]
+    return pa.table(columns, names=schema.names)
+
+
+def _value(value: Any, type_: T.DataType, name: str, nullable: bool) -> Any:
+    """`value`, checked and in the form that Arrow takes for `type_`."""
+    if value is None:
+        if not nullable:
+            raise _null_error(name)
+        return None
+    if not isinstance(value, _ACCEPTED[type(type_)]):
+        kinds = f"{type_.simpleString()}, which cannot hold a Python {type(value).__name__}"
+        raise QueryError(f"{name} is {kinds}; convert the value, or change the schema")
+    return _converted(value, type_, name)
+
+
+def _converted(value: Any, type_: T.DataType, name: str) -> Any:
+    match type_:
+        case T.StringType():
+            return str(value).lower() if isinstance(value, bool) else str(value)
+        case T.DecimalType():
+            return value.quantize(Decimal(1).scaleb(-type_.scale), context=_ROUNDING)
+        case T.TimestampType():
+            # As in PySpark, a datetime without a zone is in this machine's.
+            return value.astimezone(timezone.utc)
+        case T.ArrayType():
+            return [_value(item, type_.elementType, name, type_.containsNull) for item in value]
+        case T.MapType(keys, items, may_be_null):
+            return [
+                (_value(key, keys, name, nullable=False), _value(item, items, name, may_be_null))
+                for key, item in value.items()
+            ]
+        case T.StructType():
+            members = zip(_members(value, type_), type_, strict=True)
+            return tuple(_value(item, f.dataType, f.name, f.nullable) for item, f in members)
+    return value
+
+
+def _members(row: Any, schema: T.StructType) -> Sequence[Any]:
+    """A row's values in the schema's order: by name if it has the schema's names, else by place."""
+    if isinstance(row, dict):
+        return [row.get(name) for name in schema.names]
+    if len(row) != len(schema):
+        raise QueryError(f"a row has {len(row)} values, but its schema has {len(schema)} fields")
+    names = list(field_names(row) or [])
+    if names != schema.names and sorted(names) == sorted(schema.names):
+        return [row[names.index(name)] for name in schema.names]
+    return list(row)
+
+
+def _null_error(name: str) -> QueryError:
+    return QueryError(f"{name} cannot be null; remove the null, or change the schema")

@@ -1,0 +1,99 @@
+"""`RuntimeConfig`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from davy.settings import PREFIX, SettingError, Settings, field_name
+
+# Spark SQL settings that change answers, with the values that Davy's answers assume.
+_ASSUMED = {
+    "spark.sql.ansi.enabled": ("true",),
+    "spark.sql.caseSensitive": ("false",),
+    "spark.sql.session.timeZone": ("UTC", "Etc/UTC", "GMT", "Z", "+00:00"),
+}
+# Spark SQL settings that cannot change an answer. Any other might, so it is refused.
+_HARMLESS = (
+    "spark.sql.adaptive.",
+    "spark.sql.autoBroadcastJoinThreshold",
+    "spark.sql.broadcastTimeout",
+    "spark.sql.codegen.",
+    "spark.sql.debug.",
+    "spark.sql.execution.arrow.",
+    "spark.sql.files.maxPartitionBytes",
+    "spark.sql.shuffle.partitions",
+    "spark.sql.warehouse.dir",
+)
+_NO_DEFAULT: Any = object()
+
+
+class RuntimeConfig:
+    """A session's settings.
+
+    Those named `davy.*` say how its jobs run. Spark's tuning settings are kept and have no effect.
+    A Spark setting that would change an answer is refused.
+    """
+
+    def __init__(self, given: Mapping[str, object], apply: Callable[[Settings], None]) -> None:
+        self._given: dict[str, str] = {}
+        self._apply = apply
+        self._update(given)
+
+    def get(self, key: str, default: str | None = _NO_DEFAULT) -> str | None:
+        """The setting's value as text. Without `default`, an unknown key is an error."""
+        if key.startswith(PREFIX):
+            value = getattr(self._settings, field_name(key))
+            if value is not None:
+                return _text(value)
+            return None if default is _NO_DEFAULT else default
+        if key in self._given:
+            return self._given[key]
+        if key in _ASSUMED:
+            return _ASSUMED[key][0]
+        if default is _NO_DEFAULT:
+            raise SettingError(f"{key} is not set")
+        return default
+
+    def set(self, key: str, value: object) -> None:
+        """Change a setting for the jobs that follow. A refused change has no effect."""
+        self._update({key: value})
+
+    def unset(self, key: str) -> None:
+        """Return a setting to its environment variable or its default."""
+        self._update({key: None})
+
+    def _update(self, changes: Mapping[str, object]) -> None:
+        given = dict(self._given)
+        for key, value in changes.items():
+            name = PREFIX + field_name(key) if key.startswith(PREFIX) else key
+            if value is None:
+                given.pop(name, None)
+            else:
+                given[name] = _text(value)
+                _check_spark_setting(name, given[name])
+        settings = Settings.resolve(
+            {field_name(key): value for key, value in given.items() if key.startswith(PREFIX)}
+        )
+        _check_master(given.get("spark.master", "local"), settings)
+        self._apply(settings)
+        self._given, self._settings = given, settings
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _check_spark_setting(key: str, value: str) -> None:
+    if key in _ASSUMED:
+        if value.lower() not in map(str.lower, _ASSUMED[key]):
+            raise SettingError(f"{key}={value} is not supported; it is always {_ASSUMED[key][0]}")
+    elif key.startswith("spark.sql.") and not key.startswith(_HARMLESS):
+        raise SettingError(f"the setting {key} is not supported; leave it out")
+
+
+def _check_master(master: str, settings: Settings) -> None:
+    """A classic driver beside the keys is an opt-in, so naming a master does not start one."""
+    if not master.startswith("local") and settings.runner == "local":
+        raise SettingError(
+            f"the master {master} does not choose where Davy runs; "
+            f"set davy.runner to sc://HOST, or to spark:{master} for a driver on this machine"
+        )

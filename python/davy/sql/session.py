@@ -1,0 +1,159 @@
+"""`SparkSession` and its builder."""
+
+import atexit
+import threading
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import pyarrow as pa
+
+from davy._client import configure, connect
+from davy._native import QueryError, Session
+from davy.settings import SettingError, Settings
+from davy.sql._to_arrow import Schema, to_table
+from davy.sql.catalog import Catalog
+from davy.sql.conf import RuntimeConfig
+from davy.sql.dataframe import DataFrame
+from davy.sql.reader import DataFrameReader
+
+_FIXED_AT_START = ("home", "store", "host")
+
+
+class Builder:
+    """Collects the settings for a `SparkSession`."""
+
+    def __init__(self) -> None:
+        self._options: dict[str, object] = {}
+
+    def config(
+        self,
+        key: str | None = None,
+        value: object = None,
+        *,
+        map: Mapping[str, object] | None = None,
+    ) -> "Builder":
+        """Set one setting, or all of those in `map`. See `RuntimeConfig`."""
+        self._options.update(map or {})
+        if key is not None:
+            self._options[key] = value
+        return self
+
+    def appName(self, name: str) -> "Builder":
+        """Name the program. The name stays on this machine."""
+        return self.config("spark.app.name", name)
+
+    def master(self, master: str) -> "Builder":
+        """Accept a Spark master. It is `davy.runner` that chooses where jobs run."""
+        return self.config("spark.master", master)
+
+    def remote(self, url: str) -> "Builder":
+        """Run jobs through the Spark Connect server at `url`, as `davy.runner` would."""
+        if not url.startswith("sc://"):
+            raise SettingError(f"a remote must start with sc://, unlike '{url}'")
+        return self.config("davy.runner", url)
+
+    def create(self) -> "SparkSession":
+        """A new session, which becomes the active one."""
+        with SparkSession._lock:
+            SparkSession._active = SparkSession(self._options)
+            return SparkSession._active
+
+    def getOrCreate(self) -> "SparkSession":
+        """The active session with these settings applied, or else a new one."""
+        with SparkSession._lock:
+            if SparkSession._active is None:
+                return self.create()
+            SparkSession._active.conf._update(self._options)
+            return SparkSession._active
+
+
+class _NewBuilder:
+    """Each use of `SparkSession.builder` starts with no settings."""
+
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+
+class SparkSession:
+    """A home, a store, and the enclaves that stay attested between queries.
+
+    Get one from `SparkSession.builder.getOrCreate()`. It stops at `stop()`, at the end of a `with`
+    block, or when Python exits.
+    """
+
+    builder = _NewBuilder()
+
+    _active: ClassVar["SparkSession | None"] = None
+    _lock: ClassVar[threading.RLock] = threading.RLock()
+
+    def __init__(self, options: Mapping[str, object]) -> None:
+        self._opened: Session | None = None
+        self._settings: Settings | None = None
+        self.conf = RuntimeConfig(options, self._apply)
+        self.catalog = Catalog(self)
+        atexit.register(self.stop)
+
+    @classmethod
+    def getActiveSession(cls) -> "SparkSession | None":
+        """The session that `getOrCreate` would return, if there is one."""
+        return SparkSession._active
+
+    @property
+    def read(self) -> DataFrameReader:
+        """A reader for plain files, which it seals into a temporary table."""
+        return DataFrameReader(self)
+
+    def sql(self, sqlQuery: str) -> DataFrame:
+        """Plan a query. A command, such as `INSERT` or `DROP TABLE`, runs at once."""
+        return DataFrame(self, self._client.sql(sqlQuery))
+
+    def table(self, tableName: str) -> DataFrame:
+        """A sealed table or a temporary view."""
+        return DataFrame(self, self._client.table(tableName))
+
+    def createDataFrame(self, data: Any, schema: Schema = None) -> DataFrame:
+        """Seal rows (tuples, dicts or `Row`s), a pandas DataFrame or an Arrow table.
+
+        `schema` is DDL, a `StructType`, or just the columns' names. Without types, a Python int is
+        a bigint, a float a double, and a datetime a timestamp.
+        """
+        return DataFrame(self, self._client.read_arrow(to_table(data, schema)))
+
+    def range(self, start: int, end: int | None = None, step: int = 1) -> DataFrame:
+        """One bigint column, `id`, that counts as Python's `range` does."""
+        if step == 0:
+            raise QueryError("the step of a range cannot be 0")
+        ids = pa.arange(0, start, step) if end is None else pa.arange(start, end, step)
+        return self.createDataFrame(pa.table({"id": ids}))
+
+    def stop(self) -> None:
+        """Stop the enclaves and remove the temporary tables. Safe to call twice."""
+        with self._lock:
+            opened, self._opened = self._opened, None
+            if SparkSession._active is self:
+                SparkSession._active = None
+        atexit.unregister(self.stop)
+        if opened is not None:
+            opened.close()
+
+    def __enter__(self) -> "SparkSession":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def _client(self) -> Session:
+        if self._opened is None:
+            raise QueryError("this session has stopped; get another from SparkSession.builder")
+        return self._opened
+
+    def _apply(self, settings: Settings) -> None:
+        if self._settings is None:
+            self._opened = connect(settings)
+        elif settings != self._settings:
+            for name in _FIXED_AT_START:
+                if getattr(settings, name) != getattr(self._settings, name):
+                    raise SettingError(f"davy.{name} cannot change in a session; stop() it first")
+            configure(self._client, settings)
+        self._settings = settings
