@@ -1,0 +1,36 @@
+"""Fixtures for every test. No test touches the developer's own home or store."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("tests.harness")
+
+from tests.harness import PENGUINS, Davy  # noqa: E402
+from tests.servers.fixtures import hadoop_cluster, s3_server, spark_cluster  # noqa: E402, F401
+
+
+@pytest.fixture
+def davy(tmp_path):
+    """The command line, on an empty home and store."""
+    return Davy(tmp_path)
+
+
+@pytest.fixture
+def penguins(davy):
+    """The same command line, once it has sealed the table `penguins`."""
+    davy.ok("seal", PENGUINS, "--table", "penguins", "--null", "NA")
+    return davy
+
+
+@pytest.fixture
+def spark(davy, monkeypatch):
+    """A new session on the home and store of `davy`."""
+    from davy.sql import SparkSession
+
+    for name in [name for name in os.environ if name.startswith("DAVY_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DAVY_HOME", str(davy.home))
+    monkeypatch.setenv("DAVY_STORE", str(davy.store))
+    with SparkSession.builder.create() as session:
+        yield session
