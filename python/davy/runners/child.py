@@ -1,0 +1,23 @@
+"""A runner's entry point. Its arguments are the runner's name and then the host command."""
+
+import sys
+
+from davy.runners import process, session
+from davy.runners.engine import Engine
+from davy.runners.hadoop import HadoopStreaming
+from davy.runners.spark_classic import SparkClassic
+from davy.runners.spark_connect import SparkConnect
+
+
+def main() -> None:
+    runner, *host_command = sys.argv[1:]
+    with process.isolated() as (orders, states):
+        session.serve(_engine(runner, host_command), orders, states)
+
+
+def _engine(runner: str, host_command: list[str]) -> Engine:
+    if runner == "hadoop":
+        return HadoopStreaming(host_command)
+    if runner.startswith("sc://"):
+        return SparkConnect(runner, host_command)
+    return SparkClassic(runner.removeprefix("spark:"), host_command)

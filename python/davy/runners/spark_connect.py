@@ -1,0 +1,44 @@
+"""Runs waves through a Spark Connect server."""
+
+from typing import TYPE_CHECKING
+
+from davy.runners import spark_sql
+from davy.runners.engine import WaveError
+
+if TYPE_CHECKING:
+    from davy.runners.connect_session import ConnectSession
+
+
+class SparkConnect:
+    """The engine for `sc://HOST`."""
+
+    def __init__(self, url: str, host_command: list[str]) -> None:
+        self._url = url
+        self._host_command = host_command
+        self._session: ConnectSession | None = None
+
+    def start(self) -> None:
+        self._open(wait_for_server=False)
+
+    def run(self, orders: list[str]) -> list[str]:
+        session = self._session or self._open(wait_for_server=True)
+        try:
+            return session.lines(spark_sql.query(self._host_command, orders), len(orders))
+        except WaveError:
+            # The server may have restarted, or expired the session and its settings.
+            self.close()
+            raise
+
+    def close(self) -> None:
+        session, self._session = self._session, None
+        if session is not None:
+            session.release()
+
+    def _open(self, *, wait_for_server: bool) -> "ConnectSession":
+        try:
+            from davy.runners.connect_session import ConnectSession
+        except ImportError as error:
+            raise spark_sql.not_installed(error) from error
+        self._session = session = ConnectSession(self._url)
+        session.configure(spark_sql.SETTINGS, wait_for_server=wait_for_server)
+        return session
