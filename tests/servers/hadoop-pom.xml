@@ -1,0 +1,34 @@
+<!-- The jars that the tests' Hadoop cluster runs from. Nothing is built with this file. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>davy</groupId>
+  <artifactId>test-hadoop</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <properties>
+    <hadoop.version>3.4.2</hadoop.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-minicluster</artifactId>
+      <version>${hadoop.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-streaming</artifactId>
+      <version>${hadoop.version}</version>
+    </dependency>
+    <!-- The mini cluster links against Mockito and JUnit without declaring them. -->
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+      <version>4.11.0</version>
+    </dependency>
+    <dependency>
+      <groupId>junit</groupId>
+      <artifactId>junit</artifactId>
+      <version>4.13.2</version>
+    </dependency>
+  </dependencies>
+</project>

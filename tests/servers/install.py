@@ -1,0 +1,128 @@
+"""Finds the programs that the test servers need, and fetches those that are missing.
+
+`python -m tests.servers.install` fetches everything ahead of the tests.
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+_TOOLS = _CACHE / "davy" / "tools"
+
+# Hadoop 3.4 calls security interfaces that later Javas have disabled.
+_JAVA_VERSIONS = ("17", "21")
+
+
+def main() -> None:
+    for tool in (java_home, hadoop_jars, weed):
+        try:
+            print(f"{tool.__name__}: {tool()}")
+        except (RuntimeError, subprocess.CalledProcessError) as error:
+            sys.exit(f"error: {error}")
+
+
+@functools.cache
+def java_home() -> Path:
+    """A JDK that both Spark and Hadoop run on."""
+    if found := _installed_jdk():
+        return found
+    if shutil.which("micromamba"):
+        return _conda("openjdk=17") / "lib" / "jvm"
+    _apt("default-jdk-headless")
+    if found := _installed_jdk():
+        return found
+    raise RuntimeError("the tests need a JDK of version 17 or 21: install one and set JAVA_HOME")
+
+
+@functools.cache
+def hadoop_jars() -> Path:
+    """The folder of the jars that `hadoop-pom.xml` resolves to."""
+    pom = Path(__file__).with_name("hadoop-pom.xml")
+
+    def fetch(folder: Path) -> None:
+        folder.mkdir()
+        shutil.copy(pom, folder / "pom.xml")
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
+        env = os.environ | {"JAVA_HOME": str(java_home())}
+        subprocess.run([_maven(), "-B", "-q", *goal], cwd=folder, env=env, check=True)
+
+    return _once(f"hadoop-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}", fetch)
+
+
+@functools.cache
+def weed() -> Path:
+    """SeaweedFS's one program."""
+    cached = _TOOLS / "seaweedfs" / "bin" / "weed"
+    if shutil.which("micromamba") or cached.exists():
+        return _conda("seaweedfs") / "bin" / "weed"
+    if found := shutil.which("weed"):
+        return Path(found)
+    raise RuntimeError(
+        "the S3 tests need SeaweedFS: install micromamba, which fetches it from conda-forge, "
+        "or put its weed program on the PATH"
+    )
+
+
+def _installed_jdk() -> Path | None:
+    homes = sorted(Path("/usr/lib/jvm").glob("*"))
+    if compiler := shutil.which("javac"):
+        homes.insert(0, Path(compiler).resolve().parents[1])
+    if chosen := os.environ.get("JAVA_HOME"):
+        homes.insert(0, Path(chosen))
+    for home in homes:
+        if (home / "bin" / "javac").exists() and (home / "release").exists():
+            version = re.search(r'JAVA_VERSION="(\d+)', (home / "release").read_text())
+            if version and version[1] in _JAVA_VERSIONS:
+                return home
+    return None
+
+
+def _maven() -> str:
+    if not shutil.which("mvn"):
+        if shutil.which("micromamba"):
+            return str(_conda("maven") / "bin" / "mvn")
+        _apt("maven")
+    return "mvn"
+
+
+def _conda(package: str) -> Path:
+    def create(folder: Path) -> None:
+        options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        subprocess.run(["micromamba", "create", *options, "--prefix", folder, package], check=True)
+
+    return _once(package.replace("=", "-"), create)
+
+
+def _apt(package: str) -> None:
+    if not shutil.which("apt-get") or os.geteuid() != 0:
+        raise RuntimeError(f"the tests need Debian's {package} or its like: install it")
+    env = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+    for action in (["update"], ["install", "--yes", "--no-install-recommends", package]):
+        subprocess.run(["apt-get", "-qq", *action], env=env, check=True)
+
+
+def _once(name: str, make: Callable[[Path], None]) -> Path:
+    """The tool folder `name`. One process at a time makes it, and a half-made one is redone."""
+    folder = _TOOLS / name
+    complete = folder / ".complete"
+    _TOOLS.mkdir(parents=True, exist_ok=True)
+    with (_TOOLS / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            print(f"fetching {name} into {_TOOLS}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            make(folder)
+            complete.touch()
+    return folder
+
+
+if __name__ == "__main__":
+    main()
