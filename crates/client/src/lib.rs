@@ -1,0 +1,24 @@
+//! The trusted client: it holds the keys, seals files, plans queries, attests enclaves, and checks
+//! and opens results. [`Session`] is the way in.
+
+#![forbid(unsafe_code)]
+
+mod catalog;
+mod error;
+mod home;
+mod ingest;
+mod interrupt;
+pub mod output;
+mod plan;
+mod run;
+mod session;
+mod storage;
+pub mod types;
+
+pub use catalog::{Mode, Table};
+pub use error::{Error, Result};
+pub use ingest::{CsvOptions, Format};
+pub use interrupt::Interrupt;
+pub use plan::Query;
+pub use run::{Binaries, Progress, Report, Settings};
+pub use session::{Rows, Session};

@@ -1,0 +1,47 @@
+//! Davy's additions to DataFusion: sealed tables, sealed shuffles, and the codec for plans.
+//!
+//! The client and the enclave both use this crate, the one to build and encode plans and to read
+//! results, the other to decode and run them.
+
+#![forbid(unsafe_code)]
+
+pub mod codec;
+pub mod functions;
+pub mod io;
+pub mod shuffle;
+pub mod slice;
+pub mod table;
+
+use std::sync::Arc;
+
+use arrow::error::ArrowError;
+use datafusion_common::DataFusionError;
+use datafusion_execution::config::SessionConfig;
+use datafusion_physical_plan::ExecutionPlan;
+
+pub type Plan = Arc<dyn ExecutionPlan>;
+
+/// The settings that planning and running must agree on.
+pub fn config() -> SessionConfig {
+    let mut config = SessionConfig::new();
+    let execution = &mut config.options_mut().execution;
+    execution.parquet.pushdown_filters = true;
+    execution.parquet.reorder_filters = true;
+    execution.parquet.enable_page_index = false;
+    execution.parquet.bloom_filter_on_read = false;
+    config
+}
+
+/// An error's cause, without the layers that it passed through.
+pub fn describe(error: &DataFusionError) -> String {
+    match error.find_root() {
+        DataFusionError::Plan(cause) | DataFusionError::Execution(cause) => cause.clone(),
+        DataFusionError::NotImplemented(what) => format!("not supported: {what}"),
+        DataFusionError::ArrowError(error, _) => match &**error {
+            ArrowError::ExternalError(cause) => cause.to_string(),
+            other => other.to_string(),
+        },
+        DataFusionError::SQL(error, _) => error.to_string(),
+        other => other.message().into_owned(),
+    }
+}

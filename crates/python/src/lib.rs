@@ -1,0 +1,36 @@
+//! `davy._native`: the client for Python. `python/davy/_native.pyi` documents it.
+
+mod error;
+mod frame;
+mod session;
+mod worker;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    use arrow::datatypes::Schema;
+    use arrow_pyarrow::PyArrowType;
+    use pyo3::prelude::*;
+
+    use super::error::to_python;
+    #[pymodule_export]
+    use super::error::{AttestationError, DavyError, IntegrityError, QueryError, StoreError};
+    #[pymodule_export]
+    use super::frame::{Frame, Rows};
+    #[pymodule_export]
+    use super::session::{CsvOptions, Session, Table};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A panic becomes an exception, and must not also print itself.
+        std::panic::set_hook(Box::new(|_| {}));
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+
+    #[pyfunction]
+    fn parse_schema(ddl: &str) -> PyResult<PyArrowType<Schema>> {
+        davy_client::types::parse_schema(ddl).map(PyArrowType).map_err(to_python)
+    }
+}

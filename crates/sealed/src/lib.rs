@@ -1,0 +1,23 @@
+//! Davy's cryptography: keys, sealed objects, grants, sealed streams and the guard.
+//!
+//! This crate does no I/O and knows nothing of rows. Bytes from an untrusted part come in, and
+//! either a checked value or a [`Violation`] comes out.
+
+#![forbid(unsafe_code)]
+
+pub mod chunks;
+mod cipher;
+pub mod grant;
+pub mod guard;
+pub mod job;
+pub mod keys;
+pub mod manifest;
+pub mod receipt;
+pub mod stream;
+mod violation;
+
+pub use cipher::{random, random_id};
+pub use violation::Violation;
+
+/// A BLAKE3 hash. Its `==` takes constant time.
+pub type Digest = blake3::Hash;

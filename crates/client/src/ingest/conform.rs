@@ -1,0 +1,83 @@
+//! Fits rows to a table's schema, by name and without changing a value.
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
+
+use crate::error::refuse;
+use crate::{Result, types};
+
+pub struct Conform {
+    schema: SchemaRef,
+    /// For each column of `schema`, its place among the columns given.
+    sources: Vec<usize>,
+}
+
+/// Finds each column of `table` among `names`, whatever their case, and leaves none of them out.
+pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
+    let mut sources = Vec::new();
+    for field in table.fields() {
+        match names.iter().position(|name| name.to_lowercase() == field.name().to_lowercase()) {
+            Some(at) => sources.push(at),
+            None => refuse!("the table's column {} is missing", field.name()),
+        }
+    }
+    if let Some(extra) = (0..names.len()).find(|at| !sources.contains(at)) {
+        refuse!("the table has no column {}", names[extra]);
+    }
+    Ok(sources)
+}
+
+impl Conform {
+    pub fn new(given: &Schema, schema: &SchemaRef) -> Result<Self> {
+        let given = types::stored(given)?;
+        let names: Vec<_> = given.fields().iter().map(|field| field.name().as_str()).collect();
+        let sources = by_name(&names, schema)?;
+        for (field, source) in schema.fields().iter().zip(&sources) {
+            let (from, to) = (given.field(*source).data_type(), field.data_type());
+            if from != to && !from.is_null() && !(from.is_numeric() && to.is_numeric()) {
+                refuse!(
+                    "the column {} is {}, but the table's is {}",
+                    field.name(),
+                    types::name(from),
+                    types::name(to)
+                );
+            }
+        }
+        Ok(Self { schema: schema.clone(), sources })
+    }
+
+    pub fn batch(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let fields = self.schema.fields().iter().zip(&self.sources);
+        let columns = fields.map(|(field, source)| exactly(batch.column(*source), field));
+        Ok(RecordBatch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?)?)
+    }
+}
+
+fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    let (from, to) = (column.data_type(), field.data_type());
+    if from == to {
+        return Ok(column.clone());
+    }
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
+    let may_round = from.is_numeric()
+        || matches!(
+            from,
+            DataType::Timestamp(TimeUnit::Nanosecond, _)
+                | DataType::Time64(_)
+                | DataType::Duration(_)
+        );
+    match cast_with_options(column, to, &strict) {
+        Ok(cast)
+            if !may_round
+                || cast_with_options(&cast, from, &strict).is_ok_and(|back| &back == column) =>
+        {
+            Ok(cast)
+        }
+        _ => refuse!(
+            "the column {} holds a value that {} cannot hold exactly",
+            field.name(),
+            types::name(to)
+        ),
+    }
+}

@@ -1,0 +1,119 @@
+//! Builds one typed column from text.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanBuilder, PrimitiveBuilder, StringViewBuilder};
+use arrow::compute::kernels::cast_utils::parse_decimal;
+use arrow::datatypes::*;
+
+use super::values::Rules;
+use crate::error::refuse;
+use crate::ingest::BATCH_ROWS;
+use crate::{Result, types};
+
+pub struct Column(Box<dyn Builder>);
+
+trait Builder {
+    /// Returns whether the text was a value of the column's type, or NULL.
+    fn push(&mut self, text: &str, rules: &Rules) -> bool;
+    fn finish(&mut self) -> ArrayRef;
+}
+
+struct Parsed<T: ArrowPrimitiveType, F> {
+    values: PrimitiveBuilder<T>,
+    parse: F,
+}
+
+impl Column {
+    pub fn new(field: &Field) -> Result<Self> {
+        let of = field.data_type();
+        Ok(Self(match *of {
+            DataType::Utf8View => Box::new(StringViewBuilder::with_capacity(BATCH_ROWS)),
+            DataType::Boolean => Box::new(BooleanBuilder::new()),
+            DataType::Int8 => {
+                parsed::<Int8Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+            }
+            DataType::Int16 => {
+                parsed::<Int16Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+            }
+            DataType::Int32 => {
+                parsed::<Int32Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+            }
+            DataType::Int64 => parsed::<Int64Type>(of, Rules::integer),
+            DataType::Float32 => parsed::<Float32Type>(of, |rules, text| {
+                rules.double(text).and(text.trim_ascii().parse().ok())
+            }),
+            DataType::Float64 => parsed::<Float64Type>(of, Rules::double),
+            DataType::Date32 => parsed::<Date32Type>(of, Rules::date),
+            DataType::Timestamp(..) => parsed::<TimestampMicrosecondType>(of, Rules::timestamp),
+            DataType::Decimal128(precision, scale) => {
+                parsed::<Decimal128Type>(of, move |_, text| {
+                    decimal(text.trim_ascii(), precision, scale)
+                })
+            }
+            _ => {
+                refuse!("CSV cannot hold the column {}, which is {}", field.name(), types::name(of))
+            }
+        }))
+    }
+
+    pub fn push(&mut self, text: &str, rules: &Rules) -> bool {
+        self.0.push(text, rules)
+    }
+
+    pub fn finish(&mut self) -> ArrayRef {
+        self.0.finish()
+    }
+}
+
+fn parsed<T: ArrowPrimitiveType>(
+    data_type: &DataType,
+    parse: impl Fn(&Rules, &str) -> Option<T::Native> + 'static,
+) -> Box<dyn Builder> {
+    Box::new(Parsed::<T, _> {
+        values: PrimitiveBuilder::with_capacity(BATCH_ROWS).with_data_type(data_type.clone()),
+        parse,
+    })
+}
+
+/// Refuses digits that the scale has no room for: sealing must not change a value.
+fn decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
+    let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
+    let exact = fraction.len() <= scale as usize && !text.contains(['e', 'E']);
+    parse_decimal::<Decimal128Type>(text, precision, scale).ok().filter(|_| exact)
+}
+
+impl<T: ArrowPrimitiveType, F: Fn(&Rules, &str) -> Option<T::Native>> Builder for Parsed<T, F> {
+    fn push(&mut self, text: &str, rules: &Rules) -> bool {
+        let value = if rules.is_null(text) { None } else { (self.parse)(rules, text) };
+        self.values.append_option(value);
+        value.is_some() || rules.is_missing(text)
+    }
+
+    fn finish(&mut self) -> ArrayRef {
+        Arc::new(self.values.finish())
+    }
+}
+
+impl Builder for BooleanBuilder {
+    fn push(&mut self, text: &str, rules: &Rules) -> bool {
+        let value = rules.boolean(text).filter(|_| !rules.is_null(text));
+        self.append_option(value);
+        value.is_some() || rules.is_missing(text)
+    }
+
+    fn finish(&mut self) -> ArrayRef {
+        Arc::new(Self::finish(self))
+    }
+}
+
+impl Builder for StringViewBuilder {
+    fn push(&mut self, text: &str, rules: &Rules) -> bool {
+        self.append_option((!rules.is_null(text)).then_some(text));
+        true
+    }
+
+    fn finish(&mut self) -> ArrayRef {
+        Arc::new(Self::finish(self))
+    }
+}

@@ -1,0 +1,47 @@
+//! A table for a terminal.
+
+use std::io::{self, Write};
+
+use crate::Rows;
+
+pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
+    let fields = rows.schema.fields();
+    let names: Vec<_> = fields.iter().map(|field| harmless(field.name())).collect();
+    let shown = || {
+        rows.cells().map(|row| {
+            row.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL"))).collect::<Vec<_>>()
+        })
+    };
+    let mut widths = vec![0; names.len()];
+    for row in shown().chain([names.clone()]) {
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+    }
+
+    let rule: String = widths.iter().map(|width| format!("+{}", "-".repeat(width + 2))).collect();
+    let line = |row: &[String]| -> String {
+        let cell = |((cell, width), field): ((&String, &usize), &arrow::datatypes::FieldRef)| {
+            let padding = " ".repeat(width - cell.chars().count());
+            if field.data_type().is_numeric() {
+                format!("| {padding}{cell} ")
+            } else {
+                format!("| {cell}{padding} ")
+            }
+        };
+        row.iter().zip(&widths).zip(fields).map(cell).collect()
+    };
+    writeln!(to, "{rule}+\n{}|\n{rule}+", line(&names))?;
+    shown().try_for_each(|row| writeln!(to, "{}|", line(&row)))?;
+    writeln!(to, "{rule}+")
+}
+
+/// Data must not be able to drive the terminal.
+fn harmless(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}

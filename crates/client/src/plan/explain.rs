@@ -1,0 +1,63 @@
+//! A job's stages for its owner to read, each with what the host will see of it.
+
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::physical_plan::displayable;
+use davy_operators::shuffle::Method;
+use davy_operators::table::WriteExec;
+
+use super::stages::Edge;
+use super::{Planned, StagePlan};
+
+pub fn explain(planned: &Planned) -> String {
+    let mut lines = Vec::new();
+    for (name, version) in &planned.versions {
+        lines.push(format!("Table {name}, version {version}"));
+    }
+    for (number, stage) in planned.stages.iter().enumerate() {
+        let plural = if stage.tasks == 1 { "" } else { "s" };
+        lines.push(format!("Stage {number}: {} task{plural}", stage.tasks));
+        lines.extend(
+            stage
+                .inputs
+                .iter()
+                .enumerate()
+                .map(|(input, edge)| format!("  Input {input}: {}", describe(edge))),
+        );
+        lines.push("  Sealed, for the enclave alone:".to_owned());
+        let operators = displayable(stage.plan.as_ref()).indent(false).to_string();
+        lines.extend(operators.lines().map(|line| format!("    {line}")));
+        lines.push(format!(
+            "  The host sees: {}.",
+            visible(stage, number + 1 == planned.stages.len()).join("; ")
+        ));
+    }
+    lines.push("The host sees no value, no table or column name, and no SQL.".to_owned());
+    lines.join("\n")
+}
+
+fn describe(edge: &Edge) -> String {
+    let how = match edge.routing.method() {
+        Method::All => "all rows",
+        Method::Forward => "the rows of one task",
+        Method::Hash => "rows by a secret hash of their key",
+        Method::Range => "rows by range of their key",
+        Method::Sample => "a sample of the keys",
+    };
+    format!("{how}, from stage {}", edge.stage)
+}
+
+fn visible(stage: &StagePlan, is_last: bool) -> Vec<&'static str> {
+    let has = |test: fn(&davy_operators::Plan) -> bool| {
+        stage.plan.exists(|node| Ok(test(node))).unwrap_or(true)
+    };
+    let facts = [
+        (true, "when each task runs and whether it fails"),
+        (has(|node| node.is::<DataSourceExec>()), "which ranges of which sealed files are read"),
+        (!stage.inputs.is_empty(), "which earlier stages are read"),
+        (has(|node| node.is::<WriteExec>()), "the size of each file written"),
+        (!is_last, "the size of the stream to each later task"),
+        (is_last, "the size of the result"),
+    ];
+    facts.into_iter().filter_map(|(holds, fact)| holds.then_some(fact)).collect()
+}

@@ -1,0 +1,224 @@
+//! Tables in plans: named in a query, then bound to one version's files for one job.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::stats::Precision::{self, Inexact};
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::common::{ColumnStatistics, ScalarValue, Statistics};
+use datafusion::config::TableParquetOptions;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
+use davy_operators::Plan;
+use davy_operators::table::STORE_URL;
+use davy_sealed::manifest::FileEntry;
+
+use super::sizing::Sizing;
+use crate::catalog::Catalog;
+use crate::error::refuse;
+use crate::{Result, Table};
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    table: Arc<Table>,
+    /// Where the table's files start in the job's list.
+    first_file: usize,
+    partitions: usize,
+}
+
+/// The version of each table that one job reads, however often it scans it.
+#[derive(Default)]
+pub struct Snapshot {
+    /// Each table as the query knew it, with its current version.
+    tables: Vec<(Arc<Table>, Source)>,
+    pub files: Vec<FileEntry>,
+    pub scanned_bytes: Vec<u64>,
+}
+
+impl Source {
+    pub fn of(table: Arc<Table>) -> Arc<dyn TableSource> {
+        provider_as_source(Self::provider(table))
+    }
+
+    pub fn provider(table: Arc<Table>) -> Arc<dyn TableProvider> {
+        Arc::new(Self { table, first_file: 0, partitions: 1 })
+    }
+
+    /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.
+    fn file_groups(&self) -> Vec<FileGroup> {
+        let manifest = &self.table.manifest;
+        let share = manifest.stored_bytes().div_ceil(self.partitions as u64);
+        let (mut groups, mut passed) = (vec![FileGroup::default(); self.partitions], 0);
+        for (number, file) in (self.first_file..).zip(&manifest.files) {
+            let mut start = 0;
+            while start < file.size() {
+                let len = (share - passed % share).min(file.size() - start);
+                let part = PartitionedFile::new(number.to_string(), file.size());
+                groups[(passed / share) as usize]
+                    .push(part.with_range(start as i64, (start + len) as i64));
+                (start, passed) = (start + len, passed + len);
+            }
+        }
+        groups
+    }
+
+    /// All inexact, so that statistics steer a plan and never stand in for its answer.
+    fn estimates(&self) -> Statistics {
+        let Table { schema, manifest } = &*self.table;
+        let rows = manifest.rows() as usize;
+        let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
+            let stats = manifest.files.iter().map(|file| file.columns[at]);
+            let stored: u64 = stats.clone().map(|stats| stats.stored_bytes).sum();
+            let bytes = field
+                .data_type()
+                .primitive_width()
+                .map_or(rows * 16 + stored as usize, |width| rows * width);
+            ColumnStatistics::new_unknown()
+                .with_null_count(Inexact(
+                    stats.clone().filter_map(|stats| stats.nulls).sum::<u64>() as usize,
+                ))
+                .with_min_value(bound(
+                    field.data_type(),
+                    stats.clone().filter_map(|stats| stats.min).min(),
+                ))
+                .with_max_value(bound(field.data_type(), stats.filter_map(|stats| stats.max).max()))
+                .with_byte_size(Inexact(bytes))
+        };
+        let columns: Vec<_> = schema.fields().iter().enumerate().map(column).collect();
+        let bytes = columns.iter().filter_map(|column| column.byte_size.get_value()).sum();
+        Statistics {
+            num_rows: Inexact(rows),
+            total_byte_size: Inexact(bytes),
+            column_statistics: columns,
+        }
+    }
+}
+
+#[async_trait]
+impl TableProvider for Source {
+    fn schema(&self) -> SchemaRef {
+        self.table.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&[usize]>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> datafusion::error::Result<Plan> {
+        let options = TableParquetOptions {
+            global: state.config_options().execution.parquet.clone(),
+            ..Default::default()
+        };
+        let source = ParquetSource::new(self.schema()).with_table_parquet_options(options);
+        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
+            .with_file_groups(self.file_groups())
+            .with_statistics(self.estimates())
+            .with_projection_indices(projection.map(<[usize]>::to_vec))?
+            .with_limit(limit);
+        Ok(DataSourceExec::from_data_source(scan.build()))
+    }
+}
+
+impl Snapshot {
+    pub async fn take(catalog: &Catalog, plan: &LogicalPlan) -> Result<Self> {
+        let mut scans = Vec::new();
+        plan.apply_with_subqueries(|node| {
+            if let LogicalPlan::TableScan(scan) = node {
+                scans.extend(table_of(scan).map(|table| (table, scan.clone())));
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        let mut snapshot = Self::default();
+        for (known, scan) in scans {
+            if snapshot.find(&known).is_none() {
+                snapshot.add(catalog, &known).await?;
+            }
+            let Some(current) =
+                snapshot.find(&known).filter(|current| current.table.schema == known.schema)
+            else {
+                refuse!(
+                    "the columns of the table {} have changed since this query was made; make it again",
+                    known.manifest.name
+                );
+            };
+            snapshot.scanned_bytes.push(scanned_bytes(&current.table, &scan));
+        }
+        Ok(snapshot)
+    }
+
+    pub fn bind(&self, plan: LogicalPlan, sizing: Sizing) -> Result<LogicalPlan> {
+        let bound = plan.transform_up_with_subqueries(|mut node| {
+            if let LogicalPlan::TableScan(scan) = &mut node
+                && let Some(current) = table_of(scan).and_then(|known| self.find(&known))
+            {
+                let partitions = sizing.scan_partitions(scanned_bytes(&current.table, scan));
+                scan.source =
+                    provider_as_source(Arc::new(Source { partitions, ..current.clone() }));
+                return Ok(Transformed::yes(node));
+            }
+            Ok(Transformed::no(node))
+        });
+        Ok(bound?.data)
+    }
+
+    pub fn versions(&self) -> BTreeMap<String, u64> {
+        let manifests = self.tables.iter().map(|(_, current)| &current.table.manifest);
+        manifests
+            .filter(|manifest| !manifest.name.is_empty())
+            .map(|manifest| (manifest.name.clone(), manifest.version))
+            .collect()
+    }
+
+    async fn add(&mut self, catalog: &Catalog, known: &Arc<Table>) -> Result<()> {
+        let table = match known.manifest.name.as_str() {
+            "" => known.clone(),
+            name => catalog.table(name).await?,
+        };
+        let first_file = self.files.len();
+        self.files.extend(table.manifest.files.iter().cloned());
+        self.tables.push((known.clone(), Source { table, first_file, partitions: 1 }));
+        Ok(())
+    }
+
+    fn find(&self, table: &Arc<Table>) -> Option<&Source> {
+        let name = &table.manifest.name;
+        let same = |known: &Arc<Table>| {
+            Arc::ptr_eq(known, table) || !name.is_empty() && known.manifest.name == *name
+        };
+        self.tables.iter().find(|(known, _)| same(known)).map(|(_, current)| current)
+    }
+}
+
+fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
+    Some(source_as_provider(&scan.source).ok()?.downcast_ref::<Source>()?.table.clone())
+}
+
+fn scanned_bytes(table: &Table, scan: &TableScan) -> u64 {
+    let read = |at: &usize| scan.projection.as_ref().is_none_or(|columns| columns.contains(at));
+    let columns = table.manifest.files.iter().flat_map(|file| file.columns.iter().enumerate());
+    columns.filter(|(at, _)| read(at)).map(|(_, column)| column.stored_bytes).sum()
+}
+
+fn bound(data_type: &DataType, stored: Option<i64>) -> Precision<ScalarValue> {
+    let value = stored.and_then(|stored| match data_type {
+        DataType::Decimal128(precision, scale) => {
+            Some(ScalarValue::Decimal128(Some(stored.into()), *precision, *scale))
+        }
+        DataType::Date32 => Some(ScalarValue::Date32(Some(stored as i32))),
+        _ => ScalarValue::Int64(Some(stored)).cast_to(data_type).ok(),
+    });
+    value.map_or(Precision::Absent, Inexact)
+}

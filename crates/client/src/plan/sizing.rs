@@ -1,0 +1,62 @@
+//! How many tasks a job gets, and how many of them scan each table.
+
+use datafusion::config::ConfigOptions;
+
+use crate::Settings;
+
+/// Scanning less than this is not worth a task of its own, and more than that calls for another.
+const MIN_TASK_BYTES: u64 = 4 << 20;
+const MAX_TASK_BYTES: u64 = 128 << 20;
+const MIN_THREAD_BYTES: u64 = 256 << 10;
+/// A shuffle makes two requests for each pair of tasks.
+const MAX_TASKS: u64 = 1024;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Sizing {
+    /// The whole query is one task, on this many threads.
+    Threads(usize),
+    Tasks {
+        count: usize,
+        forced: bool,
+    },
+}
+
+impl Sizing {
+    /// `scans` are the stored sizes of the columns that each scan reads.
+    pub fn choose(settings: &Settings, scans: &[u64]) -> Self {
+        let (count, forced) = match settings.partitions {
+            Some(count) => (count, true),
+            None if settings.runner.is_none() && settings.enclaves == 1 => (1, false),
+            None => {
+                let largest = scans.iter().copied().max().unwrap_or(0);
+                let to_share =
+                    largest.div_ceil(MIN_TASK_BYTES).min(settings.enclaves.max(2) as u64);
+                (to_share.max(largest.div_ceil(MAX_TASK_BYTES).min(MAX_TASKS)) as usize, false)
+            }
+        };
+        if count > 1 { Self::Tasks { count, forced } } else { Self::one_task(settings) }
+    }
+
+    pub fn one_task(settings: &Settings) -> Self {
+        Self::Threads(settings.threads())
+    }
+
+    pub fn configure(self, options: &mut ConfigOptions) {
+        let (Self::Threads(count) | Self::Tasks { count, .. }) = self;
+        options.execution.target_partitions = count;
+        if let Self::Tasks { .. } = self {
+            // Both would move rows between enclaves for no gain.
+            options.optimizer.enable_round_robin_repartition = false;
+            options.optimizer.prefer_existing_union = true;
+        }
+    }
+
+    pub fn scan_partitions(self, bytes: u64) -> usize {
+        let share = |count: usize, least: u64| (bytes.div_ceil(least) as usize).clamp(1, count);
+        match self {
+            Self::Threads(count) => share(count, MIN_THREAD_BYTES),
+            Self::Tasks { count, forced: false } => share(count, MIN_TASK_BYTES),
+            Self::Tasks { count, forced: true } => count,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! An untrusted child process, spoken to in lines. It is given no key and no way to the home.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use davy_wire::Malformed;
+use davy_wire::order::MAX_LINE;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{self, ChildStdin, ChildStdout, Command};
+
+use crate::{Error, Result};
+
+/// How long a child has to leave by itself once its input is closed.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// Starts its process when first needed, and again after it has gone.
+pub struct Child {
+    command: Vec<OsString>,
+    running: Option<Running>,
+    /// Whether it owes an answer. A child that was left in that state cannot be used again.
+    pub busy: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Which {
+    Busy,
+    All,
+}
+
+struct Running {
+    process: process::Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+}
+
+impl Child {
+    pub fn new(command: Vec<OsString>) -> Self {
+        Self { command, running: None, busy: false }
+    }
+
+    /// If the child has died, this does nothing and [`receive`](Self::receive) says so.
+    pub async fn send(&mut self, line: impl std::fmt::Display) -> Result<()> {
+        let running = match &mut self.running {
+            Some(running) => running,
+            none => none.insert(start(&self.command).map_err(|cause| {
+                Error::Store(format!("cannot start {}: {cause}", self.command[0].display()))
+            })?),
+        };
+        self.busy = true;
+        let _ = running.input.write_all(format!("{line}\n").as_bytes()).await;
+        Ok(())
+    }
+
+    /// The next line, or `None` if the child has died.
+    pub async fn receive(&mut self) -> Result<Option<String>> {
+        let Some(running) = &mut self.running else { return Ok(None) };
+        let mut line = Vec::new();
+        let _ = (&mut running.output).take(MAX_LINE as u64).read_until(b'\n', &mut line).await;
+        if line.ends_with(b"\n") {
+            return Ok(Some(String::from_utf8_lossy(&line).trim().to_owned()));
+        }
+        if line.len() == MAX_LINE {
+            return Err(Malformed("line").into());
+        }
+        self.stop(Which::All).await;
+        Ok(None)
+    }
+
+    /// Closing its input tells a child to stop its own children and leave.
+    pub async fn stop(&mut self, which: Which) {
+        if let Some(Running { mut process, input, output }) =
+            self.running.take_if(|_| self.busy || which == Which::All)
+        {
+            drop((input, output));
+            if tokio::time::timeout(GRACE, process.wait()).await.is_err() {
+                let _ = process.kill().await;
+            }
+        }
+        self.busy = false;
+    }
+}
+
+fn start(words: &[OsString]) -> io::Result<Running> {
+    let mut command = Command::new(&words[0]);
+    command
+        .args(&words[1..])
+        .env_remove("DAVY_HOME")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    // Ctrl-C goes to the client alone, which then stops its children in order.
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut process = command.spawn()?;
+    let (input, output) =
+        process.stdin.take().zip(process.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok(Running { process, input, output: BufReader::new(output) })
+}

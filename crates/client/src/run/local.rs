@@ -1,0 +1,83 @@
+//! The runner for this machine: a few hosts, each the client's own child.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+
+use davy_attest::Channel;
+use davy_host::Store;
+use davy_sealed::keys::OwnerId;
+use davy_wire::Malformed;
+use davy_wire::order::{Instruction, Notice, Order, State};
+use futures::future::{join_all, try_join_all};
+
+use super::child::{Child, Which};
+use super::grants::Grants;
+use super::{Binaries, OnEnd, Settings};
+use crate::Result;
+
+pub struct Local(Vec<Child>);
+
+impl Local {
+    pub fn new(binaries: &Binaries, store: &Store, owner: OwnerId, settings: &Settings) -> Self {
+        let (owner, threads) = (owner.to_string(), settings.threads().to_string());
+        let mut command = vec![OsString::from(&binaries.host)];
+        command.extend(
+            [
+                "pipe",
+                "--store",
+                store.location(),
+                "--owner",
+                &owner,
+                "--threads",
+                &threads,
+                "--enclave",
+            ]
+            .map(OsString::from),
+        );
+        command.push(binaries.enclave.clone().into());
+        Self((0..settings.enclaves).map(|_| Child::new(command.clone())).collect())
+    }
+
+    pub async fn run(
+        &mut self,
+        orders: &[Order],
+        grants: &Grants<'_>,
+        on_end: &mut OnEnd<'_>,
+    ) -> Result<()> {
+        let (orders, on_end) = (RefCell::new(orders.iter()), RefCell::new(on_end));
+        let next = || orders.borrow_mut().next();
+        let work = async |host: &mut Child| {
+            while let Some(order) = next() {
+                let state = attempt(host, order, grants).await?;
+                on_end.borrow_mut()(order.task, state)?;
+            }
+            Ok(())
+        };
+        try_join_all(self.0.iter_mut().map(&work)).await.map(drop)
+    }
+
+    pub async fn stop(&mut self, which: Which) {
+        join_all(self.0.iter_mut().map(|host| host.stop(which))).await;
+    }
+}
+
+async fn attempt(host: &mut Child, order: &Order, grants: &Grants<'_>) -> Result<State> {
+    host.send(Instruction::Run(*order)).await?;
+    let mut notice = receive(host).await?;
+    if let Some(Notice::Evidence(evidence)) = &notice {
+        host.send(Instruction::Grant(grants.answer(evidence, Channel::OwnChild)?)).await?;
+        notice = receive(host).await?;
+    }
+    match notice {
+        None => Ok(State::broken("the host died")),
+        Some(Notice::Ended(task, state)) if task == order.task => {
+            host.busy = false;
+            Ok(state)
+        }
+        Some(_) => Err(Malformed("answer to an order").into()),
+    }
+}
+
+async fn receive(host: &mut Child) -> Result<Option<Notice>> {
+    Ok(host.receive().await?.map(|line| line.parse()).transpose()?)
+}

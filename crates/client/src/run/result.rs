@@ -1,0 +1,38 @@
+//! The client as the last consumer: the result passes the same guard as every shuffle.
+
+use arrow::array::RecordBatch;
+use davy_host::Store;
+use davy_operators::io::Fault;
+use davy_operators::shuffle::open_inputs;
+use davy_sealed::Violation;
+use davy_sealed::job::Job;
+use davy_wire::{Id, Picks, TaskId};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::grants::Grants;
+use crate::Result;
+use crate::storage::{Direct, verdict};
+
+pub enum Read {
+    /// Every stream, in the order of the tasks, read to its last block.
+    Rows(Vec<RecordBatch>),
+    Lost(Id),
+}
+
+pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) -> Result<Read> {
+    let (_, io) = Direct::new(store);
+    let (id, secret) = (grants.grant.job.id, grants.grant.share.result_secret());
+    let rows = async {
+        let (inputs, _) =
+            open_inputs(&io, job, id, &secret, TaskId { stage: job.client(), task: 0 }, picks)
+                .await?;
+        stream::iter(inputs.into_iter().flatten()).flatten().try_collect().await
+    };
+    let rows = rows.await;
+    if let Some(Fault::Integrity(Violation::Missing(object))) = io.fault()
+        && let Some(output) = object.id()
+    {
+        return Ok(Read::Lost(output));
+    }
+    verdict(&io, rows).map(Read::Rows)
+}

@@ -1,0 +1,173 @@
+//! Decides which tasks to run next, and which attempt of each the others will read.
+//!
+//! This works from the public outline and believes what hosts say. It need not be trusted: if it is
+//! fooled, the guard refuses the result.
+
+use std::collections::{BTreeMap, HashMap};
+
+use davy_host::Store;
+use davy_sealed::receipt::Receipt;
+use davy_sealed::{Violation, random_id};
+use davy_wire::order::{Order, State};
+use davy_wire::{Id, ObjectName, Outline, Pick, Picks, TaskId};
+
+use super::grants::Grants;
+use super::{Progress, Report, Runner};
+use crate::{Error, Result};
+
+/// How often one task may break down, or have its output lost, before the job fails.
+const MAX_SETBACKS: u32 = 3;
+
+pub struct Scheduler<'a> {
+    outline: Outline,
+    store: &'a Store,
+    grants: &'a Grants<'a>,
+    progress: Option<&'a Progress>,
+    /// For each task of each stage, the attempt that others read.
+    outputs: Vec<Vec<Option<Pick>>>,
+    setbacks: HashMap<TaskId, u32>,
+    report: Report,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        outline: Outline,
+        store: &'a Store,
+        grants: &'a Grants<'a>,
+        progress: Option<&'a Progress>,
+    ) -> Self {
+        let outputs = outline.stages.iter().map(|stage| vec![None; stage.tasks as usize]).collect();
+        Self {
+            report: Report::new(&outline),
+            outline,
+            store,
+            grants,
+            progress,
+            outputs,
+            setbacks: HashMap::new(),
+        }
+    }
+
+    /// Runs waves of tasks until all have an output, and returns those of the last stage.
+    pub async fn complete(&mut self, runner: &mut Runner) -> Result<Picks> {
+        (0..self.outputs.len() as u32).for_each(|stage| self.show(stage));
+        loop {
+            let orders = self.ready().await?;
+            if orders.is_empty() {
+                return Ok(self.picks(&[self.outputs.len() as u32 - 1]));
+            }
+            // Losses wait for the wave's end, so that no output of it outlives an input that it read.
+            let mut lost = Vec::new();
+            runner
+                .run(&orders, self.grants, &mut |task, state| self.record(task, state, &mut lost))
+                .await?;
+            lost.into_iter().try_for_each(|output| self.lose(output))?;
+        }
+    }
+
+    /// Forgets an output, and with it every stage that descends from that run of its task.
+    pub fn lose(&mut self, output: Id) -> Result<()> {
+        let Some(pick) = self
+            .outputs
+            .iter_mut()
+            .flatten()
+            .find_map(|pick| pick.take_if(|pick| pick.output == output))
+        else {
+            return Ok(());
+        };
+        let mut stale = vec![pick.task.stage];
+        for (stage, outline) in (0..).zip(&self.outline.stages) {
+            if outline.inputs.iter().any(|input| stale.contains(input)) {
+                self.outputs[stage as usize].fill(None);
+                stale.push(stage);
+            }
+        }
+        let missing = self.missing(output);
+        self.set_back(pick.task, missing)
+    }
+
+    pub fn report(self, tables: BTreeMap<String, u64>) -> Report {
+        self.report.finish(self.grants.enclave(), tables)
+    }
+
+    async fn ready(&self) -> Result<Vec<Order>> {
+        let (job, mut orders) = (self.outline.job, Vec::new());
+        let complete = |stage: &u32| self.outputs[*stage as usize].iter().all(Option::is_some);
+        for (stage, outline) in (0..).zip(&self.outline.stages) {
+            if complete(&stage) || !outline.inputs.iter().all(complete) {
+                continue;
+            }
+            let picks = (!outline.inputs.is_empty()).then(random_id);
+            if let Some(id) = picks {
+                self.store
+                    .put(&ObjectName::picks(job, id), self.picks(&outline.inputs).encode())
+                    .await?;
+            }
+            let missing =
+                (0..).zip(&self.outputs[stage as usize]).filter(|(_, output)| output.is_none());
+            orders.extend(missing.map(|(task, _)| Order {
+                job,
+                task: TaskId { stage, task },
+                picks,
+            }));
+        }
+        Ok(orders)
+    }
+
+    fn picks(&self, stages: &[u32]) -> Picks {
+        let outputs = (0..).zip(&self.outputs).filter(|(stage, _)| stages.contains(stage));
+        Picks(outputs.flat_map(|(_, picks)| picks.iter().flatten().copied()).collect())
+    }
+
+    fn record(&mut self, task: TaskId, state: State, lost: &mut Vec<Id>) -> Result<()> {
+        let open =
+            |receipt: &[u8]| Receipt::open(receipt, self.outline.job, &self.grants.grant.share);
+        match state {
+            State::Done { output, size, receipt } => {
+                self.report.add(task.stage, &open(&receipt)?);
+                self.outputs[task.stage as usize][task.task as usize] =
+                    Some(Pick { task, output, size });
+                self.show(task.stage);
+            }
+            State::Failed { receipt } => {
+                return Err(open(&receipt)?.failure.ok_or(Violation::Forged("receipt"))?.into());
+            }
+            State::Refused => {
+                return Err(Error::Integrity(format!(
+                    "{task} was refused: its job, grant or inputs were changed on the way, or its host uses another store"
+                )));
+            }
+            State::Lost { output }
+                if self.outputs.iter().flatten().flatten().any(|pick| pick.output == output) =>
+            {
+                lost.push(output)
+            }
+            State::Lost { output } => return Err(self.missing(output)),
+            State::Broken { cause } => self.set_back(
+                task,
+                Error::Store(format!(
+                    "gave up on {task} after {} attempts: {cause}",
+                    MAX_SETBACKS + 1
+                )),
+            )?,
+        }
+        Ok(())
+    }
+
+    fn set_back(&mut self, task: TaskId, when_too_often: Error) -> Result<()> {
+        let setbacks = self.setbacks.entry(task).or_default();
+        *setbacks += 1;
+        if *setbacks > MAX_SETBACKS { Err(when_too_often) } else { Ok(()) }
+    }
+
+    fn missing(&self, output: Id) -> Error {
+        Violation::Missing(ObjectName::output(self.outline.job, output)).into()
+    }
+
+    fn show(&self, stage: u32) {
+        let outputs = &self.outputs[stage as usize];
+        if let Some(progress) = self.progress {
+            progress(stage, outputs.iter().flatten().count() as u32, outputs.len() as u32);
+        }
+    }
+}

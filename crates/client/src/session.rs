@@ -1,0 +1,267 @@
+//! A home, a store, and the enclaves that are kept between queries.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::compute::cast;
+use arrow::datatypes::{Schema, SchemaRef};
+use davy_host::Store;
+use davy_operators::table::WriteExec;
+use davy_wire::ObjectName;
+
+use crate::catalog::{Catalog, Draft, no_such_table};
+use crate::error::refuse;
+use crate::home::Home;
+use crate::ingest::{Sealer, Written};
+use crate::plan::{self, Planner, Statement, Views};
+use crate::run::Executor;
+use crate::{
+    Binaries, CsvOptions, Format, Interrupt, Mode, Query, Report, Result, Settings, Table, types,
+};
+
+/// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
+pub struct Session {
+    catalog: Arc<Catalog>,
+    planner: Planner,
+    executor: Executor,
+    views: Views,
+    interrupt: Interrupt,
+    has_temporary: bool,
+    report: Option<Report>,
+}
+
+/// A result that has passed the guard.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+}
+
+impl Session {
+    pub fn open(
+        home: &Path,
+        store: &str,
+        binaries: Binaries,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
+        let catalog = Arc::new(Catalog::new(Home::open(home)?, Store::open(store)?));
+        let executor = Executor::new(catalog.clone(), binaries);
+        Ok(Self {
+            catalog,
+            planner: Planner::new(),
+            executor,
+            views: Views::new(),
+            interrupt,
+            has_temporary: false,
+            report: None,
+        })
+    }
+
+    pub async fn configure(&mut self, settings: Settings) -> Result<()> {
+        if settings.enclaves == 0
+            || settings.partitions == Some(0)
+            || settings.runner.as_ref().is_some_and(Vec::is_empty)
+        {
+            refuse!("a job needs a runner, and at least one enclave and one partition");
+        }
+        self.executor.configure(settings).await;
+        Ok(())
+    }
+
+    pub fn store(&self) -> &str {
+        self.catalog.store.location()
+    }
+
+    pub fn owner(&self) -> String {
+        self.catalog.home.secret.owner().to_string()
+    }
+
+    pub fn last_report(&self) -> Option<&Report> {
+        self.report.as_ref()
+    }
+
+    /// Returns a query unrun. Any other statement runs now, and returns nothing.
+    pub async fn sql(&mut self, text: &str) -> Result<Option<Query>> {
+        match plan::parse(&self.planner, &self.catalog, &self.views, text).await? {
+            Statement::Query(query) => return Ok(Some(query)),
+            Statement::Write { table, mode, query } => self.save(&query, &table, mode).await?,
+            Statement::CreateView { name, replace, query } => {
+                self.create_view(&name, query, replace)?
+            }
+            Statement::DropTable { name, if_exists } => {
+                if !self.drop_view(&name) && !self.catalog.remove(&name).await? && !if_exists {
+                    return Err(no_such_table(&name));
+                }
+            }
+            Statement::DropView { name, if_exists } => {
+                if !self.drop_view(&name) && !if_exists {
+                    refuse!("there is no view {name}");
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn explain_sql(&self, text: &str) -> Result<String> {
+        match plan::parse(&self.planner, &self.catalog, &self.views, text).await? {
+            Statement::Query(query) => self.explain(&query, None).await,
+            Statement::Write { query, .. } => {
+                self.explain(&query, Some(&self.catalog.begin_temporary().folder)).await
+            }
+            _ => refuse!("this statement runs no job, so it has no stages to explain"),
+        }
+    }
+
+    pub async fn explain(&self, query: &Query, into: Option<&ObjectName>) -> Result<String> {
+        Ok(plan::explain(
+            &self.planner.plan(&self.catalog, query, into, self.executor.settings()).await?,
+        ))
+    }
+
+    /// A view, or else a table.
+    pub async fn table(&self, name: &str) -> Result<Query> {
+        match self.views.get(&name.to_lowercase()) {
+            Some(view) => Ok(view.clone()),
+            None => Query::of(self.catalog.table(name).await?),
+        }
+    }
+
+    pub fn tables(&self) -> Result<Vec<String>> {
+        self.catalog.names()
+    }
+
+    pub async fn describe(&self, name: &str) -> Result<Arc<Table>> {
+        self.catalog.table(name).await
+    }
+
+    pub async fn drop_table(&self, name: &str) -> Result<()> {
+        self.catalog.remove(name).await?.then_some(()).ok_or_else(|| no_such_table(name))
+    }
+
+    pub fn views(&self) -> Vec<String> {
+        self.views.keys().cloned().collect()
+    }
+
+    pub fn create_view(&mut self, name: &str, query: Query, replace: bool) -> Result<()> {
+        if !replace && self.views.contains_key(&name.to_lowercase()) {
+            refuse!("the view {name} already exists; replace it or choose another name");
+        }
+        self.views.insert(name.to_lowercase(), query);
+        Ok(())
+    }
+
+    pub fn drop_view(&mut self, name: &str) -> bool {
+        self.views.remove(&name.to_lowercase()).is_some()
+    }
+
+    /// Seals files on this machine as a table.
+    pub async fn seal(
+        &self,
+        paths: &[PathBuf],
+        table: &str,
+        mode: Mode,
+        options: &CsvOptions,
+    ) -> Result<Arc<Table>> {
+        let Some(draft) = self.catalog.begin(table, mode).await? else {
+            return self.describe(table).await;
+        };
+        let written = self.sealer(&draft).files(paths, None, options).await;
+        self.catalog.end(draft, written).await
+    }
+
+    /// Seals files on this machine as a temporary table.
+    pub async fn read_files(
+        &mut self,
+        paths: &[PathBuf],
+        format: Format,
+        options: &CsvOptions,
+    ) -> Result<Query> {
+        let draft = self.begin_temporary();
+        let written = self.sealer(&draft).files(paths, Some(format), options).await;
+        Query::of(self.catalog.end(draft, written).await?)
+    }
+
+    pub async fn read_batches(
+        &mut self,
+        schema: &Schema,
+        batches: Vec<RecordBatch>,
+    ) -> Result<Query> {
+        let draft = self.begin_temporary();
+        let written = self.sealer(&draft).batches(schema, batches).await;
+        Query::of(self.catalog.end(draft, written).await?)
+    }
+
+    pub async fn collect(&mut self, query: &Query) -> Result<Rows> {
+        let schema = query.schema();
+        let export = |batch: &RecordBatch| {
+            let columns = batch
+                .columns()
+                .iter()
+                .zip(schema.fields())
+                .map(|(column, field)| cast(column, field.data_type()));
+            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+            RecordBatch::try_new_with_options(
+                schema.clone(),
+                columns.collect::<Result<_, _>>()?,
+                &rows,
+            )
+        };
+        let batches = self.run(query, None).await?.iter().map(export).collect::<Result<_, _>>()?;
+        Ok(Rows { schema, batches })
+    }
+
+    /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
+    pub async fn save(&mut self, query: &Query, table: &str, mode: Mode) -> Result<()> {
+        if let Some(draft) = self.catalog.begin(table, mode).await? {
+            let written = self.write(query, &draft).await;
+            self.catalog.end(draft, written).await?;
+        }
+        Ok(())
+    }
+
+    /// The same, as a temporary table.
+    pub async fn cache(&mut self, query: &Query) -> Result<Query> {
+        let draft = self.begin_temporary();
+        let written = self.write(query, &draft).await;
+        Query::of(self.catalog.end(draft, written).await?)
+    }
+
+    /// Stops the enclaves and removes the temporary tables.
+    pub async fn close(mut self) -> Result<()> {
+        self.executor.stop().await;
+        if self.has_temporary { self.catalog.remove_temporary().await } else { Ok(()) }
+    }
+
+    async fn write(&mut self, query: &Query, draft: &Draft) -> Result<Written> {
+        let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
+        let files =
+            WriteExec::entries(&self.run(&query.fit(&schema)?, Some(&draft.folder)).await?)?;
+        self.catalog.remove_strays(draft, &files).await?;
+        Ok((schema, files))
+    }
+
+    async fn run(&mut self, query: &Query, into: Option<&ObjectName>) -> Result<Vec<RecordBatch>> {
+        let start = Instant::now();
+        let planned = self
+            .interrupt
+            .or(self.planner.plan(&self.catalog, query, into, self.executor.settings()))
+            .await?;
+        let planning = start.elapsed();
+        let (rows, mut report) = self.executor.run(&planned, &self.interrupt).await?;
+        report.times.plan_seconds = planning.as_secs_f64();
+        report.times.run_seconds = (start.elapsed() - planning).as_secs_f64();
+        self.report = Some(report);
+        Ok(rows)
+    }
+
+    fn begin_temporary(&mut self) -> Draft {
+        self.has_temporary = true;
+        self.catalog.begin_temporary()
+    }
+
+    fn sealer<'a>(&'a self, draft: &'a Draft) -> Sealer<'a> {
+        Sealer { store: &self.catalog.store, draft, interrupt: &self.interrupt }
+    }
+}

@@ -1,0 +1,51 @@
+//! The store as the client reads and writes it: with no more trust than an enclave has in its host.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davy_host::{Store, StoreError, Uploads};
+use davy_operators::io::{Fault, Io, Storage};
+use davy_sealed::Violation;
+use davy_wire::ObjectName;
+
+use crate::Result;
+
+pub struct Direct {
+    store: Store,
+    pub uploads: Uploads,
+}
+
+impl Direct {
+    pub fn new(store: &Store) -> (Arc<Self>, Io) {
+        let direct = Arc::new(Self { store: store.clone(), uploads: Uploads::new(store) });
+        (direct.clone(), Io::new(direct))
+    }
+}
+
+#[async_trait]
+impl Storage for Direct {
+    async fn read(&self, object: &ObjectName, range: Range<u64>) -> Result<Bytes, Fault> {
+        self.store.read(object, range).await.map_err(fault)
+    }
+
+    async fn append(&self, object: &ObjectName, data: Bytes, last: bool) -> Result<(), Fault> {
+        self.uploads.append(object, data, last).await.map_err(fault)
+    }
+}
+
+/// A fault that `io` has seen outranks whatever the work made of it.
+pub fn verdict<T>(io: &Io, outcome: Result<T, impl Into<crate::Error>>) -> Result<T> {
+    match io.fault() {
+        Some(fault) => Err(fault.clone().into()),
+        None => outcome.map_err(Into::into),
+    }
+}
+
+pub fn fault(error: StoreError) -> Fault {
+    match error {
+        StoreError::Missing(object) => Fault::Integrity(Violation::Missing(object)),
+        StoreError::Failed(cause) => Fault::Store(cause),
+    }
+}

@@ -1,0 +1,65 @@
+//! DataFusion, set up with no way out of the enclave.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion_common::Result;
+use datafusion_execution::TaskContext;
+use datafusion_execution::config::SessionConfig;
+use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion_execution::object_store::ObjectStoreUrl;
+use datafusion_execution::runtime_env::RuntimeEnvBuilder;
+use davy_operators::io::Io;
+use davy_operators::shuffle::Inputs;
+use davy_operators::table::STORE_URL;
+use davy_operators::{config, functions};
+use object_store::memory::InMemory;
+
+/// What all tasks share.
+pub struct Engine(TaskContext);
+
+/// Lists functions under their names, which is how plans refer to them.
+macro_rules! by_name {
+    ($functions:expr) => {
+        $functions
+            .into_iter()
+            .map(|function| (function.name().to_owned(), function))
+            .collect::<HashMap<_, _>>()
+    };
+}
+
+impl Engine {
+    pub fn new() -> Result<Self> {
+        // DataFusion would spill in the clear.
+        let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
+        let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).build_arc()?;
+        runtime.register_object_store(
+            ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
+            Arc::new(InMemory::new()),
+        );
+        Ok(Self(TaskContext::new(
+            None,
+            String::new(),
+            config(),
+            by_name!(functions::scalar()),
+            by_name!(functions::higher_order()),
+            by_name!(functions::aggregate()),
+            by_name!(functions::window()),
+            runtime,
+        )))
+    }
+
+    /// For decoding plans.
+    pub fn functions(&self) -> &TaskContext {
+        &self.0
+    }
+
+    /// For running one task.
+    pub fn task(&self, io: Io, inputs: Arc<Inputs>) -> Arc<TaskContext> {
+        let config: SessionConfig = self.0.session_config().clone();
+        let config = config.with_extension(Arc::new(io)).with_extension(inputs);
+        Arc::new(
+            TaskContext::default().with_session_config(config).with_runtime(self.0.runtime_env()),
+        )
+    }
+}

@@ -1,0 +1,34 @@
+//! The few things that the enclave asks of its operating system.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+/// Moves the host's stream off the standard descriptors and silences them, so that nothing a
+/// library prints, a panic's message least of all, can reach the host.
+pub fn take_stream() -> io::Result<(File, File)> {
+    std::panic::set_hook(Box::new(|_| {}));
+    let from_host = io::stdin().as_fd().try_clone_to_owned()?;
+    let to_host = io::stdout().as_fd().try_clone_to_owned()?;
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    for standard in 0..=2 {
+        // SAFETY: `null` is open, and no Rust value owns a standard descriptor.
+        if unsafe { libc::dup2(null.as_raw_fd(), standard) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok((from_host.into(), to_host.into()))
+}
+
+/// The most memory that this process has held.
+pub fn peak_bytes() -> u64 {
+    // SAFETY: `rusage` is plain integers, and `getrusage` writes only within it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage
+    };
+    usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }
+}

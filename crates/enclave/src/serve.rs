@@ -1,0 +1,111 @@
+//! The enclave's life: for each task, get the job's grants if need be, run it, and say how it ended.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use datafusion_common::DataFusionError;
+use davy_attest::{Evidence, Measurement};
+use davy_operators::io::{Fault, Io};
+use davy_sealed::grant::EnclaveKey;
+use davy_sealed::keys::OwnerId;
+use davy_sealed::receipt::{Blame, Failure};
+use davy_wire::frame::{Task, ToEnclave, ToHost};
+use davy_wire::{Id, Malformed, ObjectName};
+use tokio::runtime::Runtime;
+
+use crate::context::Engine;
+use crate::link::Link;
+use crate::process;
+use crate::task::GrantedJob;
+
+pub struct Enclave {
+    owners: Vec<OwnerId>,
+    measurement: Measurement,
+    key: EnclaveKey,
+    link: Arc<Link>,
+    runtime: Runtime,
+    engine: Arc<Engine>,
+}
+
+impl Enclave {
+    pub fn new(
+        owners: Vec<OwnerId>,
+        measurement: Measurement,
+        link: Arc<Link>,
+        runtime: Runtime,
+    ) -> Result<Self, DataFusionError> {
+        Ok(Self {
+            owners,
+            measurement,
+            key: EnclaveKey::generate(),
+            link,
+            runtime,
+            engine: Arc::new(Engine::new()?),
+        })
+    }
+
+    pub fn serve(&self, orders: &Receiver<ToEnclave>) -> io::Result<()> {
+        // Only the latest job's keys are kept.
+        let mut current: Option<Arc<GrantedJob>> = None;
+        for order in orders {
+            let ToEnclave::Task(task) = order else {
+                return Err(Malformed("order").into());
+            };
+            current = match current.filter(|job| job.id() == task.job) {
+                None => self.admit(task.job, orders)?.map(Arc::new),
+                kept => kept,
+            };
+            let ending = current.clone().map_or(ToHost::Refused, |job| self.run(job, task));
+            self.link.send(&ending)?;
+        }
+        Ok(())
+    }
+
+    /// Nothing of a job is read, let alone decoded, until every owner has granted it.
+    fn admit(&self, job: Id, orders: &Receiver<ToEnclave>) -> io::Result<Option<GrantedJob>> {
+        let evidence = Evidence::simulated(&self.measurement, self.key.public(), &job.0);
+        self.link.send(&ToHost::Evidence(evidence.to_bytes().into()))?;
+        let grant = |_| match orders.recv() {
+            Ok(ToEnclave::Grant(grant)) => Ok(grant),
+            _ => Err(Malformed("order")),
+        };
+        let grants = self.owners.iter().map(grant).collect::<Result<Vec<_>, _>>()?;
+        let Ok(granted) = self.key.accept(&self.owners, job, &grants) else {
+            return Ok(None);
+        };
+        let (io, object) = (Io::new(self.link.for_task()), ObjectName::job(job));
+        let sealed = self.runtime.block_on(io.read(&object, 0..granted.job().sealed_len));
+        Ok(sealed.ok().and_then(|sealed| GrantedJob::open(granted, &sealed)))
+    }
+
+    fn run(&self, job: Arc<GrantedJob>, task: Task) -> ToHost {
+        let link = self.link.for_task();
+        let io = Io::new(link.clone());
+        let running = self.runtime.spawn(job.clone().run(self.engine.clone(), io.clone(), task));
+        let outcome = self
+            .runtime
+            .block_on(running)
+            .unwrap_or_else(|panic| Err(DataFusionError::Internal(panic.to_string())));
+        let failure = match (io.fault(), outcome) {
+            (Some(fault @ Fault::Integrity(_)), _) => {
+                Some(Failure::new(Blame::Integrity, fault.to_string()))
+            }
+            (Some(fault @ Fault::Store(_)), _) => {
+                Some(Failure::new(Blame::Store, fault.to_string()))
+            }
+            (None, Err(error)) => {
+                Some(Failure::new(Blame::Query, davy_operators::describe(&error)))
+            }
+            (None, Ok(())) => None,
+        };
+        let mut receipt = link.end();
+        receipt.peak_bytes = process::peak_bytes();
+        receipt.failure = failure;
+        let sealed = job.seal_receipt(&receipt).into();
+        match receipt.failure {
+            Some(_) => ToHost::Failed { receipt: sealed },
+            None => ToHost::Done { receipt: sealed },
+        }
+    }
+}

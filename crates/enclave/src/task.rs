@@ -1,0 +1,140 @@
+//! One task: guard the inputs, run the stage's operators fused, seal what comes out.
+
+use std::sync::Arc;
+
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_execution::SendableRecordBatchStream;
+use datafusion_physical_plan::execute_stream;
+use davy_operators::io::Io;
+use davy_operators::shuffle::{Inputs, OutputWriter, Router, Routing, open_inputs};
+use davy_operators::slice::slice;
+use davy_operators::table::SealedFiles;
+use davy_operators::{Plan, codec};
+use davy_sealed::chunks::FileRef;
+use davy_sealed::grant::Granted;
+use davy_sealed::job::Job;
+use davy_sealed::keys::{FileKey, JobKey, Share};
+use davy_sealed::manifest::EncodedFileRef;
+use davy_sealed::random_id;
+use davy_sealed::receipt::Receipt;
+use davy_sealed::stream::{Header, Views};
+use davy_wire::frame::Task;
+use davy_wire::{Id, Malformed, ObjectName, TaskId};
+use futures::TryStreamExt;
+use prost::Message;
+
+use crate::context::Engine;
+
+/// A job that every owner has granted to this enclave, with its keys.
+pub struct GrantedJob {
+    id: Id,
+    job: Job,
+    key: JobKey,
+    recipient: Share,
+    files: Vec<(FileRef, FileKey)>,
+}
+
+/// An edge that leaves the task, and the number of its first stream in the output.
+struct Edge {
+    router: Router,
+    first_stream: usize,
+}
+
+impl GrantedJob {
+    pub fn open(granted: Granted, sealed: &[u8]) -> Option<Self> {
+        let job = granted.open(sealed).ok()?;
+        let file = |file: &EncodedFileRef| {
+            let file = file.parse().ok()?;
+            let key = granted.file_key(&file.name)?.clone();
+            Some((file, key))
+        };
+        Some(Self {
+            id: granted.job().id,
+            key: granted.job_key(),
+            recipient: granted.share(&job.recipient)?.clone(),
+            files: job.files.iter().map(file).collect::<Option<_>>()?,
+            job,
+        })
+    }
+
+    pub fn id(&self) -> Id {
+        self.id
+    }
+
+    pub fn seal_receipt(&self, receipt: &Receipt) -> Vec<u8> {
+        receipt.seal(self.id, &self.recipient)
+    }
+
+    pub async fn run(self: Arc<Self>, engine: Arc<Engine>, io: Io, task: Task) -> Result<()> {
+        let plan = self.plan(&engine, &io, task.id)?;
+        let secret = self.key.shuffle_secret();
+        let (inputs, views) =
+            open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
+        let inputs = Arc::new(Inputs::new(inputs));
+
+        let (edges, headers) = self.outputs(task.id, &views, &inputs).await?;
+        let is_result = task.id.stage + 1 == self.job.client();
+        let secret = if is_result { self.recipient.result_secret() } else { secret };
+        let object = ObjectName::output(self.id, task.output);
+        let mut output = OutputWriter::new(&io, object, &secret, &headers).await?;
+        send(execute_stream(plan, engine.task(io.clone(), inputs))?, edges, &mut output).await?;
+
+        // An operator may have swallowed a fault. Its task still gets no last block.
+        match io.fault() {
+            None => output.finish().await,
+            Some(fault) => Err(internal_datafusion_err!("{fault}")),
+        }
+    }
+
+    fn plan(&self, engine: &Engine, io: &Io, task: TaskId) -> Result<Plan> {
+        let stage =
+            self.job.stages.get(task.stage as usize).filter(|stage| task.task < stage.tasks);
+        let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
+        let mut plan = codec::decode(&stage.plan, engine.functions())?;
+        // A stage's only task runs all of its partitions, on all threads.
+        if stage.tasks > 1 {
+            plan = slice(plan, task.task as usize)?;
+        }
+        SealedFiles::new(io, self.files.iter().cloned()).bind(plan)
+    }
+
+    async fn outputs(
+        &self,
+        producer: TaskId,
+        views: &Views,
+        inputs: &Inputs,
+    ) -> Result<(Vec<Edge>, Vec<Header>)> {
+        let attempt = random_id();
+        let header =
+            |consumer| Header { job: self.id, producer, attempt, consumer, views: views.clone() };
+        let (mut edges, mut headers) = (Vec::new(), Vec::new());
+        for (edge, consumers) in self.job.outputs(producer.stage) {
+            let routing = Routing::decode(&edge.routing[..])
+                .map_err(|error| internal_datafusion_err!("{error}"))?;
+            let router = Router::new(routing, producer.task, &self.key, inputs).await?;
+            edges.push(Edge { router, first_stream: headers.len() });
+            headers.extend(consumers.into_iter().map(header));
+        }
+        Ok((edges, headers))
+    }
+}
+
+async fn send(
+    mut rows: SendableRecordBatchStream,
+    mut edges: Vec<Edge>,
+    output: &mut OutputWriter,
+) -> Result<()> {
+    while let Some(batch) = rows.try_next().await? {
+        for edge in &mut edges {
+            for (stream, batch) in edge.router.route(&batch)? {
+                output.write(edge.first_stream + stream, &batch).await?;
+            }
+        }
+    }
+    for edge in edges {
+        for (stream, batch) in edge.router.finish()? {
+            output.write(edge.first_stream + stream, &batch).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Carrying an enclave's evidence to its owners, and their grants back.
+
+use std::io::{self, Write};
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use davy_host::{Store, StoreError};
+use davy_wire::frame::MAX_DATA;
+use davy_wire::order::{Instruction, Notice};
+use davy_wire::{Id, ObjectName};
+
+/// How long an enclave waits for a client that may be gone.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub enum Attestation<'a> {
+    Pipe(&'a Receiver<io::Result<Instruction>>),
+    Store,
+}
+
+impl Attestation<'_> {
+    /// Returns a grant from each of `owners` owners. `request` is a name that no one else has used.
+    pub async fn grants(
+        &self,
+        store: &Store,
+        job: Id,
+        request: Id,
+        evidence: &[u8],
+        owners: usize,
+    ) -> io::Result<Vec<Bytes>> {
+        match self {
+            Self::Pipe(instructions) => {
+                say(&Notice::Evidence(evidence.to_vec()))?;
+                let grant = |_| match instructions.recv() {
+                    Ok(Ok(Instruction::Grant(grant))) => Ok(grant.into()),
+                    _ => Err(io::Error::other("the client sent no grant")),
+                };
+                (0..owners).map(grant).collect()
+            }
+            Self::Store => {
+                let object = ObjectName::evidence(job).child(request);
+                store.put(&object, evidence.to_vec()).await.map_err(io::Error::other)?;
+                let grants = (0..owners)
+                    .map(|owner| wait_for(store, job, ObjectName::grant(job, request, owner)));
+                futures::future::try_join_all(grants).await
+            }
+        }
+    }
+}
+
+pub fn say(notice: &Notice) -> io::Result<()> {
+    writeln!(io::stdout(), "{notice}")
+}
+
+pub async fn is_over(store: &Store, job: Id) -> bool {
+    matches!(store.size(&ObjectName::job(job)).await, Err(StoreError::Missing(_)))
+}
+
+async fn wait_for(store: &Store, job: Id, grant: ObjectName) -> io::Result<Bytes> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE && !is_over(store, job).await {
+        tokio::time::sleep(
+            (start.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(500)),
+        )
+        .await;
+        match store.read(&grant, 0..MAX_DATA as u64).await {
+            Err(StoreError::Missing(_)) => {}
+            found => return found.map_err(io::Error::other),
+        }
+    }
+    Err(io::Error::other("no grant came: is the client still running, and using this store?"))
+}

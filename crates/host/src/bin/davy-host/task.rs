@@ -1,0 +1,198 @@
+//! Serving one attempt of one task.
+
+use std::io;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use davy_host::{Store, StoreError, Uploads};
+use davy_wire::frame::{MAX_DATA, Reply, Task, ToEnclave, ToHost};
+use davy_wire::order::{Order, State};
+use davy_wire::{Id, ObjectName, Picks};
+use tokio::runtime::Handle;
+
+use crate::attestation::{Attestation, is_over};
+use crate::enclave::{Enclave, Sender, Slot};
+use crate::options::{Mode, Options};
+
+const WATCH_EVERY: Duration = Duration::from_secs(2);
+
+/// Keeps its enclave from task to task.
+pub struct Host<'a> {
+    options: &'a Options,
+    runtime: &'a Handle,
+    store: Store,
+    attestation: Attestation<'a>,
+    slot: Slot,
+    enclave: Option<Enclave>,
+}
+
+struct Attempt {
+    task: Task,
+    uploads: Uploads,
+    output_len: u64,
+    /// The store's first failure. The enclave's account of it is sealed, so the host keeps its own.
+    trouble: Arc<OnceLock<StoreError>>,
+}
+
+impl<'a> Host<'a> {
+    pub fn new(
+        options: &'a Options,
+        runtime: &'a Handle,
+        store: Store,
+        attestation: Attestation<'a>,
+        slot: Slot,
+    ) -> Self {
+        Self { options, runtime, store, attestation, slot, enclave: None }
+    }
+
+    /// An error means that the enclave is gone.
+    pub fn run(&mut self, order: Order) -> io::Result<State> {
+        let picks = match self.runtime.block_on(self.picks(order)) {
+            Ok(picks) => picks,
+            Err(StoreError::Missing(_)) => return Ok(State::Refused),
+            Err(error) => return Ok(State::broken(error)),
+        };
+        let task = Task { job: order.job, id: order.task, output: Id(rand::random()), picks };
+        let mut attempt = Attempt {
+            task,
+            uploads: Uploads::new(&self.store),
+            output_len: 0,
+            trouble: Arc::default(),
+        };
+        let mut enclave = self.enclave.take().map_or_else(|| self.slot.launch(self.options), Ok)?;
+
+        let watching = self.runtime.spawn(watch(self.store.clone(), order.job, self.slot.clone()));
+        let ending = self.serve(&mut enclave, &mut attempt);
+        watching.abort();
+        self.runtime.block_on(self.tidy(&attempt));
+        match ending {
+            Ok(state) => {
+                self.enclave = Some(enclave);
+                Ok(state)
+            }
+            Err(error) => Err(self.crash(error)),
+        }
+    }
+
+    async fn picks(&self, order: Order) -> Result<Picks, StoreError> {
+        let Some(picks) = order.picks else { return Ok(Picks::default()) };
+        let object = ObjectName::picks(order.job, picks);
+        let listed = self.store.read(&object, 0..MAX_DATA as u64).await?;
+        Picks::decode(&listed).map_err(|_| StoreError::Missing(object))
+    }
+
+    fn serve(&self, enclave: &mut Enclave, attempt: &mut Attempt) -> io::Result<State> {
+        enclave.to.send(&ToEnclave::Task(attempt.task.clone()))?;
+        let Task { job, output, .. } = attempt.task;
+        loop {
+            match enclave.receive()? {
+                ToHost::Evidence(evidence) => {
+                    let grants = self.attestation.grants(
+                        &self.store,
+                        job,
+                        output,
+                        &evidence,
+                        self.options.owners.len(),
+                    );
+                    for grant in self.runtime.block_on(grants)? {
+                        enclave.to.send(&ToEnclave::Grant(grant))?;
+                    }
+                }
+                ToHost::Read { request, object, offset, len } => {
+                    let (store, reply) =
+                        (self.store.clone(), attempt.replier(&enclave.to, request));
+                    let read = async move {
+                        reply(store.read(&object, offset..offset.saturating_add(len.into())).await)
+                    };
+                    if self.store.is_folder() {
+                        futures::executor::block_on(read)?;
+                    } else {
+                        self.runtime.spawn(read);
+                    }
+                }
+                ToHost::Append { request, object, data, last } => {
+                    if object == ObjectName::output(job, output) {
+                        attempt.output_len += data.len() as u64;
+                    }
+                    let appended =
+                        self.runtime.block_on(attempt.uploads.append(&object, data, last));
+                    attempt.replier(&enclave.to, request)(appended.map(|()| Bytes::new()))?;
+                }
+                ToHost::Done { receipt } => {
+                    return Ok(State::Done {
+                        output,
+                        size: attempt.output_len,
+                        receipt: receipt.into(),
+                    });
+                }
+                ToHost::Failed { receipt } => {
+                    return Ok(attempt.blame(State::Failed { receipt: receipt.into() }));
+                }
+                ToHost::Refused => return Ok(attempt.blame(State::Refused)),
+            }
+        }
+    }
+
+    /// A straggler on a cluster may write after the client has cleaned up, so it cleans up again.
+    async fn tidy(&self, attempt: &Attempt) {
+        attempt.uploads.abandon().await;
+        let job = attempt.task.job;
+        if self.options.mode == Mode::Cluster && is_over(&self.store, job).await {
+            let _ = self.store.remove_folder(&ObjectName::scratch(job)).await;
+        }
+    }
+
+    fn crash(&self, error: io::Error) -> io::Error {
+        match (error.kind(), self.slot.kill()) {
+            (io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe, status) => {
+                let status = status.map_or("stopped".to_owned(), |status| status.to_string());
+                io::Error::other(format!("the enclave died ({status})"))
+            }
+            _ => error,
+        }
+    }
+}
+
+impl Attempt {
+    fn replier(
+        &self,
+        to: &Sender,
+        request: u32,
+    ) -> impl FnOnce(Result<Bytes, StoreError>) -> io::Result<()> + use<> {
+        let (to, trouble) = (to.clone(), self.trouble.clone());
+        move |outcome| {
+            let reply = outcome.map_or_else(
+                |error| match trouble.get_or_init(|| error) {
+                    StoreError::Missing(_) => Reply::Missing,
+                    StoreError::Failed(_) => Reply::Failed,
+                },
+                Reply::Done,
+            );
+            to.send(&ToEnclave::Reply { request, reply })
+        }
+    }
+
+    /// Says so when the task ended badly for a reason that running something again may cure.
+    fn blame(&self, otherwise: State) -> State {
+        match self.trouble.get() {
+            Some(error @ StoreError::Failed(_)) => State::broken(error),
+            Some(StoreError::Missing(object)) => object
+                .id()
+                .filter(|output| *object == ObjectName::output(self.task.job, *output))
+                .map_or(otherwise, |output| State::Lost { output }),
+            None => otherwise,
+        }
+    }
+}
+
+/// Stops the enclave when its job is over: a cluster does not always tell a task's program.
+async fn watch(store: Store, job: Id, slot: Slot) {
+    loop {
+        tokio::time::sleep(WATCH_EVERY).await;
+        if is_over(&store, job).await {
+            slot.kill();
+            return;
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Which of a task's rows go to which consumer.
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::{SortOptions, interleave_record_batch};
+use datafusion_common::Result;
+use datafusion_common::hash_utils::{RandomState, create_hashes};
+use davy_sealed::keys::JobKey;
+use prost::Message;
+
+use super::Inputs;
+use super::range::{Bounds, Sampler};
+
+/// Rows wait until each consumer would get a full batch, or until they hold this much memory.
+const MAX_WAITING_BYTES: usize = 32 << 20;
+const BATCH_ROWS: usize = 8192;
+
+/// One edge of a job's graph, as the producer sees it.
+#[derive(Clone, PartialEq, Message)]
+pub struct Routing {
+    #[prost(enumeration = "Method", tag = "1")]
+    pub method: i32,
+    #[prost(message, repeated, tag = "2")]
+    pub keys: Vec<SortKey>,
+    /// The rows go to `tasks` consumers from `first_task` on: under a union, not to all of a stage.
+    #[prost(uint32, tag = "3")]
+    pub first_task: u32,
+    #[prost(uint32, tag = "4")]
+    pub tasks: u32,
+    /// For [`Method::Range`], the producer's input that holds the samples.
+    #[prost(uint32, tag = "5")]
+    pub samples: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]
+pub enum Method {
+    /// Every row, in one stream.
+    All = 0,
+    /// Every row, to the consumer with the producer's own number.
+    Forward = 1,
+    /// Equal keys to one consumer.
+    Hash = 2,
+    /// Smaller keys to earlier consumers.
+    Range = 3,
+    /// A weighted sample of the keys, in one stream.
+    Sample = 4,
+}
+
+/// A column of the producer's rows. Hashing ignores the order.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct SortKey {
+    #[prost(uint32, tag = "1")]
+    pub column: u32,
+    #[prost(bool, tag = "2")]
+    pub descending: bool,
+    #[prost(bool, tag = "3")]
+    pub nulls_first: bool,
+}
+
+/// Turns a task's batches into batches for an edge's streams, keeping their order.
+pub struct Router {
+    routing: Routing,
+    state: State,
+}
+
+enum State {
+    To(usize),
+    Deal(Dealer, Waiting),
+    Sample(Sampler),
+}
+
+enum Dealer {
+    /// The job's secret map from 16 bits of a key's hash to a consumer. Without it, a host could
+    /// hash likely keys itself, and read the sizes of the streams as their frequencies.
+    Hash(Vec<u8>),
+    Range(Bounds),
+}
+
+#[derive(Default)]
+struct Waiting {
+    batches: Vec<RecordBatch>,
+    /// For each consumer, its rows as (batch, row).
+    rows: Vec<Vec<(usize, usize)>>,
+    bytes: usize,
+}
+
+/// A batch, and the number of the edge's stream to which it goes.
+type Routed = Vec<(usize, RecordBatch)>;
+
+impl Routing {
+    pub fn new(method: Method, keys: Vec<SortKey>, tasks: usize) -> Self {
+        Self { method: method.into(), keys, tasks: tasks as u32, ..Self::default() }
+    }
+}
+
+impl Router {
+    pub async fn new(routing: Routing, task: u32, key: &JobKey, inputs: &Inputs) -> Result<Self> {
+        let deal = |dealer| State::Deal(dealer, Waiting::default());
+        let state = match routing.method() {
+            Method::All => State::To(0),
+            Method::Forward => State::To((routing.first_task + task) as usize),
+            Method::Sample => State::Sample(Sampler::default()),
+            Method::Hash => {
+                let mut table = vec![0; 2 << 16];
+                key.fill_partitioning(&mut table);
+                deal(Dealer::Hash(table))
+            }
+            Method::Range => deal(Dealer::Range(
+                Bounds::new(inputs.take(routing.samples)?, routing.tasks).await?,
+            )),
+        };
+        Ok(Self { routing, state })
+    }
+
+    pub fn route(&mut self, batch: &RecordBatch) -> Result<Routed> {
+        let Routing { keys, tasks, .. } = &self.routing;
+        match &mut self.state {
+            State::To(stream) => Ok(vec![(*stream, batch.clone())]),
+            State::Sample(sampler) => sampler.add(batch, keys).map(|()| vec![]),
+            State::Deal(dealer, waiting) => {
+                let consumers = match dealer {
+                    Dealer::Hash(table) => by_hash(table, batch, keys, *tasks)?,
+                    Dealer::Range(bounds) => bounds.consumers(batch, keys)?,
+                };
+                waiting.add(batch, &consumers, *tasks as usize);
+                if waiting.is_full() { waiting.deal(&self.routing) } else { Ok(vec![]) }
+            }
+        }
+    }
+
+    pub fn finish(self) -> Result<Routed> {
+        match self.state {
+            State::To(_) => Ok(vec![]),
+            State::Sample(sampler) => Ok(vec![(0, sampler.finish()?)]),
+            State::Deal(_, mut waiting) => waiting.deal(&self.routing),
+        }
+    }
+}
+
+impl SortKey {
+    pub fn new(column: usize, options: SortOptions) -> Self {
+        let SortOptions { descending, nulls_first } = options;
+        Self { column: column as u32, descending, nulls_first }
+    }
+
+    pub fn options(&self) -> SortOptions {
+        SortOptions::new(self.descending, self.nulls_first)
+    }
+
+    pub(super) fn of<'a>(&self, batch: &'a RecordBatch) -> &'a ArrayRef {
+        batch.column(self.column as usize)
+    }
+}
+
+impl Waiting {
+    fn add(&mut self, batch: &RecordBatch, consumers: &[usize], tasks: usize) {
+        self.rows.resize_with(tasks, Vec::new);
+        for (row, consumer) in consumers.iter().enumerate() {
+            self.rows[*consumer].push((self.batches.len(), row));
+        }
+        self.bytes += batch.get_array_memory_size();
+        self.batches.push(batch.clone());
+    }
+
+    fn is_full(&self) -> bool {
+        let rows: usize = self.rows.iter().map(Vec::len).sum();
+        rows >= BATCH_ROWS * self.rows.len() || self.bytes >= MAX_WAITING_BYTES
+    }
+
+    fn deal(&mut self, routing: &Routing) -> Result<Routed> {
+        let batches: Vec<_> = self.batches.iter().collect();
+        let mut routed = Vec::new();
+        for (stream, rows) in (routing.first_task as usize..).zip(&mut self.rows) {
+            for some in rows.chunks(2 * BATCH_ROWS) {
+                routed.push((stream, interleave_record_batch(&batches, some)?));
+            }
+            rows.clear();
+        }
+        self.batches.clear();
+        self.bytes = 0;
+        Ok(routed)
+    }
+}
+
+fn by_hash(table: &[u8], batch: &RecordBatch, keys: &[SortKey], tasks: u32) -> Result<Vec<usize>> {
+    let mut hashes = vec![0; batch.num_rows()];
+    create_hashes(keys.iter().map(|key| key.of(batch)), &RandomState::with_seed(0), &mut hashes)?;
+    let (slots, _) = table.as_chunks::<2>();
+    let consumer = |hash: u64| {
+        (usize::from(u16::from_le_bytes(slots[(hash >> 48) as usize])) * tasks as usize) >> 16
+    };
+    Ok(hashes.into_iter().map(consumer).collect())
+}

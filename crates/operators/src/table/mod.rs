@@ -1,0 +1,9 @@
+//! A table's files: Parquet with modular encryption, each under its own key and hash.
+
+mod read;
+mod sink;
+mod write;
+
+pub use read::{STORE_URL, SealedFiles};
+pub use sink::WriteExec;
+pub use write::{Piece, pieces, write_files};

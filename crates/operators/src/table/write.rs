@@ -1,0 +1,174 @@
+//! Writes rows as sealed files, in order, on several threads and in bounded memory.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion_common::{DataFusionError, Result};
+use datafusion_common_runtime::SpawnedTask;
+use davy_sealed::chunks::ChunkHasher;
+use davy_sealed::keys::FileKey;
+use davy_sealed::manifest::{ColumnStats, FileEntry};
+use davy_sealed::random_id;
+use davy_wire::ObjectName;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
+use parquet::basic::Compression;
+use parquet::encryption::encrypt::FileEncryptionProperties;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::statistics::Statistics;
+
+use crate::codec::external;
+use crate::io::Io;
+
+const GROUP_ROWS: usize = 128 << 10;
+const GROUP_BYTES: usize = 32 << 20;
+const GROUPS_IN_FILE: usize = 32;
+
+/// Makes the rows of one row group. It runs on the thread that will encode them.
+pub struct Piece(Box<dyn FnOnce() -> Result<Vec<RecordBatch>> + Send>);
+
+impl Piece {
+    pub fn new(rows: impl FnOnce() -> Result<Vec<RecordBatch>> + Send + 'static) -> Self {
+        Self(Box::new(rows))
+    }
+}
+
+/// Gathers batches into pieces of a good size.
+pub fn pieces(
+    batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
+) -> impl Stream<Item = Result<Piece>> {
+    stream::try_unfold(batches.fuse(), |mut batches| async move {
+        let (mut group, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        while rows < GROUP_ROWS && bytes < GROUP_BYTES {
+            let Some(batch) = batches.try_next().await? else { break };
+            rows += batch.num_rows();
+            for column in batch.columns() {
+                bytes += column.to_data().get_slice_memory_size()?;
+            }
+            group.push(batch);
+        }
+        Ok((rows > 0).then(|| (Piece::new(move || Ok(group)), batches)))
+    })
+}
+
+/// Writes `pieces`, `threads` at a time, as new files in `folder`.
+pub async fn write_files(
+    io: &Io,
+    folder: &ObjectName,
+    schema: &SchemaRef,
+    pieces: impl Stream<Item = Result<Piece>>,
+    threads: usize,
+) -> Result<Vec<FileEntry>> {
+    let mut pieces = pin!(pieces.fuse().peekable());
+    let mut files = Vec::new();
+    while pieces.as_mut().peek().await.is_some() {
+        let groups = pieces.as_mut().take(GROUPS_IN_FILE);
+        files.push(write_file(io, folder.child(random_id()), schema, groups, threads).await?);
+    }
+    Ok(files)
+}
+
+async fn write_file(
+    io: &Io,
+    name: ObjectName,
+    schema: &SchemaRef,
+    groups: impl Stream<Item = Result<Piece>>,
+    threads: usize,
+) -> Result<FileEntry> {
+    let key = FileKey::generate();
+    let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key)?)?;
+    let (mut parquet, factory) = writer.into_serialized_writer()?;
+    let factory = Arc::new(factory);
+    let spawn = |(ordinal, piece): (usize, Result<Piece>)| {
+        let factory = factory.clone();
+        let task = SpawnedTask::spawn(async move { encode(&factory, ordinal, piece?) });
+        async { task.join_unwind().await.map_err(external)? }
+    };
+    let mut encoded = pin!(groups.enumerate().map(spawn).buffered(threads));
+
+    let (mut object, mut hasher) = (io.create(name.with_suffix("parquet")), ChunkHasher::default());
+    let mut store = async |bytes: Vec<u8>| {
+        hasher.update(&bytes);
+        object.write(bytes).await
+    };
+    while let Some(columns) = encoded.try_next().await? {
+        let mut group = parquet.next_row_group()?;
+        columns.into_iter().try_for_each(|column| column.append_to_row_group(&mut group))?;
+        group.close()?;
+        store(std::mem::take(parquet.inner_mut())).await?;
+    }
+    let metadata = parquet.finish()?;
+    store(std::mem::take(parquet.inner_mut())).await?;
+    object.finish().await?;
+
+    let (file, hashes) = hasher.finish(name);
+    io.put(file.hashes(), hashes).await?;
+    let rows = metadata.file_metadata().num_rows() as u64;
+    Ok(FileEntry::new(&file, &key, rows, column_stats(&metadata, schema)))
+}
+
+/// Bloom filters stay off, as Parquet's encryption does not cover them.
+fn options(key: &FileKey) -> Result<ArrowWriterOptions> {
+    let encryption = FileEncryptionProperties::builder(key.expose().to_vec()).build()?;
+    let properties = WriterProperties::builder()
+        .with_file_encryption_properties(encryption)
+        .set_bloom_filter_enabled(false)
+        .set_compression(Compression::LZ4_RAW)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_dictionary_page_size_limit(128 << 10)
+        .set_data_page_row_count_limit(GROUP_ROWS / 2);
+    Ok(ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true))
+}
+
+fn encode(
+    factory: &ArrowRowGroupWriterFactory,
+    ordinal: usize,
+    piece: Piece,
+) -> Result<Vec<ArrowColumnChunk>> {
+    let mut writers = factory.create_column_writers(ordinal)?;
+    for batch in piece.0()? {
+        let mut writers = writers.iter_mut();
+        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            for (leaf, writer) in compute_leaves(field, column)?.iter().zip(&mut writers) {
+                writer.write(leaf)?;
+            }
+        }
+    }
+    writers.into_iter().map(|writer| writer.close().map_err(DataFusionError::from)).collect()
+}
+
+fn column_stats(metadata: &ParquetMetaData, schema: &SchemaRef) -> Vec<ColumnStats> {
+    let mut chunks = vec![Vec::new(); schema.fields().len()];
+    for group in metadata.row_groups() {
+        for (leaf, chunk) in group.columns().iter().enumerate() {
+            chunks[group.schema_descr().get_column_root_idx(leaf)].push(chunk);
+        }
+    }
+    let stats = |(chunks, field): (&Vec<&ColumnChunkMetaData>, &arrow::datatypes::FieldRef)| {
+        let flat = chunks.iter().filter(|_| !field.data_type().is_nested());
+        let known = flat.filter_map(|chunk| chunk.statistics());
+        let ranges = known.clone().filter_map(integer_range);
+        ColumnStats {
+            nulls: known.filter_map(Statistics::null_count_opt).reduce(|a, b| a + b),
+            min: ranges.clone().map(|(min, _)| min).min(),
+            max: ranges.map(|(_, max)| max).max(),
+            stored_bytes: chunks.iter().map(|chunk| chunk.compressed_size() as u64).sum(),
+        }
+    };
+    chunks.iter().zip(schema.fields()).map(stats).collect()
+}
+
+fn integer_range(statistics: &Statistics) -> Option<(i64, i64)> {
+    match statistics {
+        Statistics::Int32(of) => Some(((*of.min_opt()?).into(), (*of.max_opt()?).into())),
+        Statistics::Int64(of) => Some((*of.min_opt()?, *of.max_opt()?)),
+        _ => None,
+    }
+}

@@ -1,0 +1,42 @@
+//! The one place where errors become exceptions.
+
+use davy_client::Error;
+use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
+use pyo3::{PyErr, create_exception};
+
+create_exception!(davy, DavyError, PyException, "The base of Davy's errors.");
+create_exception!(
+    davy,
+    QueryError,
+    DavyError,
+    "Bad input, a failed query, or something that is not supported."
+);
+create_exception!(
+    davy,
+    StoreError,
+    DavyError,
+    "The home, the store, a host or the runner could not do its work."
+);
+create_exception!(
+    davy,
+    IntegrityError,
+    DavyError,
+    "Something from an untrusted part was damaged, missing or out of place."
+);
+create_exception!(
+    davy,
+    AttestationError,
+    DavyError,
+    "An enclave did not prove an identity that the policy accepts."
+);
+
+pub fn to_python(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Query(_) => QueryError::new_err(message),
+        Error::Store(_) => StoreError::new_err(message),
+        Error::Integrity(_) => IntegrityError::new_err(message),
+        Error::Attestation(_) => AttestationError::new_err(message),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+    }
+}

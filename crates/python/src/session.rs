@@ -1,0 +1,218 @@
+//! `Session`, and the values that only it takes or gives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_pyarrow::PyArrowType;
+use davy_client::{self as client, Binaries, Format, Mode, Progress, Query, Settings, types};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::QueryError;
+use crate::frame::Frame;
+use crate::worker::Worker;
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct Session(Arc<Worker>);
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct CsvOptions(client::CsvOptions);
+
+#[pyclass(frozen, get_all, module = "davy._native")]
+pub struct Table {
+    name: String,
+    version: u64,
+    rows: u64,
+    files: usize,
+    bytes: u64,
+    columns: Vec<(String, String)>,
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    #[pyo3(signature = (*, home, store, host, enclave))]
+    fn new(
+        py: Python<'_>,
+        home: PathBuf,
+        store: &str,
+        host: PathBuf,
+        enclave: PathBuf,
+    ) -> PyResult<Self> {
+        let worker = Worker::default();
+        worker.with_slot(py, async |slot| {
+            *slot = Some(client::Session::open(
+                &home,
+                store,
+                Binaries { host, enclave },
+                worker.interrupt.clone(),
+            )?);
+            Ok(())
+        })?;
+        Ok(Self(Arc::new(worker)))
+    }
+
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, progress=None))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn configure(
+        &self,
+        py: Python<'_>,
+        runner: Option<Vec<String>>,
+        enclaves: usize,
+        partitions: Option<usize>,
+        policy: Option<PathBuf>,
+        allow_simulated: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<()> {
+        // A bar that cannot be drawn is no reason to stop a job.
+        let progress = progress.map(|show| -> Progress {
+            Arc::new(move |stage, finished, tasks| {
+                Python::attach(|py| drop(show.call1(py, (stage, finished, tasks))))
+            })
+        });
+        let settings = Settings { runner, enclaves, partitions, policy, allow_simulated, progress };
+        self.0.call(py, async |session| session.configure(settings).await)
+    }
+
+    #[getter]
+    fn store(&self, py: Python<'_>) -> PyResult<String> {
+        self.0.call(py, async |session| Ok(session.store().to_owned()))
+    }
+
+    #[getter]
+    fn owner(&self, py: Python<'_>) -> PyResult<String> {
+        self.0.call(py, async |session| Ok(session.owner()))
+    }
+
+    fn sql(&self, py: Python<'_>, text: &str) -> PyResult<Frame> {
+        Ok(Frame::new(&self.0, self.0.call(py, async |session| session.sql(text).await)?))
+    }
+
+    fn explain(&self, py: Python<'_>, text: &str) -> PyResult<String> {
+        self.0.call(py, async |session| session.explain_sql(text).await)
+    }
+
+    fn table(&self, py: Python<'_>, name: &str) -> PyResult<Frame> {
+        self.frame(py, async |session| session.table(name).await)
+    }
+
+    fn seal(
+        &self,
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        table: &str,
+        mode: &str,
+        csv: &CsvOptions,
+    ) -> PyResult<Table> {
+        let mode = parse_mode(mode)?;
+        self.0
+            .call(py, async |session| session.seal(&paths, table, mode, &csv.0).await)
+            .map(Table::from)
+    }
+
+    fn read_csv(&self, py: Python<'_>, paths: Vec<PathBuf>, csv: &CsvOptions) -> PyResult<Frame> {
+        self.frame(py, async |session| session.read_files(&paths, Format::Csv, &csv.0).await)
+    }
+
+    fn read_parquet(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Frame> {
+        let options = CsvOptions::new(None, None, true, ",", None, false)?;
+        self.frame(py, async |session| {
+            session.read_files(&paths, Format::Parquet, &options.0).await
+        })
+    }
+
+    fn read_arrow(
+        &self,
+        py: Python<'_>,
+        table: PyArrowType<arrow_pyarrow::Table>,
+    ) -> PyResult<Frame> {
+        let (batches, schema) = table.0.into_inner();
+        self.frame(py, async |session| session.read_batches(&schema, batches).await)
+    }
+
+    fn tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.0.call(py, async |session| session.tables())
+    }
+
+    fn views(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.0.call(py, async |session| Ok(session.views()))
+    }
+
+    fn describe(&self, py: Python<'_>, name: &str) -> PyResult<Table> {
+        self.0.call(py, async |session| session.describe(name).await).map(Table::from)
+    }
+
+    fn drop(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.0.call(py, async |session| session.drop_table(name).await)
+    }
+
+    fn drop_view(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
+        self.0.call(py, async |session| Ok(session.drop_view(name)))
+    }
+
+    fn last_report(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        self.0.call(py, async |session| Ok(session.last_report().map(client::Report::to_json)))
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        self.0.with_slot(py, async |slot| match slot.take() {
+            Some(session) => session.close().await,
+            None => Ok(()),
+        })
+    }
+}
+
+impl Session {
+    fn frame(
+        &self,
+        py: Python<'_>,
+        query: impl AsyncFnOnce(&mut client::Session) -> client::Result<Query> + Send,
+    ) -> PyResult<Frame> {
+        Ok(Frame::new(&self.0, Some(self.0.call(py, query)?)))
+    }
+}
+
+#[pymethods]
+impl CsvOptions {
+    #[new]
+    #[pyo3(signature = (*, schema=None, header=None, infer=true, separator=",", null=None, spark_rules=false))]
+    fn new(
+        schema: Option<String>,
+        header: Option<bool>,
+        infer: bool,
+        separator: &str,
+        null: Option<String>,
+        spark_rules: bool,
+    ) -> PyResult<Self> {
+        let &[separator] = separator.as_bytes() else {
+            return Err(QueryError::new_err(
+                "not supported: a separator that is not one ASCII character",
+            ));
+        };
+        Ok(Self(client::CsvOptions { schema, header, infer, separator, null, spark_rules }))
+    }
+}
+
+impl From<Arc<client::Table>> for Table {
+    fn from(table: Arc<client::Table>) -> Self {
+        let manifest = &table.manifest;
+        Self {
+            name: manifest.name.clone(),
+            version: manifest.version,
+            rows: manifest.rows(),
+            files: manifest.files.len(),
+            bytes: manifest.stored_bytes(),
+            columns: types::describe(&table.schema),
+        }
+    }
+}
+
+pub fn parse_mode(mode: &str) -> PyResult<Mode> {
+    match mode {
+        "error" => Ok(Mode::Error),
+        "append" => Ok(Mode::Append),
+        "overwrite" => Ok(Mode::Overwrite),
+        "ignore" => Ok(Mode::Ignore),
+        _ => Err(PyValueError::new_err(format!("unknown mode {mode}"))),
+    }
+}

@@ -1,0 +1,81 @@
+//! Runs the client's calls off Python's thread, which stays free to notice Ctrl-C.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use davy_client::{Error, Interrupt, Result, Session};
+use pyo3::prelude::*;
+use tokio::runtime::Runtime;
+
+use crate::error::to_python;
+
+/// Plans are trees, and are walked by recursion.
+const STACK_LEN: usize = 256 << 20;
+const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+
+/// One call at a time has the session.
+#[derive(Default)]
+pub struct Worker {
+    session: Mutex<Option<Session>>,
+    pub interrupt: Interrupt,
+}
+
+impl Worker {
+    pub fn call<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        self.with_slot(py, async |slot| {
+            work(slot.as_mut().ok_or(Error::Query("this session has been stopped".to_owned()))?)
+                .await
+        })
+    }
+
+    pub fn with_slot<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl AsyncFnOnce(&mut Option<Session>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| {
+            std::thread::scope(|scope| {
+                let (running, ended) = channel::<()>();
+                let thread = std::thread::Builder::new().stack_size(STACK_LEN).spawn_scoped(
+                    scope,
+                    move || {
+                        let _running = running;
+                        let mut slot = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+                        self.interrupt.clear();
+                        runtime().block_on(work(&mut slot))
+                    },
+                )?;
+                let mut signal = Ok(());
+                while ended.recv_timeout(SIGNALS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    signal = signal.and_then(|()| Python::attach(|py| py.check_signals()));
+                    if signal.is_err() {
+                        self.interrupt.raise();
+                    }
+                }
+                let outcome = thread.join().unwrap_or_else(|panic| Err(bug(&*panic)));
+                signal.and_then(|()| outcome.map_err(to_python))
+            })
+        })
+    }
+}
+
+fn runtime() -> &'static Runtime {
+    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+    let start = || {
+        tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build()
+    };
+    RUNTIME.get_or_init(|| start().expect("cannot start threads"))
+}
+
+fn bug(panic: &(dyn std::any::Any + Send)) -> Error {
+    let message = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied());
+    Error::Query(format!("internal error: {}", message.unwrap_or("a panic")))
+}

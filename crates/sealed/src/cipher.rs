@@ -1,0 +1,129 @@
+//! The one way in which this crate encrypts: AES-256-GCM under a key used for one object.
+//!
+//! The key is HKDF-SHA-256 of a long-lived secret, a fresh 256-bit salt and the object's context.
+//! Within the object, nonces count its messages. So a nonce could repeat only if a salt did,
+//! however often a host restarts or replays a task.
+
+use davy_wire::Id;
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
+use ring::hkdf::{HKDF_SHA256, Salt};
+use ring::rand::{SecureRandom, SystemRandom};
+use zeroize::Zeroizing;
+
+use crate::Violation;
+
+pub(crate) const SALT_LEN: usize = 32;
+pub(crate) const TAG_LEN: usize = 16;
+
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).expect("the system has no source of randomness");
+    bytes
+}
+
+pub fn random_id() -> Id {
+    Id(random())
+}
+
+/// The key of one object, and how many of its messages have been sealed or opened.
+pub(crate) struct Cipher {
+    key: LessSafeKey,
+    messages: u64,
+}
+
+impl Cipher {
+    pub fn new(secret: &[u8; 32], salt: &[u8; SALT_LEN], magic: &[u8; 8], context: &[u8]) -> Self {
+        let info = [magic, context];
+        let keying = Salt::new(HKDF_SHA256, salt).extract(secret);
+        let key = keying.expand(&info, &AES_256_GCM).expect("32 bytes are within HKDF's limit");
+        Self { key: LessSafeKey::new(UnboundKey::from(key)), messages: 0 }
+    }
+
+    /// Encrypts `buffer[from..]` and adds the tag. The bytes before `from` are authenticated.
+    pub fn seal(&mut self, buffer: &mut Vec<u8>, from: usize) {
+        let nonce = self.next_nonce();
+        let (clear, message) = buffer.split_at_mut(from);
+        let tag = self.key.seal_in_place_separate_tag(nonce, Aad::from(clear), message);
+        buffer.extend_from_slice(tag.expect("messages are within GCM's limit").as_ref());
+    }
+
+    /// Undoes [`seal`](Self::seal), and returns the plaintext within `buffer`.
+    pub fn open<'a>(&mut self, buffer: &'a mut [u8], from: usize) -> Option<&'a mut [u8]> {
+        let nonce = self.next_nonce();
+        let (clear, message) = buffer.split_at_mut_checked(from)?;
+        self.key.open_in_place(nonce, Aad::from(clear), message).ok()
+    }
+
+    fn next_nonce(&mut self) -> Nonce {
+        let mut nonce = [0; 12];
+        nonce[4..].copy_from_slice(&self.messages.to_be_bytes());
+        self.messages += 1;
+        Nonce::assume_unique_for_key(nonce)
+    }
+}
+
+/// A kind of object that is sealed whole: magic, salt, ciphertext, tag.
+pub(crate) struct Envelope {
+    pub name: &'static str,
+    pub magic: &'static [u8; 8],
+}
+
+impl Envelope {
+    const HEAD_LEN: usize = 8 + SALT_LEN;
+
+    pub fn seal(&self, secret: &[u8; 32], context: &[u8], plaintext: &[u8]) -> Vec<u8> {
+        let salt = random();
+        let mut sealed = Vec::with_capacity(Self::HEAD_LEN + plaintext.len() + TAG_LEN);
+        for part in [&self.magic[..], &salt, plaintext] {
+            sealed.extend_from_slice(part);
+        }
+        Cipher::new(secret, &salt, self.magic, context).seal(&mut sealed, Self::HEAD_LEN);
+        sealed
+    }
+
+    pub fn open(
+        &self,
+        secret: &[u8; 32],
+        context: &[u8],
+        sealed: &[u8],
+    ) -> Result<Zeroizing<Vec<u8>>, Violation> {
+        let salt = sealed.strip_prefix(self.magic).and_then(<[u8]>::first_chunk);
+        let mut cipher = Cipher::new(secret, salt.ok_or(self.forged())?, self.magic, context);
+        let mut buffer = Zeroizing::new(sealed.to_vec());
+        let plaintext = cipher.open(&mut buffer, Self::HEAD_LEN).ok_or(self.forged())?;
+        Ok(Zeroizing::new(plaintext.to_vec()))
+    }
+
+    pub fn forged(&self) -> Violation {
+        Violation::Forged(self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOTE: Envelope = Envelope { name: "note", magic: b"DAVYTST1" };
+
+    #[test]
+    fn an_envelope_opens_only_whole_under_its_key_and_context() {
+        let secret = random();
+        let sealed = NOTE.seal(&secret, b"here", b"hello");
+        assert_eq!(*NOTE.open(&secret, b"here", &sealed).unwrap(), b"hello");
+        assert!(NOTE.open(&random(), b"here", &sealed).is_err());
+        assert!(NOTE.open(&secret, b"there", &sealed).is_err());
+        for at in 0..sealed.len() {
+            let mut changed = sealed.clone();
+            changed[at] ^= 1;
+            assert!(NOTE.open(&secret, b"here", &changed).is_err());
+            assert!(NOTE.open(&secret, b"here", &sealed[..at]).is_err());
+        }
+    }
+
+    #[test]
+    fn sealing_twice_uses_two_keys() {
+        let secret = random();
+        let ciphertext = || NOTE.seal(&secret, b"", &[0; 32]).split_off(Envelope::HEAD_LEN);
+        assert_ne!(ciphertext(), ciphertext());
+    }
+}

@@ -1,0 +1,202 @@
+//! Key release. A grant is signed by one owner and encrypted to one verified enclave.
+
+use std::collections::HashMap;
+
+use davy_attest::VerifiedEnclave;
+use davy_wire::{Id, ObjectName};
+use hpke::{Deserializable, Kem as _, OpModeR, OpModeS, Serializable};
+use prost::Message;
+use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
+
+use crate::job::{Job, JobRef};
+use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
+use crate::{Digest, Violation};
+
+type Kem = hpke::kem::X25519HkdfSha256;
+type Kdf = hpke::kdf::HkdfSha256;
+type Aead = hpke::aead::ChaCha20Poly1305;
+
+const MAGIC: &[u8; 8] = b"DAVYGRT1";
+const FORGED: Violation = Violation::Forged("grant");
+
+/// All that an owner gives an enclave for one job.
+#[derive(Debug)]
+pub struct Grant {
+    pub job: JobRef,
+    pub share: Share,
+    /// The keys of just the files that the job reads.
+    pub file_keys: HashMap<ObjectName, FileKey>,
+}
+
+/// The key pair that an enclave makes when it starts and that dies with it.
+pub struct EnclaveKey {
+    private: <Kem as hpke::Kem>::PrivateKey,
+    public: [u8; 32],
+}
+
+/// Proof that every owner granted one job to this enclave: the only way to open a job.
+#[derive(Debug)]
+pub struct Granted {
+    job: JobRef,
+    owners: Vec<OwnerId>,
+    shares: Vec<Share>,
+    file_keys: HashMap<ObjectName, FileKey>,
+}
+
+impl Grant {
+    /// The bytes are: magic, signature, HPKE's encapsulated key, ciphertext.
+    pub fn seal(
+        &self,
+        owner: &RootSecret,
+        enclave: &VerifiedEnclave,
+    ) -> Result<Vec<u8>, Violation> {
+        let unusable = Violation::Forged("key of an enclave");
+        if enclave.job() != &self.job.id.0 {
+            return Err(unusable);
+        }
+        let context = context(owner.owner(), enclave.public_key(), self.job.id);
+        let plaintext = Zeroizing::new(self.encoded().encode_to_vec());
+        let (encapsulated, ciphertext) = Deserializable::from_bytes(enclave.public_key())
+            .and_then(|key| {
+                hpke::single_shot_seal::<Aead, Kdf, Kem>(
+                    &OpModeS::Base,
+                    &key,
+                    &context,
+                    &plaintext,
+                    &[],
+                )
+            })
+            .map_err(|_| unusable)?;
+        let body = [&encapsulated.to_bytes()[..], &ciphertext].concat();
+        let signature = owner.signing_key().sign(&[&context[..], &body].concat());
+        Ok([&MAGIC[..], signature.as_ref(), &body].concat())
+    }
+
+    fn encoded(&self) -> Encoded {
+        let file = |(name, key): (&ObjectName, &FileKey)| EncodedKey {
+            name: name.to_string(),
+            key: key.0.to_vec(),
+        };
+        Encoded {
+            digest: self.job.digest.as_bytes().to_vec(),
+            sealed_len: self.job.sealed_len,
+            share: self.share.0.to_vec(),
+            files: self.file_keys.iter().map(file).collect(),
+        }
+    }
+
+    fn decode(plaintext: &[u8], id: Id) -> Option<Self> {
+        let encoded = Encoded::decode(plaintext).ok()?;
+        let file = |file: &EncodedKey| {
+            Some((file.name.parse().ok()?, FileKey(file.key[..].try_into().ok()?)))
+        };
+        let digest = Digest::from_slice(&encoded.digest).ok()?;
+        Some(Self {
+            job: JobRef { id, digest, sealed_len: encoded.sealed_len },
+            share: Share(encoded.share[..].try_into().ok()?),
+            file_keys: encoded.files.iter().map(file).collect::<Option<_>>()?,
+        })
+    }
+}
+
+impl EnclaveKey {
+    pub fn generate() -> Self {
+        let (private, public) = Kem::gen_keypair();
+        Self { private, public: public.to_bytes().into() }
+    }
+
+    pub fn public(&self) -> &[u8; 32] {
+        &self.public
+    }
+
+    /// Takes one grant from each of `owners`, in their order, all for the same job.
+    pub fn accept(
+        &self,
+        owners: &[OwnerId],
+        job: Id,
+        sealed: &[impl AsRef<[u8]>],
+    ) -> Result<Granted, Violation> {
+        let open = |(owner, sealed): (&OwnerId, &_)| self.open(*owner, job, AsRef::as_ref(sealed));
+        let grants: Vec<_> =
+            owners.iter().zip(sealed).map(open).collect::<Option<_>>().ok_or(FORGED)?;
+        let job = grants.first().ok_or(FORGED)?.job;
+        if grants.len() != owners.len() || grants.iter().any(|grant| grant.job != job) {
+            return Err(FORGED);
+        }
+        Ok(Granted {
+            job,
+            owners: owners.to_vec(),
+            shares: grants.iter().map(|grant| grant.share.clone()).collect(),
+            file_keys: grants.into_iter().flat_map(|grant| grant.file_keys).collect(),
+        })
+    }
+
+    /// Nothing is decrypted, let alone decoded, before the signature has been checked.
+    fn open(&self, owner: OwnerId, job: Id, sealed: &[u8]) -> Option<Grant> {
+        let context = context(owner, &self.public, job);
+        let (signature, body) = sealed.strip_prefix(MAGIC)?.split_first_chunk::<64>()?;
+        if !owner.signed(&[&context[..], body].concat(), signature) {
+            return None;
+        }
+        let (encapsulated, ciphertext) = body.split_first_chunk::<32>()?;
+        let encapsulated = Deserializable::from_bytes(encapsulated).ok()?;
+        let plaintext = hpke::single_shot_open::<Aead, Kdf, Kem>(
+            &OpModeR::Base,
+            &self.private,
+            &encapsulated,
+            &context,
+            ciphertext,
+            &[],
+        );
+        Grant::decode(&Zeroizing::new(plaintext.ok()?), job)
+    }
+}
+
+impl Granted {
+    pub fn job(&self) -> &JobRef {
+        &self.job
+    }
+
+    pub fn open(&self, sealed_job: &[u8]) -> Result<Job, Violation> {
+        Job::open(sealed_job, &self.job, &self.shares)
+    }
+
+    pub fn job_key(&self) -> JobKey {
+        JobKey::combine(&self.shares, self.job.id)
+    }
+
+    pub fn share(&self, owner: &[u8]) -> Option<&Share> {
+        self.owners.iter().position(|known| known.0 == owner).map(|at| &self.shares[at])
+    }
+
+    pub fn file_key(&self, file: &ObjectName) -> Option<&FileKey> {
+        self.file_keys.get(file)
+    }
+}
+
+/// Both signed and bound into HPKE, so that one owner cannot pass off another's ciphertext as its own.
+fn context(owner: OwnerId, enclave: &[u8; 32], job: Id) -> Vec<u8> {
+    [&MAGIC[..], &owner.0, enclave, &job.0].concat()
+}
+
+#[derive(Message, Zeroize, ZeroizeOnDrop)]
+#[prost(skip_debug)]
+struct Encoded {
+    #[prost(bytes, tag = "1")]
+    digest: Vec<u8>,
+    #[prost(uint64, tag = "2")]
+    sealed_len: u64,
+    #[prost(bytes, tag = "3")]
+    share: Vec<u8>,
+    #[prost(message, repeated, tag = "4")]
+    files: Vec<EncodedKey>,
+}
+
+#[derive(Message, Zeroize)]
+#[prost(skip_debug)]
+struct EncodedKey {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(bytes, tag = "2")]
+    key: Vec<u8>,
+}

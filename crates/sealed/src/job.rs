@@ -1,0 +1,130 @@
+//! A job: the static graph of stages that its owners granted.
+
+use davy_wire::{Id, Outline, StageOutline};
+use prost::Message;
+
+use crate::cipher::Envelope;
+use crate::keys::Share;
+use crate::manifest::EncodedFileRef;
+use crate::{Digest, Violation};
+
+const ENVELOPE: Envelope = Envelope { name: "job", magic: b"DAVYJOB1" };
+/// A sealed job's size says little of its plan.
+const PAD_TO: usize = 4 << 10;
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Job {
+    /// Each reads only from those before it. The last one's output is the result.
+    #[prost(message, repeated, tag = "1")]
+    pub stages: Vec<Stage>,
+    /// Plans name a file by its place in this list.
+    #[prost(message, repeated, tag = "2")]
+    pub files: Vec<EncodedFileRef>,
+    /// The public key of the owner who gets the result and the receipts.
+    #[prost(bytes, tag = "3")]
+    pub recipient: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Stage {
+    #[prost(uint32, tag = "1")]
+    pub tasks: u32,
+    #[prost(message, repeated, tag = "2")]
+    pub inputs: Vec<Input>,
+    /// The operators, as the `operators` crate encodes them.
+    #[prost(bytes, tag = "3")]
+    pub plan: Vec<u8>,
+}
+
+/// An edge of the graph.
+#[derive(Clone, PartialEq, Message)]
+pub struct Input {
+    #[prost(uint32, tag = "1")]
+    pub stage: u32,
+    /// Whether each producer writes one stream for all consumers, rather than one for each.
+    #[prost(bool, tag = "2")]
+    pub broadcast: bool,
+    /// Which rows go to which consumer, as the `operators` crate encodes it.
+    #[prost(bytes, tag = "3")]
+    pub routing: Vec<u8>,
+}
+
+/// What a stream is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Consumer {
+    /// The client counts as the stage after the last.
+    pub stage: u32,
+    pub input: u32,
+    /// `None` for a broadcast.
+    pub task: Option<u32>,
+}
+
+/// What a grant says of its job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JobRef {
+    pub id: Id,
+    pub digest: Digest,
+    pub sealed_len: u64,
+}
+
+impl Job {
+    pub fn outline(&self, job: Id) -> Outline {
+        let stage = |stage: &Stage| StageOutline {
+            tasks: stage.tasks,
+            inputs: stage.inputs.iter().map(|input| input.stage).collect(),
+        };
+        Outline { job, stages: self.stages.iter().map(stage).collect() }
+    }
+
+    /// The stage number under which the client reads the result.
+    pub fn client(&self) -> u32 {
+        self.stages.len() as u32
+    }
+
+    /// What `stage` reads. The client reads the last stage.
+    pub fn inputs(&self, stage: u32) -> Vec<Input> {
+        match self.stages.get(stage as usize) {
+            Some(stage) => stage.inputs.clone(),
+            None => vec![Input { stage: self.client() - 1, broadcast: true, routing: vec![] }],
+        }
+    }
+
+    /// The edges that leave `stage`, each with the consumers of its streams, in stored order.
+    pub fn outputs(&self, stage: u32) -> Vec<(Input, Vec<Consumer>)> {
+        let mut outputs = Vec::new();
+        for reader in stage + 1..=self.client() {
+            for (input, edge) in (0..).zip(self.inputs(reader)) {
+                if edge.stage == stage {
+                    let tasks = if edge.broadcast { 1 } else { self.stages[reader as usize].tasks };
+                    let consumers = (0..tasks).map(|task| edge.consumer(reader, input, task));
+                    outputs.push((edge.clone(), consumers.collect()));
+                }
+            }
+        }
+        outputs
+    }
+
+    pub fn seal(&self, id: Id, share: &Share) -> (JobRef, Vec<u8>) {
+        let mut plaintext = self.encode_length_delimited_to_vec();
+        plaintext.resize(plaintext.len().next_multiple_of(PAD_TO), 0);
+        let sealed = ENVELOPE.seal(&share.0, &id.0, &plaintext);
+        (JobRef { id, digest: blake3::hash(&plaintext), sealed_len: sealed.len() as u64 }, sealed)
+    }
+
+    /// The owner who proposed the job sealed it under its share; every owner vouched for the digest.
+    pub(crate) fn open(sealed: &[u8], job: &JobRef, shares: &[Share]) -> Result<Self, Violation> {
+        shares
+            .iter()
+            .find_map(|share| ENVELOPE.open(&share.0, &job.id.0, sealed).ok())
+            .filter(|plaintext| blake3::hash(plaintext) == job.digest)
+            .and_then(|plaintext| Self::decode_length_delimited(&plaintext[..]).ok())
+            .ok_or(ENVELOPE.forged())
+    }
+}
+
+impl Input {
+    /// How streams are addressed to `task` of `stage`, for which this edge is input number `input`.
+    pub fn consumer(&self, stage: u32, input: u32, task: u32) -> Consumer {
+        Consumer { stage, input, task: (!self.broadcast).then_some(task) }
+    }
+}

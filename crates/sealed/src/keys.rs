@@ -1,0 +1,159 @@
+//! Every secret has a type of its own, is wiped when dropped, and cannot be printed.
+//!
+//! ```text
+//! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
+//!             └─ TableKey ── seals that table's manifests, which hold its FileKeys
+//! Share (one for each owner and job) ─┬─ alone: seals the job, its result and its receipts
+//!                                     └─ with all the others: JobKey ── shuffles, partitioning
+//! ```
+
+use std::{fmt, str::FromStr};
+
+use davy_wire::{Id, Malformed, ObjectName};
+use ring::hkdf::{HKDF_SHA256, Salt};
+use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
+
+use crate::random;
+
+macro_rules! secrets {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Zeroize, ZeroizeOnDrop)]
+        pub struct $name(pub(crate) [u8; 32]);
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(concat!(stringify!($name), "(secret)"))
+            }
+        }
+    )*};
+}
+
+secrets! {
+    /// The one secret that an owner must keep.
+    RootSecret;
+    /// Seals the manifests of one table.
+    TableKey;
+    /// Encrypts one Parquet file.
+    FileKey;
+    /// One owner's contribution to one job.
+    Share;
+    /// Known only to the enclaves of one job: no owner holds another's share.
+    JobKey;
+    /// The secret from which streams derive their keys.
+    StreamSecret;
+}
+
+/// An owner's public key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct OwnerId(pub [u8; 32]);
+
+impl RootSecret {
+    pub fn generate() -> Self {
+        Self(random())
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        bytes.try_into().ok().map(Self)
+    }
+
+    /// For writing to the home, and nothing else.
+    pub fn expose(&self) -> &[u8; 32] {
+        &self.0
+    }
+
+    pub fn owner(&self) -> OwnerId {
+        let public = self.signing_key().public_key().as_ref().try_into();
+        OwnerId(public.expect("an Ed25519 public key has 32 bytes"))
+    }
+
+    pub fn table_key(&self, table: Id) -> TableKey {
+        TableKey(derive(&self.0, b"table key", &table.0))
+    }
+
+    /// The folder of a store under which this owner's tables lie.
+    pub fn folder(&self) -> ObjectName {
+        let name = derive(&self.0, b"store folder", &[]);
+        Id(*name.first_chunk().expect("16 of 32 bytes")).into()
+    }
+
+    pub(crate) fn signing_key(&self) -> Ed25519KeyPair {
+        let seed = Zeroizing::new(derive(&self.0, b"signing key", &[]));
+        Ed25519KeyPair::from_seed_unchecked(&*seed).expect("any 32 bytes are a seed")
+    }
+}
+
+impl FileKey {
+    pub fn generate() -> Self {
+        Self(random())
+    }
+
+    /// For the Parquet reader and writer, and nothing else.
+    pub fn expose(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+impl Share {
+    pub fn generate() -> Self {
+        Self(random())
+    }
+
+    /// For results addressed to this share's owner.
+    pub fn result_secret(&self) -> StreamSecret {
+        StreamSecret(derive(&self.0, b"result", &[]))
+    }
+}
+
+impl JobKey {
+    /// `shares` are in the order of the owners in the enclave's identity.
+    pub(crate) fn combine(shares: &[Share], job: Id) -> Self {
+        let mut all = Zeroizing::new(Vec::with_capacity(shares.len() * 32));
+        shares.iter().for_each(|share| all.extend_from_slice(&share.0));
+        Self(derive(&all, b"job key", &job.0))
+    }
+
+    pub fn shuffle_secret(&self) -> StreamSecret {
+        StreamSecret(derive(&self.0, b"shuffle", &[]))
+    }
+
+    /// Fills `table` with this job's secret randomness for dealing keys out to tasks.
+    pub fn fill_partitioning(&self, table: &mut [u8]) {
+        let key = Zeroizing::new(derive(&self.0, b"partitioning", &[]));
+        blake3::Hasher::new_keyed(&key).finalize_xof().fill(table);
+    }
+}
+
+impl OwnerId {
+    pub(crate) fn signed(&self, message: &[u8], signature: &[u8]) -> bool {
+        UnparsedPublicKey::new(&ED25519, self.0).verify(message, signature).is_ok()
+    }
+}
+
+impl fmt::Display for OwnerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl FromStr for OwnerId {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let mut key = [0; 32];
+        hex::decode_to_slice(text, &mut key).map_err(|_| Malformed("owner's key"))?;
+        Ok(Self(key))
+    }
+}
+
+/// HKDF-SHA-256. No label holds a zero byte, so no two (label, context) pairs give one input.
+fn derive(secret: &[u8], label: &'static [u8], context: &[u8]) -> [u8; 32] {
+    let mut key = [0; 32];
+    Salt::new(HKDF_SHA256, b"davy 1")
+        .extract(secret)
+        .expand(&[label, &[0], context], HKDF_SHA256)
+        .and_then(|output| output.fill(&mut key))
+        .expect("32 bytes are within HKDF's limit");
+    key
+}

@@ -1,0 +1,172 @@
+//! One version of a table. This is a stored format: fields may be added, never renumbered.
+
+use davy_wire::{Id, Malformed};
+use prost::Message;
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::chunks::FileRef;
+use crate::cipher::Envelope;
+use crate::keys::{FileKey, TableKey};
+use crate::{Digest, Violation};
+
+const ENVELOPE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN1" };
+
+#[derive(Clone, Message)]
+pub struct Manifest {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    /// Counts from 1.
+    #[prost(uint64, tag = "2")]
+    pub version: u64,
+    #[prost(message, optional, tag = "3")]
+    pub parent: Option<Parent>,
+    /// Microseconds since 1970, by the committing client's clock.
+    #[prost(int64, tag = "4")]
+    pub committed_at: i64,
+    /// An Arrow schema, as the flatbuffer of its IPC format.
+    #[prost(bytes, tag = "5")]
+    pub schema: Vec<u8>,
+    #[prost(message, repeated, tag = "6")]
+    pub files: Vec<FileEntry>,
+}
+
+/// The manifest of the version before, as the home pinned it.
+#[derive(Clone, Message)]
+pub struct Parent {
+    #[prost(bytes, tag = "1")]
+    pub id: Vec<u8>,
+    #[prost(uint64, tag = "2")]
+    pub size: u64,
+    #[prost(bytes, tag = "3")]
+    pub digest: Vec<u8>,
+}
+
+#[derive(Clone, Message)]
+#[prost(skip_debug)]
+pub struct FileEntry {
+    #[prost(message, required, tag = "1")]
+    file: EncodedFileRef,
+    #[prost(bytes, tag = "2")]
+    key: Vec<u8>,
+    #[prost(uint64, tag = "3")]
+    pub rows: u64,
+    /// One for each column of the schema.
+    #[prost(message, repeated, tag = "4")]
+    pub columns: Vec<ColumnStats>,
+}
+
+/// What the planner knows of one column of one file.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct ColumnStats {
+    #[prost(uint64, optional, tag = "1")]
+    pub nulls: Option<u64>,
+    /// For columns that Parquet stores as integers: dates, timestamps and short decimals too.
+    #[prost(sint64, optional, tag = "2")]
+    pub min: Option<i64>,
+    #[prost(sint64, optional, tag = "3")]
+    pub max: Option<i64>,
+    #[prost(uint64, tag = "4")]
+    pub stored_bytes: u64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct EncodedFileRef {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(uint64, tag = "2")]
+    size: u64,
+    #[prost(bytes, tag = "3")]
+    root: Vec<u8>,
+}
+
+impl Manifest {
+    pub fn seal(&self, key: &TableKey, table: Id) -> Vec<u8> {
+        ENVELOPE.seal(&key.0, &table.0, &Zeroizing::new(self.encode_to_vec()))
+    }
+
+    /// Opens the one manifest whose sealed bytes hash to `pin`. An older one would decrypt too:
+    /// the pin is what defeats rollback.
+    pub fn open(sealed: &[u8], pin: &Digest, key: &TableKey, table: Id) -> Result<Self, Violation> {
+        if blake3::hash(sealed) != *pin {
+            return Err(ENVELOPE.forged());
+        }
+        Self::decode(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.files.iter().map(FileEntry::size).sum()
+    }
+}
+
+impl FileEntry {
+    pub fn new(file: &FileRef, key: &FileKey, rows: u64, columns: Vec<ColumnStats>) -> Self {
+        Self { file: file.into(), key: key.0.to_vec(), rows, columns }
+    }
+
+    pub fn file(&self) -> Result<FileRef, Malformed> {
+        self.file.parse()
+    }
+
+    pub fn key(&self) -> Result<FileKey, Malformed> {
+        self.key[..].try_into().map(FileKey).map_err(|_| Malformed("file key"))
+    }
+
+    pub fn size(&self) -> u64 {
+        self.file.size
+    }
+}
+
+impl Drop for FileEntry {
+    fn drop(&mut self) {
+        self.key.zeroize();
+    }
+}
+
+impl std::fmt::Debug for FileEntry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FileEntry").field("name", &self.file.name).finish_non_exhaustive()
+    }
+}
+
+impl EncodedFileRef {
+    pub fn parse(&self) -> Result<FileRef, Malformed> {
+        let root = Digest::from_slice(&self.root).map_err(|_| Malformed("file hash"))?;
+        Ok(FileRef { name: self.name.parse()?, size: self.size, root })
+    }
+}
+
+impl From<&FileRef> for EncodedFileRef {
+    fn from(file: &FileRef) -> Self {
+        Self { name: file.name.to_string(), size: file.size, root: file.root.as_bytes().to_vec() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keys::RootSecret;
+    use crate::random_id;
+
+    #[test]
+    fn an_older_manifest_does_not_match_the_pin() {
+        let table = random_id();
+        let key = RootSecret::generate().table_key(table);
+        let [old, new] =
+            [1, 2].map(|version| Manifest { version, ..Default::default() }.seal(&key, table));
+        let pin = blake3::hash(&new);
+        assert_eq!(Manifest::open(&new, &pin, &key, table).unwrap().version, 2);
+        assert!(Manifest::open(&old, &pin, &key, table).is_err());
+    }
+
+    #[test]
+    fn no_key_can_be_printed() {
+        let file = FileRef { name: "a".parse().unwrap(), size: 1, root: blake3::hash(b"") };
+        let key = FileKey::generate();
+        let printed = format!("{:?} {key:?}", FileEntry::new(&file, &key, 0, vec![]));
+        assert_eq!(printed, r#"FileEntry { name: "a", .. } FileKey(secret)"#);
+    }
+}

@@ -1,0 +1,72 @@
+//! Key release, and what an enclave refuses.
+
+use davy_attest::{Channel, Evidence, Measurement, Policy, verify};
+use davy_sealed::grant::{EnclaveKey, Grant};
+use davy_sealed::job::{Job, JobRef};
+use davy_sealed::keys::{FileKey, RootSecret, Share};
+use davy_sealed::random_id;
+use davy_wire::ObjectName;
+
+fn release(owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
+    let (measurement, job) = (Measurement(vec![1; 32]), &grant.job.id.0);
+    let evidence = Evidence::simulated(&measurement, enclave.public(), job).to_bytes();
+    let policy = Policy { simulated: vec![measurement], ..Policy::default() };
+    grant.seal(owner, &verify(&evidence, job, Channel::OwnChild, &policy).unwrap()).unwrap()
+}
+
+fn propose(recipient: &[u8], id: davy_wire::Id, share: &Share) -> (JobRef, Vec<u8>) {
+    Job { recipient: recipient.to_vec(), ..Job::default() }.seal(id, share)
+}
+
+fn grant(job: JobRef, share: &Share) -> Grant {
+    Grant { job, share: share.clone(), file_keys: Default::default() }
+}
+
+#[test]
+fn a_grant_opens_its_job_and_no_other() {
+    let (owner, enclave, share) =
+        (RootSecret::generate(), EnclaveKey::generate(), Share::generate());
+    let (job, sealed) = propose(b"me", random_id(), &share);
+    let (file, key) = (ObjectName::from(random_id()), FileKey::generate());
+    let mut grant = grant(job, &share);
+    grant.file_keys.insert(file.clone(), key.clone());
+
+    let granted =
+        enclave.accept(&[owner.owner()], job.id, &[release(&owner, &enclave, &grant)]).unwrap();
+    assert_eq!(granted.file_key(&file).unwrap().expose(), key.expose());
+    assert_eq!(granted.open(&sealed).unwrap().recipient, b"me");
+    assert!(granted.open(&propose(b"you", job.id, &share).1).is_err());
+}
+
+#[test]
+fn a_grant_is_for_one_owner_enclave_and_job() {
+    let (owner, enclave, share) =
+        (RootSecret::generate(), EnclaveKey::generate(), Share::generate());
+    let (job, _) = propose(b"me", random_id(), &share);
+    let (owners, grant) = ([owner.owner()], grant(job, &share));
+    let good = release(&owner, &enclave, &grant);
+
+    let stranger = release(&RootSecret::generate(), &enclave, &grant);
+    assert!(enclave.accept(&owners, job.id, &[stranger]).is_err());
+    assert!(EnclaveKey::generate().accept(&owners, job.id, &[&good]).is_err());
+    assert!(enclave.accept(&owners, random_id(), &[&good]).is_err());
+    for at in 0..good.len() {
+        let mut changed = good.clone();
+        changed[at] ^= 1;
+        assert!(enclave.accept(&owners, job.id, &[changed]).is_err(), "byte {at}");
+    }
+}
+
+#[test]
+fn every_owner_must_grant_the_same_job() {
+    let (one, two, enclave) =
+        (RootSecret::generate(), RootSecret::generate(), EnclaveKey::generate());
+    let (owners, id, share) = ([one.owner(), two.owner()], random_id(), Share::generate());
+    let ((job, _), (other, _)) = (propose(b"me", id, &share), propose(b"you", id, &share));
+    let first = release(&one, &enclave, &grant(job, &share));
+    let second = |job| release(&two, &enclave, &grant(job, &Share::generate()));
+
+    assert!(enclave.accept(&owners, id, &[&first, &second(job)]).is_ok());
+    assert!(enclave.accept(&owners, id, &[&first, &second(other)]).is_err());
+    assert!(enclave.accept(&owners, id, &[&first]).is_err());
+}

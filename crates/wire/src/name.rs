@@ -1,0 +1,112 @@
+//! Names of stored objects, and the layout of a job's scratch folder.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Id, Malformed};
+
+const MAX_LEN: usize = 255;
+
+/// The name of an object or folder. It cannot climb out of its store.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectName(String);
+
+impl ObjectName {
+    /// The folder that holds all of a job's scratch objects.
+    pub fn scratch(job: Id) -> Self {
+        Self(format!("jobs/{job}"))
+    }
+
+    /// The sealed job. Hosts take its removal to mean that the job is over.
+    pub fn job(job: Id) -> Self {
+        Self::scratch(job).folder("job")
+    }
+
+    /// What one attempt of one task wrote.
+    pub fn output(job: Id, output: Id) -> Self {
+        Self::scratch(job).folder("outputs").child(output)
+    }
+
+    /// The scheduler's choice of attempts for one stage to read.
+    pub fn picks(job: Id, picks: Id) -> Self {
+        Self::scratch(job).folder("picks").child(picks)
+    }
+
+    /// The folder in which enclaves on a cluster ask for grants.
+    pub fn evidence(job: Id) -> Self {
+        Self::scratch(job).folder("evidence")
+    }
+
+    /// One owner's answer to the evidence named `request`.
+    pub fn grant(job: Id, request: Id, owner: usize) -> Self {
+        Self(format!("{}/grants/{request}.{owner}", Self::scratch(job)))
+    }
+
+    pub fn child(&self, id: Id) -> Self {
+        Self(format!("{self}/{id}"))
+    }
+
+    pub fn folder(&self, name: &'static str) -> Self {
+        Self(format!("{self}/{name}"))
+    }
+
+    pub fn with_suffix(&self, suffix: &'static str) -> Self {
+        Self(format!("{self}.{suffix}"))
+    }
+
+    pub fn is_in(&self, folder: &Self) -> bool {
+        self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.0.starts_with("jobs/")
+    }
+
+    /// The last segment, if it is an id.
+    pub fn id(&self) -> Option<Id> {
+        self.0.rsplit('/').next()?.parse().ok()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<Id> for ObjectName {
+    fn from(id: Id) -> Self {
+        Self(id.to_string())
+    }
+}
+
+impl FromStr for ObjectName {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'.';
+        let segment = |s: &str| !s.is_empty() && !s.starts_with('.') && s.bytes().all(plain);
+        if text.len() <= MAX_LEN && text.split('/').all(segment) {
+            Ok(Self(text.to_owned()))
+        } else {
+            Err(Malformed("object name"))
+        }
+    }
+}
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_inside_its_store() {
+        for name in ["", "/etc", "a/../b", "a//b", "a/", ".a", "a\\b", "a b", "A"] {
+            assert!(name.parse::<ObjectName>().is_err(), "{name}");
+        }
+        let grant = ObjectName::grant(Id([1; 16]), Id([2; 16]), 0);
+        assert_eq!(grant.as_str().parse(), Ok(grant));
+    }
+}
