@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::convert::{IpcSchemaEncoder, try_schema_from_flatbuffer_bytes};
-use arrow::ipc::writer::DictionaryTracker;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
 use davy_host::Store;
 use davy_sealed::manifest::{FileEntry, Manifest, Parent};
 use davy_sealed::{Digest, random_id};
@@ -161,11 +161,7 @@ impl Catalog {
         schema: SchemaRef,
         files: Vec<FileEntry>,
     ) -> Result<(Table, Option<Locked<'_>>)> {
-        let encoded = IpcSchemaEncoder::new()
-            .with_dictionary_tracker(&mut DictionaryTracker::new(false))
-            .schema_to_fb(&types::exported(&schema))
-            .finished_data()
-            .to_vec();
+        let encoded = StreamWriter::try_new(Vec::new(), &types::exported(&schema))?.into_inner()?;
         let committed_at = chrono::Utc::now().timestamp_micros();
         let mut manifest =
             Manifest { version: 1, committed_at, schema: encoded, files, ..Manifest::default() };
@@ -228,7 +224,7 @@ impl Catalog {
             other => other,
         })?;
         Ok(Table {
-            schema: types::stored(&try_schema_from_flatbuffer_bytes(&manifest.schema)?)?,
+            schema: types::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?,
             manifest,
         })
     }

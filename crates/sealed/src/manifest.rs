@@ -23,7 +23,7 @@ pub struct Manifest {
     /// Microseconds since 1970, by the committing client's clock.
     #[prost(int64, tag = "4")]
     pub committed_at: i64,
-    /// An Arrow schema, as the flatbuffer of its IPC format.
+    /// An Arrow IPC stream with a schema and no batches.
     #[prost(bytes, tag = "5")]
     pub schema: Vec<u8>,
     #[prost(message, repeated, tag = "6")]
