@@ -1,6 +1,6 @@
 """The Rust client. Every call releases the GIL and stops on Ctrl-C."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import pyarrow as pa
@@ -84,8 +84,13 @@ class Session:
     def owner(self) -> str:
         """The owner's public key, in hexadecimal."""
 
-    def sql(self, text: str) -> Frame:
-        """Plan a query. A command (`DROP TABLE`, `INSERT`, ...) runs now and has no columns."""
+    def sql(self, text: str, parameters: Mapping[str, Expr] = ...) -> Frame:
+        """Plan a query. A command (`DROP TABLE`, `INSERT`, ...) runs now and has no columns.
+
+        `parameters` fills `:name` markers, and `?` markers under the keys "1", "2", and so on.
+        """
+
+    def range(self, start: int, end: int, step: int) -> Frame: ...
 
     def explain(self, text: str) -> str:
         """The stages of a query, and what the host sees of each. Runs nothing."""
@@ -112,22 +117,137 @@ class Session:
     def close(self) -> None:
         """Stop the enclaves and remove temporary tables. Safe to call twice."""
 
+class Expr:
+    """An expression whose names are not yet resolved. `str` gives it roughly as SQL."""
+
+    @staticmethod
+    def column(name: str) -> Expr:
+        """A name as `functions.col` reads it: with dots, backticks, and a last part of `*`."""
+
+    @staticmethod
+    def named(parts: Sequence[str]) -> Expr:
+        """A name whose parts are taken as they are, such as a lambda's parameter."""
+
+    @staticmethod
+    def literal(value: pa.Array) -> Expr:
+        """The one value of an array, with its type."""
+
+    @staticmethod
+    def sql(text: str) -> Expr:
+        """An expression in SQL, perhaps with an alias."""
+
+    @staticmethod
+    def call(name: str, args: Sequence[Expr], distinct: bool = False) -> Expr:
+        """A function by its SQL name, or an operator.
+
+        The operators are `+ - * / % div & | ^ ~ = != < <= > >= <=> and or not`, `negative`, and
+        `in` (the value, then the list). `with_field` takes a struct, a literal path and a value,
+        and `drop_field` a struct and a literal path.
+        """
+
+    @staticmethod
+    def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr | None) -> Expr: ...
+    @staticmethod
+    def function(parameters: Sequence[str], body: Expr) -> Expr:
+        """A lambda."""
+
+    def alias(self, names: Sequence[str]) -> Expr:
+        """One name, or one for each column of a generator."""
+
+    def cast(self, to: str, lenient: bool = False) -> Expr:
+        """`to` is a type in DDL. A `lenient` cast gives NULL for what it cannot convert."""
+
+    def get(self, key: Expr) -> Expr:
+        """An array's element, a map's value, or a struct's field by its literal name."""
+
+    def sorted(self, descending: bool, nulls_first: bool) -> Expr:
+        """A sort key. Any other expression sorts ascending, with NULL first."""
+
+    def over(
+        self,
+        partition: Sequence[Expr],
+        order: Sequence[Expr],
+        frame: tuple[Literal["rows", "range"], int | None, int | None] | None,
+    ) -> Expr:
+        """The frame's ends are offsets from the current row, or None for no bound."""
+
 class Frame:
-    """A planned query. It reads each table's current version whenever it runs."""
+    """An analysed query. It reads each table's current version whenever it runs.
+
+    Each method resolves and checks its arguments at once, by Spark's rules.
+    """
 
     columns: list[tuple[str, str]]
-    """Each column's name and Spark type."""
+    """Each column's name and Spark type, as `dtypes` gives it."""
 
+    def arrow_schema(self) -> pa.Schema:
+        """The schema that `run().to_arrow()` will have."""
+
+    def column(self, name: str) -> Expr:
+        """`df[name]`: a column of this very frame, which stays apart from its namesakes."""
+
+    def outputs(self) -> list[Expr]:
+        """The same, for every column in order. Selecting one keeps its identity and qualifier."""
+
+    def positions(self, column: Expr) -> list[int]:
+        """The places of the columns that `column` names: none, one, or several namesakes."""
+
+    def select(self, columns: Sequence[Expr]) -> Frame:
+        """With stars, aggregates, windows and generators, as in Spark."""
+
+    def filter(self, condition: Expr) -> Frame: ...
+    def sort(self, keys: Sequence[Expr]) -> Frame: ...
     def limit(self, rows: int) -> Frame: ...
+    def offset(self, rows: int) -> Frame: ...
+    def alias(self, name: str) -> Frame: ...
+    def distinct(self, on: Sequence[int] | None = None) -> Frame:
+        """One row for each value of the columns at these places, or of all columns."""
+
+    def aggregate(
+        self,
+        keys: Sequence[Expr],
+        values: Sequence[Expr],
+        sets: Sequence[Sequence[int]] | None = None,
+    ) -> Frame:
+        """The keys, then the values. `sets` are grouping sets, as places in `keys`."""
+
+    def pivot(
+        self, keys: Sequence[Expr], column: Expr, cases: Sequence[Expr], values: Sequence[Expr]
+    ) -> Frame:
+        """The keys, then each of `values` for each literal in `cases`, named as Spark does."""
+
+    def unpivot(
+        self, ids: Sequence[Expr], values: Sequence[Expr], name: str, value: str
+    ) -> Frame: ...
+    def join(
+        self,
+        other: Frame,
+        how: Literal["inner", "left", "right", "full", "semi", "anti"],
+        on: Expr | None = None,
+        using: Sequence[str] = (),
+    ) -> Frame:
+        """With neither `on` nor `using`, every pair of rows matches."""
+
+    def combine(
+        self, other: Frame, how: Literal["union", "intersect", "except"], all: bool
+    ) -> Frame:
+        """By position, with each column widened to the two sides' common type."""
+
     def count(self) -> Frame:
         """A query whose one row and column is this query's row count."""
 
-    def run(self) -> Rows: ...
+def run(self) -> Rows: ...
     def save(self, table: str, mode: _Mode) -> None:
-        """Have the enclaves write the rows as a table."""
+        """Have the enclaves write the rows as a table. Appending matches columns by name."""
+
+    def insert(self, table: str, overwrite: bool) -> None:
+        """The same, into a table that exists, matching columns by position."""
 
     def cached(self) -> Frame:
-        """Have the enclaves write the rows as a temporary table, and read that."""
+        """Have the enclaves write the rows as a temporary table, and read that.
+
+        The columns keep their identity.
+        """
 
     def create_view(self, name: str, replace: bool) -> None: ...
     def explain(self) -> str: ...
@@ -145,3 +265,9 @@ class Rows:
 
 def parse_schema(ddl: str) -> pa.Schema:
     """The Arrow schema for Spark DDL such as `id INT, cost DECIMAL(10,2)`."""
+
+def parse_type(ddl: str) -> pa.DataType:
+    """The Arrow type for a Spark type such as `array<int>`."""
+
+def functions() -> list[str]:
+    """The name of every SQL function."""
