@@ -236,7 +236,7 @@ class Frame:
     def count(self) -> Frame:
         """A query whose one row and column is this query's row count."""
 
-def run(self) -> Rows: ...
+    def run(self) -> Rows: ...
     def save(self, table: str, mode: _Mode) -> None:
         """Have the enclaves write the rows as a table. Appending matches columns by name."""
 
