@@ -10,6 +10,10 @@ from tests.harness import PENGUINS, Davy  # noqa: E402
 from tests.servers.fixtures import hadoop_cluster, s3_server, spark_cluster  # noqa: E402, F401
 
 
+def pytest_addoption(parser):
+    parser.addoption("--tpch-scale", type=float, default=0.01, help="TPC-H's scale factor")
+
+
 @pytest.fixture
 def davy(tmp_path):
     """The command line, on an empty home and store."""
@@ -21,6 +25,15 @@ def penguins(davy):
     """The same command line, once it has sealed the table `penguins`."""
     davy.ok("seal", PENGUINS, "--table", "penguins", "--null", "NA")
     return davy
+
+
+@pytest.fixture
+def kit():
+    """A hostile host, which behaves until it is given an adversary."""
+    from tests.hostile import Kit
+
+    with Kit() as kit:
+        yield kit
 
 
 @pytest.fixture

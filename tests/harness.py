@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 PENGUINS = ROOT / "python" / "davy" / "data" / "penguins.csv"
 
@@ -68,6 +70,28 @@ class Davy:
     def objects(self):
         """Every file in the store."""
         return sorted(path for path in self.store.rglob("*") if path.is_file())
+
+    def scratch(self):
+        """The files that jobs have left in the store."""
+        return [path for path in self.objects() if path.is_relative_to(self.store / "jobs")]
+
+    @contextmanager
+    def session(self, env=None, **settings):
+        """A `SparkSession` in this process, on this home and store, with `davy.*` settings.
+
+        `env` adds variables to this process while the block lasts.
+        """
+        from davy.sql import SparkSession
+
+        given = {"home": self.env["DAVY_HOME"], "store": self.env["DAVY_STORE"], **settings}
+        builder = SparkSession.builder.config(map={f"davy.{k}": v for k, v in given.items()})
+        with pytest.MonkeyPatch.context() as patch:
+            for name in os.environ.keys() - clean_environment().keys():
+                patch.delenv(name)
+            for name, value in (env or {}).items():
+                patch.setenv(name, value)
+            with builder.create() as session:
+                yield session
 
     def _details(self, args, env, options):
         variables = {**self.env, **(env or {})}

@@ -1,5 +1,6 @@
 """Spark-style analytics on machines that you do not trust. Start at `davy.sql.SparkSession`."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 __all__ = [
@@ -7,6 +8,9 @@ __all__ = [
     "DavyError",
     "IntegrityError",
     "QueryError",
+    "Row",
+    "SparkConf",
+    "StorageLevel",
     "StoreError",
     "__version__",
 ]
@@ -20,11 +24,21 @@ if TYPE_CHECKING:
         StoreError,
         __version__,
     )
+    from davy.conf import SparkConf
+    from davy.sql import Row
+    from davy.storagelevel import StorageLevel
 else:
+    from davy._unsupported import module_attribute
+
+    _MODULES = {"Row": "sql", "SparkConf": "conf", "StorageLevel": "storagelevel"}
+
     # A runner's process imports this package too, and has no use for the client's code.
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'davy' has no attribute {name!r}")
-        from davy import _native
-
-        return getattr(_native, name)
+        if name in __all__:
+            return getattr(importlib.import_module(f"davy.{_MODULES.get(name, '_native')}"), name)
+        if name in ("errors", "sql"):
+            return importlib.import_module(f"davy.{name}")
+        if name[:1].isupper():
+            return module_attribute(__name__, name)
+        # Any other name may be a submodule that `from davy import ...` is about to load.
+        raise AttributeError(f"davy.{name} is not supported")

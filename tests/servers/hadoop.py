@@ -39,12 +39,15 @@ class HadoopCluster(Server):
 
     def files(self, folder: str = "/") -> list[str]:
         """The path of every file under `folder`."""
-        argv = [str(self.folder / "bin" / "hadoop"), "fs", "-ls", "-R", folder]
-        listing = subprocess.run(
-            argv, env=os.environ | self.env, capture_output=True, text=True, timeout=120, check=True
-        )
-        entries = listing.stdout.splitlines()
+        entries = self.shell("-ls", "-R", folder).splitlines()
         return sorted(entry.split(maxsplit=7)[7] for entry in entries if entry.startswith("-"))
+
+    def shell(self, *arguments: str) -> str:
+        """The output of `hadoop fs`."""
+        argv = [str(self.folder / "bin" / "hadoop"), "fs", *arguments]
+        return subprocess.run(
+            argv, env=os.environ | self.env, capture_output=True, text=True, timeout=120, check=True
+        ).stdout
 
     def _start(self) -> None:
         [port] = free_ports(1)

@@ -1,9 +1,11 @@
-"""The tables that stored cases and random queries read. Each is a list of files."""
+"""The tables that statements may name. Each is a list of files, and a file is an Arrow table."""
 
 from datetime import date
 from decimal import Decimal
 
 import pyarrow as pa
+
+from tests.sql.generated_tables import edges, skewed
 
 NAN, INFINITY = float("nan"), float("inf")
 
@@ -106,4 +108,8 @@ TABLES = {
     "floats": _FLOATS,
     "nested": _NESTED,
     "vacant": in_files({"k": pa.int32(), "v": pa.string()}, []),
+    "edges": edges(),
+    "facts": skewed(seed=1, sizes=[25, 0, 1, 30, 14]),
+    "dims": skewed(seed=2, sizes=[5, 4, 3]),
+    "few": skewed(seed=3, sizes=[0, 2, 1]),
 }

@@ -4,16 +4,13 @@ import json
 import os
 import signal
 import sys
-from typing import Literal
 
 import click
 
-from davy.cli import options
+from davy.cli import options, prompt
 from davy.cli.progress import stage_bars
 
-_Format = Literal["table", "csv", "json"]
-
-_FORMAT_BY_SUFFIX: dict[str, _Format] = {".csv": "csv", ".json": "json"}
+_FORMAT_BY_SUFFIX: dict[str, prompt.Format] = {".csv": "csv", ".json": "json"}
 
 # A statement such as DROP TABLE starts no enclave. Its report must still replace an older one.
 _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
@@ -34,11 +31,19 @@ _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
 def command(
     query: str | None,
     file: str | None,
-    format_: _Format | None,
+    format_: prompt.Format | None,
     output: str | None,
     report: str | None,
 ) -> None:
-    """Run a query in attested enclaves and print its checked result."""
+    """Run a query in attested enclaves and print its checked result.
+
+    With no QUERY and no FILE, prompt for statements, or read them from standard input.
+    """
+    if query is None and file is None:
+        if output is not None or report is not None:
+            raise click.UsageError("--output and --report need a QUERY or -f FILE.")
+        prompt.run(format_ or "table")
+        return
     text = options.query_text(query, file)
     for path in (output, report):
         if path is not None:
@@ -58,8 +63,7 @@ def command(
         suffix = os.path.splitext(output or "")[1].lower()
         rows.write(format_ or _FORMAT_BY_SUFFIX.get(suffix, "table"), output)
     if sys.stderr.isatty() and json.loads(job)["platform"] == "simulated":
-        notice = "The enclave is simulated: it hides nothing from its machine's administrator."
-        click.secho(notice, dim=True, err=True)
+        click.secho(prompt.SIMULATION_NOTICE, dim=True, err=True)
 
 
 def _check_writable(path: str) -> None:

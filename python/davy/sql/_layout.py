@@ -1,5 +1,6 @@
 """Lays out rows and schemas exactly as Spark's `show` and `printSchema` do."""
 
+import html
 from collections.abc import Iterator, Sequence
 from unicodedata import east_asian_width
 
@@ -26,6 +27,19 @@ def rows_text(
     lines = _records(header, rows) if vertical else _grid(header, rows, to_right=truncate > 0)
     more = f"only showing top {shown} {'row' if shown == 1 else 'rows'}"
     return "\n".join([*lines, more if len(cells) > shown else ""])
+
+
+def rows_html(
+    names: Sequence[str], cells: Sequence[Sequence[str | None]], shown: int, truncate: int
+) -> str:
+    """The same as a table for a notebook. No name or value can become markup."""
+
+    def line(tag: str, texts: Sequence[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in texts)}</tr>"
+
+    rows = [line("td", [_cell(value, truncate) for value in row]) for row in cells[:shown]]
+    footer = [f"only showing top {shown} rows"] if len(cells) > shown else []
+    return "\n".join(["<table border='1'>", line("th", names), *rows, "</table>", *footer, ""])
 
 
 def schema_text(schema: T.StructType, levels: int | None) -> str:
@@ -77,7 +91,9 @@ def _width(text: str) -> int:
 
 def _branches(type_: T.DataType, depth: int) -> Iterator[tuple[int, str]]:
     for name, member, note in _members(type_):
-        has_parameters = isinstance(member, T.DecimalType | T.DayTimeIntervalType)
+        has_parameters = isinstance(
+            member, T.DecimalType | T.DayTimeIntervalType | T.YearMonthIntervalType
+        )
         label = member.simpleString() if has_parameters else member.typeName()
         yield depth, f"{' |   ' * depth} |-- {name.translate(_ESCAPES)}: {label}{note}"
         yield from _branches(member, depth + 1)

@@ -11,18 +11,22 @@ from davy._native import QueryError
 Path = str | os.PathLike[str]
 
 
-def expand(paths: Path | Sequence[Path], recursive: bool, name_filter: str) -> list[str]:
+Partition = tuple[tuple[str, str], ...]
+"""The names and values of the folders, such as `year=2020`, that lead to a file."""
+
+
+def expand(
+    paths: Path | Sequence[Path], recursive: bool, name_filter: str
+) -> dict[Partition, list[str]]:
     """The data files under `paths` whose names match the pattern `name_filter`."""
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     patterns = [os.fspath(path) for path in given]
     filters = _glob_patterns(name_filter)
-    files = [
-        file
-        for pattern in patterns
-        for match in _matches(pattern)
-        for file in _files(match, recursive)
-        if any(fnmatchcase(os.path.basename(file), each) for each in filters)
-    ]
+    files: dict[Partition, list[str]] = {}
+    for match in [match for pattern in patterns for match in _matches(pattern)]:
+        for partition, file in _files(match, recursive, ()):
+            if any(fnmatchcase(os.path.basename(file), each) for each in filters):
+                files.setdefault(partition, []).append(file)
     if not files:
         raise QueryError(
             f"there are no data files in [{', '.join(patterns)}]; "
@@ -31,10 +35,16 @@ def expand(paths: Path | Sequence[Path], recursive: bool, name_filter: str) -> l
     return files
 
 
-def _matches(pattern: str) -> list[str]:
-    path = re.sub(r"^file:(//)?", "", pattern)
+def local(url: Path) -> str:
+    """The path on this machine."""
+    path = re.sub(r"^file:(//)?", "", os.fspath(url))
     if re.match(r"\w+://", path):
-        raise QueryError(f"reading {pattern} is not supported; plain files must be on this machine")
+        raise QueryError(f"the path {url} is not supported; plain files must be on this machine")
+    return path
+
+
+def _matches(pattern: str) -> list[str]:
+    path = local(pattern)
     if os.path.exists(path):
         return [path]
     matches = sorted({match for each in _glob_patterns(path) for match in glob.glob(each)})
@@ -52,23 +62,20 @@ def _glob_patterns(pattern: str) -> list[str]:
     return [each for part in choice[1].split(",") for each in _glob_patterns(before + part + after)]
 
 
-def _files(path: str, recursive: bool) -> Iterator[str]:
+def _files(path: str, recursive: bool, partition: Partition) -> Iterator[tuple[Partition, str]]:
     if not os.path.isdir(path):
         if not _is_hidden(path):
-            yield path
+            yield partition, path
         return
     for name in sorted(os.listdir(path)):
         entry = os.path.join(path, name)
         if _is_hidden(entry):
             continue
         if recursive or not os.path.isdir(entry):
-            yield from _files(entry, recursive)
+            yield from _files(entry, recursive, partition)
         elif "=" in name:
-            # Spark would add a column here. Skipping the folder would give another answer.
-            raise QueryError(
-                f"partition folders such as {entry} are not supported; "
-                "set recursiveFileLookup to read their files without the partition columns"
-            )
+            column, _, value = name.partition("=")
+            yield from _files(entry, recursive, (*partition, (column, value)))
 
 
 def _is_hidden(path: str) -> bool:

@@ -1,10 +1,13 @@
 """Translates types among their three forms: `DataType`, Arrow and DDL."""
 
 from collections.abc import Iterable
+from itertools import combinations_with_replacement
 
 import pyarrow as pa
 
-from davy._native import QueryError, parse_schema
+from davy._native import Frame, QueryError, parse_schema, parse_type
+from davy._unsupported import refuse
+from davy.errors import PySparkTypeError
 from davy.sql import types as T
 
 _ARROW: dict[T.DataType, pa.DataType] = {
@@ -21,7 +24,7 @@ _ARROW: dict[T.DataType, pa.DataType] = {
     T.DateType(): pa.date32(),
     T.TimestampType(): pa.timestamp("us", "UTC"),
     T.TimestampNTZType(): pa.timestamp("us"),
-    T.DayTimeIntervalType(): pa.duration("us"),
+    T.CalendarIntervalType(): pa.month_day_nano_interval(),
 }
 _SPARK: dict[pa.DataType, T.DataType] = {
     **{arrow: spark for spark, arrow in _ARROW.items()},
@@ -34,6 +37,12 @@ _SPARK: dict[pa.DataType, T.DataType] = {
     pa.large_binary(): T.BinaryType(),
     pa.binary_view(): T.BinaryType(),
     pa.date64(): T.DateType(),
+}
+_INTERVALS = {
+    interval.simpleString(): interval
+    for kind in (T.DayTimeIntervalType, T.YearMonthIntervalType)
+    for ends in combinations_with_replacement(range(len(kind._UNITS)), 2)
+    for interval in [kind(*ends)]
 }
 
 
@@ -48,6 +57,10 @@ def to_arrow(type_: T.DataType) -> pa.DataType:
             return pa.map_(to_arrow(type_.keyType), to_arrow(type_.valueType))
         case T.StructType():
             return pa.struct([(field.name, to_arrow(field.dataType)) for field in type_])
+        case T.DayTimeIntervalType():
+            return pa.duration("us")
+    if type_ not in _ARROW:
+        refuse(f"{type_.simpleString()} in Python's data", "build the column in SQL")
     return _ARROW[type_]
 
 
@@ -70,6 +83,8 @@ def from_arrow(type_: pa.DataType, naive: T.DataType | None = None) -> T.DataTyp
         return T.DecimalType(type_.precision, type_.scale)
     if pa.types.is_fixed_size_binary(type_):
         return T.BinaryType()
+    if str(type_) == "month_interval":  # pyarrow has no name for this type.
+        return T.YearMonthIntervalType()
     if type_ not in _SPARK:
         raise QueryError(f"the Arrow type {type_} is not supported; cast it to another first")
     return _SPARK[type_]
@@ -82,26 +97,44 @@ def from_arrow_fields(fields: Iterable[pa.Field], naive: T.DataType | None = Non
     )
 
 
+def of_frame(frame: Frame) -> T.StructType:
+    """A query's schema. Arrow's types keep any field's name whole, but not an interval's units."""
+    schema = from_arrow_fields(frame.arrow_schema())
+    for field, (_, name) in zip(schema, frame.columns, strict=True):
+        field.dataType = _INTERVALS.get(name, field.dataType)
+    return schema
+
+
 def from_ddl(ddl: str) -> T.DataType:
     """The type for columns, such as `id INT, name STRING`, or for one type, such as `INT`."""
     try:
         return from_arrow_fields(parse_schema(ddl))
     except QueryError as error:
         try:
-            return type_named(ddl)
-        except (QueryError, ValueError):
+            return from_arrow(parse_type(ddl))
+        except QueryError:
             raise error from None
 
 
-def type_named(name: str) -> T.DataType:
-    """The type for a name such as `array<int>`."""
-    (field,) = parse_schema(f"value {name}")
-    return from_arrow(field.type)
+def to_sql(type_: T.DataType | str) -> str:
+    """The DDL for a type. A string is taken to be DDL already."""
+    match type_:
+        case str():
+            return type_
+        case T.ArrayType():
+            return f"array<{to_sql(type_.elementType)}>"
+        case T.MapType():
+            return f"map<{to_sql(type_.keyType)}, {to_sql(type_.valueType)}>"
+        case T.StructType():
+            return f"struct<{to_ddl(type_)}>"
+        case T.DataType():
+            return type_.simpleString()
+    raise PySparkTypeError(f"expected a type, such as StringType() or 'string', not {type_!r}")
 
 
 def to_ddl(schema: T.StructType) -> str:
-    """The DDL for a schema of flat columns."""
-    return ", ".join(f"{quoted(field.name)} {field.dataType.simpleString()}" for field in schema)
+    """The DDL for a schema's columns."""
+    return ", ".join(f"{quoted(field.name)} {to_sql(field.dataType)}" for field in schema)
 
 
 def quoted(name: str) -> str:

@@ -94,7 +94,7 @@ def _value(value: Any, type_: T.DataType, name: str, nullable: bool) -> Any:
         if not nullable:
             raise _null_error(name)
         return None
-    if not isinstance(value, _ACCEPTED[type(type_)]):
+    if not isinstance(value, _ACCEPTED.get(type(type_), ())):
         kinds = f"{type_.simpleString()}, which cannot hold a Python {type(value).__name__}"
         raise QueryError(f"{name} is {kinds}; convert the value, or change the schema")
     return _converted(value, type_, name)

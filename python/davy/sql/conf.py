@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from davy._unsupported import Refusing
 from davy.settings import PREFIX, SettingError, Settings, field_name
 
 # Spark SQL settings that change answers, with the values that Davy's answers assume.
@@ -20,13 +21,14 @@ _HARMLESS = (
     "spark.sql.debug.",
     "spark.sql.execution.arrow.",
     "spark.sql.files.maxPartitionBytes",
+    "spark.sql.repl.eagerEval.",
     "spark.sql.shuffle.partitions",
     "spark.sql.warehouse.dir",
 )
 _NO_DEFAULT: Any = object()
 
 
-class RuntimeConfig:
+class RuntimeConfig(Refusing):
     """A session's settings.
 
     Those named `davy.*` say how its jobs run. Spark's tuning settings are kept and have no effect.

@@ -1,122 +1,367 @@
 """`DataFrame`."""
 
-from typing import TYPE_CHECKING, overload
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import combinations
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar, overload
 
-import pyarrow as pa
-
-from davy._native import Frame, QueryError
-from davy.sql import _from_arrow, _layout, _schemas
-from davy.sql.row import Row
-from davy.sql.types import StructField, StructType
+from davy._native import Expr, Frame, QueryError
+from davy._unsupported import refuse, refuse_name
+from davy.errors import PySparkTypeError, PySparkValueError
+from davy.sql import _names, _sampling, _summary
+from davy.sql._json_lines import JsonLines
+from davy.sql._results import Results, row_count
+from davy.sql.column import Column, Several, column_of, columns_of, listed, required
+from davy.sql.group import GroupedData
+from davy.sql.na import NO_VALUE, DataFrameNaFunctions, Scalar, Subset
+from davy.sql.stat import DataFrameStatFunctions
 from davy.sql.writer import DataFrameWriter
+from davy.storagelevel import StorageLevel
 
-if TYPE_CHECKING:
-    import pandas
+__all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
-    from davy.sql.session import SparkSession
+_T = TypeVar("_T")
+_Columns: TypeAlias = Column | str | Sequence[Column | str]
+_Keys: TypeAlias = Column | str | int | Sequence[Column | str | int]
 
-_DEFAULT_CELL_WIDTH = 20
+_JOINS: dict[str, Literal["inner", "left", "right", "full", "semi", "anti"]] = {
+    "inner": "inner",
+    "cross": "inner",
+    "left": "left",
+    "leftouter": "left",
+    "right": "right",
+    "rightouter": "right",
+    "full": "full",
+    "fullouter": "full",
+    "outer": "full",
+    "semi": "semi",
+    "leftsemi": "semi",
+    "anti": "anti",
+    "leftanti": "anti",
+}
 
 
-class DataFrame:
-    """A planned query. Each action runs it in enclaves, and gives rows only once they are checked.
+class DataFrame(Results):
+    """A query, checked as it is built. Nothing runs until an action asks for its rows."""
 
-    The result of a command, such as `DROP TABLE`, has no columns and no rows.
-    """
+    def select(self, *cols: _Columns) -> "DataFrame":
+        """These columns or expressions."""
+        return self._select(columns_of(cols))
 
-    def __init__(self, session: "SparkSession", plan: Frame) -> None:
-        self.sparkSession = session
-        self.is_cached = False
-        self._plan = plan
-        self._cache: Frame | None = None
+    def selectExpr(self, *expr: str | Sequence[str]) -> "DataFrame":
+        """These expressions, written in SQL."""
+        return self._select([Expr.sql(text) for text in listed(expr)])
 
-    @property
-    def columns(self) -> list[str]:
-        """The columns' names."""
-        return [name for name, _ in self._plan.columns]
+    def withColumn(self, colName: str, col: Column) -> "DataFrame":
+        """Add a column, or replace the one of that name."""
+        return self.withColumns({colName: col})
 
-    @property
-    def dtypes(self) -> list[tuple[str, str]]:
-        """Each column's name and type, such as `("year", "int")`."""
-        return list(self._plan.columns)
+    def withColumns(self, *colsMap: Mapping[str, Column]) -> "DataFrame":
+        """Add or replace the columns of one dictionary."""
+        if len(colsMap) != 1 or not isinstance(colsMap[0], Mapping):
+            raise PySparkTypeError("withColumns takes one dictionary of names and columns")
+        values = {name: required(col, name) for name, col in colsMap[0].items()}
+        return self._select(_names.with_columns(self._frame(), values))
 
-    @property
-    def schema(self) -> StructType:
-        """The columns and their types. Every column counts as nullable."""
-        return StructType(
-            [StructField(name, _schemas.type_named(type_)) for name, type_ in self.dtypes]
-        )
+    def withColumnRenamed(self, existing: str, new: str) -> "DataFrame":
+        """Rename a column, if there is one of that name."""
+        return self.withColumnsRenamed({existing: new})
 
-    @property
-    def write(self) -> DataFrameWriter:
-        """A writer that saves the rows as a sealed table."""
-        return DataFrameWriter(self)
+    def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> "DataFrame":
+        """Rename columns, one after another."""
+        return self._select(_names.renamed(self._frame(), colsMap))
 
-    def printSchema(self, level: int | None = None) -> None:
-        """Print the schema as a tree, `level` levels deep or whole."""
-        print(_layout.schema_text(self.schema, level))
+    def toDF(self, *cols: str) -> "DataFrame":
+        """Rename every column."""
+        outputs = self._frame().outputs()
+        if len(cols) != len(outputs):
+            raise PySparkValueError(f"there are {len(cols)} names for {len(outputs)} columns")
+        return self._select([old.alias([new]) for old, new in zip(outputs, cols, strict=True)])
 
-    def explain(self) -> None:
-        """Print the stages, and what the host sees of each. Runs nothing."""
-        print((self._cache or self._plan).explain().rstrip("\n"))
+    def drop(self, *cols: Column | str) -> "DataFrame":
+        """All but these columns. A name drops all its namesakes, and need not exist."""
+        frame, dropped = self._frame(), set()
+        for col in cols:
+            if isinstance(col, str):
+                dropped.update(_names.places(frame, col))
+            elif len(found := frame.positions(column_of(col))) > 1:
+                raise QueryError(f"{col._expr} is ambiguous; say which DataFrame's column to drop")
+            else:
+                dropped.update(found)
+        return self._select([kept for at, kept in enumerate(frame.outputs()) if at not in dropped])
+
+    def colRegex(self, colName: str) -> Column:
+        """For `select`: the columns whose names match a regular expression in backticks."""
+        if not colName.endswith("`"):
+            return self[colName]
+        if not colName.startswith("`"):
+            refuse("colRegex with a qualifier", "give only the pattern, in backticks")
+        return Several(_names.matching(self._plan, colName[1:-1]))
+
+    def alias(self, alias: str) -> "DataFrame":
+        """Qualify the columns, so that `col("alias.name")` tells a join's sides apart."""
+        return self._derive(self._frame().alias(alias))
+
+    def filter(self, condition: Column | str) -> "DataFrame":
+        """The rows for which a condition, which may be SQL, is true."""
+        test = Expr.sql(condition) if isinstance(condition, str) else column_of(condition)
+        return self._derive(self._frame().filter(test))
+
+    where = filter
+
+    def sort(self, *cols: _Keys, ascending: bool | Sequence[bool] = True) -> "DataFrame":
+        """The rows in order. A number is a column's place from 1, descending if negative."""
+        keys = [
+            self._key(-key).desc() if isinstance(key, int) and key < 0 else self._key(key)
+            for key in listed(cols)
+        ]
+        upwards = [ascending] * len(keys) if isinstance(ascending, int) else ascending
+        if not keys or len(upwards) != len(keys):
+            raise PySparkValueError("sort takes one column or more, and a direction for each")
+        keys = [key if up else key.desc() for key, up in zip(keys, upwards, strict=True)]
+        return self._derive(self._frame().sort(columns_of(keys)))
+
+    # The order of all rows is also an order within any partitions.
+    orderBy = sortWithinPartitions = sort
 
     def limit(self, num: int) -> "DataFrame":
         """At most `num` of the rows."""
-        if num < 0:
-            raise QueryError(f"a limit cannot be negative, as {num} is")
-        return DataFrame(self.sparkSession, self._frame().limit(num)) if self.columns else self
+        return self._derive(self._frame().limit(row_count(num, "limit"))) if self.columns else self
 
-    def count(self) -> int:
-        """The number of rows, counted in enclaves."""
-        if not self.columns:
-            return 0
-        return int(self._frame().count().run().to_arrow()[0][0].as_py())
+    def offset(self, num: int) -> "DataFrame":
+        """All but the first `num` rows."""
+        return self._derive(self._frame().offset(row_count(num, "offset")))
 
-    def collect(self) -> list[Row]:
-        """All the rows."""
-        return _from_arrow.to_rows(self.toArrow())
+    def distinct(self) -> "DataFrame":
+        """Each different row once."""
+        return self._derive(self._frame().distinct())
 
-    def take(self, num: int) -> list[Row]:
-        """The first `num` rows."""
-        return self.limit(num).collect()
+    def dropDuplicates(self, subset: Iterable[str] | None = None) -> "DataFrame":
+        """One row, which may be any, for each value of the columns in `subset`."""
+        if subset is None:
+            return self.distinct()
+        if isinstance(subset, str):
+            raise PySparkTypeError("subset must be a list of names, not one name")
+        places = sorted({at for name in subset for at in _names.existing(self._plan, name)})
+        return self._derive(self._frame().distinct(places)) if places else self.limit(1)
 
-    def first(self) -> Row | None:
-        """The first row, or None if there is none."""
-        return next(iter(self.take(1)), None)
+    drop_duplicates = dropDuplicates
 
-    @overload
-    def head(self) -> Row | None: ...
-    @overload
-    def head(self, n: int) -> list[Row]: ...
-    def head(self, n: int | None = None) -> Row | list[Row] | None:
-        """`take(n)`, or `first()` without `n`."""
-        return self.first() if n is None else self.take(n)
+    def join(
+        self, other: "DataFrame", on: _Columns | None = None, how: str | None = None
+    ) -> "DataFrame":
+        """Join on conditions, or on the names of columns that both sides have.
 
-    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
-        """Print the first `n` rows.
-
-        `truncate` cuts each value to that many characters, or to 20 if it is True.
-        `vertical` gives each value a line of its own.
+        `how` is inner (the default), cross, left, right, full, semi or anti.
         """
-        shown = max(n, 0)
-        cells = self._frame().limit(shown + 1).run().cells() if self.columns else []
-        width = _DEFAULT_CELL_WIDTH if truncate is True else int(truncate)
-        print(_layout.rows_text(self.columns, cells, shown, width, vertical))
+        kind = _JOINS.get((how or "inner").lower().replace("_", ""))
+        if kind is None:
+            raise PySparkValueError(f"there is no join '{how}'; use one of {', '.join(_JOINS)}")
+        terms = [] if on is None else listed([on])
+        if all(isinstance(term, str) for term in terms):
+            return self._derive(self._frame().join(other._frame(), kind, using=terms))
+        condition = reduce(operator.and_, [Column(required(term, "on")) for term in terms])
+        return self._derive(self._frame().join(other._frame(), kind, on=condition._expr))
 
-    def toArrow(self) -> pa.Table:
-        """All the rows, as an Arrow table."""
-        return self._frame().run().to_arrow() if self.columns else pa.table({})
+    def crossJoin(self, other: "DataFrame") -> "DataFrame":
+        """Every pair of rows."""
+        return self.join(other)
 
-    def toPandas(self) -> "pandas.DataFrame":
-        """All the rows, as a pandas DataFrame."""
-        return _from_arrow.to_pandas(self.toArrow())
+    def union(self, other: "DataFrame") -> "DataFrame":
+        """The rows of both, duplicates too. Columns match by position."""
+        return self._derive(self._frame().combine(other._frame(), "union", all=True))
+
+    unionAll = union
+
+    def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
+        """The rows of both, duplicates too. Columns match by name."""
+        left, right = _names.aligned(self._frame(), other._frame(), allowMissingColumns)
+        return self._select(left).union(other._select(right))
+
+    def intersect(self, other: "DataFrame") -> "DataFrame":
+        """Each row that both have, once."""
+        return self._derive(self._frame().combine(other._frame(), "intersect", all=False))
+
+    def intersectAll(self, other: "DataFrame") -> "DataFrame":
+        """Each row as often as both have it."""
+        return self._derive(self._frame().combine(other._frame(), "intersect", all=True))
+
+    def subtract(self, other: "DataFrame") -> "DataFrame":
+        """Each row that `other` lacks, once."""
+        return self._derive(self._frame().combine(other._frame(), "except", all=False))
+
+    def exceptAll(self, other: "DataFrame") -> "DataFrame":
+        """The rows that remain once each row of `other` has cancelled one."""
+        return self._derive(self._frame().combine(other._frame(), "except", all=True))
+
+    def groupBy(self, *cols: _Keys) -> GroupedData:
+        """Group the rows by these columns. A number is a column's place, from 1."""
+        return GroupedData(self, self._keys(cols))
+
+    groupby = groupBy
+
+    def rollup(self, *cols: _Keys) -> GroupedData:
+        """Group by every prefix of these columns."""
+        keys = self._keys(cols)
+        return GroupedData(self, keys, [range(size) for size in range(len(keys), -1, -1)])
+
+    def cube(self, *cols: _Keys) -> GroupedData:
+        """Group by every subset of these columns."""
+        keys = self._keys(cols)
+        sizes = range(len(keys), -1, -1)
+        sets = [subset for size in sizes for subset in combinations(range(len(keys)), size)]
+        return GroupedData(self, keys, sets)
+
+    def groupingSets(self, groupingSets: Sequence[_Keys], *cols: _Keys) -> GroupedData:
+        """Group by each of these subsets of `cols`."""
+        keys = self._keys(cols)
+        known = [self._plan.positions(key) or str(key) for key in keys]
+
+        def place(key: Expr) -> int:
+            identity = self._plan.positions(key) or str(key)
+            if identity not in known:
+                raise QueryError(f"{key} is in a grouping set; add it to the grouping columns")
+            return known.index(identity)
+
+        sets = [[place(key) for key in self._keys([members])] for members in groupingSets]
+        return GroupedData(self, keys, sets)
+
+    def agg(self, *exprs: Column | Mapping[str, str]) -> "DataFrame":
+        """Aggregate all the rows as one group."""
+        return self.groupBy().agg(*exprs)
+
+    def unpivot(
+        self, ids: _Columns, values: _Columns | None, variableColumnName: str, valueColumnName: str
+    ) -> "DataFrame":
+        """A row for each of the columns `values`, by default all but `ids`: its name and value."""
+        frame, kept = self._frame(), columns_of([ids])
+        if values is None:
+            taken = {place for column in kept for place in frame.positions(column)}
+            melted = [column for at, column in enumerate(frame.outputs()) if at not in taken]
+        else:
+            melted = columns_of([values])
+        return self._derive(frame.unpivot(kept, melted, variableColumnName, valueColumnName))
+
+    melt = unpivot
+
+    def describe(self, *cols: str | Sequence[str]) -> "DataFrame":
+        """The count, mean, deviation and extremes of number and string columns, as text."""
+        chosen = self.select(*cols) if listed(cols) else self
+        return chosen.summary("count", "mean", "stddev", "min", "max")
+
+    def summary(self, *statistics: str) -> "DataFrame":
+        """`describe` with quartiles, or with these statistics, such as `count` and `90%`."""
+        return _summary.summary(self, listed(statistics))
+
+    @property
+    def na(self) -> DataFrameNaFunctions:
+        """The methods for missing values."""
+        return DataFrameNaFunctions(self)
+
+    def dropna(
+        self, how: str = "any", thresh: int | None = None, subset: Subset = None
+    ) -> "DataFrame":
+        """`na.drop`."""
+        return self.na.drop(how, thresh, subset)
+
+    def fillna(self, value: Scalar | Mapping[str, Scalar], subset: Subset = None) -> "DataFrame":
+        """`na.fill`."""
+        return self.na.fill(value, subset)
+
+    def replace(self, to_replace: Any, value: Any = NO_VALUE, subset: Subset = None) -> "DataFrame":
+        """`na.replace`."""
+        return self.na.replace(to_replace, value, subset)
+
+    @property
+    def stat(self) -> DataFrameStatFunctions:
+        """The methods for statistics."""
+        return DataFrameStatFunctions(self)
+
+    def approxQuantile(
+        self, col: str | Sequence[str], probabilities: Sequence[float], relativeError: float
+    ) -> list[Any]:
+        """`stat.approxQuantile`."""
+        return self.stat.approxQuantile(col, probabilities, relativeError)
+
+    def corr(self, col1: str, col2: str, method: str | None = None) -> float:
+        """`stat.corr`."""
+        return self.stat.corr(col1, col2, method)
+
+    def cov(self, col1: str, col2: str) -> float:
+        """`stat.cov`."""
+        return self.stat.cov(col1, col2)
+
+    def crosstab(self, col1: str, col2: str) -> "DataFrame":
+        """`stat.crosstab`."""
+        return self.stat.crosstab(col1, col2)
+
+    def sampleBy(
+        self, col: Column | str, fractions: Mapping[Any, float], seed: int | None = None
+    ) -> "DataFrame":
+        """`stat.sampleBy`."""
+        return self.stat.sampleBy(col, fractions, seed)
+
+    def sample(
+        self,
+        withReplacement: bool | float | None = None,
+        fraction: float | None = None,
+        seed: int | None = None,
+    ) -> "DataFrame":
+        """Each row with the probability `fraction`, which may come first. It is drawn at once."""
+        if isinstance(withReplacement, float):
+            return _sampling.sample(self, withReplacement, seed if fraction is None else fraction)
+        if withReplacement:
+            refuse("sample with replacement", "sample without it")
+        return _sampling.sample(self, fraction, seed)
+
+    def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
+        """Deal each row to one part, with these odds. The deal is made at once."""
+        return _sampling.split(self, weights, seed)
+
+    def transform(self, func: Callable[..., _T], *args: Any, **kwargs: Any) -> _T:
+        """`func(self, ...)`, for use in a chain of calls."""
+        return func(self, *args, **kwargs)
+
+    def toJSON(self, use_unicode: bool = True) -> JsonLines:
+        """Each row as a JSON object, to `collect` or `take`."""
+        if not use_unicode:
+            refuse("toJSON(use_unicode=False)", "encode the strings")
+        return JsonLines(self)
+
+    @property
+    def write(self) -> DataFrameWriter:
+        """A writer that saves the rows as a sealed table, or as plain files."""
+        return DataFrameWriter(self)
+
+    def repartition(self, numPartitions: int | _Columns, *cols: _Columns) -> "DataFrame":
+        """The same rows. It is `davy.partitions` that says how jobs are cut."""
+        if not isinstance(numPartitions, int):
+            cols = (numPartitions, *cols)
+        elif numPartitions < 1:
+            raise PySparkValueError(f"there must be one partition or more, not {numPartitions}")
+        if keys := columns_of(cols):
+            self._plan.sort(keys)  # Only to check the names.
+        return self._derive(self._frame())
+
+    repartitionByRange = repartition
+
+    def coalesce(self, numPartitions: int) -> "DataFrame":
+        """The same rows. It is `davy.partitions` that says how jobs are cut."""
+        return self.repartition(numPartitions)
+
+    def hint(self, name: str, *parameters: object) -> "DataFrame":
+        """The same rows. The planner chooses from the tables' statistics."""
+        return self._derive(self._frame())
 
     def cache(self) -> "DataFrame":
         """Keep the rows in a sealed temporary table, from their next use on."""
         self.is_cached = True
         return self
 
-    def persist(self, storageLevel: object = None) -> "DataFrame":
+    def persist(
+        self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
+    ) -> "DataFrame":
         """`cache()`. The rows stay sealed in the store at every level."""
         return self.cache()
 
@@ -126,23 +371,54 @@ class DataFrame:
         self._cache = None
         return self
 
-    def createTempView(self, name: str) -> None:
-        """Give the query a name for this session's SQL. The name must be free."""
-        self._frame().create_view(name, False)
+    def checkpoint(self, eager: bool = True) -> "DataFrame":
+        """The rows in a sealed temporary table, written now or at their next use."""
+        frame = self._frame()
+        return self._derive(frame.cached()) if eager else self._derive(frame).cache()
 
-    def createOrReplaceTempView(self, name: str) -> None:
-        """Give the query a name for this session's SQL."""
-        self._frame().create_view(name, True)
+    def localCheckpoint(
+        self, eager: bool = True, storageLevel: StorageLevel | None = None
+    ) -> "DataFrame":
+        """`checkpoint`."""
+        return self.checkpoint(eager)
 
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """All the rows, for any library that takes an Arrow C stream."""
-        return self.toArrow().__arrow_c_stream__(requested_schema)
+    @overload
+    def __getitem__(self, item: str | int) -> Column: ...
+    @overload
+    def __getitem__(self, item: Column | list[Any] | tuple[Any, ...]) -> "DataFrame": ...
+    def __getitem__(self, item: Any) -> "Column | DataFrame":
+        """A column by name or place, the rows that meet a condition, or a list of columns."""
+        if isinstance(item, str):
+            return Column(self._plan.column(item))
+        if isinstance(item, int):
+            return Column(self._plan.outputs()[item])
+        return self.filter(item) if isinstance(item, Column) else self.select(*item)
 
-    def __repr__(self) -> str:
-        return f"DataFrame[{', '.join(f'{name}: {type_}' for name, type_ in self.dtypes)}]"
+    def __getattr__(self, name: str) -> Column:
+        if "_plan" not in vars(self) or name not in self.columns:
+            refuse_name("DataFrame", name, "nor is there a column of that name")
+        return self[name]
 
-    def _frame(self) -> Frame:
-        """The query to run or build on. Its first use after `cache()` fills the cache."""
-        if self.is_cached and self._cache is None:
-            self._cache = self._plan.cached()
-        return self._cache or self._plan
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(name for name in self.columns if name.isidentifier())]
+
+    def __setitem__(self, name: str, value: object) -> NoReturn:
+        raise PySparkTypeError("a DataFrame does not change; use withColumn")
+
+    def _derive(self, plan: Frame) -> "DataFrame":
+        return DataFrame(self._session, plan)
+
+    def _select(self, columns: Sequence[Expr]) -> "DataFrame":
+        if not columns:
+            refuse("a DataFrame with no columns", "keep one")
+        return self._derive(self._frame().select(columns))
+
+    def _key(self, key: Column | str | int) -> Column:
+        if not isinstance(key, int):
+            return Column(column_of(key))
+        if not 0 < key <= len(self.columns):
+            raise PySparkValueError(f"there is no column {key}; places count from 1")
+        return self[key - 1]
+
+    def _keys(self, keys: Sequence[_Keys]) -> list[Expr]:
+        return [self._key(key)._expr for key in listed(keys)]

@@ -1,61 +1,68 @@
 """`DataFrameReader`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
-from davy._native import CsvOptions, Frame, QueryError
-from davy.sql import _paths, _schemas
+from davy._native import CsvOptions, Frame, QueryError, parse_schema
+from davy._unsupported import Refusing, refuse
+from davy.sql import _json, _partitions, _paths, _schemas, _text
+from davy.sql._options import UTF8, Options, OptionValue
 from davy.sql.dataframe import DataFrame
 from davy.sql.types import StructType
 
 if TYPE_CHECKING:
     from davy.sql.session import SparkSession
 
-OptionValue = bool | int | float | str | None
+_Paths: TypeAlias = _paths.Path | Sequence[_paths.Path]
 
 # Options that are honoured only with the value that says what Davy does anyway.
 _FIXED: dict[str, dict[str, tuple[str, ...]]] = {
     "csv": {
-        "charset": ("utf-8", "utf8"),
-        "encoding": ("utf-8", "utf8"),
+        "charset": UTF8,
+        "encoding": UTF8,
         "enforceschema": ("true",),
+        "escape": ('"',),
         "mode": ("failfast",),
+        "multiline": ("true",),
         "quote": ('"',),
     },
+    "json": {"encoding": UTF8, "mode": ("failfast",)},
     "parquet": {"mergeschema": ("false",)},
+    "text": {"encoding": UTF8},
 }
 
 
-class DataFrameReader:
+class DataFrameReader(Refusing):
     """Seals plain files on this machine into a temporary table. Each option is honoured or refused.
 
     Every format takes `recursiveFileLookup` and `pathGlobFilter`. CSV also takes `header`,
-    `inferSchema`, `sep` (or `delimiter`) and `nullValue`. A malformed row is always an error.
+    `inferSchema`, `sep` (or `delimiter`) and `nullValue`, JSON `multiLine` and
+    `primitivesAsString`, and text `wholetext`. A malformed row is always an error.
     """
 
     def __init__(self, session: "SparkSession") -> None:
         self._session = session
         self._format = "parquet"
         self._schema: str | None = None
-        self._options = _Options({})
+        self._options = Options()
 
     def format(self, source: str) -> "DataFrameReader":
-        """Choose `csv` or `parquet` for `load`."""
+        """Choose `csv`, `json`, `parquet` or `text` for `load`."""
         if source.lower() not in _FIXED:
-            raise QueryError(f"the format '{source}' is not supported; use csv or parquet")
+            raise QueryError(f"the format '{source}' is not supported; use {', '.join(_FIXED)}")
         self._format = source.lower()
         return self
 
     def schema(self, schema: StructType | str) -> "DataFrameReader":
-        """Give a CSV file's columns, as a `StructType` or as DDL."""
+        """Give the columns of CSV or JSON, as a `StructType` or as DDL."""
         self._schema = schema if isinstance(schema, str) else _schemas.to_ddl(schema)
         return self
 
     def option(self, key: str, value: OptionValue) -> "DataFrameReader":
         """Set an option. Its name's case does not matter, and None changes nothing."""
-        if value is not None:
-            text = str(value).lower() if isinstance(value, bool) else str(value)
-            self._options.given[key.lower()] = (key, text)
+        self._options.set(key, value)
         return self
 
     def options(self, **options: OptionValue) -> "DataFrameReader":
@@ -66,7 +73,7 @@ class DataFrameReader:
 
     def load(
         self,
-        path: _paths.Path | Sequence[_paths.Path],
+        path: _Paths,
         format: str | None = None,
         schema: StructType | str | None = None,
         **options: OptionValue,
@@ -75,11 +82,11 @@ class DataFrameReader:
         self.format(format or self._format).options(**options)
         if schema is not None:
             self.schema(schema)
-        return DataFrame(self._session, self._seal(path))
+        return self._seal(path)
 
     def csv(
         self,
-        path: _paths.Path | Sequence[_paths.Path],
+        path: _Paths,
         schema: StructType | str | None = None,
         sep: str | None = None,
         **options: OptionValue,
@@ -87,8 +94,20 @@ class DataFrameReader:
         """Read CSV, plain or gzip. By default there is no header, and every column is a string."""
         return self.options(sep=sep, **options).load(path, "csv", schema)
 
+    def json(
+        self, path: _Paths, schema: StructType | str | None = None, **options: OptionValue
+    ) -> DataFrame:
+        """Read JSON, plain or gzip: an object on each line, or with `multiLine` in each file."""
+        return self.options(**options).load(path, "json", schema)
+
+    def text(
+        self, paths: _Paths, wholetext: bool | None = None, **options: OptionValue
+    ) -> DataFrame:
+        """Read lines, or with `wholetext` files, into the column `value`."""
+        return self.options(wholetext=wholetext, **options).load(paths, "text")
+
     def parquet(self, *paths: _paths.Path, **options: OptionValue) -> DataFrame:
-        """Read Parquet."""
+        """Read Parquet. Folders such as `year=2020` add columns."""
         return self.options(**options).load(paths, "parquet")
 
     def table(self, tableName: str) -> DataFrame:
@@ -97,50 +116,52 @@ class DataFrameReader:
         self._options.refuse_rest("a table", {})
         return self._session.table(tableName)
 
-    def _seal(self, path: _paths.Path | Sequence[_paths.Path]) -> Frame:
-        options = _Options(dict(self._options.given))
+    def _seal(self, path: _Paths) -> DataFrame:
+        options = self._options.copy()
         recursive = options.take_flag("recursivefilelookup")
         name_filter = options.take("pathglobfilter") or "*"
-        csv = self._csv_options(options) if self._format == "csv" else None
+        seal = self._sealer(options)
         options.refuse_rest(self._format, _FIXED[self._format])
         files = _paths.expand(path, recursive, name_filter)
-        if csv is not None:
-            return self._session._client.read_csv(files, csv)
-        self._refuse_schema("Parquet")
-        return self._session._client.read_parquet(files)
+        if list(files) == [()]:
+            return DataFrame(self._session, seal(files[()]))
+        if self._format != "parquet":
+            # Types would be inferred folder by folder, and could differ from Spark's.
+            folder = os.path.dirname(files[max(files)][0])
+            refuse(
+                f"the partition folder {folder} of {self._format} files",
+                "use Parquet, or set recursiveFileLookup to read without the partition columns",
+            )
+        parts = {key: DataFrame(self._session, seal(group)) for key, group in files.items()}
+        return _partitions.united(parts)
 
-    def _csv_options(self, options: "_Options") -> CsvOptions:
-        sep, delimiter = options.take("sep"), options.take("delimiter")
+    def _sealer(self, options: Options) -> Callable[[list[str]], Frame]:
+        client = self._session._client
+        if self._format == "csv":
+            return partial(client.read_csv, csv=self._csv_options(options))
+        if self._format == "json":
+            whole = options.take_flag("multiline")
+            as_text = options.take_flag("primitivesasstring")
+            schema = (
+                _schemas.from_arrow_fields(parse_schema(self._schema)) if self._schema else None
+            )
+            return lambda files: client.read_arrow(_json.read(files, schema, whole, as_text))
+        self._refuse_schema(self._format)
+        if self._format == "text":
+            whole = options.take_flag("wholetext")
+            return lambda files: client.read_arrow(_text.read(files, whole))
+        return client.read_parquet
+
+    def _csv_options(self, options: Options) -> CsvOptions:
         return CsvOptions(
             schema=self._schema,
             header=options.take_flag("header"),
             infer=options.take_flag("inferschema"),
-            separator=(sep or delimiter or ",").replace("\\t", "\t"),
+            separator=options.take_separator(),
             null=options.take("nullvalue"),
             spark_rules=True,
         )
 
     def _refuse_schema(self, source: str) -> None:
         if self._schema is not None:
-            raise QueryError(f"a schema is not supported for {source}; cast the columns in SQL")
-
-
-class _Options:
-    """Each option's spelling and value, by lower-case name. What is not taken is refused."""
-
-    def __init__(self, given: dict[str, tuple[str, str]]) -> None:
-        self.given = given
-
-    def take(self, name: str) -> str | None:
-        return self.given.pop(name, (name, None))[1]
-
-    def take_flag(self, name: str) -> bool:
-        key, value = self.given.pop(name, (name, "false"))
-        if value.lower() not in ("true", "false"):
-            raise QueryError(f"the option {key} must be true or false, not '{value}'")
-        return value.lower() == "true"
-
-    def refuse_rest(self, source: str, fixed: dict[str, tuple[str, ...]]) -> None:
-        for name, (key, value) in self.given.items():
-            if value.lower() not in fixed.get(name, ()):
-                raise QueryError(f"the option {key}={value} is not supported for {source}")
+            refuse(f"a schema for {source}", "cast the columns after reading")

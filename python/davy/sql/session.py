@@ -5,21 +5,26 @@ import threading
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import pyarrow as pa
-
 from davy._client import configure, connect
 from davy._native import QueryError, Session
+from davy._unsupported import Refusing
+from davy.conf import SparkConf
 from davy.settings import SettingError, Settings
+from davy.sql._parameters import Arguments, plan_sql
 from davy.sql._to_arrow import Schema, to_table
 from davy.sql.catalog import Catalog
 from davy.sql.conf import RuntimeConfig
+from davy.sql.context import SparkContext
 from davy.sql.dataframe import DataFrame
 from davy.sql.reader import DataFrameReader
+from davy.sql.types import StructType
+
+__all__ = ["SparkSession"]
 
 _FIXED_AT_START = ("home", "store", "host")
 
 
-class Builder:
+class Builder(Refusing):
     """Collects the settings for a `SparkSession`."""
 
     def __init__(self) -> None:
@@ -29,10 +34,12 @@ class Builder:
         self,
         key: str | None = None,
         value: object = None,
+        conf: SparkConf | None = None,
         *,
         map: Mapping[str, object] | None = None,
     ) -> "Builder":
-        """Set one setting, or all of those in `map`. See `RuntimeConfig`."""
+        """Set one setting, or all of those in `conf` or `map`. See `RuntimeConfig`."""
+        self._options.update(conf.getAll() if conf else ())
         self._options.update(map or {})
         if key is not None:
             self._options[key] = value
@@ -51,6 +58,10 @@ class Builder:
         if not url.startswith("sc://"):
             raise SettingError(f"a remote must start with sc://, unlike '{url}'")
         return self.config("davy.runner", url)
+
+    def enableHiveSupport(self) -> "Builder":
+        """Ask for tables that outlive the session, which they always do."""
+        return self
 
     def create(self) -> "SparkSession":
         """A new session, which becomes the active one."""
@@ -74,7 +85,7 @@ class _NewBuilder:
         return Builder()
 
 
-class SparkSession:
+class SparkSession(Refusing):
     """A home, a store, and the enclaves that stay attested between queries.
 
     Get one from `SparkSession.builder.getOrCreate()`. It stops at `stop()`, at the end of a `with`
@@ -82,6 +93,8 @@ class SparkSession:
     """
 
     builder = _NewBuilder()
+    version = "4.3.0"
+    """The version of Spark whose answers Davy gives."""
 
     _active: ClassVar["SparkSession | None"] = None
     _lock: ClassVar[threading.RLock] = threading.RLock()
@@ -91,6 +104,7 @@ class SparkSession:
         self._settings: Settings | None = None
         self.conf = RuntimeConfig(options, self._apply)
         self.catalog = Catalog(self)
+        self.sparkContext = SparkContext(self)
         atexit.register(self.stop)
 
     @classmethod
@@ -98,33 +112,56 @@ class SparkSession:
         """The session that `getOrCreate` would return, if there is one."""
         return SparkSession._active
 
+    @classmethod
+    def active(cls) -> "SparkSession":
+        """`getActiveSession`, of which there must be one."""
+        if SparkSession._active is None:
+            raise QueryError("there is no active session; get one from SparkSession.builder")
+        return SparkSession._active
+
     @property
     def read(self) -> DataFrameReader:
         """A reader for plain files, which it seals into a temporary table."""
         return DataFrameReader(self)
 
-    def sql(self, sqlQuery: str) -> DataFrame:
-        """Plan a query. A command, such as `INSERT` or `DROP TABLE`, runs at once."""
-        return DataFrame(self, self._client.sql(sqlQuery))
+    def sql(self, sqlQuery: str, args: Arguments = None, **kwargs: Any) -> DataFrame:
+        """Plan a query. A command, such as `INSERT` or `DROP TABLE`, runs at once.
+
+        `args` fills `:name` markers from a dictionary, or `?` markers from a list.
+        `kwargs` fills `{name}` fields with DataFrames, columns, strings and numbers.
+        """
+        return DataFrame(self, plan_sql(self._client, sqlQuery, args, kwargs))
 
     def table(self, tableName: str) -> DataFrame:
         """A sealed table or a temporary view."""
         return DataFrame(self, self._client.table(tableName))
 
-    def createDataFrame(self, data: Any, schema: Schema = None) -> DataFrame:
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: Schema = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> DataFrame:
         """Seal rows (tuples, dicts or `Row`s), a pandas DataFrame or an Arrow table.
 
         `schema` is DDL, a `StructType`, or just the columns' names. Without types, a Python int is
-        a bigint, a float a double, and a datetime a timestamp.
+        a bigint, a float a double, and a datetime a timestamp. Every row is looked at and checked.
         """
         return DataFrame(self, self._client.read_arrow(to_table(data, schema)))
 
-    def range(self, start: int, end: int | None = None, step: int = 1) -> DataFrame:
+    def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
+        """No rows, with these columns."""
+        return self.createDataFrame([], schema)
+
+    def range(
+        self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
+    ) -> DataFrame:
         """One bigint column, `id`, that counts as Python's `range` does."""
         if step == 0:
             raise QueryError("the step of a range cannot be 0")
-        ids = pa.arange(0, start, step) if end is None else pa.arange(start, end, step)
-        return self.createDataFrame(pa.table({"id": ids}))
+        first, stop = (0, start) if end is None else (start, end)
+        return DataFrame(self, self._client.range(int(first), int(stop), int(step)))
 
     def stop(self) -> None:
         """Stop the enclaves and remove the temporary tables. Safe to call twice."""

@@ -1,25 +1,33 @@
 """Spark's data types, for schemas."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from davy._unsupported import refuse_name, refusing
 from davy.sql.row import Row
 
 __all__ = [
     "ArrayType",
+    "AtomicType",
     "BinaryType",
     "BooleanType",
     "ByteType",
+    "CalendarIntervalType",
     "DataType",
     "DateType",
     "DayTimeIntervalType",
     "DecimalType",
     "DoubleType",
     "FloatType",
+    "FractionalType",
     "IntegerType",
+    "IntegralType",
     "LongType",
     "MapType",
     "NullType",
+    "NumericType",
     "Row",
     "ShortType",
     "StringType",
@@ -27,6 +35,7 @@ __all__ = [
     "StructType",
     "TimestampNTZType",
     "TimestampType",
+    "YearMonthIntervalType",
 ]
 
 _SQL_NAMES = {
@@ -34,9 +43,8 @@ _SQL_NAMES = {
     "short": "smallint",
     "integer": "int",
     "long": "bigint",
-    "daytimeinterval": "interval day to second",
 }
-_TYPE_NAMES = {"null": "void", "timestampntz": "timestamp_ntz"}
+_TYPE_NAMES = {"null": "void", "timestampntz": "timestamp_ntz", "calendarinterval": "interval"}
 
 
 class DataType:
@@ -52,6 +60,26 @@ class DataType:
         """The type as SQL spells it, such as `int` or `array<string>`."""
         return _SQL_NAMES.get(self.typeName(), self.typeName())
 
+    def jsonValue(self) -> Any:
+        """The type in the form that `StructType.fromJson` reads."""
+        return self.simpleString() if vars(self) else self.typeName()
+
+    def json(self) -> str:
+        """`jsonValue`, as text."""
+        return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    @classmethod
+    def fromDDL(cls, ddl: str) -> "DataType":
+        """The type for columns, such as `id INT, name STRING`, or for one type, such as `INT`."""
+        from davy.sql._schemas import from_ddl
+
+        return from_ddl(ddl)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            refuse_name(type(self).__name__, name)
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
 
@@ -62,64 +90,109 @@ class DataType:
         return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
 
 
+class AtomicType(DataType):
+    """The base of types that have no members."""
+
+
+class NumericType(AtomicType):
+    """The base of numbers."""
+
+
+class IntegralType(NumericType):
+    """The base of integers."""
+
+
+class FractionalType(NumericType):
+    """The base of numbers with a fraction."""
+
+
 class NullType(DataType):
     """The type of a bare NULL."""
 
 
-class BooleanType(DataType):
+class BooleanType(AtomicType):
     """True or false."""
 
 
-class ByteType(DataType):
+class ByteType(IntegralType):
     """An 8-bit signed integer."""
 
 
-class ShortType(DataType):
+class ShortType(IntegralType):
     """A 16-bit signed integer."""
 
 
-class IntegerType(DataType):
+class IntegerType(IntegralType):
     """A 32-bit signed integer."""
 
 
-class LongType(DataType):
+class LongType(IntegralType):
     """A 64-bit signed integer."""
 
 
-class FloatType(DataType):
+class FloatType(FractionalType):
     """A 32-bit floating-point number."""
 
 
-class DoubleType(DataType):
+class DoubleType(FractionalType):
     """A 64-bit floating-point number."""
 
 
-class StringType(DataType):
+class StringType(AtomicType):
     """Unicode text."""
 
 
-class BinaryType(DataType):
+class BinaryType(AtomicType):
     """Bytes."""
 
 
-class DateType(DataType):
+class DateType(AtomicType):
     """A calendar day."""
 
 
-class TimestampType(DataType):
+class TimestampType(AtomicType):
     """An instant, to the microsecond."""
 
 
-class TimestampNTZType(DataType):
+class TimestampNTZType(AtomicType):
     """A day and a time of day, in no time zone."""
 
 
-class DayTimeIntervalType(DataType):
+class _Interval(AtomicType):
+    """An interval whose units run from `startField` to `endField`, by default all of them."""
+
+    _UNITS: ClassVar[tuple[str, ...]]
+
+    def __init__(self, startField: int | None = None, endField: int | None = None) -> None:
+        last = len(self._UNITS) - 1 if startField is None else startField
+        self.startField = startField or 0
+        self.endField = last if endField is None else endField
+
+    def simpleString(self) -> str:
+        ends = dict.fromkeys([self._UNITS[self.startField], self._UNITS[self.endField]])
+        return f"interval {' to '.join(ends)}"
+
+
+class DayTimeIntervalType(_Interval):
     """A length of time, to the microsecond."""
+
+    _UNITS = ("day", "hour", "minute", "second")
+    DAY, HOUR, MINUTE, SECOND = range(4)
+
+
+class YearMonthIntervalType(_Interval):
+    """A number of months."""
+
+    _UNITS = ("year", "month")
+    YEAR, MONTH = range(2)
+
+
+class CalendarIntervalType(DataType):
+    """Months, days and microseconds, each counted apart."""
 
 
 @dataclass(eq=False, repr=False)
-class DecimalType(DataType):
+class DecimalType(FractionalType):
     """An exact number of `precision` digits, `scale` of them after the point."""
 
     precision: int = 10
@@ -142,6 +215,9 @@ class ArrayType(DataType):
     def simpleString(self) -> str:
         return f"array<{self.elementType.simpleString()}>"
 
+    def jsonValue(self) -> Any:
+        return {"type": "array", **vars(self), "elementType": self.elementType.jsonValue()}
+
 
 @dataclass(eq=False, repr=False)
 class MapType(DataType):
@@ -154,6 +230,10 @@ class MapType(DataType):
     def simpleString(self) -> str:
         return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
 
+    def jsonValue(self) -> Any:
+        members = {"keyType": self.keyType.jsonValue(), "valueType": self.valueType.jsonValue()}
+        return {"type": "map", **vars(self), **members}
+
 
 @dataclass(eq=False, repr=False)
 class StructField(DataType):
@@ -162,9 +242,23 @@ class StructField(DataType):
     name: str
     dataType: DataType
     nullable: bool = True
+    metadata: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        self.metadata = self.metadata or {}
 
     def simpleString(self) -> str:
         return f"{self.name}:{self.dataType.simpleString()}"
+
+    def jsonValue(self) -> Any:
+        type_, rest = (
+            self.dataType.jsonValue(),
+            {"nullable": self.nullable, "metadata": self.metadata},
+        )
+        return {"name": self.name, "type": type_, **rest}
+
+    def __repr__(self) -> str:
+        return f"StructField({self.name!r}, {self.dataType!r}, {self.nullable})"
 
 
 @dataclass(eq=False, repr=False)
@@ -183,18 +277,34 @@ class StructType(DataType):
         return self.names
 
     def add(
-        self, field: StructField | str, data_type: DataType | None = None, nullable: bool = True
+        self,
+        field: StructField | str,
+        data_type: DataType | str | None = None,
+        nullable: bool = True,
+        metadata: dict[str, Any] | None = None,
     ) -> "StructType":
         """Append a field, given whole or as a name and a type, and return this schema."""
         if isinstance(field, str):
-            if not isinstance(data_type, DataType):
+            if data_type is None:
                 raise TypeError(f"the field {field} needs a type, such as StringType()")
-            field = StructField(field, data_type, nullable)
+            field = StructField(field, _from_json(data_type), nullable, metadata)
         self.fields.append(field)
         return self
 
     def simpleString(self) -> str:
         return f"struct<{','.join(member.simpleString() for member in self.fields)}>"
+
+    def jsonValue(self) -> Any:
+        return {"type": "struct", "fields": [member.jsonValue() for member in self.fields]}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "StructType":
+        """The schema whose `jsonValue` this is."""
+        schema = cls()
+        for each in json["fields"]:
+            type_ = _from_json(each["type"])
+            schema.add(each["name"], type_, each.get("nullable", True), each.get("metadata"))
+        return schema
 
     def __iter__(self) -> Iterator[StructField]:
         return iter(self.fields)
@@ -208,3 +318,21 @@ class StructType(DataType):
         if key not in self.names:
             raise KeyError(key)
         return self.fields[self.names.index(key)]
+
+
+def _from_json(value: Any) -> DataType:
+    match value:
+        case DataType():
+            return value
+        case {"type": "array"}:
+            return ArrayType(_from_json(value["elementType"]), value["containsNull"])
+        case {"type": "map"}:
+            keys, values = _from_json(value["keyType"]), _from_json(value["valueType"])
+            return MapType(keys, values, value["valueContainsNull"])
+        case {"type": "struct"}:
+            return StructType.fromJson(value)
+    return DataType.fromDDL(str(value))
+
+
+if not TYPE_CHECKING:
+    __getattr__ = refusing(__name__)

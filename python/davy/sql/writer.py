@@ -1,14 +1,20 @@
 """`DataFrameWriter`."""
 
-import secrets
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from davy._native import QueryError
-from davy.sql._schemas import quoted
+from davy._unsupported import Refusing, refuse
+from davy.sql import _folders, _names, _paths
+from davy.sql._formats import FORMATS
+from davy.sql._options import Options, OptionValue
+from davy.sql.column import listed
 
 if TYPE_CHECKING:
     from davy.sql.dataframe import DataFrame
 
+_Names: TypeAlias = str | Sequence[str] | None
 _Mode = Literal["error", "append", "overwrite", "ignore"]
 
 _MODES: dict[str, _Mode] = {
@@ -21,15 +27,22 @@ _MODES: dict[str, _Mode] = {
 }
 
 
-class DataFrameWriter:
-    """Has enclaves write a DataFrame as a sealed table, which changes whole or not at all."""
+class DataFrameWriter(Refusing):
+    """Saves a DataFrame. Each option is honoured or refused.
+
+    A table is written and sealed by enclaves, and changes whole or not at all. Files are written
+    on this machine from the checked result, and are not encrypted.
+    """
 
     def __init__(self, frame: "DataFrame") -> None:
         self._frame = frame
         self._mode: _Mode = "error"
+        self._format = "parquet"
+        self._keys: list[str] = []
+        self._options = Options()
 
     def mode(self, saveMode: str | None) -> "DataFrameWriter":
-        """What to do if the table exists: `error`, `append`, `overwrite` or `ignore`."""
+        """What to do if the table or the folder exists: `error`, `append`, `overwrite` or `ignore`."""
         if saveMode is not None:
             if saveMode.lower() not in _MODES:
                 raise QueryError(
@@ -39,23 +52,125 @@ class DataFrameWriter:
         return self
 
     def format(self, source: str) -> "DataFrameWriter":
-        """Accept `parquet`, the format of every sealed table."""
-        if source.lower() != "parquet":
-            raise QueryError(f"the format '{source}' is not supported; tables are sealed Parquet")
+        """Choose `csv`, `json`, `parquet` or `text` for `save`. Tables are always Parquet."""
+        if source.lower() not in FORMATS:
+            refuse(f"the format '{source}'", f"use {', '.join(FORMATS)}")
+        self._format = source.lower()
         return self
 
-    def saveAsTable(self, name: str, format: str | None = None, mode: str | None = None) -> None:
+    def option(self, key: str, value: OptionValue) -> "DataFrameWriter":
+        """Set an option. Its name's case does not matter, and None changes nothing."""
+        self._options.set(key, value)
+        return self
+
+    def options(self, **options: OptionValue) -> "DataFrameWriter":
+        """Set several options."""
+        for key, value in options.items():
+            self.option(key, value)
+        return self
+
+    def partitionBy(self, *cols: str | Sequence[str]) -> "DataFrameWriter":
+        """Put these columns last in a table, or in the names of folders for files."""
+        self._keys = listed(cols)
+        return self
+
+    def saveAsTable(
+        self,
+        name: str,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: _Names = None,
+        **options: OptionValue,
+    ) -> None:
         """Write the rows as the table `name`."""
-        self.format(format or "parquet").mode(mode)
-        self._frame._frame().save(name, self._mode)
+        self._configure(format, mode, partitionBy, options)
+        self._check_for_table()
+        data, keys = self._places()
+        ordered = self._frame.select([self._frame[place] for place in data + keys])
+        ordered._frame().save(name, self._mode)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Add the rows to an existing table, or replace its rows. Columns match by position."""
+        self._check_for_table()
+        if self._keys:
+            raise QueryError("insertInto follows the table's own layout; leave partitionBy out")
         replace = self._mode == "overwrite" if overwrite is None else overwrite
-        insert = "INSERT OVERWRITE TABLE" if replace else "INSERT INTO"
-        session, view = self._frame.sparkSession, f"insert_{secrets.token_hex(8)}"
-        self._frame.createTempView(view)
-        try:
-            session.sql(f"{insert} {quoted(tableName)} SELECT * FROM {view}")
-        finally:
-            session.catalog.dropTempView(view)
+        self._frame._frame().insert(tableName, replace)
+
+    def save(
+        self,
+        path: _paths.Path,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: _Names = None,
+        **options: OptionValue,
+    ) -> None:
+        """Write plain files into the folder `path`, in the chosen format, by default Parquet."""
+        self._configure(format, mode, partitionBy, options)
+        rest = self._options.copy()
+        format_ = FORMATS[self._format](rest)
+        rest.refuse_rest(self._format, {})
+        frame, schema = self._frame, self._frame.schema
+        data, keys = self._places()
+        columns = format_.prepare([(frame[place], schema[place]) for place in data])
+        target = Path(_paths.local(path)).resolve()
+        if self._may_write(target):
+            table = frame.select(*columns, *(frame[key].cast("string") for key in keys)).toArrow()
+            parts = _folders.split(table, [schema[key].name for key in keys])
+            _folders.write(target, parts, format_, replace=self._mode == "overwrite")
+
+    def csv(self, path: _paths.Path, mode: str | None = None, **options: OptionValue) -> None:
+        """`save` as CSV."""
+        self.options(**options).save(path, "csv", mode)
+
+    def json(self, path: _paths.Path, mode: str | None = None, **options: OptionValue) -> None:
+        """`save` as JSON, an object on each line."""
+        self.options(**options).save(path, "json", mode)
+
+    def parquet(
+        self,
+        path: _paths.Path,
+        mode: str | None = None,
+        partitionBy: _Names = None,
+        compression: str | None = None,
+    ) -> None:
+        """`save` as Parquet."""
+        self.save(path, "parquet", mode, partitionBy, compression=compression)
+
+    def text(
+        self, path: _paths.Path, compression: str | None = None, **options: OptionValue
+    ) -> None:
+        """`save` one column of strings as lines."""
+        self.options(compression=compression, **options).save(path, "text")
+
+    def _configure(
+        self, format: str | None, mode: str | None, keys: _Names, options: dict[str, OptionValue]
+    ) -> None:
+        self.format(format or self._format).mode(mode).options(**options)
+        if keys is not None:
+            self.partitionBy(keys)
+
+    def _check_for_table(self) -> None:
+        if self._format != "parquet":
+            refuse(f"the format '{self._format}' for a table", "tables are sealed Parquet")
+        self._options.refuse_rest("a table", {})
+
+    def _places(self) -> tuple[list[int], list[int]]:
+        """Where the ordinary columns are, and the partition columns."""
+        plan = self._frame._plan
+        _names.check_distinct(self._frame.columns)
+        _names.check_distinct(self._keys)
+        keys = [_names.existing(plan, name)[0] for name in self._keys]
+        data = [place for place in range(len(plan.columns)) if place not in keys]
+        if not data:
+            raise QueryError("there is no column to write, besides any in partitionBy")
+        return data, keys
+
+    def _may_write(self, target: Path) -> bool:
+        for setting in ("davy.home", "davy.store"):
+            own = Path(str(self._frame.sparkSession.conf.get(setting)).removeprefix("file://"))
+            if own.resolve().is_relative_to(target) or target.is_relative_to(own.resolve()):
+                raise QueryError(f"{target} overlaps {setting}; write plain files elsewhere")
+        if target.exists() and self._mode == "error":
+            raise QueryError(f"{target} already exists; use the mode overwrite or append")
+        return not (target.exists() and self._mode == "ignore")

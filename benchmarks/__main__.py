@@ -1,0 +1,65 @@
+"""`python -m benchmarks [NAME...]`: tables go to standard output, progress to standard error."""
+
+import argparse
+import dataclasses
+import importlib
+import os
+
+from benchmarks import markdown
+from benchmarks.options import Options
+
+NAMES = ("tpch", "seal", "startup", "partitions", "cluster", "scaling", "planning", "tpcds")
+
+
+def main() -> None:
+    names, given = _arguments()
+    for variable in [name for name in os.environ if name.startswith("DAVY_")]:
+        del os.environ[variable]
+    for name in names:
+        # A benchmark is a module with `DEFAULTS` and `run`, which yields paragraphs and tables.
+        benchmark = importlib.import_module(f"benchmarks.{name}")
+        options: Options = dataclasses.replace(benchmark.DEFAULTS, **given)
+        for block in benchmark.run(options):
+            print(block, end="\n\n", flush=True)
+        print(markdown.provenance(name, given), end="\n\n", flush=True)
+
+
+def _arguments() -> tuple[list[str], dict[str, object]]:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Run benchmarks and print their figures as Markdown. See docs/benchmarks.md.",
+        argument_default=argparse.SUPPRESS,
+    )
+    parser.add_argument(
+        "names", metavar="NAME", nargs="*", default=["tpch"], help=f"{', '.join(NAMES)}"
+    )
+    parser.add_argument("--scale", type=_scale, help="the size of the data, such as 0.1")
+    parser.add_argument("--rounds", type=_count, help="how many times to take each measurement")
+    parser.add_argument("--queries", type=_counts, metavar="N,N", help="run only these queries")
+    parser.add_argument("--tasks", type=_count, help="the most tasks in a stage, for scaling")
+    given = vars(parser.parse_args())
+    names = given.pop("names")
+    for name in names:
+        if name not in NAMES:
+            parser.error(f"there is no benchmark {name}; choose from {', '.join(NAMES)}")
+    return names, given
+
+
+def _scale(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"{text} is not positive")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)
+
+
+def _counts(text: str) -> tuple[int, ...]:
+    return tuple(map(_count, text.split(",")))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""TPC-H on one Spark cluster: Davy on sealed tables, against Spark SQL on plain files."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark.sql.connect.session import SparkSession
+
+from benchmarks.answers import Engine
+from benchmarks.markdown import versioned
+from benchmarks.options import Options
+from benchmarks.race import race
+from benchmarks.tpc import TPCH, duckdb_on
+from benchmarks.workspace import workspace
+from tests.servers.spark import SparkCluster
+
+DEFAULTS = Options(rounds=3)
+
+_CORES = 2
+_WARM_UPS = 2
+
+
+def run(options: Options) -> Iterator[str]:
+    queries, files = options.chosen(TPCH), TPCH.files(options.scale)
+    with (
+        workspace(files) as sealed,
+        SparkCluster(executor_memory="3g") as cluster,
+        sealed.engine(runner=cluster.connect_url, enclaves=_CORES, allow_simulated=True) as davy,
+        _spark_sql_on(files, cluster.connect_url) as spark,
+        duckdb_on(files) as duckdb,
+    ):
+        yield race({"Davy": davy, "Spark SQL": spark}, queries, duckdb, options.rounds, _WARM_UPS)
+    yield (
+        f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
+        f"with {versioned('PySpark')}."
+    )
+
+
+@contextmanager
+def _spark_sql_on(files: Mapping[str, Path], url: str) -> Iterator[Engine]:
+    session = SparkSession.builder.remote(url).create()
+    try:
+        # The default of 200 partitions is meant for a far larger cluster.
+        session.conf.set("spark.sql.shuffle.partitions", 2 * _CORES)
+        for table, path in files.items():
+            session.read.parquet(str(path)).createTempView(table)
+        yield lambda query: session.sql(query).toArrow()
+    finally:
+        session.stop()

@@ -1,0 +1,23 @@
+"""What the command line can say about a benchmark."""
+
+from dataclasses import dataclass
+
+from benchmarks.tpc import Suite
+
+
+@dataclass(frozen=True)
+class Options:
+    scale: float = 1
+    rounds: int = 5
+    queries: tuple[int, ...] = ()
+    """Empty for all."""
+    tasks: int = 256
+    """The most tasks in a stage, for `scaling`."""
+
+    def chosen(self, suite: Suite) -> dict[int, str]:
+        """The chosen queries of `suite`, by number."""
+        texts = suite.queries()
+        for number in self.queries:
+            if number not in texts:
+                raise SystemExit(f"{suite.name} has queries 1 to {len(texts)}, and no {number}")
+        return {number: texts[number] for number in self.queries or texts}

@@ -1,0 +1,100 @@
+"""Real Spark as a reference, with its answers kept on disk because they take long."""
+
+import hashlib
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from benchmarks.answers import Engine
+from benchmarks.tpc import Suite
+from tests.servers import install
+from tests.servers.server import LOOPBACK
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+LOCAL_SETTINGS: dict[str, Any] = {
+    "spark.master": "local[*]",
+    "spark.driver.bindAddress": LOOPBACK,
+    "spark.driver.host": LOOPBACK,
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+_REFERENCE_SETTINGS: dict[str, Any] = {
+    **LOCAL_SETTINGS,
+    "spark.driver.memory": "4g",
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.shuffle.partitions": "2",
+}
+
+# On little data Spark's time goes to planning again and to compiling, rather than to the rows.
+_SMALL_DATA_SETTINGS: dict[str, Any] = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:ReservedCodeCacheSize=256m -Xms1g",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+}
+
+
+def local_environment() -> dict[str, str]:
+    """The variables with which PySpark finds Java and stays on loopback."""
+    return {
+        "JAVA_HOME": str(install.java_home()),
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": LOOPBACK,
+    }
+
+
+@contextmanager
+def spark_on(suite: Suite, scale: float) -> Iterator[Engine]:
+    """Spark on a suite's tables. It starts at the first query whose answer is not cached.
+
+    It runs in a child process, since PySpark's JVM lasts as long as the process that started it.
+    """
+    answers = suite.folder(scale) / f"spark-{metadata.version('pyspark')}"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+
+        def answer(query: str) -> pa.Table:
+            path = answers / f"{hashlib.sha256(query.encode()).hexdigest()}.arrow"
+            if not path.exists():
+                child.submit(_store_answer, suite, scale, query, path).result()
+            return pa.ipc.open_file(path.read_bytes()).read_all()
+
+        yield answer
+
+
+def _store_answer(suite: Suite, scale: float, query: str, path: Path) -> None:
+    try:
+        answer = _session(suite, scale).sql(query).toArrow()
+    except Exception as error:
+        # PySpark's own exceptions cannot be pickled for the parent.
+        raise RuntimeError(f"Spark gave no answer: {error}") from None
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    with pa.ipc.new_file(str(draft), answer.schema) as file:
+        file.write_table(answer)
+    draft.replace(path)
+
+
+@cache
+def _session(suite: Suite, scale: float) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    os.environ.update(local_environment())
+    settings = _REFERENCE_SETTINGS | (_SMALL_DATA_SETTINGS if scale < 1 else {})
+    session = SparkSession.builder.config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    for table, path in suite.files(scale).items():
+        session.read.parquet(str(path)).createTempView(table)
+    return session

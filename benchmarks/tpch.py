@@ -1,0 +1,33 @@
+"""TPC-H: Davy on sealed tables in one enclave, against DataFusion and DuckDB on plain files."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import datafusion
+
+from benchmarks.answers import Engine
+from benchmarks.markdown import versioned
+from benchmarks.options import Options
+from benchmarks.race import race
+from benchmarks.tpc import TPCH, duckdb_on
+from benchmarks.workspace import workspace
+
+DEFAULTS = Options()
+
+
+def run(options: Options) -> Iterator[str]:
+    queries, files = options.chosen(TPCH), TPCH.files(options.scale)
+    with workspace(files) as sealed, sealed.engine() as davy, duckdb_on(files) as duckdb:
+        engines = {"Davy": davy, "DataFusion": _datafusion_on(files), "DuckDB": duckdb}
+        yield race(engines, queries, duckdb, options.rounds)
+    yield (
+        f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
+        f"with {versioned('DataFusion')} and {versioned('DuckDB')}."
+    )
+
+
+def _datafusion_on(files: Mapping[str, Path]) -> Engine:
+    context = datafusion.SessionContext()
+    for table, path in files.items():
+        context.register_parquet(table, str(path))
+    return lambda query: context.sql(query).to_arrow_table()

@@ -1,0 +1,73 @@
+"""Columns that live in the names of folders, such as `year=2020`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from davy._native import QueryError
+from davy._unsupported import refuse
+from davy.sql import functions as F
+from davy.sql._paths import Partition
+
+if TYPE_CHECKING:
+    from davy.sql.dataframe import DataFrame
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+_RESERVED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
+_NUMBERS = ("int", "bigint", "double")
+
+
+def folder_name(column: str, value: str | None) -> str:
+    """The folder for one value. Whatever the value is, this is one step down and no more."""
+    return f"{_escaped(column)}={_escaped(value) if value else _NULL}"
+
+
+def united(parts: Mapping[Partition, "DataFrame"]) -> "DataFrame":
+    """The rows of every folder, each followed by its folders' values."""
+    layouts = {tuple(unquote(name) for name, _ in partition) for partition in parts}
+    if len(layouts) > 1 or len({tuple(part.dtypes) for part in parts.values()}) > 1:
+        raise QueryError("the partition folders differ in their columns; read them one by one")
+    (names,) = layouts
+    rows = [[None if text == _NULL else unquote(text) for _, text in key] for key in parts]
+    types = [_common_type(values) for values in zip(*rows, strict=True)]
+    frames = [
+        part.withColumns(
+            {n: F.lit(v).cast(t) for n, v, t in zip(names, values, types, strict=True)}
+        )
+        for part, values in zip(parts.values(), rows, strict=True)
+    ]
+    return _union(frames)
+
+
+def _escaped(text: str) -> str:
+    return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", text)
+
+
+def _common_type(values: Sequence[str | None]) -> str:
+    types = {_type_of(value) for value in values if value is not None}
+    if len(types) <= 1:
+        return types.pop() if types else "void"
+    # A double cannot hold every bigint, so Spark keeps that mixture as text.
+    if types <= set(_NUMBERS) and not types >= {"bigint", "double"}:
+        return max(types, key=_NUMBERS.index)
+    return "string"
+
+
+def _type_of(value: str) -> str:
+    if re.fullmatch(r"[+-]?[0-9]+", value) and -(2**63) <= int(value) < 2**63:
+        return "int" if -(2**31) <= int(value) < 2**31 else "bigint"
+    if re.fullmatch(r"[+-]?[0-9]*\.[0-9]+", value):
+        return "double"
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+        return "date"
+    if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d)?", value):
+        return "timestamp"
+    if re.fullmatch(r"\s*[+-]?(NaN|Infinity|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?)\s*", value):
+        refuse(f"the partition value {value}", "read that folder by itself")
+    return "string"
+
+
+def _union(frames: Sequence["DataFrame"]) -> "DataFrame":
+    half = len(frames) // 2
+    return _union(frames[:half]).union(_union(frames[half:])) if half else frames[0]

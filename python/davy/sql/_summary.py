@@ -1,0 +1,53 @@
+"""`DataFrame.summary`: one pass over the rows, then a row of text for each statistic."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from davy._unsupported import refuse
+from davy.sql import functions as F
+from davy.sql.column import Column
+from davy.sql.types import NumericType, StringType
+
+if TYPE_CHECKING:
+    from davy.sql.dataframe import DataFrame
+
+_DEFAULT = ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
+_OF_VALUES: dict[str, Callable[[Column], Column]] = {
+    "count": F.count,
+    "count_distinct": F.count_distinct,
+    "min": F.min,
+    "max": F.max,
+}
+_OF_NUMBERS = {"mean": F.avg, "stddev": F.stddev, "sum": F.sum}
+
+
+def summary(source: "DataFrame", statistics: Sequence[str]) -> "DataFrame":
+    """These statistics of every number and string column."""
+    statistics = statistics or _DEFAULT
+    described = {
+        place: field
+        for place, field in enumerate(source.schema)
+        if isinstance(field.dataType, NumericType | StringType)
+    }
+    aggregates, cells = [F.count("*")], []
+    for statistic in statistics:
+        cells.append(F.lit(statistic))
+        for place, field in described.items():
+            value = source[place]
+            number = value.try_cast("double") if field.dataType == StringType() else value
+            name = f"cell{len(cells)}"
+            aggregates.append(_statistic(statistic, value, number).cast("string").alias(name))
+            cells.append(F.col(name))
+    table = source.agg(*aggregates).select(F.stack(F.lit(len(statistics)), *cells))
+    return table.toDF("summary", *(field.name for field in described.values()))
+
+
+def _statistic(name: str, value: Column, number: Column) -> Column:
+    if name.lower() in _OF_VALUES:
+        return _OF_VALUES[name.lower()](value)
+    if name.lower() in _OF_NUMBERS:
+        return _OF_NUMBERS[name.lower()](number)
+    if name.endswith("%") and name[:-1].replace(".", "", 1).isdecimal():
+        return F.percentile_approx(number, float(name[:-1]) / 100)
+    known = ", ".join([*_OF_VALUES, *_OF_NUMBERS])
+    refuse(f"the statistic '{name}'", f"use {known}, or a percentile such as 90%")

@@ -1,0 +1,48 @@
+"""Turns a Python call into a call of the SQL function of the same name."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from davy._native import Expr
+from davy._unsupported import refuse
+from davy.sql.column import Column, column_of, columns_of, value_of
+
+_T = TypeVar("_T")
+
+
+def call(name: str, *arguments: Any, distinct: bool = False) -> Column:
+    """A call in which a string is a column's name, and a number a literal."""
+    exprs = [
+        column_of(each) if each is None or isinstance(each, str) else value_of(each)
+        for each in arguments
+    ]
+    return Column(Expr.call(name, exprs, distinct))
+
+
+def columns(arguments: Sequence[Any]) -> list[Column]:
+    """Columns or names, given one by one or as one list."""
+    return [Column(expr) for expr in columns_of(arguments)]
+
+
+def given(argument: _T | None) -> list[_T]:
+    """An optional argument, to splice into a call."""
+    return [] if argument is None else [argument]
+
+
+def literals(argument: object) -> list[Column]:
+    """An optional argument in which a string is a literal, to splice into a call."""
+    return [Column(value_of(each)) for each in given(argument)]
+
+
+def default(argument: Column | str | None, value: object) -> Column | str:
+    """An optional argument, or else the literal `value`."""
+    return Column(value_of(value)) if argument is None else argument
+
+
+def refuse_seed(function: str, seed: object) -> None:
+    """Spark's seeded numbers depend on its partitions, so no other engine can repeat them."""
+    if seed is not None:
+        refuse(
+            f"{function} with a seed",
+            "leave the seed out, or choose rows repeatably by the xxhash64 of a key",
+        )

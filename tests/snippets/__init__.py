@@ -1,0 +1,126 @@
+"""Lines of PySpark, with the answers that real PySpark gave.
+
+`NAME.txt` holds a snippet on each line, and `NAME.json` their answers. A snippet is statements and
+then an expression, over the names in `namespace`. A `Column` is selected from `df`. A DataFrame's
+rows may come in any order, so a snippet about order ends with `collect()`.
+
+After adding a snippet, run `python -m tests.snippets.record`.
+"""
+
+import ast
+import importlib
+import io
+import json
+from contextlib import redirect_stdout
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
+from pathlib import Path
+
+import numpy
+
+FOLDER = Path(__file__).parent
+TOPICS = sorted(file.stem for file in FOLDER.glob("*.txt"))
+
+# What Spark's and Davy's floating-point results must agree to.
+_DIGITS = 12
+
+_COLUMNS = {
+    "id INT": [1, 2, 3, 4],
+    "g STRING": ["a", "a", "b", "a"],
+    "n INT": [7, -3, 2, None],
+    "x DOUBLE": [0.25, 2.5, -0.75, None],
+    "m DECIMAL(6,2)": [Decimal("1.25"), Decimal("-20.50"), Decimal("3.00"), None],
+    "b BOOLEAN": [True, False, True, None],
+    "s STRING": ["Hello World", " all 42 é ", "", None],
+    "d DATE": [date(2020, 1, 31), date(2020, 2, 29), date(1999, 12, 26), None],
+    "t TIMESTAMP": [
+        datetime(2020, 3, 1, 12, 30, 45, 123456, timezone.utc),
+        datetime(2020, 3, 1, 13, 5, tzinfo=timezone.utc),
+        datetime(2001, 9, 9, tzinfo=timezone.utc),
+        None,
+    ],
+    "xs ARRAY<INT>": [[3, 1, 3], [2, None], [], None],
+    "ws ARRAY<STRING>": [["a", "b"], ["c", None], ["b"], None],
+    "kv MAP<STRING,INT>": [{"a": 1}, {"b": 2}, {}, None],
+    "st STRUCT<a:INT,b:STRING>": [(1, "p"), (2, None), (3, "r"), None],
+    "j STRING": ['{"a":1,"b":[2,3]}', '{"a":null}', "{}", None],
+}
+_GAPS = [(1, 1.5, "a", True), (None, float("nan"), None, None), (3, None, "b", False), (None,) * 4]
+
+
+def snippets(topic):
+    """A topic's lines, less blanks and comments."""
+    lines = (FOLDER / f"{topic}.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def recorded(name):
+    """What the recorder stored under this name."""
+    file = FOLDER / f"{name}.json"
+    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
+
+def namespace(package, spark):
+    """The names that snippets use, from `package`: pyspark or davy."""
+    sql = importlib.import_module(f"{package}.sql")
+    df = spark.createDataFrame(list(zip(*_COLUMNS.values(), strict=True)), ", ".join(_COLUMNS))
+    return {
+        "F": importlib.import_module(f"{package}.sql.functions"),
+        "T": importlib.import_module(f"{package}.sql.types"),
+        "StorageLevel": importlib.import_module(package).StorageLevel,
+        "Column": sql.Column,
+        "Row": sql.Row,
+        "Window": sql.Window,
+        "spark": spark,
+        "df": df,
+        "few": df.select("id", "g", "n"),
+        "other": spark.createDataFrame([("a", 10), ("c", 30), (None, 0)], "g STRING, v INT"),
+        "gaps": spark.createDataFrame(_GAPS, "i INT, x DOUBLE, s STRING, b BOOLEAN"),
+        "odd": spark.createDataFrame([(1, 2, "x")], ["a.b", "c d", "e`f'"]),
+        **{each.__name__: each for each in (date, datetime, timedelta, Decimal, numpy)},
+    }
+
+
+def answer(snippet, names, folder):
+    """What a snippet gives and prints. `folder` is for its files."""
+
+    def file(name, text):
+        (folder / name).write_bytes(text.encode())
+        return str(folder / name)
+
+    def written():
+        parts = sorted((folder / "out").rglob("part-*"))
+        return [(str(part.parent.relative_to(folder)), part.read_text("utf-8")) for part in parts]
+
+    scope = {**names, "file": file, "out": str(folder / "out"), "written": written}
+    *statements, last = ast.parse(snippet).body
+    with redirect_stdout(io.StringIO()) as printed:
+        exec(compile(ast.Module(statements, []), "snippet", "exec"), scope)
+        value = eval(compile(ast.Expression(last.value), "snippet", "eval"), scope)
+    if printed.getvalue():
+        return {"printed": printed.getvalue()}
+    if isinstance(value, names["Column"]):
+        value = names["df"].select(value)
+    if not isinstance(value, type(names["df"])):
+        return {"value": _text(value)}
+    return {
+        "columns": [list(pair) for pair in value.dtypes],
+        "rows": sorted(_text(tuple(row)) for row in value.collect()),
+    }
+
+
+def _text(value):
+    match value:
+        case float():
+            return repr(float(f"{value:.{_DIGITS}g}"))
+        case bytearray():
+            return repr(bytes(value))
+        case dict():
+            return f"{{{', '.join(sorted(f'{_text(k)}: {_text(v)}' for k, v in value.items()))}}}"
+        case tuple() if hasattr(value, "__fields__"):
+            return f"Row({', '.join(map('{}={}'.format, value.__fields__, map(_text, value)))})"
+        case list():
+            return f"[{', '.join(map(_text, value))}]"
+        case tuple():
+            return f"({', '.join(map(_text, value))})"
+    return repr(value)

@@ -1,0 +1,78 @@
+"""Stores real PySpark's answer to each snippet that has none, or with `--all` to every snippet.
+
+It also stores PySpark's public names and signatures. Run it as `python -m tests.snippets.record`.
+"""
+
+import inspect
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.snippets import FOLDER, TOPICS, answer, namespace, recorded, snippets
+from tests.snippets.surface import CLASSES, parameters, public_names
+
+
+def main():
+    os.environ.update(TZ="UTC", PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    time.tzset()
+    with tempfile.TemporaryDirectory() as scratch, _spark(scratch) as spark:
+        spark.sparkContext.setLogLevel("OFF")
+        names = namespace("pyspark", spark)
+        for topic in TOPICS:
+            known = {} if "--all" in sys.argv else recorded(topic)
+            _store(topic, {s: known.get(s) or _ask(s, names, scratch) for s in snippets(topic)})
+    _store("pyspark", _surface())
+
+
+def _spark(scratch):
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.sql.ansi.enabled": "true",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.warehouse.dir": f"{scratch}/warehouse",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    return SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+
+
+def _ask(snippet, names, scratch):
+    try:
+        return answer(snippet, names, Path(tempfile.mkdtemp(dir=scratch)))
+    except Exception as error:
+        # Shown, so that a mistake in a snippet is not taken for Spark's refusal.
+        print(f"{snippet}\n    {type(error).__name__}: {str(error)[:120]!r}")
+        return "error"
+
+
+def _surface():
+    from pyspark import sql
+    from pyspark.sql import functions, types
+
+    surface = {
+        "functions": {
+            name: parameters(value)
+            for name, value in sorted(vars(functions).items())
+            if name in functions.__all__ and inspect.isfunction(value)
+        },
+        "types": dict.fromkeys(sorted(types.__all__)),
+    }
+    for owner in (getattr(sql, name) for name in CLASSES):
+        members = {name: getattr(owner, name) for name in public_names(owner)}
+        surface[owner.__name__] = {name: parameters(value) for name, value in members.items()}
+    return {f"{part}.{name}": each for part in surface for name, each in surface[part].items()}
+
+
+def _store(name, entries):
+    """An entry on each line, so that a change shows in a diff."""
+    lines = (json.dumps({key: value}, ensure_ascii=False)[1:-1] for key, value in entries.items())
+    (FOLDER / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""The trust boundary holds in the dependency graph, and in the binaries that are shipped."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+
+from davy.settings import PACKAGED_ENCLAVE, PACKAGED_HOST
+from tests.harness import ROOT
+
+CARGO = shutil.which("cargo") or Path(os.getenv("CARGO_HOME", Path.home() / ".cargo"), "bin/cargo")
+
+DATAFUSION = ["datafusion", "datafusion-*"]
+# Not `http`, which holds only types, nor `mio` and `socket2`, which come with Tokio.
+NETWORK = [
+    *("curl", "curl-*", "h2", "h3", "hdfs-*", "hyper", "hyper-*", "quinn", "reqwest", "tonic"),
+    *("native-tls", "openssl", "openssl-*", "rustls", "tokio-rustls", "ureq"),
+]
+SQL_PARSER = ["sqlparser", "datafusion-sql"]
+ARROW_KERNELS = ["arrow", *(f"arrow-{k}" for k in ("arith", "cast", "ord", "select", "string"))]
+KEY_HOLDERS = ["davy-client", "davy-enclave"]
+
+# Every folder of `crates` needs a line here.
+NEVER = {
+    "wire": ["davy-*"],
+    "sealed": [*DATAFUSION, *NETWORK, "tokio"],
+    "attest": [*DATAFUSION, *NETWORK, "tokio"],
+    "functions": [*DATAFUSION, *NETWORK, "davy-host", *KEY_HOLDERS],
+    "oblivious": [*DATAFUSION, *ARROW_KERNELS, "tokio"],
+    "sandbox": DATAFUSION,
+    "operators": ["davy-analyzer", "davy-client", "davy-host"],
+    "enclave": ["davy-analyzer", "davy-client", "davy-host", *NETWORK, *SQL_PARSER],
+    "host": ["davy-sealed", "davy-operators", *DATAFUSION],
+    "analyzer": ["davy-host", *KEY_HOLDERS],
+    "client": ["davy-enclave"],
+    "python": ["davy-enclave"],
+}
+
+# Cranelift's code generator, as against the few data structures that a runtime shares with it.
+COMPILER = [f"cranelift-{part}" for part in ("codegen", "frontend", "native")]
+COMPILER += ["regalloc2", "wasmtime-cranelift", "wasmtime-internal-cranelift"]
+
+
+def matching(crates, patterns):
+    return sorted(crate for crate in crates if any(fnmatchcase(crate, p) for p in patterns))
+
+
+@functools.cache
+def dependencies(crate):
+    options = ["--locked", "--offline", "--edges=normal", "--prefix=none", f"-pdavy-{crate}"]
+    tree = subprocess.check_output([CARGO, "tree", *options], cwd=ROOT, text=True)
+    return {line.split()[0] for line in tree.splitlines()} - {f"davy-{crate}"}
+
+
+@functools.cache
+def linked(binary):
+    """The crates that the symbols of `binary` name."""
+    symbols = subprocess.check_output(["nm", "--demangle", binary], text=True)
+    paths = re.findall(r"(?<![\w:])([a-z][a-z0-9_]*)(?:\[\w+\])?::", symbols)
+    return {crate.replace("_", "-") for crate in set(paths)}
+
+
+@pytest.mark.parametrize("crate", sorted(path.parent.name for path in ROOT.glob("crates/*/src")))
+def test_a_crate_has_none_of_the_dependencies_that_it_must_not(crate):
+    assert matching(dependencies(crate), NEVER[crate]) == []
+
+
+def test_the_same_patterns_find_what_the_client_does_depend_on():
+    for patterns in (DATAFUSION, NETWORK, SQL_PARSER, ARROW_KERNELS):
+        assert matching(dependencies("client"), patterns)
+
+
+def test_the_enclave_has_no_network_client_sql_parser_or_compiler():
+    """Cargo merges features across the workspace, so a clean tree does not prove a clean binary."""
+    crates = linked(PACKAGED_ENCLAVE)
+    assert {"davy-sealed", "datafusion-physical-plan", "parquet"} <= crates
+    assert matching(crates, [*NEVER["enclave"], *COMPILER]) == []
+
+
+def test_the_host_has_the_network_clients_and_nothing_that_opens_sealed_bytes():
+    crates = linked(PACKAGED_HOST)
+    assert {"hyper", "reqwest", "rustls"} <= set(matching(crates, NETWORK))
+    assert matching(crates, NEVER["host"]) == []
