@@ -1,5 +1,6 @@
 """A store that changes what it keeps, and a host that changes what it serves, get exit 3."""
 
+import os
 import shutil
 from dataclasses import replace
 from random import Random
@@ -83,6 +84,16 @@ def test_a_missing_file(davy, table, part, partitions):
     path = getattr(table.files[1], part)
     path.unlink()
     assert f"no object {name(davy, path)}" in refusal(davy, partitions=partitions)
+
+
+@pytest.mark.parametrize(
+    "make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to(path)], ids=["pipe", "folder", "loop"]
+)
+def test_something_that_is_no_file_in_place_of_one(davy, table, make):
+    for path in (table.files[0].data, table.manifest):
+        path.unlink()
+        make(path)
+        assert f"no object {name(davy, path)}" in refusal(davy)
 
 
 @pytest.mark.parametrize("parts", [["data"], ["data", "hashes"]], ids=" and ".join)
@@ -267,14 +278,17 @@ def test_a_state_that_the_host_made_up(original, kit, line, cause):
     assert cause in refusal(original, env=kit.env)
 
 
-def test_a_link_in_the_store_cannot_turn_the_client_on_its_home(davy, table, kit):
+@pytest.mark.parametrize("place", ["in the folder", "as the folder"])
+def test_a_link_in_the_store_cannot_turn_the_client_on_its_home(davy, table, kit, place):
     """After a write the client removes stray files from a folder that the store controls."""
     known = set(davy.store.glob("*/*/*"))
 
     def attempt(host, order):
         done = host.run(order)
         [written] = set(davy.store.glob("*/*/*")) - known
-        (written / "link").symlink_to(davy.home)
+        if place == "as the folder":
+            shutil.rmtree(written)
+        (written / "link" if written.exists() else written).symlink_to(davy.home)
         return done
 
     kit.adversary = Adversary(attempt=attempt)

@@ -131,13 +131,12 @@ impl Catalog {
 
     /// Removes the files of attempts that ran but were not picked.
     pub async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
-        let mut kept = HashSet::new();
-        for file in files {
-            let file = file.file()?;
-            kept.extend([file.data(), file.hashes()]);
-        }
+        let kept = files.iter().map(|file| Ok(file.file()?.name));
+        let kept = kept.collect::<Result<HashSet<_>>>()?;
         let mut strays = self.store.list(&draft.folder).await?;
-        strays.retain(|object| !kept.contains(object) && object.is_in(&draft.folder));
+        // Only names that an enclave could have chosen: should the folder turn into a link to the
+        // home after it was listed, nothing there has such a name.
+        strays.retain(|object| object.stem().id().is_some() && !kept.contains(&object.stem()));
         Ok(self.store.remove(&strays).await?)
     }
 

@@ -15,8 +15,10 @@ use object_store::aws::AmazonS3Builder;
 use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetOptions, GetResultPayload, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt, RetryConfig};
 use url::Url;
+
+use crate::folder;
 
 /// A store cannot make a listing go on for ever.
 const MAX_LISTED: usize = 1 << 22;
@@ -74,15 +76,15 @@ impl Store {
 
     /// Reads what the object has of `range`, and never more.
     pub async fn read(&self, object: &ObjectName, range: Range<u64>) -> Result<Bytes> {
+        if let Kind::Folder { root, .. } = &self.kind {
+            return self.found(object, folder::read(&root.join(object.as_str()), range));
+        }
         let path = self.path(object);
         let read = async {
             let got = self
                 .objects
                 .get_opts(&path, GetOptions::new().with_range(Some(range.clone())))
                 .await?;
-            if matches!(got.payload, GetResultPayload::File(..)) {
-                return got.bytes().await;
-            }
             let (mut parts, mut data) = (got.into_stream(), Vec::new());
             let len = (range.end - range.start) as usize;
             while data.len() < len
@@ -104,6 +106,9 @@ impl Store {
     }
 
     pub async fn size(&self, object: &ObjectName) -> Result<u64> {
+        if let Kind::Folder { root, .. } = &self.kind {
+            return self.found(object, folder::size(&root.join(object.as_str())));
+        }
         let head = self.objects.head(&self.path(object)).await;
         head.map(|head| head.size).map_err(|error| self.error(object, &error))
     }
@@ -113,13 +118,18 @@ impl Store {
         put.map(drop).map_err(|error| self.failed(&error))
     }
 
-    /// The objects under `folder`, at any depth.
+    /// The objects directly in `folder`.
     pub async fn list(&self, folder: &ObjectName) -> Result<Vec<ObjectName>> {
-        let listed = self.objects.list(Some(&self.path(folder))).take(MAX_LISTED);
-        let name =
-            |path: Path| Path::from_iter(path.prefix_match(&self.prefix)?).as_ref().parse().ok();
-        let names = listed.try_filter_map(|object| std::future::ready(Ok(name(object.location))));
-        names.try_collect().await.map_err(|error| self.failed(&error))
+        let mut objects = match &self.kind {
+            Kind::Folder { root, .. } => {
+                let names = folder::list(&root.join(folder.as_str()), MAX_LISTED);
+                let names = names.map_err(|error| self.failed(&error))?;
+                names.iter().filter_map(|name| format!("{folder}/{name}").parse().ok()).collect()
+            }
+            _ => self.list_deep(folder).await?,
+        };
+        objects.retain(|object| object.is_child_of(folder));
+        Ok(objects)
     }
 
     pub async fn remove(&self, objects: &[ObjectName]) -> Result<()> {
@@ -141,7 +151,7 @@ impl Store {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.failed(&error)),
                 _ => Ok(()),
             },
-            Kind::S3 => self.remove(&self.list(folder).await?).await,
+            Kind::S3 => self.remove(&self.list_deep(folder).await?).await,
             Kind::Hdfs(client) => {
                 let removed = client.delete(&format!("/{}", self.path(folder)), true).await;
                 removed.map(drop).map_err(|error| self.failed(&error))
@@ -213,6 +223,14 @@ impl Store {
         })
     }
 
+    async fn list_deep(&self, folder: &ObjectName) -> Result<Vec<ObjectName>> {
+        let listed = self.objects.list(Some(&self.path(folder))).take(MAX_LISTED);
+        let name =
+            |path: Path| Path::from_iter(path.prefix_match(&self.prefix)?).as_ref().parse().ok();
+        let names = listed.try_filter_map(|object| std::future::ready(Ok(name(object.location))));
+        names.try_collect().await.map_err(|error| self.failed(&error))
+    }
+
     fn path(&self, object: &ObjectName) -> Path {
         self.prefix.parts().chain(object.as_str().split('/').map(Into::into)).collect()
     }
@@ -222,6 +240,11 @@ impl Store {
             Kind::Folder { scratch, .. } if object.is_scratch() => scratch,
             _ => &self.objects,
         }
+    }
+
+    fn found<T>(&self, object: &ObjectName, outcome: io::Result<Option<T>>) -> Result<T> {
+        let found = outcome.map_err(|error| self.failed(&error))?;
+        found.ok_or_else(|| StoreError::Missing(object.clone()))
     }
 
     fn error(&self, object: &ObjectName, error: &object_store::Error) -> StoreError {

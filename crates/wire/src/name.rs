@@ -53,8 +53,8 @@ impl ObjectName {
         Self(format!("{self}.{suffix}"))
     }
 
-    pub fn is_in(&self, folder: &Self) -> bool {
-        self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.starts_with('/'))
+    pub fn is_child_of(&self, folder: &Self) -> bool {
+        self.0.rsplit_once('/').is_some_and(|(parent, _)| parent == folder.0)
     }
 
     pub fn is_scratch(&self) -> bool {
@@ -64,6 +64,13 @@ impl ObjectName {
     /// The last segment, if it is an id.
     pub fn id(&self) -> Option<Id> {
         self.0.rsplit('/').next()?.parse().ok()
+    }
+
+    /// The name without what follows the first dot of its last segment.
+    pub fn stem(&self) -> Self {
+        let last = self.0.rfind('/').unwrap_or(0);
+        let end = self.0[last..].find('.').map_or(self.0.len(), |dot| last + dot);
+        Self(self.0[..end].to_owned())
     }
 
     pub fn as_str(&self) -> &str {

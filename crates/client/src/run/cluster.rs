@@ -89,21 +89,14 @@ async fn serve_grants(store: &Store, grants: &Grants<'_>) -> Result<Infallible> 
     loop {
         let requests = stream::iter(store.list(&folder).await?).map(Ok);
         requests
-            .try_for_each_concurrent(GRANTS_AT_ONCE, |request| {
-                answer(store, grants, &folder, request)
-            })
+            .try_for_each_concurrent(GRANTS_AT_ONCE, |request| answer(store, grants, request))
             .await?;
         tokio::time::sleep(pause).await;
     }
 }
 
-async fn answer(
-    store: &Store,
-    grants: &Grants<'_>,
-    folder: &ObjectName,
-    request: ObjectName,
-) -> Result<()> {
-    let Some(id) = request.id().filter(|id| request == folder.child(*id)) else { return Ok(()) };
+async fn answer(store: &Store, grants: &Grants<'_>, request: ObjectName) -> Result<()> {
+    let Some(id) = request.id() else { return Ok(()) };
     let evidence = match store.read(&request, 0..MAX_EVIDENCE).await {
         Err(StoreError::Missing(_)) => return Ok(()),
         read => read?,

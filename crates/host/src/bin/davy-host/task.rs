@@ -162,13 +162,14 @@ impl Attempt {
     ) -> impl FnOnce(Result<Bytes, StoreError>) -> io::Result<()> + use<> {
         let (to, trouble) = (to.clone(), self.trouble.clone());
         move |outcome| {
-            let reply = outcome.map_or_else(
-                |error| match trouble.get_or_init(|| error) {
-                    StoreError::Missing(_) => Reply::Missing,
-                    StoreError::Failed(_) => Reply::Failed,
-                },
-                Reply::Done,
-            );
+            if let Err(error) = &outcome {
+                trouble.get_or_init(|| error.clone());
+            }
+            let reply = match outcome {
+                Ok(data) => Reply::Done(data),
+                Err(StoreError::Missing(_)) => Reply::Missing,
+                Err(StoreError::Failed(_)) => Reply::Failed,
+            };
             to.send(&ToEnclave::Reply { request, reply })
         }
     }
