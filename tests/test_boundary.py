@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from davy import _native
 from davy.settings import PACKAGED_ENCLAVE, PACKAGED_HOST
 from tests.harness import ROOT
 
@@ -58,10 +59,18 @@ def dependencies(crate):
 
 
 @functools.cache
+def symbols(binary):
+    return subprocess.check_output(["nm", "--demangle", binary], text=True)
+
+
+def grammar(binary):
+    """The rules of SQL's grammar that `binary` can parse."""
+    return set(re.findall(r"sqlparser::parser::\S*?::(parse_\w+)", symbols(binary)))
+
+
 def linked(binary):
     """The crates that the symbols of `binary` name."""
-    symbols = subprocess.check_output(["nm", "--demangle", binary], text=True)
-    paths = re.findall(r"(?<![\w:])([a-z][a-z0-9_]*)(?:\[\w+\])?::", symbols)
+    paths = re.findall(r"(?<![\w:])([a-z][a-z0-9_]*)(?:\[\w+\])?::", symbols(binary))
     return {crate.replace("_", "-") for crate in set(paths)}
 
 
@@ -79,7 +88,10 @@ def test_the_enclave_has_no_network_client_sql_parser_or_compiler():
     """Cargo merges features across the workspace, so a clean tree does not prove a clean binary."""
     crates = linked(PACKAGED_ENCLAVE)
     assert {"davy-sealed", "datafusion-physical-plan", "parquet"} <= crates
-    assert matching(crates, [*NEVER["enclave"], *COMPILER]) == []
+    assert matching(crates - {"sqlparser"}, [*NEVER["enclave"], *COMPILER]) == []
+    # Once the client asks for SQL, all of DataFusion splits dotted names with that crate.
+    assert grammar(PACKAGED_ENCLAVE) <= {"parse_multipart_identifier"}
+    assert {"parse_expr", "parse_statement"} <= grammar(_native.__file__)
 
 
 def test_the_host_has_the_network_clients_and_nothing_that_opens_sealed_bytes():

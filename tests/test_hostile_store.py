@@ -281,11 +281,12 @@ def test_a_state_that_the_host_made_up(original, kit, line, cause):
 @pytest.mark.parametrize("place", ["in the folder", "as the folder"])
 def test_a_link_in_the_store_cannot_turn_the_client_on_its_home(davy, table, kit, place):
     """After a write the client removes stray files from a folder that the store controls."""
-    known = set(davy.store.glob("*/*/*"))
+    owner = table.manifest.parents[2]
+    known = set(owner.glob("*/*"))
 
     def attempt(host, order):
         done = host.run(order)
-        [written] = set(davy.store.glob("*/*/*")) - known
+        [written] = set(owner.glob("*/*")) - known
         if place == "as the folder":
             shutil.rmtree(written)
         (written / "link" if written.exists() else written).symlink_to(davy.home)

@@ -16,7 +16,8 @@ pub enum Platform {
 /// A platform's statement that an enclave with this measurement chose this report data.
 #[derive(Clone, PartialEq, Message)]
 pub struct Evidence {
-    #[prost(enumeration = "Platform", tag = "1")]
+    /// A plain integer: prost would take an absent enumeration for its first platform.
+    #[prost(int32, tag = "1")]
     pub(crate) platform: i32,
     /// The enclave's HPKE key, to which the report data commits.
     #[prost(bytes, tag = "2")]
