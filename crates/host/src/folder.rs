@@ -1,7 +1,7 @@
 //! Reading a store that is a folder. Whoever controls it can put links, pipes and devices there.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Take};
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -10,14 +10,17 @@ use bytes::Bytes;
 
 /// What the file at `path` has of `range`, or nothing if no file is there.
 pub fn read(path: &Path, range: Range<u64>) -> io::Result<Option<Bytes>> {
-    let Some((mut file, size)) = open(path)? else { return Ok(None) };
-    let len = range.end.min(size).saturating_sub(range.start);
-    let mut data = Vec::with_capacity(len as usize);
-    if len > 0 {
-        file.seek(SeekFrom::Start(range.start))?;
-        file.take(len).read_to_end(&mut data)?;
-    }
+    let Some(mut part) = part(path, range)? else { return Ok(None) };
+    let mut data = Vec::with_capacity(part.limit() as usize);
+    part.read_to_end(&mut data)?;
     Ok(Some(data.into()))
+}
+
+/// The same, yet to be read.
+pub fn part(path: &Path, range: Range<u64>) -> io::Result<Option<Take<File>>> {
+    let Some((mut file, size)) = open(path)? else { return Ok(None) };
+    file.seek(SeekFrom::Start(range.start.min(size)))?;
+    Ok(Some(file.take(range.end.min(size).saturating_sub(range.start))))
 }
 
 pub fn size(path: &Path) -> io::Result<Option<u64>> {

@@ -105,6 +105,16 @@ impl Store {
         }
     }
 
+    /// In a folder, what [`read`](Self::read) would read, as an open file.
+    pub fn file(
+        &self,
+        object: &ObjectName,
+        range: Range<u64>,
+    ) -> Option<Result<io::Take<fs::File>>> {
+        let Kind::Folder { root, .. } = &self.kind else { return None };
+        Some(self.found(object, folder::part(&root.join(object.as_str()), range)))
+    }
+
     pub async fn size(&self, object: &ObjectName) -> Result<u64> {
         if let Kind::Folder { root, .. } = &self.kind {
             return self.found(object, folder::size(&root.join(object.as_str())));

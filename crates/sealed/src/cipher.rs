@@ -5,7 +5,7 @@
 //! however often a host restarts or replays a task.
 
 use davy_wire::Id;
-use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::rand::{SecureRandom, SystemRandom};
 use zeroize::Zeroizing;
@@ -39,19 +39,17 @@ impl Cipher {
         Self { key: LessSafeKey::new(UnboundKey::from(key)), messages: 0 }
     }
 
-    /// Encrypts `buffer[from..]` and adds the tag. The bytes before `from` are authenticated.
-    pub fn seal(&mut self, buffer: &mut Vec<u8>, from: usize) {
+    /// Encrypts `message` where it is, and returns a tag that also covers `clear`.
+    pub fn seal(&mut self, clear: &[u8], message: &mut [u8]) -> Tag {
         let nonce = self.next_nonce();
-        let (clear, message) = buffer.split_at_mut(from);
         let tag = self.key.seal_in_place_separate_tag(nonce, Aad::from(clear), message);
-        buffer.extend_from_slice(tag.expect("messages are within GCM's limit").as_ref());
+        tag.expect("messages are within GCM's limit")
     }
 
-    /// Undoes [`seal`](Self::seal), and returns the plaintext within `buffer`.
-    pub fn open<'a>(&mut self, buffer: &'a mut [u8], from: usize) -> Option<&'a mut [u8]> {
+    /// Decrypts a ciphertext that its tag follows, and returns the start of `sealed`, now plaintext.
+    pub fn open<'a>(&mut self, clear: &[u8], sealed: &'a mut [u8]) -> Option<&'a mut [u8]> {
         let nonce = self.next_nonce();
-        let (clear, message) = buffer.split_at_mut_checked(from)?;
-        self.key.open_in_place(nonce, Aad::from(clear), message).ok()
+        self.key.open_in_place(nonce, Aad::from(clear), sealed).ok()
     }
 
     fn next_nonce(&mut self) -> Nonce {
@@ -77,7 +75,9 @@ impl Envelope {
         for part in [&self.magic[..], &salt, plaintext] {
             sealed.extend_from_slice(part);
         }
-        Cipher::new(secret, &salt, self.magic, context).seal(&mut sealed, Self::HEAD_LEN);
+        let (head, message) = sealed.split_at_mut(Self::HEAD_LEN);
+        let tag = Cipher::new(secret, &salt, self.magic, context).seal(head, message);
+        sealed.extend_from_slice(tag.as_ref());
         sealed
     }
 
@@ -89,9 +89,11 @@ impl Envelope {
     ) -> Result<Zeroizing<Vec<u8>>, Violation> {
         let salt = sealed.strip_prefix(self.magic).and_then(<[u8]>::first_chunk);
         let mut cipher = Cipher::new(secret, salt.ok_or(self.forged())?, self.magic, context);
-        let mut buffer = Zeroizing::new(sealed.to_vec());
-        let plaintext = cipher.open(&mut buffer, Self::HEAD_LEN).ok_or(self.forged())?;
-        Ok(Zeroizing::new(plaintext.to_vec()))
+        let (head, message) = sealed.split_at(Self::HEAD_LEN);
+        let mut plaintext = Zeroizing::new(message.to_vec());
+        let len = cipher.open(head, &mut plaintext).ok_or(self.forged())?.len();
+        plaintext.truncate(len);
+        Ok(plaintext)
     }
 
     pub fn forged(&self) -> Violation {

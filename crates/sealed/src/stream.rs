@@ -16,8 +16,9 @@ use crate::{Digest, Violation, random};
 
 /// The most plaintext in one block.
 pub const MAX_BLOCK: usize = 4 << 20;
-/// A block is a flag, the ciphertext and a tag.
-pub const BLOCK_OVERHEAD: usize = 1 + TAG_LEN;
+/// A block is the ciphertext, a tag and a flag. Its plaintext thus starts where its buffer does,
+/// aligned as Arrow needs it.
+pub const BLOCK_OVERHEAD: usize = TAG_LEN + 1;
 const MAGIC: &[u8; 8] = b"DAVYSTR1";
 const BROADCAST: u32 = u32::MAX;
 
@@ -55,26 +56,25 @@ impl StreamWriter {
         let (salt, fields) = (random(), header.encode());
         let mut cipher = Cipher::new(&secret.0, &salt, MAGIC, &fields);
         let mut sealed = [&MAGIC[..], &salt, &fields].concat();
-        let len = sealed.len();
-        cipher.seal(&mut sealed, len);
+        let tag = cipher.seal(&sealed, &mut []);
+        sealed.extend_from_slice(tag.as_ref());
         (Self(cipher), sealed)
     }
 
-    /// Seals up to [`MAX_BLOCK`] bytes.
-    pub fn block(&mut self, plaintext: &[u8]) -> Vec<u8> {
+    /// Seals up to [`MAX_BLOCK`] bytes, in place if there is room for [`BLOCK_OVERHEAD`] more.
+    pub fn block(&mut self, plaintext: Vec<u8>) -> Vec<u8> {
         self.seal(plaintext, false)
     }
 
     /// Call only when the task has succeeded: this block is what makes the stream acceptable.
-    pub fn last_block(mut self, plaintext: &[u8]) -> Vec<u8> {
+    pub fn last_block(mut self, plaintext: Vec<u8>) -> Vec<u8> {
         self.seal(plaintext, true)
     }
 
-    fn seal(&mut self, plaintext: &[u8], last: bool) -> Vec<u8> {
-        let mut block = Vec::with_capacity(plaintext.len() + BLOCK_OVERHEAD);
-        block.push(u8::from(last));
-        block.extend_from_slice(plaintext);
-        self.0.seal(&mut block, 1);
+    fn seal(&mut self, mut block: Vec<u8>, last: bool) -> Vec<u8> {
+        let tag = self.0.seal(&[last.into()], &mut block);
+        block.extend_from_slice(tag.as_ref());
+        block.push(last.into());
         block
     }
 }
@@ -82,10 +82,10 @@ impl StreamWriter {
 impl Unguarded {
     pub fn open(secret: &StreamSecret, sealed: &[u8]) -> Result<Self, Violation> {
         let open = || {
-            let (salt, rest) = sealed.strip_prefix(MAGIC)?.split_first_chunk::<SALT_LEN>()?;
-            let (fields, _tag) = rest.split_last_chunk::<TAG_LEN>()?;
+            let (clear, tag) = sealed.split_last_chunk::<TAG_LEN>()?;
+            let (salt, fields) = clear.strip_prefix(MAGIC)?.split_first_chunk::<SALT_LEN>()?;
             let mut cipher = Cipher::new(&secret.0, salt, MAGIC, fields);
-            cipher.open(&mut sealed.to_vec(), sealed.len() - TAG_LEN)?;
+            cipher.open(clear, &mut tag.to_owned())?;
             Some(Self { header: Header::decode(fields)?, cipher })
         };
         open().ok_or(Violation::Forged("stream's header"))
@@ -106,11 +106,13 @@ impl StreamReader {
         if self.finished {
             return Err(Violation::Overlong);
         }
+        const FORGED: Violation = Violation::Forged("stream's block");
         let mut block = Vec::from(block);
-        let opened = self.cipher.open(&mut block, 1).ok_or(Violation::Forged("stream's block"))?;
-        let len = opened.len();
-        self.finished = block[0] != 0;
-        Ok(Bytes::from(block).slice(1..=len))
+        let last = block.pop().ok_or(FORGED)?;
+        let len = self.cipher.open(&[last], &mut block).ok_or(FORGED)?.len();
+        block.truncate(len);
+        self.finished = last != 0;
+        Ok(block.into())
     }
 
     /// Running out of blocks is an end of input only if this succeeds.
@@ -169,7 +171,7 @@ mod tests {
 
     fn write(secret: &StreamSecret, header: &Header) -> (Vec<u8>, [Vec<u8>; 3]) {
         let (mut writer, sealed) = StreamWriter::new(secret, header);
-        (sealed, [writer.block(b"a"), writer.block(b"b"), writer.last_block(b"")])
+        (sealed, [writer.block(b"a".into()), writer.block(b"b".into()), writer.last_block(vec![])])
     }
 
     fn read(
@@ -201,7 +203,7 @@ mod tests {
         assert_eq!(read(&secret, &sealed, &[&vec![]]), forged);
 
         let mut early_end = a.clone();
-        early_end[0] = 1;
+        *early_end.last_mut().unwrap() = 1;
         assert_eq!(read(&secret, &sealed, &[&early_end]), forged);
     }
 

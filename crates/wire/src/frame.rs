@@ -86,6 +86,11 @@ impl ToEnclave {
         }
     }
 
+    /// The start of a [`Reply::Done`], for a host that has a better way to send its `len` bytes.
+    pub fn done_head(request: u32, len: usize) -> io::Result<Vec<u8>> {
+        head(3, request, len)
+    }
+
     pub fn read(from: &mut impl Read) -> io::Result<Self> {
         let (kind, request, mut payload) = read_frame(from)?;
         let reply = |reply| Self::Reply { request, reply };
@@ -156,6 +161,13 @@ impl From<Malformed> for io::Error {
     }
 }
 
+fn head(kind: u8, request: u32, len: usize) -> io::Result<Vec<u8>> {
+    if len > MAX_PAYLOAD {
+        return Err(Malformed("frame length").into());
+    }
+    Ok([&[kind][..], &request.to_le_bytes(), &(len as u32).to_le_bytes()].concat())
+}
+
 fn write_frame(
     to: &mut impl Write,
     kind: u8,
@@ -163,14 +175,7 @@ fn write_frame(
     fields: &[u8],
     data: &[u8],
 ) -> io::Result<()> {
-    let len = fields.len() + data.len();
-    if len > MAX_PAYLOAD {
-        return Err(Malformed("frame length").into());
-    }
-    let mut head = Vec::with_capacity(HEAD_LEN + fields.len());
-    head.put_u8(kind);
-    head.put_u32_le(request);
-    head.put_u32_le(len as u32);
+    let mut head = head(kind, request, fields.len() + data.len())?;
     head.put_slice(fields);
 
     // One system call, and one wake-up of the reader, for the usual frame.

@@ -1,7 +1,7 @@
 //! Which of a task's rows go to which consumer.
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::{SortOptions, interleave_record_batch};
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::{SortOptions, concat_batches, take_record_batch};
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
 use davy_sealed::keys::JobKey;
@@ -78,8 +78,9 @@ enum Dealer {
 #[derive(Default)]
 struct Waiting {
     batches: Vec<RecordBatch>,
-    /// For each consumer, its rows as (batch, row).
-    rows: Vec<Vec<(usize, usize)>>,
+    /// For each consumer, the places of its rows among all that wait.
+    rows: Vec<Vec<u32>>,
+    count: u32,
     bytes: usize,
 }
 
@@ -154,29 +155,30 @@ impl SortKey {
 impl Waiting {
     fn add(&mut self, batch: &RecordBatch, consumers: &[usize], tasks: usize) {
         self.rows.resize_with(tasks, Vec::new);
-        for (row, consumer) in consumers.iter().enumerate() {
-            self.rows[*consumer].push((self.batches.len(), row));
+        for (row, consumer) in (self.count..).zip(consumers) {
+            self.rows[*consumer].push(row);
         }
+        self.count += consumers.len() as u32;
         self.bytes += batch.get_array_memory_size();
         self.batches.push(batch.clone());
     }
 
     fn is_full(&self) -> bool {
-        let rows: usize = self.rows.iter().map(Vec::len).sum();
-        rows >= BATCH_ROWS * self.rows.len() || self.bytes >= MAX_WAITING_BYTES
+        self.count as usize >= BATCH_ROWS * self.rows.len() || self.bytes >= MAX_WAITING_BYTES
     }
 
     fn deal(&mut self, routing: &Routing) -> Result<Routed> {
-        let batches: Vec<_> = self.batches.iter().collect();
+        let Some(first) = self.batches.first() else { return Ok(vec![]) };
+        let all = concat_batches(first.schema_ref(), &self.batches)?;
         let mut routed = Vec::new();
         for (stream, rows) in (routing.first_task as usize..).zip(&mut self.rows) {
             for some in rows.chunks(2 * BATCH_ROWS) {
-                routed.push((stream, interleave_record_batch(&batches, some)?));
+                routed.push((stream, take_record_batch(&all, &UInt32Array::from(some.to_vec()))?));
             }
             rows.clear();
         }
         self.batches.clear();
-        self.bytes = 0;
+        (self.count, self.bytes) = (0, 0);
         Ok(routed)
     }
 }

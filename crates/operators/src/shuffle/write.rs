@@ -9,7 +9,7 @@ use arrow::ipc::MetadataVersion;
 use arrow::ipc::writer::{IpcWriteOptions, StreamEncoder};
 use datafusion_common::{Result, exec_err};
 use davy_sealed::keys::StreamSecret;
-use davy_sealed::stream::{Header, MAX_BLOCK, StreamWriter};
+use davy_sealed::stream::{BLOCK_OVERHEAD, Header, MAX_BLOCK, StreamWriter};
 use davy_wire::ObjectName;
 
 use super::layout::{self, MAGIC, MAX_INLINE, MAX_SECTION, Section};
@@ -60,10 +60,11 @@ impl OutputWriter {
             }
         };
         let buffers = encoder.encode(&batch)?;
-        stream.unsealed.reserve(buffers.iter().map(|buffer| buffer.len()).sum());
+        let len: usize = buffers.iter().map(|buffer| buffer.len()).sum();
+        stream.unsealed.reserve(len + BLOCK_OVERHEAD);
         buffers.iter().for_each(|buffer| stream.unsealed.extend_from_slice(buffer));
         if stream.unsealed.len() > MAX_INLINE {
-            for plaintext in std::mem::take(&mut stream.unsealed).chunks(MAX_BLOCK) {
+            for plaintext in blocks(std::mem::take(&mut stream.unsealed)) {
                 stream.blocks.push(self.object.write(stream.sealer.block(plaintext)).await?);
             }
         }
@@ -74,7 +75,7 @@ impl OutputWriter {
     pub async fn finish(mut self) -> Result<()> {
         let mut slots = Vec::new();
         for Stream { sealer, header, unsealed, blocks, .. } in self.streams {
-            let last = sealer.last_block(&unsealed).into();
+            let last = sealer.last_block(unsealed).into();
             let section = Section { header: header.into(), blocks, last }.encode();
             if section.len() > MAX_SECTION {
                 return exec_err!("one task sends another too much; use more partitions");
@@ -83,6 +84,14 @@ impl OutputWriter {
         }
         self.object.write(slots).await?;
         self.object.finish().await
+    }
+}
+
+fn blocks(plaintext: Vec<u8>) -> Vec<Vec<u8>> {
+    if plaintext.len() <= MAX_BLOCK {
+        vec![plaintext]
+    } else {
+        plaintext.chunks(MAX_BLOCK).map(Vec::from).collect()
     }
 }
 

@@ -1,12 +1,14 @@
 //! Starting and stopping the enclave's process.
 
-use std::io::{self, PipeReader, PipeWriter};
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Take, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use davy_wire::frame::{ToEnclave, ToHost};
 
 use crate::options::Options;
+use crate::pipe;
 
 /// Holds the running enclave, so that any thread can end it.
 #[derive(Clone, Default)]
@@ -25,8 +27,8 @@ impl Slot {
     pub fn launch(&self, options: &Options) -> io::Result<Enclave> {
         self.kill();
         let ((stdin, to), (from, stdout)) = (io::pipe()?, io::pipe()?);
-        widen(&to);
-        widen(&from);
+        pipe::widen(&to);
+        pipe::widen(&from);
         let mut command = Command::new(&options.enclave);
         command.arg(options.threads.to_string()).args(&options.owners);
         let child = command.env_clear().stdin(stdin).stdout(stdout).stderr(Stdio::null()).spawn();
@@ -56,15 +58,11 @@ impl Sender {
     pub fn send(&self, frame: &ToEnclave) -> io::Result<()> {
         frame.write(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
-}
 
-/// With the default 64 kB, the two processes take turns sixteen times for each megabyte.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn widen(pipe: &impl std::os::fd::AsRawFd) {
-    // SAFETY: the descriptor is open and the argument is an integer. A refusal only costs speed.
-    unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+    /// Answers a request with part of a file. After an error the stream is of no further use.
+    pub fn send_file(&self, request: u32, part: Take<File>) -> io::Result<()> {
+        let mut to = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        to.write_all(&ToEnclave::done_head(request, part.limit() as usize)?)?;
+        pipe::fill(&mut to, part)
+    }
 }
-
-#[cfg(not(target_os = "linux"))]
-fn widen<T>(_: &T) {}

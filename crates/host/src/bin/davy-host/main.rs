@@ -4,6 +4,7 @@
 mod attestation;
 mod enclave;
 mod options;
+mod pipe;
 mod task;
 
 use std::error::Error;

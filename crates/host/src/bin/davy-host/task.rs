@@ -100,15 +100,16 @@ impl<'a> Host<'a> {
                     }
                 }
                 ToHost::Read { request, object, offset, len } => {
-                    let (store, reply) =
-                        (self.store.clone(), attempt.replier(&enclave.to, request));
-                    let read = async move {
-                        reply(store.read(&object, offset..offset.saturating_add(len.into())).await)
-                    };
-                    if self.store.is_folder() {
-                        futures::executor::block_on(read)?;
-                    } else {
-                        self.runtime.spawn(read);
+                    let range = offset..offset.saturating_add(len.into());
+                    let reply = attempt.replier(&enclave.to, request);
+                    match self.store.file(&object, range.clone()) {
+                        Some(Ok(part)) => enclave.to.send_file(request, part)?,
+                        Some(Err(error)) => reply(Err(error))?,
+                        None => {
+                            let store = self.store.clone();
+                            self.runtime
+                                .spawn(async move { reply(store.read(&object, range).await) });
+                        }
                     }
                 }
                 ToHost::Append { request, object, data, last } => {
