@@ -1,0 +1,260 @@
+//! Spark's types, and the one Arrow type that holds each.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, TimeUnit};
+use serde::{Deserialize, Serialize};
+
+pub const MAX_DIGITS: u8 = 38;
+
+/// Any value, at any depth, may be NULL, except a map's key. The session's time zone is UTC.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Type {
+    Void,
+    Boolean,
+    Byte,
+    Short,
+    Int,
+    Long,
+    Float,
+    Double,
+    /// Precision and scale.
+    Decimal(u8, u8),
+    String,
+    Binary,
+    Date,
+    Timestamp,
+    TimestampNtz,
+    /// A count of months, with the largest and smallest unit that it is written in.
+    Months(Unit, Unit),
+    /// A count of microseconds, likewise.
+    Duration(Unit, Unit),
+    Array(Box<Type>),
+    Map(Box<Type>, Box<Type>),
+    Struct(Vec<Member>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub of: Type,
+}
+
+/// Ordered from the longest to the shortest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Unit {
+    Year,
+    Month,
+    Day,
+    Hour,
+    Minute,
+    Second,
+}
+
+impl Type {
+    pub const MONTHS: Self = Self::Months(Unit::Year, Unit::Month);
+    pub const DURATION: Self = Self::Duration(Unit::Day, Unit::Second);
+
+    pub fn array(element: Self) -> Self {
+        Self::Array(Box::new(element))
+    }
+
+    pub fn map(key: Self, value: Self) -> Self {
+        Self::Map(Box::new(key), Box::new(value))
+    }
+
+    /// The type that holds every value of an Arrow type, if there is one.
+    pub fn of(arrow: &DataType) -> Option<Self> {
+        use DataType::*;
+        Some(match arrow {
+            Null => Self::Void,
+            Boolean => Self::Boolean,
+            Int8 => Self::Byte,
+            Int16 | UInt8 => Self::Short,
+            Int32 | UInt16 => Self::Int,
+            Int64 | UInt32 => Self::Long,
+            UInt64 => Self::Decimal(20, 0),
+            Float16 | Float32 => Self::Float,
+            Float64 => Self::Double,
+            Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p @ ..=38, s) => {
+                Self::Decimal(*p, u8::try_from(*s).ok()?)
+            }
+            Utf8 | LargeUtf8 | Utf8View => Self::String,
+            Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Self::Binary,
+            Date32 | Date64 => Self::Date,
+            Timestamp(_, Some(_)) => Self::Timestamp,
+            Timestamp(_, None) => Self::TimestampNtz,
+            Interval(IntervalUnit::YearMonth) => Self::MONTHS,
+            Duration(_) => Self::DURATION,
+            Dictionary(_, values) => Self::of(values)?,
+            List(element) | LargeList(element) | FixedSizeList(element, _) => {
+                Self::array(Self::of(element.data_type())?)
+            }
+            Struct(fields) => {
+                let members = fields.iter().map(|f| Some(Member::new(f.name(), Self::of(f.data_type())?)));
+                Self::Struct(members.collect::<Option<_>>()?)
+            }
+            Map(entries, _) => match Self::of(entries.data_type())?.members()? {
+                [key, value] => Self::map(key.of.clone(), value.of.clone()),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// How values are held in plans and tables.
+    pub fn arrow(&self) -> DataType {
+        self.layout(&DataType::Utf8View)
+    }
+
+    /// How values are given to callers: as PySpark gives them.
+    pub fn exported(&self) -> DataType {
+        self.layout(&DataType::Utf8)
+    }
+
+    pub fn is_integral(&self) -> bool {
+        matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
+    }
+
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Self::Float | Self::Double)
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_floating() || self.digits().is_some()
+    }
+
+    pub fn is_datetime(&self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp | Self::TimestampNtz)
+    }
+
+    pub fn is_interval(&self) -> bool {
+        matches!(self, Self::Months(..) | Self::Duration(..))
+    }
+
+    pub fn is_nested(&self) -> bool {
+        matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_))
+    }
+
+    /// The precision and scale of the decimal that holds every value of an exact number.
+    pub fn digits(&self) -> Option<(u8, u8)> {
+        Some(match *self {
+            Self::Byte => (3, 0),
+            Self::Short => (5, 0),
+            Self::Int => (10, 0),
+            Self::Long => (20, 0),
+            Self::Decimal(precision, scale) => (precision, scale),
+            _ => return None,
+        })
+    }
+
+    pub fn element(&self) -> Option<&Self> {
+        if let Self::Array(element) = self { Some(element) } else { None }
+    }
+
+    pub fn members(&self) -> Option<&[Member]> {
+        if let Self::Struct(members) = self { Some(members) } else { None }
+    }
+
+    /// Whether this type, or one inside it, passes `test`.
+    pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(element) => element.holds(test),
+                Self::Map(key, value) => key.holds(test) || value.holds(test),
+                Self::Struct(members) => members.iter().any(|member| member.of.holds(test)),
+                _ => false,
+            }
+    }
+
+    /// As Spark writes the type in a `CAST`.
+    pub fn sql(&self) -> String {
+        match self {
+            Self::Array(element) => format!("ARRAY<{}>", element.sql()),
+            Self::Map(key, value) => format!("MAP<{}, {}>", key.sql(), value.sql()),
+            Self::Struct(members) => {
+                let members: Vec<_> = members.iter().map(|m| format!("{}: {}", m.name, m.of.sql())).collect();
+                format!("STRUCT<{}>", members.join(", "))
+            }
+            other => other.to_string().to_uppercase(),
+        }
+    }
+
+    fn layout(&self, string: &DataType) -> DataType {
+        match self {
+            Self::Void => DataType::Null,
+            Self::Boolean => DataType::Boolean,
+            Self::Byte => DataType::Int8,
+            Self::Short => DataType::Int16,
+            Self::Int => DataType::Int32,
+            Self::Long => DataType::Int64,
+            Self::Float => DataType::Float32,
+            Self::Double => DataType::Float64,
+            Self::Decimal(precision, scale) => DataType::Decimal128(*precision, *scale as i8),
+            Self::String => string.clone(),
+            Self::Binary => DataType::Binary,
+            Self::Date => DataType::Date32,
+            Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+            Self::TimestampNtz => DataType::Timestamp(TimeUnit::Microsecond, None),
+            Self::Months(..) => DataType::Interval(IntervalUnit::YearMonth),
+            Self::Duration(..) => DataType::Duration(TimeUnit::Microsecond),
+            Self::Array(element) => DataType::new_list(element.layout(string), true),
+            Self::Map(key, value) => {
+                let key = Field::new("key", key.layout(string), false);
+                let pair = vec![key, Field::new("value", value.layout(string), true)];
+                DataType::Map(Arc::new(Field::new_struct("entries", pair, false)), false)
+            }
+            Self::Struct(members) => {
+                let fields = members.iter().map(|m| Field::new(&m.name, m.of.layout(string), true));
+                DataType::Struct(fields.collect::<Fields>())
+            }
+        }
+    }
+}
+
+impl Member {
+    pub fn new(name: impl Into<String>, of: Type) -> Self {
+        Self { name: name.into(), of }
+    }
+}
+
+/// As `DataFrame.dtypes` spells it.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Void => "void",
+            Self::Boolean => "boolean",
+            Self::Byte => "tinyint",
+            Self::Short => "smallint",
+            Self::Int => "int",
+            Self::Long => "bigint",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::String => "string",
+            Self::Binary => "binary",
+            Self::Date => "date",
+            Self::Timestamp => "timestamp",
+            Self::TimestampNtz => "timestamp_ntz",
+            Self::Decimal(precision, scale) => return write!(f, "decimal({precision},{scale})"),
+            Self::Months(from, to) | Self::Duration(from, to) if from == to => {
+                return write!(f, "interval {from}");
+            }
+            Self::Months(from, to) | Self::Duration(from, to) => {
+                return write!(f, "interval {from} to {to}");
+            }
+            Self::Array(element) => return write!(f, "array<{element}>"),
+            Self::Map(key, value) => return write!(f, "map<{key},{value}>"),
+            Self::Struct(members) => {
+                let members: Vec<_> = members.iter().map(|m| format!("{}:{}", m.name, m.of)).collect();
+                return write!(f, "struct<{}>", members.join(","));
+            }
+        })
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["year", "month", "day", "hour", "minute", "second"][*self as usize])
+    }
+}
