@@ -1,0 +1,173 @@
+//! What a kernel can ask to be given for each row.
+
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringViewArray};
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{ArrowNativeType, DataType, Float32Type, Float64Type};
+
+use super::Value;
+use crate::{Error, Result};
+
+/// A tuple reads one argument for each of its parts.
+pub trait Input<'a>: Sized {
+    /// Reads from the first of `arrays`. `None` stands for a NULL that `Self` cannot hold.
+    fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>>;
+}
+
+/// All the remaining arguments.
+pub struct Rest<T>(pub Vec<T>);
+
+/// The buffer of a primitive array whose values are as wide as `T`.
+pub fn native<T: ArrowNativeType>(array: &dyn Array) -> Option<ScalarBuffer<T>> {
+    (array.data_type().primitive_width() == Some(size_of::<T>())).then(|| {
+        let data = array.to_data();
+        ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+    })
+}
+
+/// The values of any type that is held as an integer.
+pub enum Integers {
+    Bits8(ScalarBuffer<i8>),
+    Bits16(ScalarBuffer<i16>),
+    Bits32(ScalarBuffer<i32>),
+    Bits64(ScalarBuffer<i64>),
+    Bits128(ScalarBuffer<i128>),
+}
+
+impl Integers {
+    pub fn of(array: &dyn Array) -> Option<Self> {
+        match array.data_type().primitive_width()? {
+            _ if array.data_type().is_floating() => None,
+            1 => native(array).map(Self::Bits8),
+            2 => native(array).map(Self::Bits16),
+            4 => native(array).map(Self::Bits32),
+            8 => native(array).map(Self::Bits64),
+            _ => native(array).map(Self::Bits128),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> i128 {
+        match self {
+            Self::Bits8(values) => values[row].into(),
+            Self::Bits16(values) => values[row].into(),
+            Self::Bits32(values) => values[row].into(),
+            Self::Bits64(values) => values[row].into(),
+            Self::Bits128(values) => values[row],
+        }
+    }
+}
+
+/// Reads the first of `arrays`: `open` finds its values, and `get` one that is not NULL.
+fn column<'a, V, T>(
+    arrays: &'a [ArrayRef],
+    open: impl FnOnce(&'a dyn Array) -> Option<V>,
+    get: impl Fn(&V, usize) -> T,
+) -> Result<impl Fn(usize) -> Option<T>> {
+    let array = arrays.first().ok_or_else(Error::mistyped)?.as_ref();
+    let values = match array.data_type() {
+        DataType::Null => None,
+        _ => Some(open(array).ok_or_else(Error::mistyped)?),
+    };
+    let (nulls, step) = (array.nulls(), usize::from(array.len() != 1));
+    Ok(move |row: usize| {
+        let (values, row) = (values.as_ref()?, row * step);
+        nulls.is_none_or(|nulls| nulls.is_valid(row)).then(|| get(values, row))
+    })
+}
+
+macro_rules! inputs {
+    ($($(#[$note:meta])* $input:ty: $open:expr, $get:expr;)*) => {$(
+        $(#[$note])*
+        impl<'a> Input<'a> for $input {
+            fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
+                column(arrays, $open, $get)
+            }
+        }
+    )*};
+}
+
+inputs! {
+    bool: |array| array.as_boolean_opt(), |values, row| values.value(row);
+    f32: |array| array.as_primitive_opt::<Float32Type>(), |values, row| values.value(row);
+    f64: |array| array.as_primitive_opt::<Float64Type>(), |values, row| values.value(row);
+    /// Any type that is held as an integer of at most 64 bits.
+    i64: narrow_integers, |values, row| values.get(row) as i64;
+    /// Those, and a decimal's digits.
+    i128: Integers::of, Integers::get;
+    &'a str: |array| array.as_string_view_opt(), |&values, row| values.value(row);
+    /// A binary value, or a string's bytes.
+    &'a [u8]: Bytes::of, Bytes::get;
+    /// Where an array's elements, or a map's entries, are among those of all rows.
+    Range<usize>: offsets, |offsets, row| offsets[row] as usize..offsets[row + 1] as usize;
+    /// An array's elements, or a map's entries.
+    Vec<Value<'a>>: Value::reader, |read, row| read(row).into_list();
+}
+
+fn narrow_integers(array: &dyn Array) -> Option<Integers> {
+    Integers::of(array).filter(|values| !matches!(values, Integers::Bits128(_)))
+}
+
+fn offsets(array: &dyn Array) -> Option<&[i32]> {
+    let of_map = || Some(array.as_map_opt()?.value_offsets());
+    array.as_list_opt().map(|list| list.value_offsets()).or_else(of_map)
+}
+
+enum Bytes<'a> {
+    Text(&'a StringViewArray),
+    Binary(&'a BinaryArray),
+}
+
+impl<'a> Bytes<'a> {
+    fn of(array: &'a dyn Array) -> Option<Self> {
+        array.as_string_view_opt().map(Self::Text).or(array.as_binary_opt().map(Self::Binary))
+    }
+
+    fn get(&self, row: usize) -> &'a [u8] {
+        match self {
+            Self::Text(values) => values.value(row).as_bytes(),
+            Self::Binary(values) => values.value(row),
+        }
+    }
+}
+
+/// Anything, NULL too.
+impl<'a> Input<'a> for Value<'a> {
+    fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
+        let read = column(arrays, Value::reader, |read, row| read(row))?;
+        Ok(move |row| Some(read(row).unwrap_or(Value::Null)))
+    }
+}
+
+impl<'a, T: Input<'a>> Input<'a> for Option<T> {
+    fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
+        let read = T::reader(arrays)?;
+        Ok(move |row| Some(read(row)))
+    }
+}
+
+impl<'a, T: Input<'a>> Input<'a> for Rest<T> {
+    fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
+        let readers = arrays.chunks(1).map(T::reader).collect::<Result<Vec<_>>>()?;
+        Ok(move |row| readers.iter().map(|read| read(row)).collect::<Option<_>>().map(Rest))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $place:tt),*))*) => {$(
+        impl<'a, $($part: Input<'a>),*> Input<'a> for ($($part,)*) {
+            fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
+                let readers = ($($part::reader(arrays.get($place..).unwrap_or_default())?,)*);
+                Ok(move |row| Some(($(readers.$place(row)?,)*)))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}

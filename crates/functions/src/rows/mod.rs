@@ -1,0 +1,112 @@
+//! Turns a function of one row's values into a kernel.
+
+mod input;
+mod output;
+mod value;
+
+use std::cell::Cell;
+
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::compute::take;
+
+pub use self::input::{Input, Rest, native};
+pub use self::output::{Output, primitives};
+pub use self::value::{Real, Value};
+use crate::{Call, Error, Result, Type};
+
+/// The bytes by which one call may outgrow its arguments.
+const MAX_GROWTH: usize = 1 << 30;
+
+pub type Kernel = fn(&Args) -> Result<ArrayRef>;
+pub type Kernels = &'static [(&'static str, Kernel)];
+
+/// A call and its arguments, each of `rows` values or of one.
+pub struct Args<'a> {
+    pub call: &'a Call,
+    pub arrays: &'a [ArrayRef],
+    pub rows: usize,
+    growth: Cell<usize>,
+}
+
+impl<'a> Args<'a> {
+    pub fn new(call: &'a Call, arrays: &'a [ArrayRef], rows: usize) -> Self {
+        Self { call, arrays, rows, growth: Cell::new(0) }
+    }
+
+    /// The type of an argument, which is void if there is none.
+    pub fn of(&self, place: usize) -> &'a Type {
+        self.call.args.get(place).unwrap_or(&Type::Void)
+    }
+
+    pub fn returns(&self) -> &'a Type {
+        &self.call.returns
+    }
+
+    pub fn array(&self, place: usize) -> Result<&'a ArrayRef> {
+        self.arrays.get(place).ok_or_else(Error::mistyped)
+    }
+
+    /// Applies `answer` to each row. A row with a NULL that `I` cannot hold gives NULL.
+    pub fn map<I: Input<'a>, O: Output>(&self, mut answer: impl FnMut(I) -> O) -> Result<ArrayRef> {
+        self.try_map(|input| Ok(answer(input)))
+    }
+
+    /// `map`, for an answer that can fail.
+    pub fn try_map<I: Input<'a>, O: Output>(
+        &self,
+        mut answer: impl FnMut(I) -> Result<O>,
+    ) -> Result<ArrayRef> {
+        let of = self.returns();
+        O::build(self.answers(|input| answer(input)?.checked(of))?, of)
+    }
+
+    /// The answers of `try_map`, before they become an array.
+    pub fn answers<I: Input<'a>, O>(
+        &self,
+        mut answer: impl FnMut(I) -> Result<O>,
+    ) -> Result<Vec<Option<O>>> {
+        let read = I::reader(self.arrays)?;
+        let mut answers = Vec::with_capacity(self.rows);
+        for row in 0..self.rows {
+            answers.push(match read(row).map(&mut answer).transpose() {
+                Err(Error::Value(_)) if self.call.lenient => None,
+                other => other?,
+            });
+        }
+        Ok(answers)
+    }
+
+    /// Must precede the making of `count` things of `size` bytes, where the data choose `count`.
+    pub fn reserve(&self, count: usize, size: usize) -> Result<()> {
+        self.growth.set(self.growth.get().saturating_add(count.saturating_mul(size)));
+        if self.growth.get() > MAX_GROWTH { Err(Error::too_large()) } else { Ok(()) }
+    }
+
+    /// `array` with a value for every row.
+    pub fn spread(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        if array.len() == self.rows {
+            return Ok(array.clone());
+        }
+        if !array.data_type().is_primitive() && *array.data_type() != Type::String.arrow() {
+            self.reserve(self.rows, Value::at(array, 0)?.size())?;
+        }
+        Ok(take(array, &UInt32Array::from_value(0, self.rows), None)?)
+    }
+}
+
+/// What was made from the last text, such as a compiled pattern. Most are the same in every row.
+pub struct Memo<'a, T>(Option<(&'a str, T)>);
+
+impl<'a, T> Memo<'a, T> {
+    pub fn new() -> Self {
+        Self(None)
+    }
+
+    pub fn get(&mut self, text: &'a str, make: impl FnOnce(&str) -> Result<T>) -> Result<&T> {
+        self.0.take_if(|(last, _)| *last != text);
+        match &mut self.0 {
+            Some((_, made)) => Ok(made),
+            empty => Ok(&empty.insert((text, make(text)?)).1),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What a kernel can give for each row.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayData, ArrayRef, BinaryArray, BooleanArray, ListArray, MapArray, NullArray,
+    StringViewArray, StructArray, make_array,
+};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType};
+
+use super::Value;
+use crate::numbers::fit;
+use crate::{Error, Result, Type};
+
+pub trait Output: Sized {
+    /// Fails if `of` has no such value.
+    fn checked(self, _of: &Type) -> Result<Self> {
+        Ok(self)
+    }
+
+    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef>;
+}
+
+/// An array of a type whose values are as wide as `T`.
+pub fn primitives<T: ArrowNativeType>(
+    values: Vec<T>,
+    nulls: Option<NullBuffer>,
+    of: &Type,
+) -> Result<ArrayRef> {
+    let arrow = of.arrow();
+    if arrow.primitive_width() != Some(size_of::<T>()) {
+        return Err(Error::mistyped());
+    }
+    let data = ArrayData::builder(arrow).len(values.len()).add_buffer(values.into());
+    Ok(make_array(data.nulls(nulls).build()?))
+}
+
+impl Output for bool {
+    fn build(items: Vec<Option<Self>>, _: &Type) -> Result<ArrayRef> {
+        let values = BooleanBuffer::collect_bool(items.len(), |row| items[row] == Some(true));
+        Ok(Arc::new(BooleanArray::new(values, nulls(&items))))
+    }
+}
+
+/// An integer stands for any type that is held as one. Outside that type's range it is an error.
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        impl Output for $integer {
+            #[inline]
+            fn checked(self, of: &Type) -> Result<Self> {
+                fit(self as i128, of).map(|_| self)
+            }
+
+            fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+                match of.arrow().primitive_width() {
+                    Some(1) => converted(&items, of, |value| value as i8),
+                    Some(2) => converted(&items, of, |value| value as i16),
+                    Some(4) => converted(&items, of, |value| value as i32),
+                    Some(8) => converted(&items, of, |value| value as i64),
+                    _ => converted(&items, of, |value| value as i128),
+                }
+            }
+        }
+    )*};
+}
+
+integers!(i64, i128, usize);
+
+impl Output for f64 {
+    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+        match of {
+            Type::Float => converted(&items, of, |value| value as f32),
+            _ => converted(&items, of, |value| value),
+        }
+    }
+}
+
+macro_rules! sequences {
+    ($build:ident: $($sequence:ty),*) => {$(
+        impl Output for $sequence {
+            fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+                $build(&items, of)
+            }
+        }
+    )*};
+}
+
+sequences!(strings: &str, String, Cow<'_, str>);
+sequences!(bytes: &[u8], Vec<u8>, Cow<'_, [u8]>);
+
+impl<T: Output> Output for Option<T> {
+    fn checked(self, of: &Type) -> Result<Self> {
+        self.map(|value| value.checked(of)).transpose()
+    }
+
+    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+        T::build(items.into_iter().map(Option::flatten).collect(), of)
+    }
+}
+
+/// An array's elements, or a map's entries.
+impl<T: Output> Output for Vec<T> {
+    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+        let lengths = || items.iter().map(|item| item.as_ref().map_or(0, Vec::len));
+        check_offsets(lengths().sum())?;
+        let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths()), nulls(&items));
+        let parts = items.into_iter().flatten().flatten().map(Some).collect();
+        match (of, of.arrow()) {
+            (Type::Array(element), DataType::List(field)) => {
+                Ok(Arc::new(ListArray::try_new(field, offsets, T::build(parts, element)?, nulls)?))
+            }
+            (Type::Map(..), DataType::Map(field, _)) => {
+                let entry = Type::of(field.data_type()).ok_or_else(Error::mistyped)?;
+                let entries = crate::conform(&T::build(parts, &entry)?, field.data_type())?;
+                let entries = StructArray::from(entries.to_data());
+                Ok(Arc::new(MapArray::try_new(field, offsets, entries, nulls, false)?))
+            }
+            _ => Err(Error::mistyped()),
+        }
+    }
+}
+
+impl<'a> Output for Value<'a> {
+    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+        macro_rules! build {
+            ($variant:pat => $inner:expr) => {{
+                let inner = |item| if let Some($variant) = item { Some($inner) } else { None };
+                Output::build(items.into_iter().map(inner).collect(), of)
+            }};
+        }
+        match of {
+            Type::Void => Ok(Arc::new(NullArray::new(items.len()))),
+            Type::Boolean => build!(Value::Boolean(value) => value),
+            Type::Float | Type::Double => build!(Value::Real(value) => value.0),
+            Type::String => build!(Value::Text(value) => value),
+            Type::Binary => build!(Value::Bytes(value) => value),
+            Type::Array(_) | Type::Map(..) => build!(Value::List(values) => values),
+            Type::Struct(_) => structs(items, of),
+            _ => build!(Value::Whole(value) => value),
+        }
+    }
+}
+
+fn structs(items: Vec<Option<Value>>, of: &Type) -> Result<ArrayRef> {
+    let (Some(members), DataType::Struct(fields)) = (of.members(), of.arrow()) else {
+        return Err(Error::mistyped());
+    };
+    let items: Vec<_> = items.into_iter().map(|item| item?.present()).collect();
+    let (length, nulls) = (items.len(), nulls(&items));
+    let mut rows: Vec<_> =
+        items.into_iter().map(|item| item.unwrap_or(Value::Null).into_list().into_iter()).collect();
+    let columns = members
+        .iter()
+        .map(|member| Value::build(rows.iter_mut().map(Iterator::next).collect(), &member.of))
+        .collect::<Result<_>>()?;
+    Ok(Arc::new(StructArray::try_new_with_length(fields, columns, nulls, length)?))
+}
+
+fn strings(items: &[Option<impl AsRef<str>>], _: &Type) -> Result<ArrayRef> {
+    check_offsets(items.iter().flatten().map(|item| item.as_ref().len()).max().unwrap_or(0))?;
+    Ok(Arc::new(items.iter().map(Option::as_ref).collect::<StringViewArray>()))
+}
+
+/// Binary values, or strings that are given as their bytes.
+fn bytes(items: &[Option<impl AsRef<[u8]>>], of: &Type) -> Result<ArrayRef> {
+    if *of == Type::String {
+        let texts = items.iter().map(|item| item.as_ref().map(|b| crate::text::utf8(b.as_ref())));
+        return strings(&texts.map(Option::transpose).collect::<Result<Vec<_>>>()?, of);
+    }
+    check_offsets(items.iter().flatten().map(|item| item.as_ref().len()).sum())?;
+    Ok(Arc::new(items.iter().map(Option::as_ref).collect::<BinaryArray>()))
+}
+
+fn converted<T: Copy + Default, N: ArrowNativeType>(
+    items: &[Option<T>],
+    of: &Type,
+    convert: impl Fn(T) -> N,
+) -> Result<ArrayRef> {
+    let values = items.iter().map(|item| convert(item.unwrap_or_default()));
+    primitives(values.collect(), nulls(items), of)
+}
+
+fn nulls<T>(items: &[Option<T>]) -> Option<NullBuffer> {
+    let valid = BooleanBuffer::collect_bool(items.len(), |row| items[row].is_some());
+    Some(NullBuffer::new(valid)).filter(|nulls| nulls.null_count() > 0)
+}
+
+fn check_offsets(last: usize) -> Result<()> {
+    i32::try_from(last).map(drop).map_err(|_| Error::too_large())
+}

@@ -1,0 +1,98 @@
+//! Values as text.
+
+use arrow::array::Array;
+
+use crate::numbers::Digits;
+use crate::rows::Value;
+use crate::time::{intervals, iso};
+use crate::{Error, Result, Type};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// As `CAST(… AS STRING)` gives a value.
+    Cast,
+    /// As `show()` prints one.
+    Show,
+}
+
+/// One value of a column that is laid out as `of.arrow()` or `of.exported()`. NULL has no text.
+pub fn text(column: &dyn Array, of: &Type, row: usize, style: Style) -> Option<String> {
+    Value::at(column, row).ok()?.present().map(|value| write(&value, of, style))
+}
+
+/// Bytes that are not UTF-8 become replacement characters.
+pub fn write(value: &Value, of: &Type, style: Style) -> String {
+    match value {
+        Value::Null if style == Style::Show => "NULL".into(),
+        Value::Null => "null".into(),
+        Value::Boolean(value) => value.to_string(),
+        Value::Whole(value) => whole(*value, of),
+        Value::Real(value) => real(value.0, of),
+        Value::Text(text) => text.to_string(),
+        Value::Bytes(bytes) if style == Style::Cast => String::from_utf8_lossy(bytes).into(),
+        Value::Bytes(bytes) => {
+            format!("[{}]", join(bytes.iter().map(|byte| format!("{byte:02X}")), " "))
+        }
+        Value::List(parts) => nested(parts, of, style),
+    }
+}
+
+pub fn real(value: f64, of: &Type) -> String {
+    match value {
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        _ if value.is_nan() => "NaN".into(),
+        _ if *of == Type::Float => Digits::of_float(value as f32).java(),
+        _ => Digits::of_double(value).java(),
+    }
+}
+
+/// As Java's `BigDecimal` writes itself: with an exponent if it is very small.
+pub fn big_decimal(value: i128, scale: u8) -> String {
+    let length = value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8;
+    match i32::from(length) - i32::from(scale) {
+        -6.. => decimal(value, scale),
+        exponent => format!("{}E{exponent}", decimal(value, length)),
+    }
+}
+
+/// Spark's strings may hold any bytes, but Arrow's may not.
+pub fn utf8(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| Error::unsupported("A string that is not valid UTF-8"))
+}
+
+pub fn join(parts: impl Iterator<Item = String>, between: &str) -> String {
+    parts.collect::<Vec<_>>().join(between)
+}
+
+fn whole(value: i128, of: &Type) -> String {
+    match *of {
+        Type::Decimal(_, scale) => decimal(value, scale),
+        Type::Date => iso::write_date(value as i64),
+        Type::Timestamp | Type::TimestampNtz => iso::write_timestamp(value as i64),
+        Type::Months(from, to) | Type::Duration(from, to) => intervals::write(value, from, to),
+        _ => value.to_string(),
+    }
+}
+
+fn decimal(value: i128, scale: u8) -> String {
+    let digits = Digits::of_decimal(value, scale);
+    format!("{}{}", digits.sign(), digits.plain(scale.into()))
+}
+
+fn nested(parts: &[Value], of: &Type, style: Style) -> String {
+    let write = |(value, of)| write(value, of, style);
+    match of {
+        Type::Array(element) => {
+            format!("[{}]", join(parts.iter().map(|part| write((part, element))), ", "))
+        }
+        Type::Map(key, value) => {
+            let pairs = parts.iter().map(|entry| entry.parts().iter().zip([&**key, &**value]));
+            format!("{{{}}}", join(pairs.map(|pair| join(pair.map(write), " -> ")), ", "))
+        }
+        _ => {
+            let types = of.members().unwrap_or_default().iter().map(|member| &member.of);
+            format!("{{{}}}", join(parts.iter().zip(types).map(write), ", "))
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Dates and timestamps as casts read and write them.
+
+use super::calendar::Civil;
+use super::zones::Zone;
+use super::{HOUR, MINUTE, SECOND, combine, fraction, split, time_of_day, write_fraction};
+use crate::scanner::Scanner;
+use crate::{Error, Result};
+
+pub fn write_date(date: i64) -> String {
+    let Civil { year, month, day } = Civil::of(date);
+    match year {
+        0..=9999 => format!("{year:04}-{month:02}-{day:02}"),
+        _ => format!("{year:+05}-{month:02}-{day:02}"),
+    }
+}
+
+pub fn write_timestamp(timestamp: i64) -> String {
+    format!("{}{}", write_to_second(timestamp, ' '), write_fraction(timestamp.rem_euclid(SECOND)))
+}
+
+/// The date, `between`, and the time without its fraction.
+pub fn write_to_second(timestamp: i64, between: char) -> String {
+    let (date, time) = split(timestamp);
+    let (hour, minute, second) = (time / HOUR, time / MINUTE % 60, time / SECOND % 60);
+    format!("{}{between}{hour:02}:{minute:02}:{second:02}", write_date(date))
+}
+
+/// Anything may follow a whole date and a space or a `T`.
+pub fn parse_date(text: &str) -> Option<i64> {
+    date(&mut Scanner::trimmed(text), 7).map(|(date, _)| date)
+}
+
+/// Without `zoned`, a zone in the text must be valid but has no effect.
+pub fn parse_timestamp(text: &str, zoned: bool) -> Result<Option<i128>> {
+    let mut text = Scanner::trimmed(text);
+    let mut bare_time = text;
+    if zoned && (bare_time.eat("T") || text.rest.contains(':')) && time(&mut bare_time).is_some() {
+        return Err(Error::unsupported("Casting a time of day with no date to a timestamp"));
+    }
+    Ok(date(&mut text, 6).and_then(|(date, has_time)| {
+        let (micros, zone) = if has_time { time(&mut text)? } else { (0, Zone::UTC) };
+        Some(if zoned { zone.instant(combine(date, micros)) } else { combine(date, micros) })
+    }))
+}
+
+/// Reads `yyyy[-m[-d]]` to the end, or a whole date and the separator before its time.
+fn date(text: &mut Scanner, year_digits: usize) -> Option<(i64, bool)> {
+    let mut civil = Civil { year: text.sign() * text.number(4, year_digits)?, month: 1, day: 1 };
+    for part in [&mut civil.month, &mut civil.day] {
+        if !text.is_done() {
+            text.expect("-")?;
+            *part = text.number(1, 2)?;
+        }
+    }
+    let has_time = text.eat(" ") || text.eat("T");
+    Some((civil.date().filter(|_| has_time || text.is_done())?, has_time))
+}
+
+/// Reads `h[:m[:s[.fraction][zone]]]` to the end.
+fn time(text: &mut Scanner) -> Option<(i64, Zone)> {
+    let mut parts = [text.number(1, 2)?, 0, 0];
+    for part in &mut parts[1..] {
+        if !text.is_done() {
+            text.expect(":")?;
+            *part = text.number(1, 2)?;
+        }
+    }
+    let micros = if text.eat(".") { fraction(text.digits()) } else { 0 };
+    let zone = if text.is_done() { Zone::UTC } else { Zone::find(text.rest.trim_ascii())? };
+    Some((time_of_day(parts[0], parts[1], parts[2])? + micros, zone))
+}

@@ -1,0 +1,102 @@
+//! Spark's patterns for dates and times, such as `yyyy-MM-dd`.
+
+mod read;
+mod write;
+
+use arrow::array::ArrayRef;
+
+use crate::rows::{Args, Kernels, Memo};
+use crate::scanner::Scanner;
+use crate::{Error, Result, Type};
+
+pub const KERNELS: Kernels = &[("date_format", date_format), ("parse_time", parse_time)];
+
+const MAX_NESTING: usize = 32;
+
+enum Piece {
+    Literal(String),
+    /// A letter, and how many times it is repeated.
+    Field(char, usize),
+    Optional(Vec<Piece>),
+}
+
+struct Pattern {
+    pieces: Vec<Piece>,
+    /// With an era in the pattern, years count from its start.
+    has_era: bool,
+}
+
+fn date_format(args: &Args) -> Result<ArrayRef> {
+    let mut patterns = Memo::new();
+    args.try_map(|(time, pattern): (i64, &str)| {
+        Ok(patterns.get(pattern, |pattern| Pattern::new(pattern, false))?.write(time))
+    })
+}
+
+fn parse_time(args: &Args) -> Result<ArrayRef> {
+    let mut patterns = Memo::new();
+    args.try_map(|(text, pattern): (&str, &str)| {
+        let read = patterns.get(pattern, |pattern| Pattern::new(pattern, true))?.read(text)?;
+        let (local, zone) = read.ok_or_else(|| {
+            let remedy = "Use try_to_timestamp or try_to_date to get NULL instead";
+            let message = format!("'{text:.100}' does not match '{pattern:.100}'. {remedy}");
+            Error::value("CANNOT_PARSE_TIMESTAMP", message)
+        })?;
+        Ok(if *args.returns() == Type::TimestampNtz { local } else { zone.instant(local) })
+    })
+}
+
+impl Pattern {
+    fn new(pattern: &str, reading: bool) -> Result<Self> {
+        let has_era = pattern.split('\'').step_by(2).any(|unquoted| unquoted.contains('G'));
+        let pieces = pieces(&mut Scanner::new(pattern), reading, 0).ok_or_else(|| {
+            let task = if reading { "reading" } else { "writing" };
+            let message = format!("'{pattern:.100}' is not a pattern for {task} dates and times");
+            Error::call("INVALID_DATETIME_PATTERN", message)
+        })?;
+        Ok(Self { pieces, has_era })
+    }
+}
+
+fn pieces(text: &mut Scanner, reading: bool, depth: usize) -> Option<Vec<Piece>> {
+    let mut found = Vec::new();
+    while let Some(next) = text.next() {
+        found.push(match next {
+            ']' if depth > 0 => break,
+            '[' if depth < MAX_NESTING => Piece::Optional(pieces(text, reading, depth + 1)?),
+            '[' | ']' | '{' | '}' | '#' => return None,
+            '\'' => Piece::Literal(quoted(text)?),
+            letter if letter.is_ascii_alphabetic() => {
+                let count = 1 + text.take_while(|c| c == letter).len();
+                let allowed = allows(letter, count) && !(reading && "EFQq".contains(letter));
+                allowed.then_some(Piece::Field(letter, count))?
+            }
+            other => Piece::Literal(other.into()),
+        });
+    }
+    Some(found)
+}
+
+/// Reads on from an opening quote. Two quotes in a row stand for one.
+fn quoted(text: &mut Scanner) -> Option<String> {
+    let mut literal = text.until("'")?.to_owned();
+    while text.eat("'") {
+        literal = literal + "'" + text.until("'")?;
+    }
+    Some(if literal.is_empty() { "'".into() } else { literal })
+}
+
+fn allows(letter: char, count: usize) -> bool {
+    match letter {
+        'a' | 'F' => count == 1,
+        'd' | 'H' | 'h' | 'K' | 'k' | 'm' | 's' => count <= 2,
+        'D' => count <= 3,
+        'E' | 'G' | 'L' | 'M' | 'Q' | 'q' | 'z' => count <= 4,
+        'X' | 'x' | 'Z' => count <= 5,
+        'y' => count <= 6,
+        'S' => count <= 9,
+        'O' => count == 1 || count == 4,
+        'V' => count == 2,
+        _ => false,
+    }
+}

@@ -1,0 +1,78 @@
+//! Writes a timestamp by a pattern, in English and in UTC.
+
+use super::{Pattern, Piece};
+use crate::time::calendar::{Civil, WEEKDAYS, day_of_year, weekday};
+use crate::time::{HOUR, MINUTE, SECOND, split};
+
+impl Pattern {
+    pub fn write(&self, time: i64) -> String {
+        let mut text = String::new();
+        self.write_pieces(&self.pieces, time, &mut text);
+        text
+    }
+
+    fn write_pieces(&self, pieces: &[Piece], time: i64, text: &mut String) {
+        for piece in pieces {
+            match piece {
+                Piece::Literal(literal) => *text += literal,
+                Piece::Optional(pieces) => self.write_pieces(pieces, time, text),
+                Piece::Field(letter, count) => *text += &self.field(*letter, *count, time),
+            }
+        }
+    }
+
+    fn field(&self, letter: char, count: usize, time: i64) -> String {
+        let (date, micros) = split(time);
+        let (civil, hour) = (Civil::of(date), micros / HOUR);
+        let name = |name: &str| if count == 4 { name } else { &name[..3] }.to_owned();
+        let number = match (letter, count) {
+            ('y', _) if self.has_era && civil.year < 1 => return year(1 - civil.year, count),
+            ('y', _) => return year(civil.year, count),
+            ('G', 4) => return ["Before Christ", "Anno Domini"][usize::from(civil.year > 0)].into(),
+            ('G', _) => return ["BC", "AD"][usize::from(civil.year > 0)].into(),
+            ('M' | 'L', 3..) => return name(civil.month_name()),
+            ('E', _) => return name(WEEKDAYS[weekday(date) as usize]),
+            ('Q' | 'q', 3) => return format!("Q{}", civil.quarter()),
+            ('Q' | 'q', 4) => {
+                return format!("{} quarter", ["1st", "2nd", "3rd", "4th"][civil.quarter() as usize - 1]);
+            }
+            ('a', _) => return ["AM", "PM"][usize::from(hour >= 12)].into(),
+            ('S', _) => return format!("{:06}000", micros % SECOND)[..count].into(),
+            ('Q' | 'q', _) => civil.quarter(),
+            ('M' | 'L', _) => civil.month,
+            ('D', _) => day_of_year(date),
+            ('d', _) => civil.day,
+            ('F', _) => (civil.day - 1) % 7 + 1,
+            ('H', _) => hour,
+            ('K', _) => hour % 12,
+            ('k', _) => (hour + 23) % 24 + 1,
+            ('h', _) => (hour + 11) % 12 + 1,
+            ('m', _) => micros / MINUTE % 60,
+            ('s', _) => micros / SECOND % 60,
+            _ => return utc(letter, count).into(),
+        };
+        format!("{number:0count$}")
+    }
+}
+
+fn year(year: i64, count: usize) -> String {
+    let digits = format!("{:0count$}", year.abs());
+    match count {
+        2 => format!("{:02}", year.abs() % 100),
+        _ if year < 0 => format!("-{digits}"),
+        4.. if digits.len() > count => format!("+{digits}"),
+        _ => digits,
+    }
+}
+
+pub fn utc(letter: char, count: usize) -> &'static str {
+    match (letter, count) {
+        ('z', 4) => "Coordinated Universal Time",
+        ('z' | 'V', _) => "UTC",
+        ('O', _) | ('Z', 4) => "GMT",
+        ('X', _) | ('Z', 5) => "Z",
+        ('x', 1) => "+00",
+        ('x', 3 | 5) => "+00:00",
+        _ => "+0000",
+    }
+}
