@@ -5,12 +5,35 @@
 
 #![forbid(unsafe_code)]
 
+mod arithmetic;
+mod cast;
+mod conditional;
+mod conform;
+mod hash;
+mod json;
+mod nested;
+mod numbers;
+mod patterns;
+mod rows;
+mod scanner;
+mod strings;
+mod text;
+mod time;
 mod types;
 
-use arrow::array::ArrayRef;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use arrow::array::{ArrayRef, new_empty_array};
+use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use serde::{Deserialize, Serialize};
 
+pub use self::cast::castable;
+pub use self::conform::conform;
+use self::rows::{Args, Kernel, Kernels};
+pub use self::text::{Style, text};
 pub use self::types::{MAX_DIGITS, Member, Type, Unit};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -40,6 +63,77 @@ impl Call {
     /// Each argument holds `rows` values, or one value that stands for all of them. The result
     /// holds `rows` values of exactly `self.returns.arrow()`.
     pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        unimplemented!()
+        let kernel = KERNELS.get(self.name.trim_start_matches('_'));
+        let kernel = kernel.ok_or_else(|| Error::unsupported(format!("The function {}", self.name)))?;
+        if rows == 0 {
+            return Ok(new_empty_array(&self.returns.arrow()));
+        }
+        if args.len() != self.args.len() || args.iter().any(|arg| ![1, rows].contains(&arg.len())) {
+            return Err(Error::mistyped());
+        }
+        let arrays = args.iter().zip(&self.args).map(|(arg, of)| match arg.data_type() {
+            DataType::Decimal256(..) => Ok(arg.clone()),
+            _ => conform(arg, &of.arrow()),
+        });
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        // If every argument is a constant, so is the answer.
+        let distinct_rows = arrays.iter().map(|array| array.len()).max().unwrap_or(1);
+        let answer = kernel(&Args::new(self, &arrays, distinct_rows))?;
+        Args::new(self, &arrays, rows).spread(&conform(&answer, &self.returns.arrow())?)
     }
 }
+
+/// Messages start with Spark's class for the error, if it has one.
+impl Error {
+    fn value(class: &str, message: impl Display) -> Self {
+        Self::Value(format!("[{class}] {message}."))
+    }
+
+    fn call(class: &str, message: impl Display) -> Self {
+        Self::Call(format!("[{class}] {message}."))
+    }
+
+    fn unsupported(what: impl Display) -> Self {
+        Self::call("UNSUPPORTED_FEATURE", format!("{what} is not supported"))
+    }
+
+    fn mistyped() -> Self {
+        Self::call("INTERNAL_ERROR", "A kernel was called with types that it does not take")
+    }
+
+    fn too_large() -> Self {
+        Self::call("EXCEED_LIMIT_LENGTH", "The results for one batch of rows are too large")
+    }
+}
+
+const FAMILIES: &[Kernels] = &[
+    arithmetic::KERNELS,
+    arithmetic::sums::KERNELS,
+    cast::KERNELS,
+    conditional::KERNELS,
+    hash::KERNELS,
+    json::KERNELS,
+    nested::KERNELS,
+    nested::arrays::KERNELS,
+    nested::groups::KERNELS,
+    nested::maps::KERNELS,
+    nested::sets::KERNELS,
+    numbers::bits::KERNELS,
+    numbers::reals::KERNELS,
+    numbers::rounding::KERNELS,
+    patterns::KERNELS,
+    patterns::like::KERNELS,
+    strings::KERNELS,
+    strings::encodings::KERNELS,
+    strings::format::KERNELS,
+    strings::search::KERNELS,
+    strings::slices::KERNELS,
+    strings::urls::KERNELS,
+    time::dates::KERNELS,
+    time::intervals::KERNELS,
+    time::pattern::KERNELS,
+    time::timestamps::KERNELS,
+];
+
+static KERNELS: LazyLock<HashMap<&str, Kernel>> =
+    LazyLock::new(|| FAMILIES.iter().copied().flatten().copied().collect());

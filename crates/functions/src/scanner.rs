@@ -69,6 +69,21 @@ impl<'a> Scanner<'a> {
         Some(number)
     }
 
+    pub fn hexadecimal(&mut self, count: usize) -> Option<u32> {
+        self.rest.get(..count).filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()))?;
+        u32::from_str_radix(self.advance(count), 16).ok()
+    }
+
+    /// The character that is written after a `\u`, perhaps with a second such escape.
+    pub fn utf16_escape(&mut self) -> Option<char> {
+        let mut text = *self;
+        let first = text.hexadecimal(4)?;
+        let second = if char::from_u32(first).is_none() && text.eat("\\u") { text.hexadecimal(4)? } else { 0 };
+        let decoded = char::decode_utf16([first as u16, second as u16]).next()?.ok()?;
+        *self = text;
+        Some(decoded)
+    }
+
     /// Consumes a sign if there is one, and gives -1 or 1.
     pub fn sign(&mut self) -> i64 {
         if self.next_if(|c| c == '+' || c == '-') == Some('-') { -1 } else { 1 }

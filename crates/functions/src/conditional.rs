@@ -1,0 +1,76 @@
+//! Functions that choose among their arguments, or fail on purpose.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use arrow::compute::nullif;
+use arrow::datatypes::{DataType, Float32Type, Float64Type};
+
+use crate::rows::{Args, Kernels, Real, Rest, Value};
+use crate::{Error, Result, Type};
+
+pub const KERNELS: Kernels = &[
+    ("greatest", |args| args.map(|Rest(values): Rest<Value>| greatest(values))),
+    ("least", |args| args.map(|Rest(values): Rest<Value>| least(values))),
+    ("elt", |args| args.try_map(elt)),
+    ("null_unless", null_unless),
+    ("float_key", float_key),
+    ("raise_error", |args| args.try_map(|message| Err::<Value, _>(raised(message)))),
+    ("assert_true", |args| {
+        args.try_map(|(holds, message): (Option<bool>, _)| match holds {
+            Some(true) => Ok(Value::Null),
+            _ => Err(raised(message)),
+        })
+    }),
+];
+
+/// The first of the largest values that are not NULL.
+pub fn greatest(values: Vec<Value>) -> Option<Value> {
+    values.into_iter().rev().max()
+}
+
+/// The first of the smallest values that are not NULL.
+pub fn least(values: Vec<Value>) -> Option<Value> {
+    values.into_iter().filter_map(Value::present).min()
+}
+
+/// The values in the rows that `keep` accepts, and NULL in the others.
+pub fn masked(values: &ArrayRef, keep: impl Fn(usize) -> bool) -> Result<ArrayRef> {
+    if *values.data_type() == DataType::Null {
+        return Ok(values.clone());
+    }
+    let dropped: Vec<_> = (0..values.len()).map(|row| !keep(row)).collect();
+    Ok(nullif(values, &BooleanArray::from(dropped))?)
+}
+
+fn elt((place, Rest(choices)): (i64, Rest<Value>)) -> Result<Value> {
+    let count = choices.len();
+    usize::try_from(place - 1).ok().and_then(|place| choices.into_iter().nth(place)).ok_or_else(|| {
+        Error::value("INVALID_ARRAY_INDEX", format!("The index {place} is not from 1 to {count}"))
+    })
+}
+
+fn null_unless(args: &Args) -> Result<ArrayRef> {
+    let conditions = args.answers(|condition: bool| Ok(condition))?;
+    masked(&args.spread(args.array(1)?)?, |row| conditions[row] == Some(true))
+}
+
+fn float_key(args: &Args) -> Result<ArrayRef> {
+    let array = args.array(0)?;
+    match args.of(0) {
+        Type::Double => {
+            let values = array.as_primitive::<Float64Type>();
+            Ok(Arc::new(values.unary::<_, Float64Type>(|x| Real(x).normal())))
+        }
+        Type::Float => {
+            let values = array.as_primitive::<Float32Type>();
+            Ok(Arc::new(values.unary::<_, Float32Type>(|x| Real(x.into()).normal() as f32)))
+        }
+        of if of.holds(&Type::is_floating) => args.map(Value::normal),
+        _ => Ok(array.clone()),
+    }
+}
+
+fn raised(message: Option<&str>) -> Error {
+    Error::Call(format!("[USER_RAISED_EXCEPTION] {}", message.unwrap_or("null")))
+}

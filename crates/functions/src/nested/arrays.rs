@@ -1,0 +1,104 @@
+//! Functions that make an array from the elements of others.
+
+use arrow::array::ArrayRef;
+
+use super::{from_one, index_of_zero};
+use crate::rows::{Args, Kernels, Rest, Value};
+use crate::time::{DAY, combine, plus_months, split};
+use crate::{Error, Result, Type};
+
+pub type List<'a> = Vec<Value<'a>>;
+
+pub const KERNELS: Kernels = &[
+    ("array_compact", |args| args.map(|xs: List| Vec::from_iter(xs.into_iter().filter_map(Value::present)))),
+    ("array_insert", insert),
+    ("array_join", join),
+    ("array_repeat", |args| {
+        args.try_map(|(x, count): (Value, i64)| {
+            args.reserve(count.max(0) as usize, x.size())?;
+            Ok(vec![x; count.max(0) as usize])
+        })
+    }),
+    ("array_select", |args| args.map(select)),
+    ("arrays_zip", |args| args.map(zip)),
+    ("concat_arrays", |args| args.map(|Rest(lists): Rest<List>| lists.concat())),
+    ("flatten", |args| args.map(flatten)),
+    ("reverse_array", |args| args.map(|xs: List| Vec::from_iter(xs.into_iter().rev()))),
+    ("sequence", sequence),
+    ("slice", |args| args.try_map(slice)),
+];
+
+/// A place outside the array is reached by adding NULLs. The place -1 is after the last element.
+fn insert(args: &Args) -> Result<ArrayRef> {
+    args.try_map(|(mut xs, place, x): (List, i64, Value)| {
+        let passed = (place.unsigned_abs() as usize).checked_sub(1).ok_or_else(index_of_zero)?;
+        args.reserve(passed, size_of::<Value>())?;
+        if place < 0 {
+            xs.reverse();
+        }
+        xs.resize(xs.len().max(passed), Value::Null);
+        xs.insert(passed, x);
+        if place < 0 {
+            xs.reverse();
+        }
+        Ok(xs)
+    })
+}
+
+fn join(args: &Args) -> Result<ArrayRef> {
+    args.try_map(|(xs, separator, for_null): (List, &[u8], Option<&[u8]>)| {
+        args.reserve(xs.len(), separator.len() + for_null.map_or(0, <[u8]>::len))?;
+        Ok(Vec::from_iter(xs.iter().filter_map(|x| x.as_bytes().or(for_null))).join(separator))
+    })
+}
+
+fn select<'a>((xs, keep): (List<'a>, List)) -> List<'a> {
+    xs.into_iter().zip(keep).filter(|(_, keep)| *keep == Value::Boolean(true)).map(|(x, _)| x).collect()
+}
+
+fn zip(Rest(lists): Rest<List>) -> List {
+    let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
+    let mut lists: Vec<_> = lists.into_iter().map(Vec::into_iter).collect();
+    let mut next = || lists.iter_mut().map(|list| list.next().unwrap_or(Value::Null)).collect();
+    (0..longest).map(|_| Value::List(next())).collect()
+}
+
+fn flatten(lists: List) -> Option<List> {
+    (!lists.contains(&Value::Null)).then(|| lists.into_iter().flat_map(Value::into_list).collect())
+}
+
+fn slice((xs, start, length): (List, i64, i64)) -> Result<List> {
+    if start == 0 || length < 0 {
+        let message = "A slice cannot start at 0, or have a negative length";
+        return Err(Error::value("INVALID_PARAMETER_VALUE", message));
+    }
+    let start = from_one(start, xs.len())?.unwrap_or(xs.len());
+    Ok(xs.into_iter().skip(start).take(length as usize).collect())
+}
+
+fn sequence(args: &Args) -> Result<ArrayRef> {
+    let (of, step_of) = (args.of(0), args.of(2));
+    if of.is_datetime() != step_of.is_interval() && *step_of != Type::Void {
+        let message = "A sequence of dates or timestamps needs an interval as its step";
+        return Err(Error::call("DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES", message));
+    }
+    let by_months = matches!(step_of, Type::Months(..));
+    let unit = if *of == Type::Date { i128::from(DAY) } else { 1 };
+    args.try_map(|(start, stop, step): (i128, i128, i128)| {
+        let (start, stop, direction) = (start * unit, stop * unit, step.signum());
+        if (start != stop && (stop - start).signum() != direction) || (!by_months && step.abs() % unit != 0) {
+            let message = "The step must lead from the start to the stop, by whole days for dates";
+            return Err(Error::value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
+        }
+        let shortest_step = step.abs().max(1) * if by_months { 28 * i128::from(DAY) } else { 1 };
+        let most = usize::try_from((stop - start).abs() / shortest_step + 1).unwrap_or(usize::MAX);
+        args.reserve(most, 2 * size_of::<i128>())?;
+        let (date, micros) = if unit == 1 { split(start as i64) } else { ((start / unit) as i64, 0) };
+        let nth = |n: usize| match n as i128 * step {
+            months if by_months => combine(plus_months(date, months as i64), micros),
+            distance => start + distance,
+        };
+        let within = (0..most).map(nth).take_while(|value| (stop - value) * direction >= 0);
+        Ok(Vec::from_iter(within.map(|value| value / unit)))
+    })
+}

@@ -1,0 +1,116 @@
+//! Conversions between text and bytes.
+
+use crate::rows::Kernels;
+use crate::{Error, Result};
+
+pub const KERNELS: Kernels = &[
+    ("hex", |args| args.map(|bytes: &[u8]| hex::encode_upper(bytes))),
+    ("unhex", |args| args.map(|text: &str| hex::decode(["0".repeat(text.len() % 2), text.into()].concat()).ok())),
+    ("base64", |args| args.map(|bytes: &[u8]| Vec::from_iter(bytes.chunks(57).map(base64)).join("\r\n"))),
+    ("unbase64", |args| {
+        args.try_map(|text| unbase64(text).ok_or_else(|| Error::value("CONVERSION_INVALID_INPUT", "The base64 ends wrongly")))
+    }),
+    ("encode", |args| args.try_map(|(text, name)| Charset::named(name)?.encode(text).ok_or_else(|| malformed(name)))),
+    ("decode", |args| args.try_map(|(bytes, name)| Charset::named(name)?.decode(bytes).ok_or_else(|| malformed(name)))),
+];
+
+const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// On one line.
+pub fn base64(bytes: &[u8]) -> String {
+    let quad = |triple: &[u8]| {
+        let bits = (0..3).fold(0, |bits, at| bits << 8 | usize::from(*triple.get(at).unwrap_or(&0)));
+        [0, 1, 2, 3].map(|at| if at > triple.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() })
+    };
+    bytes.chunks(3).flat_map(quad).collect()
+}
+
+/// Ignores characters outside the alphabet. Padding may be absent, but not partial.
+pub fn unbase64(text: &str) -> Option<Vec<u8>> {
+    let sextet = |byte| BASE64.iter().position(|&digit| digit == byte);
+    let (data, padding) = text.split_at(text.find('=').unwrap_or(text.len()));
+    let sextets: Vec<_> = data.bytes().filter_map(sextet).collect();
+    let ends_well = match sextets.len() % 4 {
+        0 => padding.is_empty(),
+        1 => false,
+        2 => padding.is_empty() || padding.starts_with("=="),
+        _ => true,
+    };
+    let triple = |quad: &[usize]| {
+        let bits = (0..4).fold(0, |bits, at| bits << 6 | quad.get(at).unwrap_or(&0));
+        [16, 8, 0].map(|shift| (bits >> shift) as u8).into_iter().take(quad.len() - 1)
+    };
+    let is_last = padding.bytes().all(|byte| sextet(byte).is_none());
+    (ends_well && is_last).then(|| sextets.chunks(4).flat_map(triple).collect())
+}
+
+enum Charset {
+    /// One byte for each character, up to this one.
+    Bytes(u8),
+    Utf8,
+    /// Big-endian after a byte order mark, unless the mark says otherwise.
+    Utf16,
+    Utf16Be,
+    Utf16Le,
+    Utf32,
+}
+
+impl Charset {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name.to_ascii_uppercase().as_str() {
+            "US-ASCII" => Self::Bytes(0x7f),
+            "ISO-8859-1" => Self::Bytes(0xff),
+            "UTF-8" => Self::Utf8,
+            "UTF-16" => Self::Utf16,
+            "UTF-16BE" => Self::Utf16Be,
+            "UTF-16LE" => Self::Utf16Le,
+            "UTF-32" => Self::Utf32,
+            _ => {
+                let known = "US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32";
+                let message = format!("The charset must be {known}, not '{name:.100}'");
+                return Err(Error::call("INVALID_PARAMETER_VALUE.CHARSET", message));
+            }
+        })
+    }
+
+    fn encode(&self, text: &str) -> Option<Vec<u8>> {
+        Some(match *self {
+            Self::Bytes(last) => {
+                return text.chars().map(|c| u8::try_from(c).ok().filter(|&c| c <= last)).collect();
+            }
+            Self::Utf8 => text.into(),
+            Self::Utf16 if !text.is_empty() => Self::Utf16Be.encode(&format!("\u{feff}{text}"))?,
+            Self::Utf16 | Self::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Self::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf32 => text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
+        })
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Option<String> {
+        match (self, bytes) {
+            (Self::Bytes(last), _) => bytes.iter().map(|byte| (byte <= last).then_some(*byte as char)).collect(),
+            (Self::Utf8, _) => String::from_utf8(bytes.into()).ok(),
+            (Self::Utf16, [0xff, 0xfe, rest @ ..]) | (Self::Utf16Le, rest) => {
+                String::from_utf16(&words(rest, u16::from_le_bytes)?).ok()
+            }
+            (Self::Utf16, [0xfe, 0xff, rest @ ..]) | (Self::Utf16 | Self::Utf16Be, rest) => {
+                String::from_utf16(&words(rest, u16::from_be_bytes)?).ok()
+            }
+            (Self::Utf32, [0xff, 0xfe, 0, 0, rest @ ..]) => {
+                words(rest, u32::from_le_bytes)?.into_iter().map(char::from_u32).collect()
+            }
+            (Self::Utf32, [0, 0, 0xfe, 0xff, rest @ ..] | rest) => {
+                words(rest, u32::from_be_bytes)?.into_iter().map(char::from_u32).collect()
+            }
+        }
+    }
+}
+
+fn words<const N: usize, T>(bytes: &[u8], read: fn([u8; N]) -> T) -> Option<Vec<T>> {
+    let (words, rest) = bytes.as_chunks();
+    rest.is_empty().then(|| words.iter().copied().map(read).collect())
+}
+
+fn malformed(charset: &str) -> Error {
+    Error::value("MALFORMED_CHARACTER_CODING", format!("The value is not valid in {charset}"))
+}

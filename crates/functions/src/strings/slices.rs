@@ -1,0 +1,68 @@
+//! Cuts and pads strings by characters, and binary values by bytes.
+
+use arrow::array::ArrayRef;
+
+use crate::rows::{Args, Kernels};
+use crate::{Result, Type};
+
+pub const KERNELS: Kernels = &[
+    ("substring", |args| args.map(|(bytes, place, count)| Units::of(args).substring(bytes, place, count))),
+    ("right", |args| args.map(|(text, count): (_, i64)| Units::Chars.substring(text, -count, count))),
+    ("overlay", overlay),
+    ("lpad", |args| pad(args, true)),
+    ("rpad", |args| pad(args, false)),
+    ("btrim", |args| args.map(|(text, set): (&str, &str)| text.trim_matches(|c| set.contains(c)))),
+    ("ltrim", |args| args.map(|(text, set): (&str, &str)| text.trim_start_matches(|c| set.contains(c)))),
+    ("rtrim", |args| args.map(|(text, set): (&str, &str)| text.trim_end_matches(|c| set.contains(c)))),
+];
+
+#[derive(Clone, Copy)]
+enum Units {
+    Bytes,
+    Chars,
+}
+
+impl Units {
+    fn of(args: &Args) -> Self {
+        if *args.returns() == Type::Binary { Self::Bytes } else { Self::Chars }
+    }
+
+    /// The byte at which each unit starts.
+    fn starts(self, bytes: &[u8]) -> impl Iterator<Item = usize> {
+        (0..bytes.len()).filter(move |&at| matches!(self, Self::Bytes) || bytes[at] & 0xc0 != 0x80)
+    }
+
+    fn count(self, bytes: &[u8]) -> i64 {
+        self.starts(bytes).count() as i64
+    }
+
+    fn split(self, bytes: &[u8], units: i64) -> (&[u8], &[u8]) {
+        bytes.split_at(self.starts(bytes).nth(units.max(0) as usize).unwrap_or(bytes.len()))
+    }
+
+    /// The place counts from 1, or from -1 at the end. The place 0 is the first too.
+    fn substring(self, bytes: &[u8], place: i64, count: i64) -> &[u8] {
+        let start = if place < 0 { self.count(bytes) + place } else { (place - 1).max(0) };
+        self.split(self.split(bytes, start).1, count + start.min(0)).0
+    }
+}
+
+fn overlay(args: &Args) -> Result<ArrayRef> {
+    let units = Units::of(args);
+    args.map(|(old, new, place, count): (&[u8], &[u8], i64, i64)| {
+        let count = if count < 0 { units.count(new) } else { count };
+        let after = units.substring(old, (place + count) as i32 as i64, i32::MAX.into());
+        [units.substring(old, 1, place - 1), new, after].concat()
+    })
+}
+
+fn pad(args: &Args, left: bool) -> Result<ArrayRef> {
+    let units = Units::of(args);
+    args.try_map(|(bytes, width, padding): (&[u8], i64, &[u8])| {
+        let kept = units.split(bytes, width).0;
+        let (missing, each) = ((width - units.count(kept)).max(0), units.count(padding).max(1));
+        args.reserve((missing / each) as usize, padding.len())?;
+        let (whole, part) = (padding.repeat((missing / each) as usize), units.split(padding, missing % each).0);
+        Ok(if left { [&whole, part, kept] } else { [kept, &whole, part] }.concat())
+    })
+}
