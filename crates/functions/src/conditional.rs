@@ -45,9 +45,14 @@ pub fn masked(values: &ArrayRef, keep: impl Fn(usize) -> bool) -> Result<ArrayRe
 
 fn elt((place, Rest(choices)): (i64, Rest<Value>)) -> Result<Value> {
     let count = choices.len();
-    usize::try_from(place - 1).ok().and_then(|place| choices.into_iter().nth(place)).ok_or_else(|| {
-        Error::value("INVALID_ARRAY_INDEX", format!("The index {place} is not from 1 to {count}"))
-    })
+    usize::try_from(place - 1).ok().and_then(|place| choices.into_iter().nth(place)).ok_or_else(
+        || {
+            Error::value(
+                "INVALID_ARRAY_INDEX",
+                format!("The index {place} is not from 1 to {count}"),
+            )
+        },
+    )
 }
 
 fn null_unless(args: &Args) -> Result<ArrayRef> {

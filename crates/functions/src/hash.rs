@@ -5,7 +5,8 @@ use arrow::array::ArrayRef;
 use crate::rows::{Args, Kernels, Rest, Value};
 use crate::{Error, Result, Type};
 
-pub const KERNELS: Kernels = &[("hash", |args| hash(args, murmur3)), ("xxhash64", |args| hash(args, xxh64))];
+pub const KERNELS: Kernels =
+    &[("hash", |args| hash(args, murmur3)), ("xxhash64", |args| hash(args, xxh64))];
 
 type Hasher = fn(&[u8], i64) -> i64;
 
@@ -14,7 +15,10 @@ fn hash(args: &Args, hasher: Hasher) -> Result<ArrayRef> {
         return Err(Error::call("DATATYPE_MISMATCH.HASH_MAP_TYPE", "A map cannot be hashed"));
     }
     args.map(|Rest(values): Rest<Value>| {
-        values.iter().zip(&args.call.args).fold(42, |seed, (value, of)| feed(value, of, seed, hasher))
+        values
+            .iter()
+            .zip(&args.call.args)
+            .fold(42, |seed, (value, of)| feed(value, of, seed, hasher))
     })
 }
 
@@ -23,7 +27,9 @@ fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
     match (value, of) {
         (Value::Null, _) => seed,
         (Value::Boolean(x), _) => hasher(&i32::from(*x).to_le_bytes(), seed),
-        (Value::Whole(x), Byte | Short | Int | Date | Months(..)) => hasher(&x.to_le_bytes()[..4], seed),
+        (Value::Whole(x), Byte | Short | Int | Date | Months(..)) => {
+            hasher(&x.to_le_bytes()[..4], seed)
+        }
         (Value::Whole(x), Decimal(19.., _)) => {
             // The fewest bytes that hold the digits and their sign.
             let spare_bits = if *x < 0 { x.leading_ones() } else { x.leading_zeros() } - 1;
@@ -34,7 +40,9 @@ fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
         (Value::Real(x), _) => hasher(&x.normal().to_le_bytes(), seed),
         (Value::Text(text), _) => hasher(text.as_bytes(), seed),
         (Value::Bytes(bytes), _) => hasher(bytes, seed),
-        (Value::List(parts), Array(of)) => parts.iter().fold(seed, |seed, x| feed(x, of, seed, hasher)),
+        (Value::List(parts), Array(of)) => {
+            parts.iter().fold(seed, |seed, x| feed(x, of, seed, hasher))
+        }
         (Value::List(parts), _) => {
             let members = parts.iter().zip(of.members().unwrap_or_default());
             members.fold(seed, |seed, (x, member)| feed(x, &member.of, seed, hasher))
@@ -46,10 +54,11 @@ fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
 fn murmur3(bytes: &[u8], seed: i64) -> i64 {
     let (words, tail) = bytes.as_chunks();
     let words = words.iter().map(|&word| u32::from_le_bytes(word));
-    let mut state = words.chain(tail.iter().map(|&byte| byte as i8 as u32)).fold(seed as u32, |state, word| {
-        let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
-        (state ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
-    });
+    let mut state =
+        words.chain(tail.iter().map(|&byte| byte as i8 as u32)).fold(seed as u32, |state, word| {
+            let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+            (state ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+        });
     state ^= bytes.len() as u32;
     state = (state ^ state >> 16).wrapping_mul(0x85eb_ca6b);
     state = (state ^ state >> 13).wrapping_mul(0xc2b2_ae35);
@@ -87,7 +96,8 @@ fn xxh64_stripes(stripes: &[[u8; 32]], seed: u64) -> u64 {
     if stripes.is_empty() {
         return seed.wrapping_add(P5);
     }
-    let mut lanes = [P1.wrapping_add(P2), P2, 0, P1.wrapping_neg()].map(|start| start.wrapping_add(seed));
+    let mut lanes =
+        [P1.wrapping_add(P2), P2, 0, P1.wrapping_neg()].map(|start| start.wrapping_add(seed));
     for stripe in stripes {
         for (lane, &word) in lanes.iter_mut().zip(stripe.as_chunks().0) {
             *lane = xxh64_round(*lane, u64::from_le_bytes(word));

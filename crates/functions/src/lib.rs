@@ -64,7 +64,8 @@ impl Call {
     /// holds `rows` values of exactly `self.returns.arrow()`.
     pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let kernel = KERNELS.get(self.name.trim_start_matches('_'));
-        let kernel = kernel.ok_or_else(|| Error::unsupported(format!("The function {}", self.name)))?;
+        let kernel =
+            kernel.ok_or_else(|| Error::unsupported(format!("The function {}", self.name)))?;
         if rows == 0 {
             return Ok(new_empty_array(&self.returns.arrow()));
         }

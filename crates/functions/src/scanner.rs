@@ -78,7 +78,11 @@ impl<'a> Scanner<'a> {
     pub fn utf16_escape(&mut self) -> Option<char> {
         let mut text = *self;
         let first = text.hexadecimal(4)?;
-        let second = if char::from_u32(first).is_none() && text.eat("\\u") { text.hexadecimal(4)? } else { 0 };
+        let second = if char::from_u32(first).is_none() && text.eat("\\u") {
+            text.hexadecimal(4)?
+        } else {
+            0
+        };
         let decoded = char::decode_utf16([first as u16, second as u16]).next()?.ok()?;
         *self = text;
         Some(decoded)

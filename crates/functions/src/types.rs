@@ -92,7 +92,8 @@ impl Type {
                 Self::array(Self::of(element.data_type())?)
             }
             Struct(fields) => {
-                let members = fields.iter().map(|f| Some(Member::new(f.name(), Self::of(f.data_type())?)));
+                let members =
+                    fields.iter().map(|f| Some(Member::new(f.name(), Self::of(f.data_type())?)));
                 Self::Struct(members.collect::<Option<_>>()?)
             }
             Map(entries, _) => match Self::of(entries.data_type())?.members()? {
@@ -174,7 +175,8 @@ impl Type {
             Self::Array(element) => format!("ARRAY<{}>", element.sql()),
             Self::Map(key, value) => format!("MAP<{}, {}>", key.sql(), value.sql()),
             Self::Struct(members) => {
-                let members: Vec<_> = members.iter().map(|m| format!("{}: {}", m.name, m.of.sql())).collect();
+                let members: Vec<_> =
+                    members.iter().map(|m| format!("{}: {}", m.name, m.of.sql())).collect();
                 format!("STRUCT<{}>", members.join(", "))
             }
             other => other.to_string().to_uppercase(),
@@ -246,7 +248,8 @@ impl fmt::Display for Type {
             Self::Array(element) => return write!(f, "array<{element}>"),
             Self::Map(key, value) => return write!(f, "map<{key},{value}>"),
             Self::Struct(members) => {
-                let members: Vec<_> = members.iter().map(|m| format!("{}:{}", m.name, m.of)).collect();
+                let members: Vec<_> =
+                    members.iter().map(|m| format!("{}:{}", m.name, m.of)).collect();
                 return write!(f, "struct<{}>", members.join(","));
             }
         })

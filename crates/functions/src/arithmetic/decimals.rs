@@ -16,7 +16,8 @@ pub fn add<const SUBTRACT: bool>(args: &Args) -> Result<ArrayRef> {
 
 fn fast_add<const SUBTRACT: bool>(args: &Args) -> Option<Result<ArrayRef>> {
     let [(left, left_scale), (right, right_scale), (precision, scale)] = digits(args)?;
-    let (left_shift, right_shift) = (scale.checked_sub(left_scale)?, scale.checked_sub(right_scale)?);
+    let (left_shift, right_shift) =
+        (scale.checked_sub(left_scale)?, scale.checked_sub(right_scale)?);
     let (left_unit, right_unit) = (ten(left_shift), ten(right_shift));
     let sum = |a: i128, b: i128| if SUBTRACT { a.wrapping_sub(b) } else { a.wrapping_add(b) };
     if (left + left_shift).max(right + right_shift) < precision {
@@ -50,7 +51,9 @@ fn fast_multiply(args: &Args) -> Option<Result<ArrayRef>> {
     match (left, right) {
         _ if scale != left_scale + right_scale || precision < MAX_DIGITS.min(left + right) => None,
         (..=18, ..=18) => fast::binary(args, |a, b| (short_product(a, b), false)),
-        _ if left + right <= precision => fast::binary(args, |a: i128, b| (a.wrapping_mul(b), false)),
+        _ if left + right <= precision => {
+            fast::binary(args, |a: i128, b| (a.wrapping_mul(b), false))
+        }
         // A product of 64-bit factors has at most 38 digits.
         _ => fast::binary(args, |a, b| (short_product(a, b), is_long(a) | is_long(b))),
     }

@@ -21,7 +21,8 @@ pub fn binary<T: ArrowNativeType>(
         (a, &[b]) => collect(a.iter().map(|&a| operator(a, b))),
         (a, b) => collect(a.iter().zip(b).map(|(&a, &b)| operator(a, b))),
     };
-    let nulls = NullBuffer::union(nulls(left, args.rows).as_ref(), nulls(right, args.rows).as_ref());
+    let nulls =
+        NullBuffer::union(nulls(left, args.rows).as_ref(), nulls(right, args.rows).as_ref());
     let in_doubt = |row: usize| operator(a[row.min(a.len() - 1)], b[row.min(b.len() - 1)]).1;
     if doubt && nulls.as_ref().is_none_or(|nulls| nulls.valid_indices().any(in_doubt)) {
         return None;

@@ -101,7 +101,12 @@ fn convert<'a>(value: Value<'a>, from: &Type, to: &Type, lenient: bool) -> Resul
     }
 }
 
-fn nested<'a>(parts: Vec<Value<'a>>, from: &Type, to: &Type, lenient: bool) -> Result<Vec<Value<'a>>> {
+fn nested<'a>(
+    parts: Vec<Value<'a>>,
+    from: &Type,
+    to: &Type,
+    lenient: bool,
+) -> Result<Vec<Value<'a>>> {
     let part = |value, from: &Type, to: &Type| match convert(value, from, to, lenient) {
         Err(Error::Value(_)) if lenient => Ok(Value::Null),
         other => other,
@@ -109,9 +114,11 @@ fn nested<'a>(parts: Vec<Value<'a>>, from: &Type, to: &Type, lenient: bool) -> R
     let parts = parts.into_iter();
     match (from, to) {
         (Type::Array(from), Type::Array(to)) => parts.map(|value| part(value, from, to)).collect(),
-        (Type::Struct(from), Type::Struct(to)) => {
-            parts.zip(from).zip(to).map(|((value, from), to)| part(value, &from.of, &to.of)).collect()
-        }
+        (Type::Struct(from), Type::Struct(to)) => parts
+            .zip(from)
+            .zip(to)
+            .map(|((value, from), to)| part(value, &from.of, &to.of))
+            .collect(),
         (Type::Map(from_key, from_value), Type::Map(to_key, to_value)) => parts
             .map(|entry| {
                 let [key, value] = entry.into_list().try_into().map_err(|_| Error::mistyped())?;

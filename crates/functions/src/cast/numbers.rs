@@ -52,7 +52,7 @@ pub fn from_real(value: f64, from: &Type, to: &Type) -> Result<Value<'static>> {
         Type::Float => Ok(Value::real((value as f32).into())),
         Type::Double => Ok(Value::real(value)),
         Type::Decimal(..) if !value.is_finite() => Ok(Value::Null),
-        Type::Decimal(_, scale) => within(Digits::of_double(value).to_decimal(scale), from, to),
+        Type::Decimal(_, scale) => within(Digits::of_double(value).into_decimal(scale), from, to),
         Type::Timestamp if !value.is_finite() => {
             Err(super::strings::malformed(&crate::text::real(value, from), to))
         }

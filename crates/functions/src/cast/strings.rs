@@ -20,12 +20,14 @@ pub fn parse(text: &str, to: &Type) -> Result<Value<'static>> {
         Type::Float => real::<f32>(number).map(Value::real),
         Type::Double => real::<f64>(number).map(Value::real),
         Type::Decimal(_, scale) => Digits::parse(number)
-            .map(|digits| within(digits.to_decimal(scale), &Type::String, to))
+            .map(|digits| within(digits.into_decimal(scale), &Type::String, to))
             .transpose()?,
         Type::Date => whole(iso::parse_date(text).map(i128::from)),
         Type::Timestamp => whole(iso::parse_timestamp(text, true)?),
         Type::TimestampNtz => whole(iso::parse_timestamp(text, false)?),
-        Type::Months(from, to) | Type::Duration(from, to) => whole(intervals::parse(text, from, to)),
+        Type::Months(from, to) | Type::Duration(from, to) => {
+            whole(intervals::parse(text, from, to))
+        }
         _ => whole(Scanner::trimmed(text).rest.parse::<i64>().ok().map(i128::from)),
     };
     value.ok_or_else(|| malformed(text, to))
@@ -49,7 +51,8 @@ fn real<T: FromStr + Into<f64>>(text: &str) -> Option<f64> {
     if let Ok(value) = text.parse::<T>() {
         let value: f64 = value.into();
         let signed_nan = value.is_nan() && text.starts_with(['+', '-']);
-        return (!signed_nan || text.ends_with("NaN")).then(|| if value.is_nan() { f64::NAN } else { value });
+        return (!signed_nan || text.ends_with("NaN"))
+            .then(|| if value.is_nan() { f64::NAN } else { value });
     }
     // Java also takes a suffix that names the type, and hexadecimal.
     let bare = text.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text);

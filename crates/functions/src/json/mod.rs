@@ -29,7 +29,9 @@ pub const KERNELS: Kernels = &[
     }),
     ("to_json", |args| {
         let of = nested(args.of(0))?;
-        args.try_map(|value: Value| value.present().map(|value| write::value(&value, of)).transpose())
+        args.try_map(|value: Value| {
+            value.present().map(|value| write::value(&value, of)).transpose()
+        })
     }),
 ];
 
@@ -56,5 +58,7 @@ fn member((text, key): (&str, &str)) -> Option<String> {
 
 fn nested(of: &Type) -> Result<&Type> {
     let message = format!("JSON converts a struct, an array or a map, not {}", of.sql());
-    of.is_nested().then_some(of).ok_or_else(|| Error::call("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
+    of.is_nested()
+        .then_some(of)
+        .ok_or_else(|| Error::call("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
 }

@@ -50,9 +50,11 @@ fn walk(json: &Json, steps: &[Step], style: Style, found: &mut Vec<String>) -> b
             found.push(if style == Style::Raw { json.unquoted() } else { json.to_string() });
             true
         }
-        (Json::Object(members), [Step::Key(key), rest @ ..]) => members.iter().any(|(name, value)| {
-            name == key && !matches!(value, Json::Null) && walk(value, rest, style, found)
-        }),
+        (Json::Object(members), [Step::Key(key), rest @ ..]) => {
+            members.iter().any(|(name, value)| {
+                name == key && !matches!(value, Json::Null) && walk(value, rest, style, found)
+            })
+        }
         (Json::Array(items), [Step::Index(place), rest @ ..]) => {
             let style = if matches!(rest, [Step::Each, ..]) { Style::Quoted } else { style };
             items.get(*place).is_some_and(|item| walk(item, rest, style, found))

@@ -30,7 +30,9 @@ fn convert(json: &Json, of: &Type) -> Option<Value<'static>> {
         (Json::Integer(seconds), Type::Timestamp) => {
             Some(Value::Whole(seconds.parse::<i64>().ok()?.wrapping_mul(SECOND).into()))
         }
-        (Json::Integer(number) | Json::Real(number), _) if of.is_numeric() => parse(number, of).ok(),
+        (Json::Integer(number) | Json::Real(number), _) if of.is_numeric() => {
+            parse(number, of).ok()
+        }
         (Json::Text(text), _) => string(text, of),
         (Json::Array(items), Type::Array(element)) => {
             items.iter().map(|item| convert(item, element)).collect::<Option<_>>().map(Value::List)

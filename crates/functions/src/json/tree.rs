@@ -66,7 +66,9 @@ impl<'a> Parser<'a> {
             "null" => Some(Json::Null),
             "true" => Some(Json::Boolean(true)),
             "false" => Some(Json::Boolean(false)),
-            word if self.extra == Extra::NonFinite && NON_FINITE.contains(&word) => Some(Json::Real(word)),
+            word if self.extra == Extra::NonFinite && NON_FINITE.contains(&word) => {
+                Some(Json::Real(word))
+            }
             word => number(word),
         }
     }
@@ -137,7 +139,9 @@ impl fmt::Display for Json<'_> {
             Self::Real(digits) => real(digits.parse().unwrap_or(f64::NAN), &Type::Double),
             Self::Text(text) => quote(text),
             Self::Array(items) => array(items.iter().map(Self::to_string)),
-            Self::Object(members) => object(members.iter().map(|(key, value)| (key, value.to_string()))),
+            Self::Object(members) => {
+                object(members.iter().map(|(key, value)| (key, value.to_string())))
+            }
         })
     }
 }

@@ -24,7 +24,11 @@ pub fn value(value: &Value, of: &Type) -> Result<String> {
 fn nested(parts: &[Value], of: &Type) -> Result<String> {
     let members: Result<Vec<_>> = match of {
         Type::Array(element) => {
-            return parts.iter().map(|part| value(part, element)).collect::<Result<Vec<_>>>().map(array);
+            return parts
+                .iter()
+                .map(|part| value(part, element))
+                .collect::<Result<Vec<_>>>()
+                .map(array);
         }
         Type::Map(key_type, value_type) => {
             let member = |entry: &Value| match entry.parts() {
@@ -34,8 +38,11 @@ fn nested(parts: &[Value], of: &Type) -> Result<String> {
             parts.iter().map(member).collect()
         }
         _ => {
-            let present = parts.iter().zip(of.members().unwrap_or_default()).filter(|(x, _)| !x.is_null());
-            present.map(|(part, member)| Ok((member.name.clone(), value(part, &member.of)?))).collect()
+            let present =
+                parts.iter().zip(of.members().unwrap_or_default()).filter(|(x, _)| !x.is_null());
+            present
+                .map(|(part, member)| Ok((member.name.clone(), value(part, &member.of)?)))
+                .collect()
         }
     };
     Ok(object(members?.into_iter()))
@@ -45,7 +52,9 @@ fn nested(parts: &[Value], of: &Type) -> Result<String> {
 fn key(key: &Value, of: &Type) -> Result<String> {
     match key {
         Value::Whole(count) => Ok(text::big_decimal(*count, scale(of))),
-        Value::Bytes(_) | Value::List(_) => Err(Error::unsupported(format!("A JSON key of {}", of.sql()))),
+        Value::Bytes(_) | Value::List(_) => {
+            Err(Error::unsupported(format!("A JSON key of {}", of.sql())))
+        }
         _ => Ok(text::write(key, of, Style::Cast)),
     }
 }

@@ -10,7 +10,9 @@ use crate::{Error, Result, Type};
 pub type List<'a> = Vec<Value<'a>>;
 
 pub const KERNELS: Kernels = &[
-    ("array_compact", |args| args.map(|xs: List| Vec::from_iter(xs.into_iter().filter_map(Value::present)))),
+    ("array_compact", |args| {
+        args.map(|xs: List| Vec::from_iter(xs.into_iter().filter_map(Value::present)))
+    }),
     ("array_insert", insert),
     ("array_join", join),
     ("array_repeat", |args| {
@@ -53,7 +55,11 @@ fn join(args: &Args) -> Result<ArrayRef> {
 }
 
 fn select<'a>((xs, keep): (List<'a>, List)) -> List<'a> {
-    xs.into_iter().zip(keep).filter(|(_, keep)| *keep == Value::Boolean(true)).map(|(x, _)| x).collect()
+    xs.into_iter()
+        .zip(keep)
+        .filter(|(_, keep)| *keep == Value::Boolean(true))
+        .map(|(x, _)| x)
+        .collect()
 }
 
 fn zip(Rest(lists): Rest<List>) -> List {
@@ -86,14 +92,17 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
     let unit = if *of == Type::Date { i128::from(DAY) } else { 1 };
     args.try_map(|(start, stop, step): (i128, i128, i128)| {
         let (start, stop, direction) = (start * unit, stop * unit, step.signum());
-        if (start != stop && (stop - start).signum() != direction) || (!by_months && step.abs() % unit != 0) {
+        if (start != stop && (stop - start).signum() != direction)
+            || (!by_months && step.abs() % unit != 0)
+        {
             let message = "The step must lead from the start to the stop, by whole days for dates";
             return Err(Error::value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
         }
         let shortest_step = step.abs().max(1) * if by_months { 28 * i128::from(DAY) } else { 1 };
         let most = usize::try_from((stop - start).abs() / shortest_step + 1).unwrap_or(usize::MAX);
         args.reserve(most, 2 * size_of::<i128>())?;
-        let (date, micros) = if unit == 1 { split(start as i64) } else { ((start / unit) as i64, 0) };
+        let (date, micros) =
+            if unit == 1 { split(start as i64) } else { ((start / unit) as i64, 0) };
         let nth = |n: usize| match n as i128 * step {
             months if by_months => combine(plus_months(date, months as i64), micros),
             distance => start + distance,

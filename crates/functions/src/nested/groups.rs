@@ -23,7 +23,8 @@ fn reals(xs: &[Value]) -> impl Iterator<Item = f64> {
 fn standard_moment(xs: &[Value], power: i32) -> Option<f64> {
     // Measured from the first value, equal values have a variance of exactly zero.
     let origin = reals(xs).next()?;
-    let mean_of = |f: &dyn Fn(f64) -> f64| reals(xs).map(|x| f(x - origin)).sum::<f64>() / xs.len() as f64;
+    let mean_of =
+        |f: &dyn Fn(f64) -> f64| reals(xs).map(|x| f(x - origin)).sum::<f64>() / xs.len() as f64;
     let mean = mean_of(&|x| x);
     let [variance, moment] = [2, power].map(|power| mean_of(&|x| (x - mean).powi(power)));
     (variance != 0.0).then(|| moment / variance.powi(power).sqrt())
@@ -68,9 +69,10 @@ fn with_frequency(x: &Value) -> Option<Result<(Real, i128)>> {
     match (x, x.parts()) {
         (Value::Real(x), _) => Some(Ok((*x, 1))),
         (_, [Value::Real(x), Value::Whole(count @ 1..)]) => Some(Ok((*x, *count))),
-        (_, [Value::Real(_), Value::Whole(..0)]) => {
-            Some(Err(Error::value("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A frequency is negative")))
-        }
+        (_, [Value::Real(_), Value::Whole(..=-1)]) => Some(Err(Error::value(
+            "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
+            "A frequency is negative",
+        ))),
         _ => None,
     }
 }
@@ -84,10 +86,17 @@ fn ranked<'a>((mut xs, fractions, descending): (List<'a>, Value, bool)) -> Resul
 }
 
 /// Answers for one fraction, or for each in an array. A group with no values gives NULL.
-fn for_each_fraction<'a>(fractions: &Value, empty: bool, answer: impl Fn(f64) -> Value<'a>) -> Result<Value<'a>> {
+fn for_each_fraction<'a>(
+    fractions: &Value,
+    empty: bool,
+    answer: impl Fn(f64) -> Value<'a>,
+) -> Result<Value<'a>> {
     let one = |fraction: &Value| match fraction.as_real() {
         Some(fraction @ 0.0..=1.0) => Ok(if empty { Value::Null } else { answer(fraction) }),
-        _ => Err(Error::call("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "A percentage must be from 0 to 1")),
+        _ => Err(Error::call(
+            "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
+            "A percentage must be from 0 to 1",
+        )),
     };
     let Value::List(fractions) = fractions else { return one(fractions) };
     let answers = fractions.iter().map(one).collect::<Result<List>>()?;

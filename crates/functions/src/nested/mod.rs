@@ -50,7 +50,13 @@ fn from_zero(index: i64, length: usize) -> Option<usize> {
     usize::try_from(index).ok().filter(|&place| place < length)
 }
 
-fn required(place: Option<usize>, class: &str, index: i64, length: usize, lenient: &str) -> Result<Option<usize>> {
+fn required(
+    place: Option<usize>,
+    class: &str,
+    index: i64,
+    length: usize,
+    lenient: &str,
+) -> Result<Option<usize>> {
     place.map(Some).ok_or_else(|| {
         let problem = format!("The index {index} is outside an array of {length} elements");
         Error::value(class, format!("{problem}. Use {lenient} to get NULL instead"))
@@ -109,9 +115,15 @@ fn element(args: &Args, find: fn(i64, usize) -> Result<Option<usize>>) -> Result
 
 fn gather(args: &Args, values: &ArrayRef, places: Vec<Option<Option<usize>>>) -> Result<ArrayRef> {
     // Every row may take the same part of a constant.
-    if args.array(0)?.len() < args.rows && args.returns().holds(&|of| of.is_nested() || *of == Type::Binary) {
+    if args.array(0)?.len() < args.rows
+        && args.returns().holds(&|of| of.is_nested() || *of == Type::Binary)
+    {
         let value_at = Value::reader(values).ok_or_else(Error::mistyped)?;
-        places.iter().flatten().flatten().try_for_each(|&at| args.reserve(1, value_at(at).size()))?;
+        places
+            .iter()
+            .flatten()
+            .flatten()
+            .try_for_each(|&at| args.reserve(1, value_at(at).size()))?;
     }
     let places: UInt32Array = places.into_iter().map(|place| Some(place?? as u32)).collect();
     Ok(take(values, &places, None)?)

@@ -24,7 +24,10 @@ pub const KERNELS: Kernels = &[
     ("array_sort", |args| comparing(args, sort_nulls_last)),
 ];
 
-fn comparing<'a, I: Input<'a>, O: Output>(args: &Args<'a>, answer: impl FnMut(I) -> O) -> Result<ArrayRef> {
+fn comparing<'a, I: Input<'a>, O: Output>(
+    args: &Args<'a>,
+    answer: impl FnMut(I) -> O,
+) -> Result<ArrayRef> {
     if args.of(0).holds(&|of| matches!(of, Type::Map(..))) {
         return Err(Error::call("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Maps have no order"));
     }

@@ -12,7 +12,9 @@ pub const KERNELS: Kernels = &[
     ("bit_get", bit_get),
     ("bit_not", |args| args.map(|x: i64| !x)),
     ("conv", |args| args.try_map(conv)),
-    ("factorial", |args| args.map(|n: i64| (0..=20).contains(&n).then(|| (1..=n).product::<i64>()))),
+    ("factorial", |args| {
+        args.map(|n: i64| (0..=20).contains(&n).then(|| (1..=n).product::<i64>()))
+    }),
     ("hex_of_integer", |args| args.map(|x: i64| format!("{x:X}"))),
     ("shiftleft", |args| shift(args, i32::wrapping_shl, i64::wrapping_shl)),
     ("shiftright", |args| shift(args, i32::wrapping_shr, i64::wrapping_shr)),

@@ -77,7 +77,7 @@ impl Digits {
     }
 
     /// The digits of the nearest decimal with this scale, if 128 bits hold them.
-    pub fn to_decimal(self, scale: u8) -> Option<i128> {
+    pub fn into_decimal(self, scale: u8) -> Option<i128> {
         let whole = self.shifted(scale.into()).rounded(0, Rounding::HalfUp);
         if whole.point > 38 {
             return None;

@@ -67,7 +67,10 @@ impl Translator<'_> {
             Atom::Class(class) => return Ok(class),
             Atom::Char(first) => first,
         };
-        if self.text.rest.starts_with("-]") || self.text.rest.starts_with("-[") || !self.text.eat("-") {
+        if self.text.rest.starts_with("-]")
+            || self.text.rest.starts_with("-[")
+            || !self.text.eat("-")
+        {
             return Ok(self.range(first, first));
         }
         match self.class_atom()? {
@@ -103,7 +106,9 @@ impl Translator<'_> {
                 let name = self.text.until("}").ok_or(Fault::Invalid)?;
                 self.property(name)?
             }
-            'p' | 'P' => self.text.next().map_or(Err(Fault::Invalid), |c| self.property(&c.to_string()))?,
+            'p' | 'P' => {
+                self.text.next().map_or(Err(Fault::Invalid), |c| self.property(&c.to_string()))?
+            }
             'N' => return Err(Fault::Unsupported(r"\N")),
             _ => return self.escaped_char(letter).map(Atom::Char).ok_or(Fault::Invalid),
         };
@@ -138,12 +143,18 @@ impl Translator<'_> {
         let unicode = self.has('U') || bare != name;
         Ok(match POSIX.iter().find(|(posix, ..)| *posix == bare) {
             Some(("Lower" | "Upper", ..)) if self.has('i') && !unicode => "a-zA-Z".into(),
-            _ if self.has('i') && ["Lu", "Ll", "Lt"].contains(&bare) => r"\p{Lu}\p{Ll}\p{Lt}".into(),
+            _ if self.has('i') && ["Lu", "Ll", "Lt"].contains(&bare) => {
+                r"\p{Lu}\p{Ll}\p{Lt}".into()
+            }
             Some((_, ascii, wide)) => if unicode { wide } else { ascii }.to_string(),
             None if name.starts_with("In") || name.starts_with("java") => {
-                return Err(Fault::Unsupported("A Unicode block or a class of java.lang.Character"));
+                return Err(Fault::Unsupported(
+                    "A Unicode block or a class of java.lang.Character",
+                ));
             }
-            None if bare != name || name.len() <= 2 || name.contains('=') => format!(r"\p{{{bare}}}"),
+            None if bare != name || name.len() <= 2 || name.contains('=') => {
+                format!(r"\p{{{bare}}}")
+            }
             None => return Err(Fault::Invalid),
         })
     }

@@ -7,12 +7,17 @@ use regex::Regex;
 use crate::rows::{Args, Kernels, Memo, Value};
 use crate::{Error, Result};
 
-pub const KERNELS: Kernels = &[("like", |args| like(args, false)), ("ilike", |args| like(args, true))];
+pub const KERNELS: Kernels =
+    &[("like", |args| like(args, false)), ("ilike", |args| like(args, true))];
 
 enum Like {
     Equals(String),
     /// A pattern with `%` and no `_`.
-    Pieces { first: String, middle: Vec<Finder<'static>>, last: String },
+    Pieces {
+        first: String,
+        middle: Vec<Finder<'static>>,
+        last: String,
+    },
     Regex(Regex),
 }
 
@@ -21,11 +26,14 @@ fn like(args: &Args, any_case: bool) -> Result<ArrayRef> {
         Value::Text(escape) => escape.parse().ok(),
         _ => None,
     };
-    let escape = escape.ok_or_else(|| Error::call("INVALID_ESCAPE_CHAR", "The escape must be one character"))?;
+    let escape = escape
+        .ok_or_else(|| Error::call("INVALID_ESCAPE_CHAR", "The escape must be one character"))?;
     let mut patterns = Memo::new();
     args.try_map(|(text, pattern): (&str, &str)| {
         Ok(if any_case {
-            patterns.get(pattern, |p| Like::new(&p.to_lowercase(), escape))?.matches(&text.to_lowercase())
+            patterns
+                .get(pattern, |p| Like::new(&p.to_lowercase(), escape))?
+                .matches(&text.to_lowercase())
         } else {
             patterns.get(pattern, |pattern| Like::new(pattern, escape))?.matches(text)
         })
@@ -46,8 +54,10 @@ impl Like {
                 Self::Pieces { first: first.clone(), middle, last: last.clone() }
             }
             _ => {
-                let one = |c: &Option<char>| c.map_or(".".into(), |c| regex::escape(&c.to_string()));
-                let pieces: Vec<String> = pieces.iter().map(|piece| piece.iter().map(one).collect()).collect();
+                let one =
+                    |c: &Option<char>| c.map_or(".".into(), |c| regex::escape(&c.to_string()));
+                let pieces: Vec<String> =
+                    pieces.iter().map(|piece| piece.iter().map(one).collect()).collect();
                 let regex = Regex::new(&format!("(?s)^{}$", pieces.join(".*")));
                 Self::Regex(regex.map_err(|_| Error::unsupported("So long a LIKE pattern"))?)
             }

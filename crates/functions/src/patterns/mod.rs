@@ -70,7 +70,8 @@ fn replace(args: &Args) -> Result<ArrayRef> {
         for found in regex.all(text)? {
             let (range, new) = (found.whole()?, expand(replacement, regex, &found.groups));
             let new = new.ok_or_else(|| {
-                let message = "In a replacement, $ must name a group and \\ must precede a character";
+                let message =
+                    "In a replacement, $ must name a group and \\ must precede a character";
                 Error::value("INVALID_REGEXP_REPLACE", message)
             })?;
             args.reserve(1, new.len())?;
@@ -84,9 +85,14 @@ fn replace(args: &Args) -> Result<ArrayRef> {
 /// The byte at a place that counts UTF-16 units from 1, unless the text is too short.
 fn start(text: &str, place: i64) -> Result<Option<usize>> {
     if place < 1 {
-        return Err(Error::call("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "The position must be positive"));
+        return Err(Error::call(
+            "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
+            "The position must be positive",
+        ));
     }
-    let mut units = text.char_indices().flat_map(|(at, c)| [at, at + c.len_utf8()].into_iter().take(c.len_utf16()));
+    let mut units = text
+        .char_indices()
+        .flat_map(|(at, c)| [at, at + c.len_utf8()].into_iter().take(c.len_utf16()));
     Ok(if place == 1 { Some(0) } else { units.nth(place as usize - 1) })
 }
 
@@ -95,8 +101,12 @@ fn expand(replacement: &str, regex: &Regex, found: &Captures) -> Option<String> 
     while let Some(next) = rest.next() {
         match next {
             '\\' => text.push(rest.next()?),
-            '$' if rest.eat("{") => text += group(found, regex.group_named(rest.until("}")?)?).ok()?,
-            '$' => text += group(found, translate::group_number(&mut rest, found.len() - 1)?).ok()?,
+            '$' if rest.eat("{") => {
+                text += group(found, regex.group_named(rest.until("}")?)?).ok()?
+            }
+            '$' => {
+                text += group(found, translate::group_number(&mut rest, found.len() - 1)?).ok()?
+            }
             other => text.push(other),
         }
     }
@@ -109,7 +119,9 @@ fn str_to_map(args: &Args) -> Result<ArrayRef> {
         let mut parts = Vec::new();
         for entry in outer.get(between_entries, Regex::new)?.split(text, -1)? {
             let pair = inner.get(after_key, Regex::new)?.split(entry, 2)?;
-            parts.extend([0, 1].map(|place| pair.get(place).copied().map_or(Value::Null, Value::text)));
+            parts.extend(
+                [0, 1].map(|place| pair.get(place).copied().map_or(Value::Null, Value::text)),
+            );
         }
         maps::build(args, parts)
     })

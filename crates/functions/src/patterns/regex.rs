@@ -25,7 +25,8 @@ pub struct Match<'a> {
 
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
-        let unsupported = |what: &str| Error::unsupported(format!("{what}, in the pattern '{pattern:.100}',"));
+        let unsupported =
+            |what: &str| Error::unsupported(format!("{what}, in the pattern '{pattern:.100}',"));
         let (translated, names) = translate(pattern).map_err(|fault| match fault {
             Fault::Unsupported(what) => unsupported(what),
             Fault::Invalid => {

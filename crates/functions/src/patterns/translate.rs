@@ -101,7 +101,9 @@ impl Translator<'_> {
             '[' => self.nested(Self::class).map(|class| self.any_case(class))?,
             '.' if self.has('s') => "(?s:.)".into(),
             '.' => format!("[^{breaks}]"),
-            '^' if self.has('m') => format!(r"(?:(?:\A|(?<=[{breaks}]){})(?!\z))", self.not_in_crlf()),
+            '^' if self.has('m') => {
+                format!(r"(?:(?:\A|(?<=[{breaks}]){})(?!\z))", self.not_in_crlf())
+            }
             '^' => r"\A".into(),
             '$' if self.has('m') => format!(r"(?:\z|(?=[{breaks}]){})", self.not_in_crlf()),
             '$' => self.last_line_end(),
@@ -166,7 +168,8 @@ impl Translator<'_> {
     }
 
     fn read_flags(&mut self) {
-        let letters = |text: &mut Scanner| text.take_while(|c| "idmsuxU".contains(c)).replace('U', "Uu");
+        let letters =
+            |text: &mut Scanner| text.take_while(|c| "idmsuxU".contains(c)).replace('U', "Uu");
         self.flags += &letters(&mut self.text);
         if self.text.eat("-") {
             let cleared = letters(&mut self.text);

@@ -5,13 +5,28 @@ use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("hex", |args| args.map(|bytes: &[u8]| hex::encode_upper(bytes))),
-    ("unhex", |args| args.map(|text: &str| hex::decode(["0".repeat(text.len() % 2), text.into()].concat()).ok())),
-    ("base64", |args| args.map(|bytes: &[u8]| Vec::from_iter(bytes.chunks(57).map(base64)).join("\r\n"))),
-    ("unbase64", |args| {
-        args.try_map(|text| unbase64(text).ok_or_else(|| Error::value("CONVERSION_INVALID_INPUT", "The base64 ends wrongly")))
+    ("unhex", |args| {
+        args.map(|text: &str| hex::decode(["0".repeat(text.len() % 2), text.into()].concat()).ok())
     }),
-    ("encode", |args| args.try_map(|(text, name)| Charset::named(name)?.encode(text).ok_or_else(|| malformed(name)))),
-    ("decode", |args| args.try_map(|(bytes, name)| Charset::named(name)?.decode(bytes).ok_or_else(|| malformed(name)))),
+    ("base64", |args| {
+        args.map(|bytes: &[u8]| Vec::from_iter(bytes.chunks(57).map(base64)).join("\r\n"))
+    }),
+    ("unbase64", |args| {
+        args.try_map(|text| {
+            unbase64(text)
+                .ok_or_else(|| Error::value("CONVERSION_INVALID_INPUT", "The base64 ends wrongly"))
+        })
+    }),
+    ("encode", |args| {
+        args.try_map(|(text, name)| {
+            Charset::named(name)?.encode(text).ok_or_else(|| malformed(name))
+        })
+    }),
+    ("decode", |args| {
+        args.try_map(|(bytes, name)| {
+            Charset::named(name)?.decode(bytes).ok_or_else(|| malformed(name))
+        })
+    }),
 ];
 
 const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -19,8 +34,11 @@ const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz
 /// On one line.
 pub fn base64(bytes: &[u8]) -> String {
     let quad = |triple: &[u8]| {
-        let bits = (0..3).fold(0, |bits, at| bits << 8 | usize::from(*triple.get(at).unwrap_or(&0)));
-        [0, 1, 2, 3].map(|at| if at > triple.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() })
+        let bits =
+            (0..3).fold(0, |bits, at| bits << 8 | usize::from(*triple.get(at).unwrap_or(&0)));
+        [0, 1, 2, 3].map(|at| {
+            if at > triple.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() }
+        })
     };
     bytes.chunks(3).flat_map(quad).collect()
 }
@@ -88,7 +106,9 @@ impl Charset {
 
     fn decode(&self, bytes: &[u8]) -> Option<String> {
         match (self, bytes) {
-            (Self::Bytes(last), _) => bytes.iter().map(|byte| (byte <= last).then_some(*byte as char)).collect(),
+            (Self::Bytes(last), _) => {
+                bytes.iter().map(|byte| (byte <= last).then_some(*byte as char)).collect()
+            }
             (Self::Utf8, _) => String::from_utf8(bytes.into()).ok(),
             (Self::Utf16, [0xff, 0xfe, rest @ ..]) | (Self::Utf16Le, rest) => {
                 String::from_utf16(&words(rest, u16::from_le_bytes)?).ok()

@@ -17,9 +17,13 @@ fn format_number(args: &Args) -> Result<ArrayRef> {
         let digits = match number {
             Value::Whole(digits) => Digits::of_decimal(digits, scale(args.of(0))),
             other => match other.as_real()? {
-                x if !x.is_finite() => return Some(text::real(x, &Type::Double).replace("Infinity", "∞")),
+                x if !x.is_finite() => {
+                    return Some(text::real(x, &Type::Double).replace("Infinity", "∞"));
+                }
                 // A tie is judged by the double's exact value.
-                x if Digits::of_double(x).places() > places => Digits::parse(&format!("{x:.places$}"))?,
+                x if Digits::of_double(x).places() > places => {
+                    Digits::parse(&format!("{x:.places$}"))?
+                }
                 x => Digits::of_double(x),
             },
         };
@@ -31,18 +35,23 @@ fn format_number(args: &Args) -> Result<ArrayRef> {
 /// With commas between the thousands.
 fn grouped(number: &str) -> String {
     let (whole, rest) = number.split_at(number.find('.').unwrap_or(number.len()));
-    let groups = whole.as_bytes().rchunks(3).rev().map(|group| String::from_utf8_lossy(group).into());
+    let groups =
+        whole.as_bytes().rchunks(3).rev().map(|group| String::from_utf8_lossy(group).into());
     text::join(groups, ",") + rest
 }
 
 fn format_string(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(template, Rest(values)): (&str, Rest<Value>)| {
-        let (mut template, mut text, mut unnumbered, mut place) = (Scanner::new(template), String::new(), 0, 0);
+        let (mut template, mut text, mut unnumbered, mut place) =
+            (Scanner::new(template), String::new(), 0, 0);
         while let Some(literal) = template.until("%") {
-            let spec = Spec::read(&mut template).filter(Spec::is_legal).ok_or_else(|| illegal("is malformed"))?;
+            let spec = Spec::read(&mut template)
+                .filter(Spec::is_legal)
+                .ok_or_else(|| illegal("is malformed"))?;
             args.reserve(1, spec.width + spec.precision.unwrap_or(0))?;
             text += literal;
-            if let Some(fixed) = [('%', "%"), ('n', "\n")].iter().find(|pair| pair.0 == spec.letter) {
+            if let Some(fixed) = [('%', "%"), ('n', "\n")].iter().find(|pair| pair.0 == spec.letter)
+            {
                 text += &spec.justify(fixed.1.into());
                 continue;
             }
@@ -50,7 +59,8 @@ fn format_string(args: &Args) -> Result<ArrayRef> {
                 unnumbered += usize::from(spec.place.is_none());
                 place = spec.place.unwrap_or(unnumbered);
             }
-            let value = values.get(place.wrapping_sub(1)).ok_or_else(|| illegal("has no argument"))?;
+            let value =
+                values.get(place.wrapping_sub(1)).ok_or_else(|| illegal("has no argument"))?;
             text += &spec.justify(spec.write(value, args.of(place))?);
         }
         Ok(text + template.rest)
@@ -79,7 +89,14 @@ impl<'a> Spec<'a> {
         let width = text.number(1, 9).unwrap_or(0) as usize;
         let precision = if text.eat(".") { Some(text.number(1, 9)? as usize) } else { None };
         let letter = text.next_if(|c| "aAbBcCdeEfgGhHnosStTxX%".contains(c))?;
-        Some(Self { place, flags, width, precision, letter: letter.to_ascii_lowercase(), capital: letter.is_uppercase() })
+        Some(Self {
+            place,
+            flags,
+            width,
+            precision,
+            letter: letter.to_ascii_lowercase(),
+            capital: letter.is_uppercase(),
+        })
     }
 
     fn is_legal(&self) -> bool {
@@ -105,7 +122,9 @@ impl<'a> Spec<'a> {
     fn write(&self, value: &Value, of: &Type) -> Result<String> {
         let cut = |text: &str| text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
         Ok(match (self.letter, value, of) {
-            ('a' | 'h' | 't', ..) => return Err(Error::unsupported(format!("The format %{}", self.letter))),
+            ('a' | 'h' | 't', ..) => {
+                return Err(Error::unsupported(format!("The format %{}", self.letter)));
+            }
             ('b', Value::Null | Value::Boolean(false), _) => cut("false"),
             ('b', ..) => cut("true"),
             (_, Value::Null, _) => cut("null"),
@@ -117,7 +136,9 @@ impl<'a> Spec<'a> {
             ('c', Value::Whole(x), Type::Byte | Type::Short | Type::Int) => {
                 char::from_u32(*x as u32).ok_or_else(|| illegal("was given no character"))?.into()
             }
-            ('d' | 'o' | 'x', Value::Whole(x), _) if !matches!(of, Type::Decimal(..)) => self.integer(*x, of),
+            ('d' | 'o' | 'x', Value::Whole(x), _) if !matches!(of, Type::Decimal(..)) => {
+                self.integer(*x, of)
+            }
             ('e' | 'f' | 'g', Value::Real(x), _) => self.real(x.0),
             _ => return Err(illegal(&format!("does not take a {}", of.sql()))),
         })
@@ -128,8 +149,14 @@ impl<'a> Spec<'a> {
         let unsigned = x & ((1 << bits) - 1);
         match self.letter {
             'd' => self.signed(x < 0, &x.abs().to_string()),
-            'o' => self.zero_padded(if self.has('#') { "0" } else { "" }, &format!("{unsigned:o}"), ""),
-            _ => self.zero_padded(if self.has('#') { "0x" } else { "" }, &format!("{unsigned:x}"), ""),
+            'o' => {
+                self.zero_padded(if self.has('#') { "0" } else { "" }, &format!("{unsigned:o}"), "")
+            }
+            _ => self.zero_padded(
+                if self.has('#') { "0x" } else { "" },
+                &format!("{unsigned:x}"),
+                "",
+            ),
         }
     }
 
@@ -143,8 +170,14 @@ impl<'a> Spec<'a> {
         }
         let precision = self.precision.unwrap_or(6) as i64;
         let digits = Digits::of_double(x);
-        let (in_mantissa, exponent) = (if self.letter == 'g' { (precision - 1).max(0) } else { precision }, digits.exponent());
-        let digits = digits.rounded(if self.letter == 'f' { precision } else { in_mantissa - exponent }, Rounding::HalfUp);
+        let (in_mantissa, exponent) = (
+            if self.letter == 'g' { (precision - 1).max(0) } else { precision },
+            digits.exponent(),
+        );
+        let digits = digits.rounded(
+            if self.letter == 'f' { precision } else { in_mantissa - exponent },
+            Rounding::HalfUp,
+        );
         let exponent = digits.exponent();
         let plain = |digits: Digits, places: i64| {
             digits.plain(places as usize) + if places == 0 && self.has('#') { "." } else { "" }

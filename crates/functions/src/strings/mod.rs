@@ -22,7 +22,9 @@ pub const KERNELS: Kernels = &[
     ("lower", |args| args.map(str::to_lowercase)),
     ("initcap", |args| args.map(|text: &str| text::join(text.split(' ').map(capitalize), " "))),
     ("ascii", |args| args.map(|text: &str| text.chars().next().map_or(0, |c| c as i64))),
-    ("chr", |args| args.map(|code: i64| String::from_iter((code >= 0).then_some(code as u8 as char)))),
+    ("chr", |args| {
+        args.map(|code: i64| String::from_iter((code >= 0).then_some(code as u8 as char)))
+    }),
     ("reverse", |args| args.map(|text: &str| String::from_iter(text.chars().rev()))),
     ("soundex", |args| args.map(soundex)),
     ("translate", |args| args.map(translate)),
@@ -67,8 +69,12 @@ fn title_case(letter: char) -> String {
 fn soundex(text: &str) -> String {
     // For each letter: a 0 parts two equal codes, and a 7 does not.
     const CODES: &[u8; 26] = b"01230127022455012623017202";
-    let code = |byte: u8| *CODES.get(byte.to_ascii_uppercase().wrapping_sub(b'A') as usize).unwrap_or(&b'0');
-    let Some(first) = text.bytes().next().filter(u8::is_ascii_alphabetic) else { return text.into() };
+    let code = |byte: u8| {
+        *CODES.get(byte.to_ascii_uppercase().wrapping_sub(b'A') as usize).unwrap_or(&b'0')
+    };
+    let Some(first) = text.bytes().next().filter(u8::is_ascii_alphabetic) else {
+        return text.into();
+    };
     let mut codes = vec![code(first)];
     codes.extend(text.bytes().skip(1).map(code).filter(|&code| code != b'7'));
     codes.dedup();
@@ -88,7 +94,8 @@ fn translate((text, old, new): (&str, &str, &str)) -> String {
 fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
     static DIGIT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\d").ok());
     let is_digit = |c: char| {
-        c.is_numeric() && DIGIT.as_ref().is_some_and(|digit| digit.is_match(c.encode_utf8(&mut [0; 4])))
+        c.is_numeric()
+            && DIGIT.as_ref().is_some_and(|digit| digit.is_match(c.encode_utf8(&mut [0; 4])))
     };
     let masks = masks.into_iter().map(|mask| mask.map(str::parse::<char>).transpose());
     let masks = masks.collect::<Result<Vec<_>, _>>().map_err(|_| {
@@ -103,7 +110,8 @@ fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
 
 /// Each part is a simple value, or an array of them.
 fn concat_ws(args: &Args) -> Result<ArrayRef> {
-    let types: Vec<&Type> = args.call.args.iter().skip(1).map(|of| of.element().unwrap_or(of)).collect();
+    let types: Vec<&Type> =
+        args.call.args.iter().skip(1).map(|of| of.element().unwrap_or(of)).collect();
     if types.iter().any(|of| of.is_nested()) {
         let message = "concat_ws takes strings, and arrays of strings";
         return Err(Error::call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
@@ -111,9 +119,12 @@ fn concat_ws(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(separator, Rest(parts)): (&[u8], Rest<Value>)| {
         let mut texts = Vec::new();
         for (part, of) in parts.iter().zip(&types) {
-            let values = if let Value::List(values) = part { values } else { std::slice::from_ref(part) };
+            let values =
+                if let Value::List(values) = part { values } else { std::slice::from_ref(part) };
             texts.extend(values.iter().filter(|value| !value.is_null()).map(|value| {
-                value.as_bytes().map_or_else(|| text::write(value, of, Style::Cast).into(), Vec::from)
+                value
+                    .as_bytes()
+                    .map_or_else(|| text::write(value, of, Style::Cast).into(), Vec::from)
             }));
         }
         args.reserve(texts.len(), separator.len())?;

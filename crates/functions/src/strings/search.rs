@@ -70,7 +70,8 @@ fn levenshtein((a, b, most): (&str, &str, i64)) -> i64 {
         let mut diagonal = distances[0];
         distances[0] += 1;
         for (place, y) in b.chars().enumerate() {
-            let best = (distances[place].min(distances[place + 1]) + 1).min(diagonal + i64::from(x != y));
+            let best =
+                (distances[place].min(distances[place + 1]) + 1).min(diagonal + i64::from(x != y));
             diagonal = std::mem::replace(&mut distances[place + 1], best);
         }
     }

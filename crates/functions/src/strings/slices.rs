@@ -6,14 +6,22 @@ use crate::rows::{Args, Kernels};
 use crate::{Result, Type};
 
 pub const KERNELS: Kernels = &[
-    ("substring", |args| args.map(|(bytes, place, count)| Units::of(args).substring(bytes, place, count))),
-    ("right", |args| args.map(|(text, count): (_, i64)| Units::Chars.substring(text, -count, count))),
+    ("substring", |args| {
+        args.map(|(bytes, place, count)| Units::of(args).substring(bytes, place, count))
+    }),
+    ("right", |args| {
+        args.map(|(text, count): (_, i64)| Units::Chars.substring(text, -count, count))
+    }),
     ("overlay", overlay),
     ("lpad", |args| pad(args, true)),
     ("rpad", |args| pad(args, false)),
     ("btrim", |args| args.map(|(text, set): (&str, &str)| text.trim_matches(|c| set.contains(c)))),
-    ("ltrim", |args| args.map(|(text, set): (&str, &str)| text.trim_start_matches(|c| set.contains(c)))),
-    ("rtrim", |args| args.map(|(text, set): (&str, &str)| text.trim_end_matches(|c| set.contains(c)))),
+    ("ltrim", |args| {
+        args.map(|(text, set): (&str, &str)| text.trim_start_matches(|c| set.contains(c)))
+    }),
+    ("rtrim", |args| {
+        args.map(|(text, set): (&str, &str)| text.trim_end_matches(|c| set.contains(c)))
+    }),
 ];
 
 #[derive(Clone, Copy)]
@@ -62,7 +70,8 @@ fn pad(args: &Args, left: bool) -> Result<ArrayRef> {
         let kept = units.split(bytes, width).0;
         let (missing, each) = ((width - units.count(kept)).max(0), units.count(padding).max(1));
         args.reserve((missing / each) as usize, padding.len())?;
-        let (whole, part) = (padding.repeat((missing / each) as usize), units.split(padding, missing % each).0);
+        let (whole, part) =
+            (padding.repeat((missing / each) as usize), units.split(padding, missing % each).0);
         Ok(if left { [&whole, part, kept] } else { [kept, &whole, part] }.concat())
     })
 }

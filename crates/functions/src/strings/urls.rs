@@ -11,7 +11,11 @@ use crate::{Error, Result};
 pub const KERNELS: Kernels = &[
     ("url_encode", |args| args.map(|text: &str| String::from_iter(text.bytes().map(encode)))),
     ("url_decode", |args| {
-        args.try_map(|text| decode(text).ok_or_else(|| Error::value("CANNOT_DECODE_URL", "A % needs two hexadecimal digits")))
+        args.try_map(|text| {
+            decode(text).ok_or_else(|| {
+                Error::value("CANNOT_DECODE_URL", "A % needs two hexadecimal digits")
+            })
+        })
     }),
     ("parse_url", |args| args.try_map(|(url, part)| Ok(Url::new(url)?.part(part)))),
     ("url_parameter", parameter),
@@ -62,15 +66,18 @@ struct Url<'a> {
 
 impl<'a> Url<'a> {
     fn new(text: &'a str) -> Result<Self> {
-        Self::parse(text).ok_or_else(|| Error::value("INVALID_URL", format!("'{text:.100}' is not a URL")))
+        Self::parse(text)
+            .ok_or_else(|| Error::value("INVALID_URL", format!("'{text:.100}' is not a URL")))
     }
 
     fn parse(text: &'a str) -> Option<Self> {
         let (mut rest, fragment) = cut(text, '#');
         (is_legal(rest) && fragment.is_none_or(is_legal)).then_some(())?;
         let mut url = Self { fragment, ..Self::default() };
-        if let Some((scheme, after)) = rest.split_once(':').filter(|(s, _)| !s.contains(['/', '?'])) {
-            let is_name = scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && is_made_of(scheme, "+-.");
+        if let Some((scheme, after)) = rest.split_once(':').filter(|(s, _)| !s.contains(['/', '?']))
+        {
+            let is_name =
+                scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && is_made_of(scheme, "+-.");
             (is_name && !after.is_empty()).then_some(())?;
             (url.scheme, rest) = (Some(scheme), after);
             if !rest.starts_with('/') {
@@ -80,7 +87,8 @@ impl<'a> Url<'a> {
         if let Some(after) = rest.strip_prefix("//") {
             let (authority, file) = after.split_at(after.find(['/', '?']).unwrap_or(after.len()));
             let is_nothing = after.is_empty() && fragment.is_none();
-            (!is_nothing && (!authority.contains(['[', ']']) || server(authority).is_some())).then_some(())?;
+            (!is_nothing && (!authority.contains(['[', ']']) || server(authority).is_some()))
+                .then_some(())?;
             (url.authority, rest) = (Some(authority).filter(|text| !text.is_empty()), file);
         }
         let (path, query) = cut(rest, '?');
@@ -104,8 +112,10 @@ impl<'a> Url<'a> {
 
 /// The user and the host, if the authority names a server.
 fn server(authority: &str) -> Option<(Option<&str>, &str)> {
-    let (user, address) = authority.split_once('@').map_or((None, authority), |(user, rest)| (Some(user), rest));
-    let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
+    let (user, address) =
+        authority.split_once('@').map_or((None, authority), |(user, rest)| (Some(user), rest));
+    let (host, port) =
+        address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
     let is_port = port.is_empty() || (is_made_of(port, "") && port.parse::<i32>().is_ok());
     let is_host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(bracketed) => bracketed.parse::<Ipv6Addr>().is_ok(),
@@ -116,8 +126,11 @@ fn server(authority: &str) -> Option<(Option<&str>, &str)> {
 
 fn is_host_name(host: &str) -> bool {
     let labels: Vec<_> = host.strip_suffix('.').unwrap_or(host).split('.').collect();
-    let is_label = |label: &&str| !label.is_empty() && is_made_of(label, "-") && label.trim_matches('-') == *label;
-    let ends_in_digit = matches!(labels[..], [_, .., last] if last.starts_with(|c: char| c.is_ascii_digit()));
+    let is_label = |label: &&str| {
+        !label.is_empty() && is_made_of(label, "-") && label.trim_matches('-') == *label
+    };
+    let ends_in_digit =
+        matches!(labels[..], [_, .., last] if last.starts_with(|c: char| c.is_ascii_digit()));
     labels.iter().all(is_label) && !ends_in_digit
 }
 

@@ -1,8 +1,18 @@
 //! The Gregorian calendar, extended to all years. Spark's dates reach further than chrono's.
 
 pub const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September",
-    "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 pub const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -26,7 +36,11 @@ impl Civil {
         // From March on, every five months have 153 days.
         let months = 5 * (years % 1461 / 4) + 2;
         let (month, day) = (months / 153 + 3, months % 153 / 5 + 1);
-        if month > 12 { Self { year: year + 1, month: month - 12, day } } else { Self { year, month, day } }
+        if month > 12 {
+            Self { year: year + 1, month: month - 12, day }
+        } else {
+            Self { year, month, day }
+        }
     }
 
     /// The date, if the calendar has it.

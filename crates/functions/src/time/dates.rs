@@ -57,7 +57,8 @@ fn last_day(date: i64) -> i64 {
 }
 
 fn next_day((date, name): (i64, &str)) -> Result<i64> {
-    let is_named = |day: &&str| [&day[..2], &day[..3], day].iter().any(|d| d.eq_ignore_ascii_case(name));
+    let is_named =
+        |day: &&str| [&day[..2], &day[..3], day].iter().any(|d| d.eq_ignore_ascii_case(name));
     let wanted = WEEKDAYS.iter().position(is_named).ok_or_else(|| {
         Error::value("ILLEGAL_DAY_OF_WEEK", format!("'{name:.100}' is not a day of the week"))
     })?;

@@ -17,7 +17,8 @@ pub const KERNELS: Kernels = &[
     }),
 ];
 
-const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
+const UNITS: [Unit; 6] =
+    [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
 
 /// In months or in microseconds.
 pub fn length(unit: Unit) -> i128 {
@@ -90,6 +91,8 @@ fn part((interval, unit): (i64, &str)) -> Result<i64> {
         "day" => interval / DAY,
         "hour" => interval % DAY / HOUR,
         "minute" => interval % HOUR / MINUTE,
-        _ => return Err(Error::call("INVALID_EXTRACT_FIELD", format!("An interval has no {unit}"))),
+        _ => {
+            return Err(Error::call("INVALID_EXTRACT_FIELD", format!("An interval has no {unit}")));
+        }
     })
 }

@@ -72,7 +72,8 @@ fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
     let shift = 6 - i32::from(scale(args.of(0)));
     args.try_map(|seconds: Value| match seconds {
         Value::Whole(digits) => {
-            let [low, high] = [Rounding::Floor, Rounding::Ceiling].map(|r| r.quotient(digits, shift, 1));
+            let [low, high] =
+                [Rounding::Floor, Rounding::Ceiling].map(|r| r.quotient(digits, shift, 1));
             if low != high {
                 let message = "A timestamp holds no fraction of a microsecond. Round the seconds";
                 return Err(Error::value("ROUNDING_NECESSARY", message));

@@ -101,5 +101,7 @@ fn parse_offset(text: &str) -> Option<i64> {
 }
 
 pub fn offset(sign: i64, hours: i64, minutes: i64, seconds: i64) -> Option<i64> {
-    time_of_day(hours, minutes, seconds).filter(|&size| size <= 18 * super::HOUR).map(|size| sign * size)
+    time_of_day(hours, minutes, seconds)
+        .filter(|&size| size <= 18 * super::HOUR)
+        .map(|size| sign * size)
 }

@@ -67,7 +67,13 @@ impl<'a> Fields<'a> {
     }
 
     /// A number of no fixed width leaves `reserved` digits for the fields that directly follow.
-    fn read_field(&mut self, letter: char, count: usize, reserved: usize, text: &mut Scanner) -> Option<()> {
+    fn read_field(
+        &mut self,
+        letter: char,
+        count: usize,
+        reserved: usize,
+        text: &mut Scanner,
+    ) -> Option<()> {
         let free = { *text }.digits().len().saturating_sub(reserved).max(count);
         let most = fixed_width(&Piece::Field(letter, count)).unwrap_or(free);
         let mut number = |low, high| text.number(count, most).filter(|n| (low..=high).contains(n));
@@ -122,7 +128,8 @@ impl<'a> Fields<'a> {
             (_, year) => year.unwrap_or(1970),
         };
         let Some(day_of_year) = self.day_of_year else {
-            return Civil { year, month: self.month.unwrap_or(1), day: self.day.unwrap_or(1) }.date();
+            return Civil { year, month: self.month.unwrap_or(1), day: self.day.unwrap_or(1) }
+                .date();
         };
         let civil = Civil::of(first_day(year, 1) + day_of_year - 1);
         let agrees = civil.year == year && is(self.month, civil.month) && is(self.day, civil.day);
@@ -130,7 +137,8 @@ impl<'a> Fields<'a> {
     }
 
     fn time(&self) -> Option<i64> {
-        let hour = self.hour.unwrap_or(12 * self.half.unwrap_or(0) + self.hour_of_half.unwrap_or(0));
+        let hour =
+            self.hour.unwrap_or(12 * self.half.unwrap_or(0) + self.hour_of_half.unwrap_or(0));
         let agrees = is(self.half, hour / 12) && is(self.hour_of_half, hour % 12);
         let time = time_of_day(hour, self.minute.unwrap_or(0), self.second.unwrap_or(0))?;
         agrees.then(|| time + self.micros.unwrap_or(0))
@@ -173,7 +181,8 @@ fn read_offset(text: &mut Scanner, letter: char, count: usize) -> Option<i64> {
         _ if !signed || (zero == "GMT" && !after_name) => return None,
         _ => {}
     }
-    let (sign, hours) = (text.sign(), text.number(if (letter, count) == ('O', 1) { 1 } else { 2 }, 2)?);
+    let (sign, hours) =
+        (text.sign(), text.number(if (letter, count) == ('O', 1) { 1 } else { 2 }, 2)?);
     let colon = zero == "GMT" || count == 5 || (letter != 'Z' && count == 3);
     let mut part = || {
         let mut rest = *text;

@@ -28,13 +28,18 @@ impl Pattern {
         let number = match (letter, count) {
             ('y', _) if self.has_era && civil.year < 1 => return year(1 - civil.year, count),
             ('y', _) => return year(civil.year, count),
-            ('G', 4) => return ["Before Christ", "Anno Domini"][usize::from(civil.year > 0)].into(),
+            ('G', 4) => {
+                return ["Before Christ", "Anno Domini"][usize::from(civil.year > 0)].into();
+            }
             ('G', _) => return ["BC", "AD"][usize::from(civil.year > 0)].into(),
             ('M' | 'L', 3..) => return name(civil.month_name()),
             ('E', _) => return name(WEEKDAYS[weekday(date) as usize]),
             ('Q' | 'q', 3) => return format!("Q{}", civil.quarter()),
             ('Q' | 'q', 4) => {
-                return format!("{} quarter", ["1st", "2nd", "3rd", "4th"][civil.quarter() as usize - 1]);
+                return format!(
+                    "{} quarter",
+                    ["1st", "2nd", "3rd", "4th"][civil.quarter() as usize - 1]
+                );
             }
             ('a', _) => return ["AM", "PM"][usize::from(hour >= 12)].into(),
             ('S', _) => return format!("{:06}000", micros % SECOND)[..count].into(),
