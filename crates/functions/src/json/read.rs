@@ -53,6 +53,9 @@ fn string(text: &str, of: &Type) -> Option<Value<'static>> {
         Type::Binary => Some(Value::Bytes(unbase64(text)?.into())),
         Type::Decimal(..) => parse(&text.replace(',', ""), of).ok(),
         Type::Float | Type::Double if NON_FINITE.contains(&text) => parse(text, of).ok(),
+        Type::Date => {
+            parse(text, of).ok().or(text.parse::<i32>().ok().map(|days| Value::Whole(days.into())))
+        }
         _ if of.is_datetime() || of.is_interval() => parse(text, of).ok(),
         _ => None,
     }

@@ -93,9 +93,10 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(start, stop, step): (i128, i128, i128)| {
         let (start, stop, direction) = (start * unit, stop * unit, step.signum());
         if (start != stop && (stop - start).signum() != direction)
-            || (!by_months && step.abs() % unit != 0)
+            || (!by_months && unit > 1 && step.abs() < unit)
         {
-            let message = "The step must lead from the start to the stop, by whole days for dates";
+            let message =
+                "The step must lead from the start to the stop, by a day or more for dates";
             return Err(Error::value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
         }
         let shortest_step = step.abs().max(1) * if by_months { 28 * i128::from(DAY) } else { 1 };
@@ -108,6 +109,6 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
             distance => start + distance,
         };
         let within = (0..most).map(nth).take_while(|value| (stop - value) * direction >= 0);
-        Ok(Vec::from_iter(within.map(|value| value / unit)))
+        Ok(Vec::from_iter(within.map(|value| value.div_euclid(unit))))
     })
 }

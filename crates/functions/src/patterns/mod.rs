@@ -26,7 +26,7 @@ pub const KERNELS: Kernels = &[
     ("regexp_instr", |args| {
         matching(args, |text, regex, _: i64| {
             let start = regex.first(text)?.and_then(|found| Some(found.get(0)?.start()));
-            Ok(start.map_or(0, |start| text[..start].encode_utf16().count() + 1))
+            Ok(start.map_or(0, |start| text[..start].chars().count() + 1))
         })
     }),
     ("regexp_replace", replace),
@@ -82,7 +82,7 @@ fn replace(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// The byte at a place that counts UTF-16 units from 1, unless the text is too short.
+/// The byte at a place that counts characters from 1, unless the text is too short.
 fn start(text: &str, place: i64) -> Result<Option<usize>> {
     if place < 1 {
         return Err(Error::call(
@@ -90,10 +90,8 @@ fn start(text: &str, place: i64) -> Result<Option<usize>> {
             "The position must be positive",
         ));
     }
-    let mut units = text
-        .char_indices()
-        .flat_map(|(at, c)| [at, at + c.len_utf8()].into_iter().take(c.len_utf16()));
-    Ok(if place == 1 { Some(0) } else { units.nth(place as usize - 1) })
+    let start = text.char_indices().nth(place as usize - 1).map(|(at, _)| at);
+    Ok(start.or((place == 1).then_some(0)))
 }
 
 fn expand(replacement: &str, regex: &Regex, found: &Captures) -> Option<String> {

@@ -138,7 +138,10 @@ impl Translator<'_> {
             Some(other) => other.into(),
         };
         quantifier.extend(self.text.next_if(|c| c == '?' || c == '+'));
-        Ok(quantifier)
+        match self.text.peek() {
+            Some('{') => Err(Fault::Unsupported("A count after a quantifier")),
+            _ => Ok(quantifier),
+        }
     }
 
     fn group(&mut self) -> Outcome<String> {

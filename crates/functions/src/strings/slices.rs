@@ -59,7 +59,7 @@ fn overlay(args: &Args) -> Result<ArrayRef> {
     let units = Units::of(args);
     args.map(|(old, new, place, count): (&[u8], &[u8], i64, i64)| {
         let count = if count < 0 { units.count(new) } else { count };
-        let after = units.substring(old, (place + count) as i32 as i64, i32::MAX.into());
+        let after = units.substring(old, place + count, i32::MAX.into());
         [units.substring(old, 1, place - 1), new, after].concat()
     })
 }
