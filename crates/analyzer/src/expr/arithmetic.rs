@@ -1,0 +1,181 @@
+//! Arithmetic on numbers, dates and intervals.
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, Operator, binary_expr};
+use davy_functions::{MAX_DIGITS, Type, Unit};
+
+use super::coerce::{Widening, wider};
+use super::{Form, Scope, Value};
+use crate::Result;
+
+const DAYS: Type = Type::Duration(Unit::Day, Unit::Day);
+
+impl Scope<'_> {
+    /// `operator` is one of `+ - * / % div pmod`.
+    pub(crate) fn arithmetic(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
+        let is_time = |value: &Value| value.of.is_datetime() || value.of.is_interval();
+        if is_time(&a) || is_time(&b) {
+            return self.on_time(operator, a, b);
+        }
+        let text = format!("({} {operator} {})", a.text, b.text);
+        // So that `1 + a` is found to be the key `a + 1`.
+        let (a, b) = if matches!((operator, &a.form), ("+" | "*", Form::Literal)) { (b, a) } else { (a, b) };
+        let common = wider(&a.of, &b.of, Widening::Strings);
+        let Some(common) = common.filter(|of| of.is_numeric() || *of == Type::Void) else {
+            return mismatch(operator, &a, &b);
+        };
+        let (operands, returns) = match (common, operator) {
+            (common @ Type::Decimal(..), _) => {
+                let operand = |value: Value| match value.of {
+                    Type::Void => self.cast(value, &common),
+                    _ => self.as_decimal(value),
+                };
+                let [a, b] = [operand(a)?, operand(b)?];
+                let returns = decimal_result(operator, &a.of, &b.of);
+                ([a, b], returns)
+            }
+            (Type::Float | Type::Double, "div") => return mismatch(operator, &a, &b),
+            (common, _) => {
+                let of = match (common, operator) {
+                    (_, "div") => Type::Long,
+                    (Type::Void, _) | (_, "/") => Type::Double,
+                    (common, _) => common,
+                };
+                ([self.cast(a, &of)?, self.cast(b, &of)?], of)
+            }
+        };
+        Ok(self.kernel(kernel(operator), operands, returns).written(text))
+    }
+
+    /// An exact number as a decimal. An integer literal has only the digits that it needs.
+    pub(crate) fn as_decimal(&self, value: Value) -> Result<Value> {
+        let needed = match (&value.form, &value.expr) {
+            (Form::Literal, Expr::Literal(number, _)) if !number.is_null() => {
+                matches!(value.of, Type::Short | Type::Int | Type::Long).then(|| digits_of(number))
+            }
+            _ => None,
+        };
+        let (precision, scale) = needed.or(value.of.digits()).unwrap_or((30, 15));
+        self.cast(value, &Type::Decimal(precision, scale))
+    }
+
+    /// `negative`, `positive` or `abs`.
+    pub(crate) fn signed(&self, name: &str, value: Value) -> Result<Value> {
+        let value = if value.of.is_interval() { value } else { self.number(value, name)? };
+        let of = value.of.clone();
+        Ok(if name == "positive" { value } else { self.kernel(name, [value], of) })
+    }
+
+    pub(crate) fn bitwise(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
+        let common = wider(&a.of, &b.of, Widening::Strings);
+        let common = common.map(|of| if of == Type::Void { Type::Int } else { of });
+        let Some(of) = common.filter(Type::is_integral) else { return mismatch(operator, &a, &b) };
+        let text = format!("({} {operator} {})", a.text, b.text);
+        let operator = match operator {
+            "&" => Operator::BitwiseAnd,
+            "|" => Operator::BitwiseOr,
+            _ => Operator::BitwiseXor,
+        };
+        let expr = binary_expr(self.cast(a, &of)?.expr, operator, self.cast(b, &of)?.expr);
+        Ok(Value::new(expr, of).written(text))
+    }
+
+    pub(crate) fn complement(&self, value: Value) -> Result<Value> {
+        let value = match value.of {
+            Type::Void | Type::String => self.cast(value, &Type::Int)?,
+            _ if value.of.is_integral() => value,
+            _ => fail!("[DATATYPE_MISMATCH] ~ needs an integer, but {} is {}.", value.text, value.of),
+        };
+        let (text, of) = (format!("~{}", value.text), value.of.clone());
+        Ok(self.kernel("bit_not", [value], of).written(text))
+    }
+
+    fn on_time(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
+        use Type::*;
+        let text = format!("({} {operator} {})", a.text, b.text);
+        let is_moment = |of: &Type| of.is_datetime() || *of == String;
+        let is_factor = |of: &Type| of.is_numeric() || matches!(of, String | Void);
+        let alike = wider(&a.of, &b.of, Widening::Strings);
+        let value = match (operator, &a.of, &b.of, alike) {
+            ("+" | "-", moment, by, _) if is_moment(moment) && by.is_interval() => return self.shift(operator, a, b),
+            ("+", by, moment, _) if is_moment(moment) && by.is_interval() => return self.shift(operator, b, a),
+            ("+", moment, Void, _) | ("+", Void, moment, _) if moment.is_datetime() => {
+                let of = if *moment == Date { Timestamp } else { moment.clone() };
+                return Ok(Value::null(of)?.written(format!("{} + {}", a.text, b.text)));
+            }
+            ("+", Date, days, _) if days.is_integral() && *days != Long => return self.apply("date_add", vec![a, b]),
+            ("+", days, Date, _) if days.is_integral() && *days != Long => return self.apply("date_add", vec![b, a]),
+            ("-", Date, days, _) if days.is_integral() && *days != Long => return self.apply("date_sub", vec![a, b]),
+            ("-", _, _, Some(of)) if of.is_datetime() => {
+                let (name, returns) = match of {
+                    Date => ("date_difference", DAYS),
+                    _ => ("timestamp_difference", Type::DURATION),
+                };
+                self.kernel(name, [self.cast(a, &of)?, self.cast(b, &of)?], returns)
+            }
+            ("*", factor, of, _) if of.is_interval() && is_factor(factor) => return self.on_time("*", b, a),
+            ("*" | "/", of, factor, _) if of.is_interval() && is_factor(factor) => {
+                let returns = if let Months(..) = of { Type::MONTHS } else { Type::DURATION };
+                self.kernel(kernel(operator), [a, self.number(b, operator)?], returns)
+            }
+            ("+" | "-" | "div", _, _, Some(of)) if of.is_interval() => {
+                let operands = [self.cast(a, &of)?, self.cast(b, &of)?];
+                self.kernel(kernel(operator), operands, if operator == "div" { Long } else { of })
+            }
+            _ => return mismatch(operator, &a, &b),
+        };
+        Ok(value.written(text))
+    }
+
+    /// A date, a timestamp or a string that holds one, moved by an interval.
+    fn shift(&self, operator: &str, moment: Value, by: Value) -> Result<Value> {
+        let (text, by_text) = (format!("{} {operator} {}", moment.text, by.text), by.text.clone());
+        let by = if operator == "-" { self.signed("negative", by)? } else { by };
+        if moment.of == Type::Date && by.of == DAYS {
+            let days = format!("extractansiintervaldays({by_text})");
+            let days = self.cast(by, &Type::Int)?.written(if operator == "-" { format!("(- {days})") } else { days });
+            return self.apply("date_add", vec![moment, days]);
+        }
+        let of = match (&moment.of, &by.of) {
+            (Type::Date, Type::Duration(..)) | (Type::String, _) => Type::Timestamp,
+            (of, _) => of.clone(),
+        };
+        let returns = if moment.of == Type::String { Type::String } else { of.clone() };
+        let moved = self.kernel("plus_interval", [self.cast(moment, &of)?, by], of);
+        Ok(self.cast(moved, &returns)?.written(text))
+    }
+}
+
+fn kernel(operator: &str) -> &str {
+    match operator {
+        "+" => "add",
+        "-" => "subtract",
+        "*" => "multiply",
+        "/" => "divide",
+        "%" => "remainder",
+        named => named,
+    }
+}
+
+fn digits_of(integer: &ScalarValue) -> (u8, u8) {
+    (integer.to_string().trim_start_matches('-').len() as u8, 0)
+}
+
+fn decimal_result(operator: &str, a: &Type, b: &Type) -> Type {
+    let [(p, s), (q, t)] = [a, b].map(|of| of.digits().unwrap_or_default());
+    let (whole, scale) = match operator {
+        "div" => return Type::Long,
+        "+" | "-" => ((p - s).max(q - t) + 1, s.max(t)),
+        "*" => (p - s + q - t + 1, s + t),
+        "/" => (p - s + t, (s + q + 1).max(6)),
+        _ => ((p - s).min(q - t), s.max(t)),
+    };
+    // Past the limit, digits after the point give way, but six of them stay.
+    let kept = MAX_DIGITS.saturating_sub(whole).max(6).min(scale);
+    Type::Decimal((whole + scale).min(MAX_DIGITS), kept)
+}
+
+pub fn mismatch(operator: &str, a: &Value, b: &Value) -> Result<Value> {
+    let (left, right) = (&a.text, &b.text);
+    fail!("[DATATYPE_MISMATCH] In ({left} {operator} {right}), {operator} cannot take {} and {}.", a.of, b.of)
+}

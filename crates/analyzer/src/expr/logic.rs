@@ -1,0 +1,165 @@
+//! Comparisons and conditions.
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Case, Expr, Operator, binary_expr, lit};
+use davy_functions::{Member, Type};
+
+use super::arithmetic::mismatch;
+use super::calls::kernel;
+use super::coerce::{Widening, wider};
+use super::value::texts;
+use super::{Form, Scope, Value, constant};
+use crate::syntax::Node;
+use crate::{Result, each};
+
+pub fn case(branches: impl IntoIterator<Item = (Expr, Expr)>, otherwise: Option<Expr>) -> Expr {
+    let branches = branches.into_iter().map(|(when, then)| (when.into(), then.into()));
+    Expr::Case(Case::new(None, branches.collect(), otherwise.map(Box::new)))
+}
+
+/// The value in a form that Arrow orders and hashes as Spark does: with one zero and one NaN.
+pub fn comparable(value: &Value) -> Result<Expr> {
+    if value.of.holds(&|of| matches!(of, Type::Map(..))) {
+        fail!("[DATATYPE_MISMATCH] {} holds a map, and maps cannot be compared or sorted.", value.text);
+    }
+    if !value.of.holds(&Type::is_floating) {
+        return Ok(value.expr.clone());
+    }
+    let key = kernel("float_key", [value.clone()], value.of.clone(), false).expr;
+    Ok(constant(&key).and_then(Result::ok).map_or(key, lit))
+}
+
+impl Scope<'_> {
+    /// `operator` is one of `= != < <= > >= <=>`.
+    pub(crate) fn compare(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
+        if operator == "!=" {
+            return self.not(self.compare("=", a, b)?);
+        }
+        let (a, b) = match (&a.of, &b.of) {
+            (Type::Decimal(..), of) | (of, Type::Decimal(..)) if of.is_integral() => {
+                match whole_bound(operator, &a, &b) {
+                    Some(bound) => (a, bound),
+                    None => (self.as_decimal(a)?, self.as_decimal(b)?),
+                }
+            }
+            _ => (a, b),
+        };
+        let how = if a.of.is_nested() { Widening::Lossless } else { Widening::Strings };
+        let Some(of) = wider(&a.of, &renamed(&b.of, &a.of), how) else { return mismatch(operator, &a, &b) };
+        let of = if of == Type::Void { Type::Boolean } else { of };
+        let text = format!("({} {operator} {})", a.text, b.text);
+        let operator = match operator {
+            "=" => Operator::Eq,
+            "<" => Operator::Lt,
+            "<=" => Operator::LtEq,
+            ">" => Operator::Gt,
+            ">=" => Operator::GtEq,
+            _ => Operator::IsNotDistinctFrom,
+        };
+        let [a, b] = [comparable(&self.cast(a, &of)?)?, comparable(&self.cast(b, &of)?)?];
+        Ok(Value::boolean(binary_expr(a, operator, b)).written(text))
+    }
+
+    pub(crate) fn is_in(&self, value: Value, mut list: Vec<Value>) -> Result<Value> {
+        let text = format!("({} IN ({}))", value.text, texts(&list));
+        for item in &mut list {
+            *item = self.cast(item.clone(), &renamed(&item.of, &value.of))?;
+        }
+        list.push(value);
+        let (all, of) = self.unify(list, "IN")?;
+        let mut list = each(&all, comparable)?;
+        let value = list.pop().expect("the value was added");
+        let test = match of {
+            _ if list.is_empty() => lit(false),
+            Type::Void => lit(ScalarValue::Boolean(None)),
+            _ if of.is_nested() => list.into_iter().fold(lit(false), |any, item| any.or(value.clone().eq(item))),
+            _ => value.in_list(list, false),
+        };
+        Ok(Value::boolean(test).written(text))
+    }
+
+    pub(crate) fn between(&self, value: Value, low: Value, high: Value) -> Result<Value> {
+        self.connect("and", self.compare(">=", value.clone(), low)?, self.compare("<=", value, high)?)
+    }
+
+    /// `and` or `or`.
+    pub(crate) fn connect(&self, word: &str, a: Value, b: Value) -> Result<Value> {
+        let word = word.to_uppercase();
+        let text = format!("({} {word} {})", a.text, b.text);
+        let [a, b] = [self.coerce(a, &Type::Boolean, &word)?.expr, self.coerce(b, &Type::Boolean, &word)?.expr];
+        Ok(Value::boolean(if word == "AND" { a.and(b) } else { a.or(b) }).written(text))
+    }
+
+    pub(crate) fn not(&self, value: Value) -> Result<Value> {
+        let text = format!("(NOT {})", value.text);
+        Ok(Value::boolean(!self.coerce(value, &Type::Boolean, "NOT")?.expr).written(text))
+    }
+
+    /// A value that decides something, which even a string cannot.
+    pub(crate) fn condition(&self, value: Value, place: &str) -> Result<Expr> {
+        if !matches!(value.of, Type::Boolean | Type::Void) {
+            fail!("[DATATYPE_MISMATCH] {place} needs a boolean, but {} is {}.", value.text, value.of);
+        }
+        Ok(self.cast(value, &Type::Boolean)?.expr)
+    }
+
+    pub(crate) fn case(&self, branches: &[(Node, Node)], otherwise: Option<&Node>) -> Result<Value> {
+        let tests = each(branches, |(when, _)| self.resolve(when))?;
+        let results = each(branches.iter().map(|(_, then)| then).chain(otherwise), |node| self.resolve(node))?;
+        let parts = results.iter().enumerate().map(|(at, result)| match tests.get(at) {
+            Some(test) => format!("WHEN {} THEN {} ", test.text, result.text),
+            None => format!("ELSE {} ", result.text),
+        });
+        let text = format!("CASE {}END", parts.collect::<String>());
+        Ok(self.choose(tests, results, "CASE")?.written(text))
+    }
+
+    /// The result for the first test that holds. There may be one more, for when none does.
+    pub(crate) fn choose(&self, tests: Vec<Value>, results: Vec<Value>, what: &str) -> Result<Value> {
+        let tests = each(tests, |test| self.condition(test, what))?;
+        let (results, of) = self.unify(results, what)?;
+        let mut results = results.into_iter().map(|result| result.expr);
+        let branches: Vec<_> = tests.into_iter().zip(&mut results).collect();
+        Ok(Value::new(case(branches, results.next()), of))
+    }
+
+    pub(crate) fn coalesce(&self, values: Vec<Value>) -> Result<Value> {
+        let (mut values, of) = self.unify(values, "coalesce")?;
+        let Some(last) = values.pop() else { fail!("[WRONG_NUM_ARGS] coalesce needs an argument.") };
+        if values.is_empty() {
+            return Ok(last);
+        }
+        if values.iter().any(|value| value.expr.is_volatile()) {
+            unsupported!("coalesce of a random value; select it as a column first");
+        }
+        let branches = values.into_iter().map(|value| (value.expr.clone().is_not_null(), value.expr));
+        Ok(Value::new(case(branches, Some(last.expr)), of))
+    }
+}
+
+/// Structs are compared by position. This is `of` with the names that `like` has.
+fn renamed(of: &Type, like: &Type) -> Type {
+    match (of, like) {
+        (Type::Array(of), Type::Array(like)) => Type::array(renamed(of, like)),
+        (Type::Struct(of), Type::Struct(like)) if of.len() == like.len() => {
+            let member = |(of, like): (&Member, &Member)| Member::new(&like.name, renamed(&of.of, &like.of));
+            Type::Struct(of.iter().zip(like).map(member).collect())
+        }
+        _ => of.clone(),
+    }
+}
+
+/// For an integer, `x > 2.5` is `x > 2`.
+fn whole_bound(operator: &str, integer: &Value, bound: &Value) -> Option<Value> {
+    let (Form::Literal, Expr::Literal(ScalarValue::Decimal128(Some(unscaled), _, scale), _)) = (&bound.form, &bound.expr)
+    else {
+        return None;
+    };
+    let one = 10_i128.pow(*scale as u32);
+    let whole = match operator {
+        ">" | "<=" => unscaled.div_euclid(one),
+        "<" | ">=" => -(-unscaled).div_euclid(one),
+        _ => return None,
+    };
+    whole.try_into().ok().filter(|_| integer.of.is_integral()).map(Value::long)
+}

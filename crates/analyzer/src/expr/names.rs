@@ -1,0 +1,166 @@
+//! What a name or a star stands for.
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::{Expr, out_ref_col};
+use davy_functions::Type;
+
+use super::{Form, Scope, Value};
+use crate::syntax::Node;
+use crate::{Attribute, Result, each, listed, same};
+
+const SUGGESTIONS: usize = 12;
+
+#[derive(Clone, Copy)]
+pub enum Layer<'a> {
+    Columns(&'a [Attribute]),
+    /// Columns that `*` leaves out. Of namesakes, the first is meant.
+    Hidden(&'a [Attribute]),
+    /// Values that a query has selected, under their titles.
+    Aliases(&'a [Value]),
+    /// The parameters of a lambda or of a library function.
+    Locals(&'a [Value]),
+    /// A library function's parameter that stands for any number of arguments.
+    Rest(&'a str, &'a [Value]),
+}
+
+impl Layer<'_> {
+    /// The value that a name starts with, and the parts that are left over for its fields.
+    fn find<'p>(self, parts: &'p [String]) -> Result<Option<(Value, &'p [String])>> {
+        let (mut found, rest): (Vec<_>, _) = match self {
+            Self::Rest(..) => return Ok(None),
+            Self::Aliases(values) | Self::Locals(values) => {
+                let named = values.iter().filter(|value| same(value.title(), &parts[0]));
+                (named.cloned().collect(), &parts[1..])
+            }
+            Self::Columns(columns) | Self::Hidden(columns) => {
+                let has = |skip: usize| {
+                    let named = columns.iter().filter(move |column| {
+                        parts.get(skip).is_some_and(|name| same(name, &column.name))
+                            && column.is_in(&parts[..skip])
+                    });
+                    let named: Vec<_> = named.map(|column| column.value_as(&parts[skip])).collect();
+                    (!named.is_empty()).then(|| (named, &parts[skip + 1..]))
+                };
+                has(2).or_else(|| has(1)).or_else(|| has(0)).unwrap_or_default()
+            }
+        };
+        if !matches!(self, Self::Hidden(_)) && found.iter().any(|value| value.expr != found[0].expr) {
+            let name = parts.join(".");
+            fail!("[AMBIGUOUS_REFERENCE] Several columns are named `{name}`. Qualify or rename them.");
+        }
+        Ok((!found.is_empty()).then(|| (found.swap_remove(0), rest)))
+    }
+
+    fn columns(&self) -> &[Attribute] {
+        if let Self::Columns(columns) | Self::Hidden(columns) = self { columns } else { &[] }
+    }
+}
+
+impl Scope<'_> {
+    pub(crate) fn name(&self, parts: &[String]) -> Result<Value> {
+        let layers = self.layers.iter().map(|layer| (layer, false));
+        for (layer, is_outer) in layers.chain(self.outer.iter().map(|layer| (layer, true))) {
+            let Some((mut value, fields)) = layer.find(parts)? else { continue };
+            if let Layer::Aliases(_) = layer {
+                value = Value { text: format!("lateralAliasReference({})", parts[0]), form: Form::Computed, ..value };
+            }
+            if is_outer {
+                value = self.imported(value)?;
+            }
+            return fields.iter().try_fold(value, |value, field| {
+                Ok(Value { form: Form::Named(field.clone()), ..self.get(value, Value::string(field))? })
+            });
+        }
+        let known = self.layers.iter().filter(|layer| matches!(layer, Layer::Columns(_)));
+        let known: Vec<_> = known.flat_map(Layer::columns).map(|c| format!("`{}`", c.name)).collect();
+        let advice = match known.len() {
+            0 => String::new(),
+            ..=SUGGESTIONS => format!(" The columns are {}.", listed(&known)),
+            _ => format!(" The columns are {}, and more.", listed(&known[..SUGGESTIONS])),
+        };
+        fail!("[UNRESOLVED_COLUMN] There is no column `{}`.{advice}", parts.join("."))
+    }
+
+    /// The column that the fewest steps have led to from the marked one; or else one that has the
+    /// same origin.
+    pub(crate) fn bound(&self, name: &str, mark: u64, origin: u64) -> Result<Value> {
+        let mut found = self.namesakes(mark, origin);
+        found.dedup_by_key(|column| &column.slot);
+        match found.as_slice() {
+            [column] => Ok(column.value_as(name)),
+            [] => fail!("[MISSING_ATTRIBUTES] The column `{name}` belongs to another DataFrame."),
+            _ => fail!(
+                "[AMBIGUOUS_COLUMN_REFERENCE] The column `{name}` is on both sides of a join. Give \
+                 each DataFrame an alias, and write col(\"alias.{name}\")."
+            ),
+        }
+    }
+
+    pub(crate) fn namesakes(&self, mark: u64, origin: u64) -> Vec<&Attribute> {
+        let nearest = |mark| {
+            let steps = |column: &Attribute| column.history.iter().rev().position(|m| *m == mark);
+            self.layers.iter().find_map(|layer| {
+                let fewest = layer.columns().iter().filter_map(steps).min()?;
+                Some(layer.columns().iter().filter(|column| steps(column) == Some(fewest)).collect())
+            })
+        };
+        nearest(mark).or_else(|| nearest(origin)).unwrap_or_default()
+    }
+
+    /// What a node stands for, if it can stand for any number of values.
+    pub(crate) fn several(&self, node: &Node) -> Result<Option<Vec<Value>>> {
+        match node {
+            Node::Star { of, except } => {
+                let mut values = self.star(of)?;
+                for name in except {
+                    if !values.iter().any(|value| same(value.title(), name)) {
+                        fail!("[UNRESOLVED_COLUMN] There is no column `{name}` to leave out.");
+                    }
+                    values.retain(|value| !same(value.title(), name));
+                }
+                Ok(Some(values))
+            }
+            Node::Several(columns) => self.arguments(columns).map(Some),
+            Node::Name(parts) => Ok(self.layers.iter().find_map(|layer| match layer {
+                Layer::Rest(name, values) if parts == &[*name] => Some(values.to_vec()),
+                _ => None,
+            })),
+            _ => Ok(None),
+        }
+    }
+
+    fn star(&self, of: &[String]) -> Result<Vec<Value>> {
+        // `t.*` has the keys that USING has merged, and has them first.
+        let layers = self.layers.iter().rev().filter(|layer| !of.is_empty() || matches!(layer, Layer::Columns(_)));
+        let columns = layers.flat_map(Layer::columns).filter(|column| column.is_in(of));
+        let columns: Vec<_> = columns.map(Attribute::value).collect();
+        if of.is_empty() || !columns.is_empty() {
+            return Ok(columns);
+        }
+        match self.name(of) {
+            Ok(value @ Value { of: Type::Struct(_), .. }) => self.members(&value),
+            _ => fail!("[CANNOT_RESOLVE_STAR_EXPAND] `{}` is neither a table nor a struct.", of.join(".")),
+        }
+    }
+
+    /// Every field of a struct.
+    pub(crate) fn members(&self, value: &Value) -> Result<Vec<Value>> {
+        each(value.of.members().unwrap_or_default().iter().enumerate(), |(at, member)| {
+            let field = self.member(value.clone(), at)?.written(&member.name);
+            Ok(Value { form: Form::Named(member.name.clone()), ..field })
+        })
+    }
+
+    /// A value of the outer query, as this one refers to it.
+    fn imported(&self, value: Value) -> Result<Value> {
+        let import = |expr| {
+            let Expr::Column(slot) = &expr else { return Ok(Transformed::no(expr)) };
+            match self.outer.iter().flat_map(Layer::columns).find(|column| column.slot == *slot) {
+                Some(column) => Ok(Transformed::yes(out_ref_col(column.of.arrow(), slot.clone()))),
+                None => unsupported!("a subquery that refers to {}", value.text),
+            }
+        };
+        let form = value.name().map_or(Form::Computed, |name| Form::Named(name.to_owned()));
+        Ok(Value { expr: value.expr.clone().transform_up(import)?.data, form, ..value })
+    }
+}

@@ -1,0 +1,155 @@
+//! A resolved expression.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::Schema;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::execution_props::ExecutionProps;
+use datafusion::logical_expr::{Expr, lit};
+use datafusion::physical_expr::create_physical_expr;
+use davy_functions::{Style, Type, text};
+
+use crate::{Attribute, Result, listed};
+
+#[derive(Debug, Clone)]
+pub struct Value {
+    /// Its Arrow type is exactly `of.arrow()`.
+    pub(crate) expr: Expr,
+    pub(crate) of: Type,
+    /// How Spark writes it within a column's name.
+    pub(crate) text: String,
+    pub(crate) form: Form,
+}
+
+/// How a value was written, where that matters to Spark.
+#[derive(Debug, Clone)]
+pub enum Form {
+    Computed,
+    Literal,
+    Column(Box<Attribute>),
+    /// An alias, or a field of a struct.
+    Named(String),
+    /// Selected on its own, it has this name in place of its text.
+    Titled(String),
+}
+
+impl Value {
+    pub(crate) fn new(expr: Expr, of: Type) -> Self {
+        Self { expr, of, text: String::new(), form: Form::Computed }
+    }
+
+    pub(crate) fn literal(value: ScalarValue, of: Type) -> Result<Self> {
+        let plain = text(&value.to_array()?, &of, 0, Style::Cast);
+        let text = match (plain, &value) {
+            (None, _) => "NULL".to_owned(),
+            (_, ScalarValue::Binary(Some(bytes))) => format!("X'{}'", hex::encode_upper(bytes)),
+            (Some(plain), _) if of.is_datetime() => format!("{} '{plain}'", of.sql()),
+            (Some(plain), ScalarValue::Decimal128(Some(unscaled), _, scale)) => {
+                scientific(*unscaled, *scale).unwrap_or(plain)
+            }
+            (Some(plain), _) => plain,
+        };
+        Ok(Self { expr: lit(value), of, text, form: Form::Literal })
+    }
+
+    pub(crate) fn null(of: Type) -> Result<Self> {
+        Self::literal(of.arrow().try_into()?, of)
+    }
+
+    pub(crate) fn string(text: &str) -> Self {
+        Self::new(lit(ScalarValue::Utf8View(Some(text.to_owned()))), Type::String).written(text)
+    }
+
+    pub(crate) fn int(value: i32) -> Self {
+        Self::new(lit(value), Type::Int).written(value.to_string())
+    }
+
+    pub(crate) fn long(value: i64) -> Self {
+        Self::new(lit(value), Type::Long).written(value.to_string())
+    }
+
+    pub(crate) fn boolean(expr: Expr) -> Self {
+        Self::new(expr, Type::Boolean)
+    }
+
+    pub(crate) fn written(self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), form: Form::Computed, ..self }
+    }
+
+    pub(crate) fn alias(self, name: &str) -> Self {
+        Self { text: format!("{} AS {name}", self.text), form: Form::Named(name.to_owned()), ..self }
+    }
+
+    /// The name that a struct gives it.
+    pub(crate) fn name(&self) -> Option<&str> {
+        match &self.form {
+            Form::Column(column) => Some(&column.name),
+            Form::Named(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The name of a column that selects it.
+    pub(crate) fn title(&self) -> &str {
+        if let Form::Titled(title) = &self.form { title } else { self.name().unwrap_or(&self.text) }
+    }
+
+    pub(crate) fn constant(&self, what: &str) -> Result<ScalarValue> {
+        match constant(&self.expr) {
+            Some(value) => value,
+            None => fail!("[NON_FOLDABLE_INPUT] {what} must be a constant, and {} is not.", self.text),
+        }
+    }
+
+    pub(crate) fn constant_string(&self, what: &str) -> Result<String> {
+        match self.constant(what)? {
+            ScalarValue::Utf8View(Some(text)) => Ok(text),
+            _ => fail!("[DATATYPE_MISMATCH] {what} must be a string, and {} is not.", self.text),
+        }
+    }
+
+    pub(crate) fn constant_integer(&self, what: &str) -> Result<i64> {
+        match self.constant(what)?.cast_to(&Type::Long.arrow()) {
+            Ok(ScalarValue::Int64(Some(value))) if self.of.is_integral() => Ok(value),
+            _ => fail!("[DATATYPE_MISMATCH] {what} must be an integer, and {} is not.", self.text),
+        }
+    }
+}
+
+/// The value of an expression that depends on no row and no moment.
+pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
+    if let Expr::Literal(value, _) = expr {
+        return Some(Ok(value.clone()));
+    }
+    let varies = expr.exists(|part| {
+        Ok(match part {
+            Expr::ScalarFunction(call) => call.func.signature().volatility != datafusion::logical_expr::Volatility::Immutable,
+            Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::LambdaVariable(_) => true,
+            Expr::AggregateFunction(_) | Expr::WindowFunction(_) => true,
+            Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_) => true,
+            _ => false,
+        })
+    });
+    let evaluate = || {
+        let one = RecordBatchOptions::new().with_row_count(Some(1));
+        let row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), vec![], &one)?;
+        let expr = create_physical_expr(expr, &DFSchema::empty(), &ExecutionProps::new(), &Default::default())?;
+        ScalarValue::try_from_array(&expr.evaluate(&row)?.into_array(1)?, 0)
+    };
+    (!varies.ok()?).then(evaluate)
+}
+
+/// The values as the arguments in a column's name.
+pub fn texts(values: &[Value]) -> String {
+    listed(values.iter().map(|value| &value.text))
+}
+
+/// Java writes a decimal below a millionth with an exponent.
+fn scientific(unscaled: i128, scale: i8) -> Option<String> {
+    let digits = unscaled.unsigned_abs().to_string();
+    let exponent = digits.len() as i8 - 1 - scale;
+    let (sign, point) = (if unscaled < 0 { "-" } else { "" }, if digits.len() > 1 { "." } else { "" });
+    (exponent < -6).then(|| format!("{sign}{}{point}{}E{exponent}", &digits[..1], &digits[1..]))
+}

@@ -1,0 +1,53 @@
+//! One analyzer under SQL and DataFrames: it resolves names, chooses types and names columns as
+//! Spark 4 does in ANSI mode, and builds a DataFusion plan in which nothing is left to coerce.
+//!
+//! Text and DataFrame columns become [`syntax::Node`]s. A [`Scope`] resolves a node to a typed
+//! value (`expr`), with the help of the function `library`. Values and [`Relation`]s make further
+//! relations (`relation`), which is all that SQL's clauses do too (`sql`).
+
+#![forbid(unsafe_code)]
+
+/// Returns an error that is the query's fault. Its text starts with Spark's class for it, if any.
+macro_rules! fail {
+    ($($message:tt)*) => {
+        return Err(datafusion::error::DataFusionError::Plan(format!($($message)*)))
+    };
+}
+
+/// Returns an error that names what Spark can do and Davy cannot.
+macro_rules! unsupported {
+    ($($what:tt)*) => {
+        return Err(datafusion::error::DataFusionError::NotImplemented(format!($($what)*)))
+    };
+}
+
+mod expr;
+mod library;
+mod optimize;
+mod plan;
+mod relation;
+mod sql;
+mod subquery;
+pub mod syntax;
+
+use datafusion::error::Result;
+use datafusion::sql::sqlparser;
+
+pub use self::expr::{Scope, functions};
+pub use self::optimize::optimize;
+pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
+
+/// Whether two names are the same to Spark.
+fn same(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
+}
+
+/// The items with commas between them.
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Applies `f` to each item, up to the first error.
+fn each<T, U>(items: impl IntoIterator<Item = T>, f: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+    items.into_iter().map(f).collect()
+}

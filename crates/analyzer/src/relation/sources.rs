@@ -1,0 +1,82 @@
+//! Relations that come from no other.
+
+use std::sync::Arc;
+
+use arrow::datatypes::Field;
+use datafusion::common::{DFSchema, TableReference};
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values, lit};
+use davy_functions::{Member, Type};
+
+use super::{Attribute, Relation};
+use crate::expr::coerce::{Widening, widest};
+use crate::syntax::Node;
+use crate::{Result, Scope, each, plan};
+
+impl Relation {
+    /// One row with no columns.
+    pub fn unit() -> Self {
+        Self::new(plan::one_row(), vec![])
+    }
+
+    /// No rows.
+    pub fn empty(columns: &[Member]) -> Result<Self> {
+        let columns: Vec<_> = columns.iter().map(|column| Attribute::new(&column.name, column.of.clone())).collect();
+        let plan = EmptyRelation { produce_one_row: false, schema: schema(&columns)? };
+        Ok(Self::new(LogicalPlan::EmptyRelation(plan), columns))
+    }
+
+    /// A table, whose columns are laid out as [`Type::arrow`] says.
+    pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
+        let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
+        let columns = each(scan.schema().fields(), |field| match Type::of(field.data_type()) {
+            Some(of) => Ok(Attribute::new(field.name(), of)),
+            None => unsupported!("the type of the column {}, {}", field.name(), field.data_type()),
+        })?;
+        let slots = scan.schema().columns().into_iter().zip(&columns).map(|(own, column)| (own.into(), column.slot.clone()));
+        Ok(Self::new(plan::project(scan.clone(), slots.collect())?, columns))
+    }
+
+    /// The same columns, under the same identities, read from a table that holds this one's rows.
+    pub fn stored_in(&self, table: Self) -> Self {
+        let columns = self.columns.iter().zip(&table.columns).map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
+        Self::new(table.plan.clone(), columns.collect())
+    }
+
+    /// The column `id`, from `start` up to but not including `end`.
+    pub fn range(start: i64, end: i64, step: i64) -> Result<Self> {
+        if step == 0 {
+            fail!("[FAILED_FUNCTION_CALL] The step of a range cannot be 0.");
+        }
+        #[expect(deprecated, reason = "its successor needs a session, which a range has no use for")]
+        let numbers = datafusion::functions_table::range().function().call(&[start, end, step].map(lit))?;
+        Self::scan("range", provider_as_source(numbers))?.renamed(&["id".to_owned()])
+    }
+
+    /// Rows of constants, in the columns `col1`, `col2` and so on.
+    pub fn values(scope: &Scope, rows: &[Vec<Node>]) -> Result<Self> {
+        let rows = each(rows, |row| scope.arguments(row))?;
+        let width = rows.first().map_or(0, Vec::len);
+        if rows.iter().any(|row| row.len() != width) {
+            fail!("[INVALID_INLINE_TABLE] The rows of VALUES differ in length.");
+        }
+        let columns = each(0..width, |at| {
+            let of = widest(rows.iter().map(|row| &row[at].of), Widening::Decimals, "a column of VALUES")?;
+            Ok(Attribute::new(&format!("col{}", at + 1), of))
+        })?;
+        let values = each(rows, |row| {
+            each(row.into_iter().zip(&columns), |(value, column)| {
+                if value.expr.is_volatile() || value.expr.contains_outer() || plan::has_aggregate(&value.expr) {
+                    fail!("[INVALID_INLINE_TABLE] {} is not a constant.", value.text);
+                }
+                Ok(scope.cast(value, &column.of)?.expr)
+            })
+        })?;
+        Ok(Self::new(LogicalPlan::Values(Values { schema: schema(&columns)?, values }), columns))
+    }
+}
+
+fn schema(columns: &[Attribute]) -> Result<Arc<DFSchema>> {
+    let fields = columns.iter().map(|column| Field::new(&column.slot.name, column.of.arrow(), true));
+    Ok(DFSchema::from_unqualified_fields(fields.collect(), Default::default())?.into())
+}

@@ -1,0 +1,57 @@
+//! Computing the window functions in expressions.
+
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr::WindowFunction;
+use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
+
+use crate::{Result, plan};
+
+/// `order` is that of the input's rows, which `monotonically_increasing_id` follows.
+pub fn compute(mut plan: LogicalPlan, order: &[SortExpr], mut exprs: Vec<&mut Expr>) -> Result<LogicalPlan> {
+    loop {
+        let mut ready = innermost(&exprs)?;
+        let Some(first) = ready.first().map(|window| window.params.clone()) else { return Ok(plan) };
+        ready.retain(|other| other.params.partition_by == first.partition_by && other.params.order_by == first.order_by);
+        let mut functions: plan::Assigned = ready.into_iter().map(|window| (window.into(), plan::slot("window"))).collect();
+        exprs.iter_mut().try_for_each(|expr| plan::reuse(expr, &functions))?;
+
+        // DataFusion sorts and partitions best by plain columns.
+        let mut keys = plan::Assigned::new();
+        for (function, _) in &mut functions {
+            let Expr::WindowFunction(window) = function else { continue };
+            if window.fun.name() == "row_number" && window.params.order_by.is_empty() {
+                window.params.order_by = order.to_vec();
+            }
+            let params = &mut window.params;
+            let parts = params.partition_by.iter_mut().chain(params.order_by.iter_mut().map(|key| &mut key.expr));
+            for part in parts.filter(|part| part.try_as_col().is_none()) {
+                if !keys.iter().any(|(known, _)| known == part) {
+                    keys.push((part.clone(), plan::slot("key")));
+                }
+                plan::reuse(part, &keys)?;
+            }
+        }
+        plan = plan::window(plan::extend(plan, keys)?, functions)?;
+    }
+}
+
+/// The window functions that hold no other, each once.
+fn innermost(exprs: &[&mut Expr]) -> Result<Vec<WindowFunction>> {
+    let mut found = Vec::new();
+    for expr in exprs {
+        expr.apply(|part| {
+            if let Expr::WindowFunction(window) = part {
+                let mut nests = false;
+                part.apply_children(|child| {
+                    nests |= plan::has_window(child);
+                    Ok(TreeNodeRecursion::Continue)
+                })?;
+                if !nests && !found.contains(&**window) {
+                    found.push((**window).clone());
+                }
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+    }
+    Ok(found)
+}

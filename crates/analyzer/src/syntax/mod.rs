@@ -1,0 +1,197 @@
+//! Expressions and statements as they were written, before any name is resolved.
+
+mod convert;
+mod dialect;
+mod interval;
+mod literal;
+mod statement;
+mod tokens;
+mod types;
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::common::ScalarValue;
+use davy_functions::Type;
+
+pub(crate) use self::convert::{argument, identifier, node, select_item, sort_key, window};
+pub(crate) use self::interval::from_units;
+pub(crate) use self::statement::table_name;
+pub use self::statement::{Source, Statement};
+pub(crate) use self::tokens::{Parsed, parse};
+pub(crate) use self::types::data_type;
+pub use self::types::{parse_schema, parse_type};
+use crate::expr::Value;
+use crate::sqlparser::ast::Query;
+use crate::{Result, listed};
+
+/// Cloning one is cheap, however deep it is.
+#[derive(Debug, Clone)]
+pub enum Node {
+    Name(Vec<String>),
+    /// A column of one particular DataFrame: the last and first marks in that column's history.
+    Bound { name: String, mark: u64, origin: u64 },
+    Star { of: Vec<String>, except: Vec<String> },
+    /// The columns that `df["*"]` stands for.
+    Several(Vec<Node>),
+    Literal(ScalarValue, Type),
+    Parameter(String),
+    /// A function or an operator.
+    Call(Arc<Call>),
+    Case(Arc<[(Node, Node)]>, Option<Arc<Node>>),
+    Cast { value: Arc<Node>, to: Type, lenient: bool },
+    Get(Arc<Node>, Arc<Node>),
+    Lambda(Vec<String>, Arc<Node>),
+    Alias(Arc<Node>, Vec<String>),
+    Sorted { value: Arc<Node>, descending: bool, nulls_first: bool },
+    Scalar(Arc<Query>),
+    Exists(Arc<Query>),
+    In(Vec<Node>, Arc<Query>),
+    Resolved(Arc<Value>),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    /// In lower case.
+    pub name: String,
+    pub args: Vec<Node>,
+    pub distinct: bool,
+    pub ignore_nulls: bool,
+    pub filter: Option<Node>,
+    pub within_group: Vec<Node>,
+    pub over: Option<Over>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Over {
+    Named(String),
+    Window(Window),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Window {
+    pub partition: Vec<Node>,
+    pub order: Vec<Node>,
+    pub frame: Option<Frame>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Frame {
+    /// Whether the ends count rows, and not the sort key's values.
+    pub rows: bool,
+    pub start: End,
+    pub end: End,
+}
+
+#[derive(Debug, Clone)]
+pub enum End {
+    Unbounded,
+    Current,
+    Preceding(Node),
+    Following(Node),
+}
+
+impl Node {
+    /// An expression in SQL, perhaps with an alias.
+    pub fn parse(text: &str) -> Result<Self> {
+        select_item(&parse(text, |parser| Ok(parser.parse_select_item()?))?)
+    }
+
+    /// A name as `functions.col` reads it: dots part it, except between backticks.
+    pub fn column(name: &str) -> Result<Self> {
+        let (mut parts, mut quoted) = (vec![String::new()], false);
+        let mut chars = name.chars().peekable();
+        while let Some(c) = chars.next() {
+            match c {
+                '`' if !quoted || chars.next_if_eq(&'`').is_none() => quoted = !quoted,
+                '.' if !quoted => parts.push(String::new()),
+                _ => parts.last_mut().expect("there is always a part").push(c),
+            }
+        }
+        if quoted {
+            fail!("[INVALID_ATTRIBUTE_NAME_SYNTAX] The column name {name} has an unpaired backtick.");
+        }
+        if name == "*" || name.ends_with(".*") {
+            parts.pop();
+            return Ok(Self::Star { of: parts, except: vec![] });
+        }
+        Ok(Self::Name(parts))
+    }
+
+    pub fn call(name: &str, args: impl Into<Vec<Self>>) -> Self {
+        Call { name: name.to_lowercase(), args: args.into(), ..Call::default() }.into()
+    }
+
+    pub fn string(text: impl Into<String>) -> Self {
+        Self::Literal(ScalarValue::Utf8View(Some(text.into())), Type::String)
+    }
+
+    pub fn long(value: i64) -> Self {
+        Self::Literal(value.into(), Type::Long)
+    }
+
+    pub fn alias(self, name: impl Into<String>) -> Self {
+        Self::Alias(self.into(), vec![name.into()])
+    }
+
+    /// The node without its alias, and the alias's names.
+    pub(crate) fn unaliased(&self) -> (&Self, &[String]) {
+        match self {
+            Self::Alias(value, names) => (value.unaliased().0, names),
+            other => (other, &[]),
+        }
+    }
+
+    pub(crate) fn as_call(&self) -> Option<&Call> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+}
+
+impl From<Call> for Node {
+    fn from(call: Call) -> Self {
+        Self::Call(call.into())
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self::Resolved(value.into())
+    }
+}
+
+/// Roughly as SQL.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(parts) => f.write_str(&parts.join(".")),
+            Self::Bound { name, .. } => f.write_str(name),
+            Self::Star { of, .. } => write!(f, "{}*", of.iter().map(|p| p.clone() + ".").collect::<String>()),
+            Self::Several(columns) => f.write_str(&listed(columns)),
+            Self::Literal(value, _) => value.fmt(f),
+            Self::Parameter(name) => write!(f, ":{name}"),
+            Self::Call(call) => write!(f, "{}({})", call.name, listed(&call.args)),
+            Self::Case(branches, otherwise) => {
+                f.write_str("CASE")?;
+                branches.iter().try_for_each(|(when, then)| write!(f, " WHEN {when} THEN {then}"))?;
+                otherwise.iter().try_for_each(|value| write!(f, " ELSE {value}"))?;
+                f.write_str(" END")
+            }
+            Self::Cast { value, to, .. } => write!(f, "CAST({value} AS {})", to.sql()),
+            Self::Get(value, key) => write!(f, "{value}[{key}]"),
+            Self::Lambda(parameters, body) => write!(f, "({}) -> {body}", listed(parameters)),
+            Self::Alias(value, names) => write!(f, "{value} AS {}", listed(names)),
+            Self::Sorted { value, descending, nulls_first } => {
+                write!(f, "{value} {}", direction(*descending, *nulls_first))
+            }
+            Self::Scalar(query) => write!(f, "({query})"),
+            Self::Exists(query) => write!(f, "EXISTS ({query})"),
+            Self::In(values, query) => write!(f, "({}) IN ({query})", listed(values)),
+            Self::Resolved(value) => f.write_str(&value.text),
+        }
+    }
+}
+
+pub(crate) fn direction(descending: bool, nulls_first: bool) -> String {
+    let (way, nulls) = (["ASC", "DESC"], ["LAST", "FIRST"]);
+    format!("{} NULLS {}", way[usize::from(descending)], nulls[usize::from(nulls_first)])
+}

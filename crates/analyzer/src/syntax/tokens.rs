@@ -1,0 +1,195 @@
+//! Spark's lexical rules, applied to sqlparser's tokens.
+
+use datafusion::error::DataFusionError;
+
+use super::dialect::Spark;
+use crate::Result;
+use crate::sqlparser::keywords::Keyword;
+use crate::sqlparser::parser::{Parser, ParserError};
+use crate::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+const MAX_NESTING: usize = 1000;
+
+/// A parser's result, which is either a syntax error or one of the analyzer's.
+pub type Parsed<T> = std::result::Result<T, Stop>;
+
+pub struct Stop(DataFusionError);
+
+/// Runs `rule`, which must consume all of `text`.
+pub fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Parsed<T>) -> Result<T> {
+    let whole = || {
+        let mut parser = parser(spell_out(tokens(text)?)?);
+        let parsed = rule(&mut parser)?;
+        while parser.consume_token(&Token::SemiColon) {}
+        parser.expect_token(&Token::EOF)?;
+        Ok(parsed)
+    };
+    whole().map_err(|Stop(error)| error)
+}
+
+fn parser(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
+    Parser::new(&Spark).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens)
+}
+
+/// Without white space. Strings are unescaped, and a number keeps its suffix.
+fn tokens(text: &str) -> Parsed<Vec<TokenWithSpan>> {
+    let raw = Tokenizer::new(&Spark, text).with_unescape(false).tokenize_with_location();
+    let mut raw = raw.map_err(ParserError::from)?.into_iter().peekable();
+    let (mut tokens, mut markers) = (Vec::<TokenWithSpan>::new(), 0);
+    while let Some(TokenWithSpan { token, span }) = raw.next() {
+        let mut touching = |test: fn(&Token) -> bool| raw.next_if(|next| test(&next.token));
+        let token = match token {
+            Token::Whitespace(_) => continue,
+            Token::SingleQuotedString(text) => Token::SingleQuotedString(unescape(&text, '\'')),
+            Token::DoubleQuotedString(text) => Token::SingleQuotedString(unescape(&text, '"')),
+            Token::Word(word) if word.quote_style.is_some() => {
+                Token::make_word(&word.value.replace("``", "`"), word.quote_style)
+            }
+            Token::Word(word) if word.value.eq_ignore_ascii_case("r") => {
+                touching(|next| quoted(next).is_some())
+                    .and_then(|next| Some(Token::SingleQuotedString(quoted(&next.token)?.to_owned())))
+                    .unwrap_or(Token::Word(word))
+            }
+            Token::Number(digits, long) => {
+                let rest = touching(|next| matches!(next, Token::Word(w) if w.quote_style.is_none()));
+                let rest = rest.map(|rest| rest.token.to_string()).unwrap_or_default();
+                number(digits, format!("{}{rest}", if long { "L" } else { "" }))
+            }
+            Token::ExclamationMark => match touching(|next| matches!(next, Token::Lt | Token::Gt)) {
+                Some(next) if next.token == Token::Lt => Token::GtEq,
+                Some(_) => Token::LtEq,
+                None => Token::make_keyword("NOT"),
+            },
+            // It may close two types. The dialect puts shifts together again.
+            Token::ShiftRight => {
+                tokens.push(TokenWithSpan::new(Token::Gt, span));
+                Token::Gt
+            }
+            Token::Placeholder(marker) if marker == "?" => {
+                markers += 1;
+                Token::Placeholder(format!(":{markers}"))
+            }
+            other => other,
+        };
+        match (tokens.last_mut().map(|last| &mut last.token), &token) {
+            (Some(Token::SingleQuotedString(last)), Token::SingleQuotedString(next)) => *last += next,
+            _ => tokens.push(TokenWithSpan::new(token, span)),
+        }
+    }
+    Ok(tokens)
+}
+
+fn quoted(token: &Token) -> Option<&str> {
+    match token {
+        Token::SingleQuotedString(text) | Token::DoubleQuotedString(text) => Some(text),
+        _ => None,
+    }
+}
+
+/// `1L` is a number and `1st` is a name.
+fn number(digits: String, suffix: String) -> Token {
+    let is_suffix = ["", "Y", "S", "L", "F", "D", "BD"].contains(&&*suffix.to_uppercase());
+    if is_suffix || digits.contains(['.', '+', '-']) {
+        return Token::Number(digits + &suffix, false);
+    }
+    Token::make_word(&(digits + &suffix), None)
+}
+
+fn unescape(text: &str, quote: char) -> String {
+    // `\u` escapes are UTF-16, so a character may take two.
+    let (mut units, mut rest) = (Vec::new(), text);
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        let (code, len) = match c {
+            '\\' => escape(rest),
+            _ => (c.into(), usize::from(c == quote && rest.starts_with(quote))),
+        };
+        rest = &rest[len..];
+        match char::from_u32(code) {
+            Some(c) => units.extend_from_slice(c.encode_utf16(&mut [0; 2])),
+            None => units.push(code as u16),
+        }
+    }
+    String::from_utf16_lossy(&units)
+}
+
+/// What a backslash before `rest` stands for, and how many bytes of `rest` it takes.
+fn escape(rest: &str) -> (u32, usize) {
+    let code = |from: usize, to: usize, radix| {
+        let digits = rest.get(from..to).filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
+        Some((u32::from_str_radix(digits, radix).ok()?, to))
+    };
+    let Some(first) = rest.chars().next() else { return ('\\'.into(), 0) };
+    let coded = match first {
+        'u' => code(1, 5, 16),
+        'U' => code(1, 9, 16),
+        '0' | '1' => code(0, 3, 8),
+        // LIKE patterns need their backslash.
+        '%' | '_' => Some(('\\'.into(), 0)),
+        _ => None,
+    };
+    let letters = [('0', 0), ('b', 8), ('t', 9), ('n', 10), ('r', 13), ('Z', 26)];
+    let letter = letters.iter().find(|(letter, _)| *letter == first);
+    coded.unwrap_or((letter.map_or(first.into(), |(_, code)| *code), first.len_utf8()))
+}
+
+/// Rewrites two short forms that sqlparser lacks: `TABLE t`, and `VALUES 1, 2`.
+fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
+    use Keyword::{ALL, DISTINCT, EXCEPT, FROM, INTERSECT, JOIN, MINUS, TABLE, UNION, VALUES};
+    let keyword = |token: &TokenWithSpan| match &token.token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    };
+    let mut at = 0;
+    while at + 1 < tokens.len() {
+        let before = at.checked_sub(1).map(|before| &tokens[before]);
+        let starts_query = before.is_none_or(|before| {
+            before.token == Token::LParen
+                || [UNION, EXCEPT, INTERSECT, MINUS, ALL, DISTINCT, FROM, JOIN].contains(&keyword(before))
+        });
+        match (keyword(&tokens[at]), &tokens[at + 1].token) {
+            (TABLE, Token::Word(_)) if starts_query => {
+                let spelled = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
+                tokens.splice(at..=at, spelled.map(TokenWithSpan::wrap));
+            }
+            (VALUES, Token::Number(..) | Token::SingleQuotedString(_) | Token::Minus) if starts_query => {
+                bracket_rows(&mut tokens, at + 1)?
+            }
+            (VALUES, Token::Word(_)) if before.is_none_or(|before| keyword(before) == FROM) => {
+                bracket_rows(&mut tokens, at + 1)?
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    Ok(tokens)
+}
+
+fn bracket_rows(tokens: &mut Vec<TokenWithSpan>, start: usize) -> Parsed<()> {
+    let mut parser = parser(tokens[start..].to_vec());
+    let rows = parser.parse_comma_separated(|parser| {
+        let from = parser.index();
+        parser.parse_expr().map(|_| (from, parser.index()))
+    })?;
+    for (from, to) in rows.into_iter().rev() {
+        tokens.insert(tokens.len().min(start + to), TokenWithSpan::wrap(Token::RParen));
+        tokens.insert(start + from, TokenWithSpan::wrap(Token::LParen));
+    }
+    Ok(())
+}
+
+impl From<ParserError> for Stop {
+    fn from(error: ParserError) -> Self {
+        let cause = match error {
+            ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => cause,
+            ParserError::RecursionLimitExceeded => format!("Over {MAX_NESTING} levels of nesting"),
+        };
+        Self(DataFusionError::Plan(format!("[PARSE_SYNTAX_ERROR] {cause}")))
+    }
+}
+
+impl From<DataFusionError> for Stop {
+    fn from(error: DataFusionError) -> Self {
+        Self(error)
+    }
+}

@@ -1,0 +1,92 @@
+//! Types in DDL.
+
+use davy_functions::{MAX_DIGITS, Member, Type, Unit};
+
+use super::{Parsed, parse};
+use crate::sqlparser::ast::{ArrayElemTypeDef, DataType, ExactNumberInfo, StructField};
+use crate::sqlparser::keywords::Keyword;
+use crate::sqlparser::parser::Parser;
+use crate::sqlparser::tokenizer::Token;
+use crate::{Result, each};
+
+/// Parses `array<int>`.
+pub fn parse_type(ddl: &str) -> Result<Type> {
+    data_type(&parse(ddl, |parser| Ok(parser.parse_data_type()?))?)
+}
+
+/// Parses `id INT, cost DECIMAL(10,2)`.
+pub fn parse_schema(ddl: &str) -> Result<Vec<Member>> {
+    parse(ddl, columns)
+}
+
+pub(super) fn columns(parser: &mut Parser) -> Parsed<Vec<Member>> {
+    let columns = parser.parse_comma_separated(|parser| {
+        let name = parser.parse_identifier()?.value;
+        let _ = parser.consume_token(&Token::Colon);
+        Ok((name, parser.parse_data_type()?, parser.parse_keywords(&[Keyword::NOT, Keyword::NULL])))
+    })?;
+    Ok(each(columns, |(name, of, required)| match required {
+        true => unsupported!("NOT NULL, on the column {name}"),
+        false => Ok(Member::new(name, data_type(&of)?)),
+    })?)
+}
+
+pub fn data_type(written: &DataType) -> Result<Type> {
+    Ok(match written {
+        DataType::Decimal(digits) | DataType::Numeric(digits) | DataType::Dec(digits) => {
+            let (precision, scale) = match *digits {
+                ExactNumberInfo::None => (10, 0),
+                ExactNumberInfo::Precision(precision) => (precision, 0),
+                ExactNumberInfo::PrecisionAndScale(precision, scale) => (precision, scale as u64),
+            };
+            if !(1..=MAX_DIGITS.into()).contains(&precision) || scale > precision {
+                fail!("{written} is out of range: a decimal has 1 to {MAX_DIGITS} digits");
+            }
+            Type::Decimal(precision as u8, scale as u8)
+        }
+        DataType::Varchar(Some(_)) | DataType::Char(Some(_)) | DataType::Character(Some(_)) => Type::String,
+        DataType::Array(ArrayElemTypeDef::AngleBracket(element)) => Type::array(data_type(element)?),
+        DataType::Map(key, value, ..) => Type::map(data_type(key)?, data_type(value)?),
+        DataType::Struct(fields, _) => Type::Struct(each(fields, member)?),
+        simple => match named(&simple.to_string().to_lowercase()) {
+            Some(of) => of,
+            None => unsupported!("the type {simple}"),
+        },
+    })
+}
+
+fn member(field: &StructField) -> Result<Member> {
+    let Some(name) = &field.field_name else {
+        fail!("[PARSE_SYNTAX_ERROR] The struct's field of type {} needs a name.", field.field_type);
+    };
+    Ok(Member::new(&name.value, data_type(&field.field_type)?))
+}
+
+fn named(name: &str) -> Option<Type> {
+    use Unit::*;
+    Some(match name {
+        "void" => Type::Void,
+        "boolean" => Type::Boolean,
+        "tinyint" | "byte" => Type::Byte,
+        "smallint" | "short" => Type::Short,
+        "int" | "integer" => Type::Int,
+        "bigint" | "long" => Type::Long,
+        "float" | "real" => Type::Float,
+        "double" => Type::Double,
+        "string" => Type::String,
+        "binary" => Type::Binary,
+        "date" => Type::Date,
+        "timestamp" | "timestamp_ltz" => Type::Timestamp,
+        "timestamp_ntz" => Type::TimestampNtz,
+        _ => {
+            let units = [Year, Month, Day, Hour, Minute, Second];
+            let spans = units.iter().flat_map(|&from| units.map(|to| (from, to)));
+            let intervals = spans.filter(|(from, to)| from <= to).filter_map(|span| match span {
+                (from, to @ (Year | Month)) => Some(Type::Months(from, to)),
+                (Year | Month, _) => None,
+                (from, to) => Some(Type::Duration(from, to)),
+            });
+            return intervals.into_iter().find(|interval| interval.to_string() == name);
+        }
+    })
+}

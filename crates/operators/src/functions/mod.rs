@@ -1,0 +1,80 @@
+//! The functions that plans may name. The client plans with the same ones that the enclave has.
+
+mod fold;
+mod kernel;
+mod reduce;
+mod sliding;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
+
+pub use self::kernel::Kernel;
+pub use self::reduce::Reduce;
+pub use self::sliding::Sliding;
+
+pub type Listed<F> = HashMap<String, Arc<F>>;
+
+/// Lists functions under their names, which is how plans refer to them.
+macro_rules! by_name {
+    ($($functions:expr),+) => {
+        LazyLock::new(|| {
+            let all = std::iter::empty()$(.chain($functions))+;
+            all.map(|function| (function.name().to_owned(), function)).collect()
+        })
+    };
+}
+
+pub static SCALAR: LazyLock<Listed<ScalarUDF>> = by_name!(
+    datafusion_functions::all_default_functions(),
+    datafusion_functions_nested::all_default_nested_functions()
+);
+
+/// Some of these share a name with one in [`SCALAR`], so the codec marks them.
+pub static SPARK: LazyLock<Listed<ScalarUDF>> =
+    by_name!(datafusion_spark::all_default_scalar_functions());
+
+pub static HIGHER_ORDER: LazyLock<Listed<HigherOrderUDF>> = by_name!(
+    datafusion_functions_nested::all_default_higher_order_functions(),
+    [fold::Fold::function()]
+);
+
+pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
+    datafusion_functions_aggregate::all_default_aggregate_functions(),
+    [Reduce::ExactSum, Reduce::FloatMin, Reduce::FloatMax].map(Reduce::function)
+);
+
+pub static WINDOW: LazyLock<Listed<WindowUDF>> =
+    by_name!(datafusion_functions_window::all_default_window_functions());
+
+const SPARK_MARK: &[u8] = b"spark";
+
+pub fn find<F>(listed: &Listed<F>, name: &str) -> Result<Arc<F>> {
+    listed.get(name).cloned().ok_or_else(|| internal_datafusion_err!("no function is named {name}"))
+}
+
+/// What a plan must carry besides the function's name.
+pub(crate) fn encode_scalar(function: &ScalarUDF) -> Result<Vec<u8>> {
+    if let Some(kernel) = function.inner().downcast_ref::<Kernel>() {
+        return serde_json::to_vec(kernel.call()).map_err(crate::codec::external);
+    }
+    let is_spark = SPARK.get(function.name()).is_some_and(|listed| **listed == *function);
+    Ok(if is_spark { SPARK_MARK.to_vec() } else { vec![] })
+}
+
+pub(crate) fn decode_scalar(name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
+    match bytes {
+        [] => find(&SCALAR, name),
+        SPARK_MARK => find(&SPARK, name),
+        call => serde_json::from_slice(call).map(Kernel::function).map_err(crate::codec::external),
+    }
+}
+
+pub(crate) fn decode_aggregate(name: &str) -> Result<Arc<AggregateUDF>> {
+    match name.strip_prefix(sliding::PREFIX) {
+        Some(inner) => find(&AGGREGATE, inner).map(Sliding::function),
+        None => find(&AGGREGATE, name),
+    }
+}
