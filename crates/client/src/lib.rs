@@ -19,6 +19,6 @@ pub use catalog::{Mode, Table};
 pub use error::{Error, Result};
 pub use ingest::{CsvOptions, Format};
 pub use interrupt::Interrupt;
-pub use plan::Query;
+pub use output::Rows;
 pub use run::{Binaries, Progress, Report, Settings};
-pub use session::{Rows, Session};
+pub use session::Session;

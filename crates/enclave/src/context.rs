@@ -1,6 +1,5 @@
 //! DataFusion, set up with no way out of the enclave.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion_common::Result;
@@ -12,21 +11,11 @@ use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use davy_operators::io::Io;
 use davy_operators::shuffle::Inputs;
 use davy_operators::table::STORE_URL;
-use davy_operators::{config, functions};
+use davy_operators::config;
 use object_store::memory::InMemory;
 
 /// What all tasks share.
 pub struct Engine(TaskContext);
-
-/// Lists functions under their names, which is how plans refer to them.
-macro_rules! by_name {
-    ($functions:expr) => {
-        $functions
-            .into_iter()
-            .map(|function| (function.name().to_owned(), function))
-            .collect::<HashMap<_, _>>()
-    };
-}
 
 impl Engine {
     pub fn new() -> Result<Self> {
@@ -37,16 +26,7 @@ impl Engine {
             ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
             Arc::new(InMemory::new()),
         );
-        Ok(Self(TaskContext::new(
-            None,
-            String::new(),
-            config(),
-            by_name!(functions::scalar()),
-            by_name!(functions::higher_order()),
-            by_name!(functions::aggregate()),
-            by_name!(functions::window()),
-            runtime,
-        )))
+        Ok(Self(TaskContext::default().with_session_config(config()).with_runtime(runtime)))
     }
 
     /// For decoding plans.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion_common::{DataFusionError, Result, internal_err, not_impl_err};
 use datafusion_execution::TaskContext;
+use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
 use datafusion_proto::bytes::{
     physical_plan_from_bytes_with_proto_converter, physical_plan_to_bytes_with_proto_converter,
 };
@@ -12,7 +13,7 @@ use datafusion_proto::physical_plan::{
 };
 use prost::Message;
 
-use crate::Plan;
+use crate::{Plan, functions};
 use crate::shuffle::{EncodedInput, InputExec};
 use crate::table::WriteExec;
 
@@ -84,5 +85,25 @@ impl PhysicalExtensionCodec for Codec {
             return not_impl_err!("running {} in an enclave", plan.name());
         };
         Node { operator: Some(operator) }.encode(bytes).map_err(external)
+    }
+
+    fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
+        functions::decode_scalar(name, bytes)
+    }
+
+    fn try_encode_udf(&self, function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
+        functions::encode_scalar(function).map(|encoded| bytes.extend(encoded))
+    }
+
+    fn try_decode_udaf(&self, name: &str, _: &[u8]) -> Result<Arc<AggregateUDF>> {
+        functions::decode_aggregate(name)
+    }
+
+    fn try_decode_udwf(&self, name: &str, _: &[u8]) -> Result<Arc<WindowUDF>> {
+        functions::find(&functions::WINDOW, name)
+    }
+
+    fn try_decode_higher_order_function(&self, name: &str, _: &[u8]) -> Result<Arc<HigherOrderUDF>> {
+        functions::find(&functions::HIGHER_ORDER, name)
     }
 }

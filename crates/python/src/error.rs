@@ -30,7 +30,8 @@ create_exception!(
     "An enclave did not prove an identity that the policy accepts."
 );
 
-pub fn to_python(error: Error) -> PyErr {
+pub fn to_python(error: impl Into<Error>) -> PyErr {
+    let error = error.into();
     let message = error.to_string();
     match error {
         Error::Query(_) => QueryError::new_err(message),

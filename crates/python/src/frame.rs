@@ -1,38 +1,44 @@
-//! `Frame`, a planned query, and `Rows`, its checked result.
+//! `Frame`, an analysed query.
 
-use std::io::{self, ErrorKind};
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow::datatypes::Schema;
 use arrow_pyarrow::PyArrowType;
-use davy_client::output::Style;
-use davy_client::{self as client, Query, types};
+use datafusion_common::Result;
+use davy_analyzer::{Combine, Group, JoinKind, Matching, Relation, Scope, Select};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::{QueryError, StoreError, to_python};
+use crate::expr::{Expr, nodes};
+use crate::rows::Rows;
 use crate::session::parse_mode;
 use crate::worker::Worker;
 
 #[pyclass(frozen, module = "davy._native")]
 pub struct Frame {
     worker: Arc<Worker>,
-    /// `None` for a statement that has already run.
-    query: Option<Query>,
+    rows: Relation,
 }
 
-#[pyclass(frozen, module = "davy._native")]
-pub struct Rows(client::Rows);
-
 impl Frame {
-    pub fn new(worker: &Arc<Worker>, query: Option<Query>) -> Self {
-        Self { worker: worker.clone(), query }
+    pub fn new(worker: &Arc<Worker>, rows: Relation) -> Self {
+        Self { worker: worker.clone(), rows: rows.marked() }
     }
 
-    fn query(&self) -> PyResult<&Query> {
-        self.query
-            .as_ref()
-            .ok_or_else(|| QueryError::new_err("this statement gave no rows to work with"))
+    fn analyse<T: Send>(&self, py: Python<'_>, step: impl FnOnce(&Relation, &Scope) -> Result<T> + Send) -> PyResult<T> {
+        self.worker.call(py, async |session| session.analyse(|scope| step(&self.rows, scope)))
+    }
+
+    fn derive(&self, py: Python<'_>, step: impl FnOnce(&Relation, &Scope) -> Result<Relation> + Send) -> PyResult<Self> {
+        Ok(Self::new(&self.worker, self.analyse(py, step)?))
+    }
+
+    /// Another session's tables are under other keys.
+    fn sibling<'f>(&self, other: &'f Self) -> PyResult<&'f Relation> {
+        match Arc::ptr_eq(&self.worker, &other.worker) {
+            true => Ok(&other.rows),
+            false => Err(crate::error::QueryError::new_err("these DataFrames belong to different sessions")),
+        }
     }
 }
 
@@ -40,80 +46,117 @@ impl Frame {
 impl Frame {
     #[getter]
     fn columns(&self) -> Vec<(String, String)> {
-        self.query.as_ref().map_or(vec![], |query| types::describe(&query.schema()))
+        self.rows.columns().iter().map(|column| (column.name.clone(), column.of.to_string())).collect()
     }
 
-    fn limit(&self, rows: usize) -> PyResult<Self> {
-        let limited = self.query.as_ref().map(|query| query.limit(rows)).transpose();
-        Ok(Self::new(&self.worker, limited.map_err(to_python)?))
+    fn arrow_schema(&self) -> PyArrowType<Schema> {
+        PyArrowType(self.rows.schema())
     }
 
-    fn count(&self) -> PyResult<Self> {
-        Ok(Self::new(&self.worker, Some(self.query()?.count().map_err(to_python)?)))
+    fn column(&self, py: Python<'_>, name: &str) -> PyResult<Expr> {
+        self.analyse(py, |rows, scope| rows.column(scope, name)).map(Expr)
+    }
+
+    fn outputs(&self) -> Vec<Expr> {
+        self.rows.columns().iter().map(|column| Expr(column.node(&column.name))).collect()
+    }
+
+    fn positions(&self, py: Python<'_>, column: Expr) -> PyResult<Vec<usize>> {
+        self.analyse(py, |rows, scope| Ok(rows.positions(scope, &column.0)))
+    }
+
+    fn select(&self, py: Python<'_>, columns: Vec<Expr>) -> PyResult<Self> {
+        self.derive(py, |rows, scope| Select::of(nodes(columns)).run(scope, rows))
+    }
+
+    fn filter(&self, py: Python<'_>, condition: Expr) -> PyResult<Self> {
+        self.derive(py, |rows, scope| rows.filter(scope, &condition.0))
+    }
+
+    fn sort(&self, py: Python<'_>, keys: Vec<Expr>) -> PyResult<Self> {
+        self.derive(py, |rows, scope| rows.sort(scope, &nodes(keys)))
+    }
+
+    fn limit(&self, py: Python<'_>, rows: usize) -> PyResult<Self> {
+        self.derive(py, |all, _| all.limit(0, Some(rows)))
+    }
+
+    fn offset(&self, py: Python<'_>, rows: usize) -> PyResult<Self> {
+        self.derive(py, |all, _| all.limit(rows, None))
+    }
+
+    fn alias(&self, name: &str) -> Self {
+        Self::new(&self.worker, self.rows.alias(name))
+    }
+
+    #[pyo3(signature = (on=None))]
+    fn distinct(&self, py: Python<'_>, on: Option<Vec<usize>>) -> PyResult<Self> {
+        self.derive(py, |rows, _| rows.distinct(on.as_deref()))
+    }
+
+    #[pyo3(signature = (keys, values, sets=None))]
+    fn aggregate(&self, py: Python<'_>, keys: Vec<Expr>, values: Vec<Expr>, sets: Option<Vec<Vec<usize>>>) -> PyResult<Self> {
+        self.derive(py, |rows, scope| Select::grouped(Group { keys: nodes(keys), sets }, nodes(values)).run(scope, rows))
+    }
+
+    fn pivot(&self, py: Python<'_>, keys: Vec<Expr>, column: Expr, cases: Vec<Expr>, values: Vec<Expr>) -> PyResult<Self> {
+        self.derive(py, |rows, scope| rows.pivot(scope, Some(nodes(keys)), &column.0, &nodes(cases), &nodes(values)))
+    }
+
+    fn unpivot(&self, py: Python<'_>, ids: Vec<Expr>, values: Vec<Expr>, name: &str, value: String) -> PyResult<Self> {
+        self.derive(py, |rows, scope| rows.unpivot(scope, Some(nodes(ids)), &nodes(values), name, &[value]))
+    }
+
+    #[pyo3(signature = (other, how, on=None, using=vec![]))]
+    fn join(&self, py: Python<'_>, other: &Self, how: &str, on: Option<Expr>, using: Vec<String>) -> PyResult<Self> {
+        let kind = match how {
+            "semi" => JoinKind::LeftSemi,
+            "anti" => JoinKind::LeftAnti,
+            how => how.parse().map_err(|_| PyValueError::new_err(format!("unknown join {how}")))?,
+        };
+        let (other, matching) = (self.sibling(other)?, on.map_or(Matching::Using(using), |on| Matching::On(on.0)));
+        self.derive(py, |rows, scope| rows.join(scope, other, kind, &matching))
+    }
+
+    fn combine(&self, py: Python<'_>, other: &Self, how: &str, all: bool) -> PyResult<Self> {
+        let how = match how {
+            "union" => Combine::Union,
+            "intersect" => Combine::Intersect,
+            "except" => Combine::Except,
+            _ => return Err(PyValueError::new_err(format!("unknown set operation {how}"))),
+        };
+        let other = self.sibling(other)?;
+        self.derive(py, |rows, scope| rows.combine(scope, other, how, all))
+    }
+
+    fn count(&self, py: Python<'_>) -> PyResult<Self> {
+        self.derive(py, Relation::count)
     }
 
     fn run(&self, py: Python<'_>) -> PyResult<Rows> {
-        let Some(query) = &self.query else {
-            return Ok(Rows(client::Rows {
-                schema: Arc::new(arrow::datatypes::Schema::empty()),
-                batches: vec![],
-            }));
-        };
-        self.worker.call(py, async |session| session.collect(query).await).map(Rows)
+        self.worker.call(py, async |session| session.collect(&self.rows).await).map(Rows)
     }
 
     fn save(&self, py: Python<'_>, table: &str, mode: &str) -> PyResult<()> {
-        let (query, mode) = (self.query()?, parse_mode(mode)?);
-        self.worker.call(py, async |session| session.save(query, table, mode).await)
+        let mode = parse_mode(mode)?;
+        self.worker.call(py, async |session| session.save(&self.rows, table, mode).await)
     }
 
+    fn insert(&self, py: Python<'_>, table: &str, overwrite: bool) -> PyResult<()> {
+        self.worker.call(py, async |session| session.insert(&self.rows, table, overwrite).await)
+    }
+
+    /// It stands in for this frame, so it gets no marks of its own.
     fn cached(&self, py: Python<'_>) -> PyResult<Self> {
-        let query = self.query()?;
-        Ok(Self::new(
-            &self.worker,
-            Some(self.worker.call(py, async |session| session.cache(query).await)?),
-        ))
+        let rows = self.worker.call(py, async |session| session.cache(&self.rows).await)?;
+        Ok(Self { worker: self.worker.clone(), rows })
     }
 
     fn create_view(&self, py: Python<'_>, name: &str, replace: bool) -> PyResult<()> {
-        let query = self.query()?.clone();
-        self.worker.call(py, async |session| session.create_view(name, query, replace))
+        self.worker.call(py, async |session| session.create_view(name, self.rows.clone(), replace))
     }
 
     fn explain(&self, py: Python<'_>) -> PyResult<String> {
-        let query = self.query()?;
-        self.worker.call(py, async |session| session.explain(query, None).await)
-    }
-}
-
-#[pymethods]
-impl Rows {
-    fn __len__(&self) -> usize {
-        self.0.len()
-    }
-
-    fn to_arrow(&self) -> PyResult<PyArrowType<arrow_pyarrow::Table>> {
-        let table = arrow_pyarrow::Table::try_new(self.0.batches.clone(), self.0.schema.clone());
-        table.map(PyArrowType).map_err(|error| to_python(error.into()))
-    }
-
-    fn cells(&self) -> Vec<Vec<Option<String>>> {
-        self.0.cells().collect()
-    }
-
-    fn write(&self, py: Python<'_>, format: &str, path: Option<PathBuf>) -> PyResult<()> {
-        let style = match format {
-            "table" => Style::Table,
-            "csv" => Style::Csv,
-            "json" => Style::Json,
-            _ => return Err(PyValueError::new_err(format!("unknown format {format}"))),
-        };
-        py.detach(|| match path {
-            Some(path) => self.0.write_file(style, &path).map_err(to_python),
-            None => self.0.write(style, io::stdout().lock()).map_err(|error| match error.kind() {
-                ErrorKind::BrokenPipe => error.into(),
-                _ => StoreError::new_err(format!("cannot write the result: {error}")),
-            }),
-        })
+        self.worker.call(py, async |session| session.explain(&self.rows, None).await)
     }
 }

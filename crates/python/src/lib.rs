@@ -1,7 +1,9 @@
 //! `davy._native`: the client for Python. `python/davy/_native.pyi` documents it.
 
 mod error;
+mod expr;
 mod frame;
+mod rows;
 mod session;
 mod worker;
 
@@ -10,7 +12,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
-    use arrow::datatypes::Schema;
+    use arrow::datatypes::{DataType, Schema};
     use arrow_pyarrow::PyArrowType;
     use pyo3::prelude::*;
 
@@ -18,7 +20,11 @@ mod native {
     #[pymodule_export]
     use super::error::{AttestationError, DavyError, IntegrityError, QueryError, StoreError};
     #[pymodule_export]
-    use super::frame::{Frame, Rows};
+    use super::expr::Expr;
+    #[pymodule_export]
+    use super::frame::Frame;
+    #[pymodule_export]
+    use super::rows::Rows;
     #[pymodule_export]
     use super::session::{CsvOptions, Session, Table};
 
@@ -32,5 +38,15 @@ mod native {
     #[pyfunction]
     fn parse_schema(ddl: &str) -> PyResult<PyArrowType<Schema>> {
         davy_client::types::parse_schema(ddl).map(PyArrowType).map_err(to_python)
+    }
+
+    #[pyfunction]
+    fn parse_type(ddl: &str) -> PyResult<PyArrowType<DataType>> {
+        davy_analyzer::syntax::parse_type(ddl).map(|of| PyArrowType(of.exported())).map_err(to_python)
+    }
+
+    #[pyfunction]
+    fn functions() -> Vec<&'static str> {
+        davy_analyzer::functions()
     }
 }

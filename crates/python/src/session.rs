@@ -1,14 +1,17 @@
 //! `Session`, and the values that only it takes or gives.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_pyarrow::PyArrowType;
-use davy_client::{self as client, Binaries, Format, Mode, Progress, Query, Settings, types};
+use davy_analyzer::Relation;
+use davy_client::{self as client, Binaries, Format, Mode, Progress, Settings, types};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::QueryError;
+use crate::expr::Expr;
 use crate::frame::Frame;
 use crate::worker::Worker;
 
@@ -84,8 +87,14 @@ impl Session {
         self.0.call(py, async |session| Ok(session.owner()))
     }
 
-    fn sql(&self, py: Python<'_>, text: &str) -> PyResult<Frame> {
-        Ok(Frame::new(&self.0, self.0.call(py, async |session| session.sql(text).await)?))
+    #[pyo3(signature = (text, parameters=HashMap::new()))]
+    fn sql(&self, py: Python<'_>, text: &str, parameters: HashMap<String, Expr>) -> PyResult<Frame> {
+        let parameters = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
+        self.frame(py, async |session| Ok(session.sql(text, &parameters).await?.unwrap_or(Relation::empty(&[])?)))
+    }
+
+    fn range(&self, py: Python<'_>, start: i64, end: i64, step: i64) -> PyResult<Frame> {
+        self.frame(py, async |_| Ok(Relation::range(start, end, step)?))
     }
 
     fn explain(&self, py: Python<'_>, text: &str) -> PyResult<String> {
@@ -166,9 +175,9 @@ impl Session {
     fn frame(
         &self,
         py: Python<'_>,
-        query: impl AsyncFnOnce(&mut client::Session) -> client::Result<Query> + Send,
+        query: impl AsyncFnOnce(&mut client::Session) -> client::Result<Relation> + Send,
     ) -> PyResult<Frame> {
-        Ok(Frame::new(&self.0, Some(self.0.call(py, query)?)))
+        Ok(Frame::new(&self.0, self.0.call(py, query)?))
     }
 }
 

@@ -52,9 +52,12 @@ impl Scope<'_> {
             fail!("[INVALID_SQL_SYNTAX] {name} does not take IGNORE NULLS.");
         }
         let value = match call.within_group.as_slice() {
+            [] if name == "mode" && args.len() == 2 && args[1].expr == lit(false) => {
+                library::call(&inside, name, args[..1].to_vec())?
+            }
             [] if NAMES.contains(&name) => inside.basic(call, &args)?,
             [] => library::call(&inside, name, args)?,
-            order => inside.ordered(name, args, order)?,
+            order => inside.within_group(name, args, order)?,
         };
         inside.modified(call, value)
     }
@@ -167,7 +170,7 @@ impl Scope<'_> {
     }
 
     /// An aggregate `WITHIN GROUP (ORDER BY …)`.
-    fn ordered(&self, name: &str, args: Vec<Value>, order: &[Node]) -> Result<Value> {
+    fn within_group(&self, name: &str, args: Vec<Value>, order: &[Node]) -> Result<Value> {
         let keys = each(order, |key| self.sort_key(key))?;
         let within = |value: Value, head: &str, keys: String| value.written(format!("{head} WITHIN GROUP (ORDER BY {keys})"));
         let head = format!("{name}({})", texts(&args));
@@ -184,13 +187,11 @@ impl Scope<'_> {
             }
             ("percentile_cont" | "percentile_disc" | "mode", [key]) => {
                 let descending = Value::boolean(lit(key.descending));
-                let mut all = [args, vec![key.value.clone(), descending]].concat();
-                if name == "mode" {
-                    all.insert(1, Value::boolean(lit(true)));
-                }
+                let all = [args, vec![key.value.clone(), descending]].concat();
+                let function = if name == "mode" { "_mode_within" } else { name };
                 // Spark's name for `mode` has the direction backwards.
                 let way = if key.descending != (name == "mode") { " DESC" } else { "" };
-                Ok(within(library::call(self, name, all)?, &head, format!("{}{way}", key.value.text)))
+                Ok(within(library::call(self, function, all)?, &head, format!("{}{way}", key.value.text)))
             }
             _ => fail!("[INVALID_SQL_SYNTAX] {name} does not take this WITHIN GROUP clause."),
         }

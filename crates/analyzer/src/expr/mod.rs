@@ -23,7 +23,6 @@ pub use self::calls::functions;
 pub use self::logic::{case, comparable};
 pub use self::names::Layer;
 pub use self::value::{Form, Value, constant, texts};
-pub use self::windows::SortKey;
 use crate::syntax::{Node, Window};
 use crate::{Relation, Result};
 
@@ -31,7 +30,7 @@ use crate::{Relation, Result};
 #[derive(Clone)]
 pub struct Scope<'a> {
     pub(crate) tables: &'a dyn Fn(&str) -> Result<Relation>,
-    parameters: &'a HashMap<String, Node>,
+    pub(crate) parameters: &'a HashMap<String, Node>,
     /// A name means what the first layer that has it says.
     pub(crate) layers: Vec<Layer<'a>>,
     /// The layers of the query around this one.

@@ -37,7 +37,7 @@ static ENTRIES: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
         let mut lines = file.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#')).peekable();
         while let Some(first) = lines.next() {
             let rest = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' ')));
-            let text: String = [first].into_iter().chain(rest).collect();
+            let text = [first].into_iter().chain(rest).map(str::trim).collect::<Vec<_>>().join(" ");
             for name in first.split('(').next().unwrap_or_default().split('|') {
                 entries.entry(name).or_default().push(Entry { text: text.clone(), is_aggregate, signature: OnceLock::new() });
             }

@@ -16,6 +16,7 @@ pub enum Pattern {
     Letter(char),
     Implicit(Type),
     Strict(Type),
+    Exact(Type),
     /// Either class of interval, whatever its units.
     Interval(Type),
     Array(Box<Pattern>),
@@ -32,6 +33,9 @@ impl Pattern {
         // The tokenizer has turned `!` into NOT.
         if parser.parse_keyword(Keyword::NOT) {
             return Ok(Self::Strict(data_type(&parser.parse_data_type()?)?));
+        }
+        if parser.consume_token(&Token::Eq) {
+            return Ok(Self::Exact(data_type(&parser.parse_data_type()?)?));
         }
         let word = parser.next_token().token.to_string();
         let mut parts = Vec::new();
@@ -61,6 +65,7 @@ impl Pattern {
     /// Whether an argument fits. Its letters are widened to take it.
     pub fn accepts(&self, of: &Type, letters: &mut Letters) -> bool {
         match (self, of) {
+            (Self::Exact(only), _) => of == only,
             (Self::Any, _) | (_, Type::Void) => true,
             (Self::Letter(letter), _) => letters.widen(*letter, of),
             (Self::Implicit(to), _) => implicit(of, to),
@@ -88,7 +93,7 @@ impl Pattern {
         match self {
             Self::Any => given.clone(),
             Self::Interval(_) if given.is_interval() => given.clone(),
-            Self::Implicit(of) | Self::Strict(of) | Self::Interval(of) => of.clone(),
+            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => of.clone(),
             Self::Letter(letter) => letters.get(*letter),
             Self::Array(element) => Type::array(element.instance(given.element().unwrap_or(&Type::Void), letters)),
             Self::Map(k, v) => {
@@ -108,9 +113,14 @@ impl Pattern {
 
 impl Letters {
     fn widen(&mut self, letter: char, of: &Type) -> bool {
-        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), of, Widening::Strings) else { return false };
+        let how = match letter {
+            'E' => Widening::Lossless,
+            'O' => Widening::Decimals,
+            _ => Widening::Strings,
+        };
+        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), of, how) else { return false };
         let fits = match letter {
-            'O' => !widened.holds(&|part| matches!(part, Type::Map(..))),
+            'O' | 'E' => !widened.holds(&|part| matches!(part, Type::Map(..))),
             'N' => widened.is_numeric() || widened == Type::String,
             'I' => widened.is_integral() || widened == Type::String,
             _ => true,
@@ -136,7 +146,7 @@ impl fmt::Display for Pattern {
             Self::Letter('I') => f.write_str("an integer"),
             Self::Letter(letter) => letter.fmt(f),
             Self::Any => f.write_str("anything"),
-            Self::Implicit(of) | Self::Strict(of) | Self::Interval(of) => of.fmt(f),
+            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => of.fmt(f),
             Self::Array(element) => write!(f, "array<{element}>"),
             Self::Map(key, value) => write!(f, "map<{key},{value}>"),
             Self::Struct(_) => f.write_str("a struct"),

@@ -1,8 +1,9 @@
 //! Relations that come from no other.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values, lit};
@@ -37,10 +38,15 @@ impl Relation {
         Ok(Self::new(plan::project(scan.clone(), slots.collect())?, columns))
     }
 
-    /// The same columns, under the same identities, read from a table that holds this one's rows.
-    pub fn stored_in(&self, table: Self) -> Self {
-        let columns = self.columns.iter().zip(&table.columns).map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
-        Self::new(table.plan.clone(), columns.collect())
+    /// No rows, in the columns of a table.
+    pub fn of_schema(schema: &Schema) -> Result<Self> {
+        let columns = Type::of(&DataType::Struct(schema.fields().clone()));
+        Self::empty(columns.as_ref().and_then(Type::members).unwrap_or_default())
+    }
+
+    /// Whether it is plain, without running anything, that there are no rows.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.plan, LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, .. }))
     }
 
     /// The column `id`, from `start` up to but not including `end`.
@@ -78,5 +84,5 @@ impl Relation {
 
 fn schema(columns: &[Attribute]) -> Result<Arc<DFSchema>> {
     let fields = columns.iter().map(|column| Field::new(&column.slot.name, column.of.arrow(), true));
-    Ok(DFSchema::from_unqualified_fields(fields.collect(), Default::default())?.into())
+    Ok(DFSchema::from_unqualified_fields(fields.collect(), HashMap::<String, String>::new())?.into())
 }

@@ -1,6 +1,9 @@
-//! Fitting rows to a table's columns.
+//! Rows on their way into a table.
 
-use super::{Relation, Select};
+use datafusion::common::Column;
+use davy_functions::Type;
+
+use super::{Attribute, Relation, Select};
 use crate::expr::Value;
 use crate::expr::coerce::assignable;
 use crate::syntax::Node;
@@ -32,6 +35,25 @@ impl Relation {
             Ok(Node::from(scope.cast(value, &column.of)?.alias(&column.name)))
         })?;
         Select::of(items).run(scope, self)
+    }
+
+    /// What a cache must keep: the columns, and the keys that they are sorted by.
+    pub fn for_storage(&self) -> Self {
+        let key = |slot: &Column| {
+            let field = self.plan.schema().field_with_unqualified_name(&slot.name).ok()?;
+            Some(Attribute { slot: slot.clone(), ..Attribute::new("", Type::of(field.data_type())?) })
+        };
+        let keys = self.order.iter().filter_map(|sorted| key(sorted.expr.try_as_col()?));
+        let all = self.columns.iter().cloned().chain(keys).enumerate();
+        Self::new(self.plan.clone(), all.map(|(at, column)| Attribute { name: format!("c{at}"), ..column }).collect())
+    }
+
+    /// The same relation, read from a table that holds [`Self::for_storage`].
+    pub fn stored_in(&self, table: &Self) -> Self {
+        let (stored, keys) = table.columns.split_at(self.columns.len());
+        let columns = self.columns.iter().zip(stored).map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
+        let order = self.order.iter().zip(keys).map(|(sorted, key)| sorted.with_expr(key.value().expr));
+        Self { order: order.collect(), ..Self::new(table.plan.clone(), columns.collect()) }
     }
 
     pub fn names(&self) -> Vec<String> {

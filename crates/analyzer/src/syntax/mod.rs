@@ -134,6 +134,15 @@ impl Node {
         Self::Alias(self.into(), vec![name.into()])
     }
 
+    /// The same call over a window.
+    pub fn over(&self, window: Over) -> Result<Self> {
+        match self {
+            Self::Call(call) => Ok(Call { over: Some(window), ..(**call).clone() }.into()),
+            Self::Alias(value, names) => Ok(Self::Alias(value.over(window)?.into(), names.clone())),
+            other => fail!("[UNSUPPORTED_EXPR_FOR_WINDOW] {other} is not an aggregate or a window function."),
+        }
+    }
+
     /// The node without its alias, and the alias's names.
     pub(crate) fn unaliased(&self) -> (&Self, &[String]) {
         match self {

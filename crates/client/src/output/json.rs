@@ -3,66 +3,55 @@
 use std::io::{self, Write};
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Fields, Float32Type, Float64Type, TimestampMicrosecondType};
+use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
+use davy_functions::{Member, Style, Type, text};
 
-use super::text;
 use crate::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let all =
         rows.batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
     list(to, "[", ",\n ", "]\n", all, |to, (batch, row)| {
-        object(to, rows.schema.fields(), batch.columns(), row)
+        object(to, &rows.columns, batch.columns(), row)
     })
 }
 
-fn object<W: Write>(
-    to: &mut W,
-    fields: &Fields,
-    columns: &[ArrayRef],
-    row: usize,
-) -> io::Result<()> {
-    list(to, "{", ", ", "}", fields.iter().zip(columns), |to, (field, column)| {
-        member(to, field.name(), column, row)
-    })
+fn object<W: Write>(to: &mut W, members: &[Member], columns: &[ArrayRef], row: usize) -> io::Result<()> {
+    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, of }, column)| member(to, name, column, of, row))
 }
 
-fn member<W: Write>(to: &mut W, name: &str, values: &ArrayRef, row: usize) -> io::Result<()> {
+fn member<W: Write>(to: &mut W, name: &str, values: &ArrayRef, of: &Type, row: usize) -> io::Result<()> {
     serde_json::to_writer(&mut *to, name)?;
     to.write_all(b": ")?;
-    value(to, values, row)
+    value(to, values, of, row)
 }
 
-fn value<W: Write>(to: &mut W, array: &ArrayRef, row: usize) -> io::Result<()> {
-    let shown = || text::cell(array, row).unwrap_or_default();
-    match array.data_type() {
-        of if of.is_null() || array.is_null(row) => to.write_all(b"null"),
-        of if of.is_integer() || *of == DataType::Boolean => to.write_all(shown().as_bytes()),
-        DataType::Float32 if array.as_primitive::<Float32Type>().value(row).is_finite() => {
+fn value<W: Write>(to: &mut W, array: &ArrayRef, of: &Type, row: usize) -> io::Result<()> {
+    let shown = || text(array, of, row, Style::Show).unwrap_or_default();
+    match of {
+        _ if *of == Type::Void || array.is_null(row) => to.write_all(b"null"),
+        _ if of.is_integral() || *of == Type::Boolean => to.write_all(shown().as_bytes()),
+        Type::Float if array.as_primitive::<Float32Type>().value(row).is_finite() => {
             write!(to, "{:?}", array.as_primitive::<Float32Type>().value(row))
         }
-        DataType::Float64 if array.as_primitive::<Float64Type>().value(row).is_finite() => {
+        Type::Double if array.as_primitive::<Float64Type>().value(row).is_finite() => {
             write!(to, "{:?}", array.as_primitive::<Float64Type>().value(row))
         }
-        DataType::Timestamp(..)
-            if array.as_primitive::<TimestampMicrosecondType>().value(row) % 1_000_000 != 0 =>
-        {
+        Type::Timestamp | Type::TimestampNtz if array.as_primitive::<TimestampMicrosecondType>().value(row) % 1_000_000 != 0 => {
             let shown = shown();
             let (seconds, fraction) = shown.split_once('.').unwrap_or((&shown, ""));
             write!(to, "\"{seconds}.{fraction:0<6}\"")
         }
-        DataType::List(_) => {
+        Type::Array(element) => {
             let elements = array.as_list::<i32>().value(row);
-            list(to, "[", ", ", "]", 0..elements.len(), |to, at| value(to, &elements, at))
+            list(to, "[", ", ", "]", 0..elements.len(), |to, at| value(to, &elements, element, at))
         }
-        DataType::Map(..) => {
+        Type::Map(key, value) => {
             let entries = array.as_map().value(row);
-            let key = |at| text::cell(entries.column(0), at).unwrap_or_default();
-            list(to, "{", ", ", "}", 0..entries.len(), |to, at| {
-                member(to, &key(at), entries.column(1), at)
-            })
+            let key = |at| text(entries.column(0), key, at, Style::Show).unwrap_or_default();
+            list(to, "{", ", ", "}", 0..entries.len(), |to, at| member(to, &key(at), entries.column(1), value, at))
         }
-        DataType::Struct(fields) => object(to, fields, array.as_struct().columns(), row),
+        Type::Struct(members) => object(to, members, array.as_struct().columns(), row),
         _ => Ok(serde_json::to_writer(to, &shown())?),
     }
 }

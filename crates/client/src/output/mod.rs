@@ -1,15 +1,24 @@
-//! Results as text.
+//! Results, as Arrow and as text.
 
 mod json;
 mod table;
-mod text;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use davy_functions::{Member, conform, text};
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result, Rows};
+use crate::{Error, Result};
+
+/// A result that has passed the guard.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    pub(crate) columns: Vec<Member>,
+    pub(crate) batches: Vec<RecordBatch>,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -27,11 +36,25 @@ impl Rows {
         self.len() == 0
     }
 
+    /// In the Arrow types that PySpark gives.
+    pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
+        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+        let schema = SchemaRef::new(Schema::new(fields.collect::<Fields>()));
+        let export = |batch: &RecordBatch| {
+            let columns = batch.columns().iter().zip(schema.fields()).map(|(values, field)| conform(values, field.data_type()));
+            let columns = columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
+            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+            Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
+        };
+        Ok((self.batches.iter().map(export).collect::<Result<_>>()?, schema))
+    }
+
     /// Each row's values as Spark shows them.
     pub fn cells(&self) -> impl Iterator<Item = Vec<Option<String>>> {
         self.batches.iter().flat_map(|batch| {
-            (0..batch.num_rows())
-                .map(|row| batch.columns().iter().map(|column| text::cell(column, row)).collect())
+            let columns = || batch.columns().iter().zip(&self.columns);
+            let cell = |row| columns().map(move |(values, column)| text(values, &column.of, row, davy_functions::Style::Show));
+            (0..batch.num_rows()).map(cell).map(Iterator::collect).collect::<Vec<_>>()
         })
     }
 
@@ -46,7 +69,7 @@ impl Rows {
                     csv::ErrorKind::Io(error) => error,
                     other => io::Error::other(format!("{other:?}")),
                 };
-                csv.write_record(self.schema.fields().iter().map(|field| field.name()))
+                csv.write_record(self.columns.iter().map(|column| &column.name))
                     .map_err(failed)?;
                 for row in self.cells() {
                     csv.write_record(row.into_iter().map(Option::unwrap_or_default))

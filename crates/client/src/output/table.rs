@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use crate::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
-    let fields = rows.schema.fields();
-    let names: Vec<_> = fields.iter().map(|field| harmless(field.name())).collect();
+    let fields = &rows.columns;
+    let names: Vec<_> = fields.iter().map(|field| harmless(&field.name)).collect();
     let shown = || {
         rows.cells().map(|row| {
             row.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL"))).collect::<Vec<_>>()
@@ -22,9 +22,9 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
 
     let rule: String = widths.iter().map(|width| format!("+{}", "-".repeat(width + 2))).collect();
     let line = |row: &[String]| -> String {
-        let cell = |((cell, width), field): ((&String, &usize), &arrow::datatypes::FieldRef)| {
+        let cell = |((cell, width), field): ((&String, &usize), &davy_functions::Member)| {
             let padding = " ".repeat(width - cell.chars().count());
-            if field.data_type().is_numeric() {
+            if field.of.is_numeric() {
                 format!("| {padding}{cell} ")
             } else {
                 format!("| {cell}{padding} ")

@@ -15,7 +15,8 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, Pa
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableScan};
+use davy_analyzer::Relation;
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
 use davy_sealed::manifest::FileEntry;
@@ -43,12 +44,14 @@ pub struct Snapshot {
 }
 
 impl Source {
-    pub fn of(table: Arc<Table>) -> Arc<dyn TableSource> {
-        provider_as_source(Self::provider(table))
-    }
-
-    pub fn provider(table: Arc<Table>) -> Arc<dyn TableProvider> {
-        Arc::new(Self { table, first_file: 0, partitions: 1 })
+    /// It names the table, and reads whichever version is current when it runs.
+    pub fn relation(table: Arc<Table>) -> Result<Relation> {
+        let name = table.manifest.name.clone();
+        let source = provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }));
+        Ok(match name.as_str() {
+            "" => Relation::scan("temporary", source)?,
+            name => Relation::scan(name, source)?.alias(name),
+        })
     }
 
     /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.

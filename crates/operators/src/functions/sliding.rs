@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::ArrayRef;
 use arrow::compute::concat;
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion_common::{Result, ScalarValue, internal_err};
@@ -101,8 +101,8 @@ impl Accumulator for Frame {
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
         if self.rows.len() > 1 {
-            let joined = |at| {
-                concat(&self.rows.iter().map(|run: &Vec<ArrayRef>| &*run[at] as &dyn Array).collect::<Vec<_>>())
+            let joined = |at: usize| {
+                concat(&self.rows.iter().map(|run| &*run[at]).collect::<Vec<_>>())
             };
             let run = (0..self.rows[0].len()).map(joined).collect::<Result<_, _>>()?;
             self.rows = [run].into();

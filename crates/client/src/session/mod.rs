@@ -1,12 +1,16 @@
 //! A home, a store, and the enclaves that are kept between queries.
 
+mod statements;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::compute::cast;
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use davy_analyzer::Relation;
+use davy_functions::Member;
 use davy_host::Store;
 use davy_operators::table::WriteExec;
 use davy_wire::ObjectName;
@@ -14,11 +18,11 @@ use davy_wire::ObjectName;
 use crate::catalog::{Catalog, Draft, no_such_table};
 use crate::error::refuse;
 use crate::home::Home;
-use crate::ingest::{Sealer, Written};
-use crate::plan::{self, Planner, Statement, Views};
+use crate::ingest::{Sealer, Written, by_name};
+use crate::plan::{self, Planner, Source};
 use crate::run::Executor;
 use crate::{
-    Binaries, CsvOptions, Format, Interrupt, Mode, Query, Report, Result, Settings, Table, types,
+    Binaries, CsvOptions, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table, types,
 };
 
 /// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
@@ -26,17 +30,10 @@ pub struct Session {
     catalog: Arc<Catalog>,
     planner: Planner,
     executor: Executor,
-    views: Views,
+    views: BTreeMap<String, Relation>,
     interrupt: Interrupt,
     has_temporary: bool,
     report: Option<Report>,
-}
-
-/// A result that has passed the guard.
-#[derive(Debug, Clone)]
-pub struct Rows {
-    pub schema: SchemaRef,
-    pub batches: Vec<RecordBatch>,
 }
 
 impl Session {
@@ -52,7 +49,7 @@ impl Session {
             catalog,
             planner: Planner::new(),
             executor,
-            views: Views::new(),
+            views: BTreeMap::new(),
             interrupt,
             has_temporary: false,
             report: None,
@@ -82,49 +79,17 @@ impl Session {
         self.report.as_ref()
     }
 
-    /// Returns a query unrun. Any other statement runs now, and returns nothing.
-    pub async fn sql(&mut self, text: &str) -> Result<Option<Query>> {
-        match plan::parse(&self.planner, &self.catalog, &self.views, text).await? {
-            Statement::Query(query) => return Ok(Some(query)),
-            Statement::Write { table, mode, query } => self.save(&query, &table, mode).await?,
-            Statement::CreateView { name, replace, query } => {
-                self.create_view(&name, query, replace)?
-            }
-            Statement::DropTable { name, if_exists } => {
-                if !self.drop_view(&name) && !self.catalog.remove(&name).await? && !if_exists {
-                    return Err(no_such_table(&name));
-                }
-            }
-            Statement::DropView { name, if_exists } => {
-                if !self.drop_view(&name) && !if_exists {
-                    refuse!("there is no view {name}");
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    pub async fn explain_sql(&self, text: &str) -> Result<String> {
-        match plan::parse(&self.planner, &self.catalog, &self.views, text).await? {
-            Statement::Query(query) => self.explain(&query, None).await,
-            Statement::Write { query, .. } => {
-                self.explain(&query, Some(&self.catalog.begin_temporary().folder)).await
-            }
-            _ => refuse!("this statement runs no job, so it has no stages to explain"),
-        }
-    }
-
-    pub async fn explain(&self, query: &Query, into: Option<&ObjectName>) -> Result<String> {
+    pub async fn explain(&self, query: &Relation, into: Option<&ObjectName>) -> Result<String> {
         Ok(plan::explain(
             &self.planner.plan(&self.catalog, query, into, self.executor.settings()).await?,
         ))
     }
 
     /// A view, or else a table.
-    pub async fn table(&self, name: &str) -> Result<Query> {
+    pub async fn table(&self, name: &str) -> Result<Relation> {
         match self.views.get(&name.to_lowercase()) {
-            Some(view) => Ok(view.clone()),
-            None => Query::of(self.catalog.table(name).await?),
+            Some(view) => Ok(view.alias(name)),
+            None => Source::relation(self.catalog.table(name).await?),
         }
     }
 
@@ -144,7 +109,7 @@ impl Session {
         self.views.keys().cloned().collect()
     }
 
-    pub fn create_view(&mut self, name: &str, query: Query, replace: bool) -> Result<()> {
+    pub fn create_view(&mut self, name: &str, query: Relation, replace: bool) -> Result<()> {
         if !replace && self.views.contains_key(&name.to_lowercase()) {
             refuse!("the view {name} already exists; replace it or choose another name");
         }
@@ -177,43 +142,30 @@ impl Session {
         paths: &[PathBuf],
         format: Format,
         options: &CsvOptions,
-    ) -> Result<Query> {
+    ) -> Result<Relation> {
         let draft = self.begin_temporary();
         let written = self.sealer(&draft).files(paths, Some(format), options).await;
-        Query::of(self.catalog.end(draft, written).await?)
+        Source::relation(self.catalog.end(draft, written).await?)
     }
 
     pub async fn read_batches(
         &mut self,
         schema: &Schema,
         batches: Vec<RecordBatch>,
-    ) -> Result<Query> {
+    ) -> Result<Relation> {
         let draft = self.begin_temporary();
         let written = self.sealer(&draft).batches(schema, batches).await;
-        Query::of(self.catalog.end(draft, written).await?)
+        Source::relation(self.catalog.end(draft, written).await?)
     }
 
-    pub async fn collect(&mut self, query: &Query) -> Result<Rows> {
-        let schema = query.schema();
-        let export = |batch: &RecordBatch| {
-            let columns = batch
-                .columns()
-                .iter()
-                .zip(schema.fields())
-                .map(|(column, field)| cast(column, field.data_type()));
-            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            RecordBatch::try_new_with_options(
-                schema.clone(),
-                columns.collect::<Result<_, _>>()?,
-                &rows,
-            )
-        };
-        let batches = self.run(query, None).await?.iter().map(export).collect::<Result<_, _>>()?;
-        Ok(Rows { schema, batches })
+    pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
+        let columns = query.columns().iter().map(|c| Member::new(&c.name, c.of.clone())).collect();
+        let batches = if query.is_empty() { vec![] } else { self.run(query, None).await? };
+        Ok(Rows { columns, batches })
     }
 
     /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
-    pub async fn save(&mut self, query: &Query, table: &str, mode: Mode) -> Result<()> {
+    pub async fn save(&mut self, query: &Relation, table: &str, mode: Mode) -> Result<()> {
         if let Some(draft) = self.catalog.begin(table, mode).await? {
             let written = self.write(query, &draft).await;
             self.catalog.end(draft, written).await?;
@@ -222,10 +174,10 @@ impl Session {
     }
 
     /// The same, as a temporary table.
-    pub async fn cache(&mut self, query: &Query) -> Result<Query> {
-        let draft = self.begin_temporary();
-        let written = self.write(query, &draft).await;
-        Query::of(self.catalog.end(draft, written).await?)
+    pub async fn cache(&mut self, query: &Relation) -> Result<Relation> {
+        let (draft, stored) = (self.begin_temporary(), query.for_storage());
+        let written = self.write(&stored, &draft).await;
+        Ok(query.stored_in(&Source::relation(self.catalog.end(draft, written).await?)?))
     }
 
     /// Stops the enclaves and removes the temporary tables.
@@ -234,15 +186,17 @@ impl Session {
         if self.has_temporary { self.catalog.remove_temporary().await } else { Ok(()) }
     }
 
-    async fn write(&mut self, query: &Query, draft: &Draft) -> Result<Written> {
+    async fn write(&mut self, query: &Relation, draft: &Draft) -> Result<Written> {
         let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
-        let files =
-            WriteExec::entries(&self.run(&query.fit(&schema)?, Some(&draft.folder)).await?)?;
+        let names = query.names();
+        by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
+        let fitted = self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
+        let files = WriteExec::entries(&self.run(&fitted, Some(&draft.folder)).await?)?;
         self.catalog.remove_strays(draft, &files).await?;
         Ok((schema, files))
     }
 
-    async fn run(&mut self, query: &Query, into: Option<&ObjectName>) -> Result<Vec<RecordBatch>> {
+    async fn run(&mut self, query: &Relation, into: Option<&ObjectName>) -> Result<Vec<RecordBatch>> {
         let start = Instant::now();
         let planned = self
             .interrupt

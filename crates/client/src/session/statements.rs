@@ -1,0 +1,138 @@
+//! SQL statements, and the names that they use.
+
+use std::collections::HashMap;
+
+use datafusion::common::ScalarValue;
+use davy_analyzer::syntax::{Node, Source, Statement};
+use davy_analyzer::{Relation, Scope};
+use davy_functions::{Member, Type};
+use tokio::runtime::Handle;
+
+use super::Session;
+use crate::catalog::no_such_table;
+use crate::error::refuse;
+use crate::{Mode, Result};
+
+pub type Parameters = HashMap<String, Node>;
+
+/// A statement whose names are resolved.
+enum Command {
+    Query(Relation),
+    Write { table: String, mode: Mode, rows: Relation },
+    CreateView { name: String, replace: bool, rows: Relation },
+    Drop { name: String, view: bool, if_exists: bool },
+}
+
+impl Session {
+    /// Runs a step of analysis, in a scope that has this session's tables and views.
+    pub fn analyse<T>(&self, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+        self.analyse_with(&Parameters::new(), step)
+    }
+
+    /// Returns a query unrun. Any other statement runs now, and returns nothing.
+    pub async fn sql(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Relation>> {
+        match self.command(text, parameters).await? {
+            Command::Query(rows) => return Ok(Some(rows)),
+            Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
+            Command::CreateView { name, replace, rows } => self.create_view(&name, rows, replace)?,
+            Command::Drop { name, .. } if self.drop_view(&name) => {}
+            Command::Drop { name, view: true, .. } if self.catalog.find(&name).await?.is_some() => {
+                refuse!("{name} is a table, not a view; use DROP TABLE")
+            }
+            Command::Drop { name, view, if_exists } => {
+                if (view || !self.catalog.remove(&name).await?) && !if_exists {
+                    return Err(no_such_table(&name));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn explain_sql(&self, text: &str) -> Result<String> {
+        match self.command(text, &Parameters::new()).await? {
+            Command::Query(rows) => self.explain(&rows, None).await,
+            Command::Write { rows, .. } => self.explain(&rows, Some(&self.catalog.begin_temporary().folder)).await,
+            _ => refuse!("this statement runs no job, so it has no stages to explain"),
+        }
+    }
+
+    /// Writes rows into a table that exists, matching columns by position.
+    pub async fn insert(&mut self, rows: &Relation, table: &str, overwrite: bool) -> Result<()> {
+        let rows = self.fitted(rows, table, None).await?;
+        self.save(&rows, table, insert_mode(overwrite)).await
+    }
+
+    async fn command(&self, text: &str, parameters: &Parameters) -> Result<Command> {
+        let query = |query| self.analyse_with(parameters, |scope| scope.query(query));
+        Ok(match &Statement::parse(text)? {
+            Statement::Query(rows) => Command::Query(query(rows)?),
+            Statement::CreateTable { name, replace, if_missing, source } => Command::Write {
+                table: name.clone(),
+                mode: match (replace, if_missing) {
+                    (true, _) => Mode::Overwrite,
+                    (_, true) => Mode::Ignore,
+                    _ => Mode::Error,
+                },
+                rows: match source {
+                    Source::Columns(columns) => Relation::empty(columns)?,
+                    Source::Query(rows) => query(rows)?,
+                },
+            },
+            Statement::CreateView { name, replace, columns, query: rows } => {
+                Command::CreateView { name: name.clone(), replace: *replace, rows: query(rows)?.renamed(columns)? }
+            }
+            Statement::Insert { table, overwrite, by_name, columns, query: rows } => {
+                let rows = query(rows)?;
+                let names = if *by_name { rows.names() } else { columns.clone() };
+                let rows = self.fitted(&rows, table, Some(names).filter(|names| !names.is_empty())).await?;
+                Command::Write { table: table.clone(), mode: insert_mode(*overwrite), rows }
+            }
+            Statement::Drop { name, view, if_exists } => Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists },
+            Statement::ShowTables => Command::Query(self.show_tables()?),
+            Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name).await?)?),
+        })
+    }
+
+    fn analyse_with<T>(&self, parameters: &Parameters, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+        let tables = |name: &str| {
+            let found = || Handle::current().block_on(self.interrupt.or(self.table(name)));
+            Ok(tokio::task::block_in_place(found)?)
+        };
+        Ok(step(&Scope::new(&tables, parameters))?)
+    }
+
+    async fn fitted(&self, rows: &Relation, table: &str, names: Option<Vec<String>>) -> Result<Relation> {
+        if self.views.contains_key(&table.to_lowercase()) {
+            refuse!("{table} is a view, and only a table can be inserted into");
+        }
+        let table = self.table(table).await?;
+        self.analyse(|scope| rows.fitted(scope, &table, &names.unwrap_or(table.names())))
+    }
+
+    fn show_tables(&self) -> Result<Relation> {
+        let row = |database: &str, name: String, temporary: bool| {
+            vec![Node::string(database), Node::string(name), Node::Literal(temporary.into(), Type::Boolean)]
+        };
+        let tables = self.tables()?.into_iter().map(|name| row("default", name, false));
+        let rows = tables.chain(self.views().into_iter().map(|name| row("", name, true))).collect();
+        self.listing([("namespace", Type::String), ("tableName", Type::String), ("isTemporary", Type::Boolean)], rows)
+    }
+
+    fn show_columns(&self, table: &Relation) -> Result<Relation> {
+        let no_comment = Node::Literal(ScalarValue::Utf8View(None), Type::String);
+        let rows = table.columns().iter().map(|c| vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]);
+        self.listing(["col_name", "data_type", "comment"].map(|name| (name, Type::String)), rows.collect())
+    }
+
+    fn listing(&self, columns: [(&str, Type); 3], rows: Vec<Vec<Node>>) -> Result<Relation> {
+        let empty = Relation::empty(&columns.map(|(name, of)| Member::new(name, of)))?;
+        if rows.is_empty() {
+            return Ok(empty);
+        }
+        self.analyse(|scope| Relation::values(scope, &rows)?.renamed(&empty.names()))
+    }
+}
+
+fn insert_mode(overwrite: bool) -> Mode {
+    if overwrite { Mode::Overwrite } else { Mode::Append }
+}

@@ -1,0 +1,96 @@
+//! `Expr`, an expression whose names are not yet resolved.
+
+use arrow::array::{ArrayData, make_array};
+use arrow_pyarrow::PyArrowType;
+use datafusion_common::ScalarValue;
+use davy_analyzer::syntax::{self, Call, End, Frame, Node, Over, Window};
+use davy_functions::Type;
+use pyo3::prelude::*;
+
+use crate::error::{QueryError, to_python};
+
+#[pyclass(frozen, from_py_object, module = "davy._native")]
+#[derive(Clone)]
+pub struct Expr(pub Node);
+
+pub fn nodes(exprs: Vec<Expr>) -> Vec<Node> {
+    exprs.into_iter().map(|expr| expr.0).collect()
+}
+
+#[pymethods]
+impl Expr {
+    #[staticmethod]
+    fn column(name: &str) -> PyResult<Self> {
+        Node::column(name).map(Self).map_err(to_python)
+    }
+
+    #[staticmethod]
+    fn named(parts: Vec<String>) -> Self {
+        Self(Node::Name(parts))
+    }
+
+    #[staticmethod]
+    fn literal(value: PyArrowType<ArrayData>) -> PyResult<Self> {
+        let value = make_array(value.0);
+        let Some(of) = Type::of(value.data_type()) else {
+            return Err(QueryError::new_err(format!("not supported: values of the type {}", value.data_type())));
+        };
+        let value = arrow::compute::cast(&value, &of.arrow()).map_err(to_python)?;
+        Ok(Self(Node::Literal(ScalarValue::try_from_array(&value, 0).map_err(to_python)?, of)))
+    }
+
+    #[staticmethod]
+    fn sql(py: Python<'_>, text: &str) -> PyResult<Self> {
+        crate::worker::on_deep_stack(py, || Ok(Node::parse(text)?)).map(Self)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (name, args, distinct=false))]
+    fn call(name: &str, args: Vec<Self>, distinct: bool) -> Self {
+        Self(Call { name: name.to_lowercase(), args: nodes(args), distinct, ..Call::default() }.into())
+    }
+
+    #[staticmethod]
+    fn case(branches: Vec<(Self, Self)>, otherwise: Option<Self>) -> Self {
+        let branches = branches.into_iter().map(|(when, then)| (when.0, then.0));
+        Self(Node::Case(branches.collect(), otherwise.map(|value| value.0.into())))
+    }
+
+    #[staticmethod]
+    fn function(parameters: Vec<String>, body: Self) -> Self {
+        Self(Node::Lambda(parameters, body.0.into()))
+    }
+
+    fn alias(&self, names: Vec<String>) -> Self {
+        Self(Node::Alias(self.0.clone().into(), names))
+    }
+
+    #[pyo3(signature = (to, lenient=false))]
+    fn cast(&self, to: &str, lenient: bool) -> PyResult<Self> {
+        let to = syntax::parse_type(to).map_err(to_python)?;
+        Ok(Self(Node::Cast { value: self.0.clone().into(), to, lenient }))
+    }
+
+    fn get(&self, key: Self) -> Self {
+        Self(Node::Get(self.0.clone().into(), key.0.into()))
+    }
+
+    fn sorted(&self, descending: bool, nulls_first: bool) -> Self {
+        Self(Node::Sorted { value: self.0.clone().into(), descending, nulls_first })
+    }
+
+    fn over(&self, partition: Vec<Self>, order: Vec<Self>, frame: Option<(String, Option<i64>, Option<i64>)>) -> PyResult<Self> {
+        let end = |offset| match offset {
+            None => End::Unbounded,
+            Some(0) => End::Current,
+            Some(offset) => End::Following(Node::long(offset)),
+        };
+        let frame = frame.map(|(units, from, to)| Frame { rows: units == "rows", start: end(from), end: end(to) });
+        let window = Window { partition: nodes(partition), order: nodes(order), frame };
+        self.0.over(Over::Window(window)).map(Self).map_err(to_python)
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}
