@@ -1,5 +1,6 @@
 """Builds the Rust workspace and puts the extension module and both binaries in the package."""
 
+import hashlib
 import os
 import platform
 import shutil
@@ -30,18 +31,42 @@ def _build(root: Path) -> dict[str, Path]:
     """Each built file, by its place in the package."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     target = root / (os.environ.get("CARGO_TARGET_DIR") or cache / "davy" / "target")
+    release = target / "release"
+    library = "libdavy_python.dylib" if sys.platform == "darwin" else "libdavy_python.so"
+    built = {
+        "_native.abi3.so": release / library,
+        "bin/davy-host": release / "davy-host",
+        "bin/davy-enclave": release / "davy-enclave",
+    }
+    # Cargo goes by file times, so it would compile a fresh clone of the same sources again.
+    sources, record = _digest(root), release / "packaged"
+    if not record.exists() or record.read_text() != _describe(sources, built):
+        _compile(root, target)
+        record.write_text(_describe(sources, built))
+    return built
+
+
+def _compile(root: Path, target: Path) -> None:
     # Any other choice of packages or profile resolves other features and rebuilds DataFusion.
     command = ["sh", "scripts/cargo", "build", "--workspace", "--release", "--locked"]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(target)}
     if subprocess.run(command, cwd=root, env=environment, check=False).returncode != 0:
         raise SystemExit("Davy's Rust code did not build; the cause is above.")
-    release = target / "release"
-    library = "libdavy_python.dylib" if sys.platform == "darwin" else "libdavy_python.so"
-    return {
-        "_native.abi3.so": release / library,
-        "bin/davy-host": release / "davy-host",
-        "bin/davy-enclave": release / "davy-enclave",
-    }
+
+
+def _digest(root: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([*root.glob("Cargo.*"), *root.glob("crates/**/*")]):
+        if path.is_file():
+            digest.update(
+                bytes(path.relative_to(root)) + hashlib.sha256(path.read_bytes()).digest()
+            )
+    return digest.hexdigest()
+
+
+def _describe(sources: str, built: dict[str, Path]) -> str:
+    """Text that changes with the sources, and whenever any build replaces one of the files."""
+    return repr([sources, *(path.stat().st_mtime_ns for path in built.values() if path.exists())])
 
 
 def _replace(installed: Path, built: Path) -> None:

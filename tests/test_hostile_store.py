@@ -87,7 +87,9 @@ def test_a_missing_file(davy, table, part, partitions):
 
 
 @pytest.mark.parametrize(
-    "make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to(path)], ids=["pipe", "folder", "loop"]
+    "make",
+    [os.mkfifo, os.mkdir, lambda path: path.symlink_to(path)],
+    ids=["pipe", "folder", "loop"],
 )
 def test_something_that_is_no_file_in_place_of_one(davy, table, make):
     for path in (table.files[0].data, table.manifest):

@@ -1,6 +1,6 @@
 """Davy installs outside its checkout, and the demo runs there.
 
-These builds share the checkout's target folder, so they compile Davy's own crates at most.
+These builds share the checkout's target folder, so they compile nothing that it has built.
 """
 
 import shutil
