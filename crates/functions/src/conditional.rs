@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::compute::nullif;
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use arrow::row::{RowConverter, SortField};
 
 use crate::rows::{Args, Kernels, Real, Rest, Value};
 use crate::{Error, Result, Type};
@@ -15,6 +16,7 @@ pub const KERNELS: Kernels = &[
     ("elt", |args| args.try_map(elt)),
     ("null_unless", null_unless),
     ("float_key", float_key),
+    ("sort_key", sort_key),
     ("raise_error", |args| args.try_map(|message| Err::<Value, _>(raised(message)))),
     ("assert_true", |args| {
         args.try_map(|(holds, message): (Option<bool>, _)| match holds {
@@ -58,6 +60,13 @@ fn elt((place, Rest(choices)): (i64, Rest<Value>)) -> Result<Value> {
 fn null_unless(args: &Args) -> Result<ArrayRef> {
     let conditions = args.answers(|condition: bool| Ok(condition))?;
     masked(&args.spread(args.array(1)?)?, |row| conditions[row] == Some(true))
+}
+
+/// Bytes that sort as the values do, with NULL first at any depth.
+fn sort_key(args: &Args) -> Result<ArrayRef> {
+    let values = args.spread(args.array(0)?)?;
+    let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
+    Ok(Arc::new(converter.convert_columns(&[values])?.try_into_binary()?))
 }
 
 fn float_key(args: &Args) -> Result<ArrayRef> {

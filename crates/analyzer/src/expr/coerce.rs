@@ -108,7 +108,11 @@ impl Scope<'_> {
     }
 
     pub(crate) fn written_cast(&self, value: Value, to: &Type, lenient: bool) -> Result<Value> {
-        let text = format!("{}CAST({} AS {})", if lenient { "TRY_" } else { "" }, value.text, to.sql());
+        let prefix = if lenient { "TRY_" } else { "" };
+        let text = match to.is_nested() {
+            true => value.text.clone(),
+            false => format!("{prefix}CAST({} AS {})", value.text, to.sql()),
+        };
         let form = value.name().map_or(Form::Computed, |name| Form::Titled(name.to_owned()));
         let scope = Scope { lenient: lenient || self.lenient, ..self.clone() };
         Ok(Value { text, form, ..scope.cast(value, to)? })

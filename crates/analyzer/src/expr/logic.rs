@@ -37,11 +37,19 @@ impl Scope<'_> {
         }
         let (a, b) = match (&a.of, &b.of) {
             (Type::Decimal(..), of) | (of, Type::Decimal(..)) if of.is_integral() => {
-                match whole_bound(operator, &a, &b) {
-                    Some(bound) => (a, bound),
-                    None => (self.as_decimal(a)?, self.as_decimal(b)?),
+                let is_less = operator.starts_with('<');
+                let bounds = (whole_bound(operator, &a, !is_less), whole_bound(operator, &b, is_less));
+                match bounds {
+                    (Some(Ok(bound)), _) => (bound, b),
+                    (_, Some(Ok(bound))) => (a, bound),
+                    (Some(Err(always)), _) | (_, Some(Err(always))) => {
+                        return Value::literal(always.into(), Type::Boolean);
+                    }
+                    _ => (self.as_decimal(a)?, self.as_decimal(b)?),
                 }
             }
+            (Type::Void, Type::String) => (a.written("NULL"), b),
+            (Type::String, Type::Void) => (a, b.written("NULL")),
             _ => (a, b),
         };
         let how = if a.of.is_nested() { Widening::Lossless } else { Widening::Strings };
@@ -149,17 +157,22 @@ fn renamed(of: &Type, like: &Type) -> Type {
     }
 }
 
-/// For an integer, `x > 2.5` is `x > 2`.
-fn whole_bound(operator: &str, integer: &Value, bound: &Value) -> Option<Value> {
-    let (Form::Literal, Expr::Literal(ScalarValue::Decimal128(Some(unscaled), _, scale), _)) = (&bound.form, &bound.expr)
+/// For an integer, `x > 2.5` is `x > 2`. `is_upper` says that the integer must be below `bound`.
+/// If no bigint reaches the bound, the error is the answer, which Spark gives even for NULL.
+fn whole_bound(operator: &str, bound: &Value, is_upper: bool) -> Option<Result<Value, bool>> {
+    let (Form::Literal, Expr::Literal(ScalarValue::Decimal128(Some(unscaled), _, scale), _)) =
+        (&bound.form, &bound.expr)
     else {
         return None;
     };
-    let one = 10_i128.pow(*scale as u32);
-    let whole = match operator {
-        ">" | "<=" => unscaled.div_euclid(one),
-        "<" | ">=" => -(-unscaled).div_euclid(one),
+    let is_strict = match operator {
+        "<" | ">" => true,
+        "<=" | ">=" => false,
         _ => return None,
     };
-    whole.try_into().ok().filter(|_| integer.of.is_integral()).map(Value::long)
+    let one = 10_i128.pow(*scale as u32);
+    Some(match [unscaled.div_euclid(one), -(-unscaled).div_euclid(one)].map(i64::try_from) {
+        [Ok(floor), Ok(ceiling)] => Ok(Value::long(if is_strict == is_upper { ceiling } else { floor })),
+        _ => Err(is_upper == (*unscaled > 0)),
+    })
 }

@@ -71,20 +71,12 @@ impl Pattern {
             (Self::Implicit(to), _) => implicit(of, to),
             (Self::Strict(to), _) => of == to || to.is_numeric() && wider(of, to, Widening::Decimals).as_ref() == Some(to),
             (Self::Interval(class), _) => wider(of, class, Widening::Lossless).is_some(),
-            (Self::Array(pattern), Type::Array(element)) => pattern.accepts_inside(element, letters),
-            (Self::Map(k, v), Type::Map(key, value)) => k.accepts_inside(key, letters) && v.accepts_inside(value, letters),
+            (Self::Array(pattern), Type::Array(element)) => pattern.accepts(element, letters),
+            (Self::Map(k, v), Type::Map(key, value)) => k.accepts(key, letters) && v.accepts(value, letters),
             (Self::Struct(patterns), Type::Struct(members)) => {
                 patterns.len() == members.len() && patterns.iter().zip(members).all(|((_, p), m)| p.accepts(&m.of, letters))
             }
             _ => false,
-        }
-    }
-
-    /// The parts of a collection are never turned into strings unasked.
-    fn accepts_inside(&self, of: &Type, letters: &mut Letters) -> bool {
-        match self {
-            Self::Implicit(Type::String) => matches!(of, Type::String | Type::Void),
-            _ => self.accepts(of, letters),
         }
     }
 

@@ -14,6 +14,7 @@ pub fn from_whole(value: i128, from: &Type, to: &Type) -> Result<Value<'static>>
         }
         Type::Timestamp => from_real(value as f64 / SECOND as f64, from, to),
         Type::Months(_, unit) | Type::Duration(_, unit) => match *to {
+            Type::Duration(_, Unit::Second) => Ok(Value::Whole(value)),
             Type::Months(_, unit) | Type::Duration(_, unit) => {
                 Ok(Value::Whole(value - value % intervals::length(unit)))
             }

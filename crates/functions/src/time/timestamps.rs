@@ -69,6 +69,10 @@ fn months_later(time: i64, months: i64) -> i128 {
 }
 
 fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
+    if !args.of(0).is_numeric() && *args.of(0) != Type::Void {
+        let message = format!("timestamp_seconds takes a number, not {}", args.of(0));
+        return Err(Error::call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
+    }
     let shift = 6 - i32::from(scale(args.of(0)));
     args.try_map(|seconds: Value| match seconds {
         Value::Whole(digits) => {
