@@ -1,10 +1,10 @@
 //! The schemas of tables.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
-use davy_analyzer::syntax;
+use davy_analyzer::{Relation, syntax};
 use davy_functions::Type;
 
 use crate::error::refuse;
@@ -26,7 +26,7 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
         let Some(of) = Type::of(field.data_type()) else {
             refuse!("the type of the column {name}, {}, is not supported", field.data_type())
         };
-        fields.push(Field::new(name, of.arrow(), true));
+        fields.push(like(field, of.arrow()));
     }
     if fields.is_empty() {
         refuse!("a table needs at least one column");
@@ -38,14 +38,15 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
 pub fn exported(schema: &Schema) -> SchemaRef {
     let field = |field: &Arc<Field>| {
         let of = field.data_type();
-        Field::new(field.name(), Type::of(of).map_or(of.clone(), |of| of.exported()), true)
+        like(field, Type::of(of).map_or(of.clone(), |of| of.exported()))
     };
     Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Fields>()))
 }
 
 /// Each column's name, and its type as Spark spells it.
 pub fn describe(schema: &Schema) -> Vec<(String, String)> {
-    schema.fields().iter().map(|field| (field.name().clone(), name(field.data_type()))).collect()
+    let spelled = |field: &Field| field.metadata().get(Relation::TYPE_KEY).cloned().unwrap_or_else(|| name(field.data_type()));
+    schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
 }
 
 pub fn name(data_type: &DataType) -> String {
@@ -59,4 +60,12 @@ pub fn parse_schema(ddl: &str) -> Result<Schema> {
     })?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
+}
+
+/// Of a field's metadata, only an interval's units are kept.
+fn like(field: &Field, of: DataType) -> Field {
+    let is_interval = Type::of(&of).is_some_and(|of| of.is_interval());
+    let units = field.metadata().get(Relation::TYPE_KEY).filter(|_| is_interval);
+    let units = units.map(|units| (Relation::TYPE_KEY.to_owned(), units.clone()));
+    Field::new(field.name(), of, true).with_metadata(HashMap::<_, _>::from_iter(units))
 }

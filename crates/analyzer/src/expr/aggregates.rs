@@ -124,7 +124,7 @@ impl Scope<'_> {
                 let extreme = function(&format!("float_{name}"), [self.cast(value.clone(), &Type::Double)?.expr])?;
                 cast(Expr::AggregateFunction(extreme), value.of.arrow())
             }
-            _ if value.of.is_nested() && !windowed => return self.extreme_by(name, value, value, false),
+            _ if value.of.is_nested() => return self.extreme_by(name, value, value, windowed),
             _ => Expr::AggregateFunction(function(name, [value.expr.clone()])?),
         };
         Ok(Value::new(expr, value.of.clone()))
@@ -133,9 +133,11 @@ impl Scope<'_> {
     fn extreme_by(&self, name: &str, value: &Value, key: &Value, windowed: bool) -> Result<Value> {
         let present = key.expr.clone().is_not_null();
         let key = Value::new(comparable(key)?, key.of.clone());
+        // DataFusion's aggregates put a NULL inside a nested value last.
+        let key = if key.of.is_nested() { self.kernel("sort_key", [key], Type::Binary) } else { key };
         if windowed {
             let pair = self.null_unless(Value::boolean(present), self.tuple(vec![key, value.clone()]));
-            return self.member(self.extreme(name, &pair, true)?, 1);
+            return self.member(Value::new(Expr::AggregateFunction(function(name, [pair.expr])?), pair.of), 1);
         }
         let mut first = function("first_value", [value.expr.clone()])?;
         first.params.order_by = vec![SortExpr::new(key.expr, name == "min", name == "min")];

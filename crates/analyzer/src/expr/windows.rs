@@ -9,7 +9,7 @@ use datafusion::logical_expr::{
     Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition, cast, lit,
 };
 use davy_functions::Type;
-use davy_operators::functions::{Sliding, WINDOW, find};
+use davy_operators::functions::{IGNORING_NULLS, Sliding, WINDOW, find};
 
 use super::aggregates::each_aggregate;
 use super::calls::wrong_count;
@@ -98,7 +98,9 @@ impl Scope<'_> {
                 params.args[0] = case([(*filter, params.args[0].clone())], None);
             }
             let can_retract = matches!(function.name(), "count" | "min" | "max") || function.name() == "sum" && !value.of.is_floating();
-            let function = match spec.frame.is_ever_expanding() || can_retract {
+            // The optimizer may run a frame backwards, which would show in a list.
+            let only_grows = spec.frame.is_ever_expanding() && function.name() != "array_agg";
+            let function = match only_grows || can_retract {
                 true => function,
                 false => Sliding::function(function),
             };
@@ -194,7 +196,8 @@ impl Spec {
     }
 
     fn function(&self, name: &str, args: Vec<Expr>, ignore_nulls: bool) -> Result<Expr> {
-        Ok(self.apply(find(&WINDOW, name)?.into(), args, ignore_nulls.then_some(NullTreatment::IgnoreNulls)))
+        let name = format!("{name}{}", if ignore_nulls { IGNORING_NULLS } else { "" });
+        Ok(self.apply(find(&WINDOW, &name)?.into(), args, None))
     }
 
     fn ranking(&mut self, name: &str, args: Vec<Expr>) -> Result<Value> {

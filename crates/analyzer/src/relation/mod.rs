@@ -9,7 +9,7 @@ mod sources;
 mod store;
 mod window;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
@@ -81,6 +81,9 @@ impl Attribute {
 }
 
 impl Relation {
+    /// The key of a field's metadata that has an interval's units, which Arrow's types lack.
+    pub const TYPE_KEY: &str = "davy.type";
+
     pub(crate) fn new(plan: LogicalPlan, columns: Vec<Attribute>) -> Self {
         Self { plan, columns, join_keys: vec![], dropped: vec![], order: vec![], grouped: None }
     }
@@ -91,7 +94,12 @@ impl Relation {
 
     /// The columns, in the Arrow types that callers are given.
     pub fn schema(&self) -> Schema {
-        Schema::new(self.columns.iter().map(|c| Field::new(&c.name, c.of.exported(), true)).collect::<Vec<_>>())
+        let field = |Attribute { name, of, .. }: &Attribute| {
+            let is_lost = of.is_interval() && Type::of(&of.arrow()).as_ref() != Some(of);
+            let note = is_lost.then(|| (Self::TYPE_KEY.to_owned(), of.to_string()));
+            Field::new(name, of.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
+        };
+        Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
     }
 
     /// The plan that gives just the columns, in order. They have their names, if those all differ.

@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values, lit};
+use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
+use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values};
 use davy_functions::{Member, Type};
 
 use super::{Attribute, Relation};
 use crate::expr::coerce::{Widening, widest};
-use crate::syntax::Node;
+use crate::syntax::{Node, parse_type};
 use crate::{Result, Scope, each, plan};
 
 impl Relation {
@@ -30,18 +31,19 @@ impl Relation {
     /// A table, whose columns are laid out as [`Type::arrow`] says.
     pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
-        let columns = each(scan.schema().fields(), |field| match Type::of(field.data_type()) {
-            Some(of) => Ok(Attribute::new(field.name(), of)),
-            None => unsupported!("the type of the column {}, {}", field.name(), field.data_type()),
-        })?;
+        let columns = Self::of_schema(scan.schema().as_arrow())?.columns;
         let slots = scan.schema().columns().into_iter().zip(&columns).map(|(own, column)| (own.into(), column.slot.clone()));
         Ok(Self::new(plan::project(scan.clone(), slots.collect())?, columns))
     }
 
     /// No rows, in the columns of a table.
     pub fn of_schema(schema: &Schema) -> Result<Self> {
-        let columns = Type::of(&DataType::Struct(schema.fields().clone()));
-        Self::empty(columns.as_ref().and_then(Type::members).unwrap_or_default())
+        let member = |field: &FieldRef| match (field.metadata().get(Self::TYPE_KEY), Type::of(field.data_type())) {
+            (Some(ddl), _) => Ok(Member::new(field.name(), parse_type(ddl)?)),
+            (None, Some(of)) => Ok(Member::new(field.name(), of)),
+            (None, None) => unsupported!("the type of the column {}, {}", field.name(), field.data_type()),
+        };
+        Self::empty(&each(schema.fields(), member)?)
     }
 
     /// Whether it is plain, without running anything, that there are no rows.
@@ -54,9 +56,9 @@ impl Relation {
         if step == 0 {
             fail!("[FAILED_FUNCTION_CALL] The step of a range cannot be 0.");
         }
-        #[expect(deprecated, reason = "its successor needs a session, which a range has no use for")]
-        let numbers = datafusion::functions_table::range().function().call(&[start, end, step].map(lit))?;
-        Self::scan("range", provider_as_source(numbers))?.renamed(&["id".to_owned()])
+        let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
+        let args = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
+        Self::scan("range", provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))))
     }
 
     /// Rows of constants, in the columns `col1`, `col2` and so on.

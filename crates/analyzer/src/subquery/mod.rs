@@ -6,7 +6,7 @@ mod domain;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, ScalarValue, Spans};
+use datafusion::common::{Column, Spans};
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Subquery, lit};
@@ -83,14 +83,14 @@ pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
     let (mut last, first): (Vec<_>, Vec<_>) = plain.into_iter().partition(Expr::contains_outer);
     let mut outer = Outer(plan::filter(input, first)?);
     for mut test in joined {
-        let (kind, positive) = if let Expr::Not(test) = &test { (JoinType::LeftAnti, &**test) } else { (JoinType::LeftSemi, &test) };
-        let Some(matches) = outer.matches(positive)? else {
+        let Some(matches) = outer.matches(&test)? else {
             outer.attach(&mut test)?;
             last.push(test);
             continue;
         };
+        let kind = if matches.negated { JoinType::LeftAnti } else { JoinType::LeftSemi };
         outer.0 = plan::join(outer.0, matches.rows.clone(), kind, matches.tests(|equal| equal))?;
-        if kind == JoinType::LeftAnti && !matches.pairs.is_empty() {
+        if matches.negated && !matches.pairs.is_empty() {
             last.push(!outer.unknown(&matches)?);
         }
     }
@@ -111,6 +111,7 @@ struct Outer(LogicalPlan);
 /// The rows of an `EXISTS` or `IN`, and what makes one of them match an outer row.
 struct Matches {
     rows: LogicalPlan,
+    negated: bool,
     correlation: Vec<Expr>,
     /// For `IN`, each outer value and the inner one that it is compared with.
     pairs: Vec<(Expr, Expr)>,
@@ -133,21 +134,22 @@ impl Outer {
         Ok(())
     }
 
+    /// As in Spark, the answer is false where standard SQL has NULL.
     fn test(&mut self, test: &Expr) -> Result<Option<Expr>> {
         let Some(matches) = self.matches(test)? else { return Ok(None) };
         let found = self.mark(&matches, |equal| equal)?;
-        if matches.pairs.is_empty() {
-            return Ok(Some(found));
-        }
-        let unknown = (self.unknown(&matches)?, lit(ScalarValue::Boolean(None)));
-        Ok(Some(case([(found, lit(true)), unknown], Some(lit(false)))))
+        Ok(Some(match (matches.negated, matches.pairs.is_empty()) {
+            (false, _) => found,
+            (true, true) => !found,
+            (true, false) => !found.or(self.unknown(&matches)?),
+        }))
     }
 
     fn matches(&mut self, test: &Expr) -> Result<Option<Matches>> {
-        let (subquery, mut ours) = match test {
-            Expr::Exists(test) => (&test.subquery.subquery, vec![]),
-            Expr::InSubquery(InSubquery { expr, subquery, .. }) if let Expr::ScalarFunction(tuple) = &**expr => {
-                (&subquery.subquery, tuple.args.clone())
+        let (subquery, negated, mut ours) = match test {
+            Expr::Exists(test) => (&test.subquery.subquery, test.negated, vec![]),
+            Expr::InSubquery(InSubquery { expr, subquery, negated }) if let Expr::ScalarFunction(tuple) = &**expr => {
+                (&subquery.subquery, *negated, tuple.args.clone())
             }
             _ => return Ok(None),
         };
@@ -158,7 +160,7 @@ impl Outer {
             Some(lifted) => lifted,
             None => domain.decorrelate(subquery, false)?,
         };
-        Ok(Some(Matches { rows, correlation, pairs: ours.into_iter().zip(theirs).collect() }))
+        Ok(Some(Matches { rows, negated, correlation, pairs: ours.into_iter().zip(theirs).collect() }))
     }
 
     /// Whether any row matches.

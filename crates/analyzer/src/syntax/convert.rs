@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::tokens::ITSELF;
 use super::{Call, End, Frame, Node, Over, Window, data_type, literal};
 use crate::sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr, FunctionArg, FunctionArgExpr};
 use crate::{Result, each};
@@ -226,6 +227,9 @@ fn function(function: &ast::Function) -> Result<Node> {
             };
             call.ignore_nulls = *nulls == ast::NullTreatment::IgnoreNulls;
         }
+    }
+    if let (ITSELF, [value]) = (call.name.as_str(), call.args.as_slice()) {
+        return Ok(value.clone());
     }
     // These take a bare unit, as in `timestampadd(DAY, 1, t)`.
     let with_unit = match call.name.as_str() {

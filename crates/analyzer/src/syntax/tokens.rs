@@ -8,6 +8,9 @@ use crate::sqlparser::keywords::Keyword;
 use crate::sqlparser::parser::{Parser, ParserError};
 use crate::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+/// A function that only stands for its argument.
+pub const ITSELF: &str = "the value of";
+
 const MAX_NESTING: usize = 1000;
 
 /// A parser's result, which is either a syntax error or one of the analyzer's.
@@ -133,9 +136,9 @@ fn escape(rest: &str) -> (u32, usize) {
     coded.unwrap_or((letter.map_or(first.into(), |(_, code)| *code), first.len_utf8()))
 }
 
-/// Rewrites two short forms that sqlparser lacks: `TABLE t`, and `VALUES 1, 2`.
+/// Rewrites forms that sqlparser lacks: `TABLE t`, `VALUES 1, 2` and `PIVOT (sum(x) + 1 FOR …)`.
 fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
-    use Keyword::{ALL, DISTINCT, EXCEPT, FROM, INTERSECT, JOIN, MINUS, TABLE, UNION, VALUES};
+    use Keyword::{ALL, DISTINCT, EXCEPT, FROM, INTERSECT, JOIN, MINUS, PIVOT, TABLE, UNION, VALUES};
     let keyword = |token: &TokenWithSpan| match &token.token {
         Token::Word(word) => word.keyword,
         _ => Keyword::NoKeyword,
@@ -153,11 +156,12 @@ fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
                 tokens.splice(at..=at, spelled.map(TokenWithSpan::wrap));
             }
             (VALUES, Token::Number(..) | Token::SingleQuotedString(_) | Token::Minus) if starts_query => {
-                bracket_rows(&mut tokens, at + 1)?
+                bracket(&mut tokens, at + 1, None)?
             }
             (VALUES, Token::Word(_)) if before.is_none_or(|before| keyword(before) == FROM) => {
-                bracket_rows(&mut tokens, at + 1)?
+                bracket(&mut tokens, at + 1, None)?
             }
+            (PIVOT, Token::LParen) => bracket(&mut tokens, at + 2, Some(Token::make_word(ITSELF, Some('`'))))?,
             _ => {}
         }
         at += 1;
@@ -165,15 +169,22 @@ fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
     Ok(tokens)
 }
 
-fn bracket_rows(tokens: &mut Vec<TokenWithSpan>, start: usize) -> Parsed<()> {
+/// Puts each expression of a list in brackets, perhaps as the argument of a function.
+fn bracket(tokens: &mut Vec<TokenWithSpan>, start: usize, function: Option<Token>) -> Parsed<()> {
     let mut parser = parser(tokens[start..].to_vec());
-    let rows = parser.parse_comma_separated(|parser| {
+    let spans = parser.parse_comma_separated(|parser| {
         let from = parser.index();
-        parser.parse_expr().map(|_| (from, parser.index()))
+        let span = parser.parse_expr().map(|_| (from, parser.index()))?;
+        if function.is_some() && matches!(parser.peek_token().token, Token::Word(word) if word.keyword != Keyword::FOR) {
+            let _ = parser.parse_keyword(Keyword::AS);
+            parser.parse_identifier()?;
+        }
+        Ok(span)
     })?;
-    for (from, to) in rows.into_iter().rev() {
+    for (from, to) in spans.into_iter().rev() {
         tokens.insert(tokens.len().min(start + to), TokenWithSpan::wrap(Token::RParen));
-        tokens.insert(start + from, TokenWithSpan::wrap(Token::LParen));
+        let opening = function.clone().into_iter().chain([Token::LParen]);
+        tokens.splice(start + from..start + from, opening.map(TokenWithSpan::wrap));
     }
     Ok(())
 }

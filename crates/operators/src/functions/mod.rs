@@ -4,6 +4,7 @@ mod fold;
 mod kernel;
 mod reduce;
 mod sliding;
+mod window;
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -14,6 +15,7 @@ use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
 pub use self::kernel::Kernel;
 pub use self::reduce::Reduce;
 pub use self::sliding::Sliding;
+pub use self::window::IGNORING_NULLS;
 
 pub type Listed<F> = HashMap<String, Arc<F>>;
 
@@ -47,7 +49,7 @@ pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
 );
 
 pub static WINDOW: LazyLock<Listed<WindowUDF>> =
-    by_name!(datafusion_functions_window::all_default_window_functions());
+    by_name!(window::all());
 
 const SPARK_MARK: &[u8] = b"spark";
 

@@ -1,5 +1,7 @@
 //! A stage's plan as bytes. The enclave decodes only plans that its owners have granted.
 
+mod converter;
+
 use std::sync::Arc;
 
 use datafusion_common::{DataFusionError, Result, internal_err, not_impl_err};
@@ -8,27 +10,25 @@ use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
 use datafusion_proto::bytes::{
     physical_plan_from_bytes_with_proto_converter, physical_plan_to_bytes_with_proto_converter,
 };
-use datafusion_proto::physical_plan::{
-    DeduplicatingProtoConverter, PhysicalExtensionCodec, PhysicalProtoConverterExtension,
-};
+use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use prost::Message;
 
+use self::converter::Converter;
 use crate::{Plan, functions};
 use crate::shuffle::{EncodedInput, InputExec};
 use crate::table::WriteExec;
 
 pub fn encode(plan: Plan) -> Result<Vec<u8>> {
-    physical_plan_to_bytes_with_proto_converter(plan, &Codec, &DeduplicatingProtoConverter {})
+    physical_plan_to_bytes_with_proto_converter(plan, &Codec, &Converter::default())
         .map(Vec::from)
 }
 
-/// The deduplicating converter keeps a join and the scan below it sharing one dynamic filter.
 pub fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
     physical_plan_from_bytes_with_proto_converter(
         bytes,
         context,
         &Codec,
-        &DeduplicatingProtoConverter {},
+        &Converter::default(),
     )
 }
 
