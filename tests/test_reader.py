@@ -53,7 +53,7 @@ def test_parquet(spark, tmp_path):
     assert spark.read.load(f"file://{file}").collect() == [Row(n=1)]
     assert spark.read.parquet(file, file).count() == 2
     with pytest.raises(QueryError, match="schema"):
-        spark.read.schema("n INT").parquet(file)
+        spark.read.schema("n STRING").parquet(file)
     with pytest.raises(QueryError, match="header"):
         spark.read.parquet(file, header=True)
 
@@ -80,15 +80,16 @@ def test_a_path_without_data_is_named(spark, folder, name):
         spark.read.csv(folder / name)
 
 
-def test_partition_folders_are_refused_rather_than_skipped(spark, folder):
+def test_files_both_in_and_beside_partition_folders_are_refused(spark, folder):
     (folder / "year=2020").mkdir()
-    with pytest.raises(QueryError, match="year=2020"):
+    (folder / "year=2020" / "e.csv").write_text("e\n")
+    with pytest.raises(QueryError, match="partition folders"):
         spark.read.csv(folder)
 
 
 @pytest.mark.parametrize(
     ("key", "value"),
-    [("dateFormat", "dd/MM/yy"), ("mode", "DROPMALFORMED"), ("heder", True), ("header", "maybe")],
+    [("comment", "#"), ("mode", "DROPMALFORMED"), ("heder", True), ("header", "maybe")],
 )
 def test_an_option_that_cannot_be_honoured_is_named(spark, visits, key, value):
     with pytest.raises(QueryError, match=key):

@@ -9,12 +9,15 @@ from davy._native import QueryError
 from davy._unsupported import refuse
 from davy.sql import functions as F
 from davy.sql._paths import Partition
+from davy.sql.types import StructType
 
 if TYPE_CHECKING:
+    from davy.sql._sources import Source
     from davy.sql.dataframe import DataFrame
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _RESERVED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
+_UNEVEN = "the partition folders differ in their columns; read them one by one"
 _NUMBERS = ("int", "bigint", "double")
 
 
@@ -23,21 +26,30 @@ def folder_name(column: str, value: str | None) -> str:
     return f"{_escaped(column)}={_escaped(value) if value else _NULL}"
 
 
-def united(parts: Mapping[Partition, "DataFrame"]) -> "DataFrame":
+def read(
+    source: "Source", files: Mapping[Partition, list[str]], declared: StructType | None
+) -> "DataFrame":
     """The rows of every folder, each followed by its folders' values."""
-    layouts = {tuple(unquote(name) for name, _ in partition) for partition in parts}
-    if len(layouts) > 1 or len({tuple(part.dtypes) for part in parts.values()}) > 1:
-        raise QueryError("the partition folders differ in their columns; read them one by one")
+    layouts = {tuple(unquote(name) for name, _ in partition) for partition in files}
+    if len(layouts) > 1:
+        raise QueryError(_UNEVEN)
     (names,) = layouts
-    rows = [[None if text == _NULL else unquote(text) for _, text in key] for key in parts]
-    types = [_common_type(values) for values in zip(*rows, strict=True)]
-    frames = [
-        part.withColumns(
-            {n: F.lit(v).cast(t) for n, v, t in zip(names, values, types, strict=True)}
-        )
-        for part, values in zip(parts.values(), rows, strict=True)
-    ]
-    return _union(frames)
+    schema = declared
+    if schema is None and source.INFERS:
+        schema = source.read([file for group in files.values() for file in group], None).schema
+    if schema is not None:
+        keys = {name.lower() for name in names}
+        schema = StructType([field for field in schema if field.name.lower() not in keys])
+    parts = [source.read(group, schema) for group in files.values()]
+    if len({tuple(part.dtypes) for part in parts}) > 1:
+        raise QueryError(_UNEVEN)
+    rows = [[None if text == _NULL else unquote(text) for _, text in key] for key in files]
+    given = {field.name.lower(): field.dataType for field in declared or ()}
+    for name, values in zip(names, zip(*rows, strict=True), strict=True):
+        type_ = given.get(name.lower()) or _common_type(values)
+        pairs = zip(parts, values, strict=True)
+        parts = [part.withColumn(name, F.lit(value).cast(type_)) for part, value in pairs]
+    return _union(parts)
 
 
 def _escaped(text: str) -> str:

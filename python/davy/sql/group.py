@@ -8,6 +8,7 @@ from davy._native import Expr, QueryError
 from davy._unsupported import Refusing
 from davy.errors import PySparkValueError
 from davy.sql import functions as F
+from davy.sql._map_order import in_spark_order
 from davy.sql.column import Column, column_of, required, value_of
 from davy.sql.types import NumericType
 
@@ -33,7 +34,7 @@ class GroupedData(Refusing):
         """The keys, then these aggregates. One dictionary may give a function for each column."""
         columns: Sequence[Any] = exprs
         if len(exprs) == 1 and isinstance(exprs[0], Mapping):
-            columns = [self._named(function, name) for name, function in exprs[0].items()]
+            columns = [self._named(exprs[0][name], name) for name in in_spark_order(exprs[0])]
         if not columns:
             raise PySparkValueError("agg takes one aggregate or more")
         return self._aggregate([required(column, "an aggregate") for column in columns])

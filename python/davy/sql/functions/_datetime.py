@@ -224,6 +224,11 @@ def try_to_timestamp(col: ColumnOrName, format: ColumnOrName | None = None) -> C
     return call("try_to_timestamp", col, *given(format))
 
 
+def to_timestamp_ltz(timestamp: ColumnOrName, format: ColumnOrName | None = None) -> Column:
+    """The value as a timestamp."""
+    return call("to_timestamp_ltz", timestamp, *given(format))
+
+
 def to_timestamp_ntz(timestamp: ColumnOrName, format: ColumnOrName | None = None) -> Column:
     """The value as a timestamp with no time zone."""
     return call("to_timestamp_ntz", timestamp, *given(format))

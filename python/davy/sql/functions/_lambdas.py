@@ -60,6 +60,13 @@ def map_filter(col: ColumnOrName, f: _Binary) -> Column:
     return call("map_filter", col, _lambda(f))
 
 
+def map_zip_with(
+    col1: ColumnOrName, col2: ColumnOrName, f: Callable[[Column, Column, Column], Column]
+) -> Column:
+    """The keys of both maps, each with `f(key, first value, second value)`."""
+    return call("map_zip_with", col1, col2, _lambda(f))
+
+
 def transform_keys(col: ColumnOrName, f: _Binary) -> Column:
     """The map with each key replaced by `f(key, value)`."""
     return call("transform_keys", col, _lambda(f))
