@@ -124,7 +124,7 @@ impl Session {
     }
 
     fn read_parquet(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Frame> {
-        let options = CsvOptions::new(None, None, true, ",", None, false)?;
+        let options = CsvOptions::new(None, None, true, ",", None, false, false)?;
         self.frame(py, async |session| {
             session.read_files(&paths, Format::Parquet, &options.0).await
         })
@@ -184,7 +184,7 @@ impl Session {
 #[pymethods]
 impl CsvOptions {
     #[new]
-    #[pyo3(signature = (*, schema=None, header=None, infer=true, separator=",", null=None, spark_rules=false))]
+    #[pyo3(signature = (*, schema=None, header=None, infer=true, separator=",", null=None, spark_rules=false, backslashes=false))]
     fn new(
         schema: Option<String>,
         header: Option<bool>,
@@ -192,13 +192,14 @@ impl CsvOptions {
         separator: &str,
         null: Option<String>,
         spark_rules: bool,
+        backslashes: bool,
     ) -> PyResult<Self> {
         let &[separator] = separator.as_bytes() else {
             return Err(QueryError::new_err(
                 "not supported: a separator that is not one ASCII character",
             ));
         };
-        Ok(Self(client::CsvOptions { schema, header, infer, separator, null, spark_rules }))
+        Ok(Self(client::CsvOptions { schema, header, infer, separator, null, spark_rules, backslashes }))
     }
 }
 

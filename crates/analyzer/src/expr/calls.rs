@@ -170,7 +170,7 @@ impl Scope<'_> {
             ("typeof", [value]) => Value::string(&value.of.to_string()),
             ("date_part", [_, _]) => self.extract(arg(0), arg(1))?,
             ("grouping", [_]) | ("grouping_id", _) => self.grouping(name, args)?,
-            ("current_timestamp" | "now", []) => borrowed("now", vec![])?,
+            ("current_timestamp" | "now", []) => self.cast(borrowed("now", vec![])?, &Type::Timestamp)?,
             ("monotonically_increasing_id", []) => windows::row_id()?,
             ("rand" | "random" | "randn" | "uuid", [_]) => unsupported!("{name} with a seed"),
             ("rand" | "random", []) => borrowed("random", vec![])?,

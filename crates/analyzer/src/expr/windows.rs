@@ -57,10 +57,11 @@ impl Scope<'_> {
         let given = spec.text.1.clone();
         let mut text = format!("{name}({})", texts(&args));
         let value = match (name, args.as_slice()) {
-            ("nth_value", [value, place]) => {
+            ("nth_value", [value, place, flag @ ..]) if flag.len() < 2 => {
+                let ignore_nulls = call.ignore_nulls || flag.iter().any(|flag| flag.expr == lit(true));
                 let args = vec![value.expr.clone(), lit(positive(place, "The place")?)];
-                let text = if call.ignore_nulls { text + " ignore nulls" } else { text };
-                return self.framed_value(call, name, args, call.ignore_nulls, value.clone().written(text));
+                let text = format!("{name}({}, {}){}", value.text, place.text, if ignore_nulls { " ignore nulls" } else { "" });
+                return self.framed_value(call, name, args, ignore_nulls, value.clone().written(text));
             }
             ("lag" | "lead", [value, rest @ ..]) if rest.len() < 3 => {
                 let offset = rest.first().cloned().unwrap_or(Value::int(1));

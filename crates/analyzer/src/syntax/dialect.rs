@@ -57,6 +57,8 @@ impl Dialect for Spark {
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr>> {
         let operator = if parser.parse_keyword(Keyword::DIV) {
             "div"
+        } else if parser.parse_one_of_keywords(&[Keyword::RLIKE, Keyword::REGEXP]).is_some() {
+            "rlike"
         } else if parser.consume_token(&Token::ShiftLeft) {
             "<<"
         } else if parser.consume_tokens(&[Token::Gt, Token::Gt]) {

@@ -28,6 +28,9 @@ pub enum Source {
 
 impl Statement {
     pub fn parse(text: &str) -> Result<Self> {
+        if text.split_once("${").is_some_and(|(_, rest)| rest.contains('}')) {
+            unsupported!("substituting variables such as ${{name}}; pass parameters instead");
+        }
         parse(text, |parser| {
             if let Some(with) = parser.maybe_parse(with_before_insert)? {
                 return insert(parser, Some(with));

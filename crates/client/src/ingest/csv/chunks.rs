@@ -7,6 +7,8 @@ use std::sync::Arc;
 use csv::{ErrorKind, ReaderBuilder, StringRecord};
 use flate2::read::MultiGzDecoder;
 
+use super::CsvOptions;
+use super::backslash::Backslashes;
 use crate::ingest::{first_bytes, open};
 use crate::{Error, Result};
 
@@ -34,11 +36,15 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    pub fn open(path: &Path, separator: u8) -> Result<Self> {
-        let file: Box<dyn Read> = match first_bytes(path)?[..] {
+    pub fn open(path: &Path, options: &CsvOptions) -> Result<Self> {
+        let separator = options.separator;
+        let mut file: Box<dyn Read> = match first_bytes(path)?[..] {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(open(path)?)),
             _ => Box::new(open(path)?),
         };
+        if options.backslashes {
+            file = Box::new(Backslashes::new(file, separator));
+        }
         Ok(Self { path: path.into(), separator, file: Some(file), rest: Vec::new(), line: 1 })
     }
 

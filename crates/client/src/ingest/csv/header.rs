@@ -32,7 +32,7 @@ impl<'a> Layout<'a> {
         layout.names = match table.or(declared) {
             Some(schema) => names(schema),
             None => {
-                let chunk = Chunks::open(first, options.separator)?.next().transpose()?;
+                let chunk = Chunks::open(first, options)?.next().transpose()?;
                 let row = chunk.map(|chunk| chunk.first_row()).transpose()?.flatten();
                 let (row, _) = row.ok_or_else(|| Error::unreadable(first, "it is empty"))?;
                 layout.read_names(&row).0

@@ -3,6 +3,7 @@
 //! Types are guessed from the start of the first file. If a later value does not fit the guess, all
 //! the files are read for their types and sealed again, so the outcome is always that of a full pass.
 
+mod backslash;
 mod chunks;
 mod columns;
 mod header;
@@ -36,6 +37,8 @@ pub struct CsvOptions {
     /// Without this or a schema, every column is a string.
     pub infer: bool,
     pub separator: u8,
+    /// Whether a quote within quotes has a backslash before it, and is not doubled.
+    pub backslashes: bool,
     /// The text that means NULL, besides the empty field.
     pub null: Option<String>,
     /// Read values as `spark.read` does, rather than as people mean them.
@@ -62,7 +65,7 @@ pub async fn seal(sealer: &Sealer<'_>, paths: &[PathBuf], options: &CsvOptions) 
         .transpose()?;
     let layout = Layout::new(&paths[0], options, declared.as_ref(), sealer.draft.schema.as_ref())?;
     let chunks =
-        || paths.iter().flat_map(|path| layout.place(Chunks::open(path, options.separator)));
+        || paths.iter().flat_map(|path| layout.place(Chunks::open(path, options)));
     let write = async |parser: &Arc<Parser>| {
         let piece = |placed: Result<Placed>| {
             let (parser, placed) = (parser.clone(), placed?);
