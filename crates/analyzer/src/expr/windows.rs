@@ -9,7 +9,7 @@ use datafusion::logical_expr::{
     Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition, cast, lit,
 };
 use davy_functions::Type;
-use davy_operators::functions::{Sliding, WINDOW, find};
+use davy_operators::functions::{IGNORING_NULLS, Sliding, WINDOW, find};
 
 use super::aggregates::each_aggregate;
 use super::calls::wrong_count;
@@ -57,10 +57,11 @@ impl Scope<'_> {
         let given = spec.text.1.clone();
         let mut text = format!("{name}({})", texts(&args));
         let value = match (name, args.as_slice()) {
-            ("nth_value", [value, place]) => {
+            ("nth_value", [value, place, flag @ ..]) if flag.len() < 2 => {
+                let ignore_nulls = call.ignore_nulls || flag.iter().any(|flag| flag.expr == lit(true));
                 let args = vec![value.expr.clone(), lit(positive(place, "The place")?)];
-                let text = if call.ignore_nulls { text + " ignore nulls" } else { text };
-                return self.framed_value(call, name, args, call.ignore_nulls, value.clone().written(text));
+                let text = format!("{name}({}, {}){}", value.text, place.text, if ignore_nulls { " ignore nulls" } else { "" });
+                return self.framed_value(call, name, args, ignore_nulls, value.clone().written(text));
             }
             ("lag" | "lead", [value, rest @ ..]) if rest.len() < 3 => {
                 let offset = rest.first().cloned().unwrap_or(Value::int(1));
@@ -98,7 +99,9 @@ impl Scope<'_> {
                 params.args[0] = case([(*filter, params.args[0].clone())], None);
             }
             let can_retract = matches!(function.name(), "count" | "min" | "max") || function.name() == "sum" && !value.of.is_floating();
-            let function = match spec.frame.is_ever_expanding() || can_retract {
+            // The optimizer may run a frame backwards, which would show in a list.
+            let only_grows = spec.frame.is_ever_expanding() && function.name() != "array_agg";
+            let function = match only_grows || can_retract {
                 true => function,
                 false => Sliding::function(function),
             };
@@ -194,7 +197,8 @@ impl Spec {
     }
 
     fn function(&self, name: &str, args: Vec<Expr>, ignore_nulls: bool) -> Result<Expr> {
-        Ok(self.apply(find(&WINDOW, name)?.into(), args, ignore_nulls.then_some(NullTreatment::IgnoreNulls)))
+        let name = format!("{name}{}", if ignore_nulls { IGNORING_NULLS } else { "" });
+        Ok(self.apply(find(&WINDOW, &name)?.into(), args, None))
     }
 
     fn ranking(&mut self, name: &str, args: Vec<Expr>) -> Result<Value> {
