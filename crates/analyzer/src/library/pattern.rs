@@ -66,6 +66,7 @@ impl Pattern {
     pub fn accepts(&self, of: &Type, letters: &mut Letters) -> bool {
         match (self, of) {
             (Self::Exact(only), _) => of == only,
+            (Self::Array(element), Type::Void) => !matches!(**element, Self::Letter('E')),
             (Self::Any, _) | (_, Type::Void) => true,
             (Self::Letter(letter), _) => letters.widen(*letter, of),
             (Self::Implicit(to), _) => implicit(of, to),
