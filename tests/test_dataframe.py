@@ -166,6 +166,22 @@ def test_print_schema(spark, capsys):
     ]
 
 
+def test_in_a_self_join_a_column_means_the_side_that_it_was_taken_from(spark):
+    """Classic Spark calls these columns ambiguous, or drops the wrong one."""
+    staff = spark.createDataFrame([(1, None), (2, 1)], "id INT, boss INT")
+    bosses = staff.where("boss IS NULL")
+    pairs = staff.join(bosses, staff.boss == bosses.id)
+    assert pairs.select(staff.id, bosses.id).collect() == [(2, 1)]
+    assert pairs.drop(bosses.id).collect() == [(2, 1, None)]
+
+
+def test_a_notebook_gets_the_first_rows_with_markup_escaped(spark):
+    page = spark.createDataFrame([("<b>&",)] * 21, ["<i>"])._repr_html_()
+    assert page.count("<tr><td>&lt;b&gt;&amp;</td></tr>") == 20
+    assert "<th>&lt;i&gt;</th>" in page
+    assert "only showing top 20 rows" in page
+
+
 def test_row():
     row = Row("name", "home")("Ada", Row(city="London"))
     assert (row.name, row["name"], row[0], row[:1]) == ("Ada", "Ada", "Ada", ("Ada",))

@@ -26,7 +26,8 @@ class AttestationError(DavyError):
 
 class CsvOptions:
     """How to read CSV. With `schema` (DDL) and `header=None`, a first row is skipped if it
-    holds the columns' names. `spark_rules` infers types as Spark does (007 is the number 7)."""
+    holds the columns' names. `spark_rules` infers types as Spark does (007 is the number 7).
+    With `backslashes`, a quote within quotes follows a backslash instead of being doubled."""
 
     def __init__(
         self,
@@ -37,6 +38,7 @@ class CsvOptions:
         separator: str = ",",
         null: str | None = None,
         spark_rules: bool = False,
+        backslashes: bool = False,
     ) -> None: ...
 
 class Table:

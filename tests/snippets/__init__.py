@@ -17,9 +17,13 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy
+import pandas
+import pyarrow
 
 FOLDER = Path(__file__).parent
 TOPICS = sorted(file.stem for file in FOLDER.glob("*.txt"))
+REFUSED = "refused"
+"""The topic of snippets that Spark answers, and that Davy says are not supported."""
 
 # What Spark's and Davy's floating-point results must agree to.
 _DIGITS = 12
@@ -45,6 +49,15 @@ _COLUMNS = {
     "st STRUCT<a:INT,b:STRING>": [(1, "p"), (2, None), (3, "r"), None],
     "j STRING": ['{"a":1,"b":[2,3]}', '{"a":null}', "{}", None],
 }
+_STAFF = [
+    (1, "Ada", 10, None, 5200.0, date(2015, 3, 1)),
+    (2, "Bo", 10, 1, 4100.5, date(2018, 7, 15)),
+    (3, "Cy", 20, 1, 4100.5, date(2018, 7, 31)),
+    (4, "Di", 20, 3, None, date(2021, 12, 31)),
+    (5, "Ed O'Neil", None, 3, 2800.25, None),
+    (6, "Flo", 40, 5, 3900.0, date(2020, 2, 29)),
+]
+_TEAMS = [(10, "Research", "Oslo"), (20, "Sales", "Lima"), (30, "Legal", None)]
 _GAPS = [(1, 1.5, "a", True), (None, float("nan"), None, None), (3, None, "b", False), (None,) * 4]
 
 
@@ -75,9 +88,12 @@ def namespace(package, spark):
         "df": df,
         "few": df.select("id", "g", "n"),
         "other": spark.createDataFrame([("a", 10), ("c", 30), (None, 0)], "g STRING, v INT"),
+        "staff": spark.createDataFrame(_STAFF, ["id", "name", "team", "boss", "pay", "hired"]),
+        "teams": spark.createDataFrame(_TEAMS, ["team", "name", "city"]),
         "gaps": spark.createDataFrame(_GAPS, "i INT, x DOUBLE, s STRING, b BOOLEAN"),
         "odd": spark.createDataFrame([(1, 2, "x")], ["a.b", "c d", "e`f'"]),
-        **{each.__name__: each for each in (date, datetime, timedelta, Decimal, numpy)},
+        **{each.__name__: each for each in (date, datetime, timedelta, Decimal)},
+        **{each.__name__: each for each in (numpy, pandas, pyarrow)},
     }
 
 

@@ -1,16 +1,22 @@
 """Stores real PySpark's answer to each snippet that has none, or with `--all` to every snippet.
 
-It also stores PySpark's public names and signatures. Run it as `python -m tests.snippets.record`.
+It does the same for the output of each program in `tests/programs`, and stores PySpark's public
+names and signatures. Run it as `python -m tests.snippets.record`.
 """
 
 import inspect
+import io
 import json
 import os
+import runpy
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
+from unittest import mock
 
+from tests import datasets
 from tests.snippets import FOLDER, TOPICS, answer, namespace, recorded, snippets
 from tests.snippets.surface import CLASSES, parameters, public_names
 
@@ -24,6 +30,9 @@ def main():
         for topic in TOPICS:
             known = {} if "--all" in sys.argv else recorded(topic)
             _store(topic, {s: known.get(s) or _ask(s, names, scratch) for s in snippets(topic)})
+        for program in sorted((FOLDER.parent / "programs").glob("*.py")):
+            if "--all" in sys.argv or not program.with_suffix(".out").exists():
+                program.with_suffix(".out").write_text(_output(program), encoding="utf-8")
     _store("pyspark", _surface())
 
 
@@ -50,6 +59,13 @@ def _ask(snippet, names, scratch):
         return "error"
 
 
+def _output(program):
+    arguments = [program.name, str(datasets.folder())]
+    with mock.patch.object(sys, "argv", arguments), redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(str(program), run_name="__main__")
+    return printed.getvalue()
+
+
 def _surface():
     from pyspark import sql
     from pyspark.sql import functions, types
@@ -58,7 +74,9 @@ def _surface():
         "functions": {
             name: parameters(value)
             for name, value in sorted(vars(functions).items())
-            if name in functions.__all__ and inspect.isfunction(value)
+            if inspect.isfunction(value)
+            and value.__module__.startswith(functions.__name__)
+            and not name.startswith("_")
         },
         "types": dict.fromkeys(sorted(types.__all__)),
     }

@@ -41,7 +41,7 @@ def public_names(owner):
 
 def parameters(function):
     """A function's parameters with their defaults, or None for what is no function."""
-    if not inspect.isroutine(function):
+    if not (inspect.isroutine(function) and callable(function)):
         return None
     listed = inspect.signature(function).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in listed if each.name != "self"]

@@ -1,5 +1,6 @@
 """Translates types among their three forms: `DataType`, Arrow and DDL."""
 
+import re
 from collections.abc import Iterable
 from itertools import combinations_with_replacement
 
@@ -10,6 +11,7 @@ from davy._unsupported import refuse
 from davy.errors import PySparkTypeError
 from davy.sql import types as T
 
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ARROW: dict[T.DataType, pa.DataType] = {
     T.NullType(): pa.null(),
     T.BooleanType(): pa.bool_(),
@@ -135,6 +137,28 @@ def to_sql(type_: T.DataType | str) -> str:
 def to_ddl(schema: T.StructType) -> str:
     """The DDL for a schema's columns."""
     return ", ".join(f"{quoted(field.name)} {to_sql(field.dataType)}" for field in schema)
+
+
+def declarations(schema: T.StructType, gap: str) -> list[str]:
+    """Each field as Spark prints it, with `gap` between its name and its type."""
+    return [
+        (field.name if _PLAIN_NAME.fullmatch(field.name) else quoted(field.name))
+        + gap
+        + _printed(field.dataType)
+        + ("" if field.nullable else " NOT NULL")
+        for field in schema
+    ]
+
+
+def _printed(type_: T.DataType) -> str:
+    match type_:
+        case T.ArrayType():
+            return f"ARRAY<{_printed(type_.elementType)}>"
+        case T.MapType():
+            return f"MAP<{_printed(type_.keyType)}, {_printed(type_.valueType)}>"
+        case T.StructType():
+            return f"STRUCT<{', '.join(declarations(type_, ': '))}>"
+    return type_.simpleString().upper()
 
 
 def quoted(name: str) -> str:

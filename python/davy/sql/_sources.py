@@ -41,7 +41,6 @@ class Csv(Source):
         "charset": UTF8,
         "encoding": UTF8,
         "enforceschema": ("true",),
-        "escape": ('"',),
         "ignoreleadingwhitespace": ("false",),
         "ignoretrailingwhitespace": ("false",),
         "mode": _MODES,
@@ -55,6 +54,7 @@ class Csv(Source):
         self._header = options.take_flag("header")
         self._infer = options.take_flag("inferschema")
         self._separator = options.take_separator()
+        self._backslashes = options.take_choice("escape", "\\", '"') == "\\"
         self._null = options.take("nullvalue")
         patterns = {
             T.DateType(): options.take("dateformat"),
@@ -81,6 +81,7 @@ class Csv(Source):
             separator=self._separator,
             null=self._null,
             spark_rules=True,
+            backslashes=self._backslashes,
         )
         return DataFrame(self._session, self._session._client.read_csv(files, options))
 

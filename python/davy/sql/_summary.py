@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from davy._unsupported import refuse
 from davy.sql import functions as F
 from davy.sql.column import Column
-from davy.sql.types import NumericType, StringType
+from davy.sql.types import DataType, DecimalType, NumericType, StringType
 
 if TYPE_CHECKING:
     from davy.sql.dataframe import DataFrame
@@ -29,20 +29,24 @@ def summary(source: "DataFrame", statistics: Sequence[str]) -> "DataFrame":
         for place, field in enumerate(source.schema)
         if isinstance(field.dataType, NumericType | StringType)
     }
+    # Beside a distinct count, Spark's percentiles of decimals keep their trailing zeros.
+    trims = "count_distinct" not in map(str.lower, statistics)
     aggregates, cells = [F.count("*")], []
     for statistic in statistics:
         cells.append(F.lit(statistic))
         for place, field in described.items():
-            value = source[place]
-            number = value.try_cast("double") if field.dataType == StringType() else value
+            value = _statistic(statistic, source[place], field.dataType)
+            if trims and statistic.endswith("%") and isinstance(field.dataType, DecimalType):
+                value = _as_double_text(value)
             name = f"cell{len(cells)}"
-            aggregates.append(_statistic(statistic, value, number).cast("string").alias(name))
+            aggregates.append(value.cast("string").alias(name))
             cells.append(F.col(name))
     table = source.agg(*aggregates).select(F.stack(F.lit(len(statistics)), *cells))
     return table.toDF("summary", *(field.name for field in described.values()))
 
 
-def _statistic(name: str, value: Column, number: Column) -> Column:
+def _statistic(name: str, value: Column, type_: DataType) -> Column:
+    number = value.try_cast("double") if type_ == StringType() else value
     if name.lower() in _OF_VALUES:
         return _OF_VALUES[name.lower()](value)
     if name.lower() in _OF_NUMBERS:
@@ -51,3 +55,10 @@ def _statistic(name: str, value: Column, number: Column) -> Column:
         return F.percentile_approx(number, float(name[:-1]) / 100)
     known = ", ".join([*_OF_VALUES, *_OF_NUMBERS])
     refuse(f"the statistic '{name}'", f"use {known}, or a percentile such as 90%")
+
+
+def _as_double_text(decimal: Column) -> Column:
+    """Spark's percentile of decimals has a double's digits, but never an exponent."""
+    text = decimal.cast("double").cast("string")
+    trimmed = F.regexp_replace(decimal.cast("string"), r"\.0*$|(\.\d*[1-9])0*$", "$1")
+    return F.when(text.contains("E"), trimmed).otherwise(text)

@@ -22,9 +22,9 @@ class DataFrameReader(Refusing):
     """Seals plain files on this machine into a temporary table. Each option is honoured or refused.
 
     Every format takes `recursiveFileLookup` and `pathGlobFilter`. CSV also takes `header`,
-    `inferSchema`, `sep` (or `delimiter`), `nullValue`, `dateFormat` and `timestampFormat`, JSON
-    `multiLine` and `primitivesAsString`, and text `wholetext`. A malformed row is always an error.
-    Folders such as `year=2020` add columns.
+    `inferSchema`, `sep` (or `delimiter`), `escape`, `nullValue`, `dateFormat` and
+    `timestampFormat`, JSON `multiLine` and `primitivesAsString`, and text `wholetext`. A malformed
+    row is always an error. Folders such as `year=2020` add columns.
     """
 
     def __init__(self, session: "SparkSession") -> None:

@@ -148,7 +148,10 @@ class SparkSession(Refusing):
         `schema` is DDL, a `StructType`, or just the columns' names. Without types, a Python int is
         a bigint, a float a double, and a datetime a timestamp. Every row is looked at and checked.
         """
-        return DataFrame(self, self._client.read_arrow(to_table(data, schema)))
+        table = to_table(data, schema)
+        # A DataFrame's names may repeat, unlike a table's.
+        numbered = table.rename_columns([f"_{place}" for place in range(table.num_columns)])
+        return DataFrame(self, self._client.read_arrow(numbered)).toDF(*table.column_names)
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
         """No rows, with these columns."""

@@ -297,6 +297,12 @@ class StructType(DataType):
     def jsonValue(self) -> Any:
         return {"type": "struct", "fields": [member.jsonValue() for member in self.fields]}
 
+    def toDDL(self) -> str:
+        """The columns as SQL declares them, such as `id INT NOT NULL,name STRING`."""
+        from davy.sql._schemas import declarations
+
+        return ",".join(declarations(self, " "))
+
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> "StructType":
         """The schema whose `jsonValue` this is."""
