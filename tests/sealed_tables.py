@@ -42,7 +42,8 @@ def open_table(davy, name):
     magic, salt, ciphertext = sealed[:8], sealed[8:40], sealed[40:]
     assert magic == b"DAVYMAN1"
     key = HKDF(SHA256(), 32, salt, magic + table).derive(_derive(davy.home, b"table key", table))
-    fields = _fields(AESGCM(key).decrypt(bytes(12), ciphertext, magic + salt))
+    padded = iter(AESGCM(key).decrypt(bytes(12), ciphertext, magic + salt))
+    fields = _fields(bytes(next(padded) for _ in range(_varint(padded))))
     files = [_file(davy.store, _fields(entry)) for entry in fields[6]]
     return SealedTable(manifest, fields[1][0].decode(), fields[2][0], files)
 

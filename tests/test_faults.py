@@ -173,3 +173,17 @@ def test_a_job_that_fails_after_a_shuffle_leaves_nothing(davy, kit, statement):
     assert "zero" in davy.fails(1, "sql", statement + query, *CUT, env=kit.env).lower()
     assert Kind.DONE in {frame.kind for frame in kit.frames}
     assert len(attempts(kit)) == len(set(attempts(kit))), "a query's own error is not retried"
+
+
+def test_an_overwrite_that_was_held_up_does_not_undo_an_append(tmp_path, kit):
+    davy = Davy(tmp_path)
+    davy.ok("sql", "CREATE TABLE t AS SELECT 1 AS n")
+
+    def attempt(host, order):
+        davy.ok("sql", "INSERT INTO t VALUES (2)")
+        return host.run(order)
+
+    kit.adversary = Adversary(attempt=attempt)
+    error = davy.fails(1, "sql", "INSERT OVERWRITE t SELECT n + 10 FROM t", env=kit.env)
+    assert "another writer" in error
+    assert davy.rows("SELECT n FROM t ORDER BY n") == [{"n": 1}, {"n": 2}]

@@ -7,11 +7,15 @@ from pathlib import Path
 from random import Random
 
 from tests.sql import casefile
+from tests.sql.answers import Failure
 from tests.sql.compare import difference, is_ordered
 from tests.sql.engines import davy_engine, spark_engine
 from tests.sql.generated_tables import EDGE_ROWS
 from tests.sql.grammar import Grammar
 from tests.sql.tables import TABLES
+
+# Java can split a surrogate pair, which no UTF-8 string can show. Davy refuses that by name.
+_HALF_A_CHARACTER = "Cutting a character in half"
 
 DEPTHS = {"expressions": 6, "queries": 4}
 GRAMMARS = {kind: Grammar(kind) for kind in DEPTHS}
@@ -24,7 +28,10 @@ def draw(kind, seed):
 
 def compare(spark, davy, sql):
     """None if both give the same answer, or else how they differ."""
-    return difference(spark.ask(sql), davy.ask(sql), is_ordered(sql))
+    got = davy.ask(sql)
+    if isinstance(got, Failure) and _HALF_A_CHARACTER in got.reason:
+        return None
+    return difference(spark.ask(sql), got, is_ordered(sql))
 
 
 def hunt(spark, davy, kind, seeds):

@@ -45,7 +45,8 @@ pub struct Table {
 pub struct Draft {
     /// The table's name and id, unless it is temporary.
     target: Option<(String, Id)>,
-    existed: bool,
+    /// The table's version when the write began, if it had one.
+    began_at: Option<u64>,
     mode: Mode,
     /// Where the files go. No other write uses it.
     pub folder: ObjectName,
@@ -63,7 +64,7 @@ impl Catalog {
     }
 
     pub async fn find(&self, name: &str) -> Result<Option<Arc<Table>>> {
-        let name = name.to_lowercase();
+        let name = unqualified(name);
         match self.home.pins()?.get(&name) {
             Some(pin) => Ok(Some(Arc::new(self.load(&name, pin).await?))),
             None => Ok(None),
@@ -91,7 +92,7 @@ impl Catalog {
         };
         Ok(Some(Draft {
             folder: self.folder(id).child(random_id()),
-            existed: pins.contains_key(&name),
+            began_at: pins.get(&name).map(|pin| pin.version),
             target: Some((name, id)),
             mode,
             schema,
@@ -101,7 +102,7 @@ impl Catalog {
     pub fn begin_temporary(&self) -> Draft {
         Draft {
             target: None,
-            existed: false,
+            began_at: None,
             mode: Mode::Error,
             folder: self.folder(self.temporary).child(random_id()),
             schema: None,
@@ -143,7 +144,7 @@ impl Catalog {
     /// Forgets a table and deletes all its versions. Returns whether there was one.
     pub async fn remove(&self, name: &str) -> Result<bool> {
         let mut locked = self.home.lock()?;
-        let Some(pin) = locked.pins.remove(&name.to_lowercase()) else { return Ok(false) };
+        let Some(pin) = locked.pins.remove(&unqualified(name)) else { return Ok(false) };
         locked.save()?;
         self.store.remove_folder(&self.folder(pin.table.parse()?)).await?;
         Ok(true)
@@ -175,6 +176,10 @@ impl Catalog {
         };
         match locked.pins.get(name) {
             Some(pin) if pin.table != id.to_string() => return Err(changed()),
+            // Its rows may come from the version that it began at, and would undo those since.
+            Some(pin) if draft.mode == Mode::Overwrite && draft.began_at != Some(pin.version) => {
+                return Err(changed());
+            }
             Some(pin) => {
                 (manifest.version, manifest.parent) = (pin.version + 1, Some(parent(pin)?));
                 if draft.mode == Mode::Append {
@@ -185,7 +190,7 @@ impl Catalog {
                     manifest.files.splice(..0, earlier.manifest.files);
                 }
             }
-            None if draft.existed => return Err(changed()),
+            None if draft.began_at.is_some() => return Err(changed()),
             None => {}
         }
         locked.pins.insert(name.clone(), self.put(*id, &manifest).await?);
@@ -241,8 +246,15 @@ pub fn no_such_table(name: &str) -> Error {
     Error::Query(format!("there is no table {name}; `davy tables` lists those that this home has"))
 }
 
+/// `Default.T` and `` `t` `` are the table `t`.
+fn unqualified(name: &str) -> String {
+    let name = name.to_lowercase().replace('`', "");
+    let prefixes = ["spark_catalog.default.", "default."];
+    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name).to_owned()
+}
+
 fn table_name(name: &str) -> Result<String> {
-    let name = name.to_lowercase();
+    let name = unqualified(name);
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
         refuse!("{name:?} is not a valid table name; use letters, digits and underscores");
     }

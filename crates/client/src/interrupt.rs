@@ -1,8 +1,12 @@
 //! Stopping a call from another thread.
 
+use std::time::Duration;
+
 use tokio::sync::watch;
 
 use crate::{Error, Result};
+
+const GRACE: Duration = Duration::from_secs(10);
 
 /// An interruption arrives as an ordinary error, so every clean-up that follows a failure runs.
 #[derive(Clone, Default)]
@@ -15,6 +19,18 @@ impl Interrupt {
 
     pub fn clear(&self) {
         self.0.send_replace(false);
+    }
+
+    /// Lets interrupted work clean up, but not for as long as a store cares to keep it waiting.
+    pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let overdue = async {
+            let _ = self.or(std::future::pending::<Result<()>>()).await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            () = overdue => Err(Error::Interrupted),
+        }
     }
 
     pub(crate) async fn or<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

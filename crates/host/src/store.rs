@@ -1,6 +1,7 @@
 //! A folder, an S3 prefix or an HDFS folder, behind one interface.
 
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::{fs, io};
 use bytes::Bytes;
 use davy_wire::ObjectName;
 use davy_wire::order::printable;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use hdfs_native_object_store::HdfsObjectStore;
 use object_store::aws::AmazonS3Builder;
 use object_store::buffered::BufWriter;
@@ -20,7 +21,7 @@ use url::Url;
 
 use crate::folder;
 
-/// A store cannot make a listing go on for ever.
+/// A store cannot make a listing fill memory.
 const MAX_LISTED: usize = 1 << 22;
 
 #[derive(Clone)]
@@ -94,7 +95,11 @@ impl Store {
             }
             Ok(data.into())
         };
-        match read.await {
+        // The HDFS client panics on some replies, such as a file that shrinks while it is opened.
+        let Ok(read) = AssertUnwindSafe(read).catch_unwind().await else {
+            return Err(self.failed(&io::Error::other("its reply made no sense")));
+        };
+        match read {
             Ok(data) => Ok(data),
             Err(error @ object_store::Error::NotFound { .. }) => Err(self.error(object, &error)),
             // Stores call a range that starts past the end an error; here it is a short object.

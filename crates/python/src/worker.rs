@@ -47,7 +47,7 @@ impl Worker {
                         let _running = running;
                         let mut slot = self.session.lock().unwrap_or_else(PoisonError::into_inner);
                         self.interrupt.clear();
-                        runtime().block_on(work(&mut slot))
+                        runtime().block_on(self.interrupt.bounded(work(&mut slot)))
                     },
                 )?;
                 let mut signal = Ok(());

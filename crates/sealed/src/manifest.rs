@@ -9,6 +9,7 @@ use crate::cipher::Envelope;
 use crate::keys::{FileKey, TableKey};
 use crate::{Digest, Violation};
 
+const PAD_TO: usize = 4 << 10;
 const ENVELOPE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN1" };
 
 #[derive(Clone, Message)]
@@ -81,7 +82,11 @@ pub struct EncodedFileRef {
 
 impl Manifest {
     pub fn seal(&self, key: &TableKey, table: Id) -> Vec<u8> {
-        ENVELOPE.seal(&key.0, &table.0, &Zeroizing::new(self.encode_to_vec()))
+        // The length of a varint says how large its value is, so the message is padded.
+        let len = (self.encoded_len() + prost::length_delimiter_len(self.encoded_len())).next_multiple_of(PAD_TO);
+        let mut plaintext = Zeroizing::new(vec![0; len]);
+        self.encode_length_delimited(&mut &mut plaintext[..]).expect("there is room for it");
+        ENVELOPE.seal(&key.0, &table.0, &plaintext)
     }
 
     /// Opens the one manifest whose sealed bytes hash to `pin`. An older one would decrypt too:
@@ -90,7 +95,7 @@ impl Manifest {
         if blake3::hash(sealed) != *pin {
             return Err(ENVELOPE.forged());
         }
-        Self::decode(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())
+        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())
     }
 
     pub fn rows(&self) -> u64 {

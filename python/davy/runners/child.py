@@ -1,5 +1,6 @@
 """A runner's entry point. Its arguments are the runner's name and then the host command."""
 
+import resource
 import sys
 
 from davy.runners import process, session
@@ -7,6 +8,8 @@ from davy.runners.engine import Engine
 from davy.runners.hadoop import HadoopStreaming
 from davy.runners.spark_classic import SparkClassic
 from davy.runners.spark_connect import SparkConnect
+
+_MAX_CONNECT_BYTES = 4 << 30
 
 
 def main() -> None:
@@ -19,5 +22,9 @@ def _engine(runner: str, host_command: list[str]) -> Engine:
     if runner == "hadoop":
         return HadoopStreaming(host_command)
     if runner.startswith("sc://"):
+        # A small compressed reply can unpack to any size.
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        if ceiling == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (_MAX_CONNECT_BYTES, ceiling))
         return SparkConnect(runner, host_command)
     return SparkClassic(runner.removeprefix("spark:"), host_command)

@@ -113,7 +113,8 @@ impl Scope<'_> {
             true => value.text.clone(),
             false => format!("{prefix}CAST({} AS {})", value.text, to.sql()),
         };
-        let form = value.name().map_or(Form::Computed, |name| Form::Titled(name.to_owned()));
+        let name = value.name().filter(|_| !matches!(value.form, Form::Field(_)));
+        let form = name.map_or(Form::Computed, |name| Form::Titled(name.to_owned()));
         let scope = Scope { lenient: lenient || self.lenient, ..self.clone() };
         Ok(Value { text, form, ..scope.cast(value, to)? })
     }

@@ -1,7 +1,7 @@
 //! Comparisons and conditions.
 
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Case, Expr, Operator, binary_expr, lit};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, binary_expr, lit};
 use davy_functions::{Member, Type};
 
 use super::arithmetic::mismatch;
@@ -65,7 +65,8 @@ impl Scope<'_> {
             _ => Operator::IsNotDistinctFrom,
         };
         let [a, b] = [comparable(&self.cast(a, &of)?)?, comparable(&self.cast(b, &of)?)?];
-        Ok(Value::boolean(binary_expr(a, operator, b)).written(text))
+        let test = if operator == Operator::Eq && b == lit(false) { negated(a) } else { binary_expr(a, operator, b) };
+        Ok(Value::boolean(test).written(text))
     }
 
     pub(crate) fn is_in(&self, value: Value, mut list: Vec<Value>) -> Result<Value> {
@@ -100,7 +101,7 @@ impl Scope<'_> {
 
     pub(crate) fn not(&self, value: Value) -> Result<Value> {
         let text = format!("(NOT {})", value.text);
-        Ok(Value::boolean(!self.coerce(value, &Type::Boolean, "NOT")?.expr).written(text))
+        Ok(Value::boolean(negated(self.coerce(value, &Type::Boolean, "NOT")?.expr)).written(text))
     }
 
     /// A value that decides something, which even a string cannot.
@@ -142,6 +143,15 @@ impl Scope<'_> {
         }
         let branches = values.into_iter().map(|value| (value.expr.clone().is_not_null(), value.expr));
         Ok(Value::new(case(branches, Some(last.expr)), of))
+    }
+}
+
+/// Takes NOT down to any `IN (subquery)`, for only `NOT IN` looks for NULL among its rows.
+fn negated(test: Expr) -> Expr {
+    match test {
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => negated(*left).or(negated(*right)),
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => negated(*left).and(negated(*right)),
+        other => !other,
     }
 }
 

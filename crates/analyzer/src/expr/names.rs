@@ -68,8 +68,13 @@ impl Scope<'_> {
                 value = self.imported(value)?;
             }
             return fields.iter().try_fold(value, |value, field| {
-                Ok(Value { form: Form::Named(field.clone()), ..self.get(value, Value::string(field))? })
+                Ok(Value { form: Form::Field(field.clone()), ..self.get(value, Value::string(field))? })
             });
+        }
+        if let [name] = parts
+            && ["current_date", "current_timestamp"].contains(&name.to_lowercase().as_str())
+        {
+            return self.apply(&name.to_lowercase(), vec![]);
         }
         let known = self.layers.iter().filter(|layer| matches!(layer, Layer::Columns(_)));
         let known: Vec<_> = known.flat_map(Layer::columns).map(|c| format!("`{}`", c.name)).collect();

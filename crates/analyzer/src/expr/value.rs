@@ -29,8 +29,8 @@ pub enum Form {
     Computed,
     Literal,
     Column(Box<Attribute>),
-    /// An alias, or a field of a struct.
     Named(String),
+    Field(String),
     /// Selected on its own, it has this name in place of its text.
     Titled(String),
 }
@@ -86,7 +86,7 @@ impl Value {
     pub(crate) fn name(&self) -> Option<&str> {
         match &self.form {
             Form::Column(column) => Some(&column.name),
-            Form::Named(name) => Some(name),
+            Form::Named(name) | Form::Field(name) => Some(name),
             _ => None,
         }
     }

@@ -62,9 +62,13 @@ impl Select {
         if let Some(test) = pending.having.take() {
             plan = subquery::filter(plan, test)?;
         }
-        plan = window::compute(subquery::attach(plan, pending.exprs())?, order, pending.exprs())?;
+        plan = subquery::attach(plan, pending.exprs())?;
+        for mut generator in std::mem::take(&mut pending.generators) {
+            plan = window::compute(plan, order, generator.arrays.iter_mut().map(|(array, _)| array).collect())?;
+            plan = generator.expand(plan)?;
+        }
+        plan = window::compute(plan, order, pending.exprs())?;
         plan = plan::filter(plan, pending.qualify.take())?;
-        plan = pending.generators.iter().try_fold(plan, |plan, generator| generator.expand(plan))?;
 
         let mut output = pending.project(Relation { order: order.to_vec(), ..Relation::new(plan, vec![]) })?;
         if aggregates {

@@ -11,6 +11,7 @@ use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, T
 use davy_functions::{Member, Type};
 
 use super::{Attribute, Relation};
+use crate::expr::Value;
 use crate::expr::coerce::{Widening, widest};
 use crate::syntax::{Node, parse_type};
 use crate::{Result, Scope, each, plan};
@@ -58,7 +59,10 @@ impl Relation {
         }
         let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
         let args = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
-        Self::scan("range", provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))))
+        let numbers = Self::scan("range", provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))))?;
+        // A range that reads no column cannot be encoded, so a test that always holds reads it.
+        let always = numbers.columns[0].value().expr.not_eq(Value::long(end).expr);
+        Ok(Self { plan: plan::filter(numbers.plan, [always])?, ..numbers })
     }
 
     /// Rows of constants, in the columns `col1`, `col2` and so on.

@@ -14,22 +14,21 @@ impl Scope<'_> {
             rows = Some(self.joins(rows, item)?);
         }
         views.iter().try_fold(rows.unwrap_or_else(Relation::unit), |rows, view| {
-            let call = Node::Alias(node(&view.lateral_view)?.into(), each(&view.lateral_col_alias, identifier)?);
+            let call = Node::Alias(node(&view.lateral_view)?.into(), each(view.lateral_col_alias.iter().filter(|name| !name.value.is_empty()), identifier)?);
             self.generate(&rows, &call, Some(&table_name(&view.lateral_view_name)?), view.outer)
         })
     }
 
-    /// A comma binds less tightly than `JOIN`, but a lateral item after one sees what came before.
+    /// In Spark a comma binds as tightly as `JOIN` does.
     fn joins(&self, before: Option<Relation>, item: &TableWithJoins) -> Result<Relation> {
-        let (mut rows, before) = match before {
-            Some(before) if is_lateral(&item.relation) => (self.join(&before, &item.relation, JoinKind::Inner, Matching::All)?, None),
-            before => (self.factor(&item.relation)?, before),
+        let first = match before {
+            Some(before) => self.join(&before, &item.relation, JoinKind::Inner, Matching::All)?,
+            None => self.factor(&item.relation)?,
         };
-        for join in &item.joins {
+        item.joins.iter().try_fold(first, |rows, join| {
             let (kind, matching) = operator(&join.join_operator)?;
-            rows = self.join(&rows, &join.relation, kind, matching)?;
-        }
-        before.map_or(Ok(rows.clone()), |before| before.join(self, &rows, JoinKind::Inner, &Matching::All))
+            self.join(&rows, &join.relation, kind, matching)
+        })
     }
 
     fn join(&self, left: &Relation, right: &TableFactor, kind: JoinKind, matching: Matching) -> Result<Relation> {

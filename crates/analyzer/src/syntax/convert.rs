@@ -218,6 +218,9 @@ fn function(function: &ast::Function) -> Result<Node> {
         },
         ..Call::default()
     };
+    if function.args == ast::FunctionArguments::None {
+        return Ok(Node::Name(vec![call.name]));
+    }
     if let ast::FunctionArguments::List(list) = &function.args {
         call.args = each(&list.args, argument)?;
         call.distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);

@@ -17,6 +17,8 @@ pub enum Statement {
     /// With no `columns`, values fill all of the table's: in order, unless `by_name`.
     Insert { table: String, overwrite: bool, by_name: bool, columns: Vec<String>, query: Box<Query> },
     Drop { name: String, view: bool, if_exists: bool },
+    /// `CACHE`, `UNCACHE` or `REFRESH` of this table, which change no answer.
+    Hint(String),
     ShowTables,
     Describe(String),
 }
@@ -35,16 +37,16 @@ impl Statement {
             if let Some(with) = parser.maybe_parse(with_before_insert)? {
                 return insert(parser, Some(with));
             }
-            match parser.parse_one_of_keywords(&[CREATE, INSERT, DROP, SHOW, DESCRIBE, DESC]) {
+            match parser.parse_one_of_keywords(&[CREATE, INSERT, DROP, SHOW, DESCRIBE, DESC, CACHE, UNCACHE, REFRESH]) {
                 Some(CREATE) => create(parser),
                 Some(INSERT) => insert(parser, None),
                 Some(DROP) => drop(parser),
                 Some(SHOW) if parser.parse_keyword(TABLES) => end(parser, Self::ShowTables),
                 Some(SHOW) => refuse(parser, "SHOW"),
-                Some(_) => {
+                Some(command) => {
                     let _ = parser.parse_keyword(TABLE);
                     let table = name(parser)?;
-                    end(parser, Self::Describe(table))
+                    end(parser, if matches!(command, DESCRIBE | DESC) { Self::Describe(table) } else { Self::Hint(table) })
                 }
                 None if parser.peek_one_of_keywords(COMMANDS).is_some() => refuse(parser, "the statement"),
                 None => Ok(Self::Query(parser.parse_query()?)),
@@ -54,8 +56,8 @@ impl Statement {
 }
 
 const COMMANDS: &[Keyword] = &[
-    ADD, ALTER, ANALYZE, BEGIN, CACHE, CALL, COMMENT, DECLARE, DELETE, EXECUTE, EXPLAIN, LOAD,
-    MERGE, MSCK, REFRESH, REPLACE, RESET, SET, TRUNCATE, UNCACHE, UPDATE, USE,
+    ADD, ALTER, ANALYZE, BEGIN, CALL, COMMENT, DECLARE, DELETE, EXECUTE, EXPLAIN, LOAD,
+    MERGE, MSCK, REPLACE, RESET, SET, TRUNCATE, UPDATE, USE,
 ];
 
 /// There is one database, and it has the name that Spark's first one has.

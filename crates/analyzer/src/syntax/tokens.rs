@@ -4,7 +4,7 @@ use datafusion::error::DataFusionError;
 
 use super::dialect::Spark;
 use crate::Result;
-use crate::sqlparser::keywords::Keyword;
+use crate::sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
 use crate::sqlparser::parser::{Parser, ParserError};
 use crate::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
@@ -161,12 +161,24 @@ fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
             (VALUES, Token::Word(_)) if before.is_none_or(|before| keyword(before) == FROM) => {
                 bracket(&mut tokens, at + 1, None)?
             }
+            (Keyword::VIEW, _) if before.is_some_and(|before| keyword(before) == Keyword::LATERAL) => end_view(&mut tokens, at + 1)?,
             (PIVOT, Token::LParen) => bracket(&mut tokens, at + 2, Some(Token::make_word(ITSELF, Some('`'))))?,
             _ => {}
         }
         at += 1;
     }
     Ok(tokens)
+}
+
+/// Gives a lateral view that names no columns an empty name, lest the next keyword be taken for one.
+fn end_view(tokens: &mut Vec<TokenWithSpan>, start: usize) -> Parsed<()> {
+    let mut parser = parser(tokens[start..].to_vec());
+    let _ = parser.parse_keyword(Keyword::OUTER);
+    parser.parse_expr()?;
+    if !parser.peek_keyword(Keyword::AS) && parser.parse_identifier().is_ok() && parser.peek_one_of_keywords(RESERVED_FOR_TABLE_ALIAS).is_some() {
+        tokens.insert(start + parser.index(), TokenWithSpan::wrap(Token::make_word("", Some('`'))));
+    }
+    Ok(())
 }
 
 /// Puts each expression of a list in brackets, perhaps as the argument of a function.

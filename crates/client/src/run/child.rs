@@ -1,4 +1,4 @@
-//! An untrusted child process, spoken to in lines. It is given no key and no way to the home.
+//! An untrusted child process, spoken to in lines. It is given no key, but runs as the same user.
 
 use std::ffi::OsString;
 use std::io;

@@ -192,7 +192,7 @@ impl Session {
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
         let fitted = self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
         let files = WriteExec::entries(&self.run(&fitted, Some(&draft.folder)).await?)?;
-        self.catalog.remove_strays(draft, &files).await?;
+        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
         Ok((schema, files))
     }
 

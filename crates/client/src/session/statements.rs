@@ -18,6 +18,7 @@ pub type Parameters = HashMap<String, Node>;
 /// A statement whose names are resolved.
 enum Command {
     Query(Relation),
+    Nothing,
     Write { table: String, mode: Mode, rows: Relation },
     CreateView { name: String, replace: bool, rows: Relation },
     Drop { name: String, view: bool, if_exists: bool },
@@ -33,6 +34,7 @@ impl Session {
     pub async fn sql(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Relation>> {
         match self.command(text, parameters).await? {
             Command::Query(rows) => return Ok(Some(rows)),
+            Command::Nothing => {}
             Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
             Command::CreateView { name, replace, rows } => self.create_view(&name, rows, replace)?,
             Command::Drop { name, .. } if self.drop_view(&name) => {}
@@ -88,6 +90,7 @@ impl Session {
                 Command::Write { table: table.clone(), mode: insert_mode(*overwrite), rows }
             }
             Statement::Drop { name, view, if_exists } => Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists },
+            Statement::Hint(name) => self.table(name).await.map(|_| Command::Nothing)?,
             Statement::ShowTables => Command::Query(self.show_tables()?),
             Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name).await?)?),
         })

@@ -91,6 +91,7 @@ impl<'a> Layout<'a> {
         let written: Vec<_> = row.iter().enumerate().map(name).collect();
         match (self.declared, self.options.header) {
             (None, Some(false)) => ((0..row.len()).map(|at| name((at, ""))).collect(), false),
+            (None, _) if self.options.spark_rules => (numbered(&written), true),
             (None, _) => (written, true),
             (Some(schema), Some(header)) => (names(schema), header),
             (Some(schema), None)
@@ -121,6 +122,12 @@ impl<'a> Layout<'a> {
                     && Column::new(field).is_ok_and(|mut column| !column.push(text, &rules))
             })
     }
+}
+
+/// Spark tells namesakes apart by their places.
+fn numbered(names: &[String]) -> Vec<String> {
+    let is_repeated = |name: &str| names.iter().filter(|other| other.to_lowercase() == name.to_lowercase()).count() > 1;
+    names.iter().enumerate().map(|(at, name)| if is_repeated(name) { format!("{name}{at}") } else { name.clone() }).collect()
 }
 
 fn names(schema: &Schema) -> Vec<String> {

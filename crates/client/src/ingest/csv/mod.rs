@@ -137,7 +137,7 @@ impl Parser {
                     self.misfit.store(true, Relaxed);
                     let column = self.schema.field(at);
                     let shown: String = text.chars().take(40).collect();
-                    refuse!("{shown:?} in the column {} is not a valid {}; if it means NULL, say so with --null", column.name(), types::name(column.data_type()));
+                    refuse!("{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {}", column.name(), types::name(column.data_type()), self.rules.null_option());
                 }
             }
             rows += 1;

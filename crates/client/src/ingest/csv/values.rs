@@ -20,6 +20,8 @@ pub enum Kind {
     Long,
     /// A `bigint` that a double would round.
     Identifier,
+    /// A whole number of this many digits, too long for a `bigint`. Only Spark's rules have it.
+    Decimal(u8),
     Double,
     Date,
     Timestamp,
@@ -42,6 +44,7 @@ impl Kind {
             | (Self::Int | Self::Long, wider @ (Self::Long | Self::Identifier | Self::Double)) => {
                 wider
             }
+            (Self::Int | Self::Long | Self::Decimal(_), wider @ (Self::Decimal(_) | Self::Double)) => wider,
             (Self::Date, Self::Timestamp) => Self::Timestamp,
             (narrower, wider) if narrower == wider => wider,
             _ => Self::Text,
@@ -52,6 +55,7 @@ impl Kind {
         match self {
             Self::Int => DataType::Int32,
             Self::Long | Self::Identifier => DataType::Int64,
+            Self::Decimal(digits) => DataType::Decimal128(digits, 0),
             Self::Double => DataType::Float64,
             Self::Date => DataType::Date32,
             Self::Timestamp => types::timestamp(),
@@ -68,6 +72,11 @@ impl Rules {
             spark: options.spark_rules,
             keep_digits: inferred && !options.spark_rules,
         }
+    }
+
+    /// The option by which a user names the text that means NULL.
+    pub fn null_option(&self) -> &str {
+        if self.spark { "nullValue. Turning bad values into NULL is not supported" } else { "--null" }
     }
 
     /// NULL in a column of any type.
@@ -88,6 +97,7 @@ impl Rules {
             Some(number) if i32::try_from(number).is_ok() => Kind::Int,
             Some(_) if self.double(text).is_some() => Kind::Long,
             Some(_) => Kind::Identifier,
+            None if self.spark && let Some(digits) = whole_digits(text) => Kind::Decimal(digits),
             None if self.double(text).is_some() => Kind::Double,
             None if self.date(text).is_some() => Kind::Date,
             None if self.timestamp(text).is_some() => Kind::Timestamp,
@@ -152,6 +162,11 @@ impl Rules {
     fn trim<'a>(&self, text: &'a str) -> &'a str {
         if self.spark { text } else { text.trim_ascii() }
     }
+}
+
+fn whole_digits(text: &str) -> Option<u8> {
+    let digits = text.parse::<i128>().ok()?.unsigned_abs().checked_ilog10()? as u8 + 1;
+    (digits <= davy_functions::MAX_DIGITS).then_some(digits)
 }
 
 /// `007` and `+4420` are a code and a telephone number, which a number type would spoil.
