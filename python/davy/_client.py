@@ -2,17 +2,29 @@
 
 from collections.abc import Callable
 
+from davy import _passphrase
 from davy._native import Session
 from davy.settings import PACKAGED_ENCLAVE, SettingError, Settings
 
 Progress = Callable[[int, int, int], None]
 
+BACKUP_REMINDER = (
+    "Note: the keys in {home} have no backup, and without them your tables cannot be opened. "
+    "Run `davy key backup FILE`: one backup also recovers the tables that you seal later."
+)
 
-def connect(settings: Settings, progress: Progress | None = None) -> Session:
+
+def connect(
+    settings: Settings, progress: Progress | None = None, passphrase: str | None = None
+) -> Session:
     """A configured session, which the caller must close."""
     # The enclave to expect is never a setting: a host that starts another must fail attestation.
     session = Session(
-        home=settings.home, store=settings.store, host=settings.host, enclave=PACKAGED_ENCLAVE
+        home=settings.home,
+        store=settings.store,
+        host=settings.host,
+        enclave=PACKAGED_ENCLAVE,
+        passphrase=passphrase or _passphrase.of(settings.home),
     )
     try:
         configure(session, settings, progress)

@@ -62,6 +62,7 @@ class Session:
         store: str,
         host: str,
         enclave: str,
+        passphrase: str | None = None,
     ) -> None:
         """`host` is the `davy-host` to start here; `enclave` is the binary to expect."""
 
@@ -78,6 +79,8 @@ class Session:
         """Set how later jobs run. `runner` is the command that starts a runner, or None for this
         machine. `progress(stage, finished, tasks)` is called from another thread."""
 
+    @property
+    def keeper(self) -> Keeper: ...
     @property
     def store(self) -> str:
         """The store's absolute path or URL."""
@@ -118,6 +121,37 @@ class Session:
 
     def close(self) -> None:
         """Stop the enclaves and remove temporary tables. Safe to call twice."""
+
+class Keeper:
+    """A session's keys, and the upkeep of its tables."""
+
+    @staticmethod
+    def is_protected(path: str) -> bool:
+        """Whether a home or a backup has a passphrase."""
+
+    @staticmethod
+    def restore(home: str, backup: str, passphrase: str | None) -> None: ...
+    def is_new(self) -> bool:
+        """Whether this session made the home."""
+
+    def is_backup_due(self) -> bool: ...
+    def public_key(self) -> str: ...
+    def back_up(self, to: str) -> None: ...
+    def catch_up(self) -> list[str]:
+        """Move pins forward to the store's heads, and name the tables that moved."""
+
+    def protect(self, passphrase: str | None) -> None:
+        """The session can commit nothing after this, or after `rotate`."""
+
+    def rotate(self) -> None: ...
+    def reencrypt(self, table: str) -> None: ...
+    def share(self, table: str, colleague: str, to: str) -> None: ...
+    def accept(self, invitation: str, owner: str, name: str | None) -> str: ...
+    def verify(self, table: str) -> list[str]:
+        """A line for each damaged or missing object."""
+
+    def vacuum(self, table: str | None, keep_seconds: int) -> tuple[int, int, list[str]]:
+        """How many versions and leftovers went, and the tables that running jobs held back."""
 
 class Expr:
     """An expression whose names are not yet resolved. `str` gives it roughly as SQL."""

@@ -18,6 +18,8 @@ pub enum Error {
     /// The caller: bad input, or a query that fails or is not supported.
     #[error("{0}")]
     Query(String),
+    #[error("another writer changed the table {0} meanwhile; nothing was written, so try again")]
+    Conflict(String),
     /// The surroundings: the home, the store, a host or the runner could not do its work.
     #[error("{0}")]
     Store(String),

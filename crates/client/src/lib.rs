@@ -15,7 +15,8 @@ mod session;
 mod storage;
 pub mod types;
 
-pub use catalog::{Mode, Table};
+pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
+pub use home::{Home, KEYS_FILE, is_protected};
 pub use error::{Error, Result};
 pub use ingest::{CsvOptions, Format};
 pub use interrupt::Interrupt;

@@ -34,7 +34,7 @@ pub fn to_python(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error {
-        Error::Query(_) => QueryError::new_err(message),
+        Error::Query(_) | Error::Conflict(_) => QueryError::new_err(message),
         Error::Store(_) => StoreError::new_err(message),
         Error::Integrity(_) => IntegrityError::new_err(message),
         Error::Attestation(_) => AttestationError::new_err(message),

@@ -3,6 +3,7 @@
 mod error;
 mod expr;
 mod frame;
+mod keeping;
 mod rows;
 mod session;
 mod worker;
@@ -23,6 +24,8 @@ mod native {
     use super::expr::Expr;
     #[pymodule_export]
     use super::frame::Frame;
+    #[pymodule_export]
+    use super::keeping::Keeper;
     #[pymodule_export]
     use super::rows::Rows;
     #[pymodule_export]

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use crate::error::QueryError;
 use crate::expr::Expr;
 use crate::frame::Frame;
+use crate::keeping::Keeper;
 use crate::worker::Worker;
 
 #[pyclass(frozen, module = "davy._native")]
@@ -34,18 +35,19 @@ pub struct Table {
 #[pymethods]
 impl Session {
     #[new]
-    #[pyo3(signature = (*, home, store, host, enclave))]
+    #[pyo3(signature = (*, home, store, host, enclave, passphrase=None))]
     fn new(
         py: Python<'_>,
         home: PathBuf,
         store: &str,
         host: PathBuf,
         enclave: PathBuf,
+        passphrase: Option<&str>,
     ) -> PyResult<Self> {
         let worker = Worker::default();
         worker.with_slot(py, async |slot| {
             *slot = Some(client::Session::open(
-                &home,
+                client::Home::open(&home, passphrase)?,
                 store,
                 Binaries { host, enclave },
                 worker.interrupt.clone(),
@@ -75,6 +77,11 @@ impl Session {
         });
         let settings = Settings { runner, enclaves, partitions, policy, allow_simulated, progress };
         self.0.call(py, async |session| session.configure(settings).await)
+    }
+
+    #[getter]
+    fn keeper(&self) -> Keeper {
+        Keeper(self.0.clone())
     }
 
     #[getter]

@@ -12,9 +12,9 @@ use crate::job::{Job, JobRef};
 use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
 use crate::{Digest, Violation};
 
-type Kem = hpke::kem::X25519HkdfSha256;
-type Kdf = hpke::kdf::HkdfSha256;
-type Aead = hpke::aead::ChaCha20Poly1305;
+pub(crate) type Kem = hpke::kem::X25519HkdfSha256;
+pub(crate) type Kdf = hpke::kdf::HkdfSha256;
+pub(crate) type Aead = hpke::aead::ChaCha20Poly1305;
 
 const MAGIC: &[u8; 8] = b"DAVYGRT1";
 const FORGED: Violation = Violation::Forged("grant");

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
+//!             ├─ sharing key (X25519) ── opens invitations
 //!             └─ TableKey ── seals that table's manifests, which hold its FileKeys
 //! Share (one for each owner and job) ─┬─ alone: seals the job, its result and its receipts
 //!                                     └─ with all the others: JobKey ── shuffles, partitioning
@@ -31,7 +32,7 @@ macro_rules! secrets {
 }
 
 secrets! {
-    /// The one secret that an owner must keep.
+    /// What an owner must keep. Each rotation adds one.
     RootSecret;
     /// Seals the manifests of one table.
     TableKey;
@@ -52,15 +53,6 @@ pub struct OwnerId(pub [u8; 32]);
 impl RootSecret {
     pub fn generate() -> Self {
         Self(random())
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        bytes.try_into().ok().map(Self)
-    }
-
-    /// For writing to the home, and nothing else.
-    pub fn expose(&self) -> &[u8; 32] {
-        &self.0
     }
 
     pub fn owner(&self) -> OwnerId {
@@ -148,7 +140,7 @@ impl FromStr for OwnerId {
 }
 
 /// HKDF-SHA-256. No label holds a zero byte, so no two (label, context) pairs give one input.
-fn derive(secret: &[u8], label: &'static [u8], context: &[u8]) -> [u8; 32] {
+pub(crate) fn derive(secret: &[u8], label: &'static [u8], context: &[u8]) -> [u8; 32] {
     let mut key = [0; 32];
     Salt::new(HKDF_SHA256, b"davy 1")
         .extract(secret)

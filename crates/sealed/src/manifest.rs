@@ -29,9 +29,12 @@ pub struct Manifest {
     pub schema: Vec<u8>,
     #[prost(message, repeated, tag = "6")]
     pub files: Vec<FileEntry>,
+    /// What made this version, such as `append`.
+    #[prost(string, tag = "7")]
+    pub operation: String,
 }
 
-/// The manifest of the version before, as the home pinned it.
+/// One particular manifest, as the home pinned it.
 #[derive(Clone, Message)]
 pub struct Parent {
     #[prost(bytes, tag = "1")]
@@ -91,8 +94,8 @@ impl Manifest {
 
     /// Opens the one manifest whose sealed bytes hash to `pin`. An older one would decrypt too:
     /// the pin is what defeats rollback.
-    pub fn open(sealed: &[u8], pin: &Digest, key: &TableKey, table: Id) -> Result<Self, Violation> {
-        if blake3::hash(sealed) != *pin {
+    pub fn open(sealed: &[u8], pin: &Parent, key: &TableKey, table: Id) -> Result<Self, Violation> {
+        if blake3::hash(sealed) != pin.digest[..] {
             return Err(ENVELOPE.forged());
         }
         Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())

@@ -53,6 +53,10 @@ impl ObjectName {
         Self(format!("{self}.{suffix}"))
     }
 
+    pub fn parent(&self) -> Option<Self> {
+        self.0.rsplit_once('/').map(|(parent, _)| Self(parent.to_owned()))
+    }
+
     pub fn is_child_of(&self, folder: &Self) -> bool {
         self.0.rsplit_once('/').is_some_and(|(parent, _)| parent == folder.0)
     }

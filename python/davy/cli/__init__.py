@@ -13,7 +13,10 @@ import click
 from davy._native import __version__
 from davy.cli import exits, options
 
-_COMMANDS = ("demo", "seal", "sql", "explain", "tables", "describe", "drop")
+_COMMANDS = (
+    *("demo", "seal", "sql", "explain", "tables", "describe", "history"),
+    *("verify", "unseal", "drop", "vacuum", "key"),
+)
 
 
 def main() -> NoReturn:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from davy._client import Progress, connect
+from davy._client import BACKUP_REMINDER, Progress, connect
 from davy._native import Session
 from davy.settings import Settings
 
@@ -65,12 +65,19 @@ def query_text(query: str | None, file: str | None) -> str:
         return text.read()
 
 
+def settings() -> Settings:
+    """From the running command's options and the environment."""
+    return Settings.resolve(click.get_current_context().ensure_object(dict))
+
+
 @contextmanager
-def session(progress: Progress | None = None) -> Iterator[Session]:
-    """The session for the running command's options and the environment."""
-    settings = Settings.resolve(click.get_current_context().ensure_object(dict))
-    with closing(connect(settings, progress)) as opened:
+def session(progress: Progress | None = None, passphrase: str | None = None) -> Iterator[Session]:
+    """The running command's session. If it succeeds, it may end with a reminder to back up."""
+    chosen, name = settings(), click.get_current_context().command.name
+    with closing(connect(chosen, progress, passphrase)) as opened:
         yield opened
+        if (opened.keeper.is_new() or name == "seal") and opened.keeper.is_backup_due():
+            click.echo(BACKUP_REMINDER.format(home=chosen.home), err=True)
 
 
 def _with(command: _F, *decorators: Callable[[_F], _F]) -> _F:

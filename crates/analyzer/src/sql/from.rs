@@ -2,7 +2,7 @@
 
 use crate::sqlparser::ast::{
     self, Expr, ExprWithAlias, FunctionArg, JoinConstraint, JoinOperator, NullInclusion, ObjectName, PivotValueSource,
-    TableAlias, TableFactor, TableWithJoins,
+    TableAlias, TableFactor, TableVersion, TableWithJoins,
 };
 use crate::syntax::{Node, argument, identifier, node, table_name};
 use crate::{JoinKind, Matching, Relation, Result, Scope, each};
@@ -44,9 +44,9 @@ impl Scope<'_> {
     fn factor(&self, factor: &TableFactor) -> Result<Relation> {
         let (rows, alias) = match factor {
             TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } => unsupported!("TABLESAMPLE"),
-            TableFactor::Table { name, alias, args: None, with_hints, with_ordinality: false, .. } if with_hints.is_empty() => {
+            TableFactor::Table { name, alias, args: None, version, with_hints, with_ordinality: false, .. } if with_hints.is_empty() => {
                 let name = table_name(name)?;
-                ((self.tables)(&name)?.copy()?.alias(&name), alias)
+                ((self.tables)(&format!("{name}{}", self.as_of(version.as_ref())?))?.copy()?.alias(&name), alias)
             }
             TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), with_ordinality: false, .. }
             | TableFactor::Function { name, alias, args, with_ordinality: false, .. } => {
@@ -65,6 +65,17 @@ impl Scope<'_> {
             other => unsupported!("{other} in FROM"),
         };
         aliased(rows, alias.as_ref())
+    }
+
+    /// What a table's name ends in when an earlier version is meant.
+    fn as_of(&self, version: Option<&TableVersion>) -> Result<String> {
+        let (kind, number) = match version {
+            None => return Ok(String::new()),
+            Some(TableVersion::VersionAsOf(version)) => ('v', node(version)?),
+            Some(TableVersion::TimestampAsOf(time) | TableVersion::ForSystemTimeAsOf(time)) => ('t', Node::call("unix_micros", [node(time)?])),
+            Some(other) => unsupported!("{other}"),
+        };
+        Ok(format!("@{kind}{}", self.resolve(&number)?.constant_integer("A table's version or time")?))
     }
 
     fn unpivot(&self, rows: &Relation, values: &Expr, name: &str, cases: &[ExprWithAlias], keep_nulls: bool) -> Result<Relation> {

@@ -29,7 +29,7 @@ impl Dialect for Spark {
         supports_map_literal_with_angle_brackets supports_nested_comments supports_order_by_all
         supports_parens_around_table_factor supports_pipe_operator
         supports_select_item_multi_column_alias supports_select_wildcard_except
-        supports_string_literal_backslash_escape supports_struct_literal
+        supports_string_literal_backslash_escape supports_struct_literal supports_table_versioning
         supports_values_as_table_factor supports_window_clause_named_window_reference
         supports_window_function_null_treatment_arg
     }

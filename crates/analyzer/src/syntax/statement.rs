@@ -1,8 +1,8 @@
 //! Statements. Each is read word by word, so that a clause which Davy would not honour is refused.
 
-use davy_functions::Member;
+use davy_functions::{Member, Type};
 
-use super::{Parsed, identifier, parse, types};
+use super::{Node, Parsed, identifier, node, parse, types};
 use crate::sqlparser::ast::helpers::attached_token::AttachedToken;
 use crate::sqlparser::ast::{Ident, ObjectName, Query, SetExpr, With};
 use crate::sqlparser::keywords::Keyword::{self, *};
@@ -19,6 +19,9 @@ pub enum Statement {
     Drop { name: String, view: bool, if_exists: bool },
     /// `CACHE`, `UNCACHE` or `REFRESH` of this table, which change no answer.
     Hint(String),
+    /// `kept` holds for the rows that stay.
+    Delete { table: String, kept: Node },
+    History(String),
     ShowTables,
     Describe(String),
 }
@@ -37,10 +40,15 @@ impl Statement {
             if let Some(with) = parser.maybe_parse(with_before_insert)? {
                 return insert(parser, Some(with));
             }
-            match parser.parse_one_of_keywords(&[CREATE, INSERT, DROP, SHOW, DESCRIBE, DESC, CACHE, UNCACHE, REFRESH]) {
+            match parser.parse_one_of_keywords(&[CREATE, INSERT, DELETE, TRUNCATE, DROP, SHOW, DESCRIBE, DESC, CACHE, UNCACHE, REFRESH]) {
                 Some(CREATE) => create(parser),
                 Some(INSERT) => insert(parser, None),
                 Some(DROP) => drop(parser),
+                Some(DELETE | TRUNCATE) => delete(parser),
+                Some(DESCRIBE | DESC) if matches!(parser.peek_nth_token(1).token, Token::Word(_)) && parser.parse_keyword(HISTORY) => {
+                    let table = name(parser)?;
+                    end(parser, Self::History(table))
+                }
                 Some(SHOW) if parser.parse_keyword(TABLES) => end(parser, Self::ShowTables),
                 Some(SHOW) => refuse(parser, "SHOW"),
                 Some(command) => {
@@ -56,8 +64,8 @@ impl Statement {
 }
 
 const COMMANDS: &[Keyword] = &[
-    ADD, ALTER, ANALYZE, BEGIN, CALL, COMMENT, DECLARE, DELETE, EXECUTE, EXPLAIN, LOAD,
-    MERGE, MSCK, REPLACE, RESET, SET, TRUNCATE, UPDATE, USE,
+    ADD, ALTER, ANALYZE, BEGIN, CALL, COMMENT, DECLARE, EXECUTE, EXPLAIN, LOAD,
+    MERGE, MSCK, REPLACE, RESET, SET, UPDATE, USE,
 ];
 
 /// There is one database, and it has the name that Spark's first one has.
@@ -143,6 +151,15 @@ fn insert(parser: &mut Parser, with: Option<With>) -> Parsed<Statement> {
         *query = Query { with, body, order_by: None, limit_clause: None, ..*query };
     }
     Ok(Statement::Insert { table, overwrite, by_name, columns: names(columns.unwrap_or_default())?, query })
+}
+
+fn delete(parser: &mut Parser) -> Parsed<Statement> {
+    let has_filter = parser.expect_one_of_keywords(&[FROM, TABLE])? == FROM;
+    let (table, always) = (name(parser)?, Node::Literal(true.into(), Type::Boolean));
+    let deleted = if has_filter && parser.parse_keyword(WHERE) { node(&parser.parse_expr()?)? } else { always.clone() };
+    // A row for which the condition is NULL stays.
+    let kept = Node::Case([(deleted, Node::call("not", [always.clone()]))].into(), Some(always.into()));
+    end(parser, Statement::Delete { table, kept })
 }
 
 fn drop(parser: &mut Parser) -> Parsed<Statement> {

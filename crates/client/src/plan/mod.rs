@@ -14,7 +14,7 @@ use davy_analyzer::Relation;
 use davy_operators::Plan;
 use davy_operators::table::WriteExec;
 use davy_sealed::manifest::FileEntry;
-use davy_wire::ObjectName;
+use davy_wire::{Id, ObjectName};
 
 pub use self::explain::explain;
 pub use self::scan::Source;
@@ -27,6 +27,7 @@ use crate::{Result, Settings};
 pub struct Planned {
     pub stages: Vec<StagePlan>,
     pub files: Vec<FileEntry>,
+    pub tables: Vec<Id>,
     pub versions: BTreeMap<String, u64>,
 }
 
@@ -72,6 +73,6 @@ impl Planner {
             Some(stages) => stages,
             None => vec![StagePlan::uncut(physical(Sizing::one_task(settings)).await?)],
         };
-        Ok(Planned { stages, versions: snapshot.versions(), files: snapshot.files })
+        Ok(Planned { stages, tables: snapshot.ids(), versions: snapshot.versions(), files: snapshot.files })
     }
 }

@@ -177,6 +177,10 @@ impl Snapshot {
         Ok(bound?.data)
     }
 
+    pub fn ids(&self) -> Vec<davy_wire::Id> {
+        self.tables.iter().map(|(_, current)| current.table.id).collect()
+    }
+
     pub fn versions(&self) -> BTreeMap<String, u64> {
         let manifests = self.tables.iter().map(|(_, current)| &current.table.manifest);
         manifests
@@ -186,10 +190,7 @@ impl Snapshot {
     }
 
     async fn add(&mut self, catalog: &Catalog, known: &Arc<Table>) -> Result<()> {
-        let table = match known.manifest.name.as_str() {
-            "" => known.clone(),
-            name => catalog.table(name).await?,
-        };
+        let table = if known.follows { catalog.table(&known.manifest.name).await? } else { known.clone() };
         let first_file = self.files.len();
         self.files.extend(table.manifest.files.iter().cloned());
         self.tables.push((known.clone(), Source { table, first_file, partitions: 1 }));
@@ -199,7 +200,7 @@ impl Snapshot {
     fn find(&self, table: &Arc<Table>) -> Option<&Source> {
         let name = &table.manifest.name;
         let same = |known: &Arc<Table>| {
-            Arc::ptr_eq(known, table) || !name.is_empty() && known.manifest.name == *name
+            Arc::ptr_eq(known, table) || table.follows && known.follows && known.manifest.name == *name
         };
         self.tables.iter().find(|(known, _)| same(known)).map(|(_, current)| current)
     }

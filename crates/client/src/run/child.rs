@@ -87,6 +87,8 @@ fn start(words: &[OsString]) -> io::Result<Running> {
     command
         .args(&words[1..])
         .env_remove("DAVY_HOME")
+        .env_remove("DAVY_PASSPHRASE")
+        .env_remove("DAVY_NEW_PASSPHRASE")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());

@@ -79,10 +79,11 @@ impl Executor {
         interrupt: &Interrupt,
     ) -> Result<(Vec<RecordBatch>, Report)> {
         let Catalog { home, store, .. } = &*self.catalog;
-        let (job, grant, sealed) = seal(planned, home.secret.owner())?;
+        let (job, grant, sealed) = seal(planned, home.secret().owner())?;
         let id = grant.job.id;
-        let grants = Grants::new(&home.secret, grant, &self.expectation, &self.settings)?;
+        let grants = Grants::new(home.secret(), grant, &self.expectation, &self.settings)?;
 
+        let claim = self.catalog.claim(&ObjectName::scratch(id), &planned.tables)?;
         let outcome = interrupt.or(async {
             store.put(&ObjectName::job(id), sealed).await?;
             let mut scheduler =
@@ -101,7 +102,7 @@ impl Executor {
         // Stop whatever might still write before removing what it wrote. If the store will not
         // delete, what stays is ciphertext under keys that die here, and the answer stands.
         self.runner.stop(child::Which::Busy).await;
-        let _ = store.remove_folder(&ObjectName::scratch(id)).await;
+        let _ = self.catalog.discard(claim).await;
         outcome
     }
 
@@ -117,7 +118,7 @@ impl Runner {
             None => Self::Local(Local::new(
                 binaries,
                 &catalog.store,
-                catalog.home.secret.owner(),
+                catalog.home.secret().owner(),
                 settings,
             )),
         }

@@ -3,7 +3,7 @@
 mod statements;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,13 +17,15 @@ use davy_wire::ObjectName;
 
 use crate::catalog::{Catalog, Draft, no_such_table};
 use crate::error::refuse;
-use crate::home::Home;
+use crate::home::{Claim, Home};
 use crate::ingest::{Sealer, Written, by_name};
 use crate::plan::{self, Planner, Source};
 use crate::run::Executor;
 use crate::{
-    Binaries, CsvOptions, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table, types,
+    Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table, types,
 };
+
+const MAX_REWRITES: usize = 8;
 
 /// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
 pub struct Session {
@@ -32,18 +34,19 @@ pub struct Session {
     executor: Executor,
     views: BTreeMap<String, Relation>,
     interrupt: Interrupt,
-    has_temporary: bool,
+    /// On the folder of temporary tables, once there is one.
+    temporary: Option<Claim>,
     report: Option<Report>,
 }
 
 impl Session {
     pub fn open(
-        home: &Path,
+        home: Home,
         store: &str,
         binaries: Binaries,
         interrupt: Interrupt,
     ) -> Result<Self> {
-        let catalog = Arc::new(Catalog::new(Home::open(home)?, Store::open(store)?));
+        let catalog = Arc::new(Catalog::new(home, Store::open(store)?));
         let executor = Executor::new(catalog.clone(), binaries);
         Ok(Self {
             catalog,
@@ -51,7 +54,7 @@ impl Session {
             executor,
             views: BTreeMap::new(),
             interrupt,
-            has_temporary: false,
+            temporary: None,
             report: None,
         })
     }
@@ -72,7 +75,11 @@ impl Session {
     }
 
     pub fn owner(&self) -> String {
-        self.catalog.home.secret.owner().to_string()
+        self.catalog.home.secret().owner().to_string()
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
     }
 
     pub fn last_report(&self) -> Option<&Report> {
@@ -143,7 +150,7 @@ impl Session {
         format: Format,
         options: &CsvOptions,
     ) -> Result<Relation> {
-        let draft = self.begin_temporary();
+        let draft = self.begin_temporary()?;
         let written = self.sealer(&draft).files(paths, Some(format), options).await;
         Source::relation(self.catalog.end(draft, written).await?)
     }
@@ -153,7 +160,7 @@ impl Session {
         schema: &Schema,
         batches: Vec<RecordBatch>,
     ) -> Result<Relation> {
-        let draft = self.begin_temporary();
+        let draft = self.begin_temporary()?;
         let written = self.sealer(&draft).batches(schema, batches).await;
         Source::relation(self.catalog.end(draft, written).await?)
     }
@@ -173,9 +180,29 @@ impl Session {
         Ok(())
     }
 
-    /// The same, as a temporary table.
+    /// Writes a table's rows again, under new file keys.
+    pub async fn reencrypt(&mut self, table: &str) -> Result<()> {
+        let rows = Source::relation(self.catalog.table(table).await?)?;
+        self.rewrite(&rows, table, "reencrypt").await
+    }
+
+    /// Replaces a table by rows made from it. If another writer gets in first, it starts again.
+    async fn rewrite(&mut self, rows: &Relation, table: &str, operation: &'static str) -> Result<()> {
+        for attempt in 1.. {
+            let Some(mut draft) = self.catalog.begin(table, Mode::Overwrite).await? else { break };
+            draft.operation = operation;
+            let written = self.write(rows, &draft).await;
+            match self.catalog.end(draft, written).await {
+                Err(Error::Conflict(_)) if attempt < MAX_REWRITES => {}
+                outcome => return outcome.map(drop),
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the enclaves write a query's rows as a temporary table.
     pub async fn cache(&mut self, query: &Relation) -> Result<Relation> {
-        let (draft, stored) = (self.begin_temporary(), query.for_storage());
+        let (draft, stored) = (self.begin_temporary()?, query.for_storage());
         let written = self.write(&stored, &draft).await;
         Ok(query.stored_in(&Source::relation(self.catalog.end(draft, written).await?)?))
     }
@@ -183,7 +210,10 @@ impl Session {
     /// Stops the enclaves and removes the temporary tables.
     pub async fn close(mut self) -> Result<()> {
         self.executor.stop().await;
-        if self.has_temporary { self.catalog.remove_temporary().await } else { Ok(()) }
+        match self.temporary {
+            Some(claim) => self.catalog.discard(claim).await,
+            None => Ok(()),
+        }
     }
 
     async fn write(&mut self, query: &Relation, draft: &Draft) -> Result<Written> {
@@ -210,8 +240,10 @@ impl Session {
         Ok(rows)
     }
 
-    fn begin_temporary(&mut self) -> Draft {
-        self.has_temporary = true;
+    fn begin_temporary(&mut self) -> Result<Draft> {
+        if self.temporary.is_none() {
+            self.temporary = Some(self.catalog.claim(&self.catalog.temporary_folder(), &[])?);
+        }
         self.catalog.begin_temporary()
     }
 

@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 use super::Session;
 use crate::catalog::no_such_table;
 use crate::error::refuse;
-use crate::{Mode, Result};
+use crate::{Mode, Result, Version};
 
 pub type Parameters = HashMap<String, Node>;
 
@@ -19,6 +19,7 @@ pub type Parameters = HashMap<String, Node>;
 enum Command {
     Query(Relation),
     Nothing,
+    Delete { table: String, kept: Relation },
     Write { table: String, mode: Mode, rows: Relation },
     CreateView { name: String, replace: bool, rows: Relation },
     Drop { name: String, view: bool, if_exists: bool },
@@ -35,10 +36,11 @@ impl Session {
         match self.command(text, parameters).await? {
             Command::Query(rows) => return Ok(Some(rows)),
             Command::Nothing => {}
+            Command::Delete { table, kept } => self.rewrite(&kept, &table, "delete").await?,
             Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
             Command::CreateView { name, replace, rows } => self.create_view(&name, rows, replace)?,
             Command::Drop { name, .. } if self.drop_view(&name) => {}
-            Command::Drop { name, view: true, .. } if self.catalog.find(&name).await?.is_some() => {
+            Command::Drop { name, view: true, .. } if self.catalog.has(&name)? => {
                 refuse!("{name} is a table, not a view; use DROP TABLE")
             }
             Command::Drop { name, view, if_exists } => {
@@ -53,7 +55,7 @@ impl Session {
     pub async fn explain_sql(&self, text: &str) -> Result<String> {
         match self.command(text, &Parameters::new()).await? {
             Command::Query(rows) => self.explain(&rows, None).await,
-            Command::Write { rows, .. } => self.explain(&rows, Some(&self.catalog.begin_temporary().folder)).await,
+            Command::Write { rows, .. } | Command::Delete { kept: rows, .. } => self.explain(&rows, Some(&self.catalog.temporary_folder())).await,
             _ => refuse!("this statement runs no job, so it has no stages to explain"),
         }
     }
@@ -91,6 +93,11 @@ impl Session {
             }
             Statement::Drop { name, view, if_exists } => Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists },
             Statement::Hint(name) => self.table(name).await.map(|_| Command::Nothing)?,
+            Statement::Delete { table, kept } => {
+                let rows = self.writable(table).await?;
+                Command::Delete { table: table.clone(), kept: self.analyse_with(parameters, |scope| rows.filter(scope, kept))? }
+            }
+            Statement::History(name) => Command::Query(self.show_history(name).await?),
             Statement::ShowTables => Command::Query(self.show_tables()?),
             Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name).await?)?),
         })
@@ -105,11 +112,25 @@ impl Session {
     }
 
     async fn fitted(&self, rows: &Relation, table: &str, names: Option<Vec<String>>) -> Result<Relation> {
-        if self.views.contains_key(&table.to_lowercase()) {
-            refuse!("{table} is a view, and only a table can be inserted into");
-        }
-        let table = self.table(table).await?;
+        let table = self.writable(table).await?;
         self.analyse(|scope| rows.fitted(scope, &table, &names.unwrap_or(table.names())))
+    }
+
+    async fn writable(&self, table: &str) -> Result<Relation> {
+        if self.views.contains_key(&table.to_lowercase()) {
+            refuse!("{table} is a view, and only a table can be changed");
+        }
+        self.table(table).await
+    }
+
+    async fn show_history(&self, table: &str) -> Result<Relation> {
+        let row = |version: Version| {
+            let time = ScalarValue::TimestampMicrosecond(Some(version.committed_at), Some("UTC".into()));
+            let [number, rows, files] = [version.number, version.rows, version.files as u64].map(|count| Node::long(count as i64));
+            vec![number, Node::Literal(time, Type::Timestamp), Node::string(version.operation), rows, files]
+        };
+        let columns = [("version", Type::Long), ("timestamp", Type::Timestamp), ("operation", Type::String), ("rows", Type::Long), ("files", Type::Long)];
+        self.listing(columns, self.catalog.history(table).await?.into_iter().map(row).collect())
     }
 
     fn show_tables(&self) -> Result<Relation> {
@@ -127,7 +148,7 @@ impl Session {
         self.listing(["col_name", "data_type", "comment"].map(|name| (name, Type::String)), rows.collect())
     }
 
-    fn listing(&self, columns: [(&str, Type); 3], rows: Vec<Vec<Node>>) -> Result<Relation> {
+    fn listing<const N: usize>(&self, columns: [(&str, Type); N], rows: Vec<Vec<Node>>) -> Result<Relation> {
         let empty = Relation::empty(&columns.map(|(name, of)| Member::new(name, of)))?;
         if rows.is_empty() {
             return Ok(empty);

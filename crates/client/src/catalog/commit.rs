@@ -1,0 +1,195 @@
+//! Writing and dropping tables.
+//!
+//! A commit writes files, then a manifest, then moves the pin. Until that step the table is as it
+//! was, and what has been written is only ciphertext that nothing refers to. The head comes last,
+//! so that nobody else ever sees a version which the home has not committed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::writer::StreamWriter;
+use davy_sealed::head::Head;
+use davy_sealed::manifest::{FileEntry, Manifest, Parent};
+use davy_sealed::random_id;
+use davy_wire::{Id, ObjectName};
+
+use super::{Catalog, Table, manifest_in, unqualified};
+use crate::error::refuse;
+use crate::home::{Claim, Locked, Pin};
+use crate::{Error, Result, types};
+
+const MAX_NAME_LEN: usize = 255;
+
+/// What to do if the table exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Error,
+    Append,
+    Overwrite,
+    Ignore,
+}
+
+/// A write that has begun.
+pub struct Draft {
+    /// Empty for a temporary table.
+    name: String,
+    table: Id,
+    write: Id,
+    /// The table's version when the write began, if it had one.
+    began_at: Option<u64>,
+    mode: Mode,
+    claim: Claim,
+    /// What `history` is to call it.
+    pub operation: &'static str,
+    /// Where the files go. No other write uses it.
+    pub folder: ObjectName,
+    /// The schema that the rows must have, when they are added to a table.
+    pub schema: Option<SchemaRef>,
+}
+
+impl Catalog {
+    /// Returns nothing if there is nothing to do.
+    pub(crate) async fn begin(&self, name: &str, mode: Mode) -> Result<Option<Draft>> {
+        let name = new_name(name)?;
+        let Some(pin) = self.home.pins()?.tables.remove(&name) else {
+            return Ok(Some(Draft { name, mode, ..self.draft(random_id())? }));
+        };
+        let (operation, schema) = match mode {
+            Mode::Ignore => return Ok(None),
+            Mode::Error => refuse!("the table {name} already exists; append to it, overwrite it or choose another name"),
+            _ if pin.invitation.is_some() => refuse!("the table {name} is shared with you to read; only its owner can change it"),
+            Mode::Overwrite => ("overwrite", None),
+            Mode::Append => ("append", Some(self.load(&name, &pin).await?.schema)),
+        };
+        Ok(Some(Draft { name, mode, operation, schema, began_at: Some(pin.version), ..self.draft(pin.table()?)? }))
+    }
+
+    pub(crate) fn begin_temporary(&self) -> Result<Draft> {
+        self.draft(self.temporary)
+    }
+
+    /// Commits what was written, or removes it if the writing failed.
+    pub(crate) async fn end(&self, draft: Draft, written: Result<(SchemaRef, Vec<FileEntry>)>) -> Result<Arc<Table>> {
+        let staged = match written {
+            Ok((schema, files)) => self.stage(&draft, schema, files).await,
+            Err(error) => Err(error),
+        };
+        let (table, locked) = match staged {
+            Ok(staged) => staged,
+            Err(error) => {
+                // The first error is the one to report, and what stays behind is only ciphertext.
+                let _ = self.discard(draft.claim).await;
+                return Err(error);
+            }
+        };
+        if let Some(mut locked) = locked {
+            // If this fails the pin may have moved all the same, so the files stay.
+            locked.save()?;
+            // The write is committed whatever happens now. The pin says if its head is still owed.
+            let _ = self.announce(&mut locked).await;
+        }
+        draft.claim.release();
+        Ok(Arc::new(table))
+    }
+
+    /// Removes the files of attempts that ran but were not picked.
+    pub(crate) async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
+        let kept = files.iter().map(|file| Ok(file.file()?.name));
+        let kept = kept.collect::<Result<HashSet<_>>>()?;
+        let mut strays = self.store.list(&draft.folder).await?;
+        // Only names that an enclave could have chosen: should the folder turn into a link to the
+        // home after it was listed, nothing there has such a name.
+        strays.retain(|object| object.stem().id().is_some() && !kept.contains(&object.stem()));
+        Ok(self.store.remove(&strays).await?)
+    }
+
+    /// Forgets a table and, if it is this home's own, deletes all its versions. Returns whether
+    /// there was one.
+    pub(crate) async fn remove(&self, name: &str) -> Result<bool> {
+        let mut locked = self.home.lock()?;
+        let Some(pin) = locked.pins.tables.remove(&unqualified(name)) else { return Ok(false) };
+        let own = pin.invitation.is_none().then_some(pin.table()?);
+        locked.pins.dropped.extend(own.map(|table| table.to_string()));
+        locked.save()?;
+        drop(locked);
+        if let Some(table) = own {
+            self.erase(table).await?;
+        }
+        Ok(true)
+    }
+
+    /// The head goes last, so that one which is left tells `vacuum` to try again.
+    pub(super) async fn erase(&self, table: Id) -> Result<()> {
+        let folder = self.home.keys.folder();
+        self.store.remove_folder(&folder.child(table)).await?;
+        Ok(self.store.remove(&[super::heads::object(&folder, table)]).await?)
+    }
+
+    fn draft(&self, table: Id) -> Result<Draft> {
+        let write = random_id();
+        let folder = self.home.keys.folder().child(table).child(write);
+        let (name, claim) = (String::new(), self.claim(&folder, &[])?);
+        Ok(Draft { name, table, write, began_at: None, mode: Mode::Error, claim, operation: "create", folder, schema: None })
+    }
+
+    /// Writes the next manifest. The home stays locked from reading the old pin to saving the new.
+    async fn stage(&self, draft: &Draft, schema: SchemaRef, files: Vec<FileEntry>) -> Result<(Table, Option<Locked<'_>>)> {
+        let mut manifest = Manifest {
+            name: draft.name.clone(),
+            version: 1,
+            parent: None,
+            committed_at: chrono::Utc::now().timestamp_micros(),
+            schema: StreamWriter::try_new(Vec::new(), &types::exported(&schema))?.into_inner()?,
+            files,
+            operation: draft.operation.to_owned(),
+        };
+        if draft.name.is_empty() {
+            return Ok((Table { schema, manifest, id: draft.table, follows: false }, None));
+        }
+        let mut locked = self.home.lock()?;
+        let old = locked.pins.tables.get(&draft.name);
+        match old {
+            Some(old) => self.continue_from(old, draft, &schema, &mut manifest).await?,
+            None if draft.began_at.is_some() => return Err(Error::Conflict(draft.name.clone())),
+            None => {}
+        }
+        let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
+        locked.pins.tables.insert(draft.name.clone(), pin);
+        Ok((Table { schema, manifest, id: draft.table, follows: true }, Some(locked)))
+    }
+
+    async fn continue_from(&self, old: &Pin, draft: &Draft, schema: &SchemaRef, manifest: &mut Manifest) -> Result<()> {
+        // An overwrite's rows may come from the version that it began at, and would undo those since.
+        let overtaken = draft.mode == Mode::Overwrite && draft.began_at != Some(old.version);
+        if overtaken || old.table()? != draft.table {
+            return Err(Error::Conflict(draft.name.clone()));
+        }
+        self.check_not_behind(&draft.name, old).await?;
+        (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
+        if draft.mode == Mode::Append {
+            let earlier = self.load(&draft.name, old).await?;
+            if earlier.schema != *schema {
+                return Err(Error::Conflict(draft.name.clone()));
+            }
+            manifest.files.splice(..0, earlier.manifest.files);
+        }
+        Ok(())
+    }
+
+    async fn put(&self, draft: &Draft, manifest: &Manifest, oldest: u64) -> Result<Pin> {
+        let sealed = manifest.seal(&self.home.secret().table_key(draft.table), draft.table);
+        let digest = blake3::hash(&sealed).as_bytes().to_vec();
+        let pinned = Parent { id: draft.write.0.to_vec(), size: sealed.len() as u64, digest };
+        self.store.put(&manifest_in(&self.home.keys.folder().child(draft.table), draft.write), sealed).await?;
+        Ok(Pin::new(draft.table, &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() }))
+    }
+}
+
+pub(super) fn new_name(name: &str) -> Result<String> {
+    let name = unqualified(name);
+    if !(1..=MAX_NAME_LEN).contains(&name.len()) || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        refuse!("{name:?} is not a valid table name; use up to {MAX_NAME_LEN} letters, digits and underscores");
+    }
+    Ok(name)
+}

@@ -1,0 +1,124 @@
+//! Freeing space, and erasing old versions.
+//!
+//! Nothing is removed for being unknown. An object goes only if an expired manifest of this home
+//! names it, or an abandoned claim does, so no other writer's or owner's objects are ever at risk.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use davy_sealed::manifest::Manifest;
+use davy_wire::ObjectName;
+
+use super::{Catalog, manifest_of, no_such_table, unqualified};
+use crate::error::refuse;
+use crate::home::{Claim, Pin};
+use crate::{Error, Result};
+
+#[derive(Debug, Default)]
+pub struct Vacuumed {
+    pub versions: u64,
+    /// Writes and jobs that a crash had left behind.
+    pub leftovers: usize,
+    /// Tables whose old versions stay, because a running job may be reading them.
+    pub busy: Vec<String>,
+}
+
+impl Catalog {
+    /// Removes the versions, of one table or of all, that were replaced more than `keep` ago.
+    pub async fn vacuum(&self, only: Option<&str>, keep: Duration) -> Result<Vacuumed> {
+        let mut locked = self.home.lock()?;
+        let only = only.map(unqualified);
+        match only.as_ref().map(|name| (name, locked.pins.tables.get(name))) {
+            Some((name, None)) => return Err(no_such_table(name)),
+            Some((name, Some(Pin { invitation: Some(_), .. }))) => refuse!("only its owner can vacuum the table {name}"),
+            _ => {}
+        }
+        self.check_caught_up(&locked.pins).await?;
+        let (running, abandoned) = self.home.claims(self.store.location());
+        let horizon = chrono::Utc::now().timestamp_micros().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
+        let (mut done, mut needed) = (Vacuumed::default(), HashSet::new());
+        for (name, pin) in locked.pins.tables.iter_mut().filter(|(_, pin)| pin.invitation.is_none()) {
+            let is_read = running.iter().any(|claimed| claimed.reads.iter().any(|id| pin.table().is_ok_and(|own| own.to_string() == *id)));
+            let oldest = self.survey(name, pin, horizon, &mut needed).await?;
+            match oldest > pin.oldest && only.as_ref().is_none_or(|only| only == name) {
+                true if is_read => done.busy.push(name.clone()),
+                true => (done.versions, pin.oldest, pin.announced) = (done.versions + oldest - pin.oldest, oldest, 0),
+                false => {}
+            }
+        }
+        // Versions are given up before anything of theirs is removed.
+        if done.versions > 0 {
+            locked.save()?;
+        }
+        self.announce(&mut locked).await?;
+        let pins = self.home.pins()?;
+        drop(locked);
+
+        for (name, pin) in pins.tables.iter().filter(|(_, pin)| pin.invitation.is_none() && pin.oldest > 1) {
+            self.sweep(name, pin).await?;
+        }
+        for table in self.headed().await?.into_iter().filter(|table| pins.dropped.contains(&table.to_string())) {
+            self.erase(table).await?;
+        }
+        done.leftovers = self.clear(abandoned, &needed).await?;
+        Ok(done)
+    }
+
+    /// The first version that was still current at `horizon`. Adds the folder of every write that
+    /// the table's versions come from to `needed`.
+    async fn survey(&self, name: &str, pin: &Pin, horizon: i64, needed: &mut HashSet<ObjectName>) -> Result<u64> {
+        let (mut walk, mut oldest) = (self.walk(name, pin)?, None);
+        let table = walk.access.folder.child(walk.access.table);
+        while let Some((pinned, _)) = walk.next.clone()
+            && let Some(manifest) = walk.step().await?
+        {
+            needed.extend(writes(&manifest)?.into_iter().chain([table.child(hex::encode(pinned.id).parse()?)]));
+            oldest = oldest.or((manifest.committed_at <= horizon).then_some(manifest.version));
+        }
+        Ok(oldest.unwrap_or(pin.oldest))
+    }
+
+    /// Removes what only versions before `pin.oldest` have. Manifests go last and from the oldest
+    /// on, so after a crash the chain still leads to whatever is left.
+    async fn sweep(&self, name: &str, pin: &Pin) -> Result<()> {
+        let (mut walk, mut seen, mut manifests) = (self.walk(name, pin)?, HashSet::new(), Vec::new());
+        while let Some(kept) = walk.step().await? {
+            seen.extend(writes(&kept)?);
+        }
+        walk.oldest = 1;
+        while let Some((pinned, _)) = &walk.next {
+            manifests.push(manifest_of(&walk.access, pinned)?);
+            let expired = match walk.step().await {
+                Ok(None) | Err(Error::Integrity(_)) => break,
+                Ok(Some(expired)) => expired,
+                Err(error) => return Err(error),
+            };
+            for folder in writes(&expired)?.into_iter().filter(|folder| seen.insert(folder.clone())) {
+                self.store.remove_folder(&folder).await?;
+            }
+        }
+        for manifest in manifests.into_iter().rev() {
+            self.store.remove(&[manifest]).await?;
+        }
+        Ok(())
+    }
+
+    async fn clear(&self, abandoned: Vec<Claim>, needed: &HashSet<ObjectName>) -> Result<usize> {
+        let mut cleared = 0;
+        for claim in abandoned {
+            // Its process died after the commit.
+            if needed.contains(&claim.claimed.folder.parse()?) {
+                claim.release();
+            } else {
+                self.discard(claim).await?;
+                cleared += 1;
+            }
+        }
+        Ok(cleared)
+    }
+}
+
+/// The folders that a version's files are in. The files of one write come and go together.
+fn writes(manifest: &Manifest) -> Result<HashSet<ObjectName>> {
+    manifest.files.iter().filter_map(|entry| entry.file().map(|file| file.name.parent()).map_err(Into::into).transpose()).collect()
+}

@@ -1,0 +1,71 @@
+//! Claims tell `vacuum` which objects are work in progress, and which were left by a crash.
+//!
+//! A claim is a file that its process keeps locked, and removes once the work is committed or
+//! cleaned up. One that can be locked has outlived its process.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::Home;
+use crate::{Error, Result};
+
+const FOLDER: &str = "claims";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Claimed {
+    pub store: String,
+    /// The folder in which the work writes.
+    pub folder: String,
+    /// The ids of the tables that it reads.
+    pub reads: Vec<String>,
+}
+
+/// Dropping one abandons it.
+#[derive(Debug)]
+pub struct Claim {
+    pub claimed: Claimed,
+    path: PathBuf,
+    _locked: File,
+}
+
+impl Home {
+    pub(crate) fn claim(&self, claimed: Claimed) -> Result<Claim> {
+        let folder = self.folder.join(FOLDER);
+        let path = folder.join(davy_sealed::random_id().to_string());
+        let make = || {
+            fs::create_dir_all(&folder)?;
+            let file = NamedTempFile::new_in(&self.folder)?;
+            file.as_file().lock()?;
+            io::Write::write_all(&mut file.as_file(), &serde_json::to_vec(&claimed)?)?;
+            Ok(file.persist(&path)?)
+        };
+        let _locked = make().map_err(|cause| Error::unwritable(&folder, cause))?;
+        Ok(Claim { claimed, path, _locked })
+    }
+
+    /// What running work has claimed in a store, and the claims that were abandoned there.
+    pub(crate) fn claims(&self, store: &str) -> (Vec<Claimed>, Vec<Claim>) {
+        let (mut running, mut abandoned) = (Vec::new(), Vec::new());
+        for path in fs::read_dir(self.folder.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let Ok(file) = File::open(&path) else { continue };
+            match serde_json::from_reader::<_, Claimed>(io::BufReader::new(&file)) {
+                Ok(claimed) if claimed.store != store => {}
+                Ok(claimed) if file.try_lock().is_ok() => abandoned.push(Claim { claimed, path, _locked: file }),
+                Ok(claimed) => running.push(claimed),
+                Err(_) => {}
+            }
+        }
+        (running, abandoned)
+    }
+}
+
+impl Claim {
+    /// One that cannot be removed is only looked at again.
+    pub fn release(self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,125 @@
+//! The home's file of keys: making, protecting, rotating, backing up and restoring it.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use davy_sealed::keyring::Keyring;
+use zeroize::Zeroizing;
+
+use super::pins::PINS_FILE;
+use super::{Home, create, private_folder, replace};
+use crate::error::refuse;
+use crate::{Error, Result};
+
+pub const KEYS_FILE: &str = "root.key";
+const BACKUP_DUE_FILE: &str = "backup-due";
+const MAX_LEN: usize = 64 << 10;
+
+/// Whether a home's file of keys, or a backup, needs a passphrase.
+pub fn is_protected(file: &Path) -> bool {
+    read(file).is_ok_and(|stored| Keyring::is_protected(&stored))
+}
+
+impl Home {
+    /// Makes the folder and its keys on first use. A `passphrase` is used only if they have one.
+    pub fn open(folder: &Path, passphrase: Option<&str>) -> Result<Self> {
+        let unusable = |cause: &dyn Display| Error::Store(format!("cannot use {} as the home: {cause}", folder.display()));
+        let folder = private_folder(folder).map_err(|cause| unusable(&cause))?;
+        let is_new = make_keys(&folder).map_err(|cause| unusable(&cause))?;
+        let stored = read(&folder.join(KEYS_FILE)).map_err(|cause| unusable(&cause))?;
+        let keys = Keyring::load(&stored, passphrase).map_err(|cause| unusable(&format_args!("{KEYS_FILE}: {cause}")))?;
+        let passphrase = passphrase.filter(|_| Keyring::is_protected(&stored)).map(|text| text.to_owned().into());
+        Ok(Self { folder, keys, passphrase, keys_read: blake3::hash(&stored), is_new })
+    }
+
+    /// Puts a backup's keys in a home. No key that a table of that home needs is ever replaced.
+    pub fn restore(folder: &Path, backup: &Path, passphrase: Option<&str>) -> Result<()> {
+        let stored = read(backup).map_err(|cause| Error::unreadable(backup, cause))?;
+        let keys = Keyring::load(&stored, passphrase).map_err(|cause| Error::unreadable(backup, cause))?;
+        let folder = private_folder(folder).map_err(|cause| Error::unwritable(folder, cause))?;
+        let (_lock, path) = (super::pins::lock(&folder)?, folder.join(KEYS_FILE));
+        let refusal = match read(&path).map(|present| Keyring::load(&present, passphrase)) {
+            Ok(Ok(present)) if present.includes(&keys) => return Ok(()),
+            Ok(Ok(present)) if keys.includes(&present) => None,
+            Ok(Ok(_)) => folder.join(PINS_FILE).exists().then(|| "has tables under other keys".to_owned()),
+            Ok(Err(cause)) => Some(format!("has a {KEYS_FILE} that does not open ({cause})")),
+            Err(cause) => (cause.kind() != ErrorKind::NotFound).then(|| format!("cannot be read: {cause}")),
+        };
+        if let Some(refusal) = refusal {
+            refuse!("the home {} {refusal}; restore into an empty folder instead", folder.display());
+        }
+        replace(&path, &stored).map_err(|cause| Error::unwritable(&path, cause))?;
+        let _ = fs::remove_file(folder.join(BACKUP_DUE_FILE));
+        Ok(())
+    }
+
+    /// The backup has the home's passphrase, if it has one.
+    pub fn back_up(&self, to: &Path) -> Result<()> {
+        let _locked = self.lock()?;
+        create(to, &self.keys.store(self.passphrase())).map_err(|cause| Error::unwritable(to, cause))?;
+        let _ = fs::remove_file(self.folder.join(BACKUP_DUE_FILE));
+        Ok(())
+    }
+
+    /// Whether no backup has the newest key.
+    pub fn is_backup_due(&self) -> bool {
+        self.folder.join(BACKUP_DUE_FILE).exists()
+    }
+
+    /// Sets, changes or removes the passphrase. This `Home` can commit nothing afterwards.
+    pub fn protect(&self, passphrase: Option<&str>) -> Result<()> {
+        if passphrase == Some("") {
+            refuse!("a passphrase cannot be empty");
+        }
+        self.write_keys(&self.keys, passphrase)
+    }
+
+    /// Adds a new secret, and returns the home that uses it.
+    pub(crate) fn rotate(&self) -> Result<Self> {
+        let due = self.folder.join(BACKUP_DUE_FILE);
+        File::create(&due).map_err(|cause| Error::unwritable(&due, cause))?;
+        self.write_keys(&self.keys.rotated(), self.passphrase())?;
+        Self::open(&self.folder, self.passphrase())
+    }
+
+    /// A process that began before a rotation must not go on sealing under the old key.
+    pub(super) fn check_keys(&self) -> Result<()> {
+        if !read(&self.folder.join(KEYS_FILE)).is_ok_and(|stored| blake3::hash(&stored) == self.keys_read) {
+            refuse!("the home's keys have changed since this session began; nothing was written, so start a new one");
+        }
+        Ok(())
+    }
+
+    fn write_keys(&self, keys: &Keyring, passphrase: Option<&str>) -> Result<()> {
+        let (_locked, path) = (self.lock()?, self.folder.join(KEYS_FILE));
+        replace(&path, &keys.store(passphrase)).map_err(|cause| Error::unwritable(&path, cause))
+    }
+
+    fn passphrase(&self) -> Option<&str> {
+        self.passphrase.as_ref().map(|text| text.as_str())
+    }
+}
+
+/// Returns whether there were none.
+fn make_keys(folder: &Path) -> io::Result<bool> {
+    let path = folder.join(KEYS_FILE);
+    // Pins are written only after the keys, so look for those second before calling them lost.
+    match (folder.join(PINS_FILE).exists(), path.exists()) {
+        (_, true) => Ok(false),
+        (true, false) => Err(io::Error::other(format!("it lists tables but has lost {KEYS_FILE}; run `davy key restore`"))),
+        (false, false) => match File::create(folder.join(BACKUP_DUE_FILE)).and(create(&path, &Keyring::generate().store(None))) {
+            // Of two first uses at once, one wins and both go on with its keys.
+            Err(lost) if lost.kind() == ErrorKind::AlreadyExists => Ok(false),
+            made => made.map(|()| true),
+        },
+    }
+}
+
+fn read(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
+    // With room for it all, no copy is left behind by growing.
+    let mut stored = Zeroizing::new(Vec::with_capacity(MAX_LEN + 1));
+    File::open(path)?.take(MAX_LEN as u64).read_to_end(&mut stored)?;
+    Ok(stored)
+}

@@ -1,0 +1,17 @@
+"""Gets a passphrase from the environment or the terminal. It is never a setting or an argument."""
+
+import getpass
+import os
+import sys
+
+from davy._native import Keeper
+
+
+def of(path: str) -> str | None:
+    """The passphrase for a home or a backup, if it has one and one can be had."""
+    if not Keeper.is_protected(path):
+        return None
+    if (given := os.environ.get("DAVY_PASSPHRASE")) is not None:
+        return given
+    at_terminal = sys.stdin is not None and sys.stdin.isatty()
+    return getpass.getpass(f"Passphrase for {path}: ") if at_terminal else None

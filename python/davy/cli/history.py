@@ -1,0 +1,16 @@
+"""`davy history`."""
+
+import click
+
+from davy.cli import options, prompt
+
+
+@click.command("history")
+@click.argument("name")
+@click.option("--format", "format_", type=click.Choice(["table", "csv", "json"]), default="table")
+@options.location
+def command(name: str, format_: prompt.Format) -> None:
+    """List a table's versions. Query one with `FROM name VERSION AS OF 3`."""
+    with options.session() as session:
+        rows = session.sql(f"DESCRIBE HISTORY `{name.replace('`', '``')}`").run()
+    rows.write(format_, None)

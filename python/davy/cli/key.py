@@ -1,0 +1,133 @@
+"""`davy key`."""
+
+import os
+
+import click
+
+from davy import _passphrase
+from davy._native import Keeper
+from davy.cli import options
+
+
+@click.group("key")
+@options.location
+def command() -> None:
+    """Back up, restore, protect and rotate keys, and share tables."""
+
+
+@command.command()
+@options.location
+def show() -> None:
+    """Print this home's public key, which colleagues need in order to share tables with it."""
+    with options.session() as session:
+        key = session.keeper.public_key()
+    click.echo(key)
+
+
+@command.command()
+@click.argument("file")
+@options.location
+def backup(file: str) -> None:
+    """Write the keys to FILE. They recover every table from the store, later ones too."""
+    with options.session() as session:
+        session.keeper.back_up(file)
+    reader = "has it and the passphrase" if Keeper.is_protected(file) else "has it"
+    _say(f"Wrote {file}. Keep it away from the store: whoever {reader} can read your tables.")
+
+
+@command.command()
+@click.argument("file")
+@options.location
+def restore(file: str) -> None:
+    """Put the keys of the backup FILE in the home, and find their tables in the store."""
+    passphrase = _passphrase.of(file)
+    Keeper.restore(options.settings().home, file, passphrase)
+    with options.session(passphrase=passphrase) as session:
+        _report(session.keeper.catch_up())
+
+
+@command.command("catch-up")
+@options.location
+def catch_up() -> None:
+    """Move a restored or copied home forward to the latest versions in the store."""
+    with options.session() as session:
+        _report(session.keeper.catch_up())
+
+
+@command.command()
+@click.option("--remove", is_flag=True, help="Keep the keys without a passphrase.")
+@options.location
+def passphrase(remove: bool) -> None:
+    """Set or change the home's passphrase. [env: DAVY_PASSPHRASE, DAVY_NEW_PASSPHRASE]"""
+    with options.session() as session:
+        session.keeper.protect(None if remove else _new_passphrase())
+    _say("Done. Backups keep the passphrase that they were made with.")
+
+
+@command.command()
+@options.location
+def rotate() -> None:
+    """Seal and sign under a new key from now on. This ends all sharing of your tables."""
+    with options.session() as session:
+        session.keeper.rotate()
+    _say(
+        "Rotated. Older backups can no longer restore your tables, so run `davy key backup FILE` "
+        "now.\nThe old key still opens what was sealed under it, until you run "
+        "`davy key reencrypt TABLE` and `davy vacuum --purge`."
+    )
+
+
+@command.command()
+@click.argument("table")
+@options.planning
+@options.location
+def reencrypt(table: str) -> None:
+    """Have enclaves write TABLE again, under new file keys."""
+    with options.session() as session:
+        session.keeper.reencrypt(table)
+    _say(f"Done. `davy vacuum {table} --purge` removes the files under the old keys.")
+
+
+@command.command()
+@click.argument("table")
+@click.option("--with", "colleague", metavar="KEY", required=True, help="Their public key.")
+@click.option("--output", metavar="FILE", required=True, help="Where to write the invitation.")
+@options.location
+def share(table: str, colleague: str, output: str) -> None:
+    """Let a colleague read TABLE: its history, and each version until you rotate your keys."""
+    with options.session() as session:
+        session.keeper.share(table, colleague, output)
+        key = session.keeper.public_key()
+    _say(f"Send them {output}. With the same store, they run:\n  davy key accept FILE --from {key}")
+
+
+@command.command()
+@click.argument("file")
+@click.option("--from", "owner", metavar="KEY", required=True, help="The owner's public key.")
+@click.option("--as", "name", metavar="NAME", help="The table's name here. [default: the owner's]")
+@options.location
+def accept(file: str, owner: str, name: str | None) -> None:
+    """Add the table that the invitation FILE shares with this home."""
+    with options.session() as session:
+        name = session.keeper.accept(file, owner, name)
+    _say(f"You can now read the table {name}.")
+
+
+def _new_passphrase() -> str:
+    if (given := os.environ.get("DAVY_NEW_PASSPHRASE")) is not None:
+        return given
+    return str(click.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
+
+
+def _report(tables: list[str]) -> None:
+    if not tables:
+        _say("The store has nothing newer than this home. If you expected tables, check --store.")
+        return
+    _say(
+        f"Found {', '.join(tables)}. A store can show a restored home an old version, though never "
+        "one older than it has seen: check the dates with `davy history TABLE`."
+    )
+
+
+def _say(notice: str) -> None:
+    click.echo(notice, err=True)
