@@ -62,7 +62,7 @@ def _file(store, entry):
 def _derive(home, label, context=b""):
     stored = (home / "root.key").read_bytes()
     assert stored.startswith(b"DAVYKEY1")
-    return HKDF(SHA256(), 32, b"davy 1", label + b"\0" + context).derive(stored[8:])
+    return HKDF(SHA256(), 32, b"davy 1", label + b"\0" + context).derive(stored[8:40])
 
 
 def _fields(message):

@@ -67,7 +67,7 @@ def assert_nothing_shows(davy, kit, partitions):
 
     tables = [open_table(davy, name) for name in davy.ok("tables").split()]
     keys = [file.key for table in tables for file in table.files]
-    markers = [*MARKERS, *keys, (davy.home / "root.key").read_bytes()[8:]]
+    markers = [*MARKERS, *keys, (davy.home / "root.key").read_bytes()[8:40]]
     for path, data in watcher.objects.items():
         assert not found(bytes(path.relative_to(davy.store)) + data, markers), path
     assert not found(kit.transcript(), markers)

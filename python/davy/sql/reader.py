@@ -100,8 +100,10 @@ class DataFrameReader(Refusing):
         """Read a sealed table or a temporary view."""
         if self._schema is not None:
             refuse("a schema for a table", "cast the columns after reading")
-        self._options.refuse_rest("a table", {})
-        return self._session.table(tableName)
+        options = self._options.copy()
+        version = options.take("versionasof")
+        options.refuse_rest("a table", {})
+        return self._session.table(tableName if version is None else f"{tableName}@v{version}")
 
     def _seal(self, path: _Paths | None) -> DataFrame:
         options = self._options.copy()

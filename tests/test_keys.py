@@ -1,0 +1,166 @@
+"""Backups, passphrases, rotation and sharing."""
+
+import shutil
+
+import pytest
+
+from tests.harness import Davy
+from tests.sealed_tables import open_table
+
+
+def total(davy, table="t", env=None):
+    return davy.rows(f"SELECT sum(n) AS total FROM {table}", env=env)[0]["total"]
+
+
+def head(davy):
+    (found,) = davy.store.glob("*/heads/*")
+    return found
+
+
+@pytest.fixture
+def backup(davy, tmp_path):
+    """Made before the table `t` was."""
+    davy.ok("key", "backup", tmp_path / "backup")
+    davy.ok("sql", "CREATE TABLE t AS SELECT 1 AS n")
+    return tmp_path / "backup"
+
+
+@pytest.fixture
+def other(davy, tmp_path):
+    """Another home, on the same store."""
+    other = Davy(tmp_path / "other")
+    other.env["DAVY_STORE"] = str(davy.store)
+    return other
+
+
+@pytest.fixture
+def shared(davy, other, backup, tmp_path):
+    """The command with which `other` has accepted `t`."""
+    ours, theirs = (home.ok("key", "show").strip() for home in (davy, other))
+    davy.ok("key", "share", "t", "--with", theirs, "--output", tmp_path / "invitation")
+    command = ("key", "accept", tmp_path / "invitation", "--from", ours)
+    other.ok(*command)
+    return command
+
+
+def test_a_home_is_its_users_alone(davy):
+    davy.home.mkdir(mode=0o755)
+    davy.ok("sql", "CREATE TABLE t AS SELECT 1 AS n")
+    private = [davy.home, davy.home / "root.key", davy.home / "tables.json"]
+    assert [path.stat().st_mode & 0o077 for path in private] == [0, 0, 0]
+
+
+def test_a_new_home_asks_for_a_backup(davy):
+    assert "davy key backup" in davy.run("tables").stderr
+    assert davy.run("tables").stderr == ""
+
+
+def test_the_first_backup_recovers_later_tables(davy, other, backup):
+    davy.ok("sql", "INSERT INTO t VALUES (2)")
+    davy.ok("sql", "CREATE TABLE gone AS SELECT 1 AS n")
+    davy.ok("drop", "gone")
+    other.ok("key", "restore", backup)
+    assert other.ok("tables") == "t\n"
+    assert (total(other), total(other, "t VERSION AS OF 1")) == (3, 1)
+
+
+def test_no_key_is_ever_overwritten(davy, other, backup):
+    davy.fails(1, "key", "backup", backup)
+    other.ok("sql", "CREATE TABLE t AS SELECT 5 AS n")
+    assert "other keys" in other.fails(1, "key", "restore", backup)
+    assert total(other) == 5
+
+
+def test_a_home_that_is_behind_changes_nothing_until_it_has_caught_up(davy, other, backup):
+    other.ok("key", "restore", backup)
+    davy.ok("sql", "INSERT INTO t VALUES (2)")
+    before = davy.objects()
+    for command in (["vacuum", "--purge"], ["sql", "INSERT INTO t VALUES (4)"], ["key", "rotate"]):
+        assert "catch-up" in other.fails(1, *command)
+    assert davy.objects() == before
+    other.ok("key", "catch-up")
+    other.ok("vacuum", "--purge")
+    assert total(other) == 3
+
+
+def test_catching_up_never_leads_back(davy, backup):
+    path, old = head(davy), head(davy).read_bytes()
+    davy.ok("sql", "INSERT INTO t VALUES (2)")
+    path.write_bytes(old)
+    davy.ok("key", "catch-up")
+    assert total(davy) == 3
+    davy.ok("drop", "t")
+    path.write_bytes(old)
+    davy.ok("key", "catch-up")
+    assert davy.ok("tables") == ""
+
+
+def test_a_passphrase_protects_the_home_and_later_backups(davy, other, backup, tmp_path):
+    secret, right = backup.read_bytes()[8:40], {"DAVY_PASSPHRASE": "córrect horse"}
+    davy.ok("key", "passphrase", env={"DAVY_NEW_PASSPHRASE": right["DAVY_PASSPHRASE"]})
+    assert "DAVY_PASSPHRASE" in davy.fails(1, "tables")
+    assert "wrong" in davy.fails(1, "tables", env={"DAVY_PASSPHRASE": "battery"})
+    davy.ok("key", "backup", tmp_path / "later", env=right)
+    assert all(secret not in path.read_bytes() for path in (tmp_path / "later", davy.home / "root.key"))
+    other.ok("key", "restore", tmp_path / "later", env=right)
+    assert total(other, env=right) == 1
+    davy.ok("key", "passphrase", "--remove", env=right)
+    assert total(davy) == 1
+
+
+def test_after_rotation_only_a_new_backup_restores(davy, other, backup, tmp_path):
+    assert "davy key backup" in davy.run("key", "rotate").stderr
+    davy.ok("sql", "INSERT INTO t VALUES (2)")
+    assert (total(davy), total(davy, "t VERSION AS OF 1")) == (3, 1)
+    assert "latest backup" in other.fails(3, "key", "restore", backup)
+    davy.ok("key", "backup", tmp_path / "new")
+    other.ok("key", "restore", tmp_path / "new")
+    assert total(other) == 3
+
+
+def test_a_session_from_before_a_rotation_cannot_commit(davy, backup):
+    from davy import QueryError
+
+    with davy.session() as spark:
+        davy.ok("key", "rotate")
+        with pytest.raises(QueryError, match="keys have changed"):
+            spark.sql("INSERT INTO t VALUES (2)")
+    assert total(davy) == 1
+
+
+def test_reencrypting_and_purging_leave_no_old_file_key(davy, backup):
+    (old,) = open_table(davy, "t").files
+    davy.ok("key", "reencrypt", "t")
+    davy.ok("vacuum", "--purge")
+    assert old.key not in [file.key for file in open_table(davy, "t").files]
+    assert not old.data.exists()
+    assert total(davy) == 1
+
+
+def test_a_colleague_follows_forward_but_never_back(davy, other, shared, tmp_path):
+    assert total(other) == 1
+    earlier = shutil.copytree(davy.store, tmp_path / "earlier")
+    davy.ok("sql", "INSERT INTO t VALUES (2)")
+    assert total(other) == 3
+    other.ok(*shared)
+    assert "has seen version 2" in other.fails(3, "sql", "TABLE t", env={"DAVY_STORE": earlier})
+
+
+def test_a_colleague_can_only_read(davy, other, shared):
+    before = davy.objects()
+    for command in (["sql", "DELETE FROM t"], ["vacuum", "t"], ["key", "reencrypt", "t"]):
+        assert "only its owner" in other.fails(1, *command)
+    other.ok("vacuum", "--purge")
+    other.ok("drop", "t")
+    assert davy.objects() == before
+
+
+def test_an_invitation_works_only_from_its_owner_to_its_colleague(davy, other, shared):
+    davy.fails(3, *shared, "--as", "u")
+    other.fails(3, *shared[:-1], other.ok("key", "show").strip(), "--as", "u")
+    assert "public key" in other.fails(1, *shared[:-1], shared[-1][:-1])
+
+
+def test_rotation_ends_sharing(davy, other, shared):
+    davy.ok("key", "rotate")
+    assert "rotated" in other.fails(3, "sql", "TABLE t")
