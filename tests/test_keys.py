@@ -101,7 +101,9 @@ def test_a_passphrase_protects_the_home_and_later_backups(davy, other, backup, t
     assert "DAVY_PASSPHRASE" in davy.fails(1, "tables")
     assert "wrong" in davy.fails(1, "tables", env={"DAVY_PASSPHRASE": "battery"})
     davy.ok("key", "backup", tmp_path / "later", env=right)
-    assert all(secret not in path.read_bytes() for path in (tmp_path / "later", davy.home / "root.key"))
+    assert all(
+        secret not in path.read_bytes() for path in (tmp_path / "later", davy.home / "root.key")
+    )
     other.ok("key", "restore", tmp_path / "later", env=right)
     assert total(other, env=right) == 1
     davy.ok("key", "passphrase", "--remove", env=right)

@@ -36,4 +36,6 @@ def test_the_backup_restores(stored):
 
 
 def test_the_colleague_still_follows(stored):
-    check_answers(stored, stored.folder / "answers.json", {"DAVY_HOME": stored.folder / "colleague"})
+    check_answers(
+        stored, stored.folder / "answers.json", {"DAVY_HOME": stored.folder / "colleague"}
+    )

@@ -63,7 +63,10 @@ def recovered(davy):
 def test_every_step_of_a_change(original, library, tmp_path, change, fault):
     command, new = CHANGES[change]
     for step in itertools.count(1):
-        davy, count = Davy(shutil.copytree(original.folder, tmp_path / f"{step}.d")), tmp_path / f"{step}"
+        davy, count = (
+            Davy(shutil.copytree(original.folder, tmp_path / f"{step}.d")),
+            tmp_path / f"{step}",
+        )
         env = {"LD_PRELOAD": library, "FAULT_FOLDER": davy.folder, "FAULT_COUNT": count}
         env |= {"FAULT_STEP": step, "FAULT_FULL": "1" if fault == "full disk" else None}
         # The shell gives its own process, which leads the group, to Davy.

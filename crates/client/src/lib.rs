@@ -16,8 +16,8 @@ mod storage;
 pub mod types;
 
 pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
-pub use home::{Home, KEYS_FILE, is_protected};
 pub use error::{Error, Result};
+pub use home::{Home, KEYS_FILE, is_protected};
 pub use ingest::{CsvOptions, Format};
 pub use interrupt::Interrupt;
 pub use output::Rows;

@@ -13,7 +13,11 @@ use crate::worker::{Worker, on_deep_stack};
 pub struct Keeper(pub Arc<Worker>);
 
 impl Keeper {
-    fn with<T: Send>(&self, py: Python<'_>, work: impl AsyncFnOnce(&Catalog) -> Result<T> + Send) -> PyResult<T> {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl AsyncFnOnce(&Catalog) -> Result<T> + Send,
+    ) -> PyResult<T> {
         self.0.call(py, async |session| self.0.interrupt.or(work(session.catalog())).await)
     }
 }
@@ -22,11 +26,20 @@ impl Keeper {
 impl Keeper {
     #[staticmethod]
     fn is_protected(path: PathBuf) -> bool {
-        davy_client::is_protected(&if path.is_dir() { path.join(davy_client::KEYS_FILE) } else { path })
+        davy_client::is_protected(&if path.is_dir() {
+            path.join(davy_client::KEYS_FILE)
+        } else {
+            path
+        })
     }
 
     #[staticmethod]
-    fn restore(py: Python<'_>, home: PathBuf, backup: PathBuf, passphrase: Option<&str>) -> PyResult<()> {
+    fn restore(
+        py: Python<'_>,
+        home: PathBuf,
+        backup: PathBuf,
+        passphrase: Option<&str>,
+    ) -> PyResult<()> {
         on_deep_stack(py, || Home::restore(&home, &backup, passphrase))
     }
 
@@ -66,7 +79,13 @@ impl Keeper {
         self.with(py, async |catalog| catalog.share(table, colleague, &to).await)
     }
 
-    fn accept(&self, py: Python<'_>, invitation: PathBuf, owner: &str, name: Option<&str>) -> PyResult<String> {
+    fn accept(
+        &self,
+        py: Python<'_>,
+        invitation: PathBuf,
+        owner: &str,
+        name: Option<&str>,
+    ) -> PyResult<String> {
         self.with(py, async |catalog| catalog.accept(&invitation, owner, name))
     }
 
@@ -74,8 +93,15 @@ impl Keeper {
         self.with(py, async |catalog| catalog.verify(table).await)
     }
 
-    fn vacuum(&self, py: Python<'_>, table: Option<&str>, keep_seconds: u64) -> PyResult<(u64, usize, Vec<String>)> {
-        let done = self.with(py, async |catalog| catalog.vacuum(table, Duration::from_secs(keep_seconds)).await)?;
+    fn vacuum(
+        &self,
+        py: Python<'_>,
+        table: Option<&str>,
+        keep_seconds: u64,
+    ) -> PyResult<(u64, usize, Vec<String>)> {
+        let done = self.with(py, async |catalog| {
+            catalog.vacuum(table, Duration::from_secs(keep_seconds)).await
+        })?;
         Ok((done.versions, done.leftovers, done.busy))
     }
 }

@@ -41,10 +41,18 @@ impl Head {
         [&sealed, signature.as_ref()].concat()
     }
 
-    pub fn open(stored: &[u8], owner: OwnerId, key: &TableKey, table: Id) -> Result<Self, Violation> {
-        let signed = |(sealed, signature): &(&[u8], &[u8; 64])| owner.signed(&[sealed, &table.0[..]].concat(), *signature);
+    pub fn open(
+        stored: &[u8],
+        owner: OwnerId,
+        key: &TableKey,
+        table: Id,
+    ) -> Result<Self, Violation> {
+        let signed = |(sealed, signature): &(&[u8], &[u8; 64])| {
+            owner.signed(&[sealed, &table.0[..]].concat(), *signature)
+        };
         let (sealed, _) = stored.split_last_chunk().filter(signed).ok_or(ENVELOPE.forged())?;
-        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())
+        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..])
+            .map_err(|_| ENVELOPE.forged())
     }
 }
 
@@ -55,12 +63,19 @@ mod tests {
 
     #[test]
     fn the_table_key_is_not_enough_to_write_a_head() {
-        let (owner, colleague, table) = (RootSecret::generate(), RootSecret::generate(), random_id());
+        let (owner, colleague, table) =
+            (RootSecret::generate(), RootSecret::generate(), random_id());
         let (head, key) = (Head { version: 7, ..Head::default() }, owner.table_key(table));
-        assert_eq!(Head::open(&head.seal(&owner, table), owner.owner(), &key, table).unwrap().version, 7);
+        assert_eq!(
+            Head::open(&head.seal(&owner, table), owner.owner(), &key, table).unwrap().version,
+            7
+        );
 
         let sealed = ENVELOPE.seal(&key.0, &table.0, &head.encode_length_delimited_to_vec());
         let signature = colleague.signing_key().sign(&[&sealed[..], &table.0].concat());
-        assert!(Head::open(&[&sealed, signature.as_ref()].concat(), owner.owner(), &key, table).is_err());
+        assert!(
+            Head::open(&[&sealed, signature.as_ref()].concat(), owner.owner(), &key, table)
+                .is_err()
+        );
     }
 }

@@ -40,13 +40,31 @@ impl Access {
 }
 
 /// The bytes are: magic, the owner's key, signature, HPKE's encapsulated key, ciphertext.
-pub fn invite(keyring: &Keyring, table: Id, head: &Head, colleague: &PublicKey) -> Result<Vec<u8>, Malformed> {
+pub fn invite(
+    keyring: &Keyring,
+    table: Id,
+    head: &Head,
+    colleague: &PublicKey,
+) -> Result<Vec<u8>, Malformed> {
     let Access { owner, folder, keys, .. } = Access::own(keyring, table);
     let keys = keys.iter().map(|key| key.0.to_vec()).collect();
-    let encoded = Encoded { folder: folder.to_string(), table: table.0.to_vec(), keys, head: head.encode_to_vec() };
+    let encoded = Encoded {
+        folder: folder.to_string(),
+        table: table.0.to_vec(),
+        keys,
+        head: head.encode_to_vec(),
+    };
     let (context, plaintext) = (context(owner, colleague), Zeroizing::new(encoded.encode_to_vec()));
     let (encapsulated, ciphertext) = Deserializable::from_bytes(&colleague.encryption)
-        .and_then(|key| hpke::single_shot_seal::<Aead, Kdf, Kem>(&OpModeS::Base, &key, &context, &plaintext, &[]))
+        .and_then(|key| {
+            hpke::single_shot_seal::<Aead, Kdf, Kem>(
+                &OpModeS::Base,
+                &key,
+                &context,
+                &plaintext,
+                &[],
+            )
+        })
         .map_err(|_| Malformed("public key"))?;
     let body = [&encapsulated.to_bytes()[..], &ciphertext].concat();
     let signature = keyring.current().signing_key().sign(&[&context[..], &body].concat());
@@ -57,15 +75,35 @@ pub fn invite(keyring: &Keyring, table: Id, head: &Head, colleague: &PublicKey) 
 pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
     let (owner, rest) = invitation.strip_prefix(MAGIC)?.split_first_chunk()?;
     let (owner, (signature, body)) = (OwnerId(*owner), rest.split_first_chunk::<64>()?);
-    let signed_for = |secret: &&RootSecret| owner.signed(&[&context(owner, &PublicKey::of(secret))[..], body].concat(), signature);
+    let signed_for = |secret: &&RootSecret| {
+        owner.signed(&[&context(owner, &PublicKey::of(secret))[..], body].concat(), signature)
+    };
     let secret = keyring.newest_first().find(signed_for)?;
     let (encapsulated, ciphertext) = body.split_first_chunk::<32>()?;
-    let (encapsulated, context) = (Deserializable::from_bytes(encapsulated).ok()?, context(owner, &PublicKey::of(secret)));
-    let plaintext = hpke::single_shot_open::<Aead, Kdf, Kem>(&OpModeR::Base, &key_pair(secret).0, &encapsulated, &context, ciphertext, &[]);
+    let (encapsulated, context) =
+        (Deserializable::from_bytes(encapsulated).ok()?, context(owner, &PublicKey::of(secret)));
+    let plaintext = hpke::single_shot_open::<Aead, Kdf, Kem>(
+        &OpModeR::Base,
+        &key_pair(secret).0,
+        &encapsulated,
+        &context,
+        ciphertext,
+        &[],
+    );
     let encoded = Encoded::decode(&Zeroizing::new(plaintext.ok()?)[..]).ok()?;
-    let keys: Vec<_> = encoded.keys.iter().map(|key| key[..].try_into().ok().map(TableKey)).collect::<Option<_>>()?;
-    let access = Access { owner, folder: encoded.folder.parse().ok()?, table: Id(encoded.table[..].try_into().ok()?), keys };
-    Some((access, Head::decode(&encoded.head[..]).ok()?)).filter(|(access, _)| !access.keys.is_empty())
+    let keys: Vec<_> = encoded
+        .keys
+        .iter()
+        .map(|key| key[..].try_into().ok().map(TableKey))
+        .collect::<Option<_>>()?;
+    let access = Access {
+        owner,
+        folder: encoded.folder.parse().ok()?,
+        table: Id(encoded.table[..].try_into().ok()?),
+        keys,
+    };
+    Some((access, Head::decode(&encoded.head[..]).ok()?))
+        .filter(|(access, _)| !access.keys.is_empty())
 }
 
 impl PublicKey {
@@ -95,7 +133,9 @@ impl FromStr for PublicKey {
     }
 }
 
-fn key_pair(secret: &RootSecret) -> (<Kem as hpke::Kem>::PrivateKey, <Kem as hpke::Kem>::PublicKey) {
+fn key_pair(
+    secret: &RootSecret,
+) -> (<Kem as hpke::Kem>::PrivateKey, <Kem as hpke::Kem>::PublicKey) {
     Kem::derive_keypair(&*Zeroizing::new(derive(&secret.0, b"sharing key", &[])))
 }
 
@@ -130,7 +170,8 @@ mod tests {
     #[test]
     fn an_invitation_opens_only_whole_and_for_its_colleague() {
         let [owner, colleague, stranger] = [(); 3].map(|()| Keyring::generate());
-        let (table, key) = (random_id(), PublicKey::of(colleague.current()).to_string().parse().unwrap());
+        let (table, key) =
+            (random_id(), PublicKey::of(colleague.current()).to_string().parse().unwrap());
         let invitation = invite(&owner, table, &Head::default(), &key).unwrap();
         let (access, _) = accept(&colleague.rotated(), &invitation).unwrap();
         assert_eq!((access.owner, access.table), (owner.current().owner(), table));

@@ -54,7 +54,8 @@ impl Keyring {
 
     /// Whether this is `other`, or has come from it by rotation.
     pub fn includes(&self, other: &Self) -> bool {
-        self.0.len() >= other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.owner() == b.owner())
+        self.0.len() >= other.0.len()
+            && self.0.iter().zip(&other.0).all(|(a, b)| a.owner() == b.owner())
     }
 
     pub fn is_protected(stored: &[u8]) -> bool {
@@ -69,18 +70,29 @@ impl Keyring {
         plain.extend(hash.as_bytes());
         let Some(passphrase) = passphrase else { return plain };
         let salt = random();
-        Zeroizing::new([&PROTECTED[..], &salt, &ENVELOPE.seal(&stretch(passphrase, &salt), PROTECTED, &plain)].concat())
+        Zeroizing::new(
+            [&PROTECTED[..], &salt, &ENVELOPE.seal(&stretch(passphrase, &salt), PROTECTED, &plain)]
+                .concat(),
+        )
     }
 
     pub fn load(stored: &[u8], passphrase: Option<&str>) -> Result<Self, Unopened> {
         if let Some(protected) = stored.strip_prefix(PROTECTED) {
             let (salt, sealed) = protected.split_first_chunk().ok_or(Unopened::Damaged)?;
             let key = stretch(passphrase.ok_or(Unopened::NoPassphrase)?, salt);
-            return Self::load(&ENVELOPE.open(&key, PROTECTED, sealed).map_err(|_| Unopened::WrongPassphrase)?, None);
+            return Self::load(
+                &ENVELOPE.open(&key, PROTECTED, sealed).map_err(|_| Unopened::WrongPassphrase)?,
+                None,
+            );
         }
-        let (body, _) = stored.split_last_chunk().filter(|(body, hash)| blake3::hash(body) == **hash).ok_or(Unopened::Damaged)?;
+        let (body, _) = stored
+            .split_last_chunk()
+            .filter(|(body, hash)| blake3::hash(body) == **hash)
+            .ok_or(Unopened::Damaged)?;
         match body.strip_prefix(PLAIN).map(<[u8]>::as_chunks) {
-            Some((secrets @ [_, ..], [])) => Ok(Self(secrets.iter().copied().map(RootSecret).collect())),
+            Some((secrets @ [_, ..], [])) => {
+                Ok(Self(secrets.iter().copied().map(RootSecret).collect()))
+            }
             _ => Err(Unopened::Damaged),
         }
     }
@@ -88,7 +100,8 @@ impl Keyring {
 
 fn stretch(passphrase: &str, salt: &[u8; 16]) -> Zeroizing<[u8; 32]> {
     let mut key = Zeroizing::new([0; 32]);
-    let cost = Params::new(COST.0, COST.1, COST.2, None).expect("the cost is within Argon2's limits");
+    let cost =
+        Params::new(COST.0, COST.1, COST.2, None).expect("the cost is within Argon2's limits");
     Argon2::new(Algorithm::Argon2id, Version::V0x13, cost)
         .hash_password_into(passphrase.as_bytes(), salt, &mut *key)
         .expect("the lengths are within Argon2's limits");

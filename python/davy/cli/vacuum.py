@@ -24,7 +24,9 @@ def command(name: str | None, keep_days: int, purge: bool) -> None:
         versions, leftovers, busy = session.keeper.vacuum(name, 0 if purge else keep_days * _DAY)
     click.echo(f"Old versions removed: {versions}. Unfinished work removed: {leftovers}.", err=True)
     if busy:
-        notice = f"a running job reads {', '.join(busy)}, so old versions stay; run this again later"
+        notice = (
+            f"a running job reads {', '.join(busy)}, so old versions stay; run this again later"
+        )
         if purge:
             raise click.ClickException(notice)
         click.echo(f"Note: {notice}.", err=True)

@@ -1,11 +1,11 @@
 """`SparkSession` and its builder."""
 
 import atexit
+import sys
 import threading
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import sys
 from davy._client import BACKUP_REMINDER, configure, connect
 from davy._native import QueryError, Session
 from davy._unsupported import Refusing

@@ -57,12 +57,23 @@ impl Catalog {
         };
         let (operation, schema) = match mode {
             Mode::Ignore => return Ok(None),
-            Mode::Error => refuse!("the table {name} already exists; append to it, overwrite it or choose another name"),
-            _ if pin.invitation.is_some() => refuse!("the table {name} is shared with you to read; only its owner can change it"),
+            Mode::Error => refuse!(
+                "the table {name} already exists; append to it, overwrite it or choose another name"
+            ),
+            _ if pin.invitation.is_some() => {
+                refuse!("the table {name} is shared with you to read; only its owner can change it")
+            }
             Mode::Overwrite => ("overwrite", None),
             Mode::Append => ("append", Some(self.load(&name, &pin).await?.schema)),
         };
-        Ok(Some(Draft { name, mode, operation, schema, began_at: Some(pin.version), ..self.draft(pin.table()?)? }))
+        Ok(Some(Draft {
+            name,
+            mode,
+            operation,
+            schema,
+            began_at: Some(pin.version),
+            ..self.draft(pin.table()?)?
+        }))
     }
 
     pub(crate) fn begin_temporary(&self) -> Result<Draft> {
@@ -70,7 +81,11 @@ impl Catalog {
     }
 
     /// Commits what was written, or removes it if the writing failed.
-    pub(crate) async fn end(&self, draft: Draft, written: Result<(SchemaRef, Vec<FileEntry>)>) -> Result<Arc<Table>> {
+    pub(crate) async fn end(
+        &self,
+        draft: Draft,
+        written: Result<(SchemaRef, Vec<FileEntry>)>,
+    ) -> Result<Arc<Table>> {
         let staged = match written {
             Ok((schema, files)) => self.stage(&draft, schema, files).await,
             Err(error) => Err(error),
@@ -130,11 +145,26 @@ impl Catalog {
         let write = random_id();
         let folder = self.home.keys.folder().child(table).child(write);
         let (name, claim) = (String::new(), self.claim(&folder, &[])?);
-        Ok(Draft { name, table, write, began_at: None, mode: Mode::Error, claim, operation: "create", folder, schema: None })
+        Ok(Draft {
+            name,
+            table,
+            write,
+            began_at: None,
+            mode: Mode::Error,
+            claim,
+            operation: "create",
+            folder,
+            schema: None,
+        })
     }
 
     /// Writes the next manifest. The home stays locked from reading the old pin to saving the new.
-    async fn stage(&self, draft: &Draft, schema: SchemaRef, files: Vec<FileEntry>) -> Result<(Table, Option<Locked<'_>>)> {
+    async fn stage(
+        &self,
+        draft: &Draft,
+        schema: SchemaRef,
+        files: Vec<FileEntry>,
+    ) -> Result<(Table, Option<Locked<'_>>)> {
         let mut manifest = Manifest {
             name: draft.name.clone(),
             version: 1,
@@ -159,7 +189,13 @@ impl Catalog {
         Ok((Table { schema, manifest, id: draft.table, follows: true }, Some(locked)))
     }
 
-    async fn continue_from(&self, old: &Pin, draft: &Draft, schema: &SchemaRef, manifest: &mut Manifest) -> Result<()> {
+    async fn continue_from(
+        &self,
+        old: &Pin,
+        draft: &Draft,
+        schema: &SchemaRef,
+        manifest: &mut Manifest,
+    ) -> Result<()> {
         // An overwrite's rows may come from the version that it began at, and would undo those since.
         let overtaken = draft.mode == Mode::Overwrite && draft.began_at != Some(old.version);
         if overtaken || old.table()? != draft.table {
@@ -181,15 +217,24 @@ impl Catalog {
         let sealed = manifest.seal(&self.home.secret().table_key(draft.table), draft.table);
         let digest = blake3::hash(&sealed).as_bytes().to_vec();
         let pinned = Parent { id: draft.write.0.to_vec(), size: sealed.len() as u64, digest };
-        self.store.put(&manifest_in(&self.home.keys.folder().child(draft.table), draft.write), sealed).await?;
-        Ok(Pin::new(draft.table, &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() }))
+        self.store
+            .put(&manifest_in(&self.home.keys.folder().child(draft.table), draft.write), sealed)
+            .await?;
+        Ok(Pin::new(
+            draft.table,
+            &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() },
+        ))
     }
 }
 
 pub(super) fn new_name(name: &str) -> Result<String> {
     let name = unqualified(name);
-    if !(1..=MAX_NAME_LEN).contains(&name.len()) || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        refuse!("{name:?} is not a valid table name; use up to {MAX_NAME_LEN} letters, digits and underscores");
+    if !(1..=MAX_NAME_LEN).contains(&name.len())
+        || !name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    {
+        refuse!(
+            "{name:?} is not a valid table name; use up to {MAX_NAME_LEN} letters, digits and underscores"
+        );
     }
     Ok(name)
 }

@@ -24,7 +24,9 @@ impl Catalog {
         // Should a store keep a dropped table's head, its later namesake wins.
         ahead.sort_by_key(|(_, head)| head.written_at);
         let announced = self.home.keys.newest_first().len();
-        let moved = ahead.iter().map(|(table, head)| (head.name.clone(), Pin { announced, ..Pin::new(*table, head) }));
+        let moved = ahead
+            .iter()
+            .map(|(table, head)| (head.name.clone(), Pin { announced, ..Pin::new(*table, head) }));
         let moved: std::collections::BTreeMap<_, _> = moved.collect();
         if !moved.is_empty() {
             locked.pins.tables.extend(moved.clone());
@@ -64,17 +66,24 @@ impl Catalog {
     /// The pin of another owner's table, moved to its head if that is no step back.
     pub(super) async fn follow(&self, name: &str, pin: Pin) -> Result<Pin> {
         let head = self.head(&self.access(&pin)?).await.map_err(|error| match error {
-            Error::Integrity(cause) => Error::Integrity(format!("{cause}; perhaps the owner of {name} has dropped it or rotated keys")),
+            Error::Integrity(cause) => Error::Integrity(format!(
+                "{cause}; perhaps the owner of {name} has dropped it or rotated keys"
+            )),
             other => other,
         })?;
         if pin.is(&head) {
             return Ok(pin);
         }
         if !pin.is_behind(&head) {
-            return Err(Error::Integrity(format!("the store shows version {} of the table {name}, after this home has seen version {}", head.version, pin.version)));
+            return Err(Error::Integrity(format!(
+                "the store shows version {} of the table {name}, after this home has seen version {}",
+                head.version, pin.version
+            )));
         }
         let mut locked = self.home.lock()?;
-        let Some(current) = locked.pins.tables.get_mut(name).filter(|current| current.invitation == pin.invitation) else {
+        let Some(current) =
+            locked.pins.tables.get_mut(name).filter(|current| current.invitation == pin.invitation)
+        else {
             return Err(Error::Conflict(name.to_owned()));
         };
         if current.is_behind(&head) {
@@ -103,32 +112,60 @@ impl Catalog {
     pub(super) async fn head(&self, access: &Access) -> Result<Head> {
         let object = object(&access.folder, access.table);
         let stored = self.store.read(&object, 0..MAX_LEN).await?;
-        Ok(Head::open(&stored, access.owner, &access.keys[0], access.table).map_err(|_| Violation::Changed(object))?)
+        Ok(Head::open(&stored, access.owner, &access.keys[0], access.table)
+            .map_err(|_| Violation::Changed(object))?)
     }
 
     /// The tables of this owner that have a head in the store.
     pub(super) async fn headed(&self) -> Result<Vec<Id>> {
-        Ok(self.store.list(&self.home.keys.folder().folder("heads")).await?.iter().filter_map(ObjectName::id).collect())
+        Ok(self
+            .store
+            .list(&self.home.keys.folder().folder("heads"))
+            .await?
+            .iter()
+            .filter_map(ObjectName::id)
+            .collect())
     }
 
     /// The heads that know more than `pins`, and an error for one that no key of this home opens.
     async fn heads_ahead(&self, pins: &Pins) -> Result<(Vec<(Id, Head)>, Option<Error>)> {
         let (mut ahead, mut unopened) = (Vec::new(), None);
-        for table in self.headed().await?.into_iter().filter(|table| !pins.dropped.contains(&table.to_string())) {
+        for table in self
+            .headed()
+            .await?
+            .into_iter()
+            .filter(|table| !pins.dropped.contains(&table.to_string()))
+        {
             let object = object(&self.home.keys.folder(), table);
             let stored = match self.store.read(&object, 0..MAX_LEN).await {
                 Err(StoreError::Missing(_)) => continue,
                 read => read?,
             };
-            let mut opened = self.home.keys.newest_first().map(|secret| Head::open(&stored, secret.owner(), &secret.table_key(table), table));
+            let mut opened =
+                self.home.keys.newest_first().map(|secret| {
+                    Head::open(&stored, secret.owner(), &secret.table_key(table), table)
+                });
             match opened.next() {
                 Some(Ok(head)) => {
-                    let is_news = |pin: &Pin| pin.invitation.is_none() && pin.table().is_ok_and(|id| id == table) && pin.is_behind(&head);
-                    ahead.extend(pins.tables.get(&head.name).is_none_or(is_news).then(|| (table, head.clone())));
+                    let is_news = |pin: &Pin| {
+                        pin.invitation.is_none()
+                            && pin.table().is_ok_and(|id| id == table)
+                            && pin.is_behind(&head)
+                    };
+                    ahead.extend(
+                        pins.tables
+                            .get(&head.name)
+                            .is_none_or(is_news)
+                            .then(|| (table, head.clone())),
+                    );
                 }
                 // A retired secret may have been stolen, so what it signs says nothing.
                 _ if opened.any(|older| older.is_ok()) => {}
-                _ => unopened = Some(Error::Integrity(format!("{object} is damaged, or is under a newer key than this home has; if keys were rotated, restore the latest backup"))),
+                _ => {
+                    unopened = Some(Error::Integrity(format!(
+                        "{object} is damaged, or is under a newer key than this home has; if keys were rotated, restore the latest backup"
+                    )))
+                }
             }
         }
         Ok((ahead, unopened))
@@ -136,5 +173,7 @@ impl Catalog {
 }
 
 fn behind(name: &str) -> Result<()> {
-    refuse!("the store has a later version of the table {name} than this home knows, so nothing was changed; run `davy key catch-up`")
+    refuse!(
+        "the store has a later version of the table {name} than this home knows, so nothing was changed; run `davy key catch-up`"
+    )
 }

@@ -4,9 +4,9 @@ use davy_sealed::invitation::Access;
 use davy_sealed::manifest::{Manifest, Parent};
 
 use super::{Catalog, Table, unqualified};
+use crate::Result;
 use crate::error::refuse;
 use crate::home::Pin;
-use crate::Result;
 
 #[derive(Debug, Clone)]
 pub struct Version {
@@ -35,17 +35,28 @@ impl Catalog {
         let mut walk = self.walk(&name, &self.current_pin(&name).await?)?;
         while let Some(manifest) = walk.step().await? {
             let (rows, files) = (manifest.rows(), manifest.files.len());
-            versions.push(Version { number: manifest.version, committed_at: manifest.committed_at, operation: manifest.operation, rows, files });
+            versions.push(Version {
+                number: manifest.version,
+                committed_at: manifest.committed_at,
+                operation: manifest.operation,
+                rows,
+                files,
+            });
         }
         Ok(versions)
     }
 
     pub(super) async fn earlier(&self, name: &str, when: &str) -> Result<Table> {
-        let is_wanted: Box<dyn Fn(&Manifest) -> bool> = match when.split_at_checked(1).map(|(kind, number)| (kind, number.parse::<i64>())) {
-            Some(("v", Ok(version))) => Box::new(move |manifest| manifest.version as i64 == version),
-            Some(("t", Ok(time))) => Box::new(move |manifest| manifest.committed_at <= time),
-            _ => refuse!("{name}@{when} is not a version of a table; write {name}@v3 for version 3"),
-        };
+        let is_wanted: Box<dyn Fn(&Manifest) -> bool> =
+            match when.split_at_checked(1).map(|(kind, number)| (kind, number.parse::<i64>())) {
+                Some(("v", Ok(version))) => {
+                    Box::new(move |manifest| manifest.version as i64 == version)
+                }
+                Some(("t", Ok(time))) => Box::new(move |manifest| manifest.committed_at <= time),
+                _ => refuse!(
+                    "{name}@{when} is not a version of a table; write {name}@v3 for version 3"
+                ),
+            };
         let pin = self.current_pin(name).await?;
         let mut walk = self.walk(name, &pin)?;
         while let Some(manifest) = walk.step().await? {
@@ -53,17 +64,31 @@ impl Catalog {
                 return Ok(Table { follows: false, ..Table::new(name, pin.table()?, manifest)? });
             }
         }
-        refuse!("the table {name} has no such version: it has {} to {}, which `davy history {name}` lists", pin.oldest, pin.version)
+        refuse!(
+            "the table {name} has no such version: it has {} to {}, which `davy history {name}` lists",
+            pin.oldest,
+            pin.version
+        )
     }
 
     pub(super) fn walk<'a>(&'a self, name: &'a str, pin: &Pin) -> Result<Walk<'a>> {
-        Ok(Walk { catalog: self, name, access: self.access(pin)?, next: Some((pin.manifest()?, pin.version)), oldest: pin.oldest })
+        Ok(Walk {
+            catalog: self,
+            name,
+            access: self.access(pin)?,
+            next: Some((pin.manifest()?, pin.version)),
+            oldest: pin.oldest,
+        })
     }
 }
 
 impl Walk<'_> {
     pub async fn step(&mut self) -> Result<Option<Manifest>> {
-        let Some((pinned, version)) = self.next.as_ref().filter(|(_, version)| *version >= self.oldest) else { return Ok(None) };
+        let Some((pinned, version)) =
+            self.next.as_ref().filter(|(_, version)| *version >= self.oldest)
+        else {
+            return Ok(None);
+        };
         let manifest = self.catalog.manifest(&self.access, pinned).await;
         let manifest = manifest.map_err(|error| self.catalog.lacks(self.name, *version, error))?;
         self.next = manifest.parent.clone().zip(version.checked_sub(1));

@@ -67,13 +67,20 @@ impl Catalog {
     /// Marks a folder as in use by this process, which reads the tables `reads`.
     pub(crate) fn claim(&self, folder: &ObjectName, reads: &[Id]) -> Result<Claim> {
         let reads = reads.iter().map(Id::to_string).collect();
-        self.home.claim(Claimed { store: self.store.location().to_owned(), folder: folder.to_string(), reads })
+        self.home.claim(Claimed {
+            store: self.store.location().to_owned(),
+            folder: folder.to_string(),
+            reads,
+        })
     }
 
     /// Removes a claimed folder. If the store will not, `vacuum` tries again.
     pub(crate) async fn discard(&self, claim: Claim) -> Result<()> {
         let folder: ObjectName = claim.claimed.folder.parse()?;
-        if let (Some(table), Some(write)) = (folder.parent().filter(|table| table.is_child_of(&self.home.keys.folder())), folder.id()) {
+        if let (Some(table), Some(write)) = (
+            folder.parent().filter(|table| table.is_child_of(&self.home.keys.folder())),
+            folder.id(),
+        ) {
             self.store.remove(&[manifest_in(&table, write)]).await?;
         }
         self.store.remove_folder(&folder).await?;
@@ -94,29 +101,42 @@ impl Catalog {
     }
 
     fn access(&self, pin: &Pin) -> Result<Access> {
-        let Some(invitation) = &pin.invitation else { return Ok(Access::own(&self.home.keys, pin.table()?)) };
-        let accepted = hex::decode(invitation).ok().and_then(|bytes| invitation::accept(&self.home.keys, &bytes));
-        accepted.map(|(access, _)| access).ok_or_else(|| Error::Store("an invitation in the home is damaged".to_owned()))
+        let Some(invitation) = &pin.invitation else {
+            return Ok(Access::own(&self.home.keys, pin.table()?));
+        };
+        let accepted = hex::decode(invitation)
+            .ok()
+            .and_then(|bytes| invitation::accept(&self.home.keys, &bytes));
+        accepted
+            .map(|(access, _)| access)
+            .ok_or_else(|| Error::Store("an invitation in the home is damaged".to_owned()))
     }
 
     async fn load(&self, name: &str, pin: &Pin) -> Result<Table> {
         let access = self.access(pin)?;
-        let manifest = self.manifest(&access, &pin.manifest()?).await.map_err(|error| self.lacks(name, pin.version, error))?;
+        let manifest = self
+            .manifest(&access, &pin.manifest()?)
+            .await
+            .map_err(|error| self.lacks(name, pin.version, error))?;
         Table::new(name, access.table, manifest)
     }
 
     async fn manifest(&self, access: &Access, pinned: &Parent) -> Result<Manifest> {
         let object = manifest_of(access, pinned)?;
         let sealed = self.store.read(&object, 0..pinned.size.saturating_add(1)).await?;
-        let opened = access.keys.iter().find_map(|key| Manifest::open(&sealed, pinned, key, access.table).ok());
+        let opened = access
+            .keys
+            .iter()
+            .find_map(|key| Manifest::open(&sealed, pinned, key, access.table).ok());
         Ok(opened.ok_or(davy_sealed::Violation::Changed(object))?)
     }
 
     fn lacks(&self, name: &str, version: u64, error: Error) -> Error {
         match error {
-            Error::Integrity(cause) => {
-                Error::Integrity(format!("{} lacks version {version} of the table {name} ({cause})", self.store.location()))
-            }
+            Error::Integrity(cause) => Error::Integrity(format!(
+                "{} lacks version {version} of the table {name} ({cause})",
+                self.store.location()
+            )),
             other => other,
         }
     }

@@ -21,13 +21,16 @@ impl Catalog {
 
     /// Writes an invitation that only `colleague` can open.
     pub async fn share(&self, name: &str, colleague: &str, to: &Path) -> Result<()> {
-        let (name, colleague, mut locked) = (unqualified(name), public_key(colleague)?, self.home.lock()?);
+        let (name, colleague, mut locked) =
+            (unqualified(name), public_key(colleague)?, self.home.lock()?);
         self.announce(&mut locked).await?;
         let pin = locked.pins.tables.get(&name).ok_or_else(|| no_such_table(&name))?;
         if pin.invitation.is_some() {
             refuse!("only its owner can share the table {name}");
         }
-        let Ok(invitation) = invitation::invite(&self.home.keys, pin.table()?, &pin.head(&name)?, &colleague) else {
+        let Ok(invitation) =
+            invitation::invite(&self.home.keys, pin.table()?, &pin.head(&name)?, &colleague)
+        else {
             refuse!("nothing can be encrypted to that public key");
         };
         home::create(to, &invitation).map_err(|cause| Error::unwritable(to, cause))
@@ -36,15 +39,24 @@ impl Catalog {
     /// Adds the table of an invitation that `owner` has signed, and returns its name here.
     pub fn accept(&self, file: &Path, owner: &str, name: Option<&str>) -> Result<String> {
         let (owner, mut bytes) = (public_key(owner)?.owner, Vec::new());
-        File::open(file).and_then(|opened| opened.take(MAX_LEN).read_to_end(&mut bytes)).map_err(|cause| Error::unreadable(file, cause))?;
-        let Some((access, head)) = invitation::accept(&self.home.keys, &bytes).filter(|(access, _)| access.owner == owner) else {
-            return Err(Error::Integrity(format!("{} is not an invitation from that owner to this home", file.display())));
+        File::open(file)
+            .and_then(|opened| opened.take(MAX_LEN).read_to_end(&mut bytes))
+            .map_err(|cause| Error::unreadable(file, cause))?;
+        let Some((access, head)) =
+            invitation::accept(&self.home.keys, &bytes).filter(|(access, _)| access.owner == owner)
+        else {
+            return Err(Error::Integrity(format!(
+                "{} is not an invitation from that owner to this home",
+                file.display()
+            )));
         };
         let (name, mut locked) = (new_name(name.unwrap_or(&head.name))?, self.home.lock()?);
         let mut pin = Pin::new(access.table, &head);
         match locked.pins.tables.get(&name) {
             Some(known) if known.invitation.is_none() || known.table()? != access.table => {
-                refuse!("the table {name} already exists; accept this one under another name, with --as")
+                refuse!(
+                    "the table {name} already exists; accept this one under another name, with --as"
+                )
             }
             // An old invitation must not lead back either.
             Some(known) if !known.is_behind(&head) => pin = known.clone(),
@@ -57,5 +69,7 @@ impl Catalog {
 }
 
 fn public_key(text: &str) -> Result<PublicKey> {
-    text.trim().parse().or_else(|_| refuse!("that is not a whole public key; `davy key show` prints one"))
+    text.trim()
+        .parse()
+        .or_else(|_| refuse!("that is not a whole public key; `davy key show` prints one"))
 }

@@ -30,19 +30,29 @@ impl Catalog {
         let only = only.map(unqualified);
         match only.as_ref().map(|name| (name, locked.pins.tables.get(name))) {
             Some((name, None)) => return Err(no_such_table(name)),
-            Some((name, Some(Pin { invitation: Some(_), .. }))) => refuse!("only its owner can vacuum the table {name}"),
+            Some((name, Some(Pin { invitation: Some(_), .. }))) => {
+                refuse!("only its owner can vacuum the table {name}")
+            }
             _ => {}
         }
         self.check_caught_up(&locked.pins).await?;
         let (running, abandoned) = self.home.claims(self.store.location());
-        let horizon = chrono::Utc::now().timestamp_micros().saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
+        let horizon = chrono::Utc::now()
+            .timestamp_micros()
+            .saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
         let (mut done, mut needed) = (Vacuumed::default(), HashSet::new());
-        for (name, pin) in locked.pins.tables.iter_mut().filter(|(_, pin)| pin.invitation.is_none()) {
-            let is_read = running.iter().any(|claimed| claimed.reads.iter().any(|id| pin.table().is_ok_and(|own| own.to_string() == *id)));
+        for (name, pin) in locked.pins.tables.iter_mut().filter(|(_, pin)| pin.invitation.is_none())
+        {
+            let is_read = running.iter().any(|claimed| {
+                claimed.reads.iter().any(|id| pin.table().is_ok_and(|own| own.to_string() == *id))
+            });
             let oldest = self.survey(name, pin, horizon, &mut needed).await?;
             match oldest > pin.oldest && only.as_ref().is_none_or(|only| only == name) {
                 true if is_read => done.busy.push(name.clone()),
-                true => (done.versions, pin.oldest, pin.announced) = (done.versions + oldest - pin.oldest, oldest, 0),
+                true => {
+                    (done.versions, pin.oldest, pin.announced) =
+                        (done.versions + oldest - pin.oldest, oldest, 0)
+                }
                 false => {}
             }
         }
@@ -54,10 +64,17 @@ impl Catalog {
         let pins = self.home.pins()?;
         drop(locked);
 
-        for (name, pin) in pins.tables.iter().filter(|(_, pin)| pin.invitation.is_none() && pin.oldest > 1) {
+        for (name, pin) in
+            pins.tables.iter().filter(|(_, pin)| pin.invitation.is_none() && pin.oldest > 1)
+        {
             self.sweep(name, pin).await?;
         }
-        for table in self.headed().await?.into_iter().filter(|table| pins.dropped.contains(&table.to_string())) {
+        for table in self
+            .headed()
+            .await?
+            .into_iter()
+            .filter(|table| pins.dropped.contains(&table.to_string()))
+        {
             self.erase(table).await?;
         }
         done.leftovers = self.clear(abandoned, &needed).await?;
@@ -66,13 +83,23 @@ impl Catalog {
 
     /// The first version that was still current at `horizon`. Adds the folder of every write that
     /// the table's versions come from to `needed`.
-    async fn survey(&self, name: &str, pin: &Pin, horizon: i64, needed: &mut HashSet<ObjectName>) -> Result<u64> {
+    async fn survey(
+        &self,
+        name: &str,
+        pin: &Pin,
+        horizon: i64,
+        needed: &mut HashSet<ObjectName>,
+    ) -> Result<u64> {
         let (mut walk, mut oldest) = (self.walk(name, pin)?, None);
         let table = walk.access.folder.child(walk.access.table);
         while let Some((pinned, _)) = walk.next.clone()
             && let Some(manifest) = walk.step().await?
         {
-            needed.extend(writes(&manifest)?.into_iter().chain([table.child(hex::encode(pinned.id).parse()?)]));
+            needed.extend(
+                writes(&manifest)?
+                    .into_iter()
+                    .chain([table.child(hex::encode(pinned.id).parse()?)]),
+            );
             oldest = oldest.or((manifest.committed_at <= horizon).then_some(manifest.version));
         }
         Ok(oldest.unwrap_or(pin.oldest))
@@ -81,7 +108,8 @@ impl Catalog {
     /// Removes what only versions before `pin.oldest` have. Manifests go last and from the oldest
     /// on, so after a crash the chain still leads to whatever is left.
     async fn sweep(&self, name: &str, pin: &Pin) -> Result<()> {
-        let (mut walk, mut seen, mut manifests) = (self.walk(name, pin)?, HashSet::new(), Vec::new());
+        let (mut walk, mut seen, mut manifests) =
+            (self.walk(name, pin)?, HashSet::new(), Vec::new());
         while let Some(kept) = walk.step().await? {
             seen.extend(writes(&kept)?);
         }
@@ -93,7 +121,8 @@ impl Catalog {
                 Ok(Some(expired)) => expired,
                 Err(error) => return Err(error),
             };
-            for folder in writes(&expired)?.into_iter().filter(|folder| seen.insert(folder.clone())) {
+            for folder in writes(&expired)?.into_iter().filter(|folder| seen.insert(folder.clone()))
+            {
                 self.store.remove_folder(&folder).await?;
             }
         }
@@ -120,5 +149,11 @@ impl Catalog {
 
 /// The folders that a version's files are in. The files of one write come and go together.
 fn writes(manifest: &Manifest) -> Result<HashSet<ObjectName>> {
-    manifest.files.iter().filter_map(|entry| entry.file().map(|file| file.name.parent()).map_err(Into::into).transpose()).collect()
+    manifest
+        .files
+        .iter()
+        .filter_map(|entry| {
+            entry.file().map(|file| file.name.parent()).map_err(Into::into).transpose()
+        })
+        .collect()
 }

@@ -24,7 +24,8 @@ impl Catalog {
             other => other,
         };
         note(self.verify_head(&name).await)?;
-        let pin = self.home.pins()?.tables.remove(&name).ok_or_else(|| super::no_such_table(&name))?;
+        let pin =
+            self.home.pins()?.tables.remove(&name).ok_or_else(|| super::no_such_table(&name))?;
         let (mut walk, mut seen, mut files) = (self.walk(&name, &pin)?, HashSet::new(), Vec::new());
         let listed = async {
             while let Some(manifest) = walk.step().await? {
@@ -35,7 +36,8 @@ impl Catalog {
             Ok(())
         };
         note(listed.await)?;
-        let mut checked = stream::iter(&files).map(|file| self.verify_file(file)).buffered(FILES_AT_ONCE);
+        let mut checked =
+            stream::iter(&files).map(|file| self.verify_file(file)).buffered(FILES_AT_ONCE);
         while let Some(outcomes) = checked.next().await {
             outcomes.into_iter().try_for_each(&mut note)?;
         }
@@ -46,7 +48,9 @@ impl Catalog {
         self.current_pin(name).await?;
         let mut locked = self.home.lock()?;
         self.announce(&mut locked).await?;
-        let Some(pin) = locked.pins.tables.get(name).filter(|pin| pin.invitation.is_none()) else { return Ok(()) };
+        let Some(pin) = locked.pins.tables.get(name).filter(|pin| pin.invitation.is_none()) else {
+            return Ok(());
+        };
         let access = self.access(pin)?;
         let head = self.head(&access).await?;
         if pin.is(&head) || pin.is_behind(&head) {
@@ -57,12 +61,23 @@ impl Catalog {
 
     /// The outcomes for its list of hashes and for its data, which can be judged without the list.
     async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
-        let list = async { Ok(ChunkList::check(file, self.store.read(&file.hashes(), 0..file.hashes_len() + 1).await?).map(drop)?) };
+        let list = async {
+            Ok(ChunkList::check(
+                file,
+                self.store.read(&file.hashes(), 0..file.hashes_len() + 1).await?,
+            )
+            .map(drop)?)
+        };
         let data = async {
             let mut hasher = davy_sealed::chunks::ChunkHasher::default();
             // One byte more than there should be is asked for, which shows if any was added.
             for start in (0..=file.size).step_by(READ_LEN as usize) {
-                hasher.update(&self.store.read(&file.data(), start..(start + READ_LEN).min(file.size + 1)).await?);
+                hasher.update(
+                    &self
+                        .store
+                        .read(&file.data(), start..(start + READ_LEN).min(file.size + 1))
+                        .await?,
+                );
             }
             match hasher.finish(file.name.clone()).0 == *file {
                 true => Ok(()),

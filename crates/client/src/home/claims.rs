@@ -50,11 +50,18 @@ impl Home {
     /// What running work has claimed in a store, and the claims that were abandoned there.
     pub(crate) fn claims(&self, store: &str) -> (Vec<Claimed>, Vec<Claim>) {
         let (mut running, mut abandoned) = (Vec::new(), Vec::new());
-        for path in fs::read_dir(self.folder.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for path in fs::read_dir(self.folder.join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+        {
             let Ok(file) = File::open(&path) else { continue };
             match serde_json::from_reader::<_, Claimed>(io::BufReader::new(&file)) {
                 Ok(claimed) if claimed.store != store => {}
-                Ok(claimed) if file.try_lock().is_ok() => abandoned.push(Claim { claimed, path, _locked: file }),
+                Ok(claimed) if file.try_lock().is_ok() => {
+                    abandoned.push(Claim { claimed, path, _locked: file })
+                }
                 Ok(claimed) => running.push(claimed),
                 Err(_) => {}
             }

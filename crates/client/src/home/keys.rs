@@ -25,30 +25,43 @@ pub fn is_protected(file: &Path) -> bool {
 impl Home {
     /// Makes the folder and its keys on first use. A `passphrase` is used only if they have one.
     pub fn open(folder: &Path, passphrase: Option<&str>) -> Result<Self> {
-        let unusable = |cause: &dyn Display| Error::Store(format!("cannot use {} as the home: {cause}", folder.display()));
+        let unusable = |cause: &dyn Display| {
+            Error::Store(format!("cannot use {} as the home: {cause}", folder.display()))
+        };
         let folder = private_folder(folder).map_err(|cause| unusable(&cause))?;
         let is_new = make_keys(&folder).map_err(|cause| unusable(&cause))?;
         let stored = read(&folder.join(KEYS_FILE)).map_err(|cause| unusable(&cause))?;
-        let keys = Keyring::load(&stored, passphrase).map_err(|cause| unusable(&format_args!("{KEYS_FILE}: {cause}")))?;
-        let passphrase = passphrase.filter(|_| Keyring::is_protected(&stored)).map(|text| text.to_owned().into());
+        let keys = Keyring::load(&stored, passphrase)
+            .map_err(|cause| unusable(&format_args!("{KEYS_FILE}: {cause}")))?;
+        let passphrase = passphrase
+            .filter(|_| Keyring::is_protected(&stored))
+            .map(|text| text.to_owned().into());
         Ok(Self { folder, keys, passphrase, keys_read: blake3::hash(&stored), is_new })
     }
 
     /// Puts a backup's keys in a home. No key that a table of that home needs is ever replaced.
     pub fn restore(folder: &Path, backup: &Path, passphrase: Option<&str>) -> Result<()> {
         let stored = read(backup).map_err(|cause| Error::unreadable(backup, cause))?;
-        let keys = Keyring::load(&stored, passphrase).map_err(|cause| Error::unreadable(backup, cause))?;
+        let keys =
+            Keyring::load(&stored, passphrase).map_err(|cause| Error::unreadable(backup, cause))?;
         let folder = private_folder(folder).map_err(|cause| Error::unwritable(folder, cause))?;
         let (_lock, path) = (super::pins::lock(&folder)?, folder.join(KEYS_FILE));
         let refusal = match read(&path).map(|present| Keyring::load(&present, passphrase)) {
             Ok(Ok(present)) if present.includes(&keys) => return Ok(()),
             Ok(Ok(present)) if keys.includes(&present) => None,
-            Ok(Ok(_)) => folder.join(PINS_FILE).exists().then(|| "has tables under other keys".to_owned()),
+            Ok(Ok(_)) => {
+                folder.join(PINS_FILE).exists().then(|| "has tables under other keys".to_owned())
+            }
             Ok(Err(cause)) => Some(format!("has a {KEYS_FILE} that does not open ({cause})")),
-            Err(cause) => (cause.kind() != ErrorKind::NotFound).then(|| format!("cannot be read: {cause}")),
+            Err(cause) => {
+                (cause.kind() != ErrorKind::NotFound).then(|| format!("cannot be read: {cause}"))
+            }
         };
         if let Some(refusal) = refusal {
-            refuse!("the home {} {refusal}; restore into an empty folder instead", folder.display());
+            refuse!(
+                "the home {} {refusal}; restore into an empty folder instead",
+                folder.display()
+            );
         }
         replace(&path, &stored).map_err(|cause| Error::unwritable(&path, cause))?;
         let _ = fs::remove_file(folder.join(BACKUP_DUE_FILE));
@@ -58,7 +71,8 @@ impl Home {
     /// The backup has the home's passphrase, if it has one.
     pub fn back_up(&self, to: &Path) -> Result<()> {
         let _locked = self.lock()?;
-        create(to, &self.keys.store(self.passphrase())).map_err(|cause| Error::unwritable(to, cause))?;
+        create(to, &self.keys.store(self.passphrase()))
+            .map_err(|cause| Error::unwritable(to, cause))?;
         let _ = fs::remove_file(self.folder.join(BACKUP_DUE_FILE));
         Ok(())
     }
@@ -86,8 +100,12 @@ impl Home {
 
     /// A process that began before a rotation must not go on sealing under the old key.
     pub(super) fn check_keys(&self) -> Result<()> {
-        if !read(&self.folder.join(KEYS_FILE)).is_ok_and(|stored| blake3::hash(&stored) == self.keys_read) {
-            refuse!("the home's keys have changed since this session began; nothing was written, so start a new one");
+        if !read(&self.folder.join(KEYS_FILE))
+            .is_ok_and(|stored| blake3::hash(&stored) == self.keys_read)
+        {
+            refuse!(
+                "the home's keys have changed since this session began; nothing was written, so start a new one"
+            );
         }
         Ok(())
     }
@@ -108,8 +126,12 @@ fn make_keys(folder: &Path) -> io::Result<bool> {
     // Pins are written only after the keys, so look for those second before calling them lost.
     match (folder.join(PINS_FILE).exists(), path.exists()) {
         (_, true) => Ok(false),
-        (true, false) => Err(io::Error::other(format!("it lists tables but has lost {KEYS_FILE}; run `davy key restore`"))),
-        (false, false) => match File::create(folder.join(BACKUP_DUE_FILE)).and(create(&path, &Keyring::generate().store(None))) {
+        (true, false) => Err(io::Error::other(format!(
+            "it lists tables but has lost {KEYS_FILE}; run `davy key restore`"
+        ))),
+        (false, false) => match File::create(folder.join(BACKUP_DUE_FILE))
+            .and(create(&path, &Keyring::generate().store(None)))
+        {
             // Of two first uses at once, one wins and both go on with its keys.
             Err(lost) if lost.kind() == ErrorKind::AlreadyExists => Ok(false),
             made => made.map(|()| true),

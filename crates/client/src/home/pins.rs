@@ -51,12 +51,19 @@ pub struct Locked<'a> {
 impl Home {
     pub(crate) fn pins(&self) -> Result<Pins> {
         let path = self.folder.join(PINS_FILE);
-        let unreadable = |cause: &dyn std::fmt::Display| Error::Store(format!("cannot read {}: {cause}", path.display()));
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            Error::Store(format!("cannot read {}: {cause}", path.display()))
+        };
         let json: serde_json::Value = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Ok(Pins { format: FORMAT, tables: BTreeMap::new(), dropped: BTreeSet::new() });
+                return Ok(Pins {
+                    format: FORMAT,
+                    tables: BTreeMap::new(),
+                    dropped: BTreeSet::new(),
+                });
             }
-            read => serde_json::from_slice(&read.map_err(|e| unreadable(&e))?).map_err(|e| unreadable(&e))?,
+            read => serde_json::from_slice(&read.map_err(|e| unreadable(&e))?)
+                .map_err(|e| unreadable(&e))?,
         };
         if json["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(unreadable(&"a newer Davy wrote it; upgrade this one"));
@@ -105,7 +112,13 @@ impl Pin {
 
     pub fn head(&self, name: &str) -> Result<Head> {
         let written_at = chrono::Utc::now().timestamp_micros();
-        Ok(Head { name: name.to_owned(), version: self.version, manifest: self.manifest()?, oldest: self.oldest, written_at })
+        Ok(Head {
+            name: name.to_owned(),
+            version: self.version,
+            manifest: self.manifest()?,
+            oldest: self.oldest,
+            written_at,
+        })
     }
 
     /// Whether a head names this very version, with this much history.
@@ -120,7 +133,9 @@ impl Pin {
 
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("lock");
-    File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::unwritable(&path, cause))
+    File::create(&path)
+        .and_then(|file| file.lock().map(|()| file))
+        .map_err(|cause| Error::unwritable(&path, cause))
 }
 
 fn damaged() -> Error {

@@ -73,6 +73,11 @@ impl Planner {
             Some(stages) => stages,
             None => vec![StagePlan::uncut(physical(Sizing::one_task(settings)).await?)],
         };
-        Ok(Planned { stages, tables: snapshot.ids(), versions: snapshot.versions(), files: snapshot.files })
+        Ok(Planned {
+            stages,
+            tables: snapshot.ids(),
+            versions: snapshot.versions(),
+            files: snapshot.files,
+        })
     }
 }

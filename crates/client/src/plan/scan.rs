@@ -74,7 +74,7 @@ impl Source {
 
     /// All inexact, so that statistics steer a plan and never stand in for its answer.
     fn estimates(&self) -> Statistics {
-        let Table { schema, manifest } = &*self.table;
+        let Table { schema, manifest, .. } = &*self.table;
         let rows = manifest.rows() as usize;
         let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
             let stats = manifest.files.iter().map(|file| file.columns[at]);
@@ -190,7 +190,8 @@ impl Snapshot {
     }
 
     async fn add(&mut self, catalog: &Catalog, known: &Arc<Table>) -> Result<()> {
-        let table = if known.follows { catalog.table(&known.manifest.name).await? } else { known.clone() };
+        let table =
+            if known.follows { catalog.table(&known.manifest.name).await? } else { known.clone() };
         let first_file = self.files.len();
         self.files.extend(table.manifest.files.iter().cloned());
         self.tables.push((known.clone(), Source { table, first_file, partitions: 1 }));
@@ -200,7 +201,8 @@ impl Snapshot {
     fn find(&self, table: &Arc<Table>) -> Option<&Source> {
         let name = &table.manifest.name;
         let same = |known: &Arc<Table>| {
-            Arc::ptr_eq(known, table) || table.follows && known.follows && known.manifest.name == *name
+            Arc::ptr_eq(known, table)
+                || table.follows && known.follows && known.manifest.name == *name
         };
         self.tables.iter().find(|(known, _)| same(known)).map(|(_, current)| current)
     }

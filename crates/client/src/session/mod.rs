@@ -22,7 +22,8 @@ use crate::ingest::{Sealer, Written, by_name};
 use crate::plan::{self, Planner, Source};
 use crate::run::Executor;
 use crate::{
-    Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table, types,
+    Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table,
+    types,
 };
 
 const MAX_REWRITES: usize = 8;
@@ -40,12 +41,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(
-        home: Home,
-        store: &str,
-        binaries: Binaries,
-        interrupt: Interrupt,
-    ) -> Result<Self> {
+    pub fn open(home: Home, store: &str, binaries: Binaries, interrupt: Interrupt) -> Result<Self> {
         let catalog = Arc::new(Catalog::new(home, Store::open(store)?));
         let executor = Executor::new(catalog.clone(), binaries);
         Ok(Self {
@@ -187,7 +183,12 @@ impl Session {
     }
 
     /// Replaces a table by rows made from it. If another writer gets in first, it starts again.
-    async fn rewrite(&mut self, rows: &Relation, table: &str, operation: &'static str) -> Result<()> {
+    async fn rewrite(
+        &mut self,
+        rows: &Relation,
+        table: &str,
+        operation: &'static str,
+    ) -> Result<()> {
         for attempt in 1.. {
             let Some(mut draft) = self.catalog.begin(table, Mode::Overwrite).await? else { break };
             draft.operation = operation;
@@ -220,13 +221,18 @@ impl Session {
         let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
         let names = query.names();
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
-        let fitted = self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
+        let fitted =
+            self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
         let files = WriteExec::entries(&self.run(&fitted, Some(&draft.folder)).await?)?;
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
         Ok((schema, files))
     }
 
-    async fn run(&mut self, query: &Relation, into: Option<&ObjectName>) -> Result<Vec<RecordBatch>> {
+    async fn run(
+        &mut self,
+        query: &Relation,
+        into: Option<&ObjectName>,
+    ) -> Result<Vec<RecordBatch>> {
         let start = Instant::now();
         let planned = self
             .interrupt

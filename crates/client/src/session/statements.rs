@@ -27,7 +27,10 @@ enum Command {
 
 impl Session {
     /// Runs a step of analysis, in a scope that has this session's tables and views.
-    pub fn analyse<T>(&self, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+    pub fn analyse<T>(
+        &self,
+        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+    ) -> Result<T> {
         self.analyse_with(&Parameters::new(), step)
     }
 
@@ -38,7 +41,9 @@ impl Session {
             Command::Nothing => {}
             Command::Delete { table, kept } => self.rewrite(&kept, &table, "delete").await?,
             Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
-            Command::CreateView { name, replace, rows } => self.create_view(&name, rows, replace)?,
+            Command::CreateView { name, replace, rows } => {
+                self.create_view(&name, rows, replace)?
+            }
             Command::Drop { name, .. } if self.drop_view(&name) => {}
             Command::Drop { name, view: true, .. } if self.catalog.has(&name)? => {
                 refuse!("{name} is a table, not a view; use DROP TABLE")
@@ -55,7 +60,9 @@ impl Session {
     pub async fn explain_sql(&self, text: &str) -> Result<String> {
         match self.command(text, &Parameters::new()).await? {
             Command::Query(rows) => self.explain(&rows, None).await,
-            Command::Write { rows, .. } | Command::Delete { kept: rows, .. } => self.explain(&rows, Some(&self.catalog.temporary_folder())).await,
+            Command::Write { rows, .. } | Command::Delete { kept: rows, .. } => {
+                self.explain(&rows, Some(&self.catalog.temporary_folder())).await
+            }
             _ => refuse!("this statement runs no job, so it has no stages to explain"),
         }
     }
@@ -82,28 +89,43 @@ impl Session {
                     Source::Query(rows) => query(rows)?,
                 },
             },
-            Statement::CreateView { name, replace, columns, query: rows } => {
-                Command::CreateView { name: name.clone(), replace: *replace, rows: query(rows)?.renamed(columns)? }
-            }
+            Statement::CreateView { name, replace, columns, query: rows } => Command::CreateView {
+                name: name.clone(),
+                replace: *replace,
+                rows: query(rows)?.renamed(columns)?,
+            },
             Statement::Insert { table, overwrite, by_name, columns, query: rows } => {
                 let rows = query(rows)?;
                 let names = if *by_name { rows.names() } else { columns.clone() };
-                let rows = self.fitted(&rows, table, Some(names).filter(|names| !names.is_empty())).await?;
+                let rows = self
+                    .fitted(&rows, table, Some(names).filter(|names| !names.is_empty()))
+                    .await?;
                 Command::Write { table: table.clone(), mode: insert_mode(*overwrite), rows }
             }
-            Statement::Drop { name, view, if_exists } => Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists },
+            Statement::Drop { name, view, if_exists } => {
+                Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists }
+            }
             Statement::Hint(name) => self.table(name).await.map(|_| Command::Nothing)?,
             Statement::Delete { table, kept } => {
                 let rows = self.writable(table).await?;
-                Command::Delete { table: table.clone(), kept: self.analyse_with(parameters, |scope| rows.filter(scope, kept))? }
+                Command::Delete {
+                    table: table.clone(),
+                    kept: self.analyse_with(parameters, |scope| rows.filter(scope, kept))?,
+                }
             }
             Statement::History(name) => Command::Query(self.show_history(name).await?),
             Statement::ShowTables => Command::Query(self.show_tables()?),
-            Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name).await?)?),
+            Statement::Describe(name) => {
+                Command::Query(self.show_columns(&self.table(name).await?)?)
+            }
         })
     }
 
-    fn analyse_with<T>(&self, parameters: &Parameters, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+    fn analyse_with<T>(
+        &self,
+        parameters: &Parameters,
+        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+    ) -> Result<T> {
         let tables = |name: &str| {
             let found = || Handle::current().block_on(self.interrupt.or(self.table(name)));
             Ok(tokio::task::block_in_place(found)?)
@@ -111,7 +133,12 @@ impl Session {
         Ok(step(&Scope::new(&tables, parameters))?)
     }
 
-    async fn fitted(&self, rows: &Relation, table: &str, names: Option<Vec<String>>) -> Result<Relation> {
+    async fn fitted(
+        &self,
+        rows: &Relation,
+        table: &str,
+        names: Option<Vec<String>>,
+    ) -> Result<Relation> {
         let table = self.writable(table).await?;
         self.analyse(|scope| rows.fitted(scope, &table, &names.unwrap_or(table.names())))
     }
@@ -125,30 +152,64 @@ impl Session {
 
     async fn show_history(&self, table: &str) -> Result<Relation> {
         let row = |version: Version| {
-            let time = ScalarValue::TimestampMicrosecond(Some(version.committed_at), Some("UTC".into()));
-            let [number, rows, files] = [version.number, version.rows, version.files as u64].map(|count| Node::long(count as i64));
-            vec![number, Node::Literal(time, Type::Timestamp), Node::string(version.operation), rows, files]
+            let time =
+                ScalarValue::TimestampMicrosecond(Some(version.committed_at), Some("UTC".into()));
+            let [number, rows, files] = [version.number, version.rows, version.files as u64]
+                .map(|count| Node::long(count as i64));
+            vec![
+                number,
+                Node::Literal(time, Type::Timestamp),
+                Node::string(version.operation),
+                rows,
+                files,
+            ]
         };
-        let columns = [("version", Type::Long), ("timestamp", Type::Timestamp), ("operation", Type::String), ("rows", Type::Long), ("files", Type::Long)];
+        let columns = [
+            ("version", Type::Long),
+            ("timestamp", Type::Timestamp),
+            ("operation", Type::String),
+            ("rows", Type::Long),
+            ("files", Type::Long),
+        ];
         self.listing(columns, self.catalog.history(table).await?.into_iter().map(row).collect())
     }
 
     fn show_tables(&self) -> Result<Relation> {
         let row = |database: &str, name: String, temporary: bool| {
-            vec![Node::string(database), Node::string(name), Node::Literal(temporary.into(), Type::Boolean)]
+            vec![
+                Node::string(database),
+                Node::string(name),
+                Node::Literal(temporary.into(), Type::Boolean),
+            ]
         };
         let tables = self.tables()?.into_iter().map(|name| row("default", name, false));
         let rows = tables.chain(self.views().into_iter().map(|name| row("", name, true))).collect();
-        self.listing([("namespace", Type::String), ("tableName", Type::String), ("isTemporary", Type::Boolean)], rows)
+        self.listing(
+            [
+                ("namespace", Type::String),
+                ("tableName", Type::String),
+                ("isTemporary", Type::Boolean),
+            ],
+            rows,
+        )
     }
 
     fn show_columns(&self, table: &Relation) -> Result<Relation> {
         let no_comment = Node::Literal(ScalarValue::Utf8View(None), Type::String);
-        let rows = table.columns().iter().map(|c| vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]);
-        self.listing(["col_name", "data_type", "comment"].map(|name| (name, Type::String)), rows.collect())
+        let rows = table.columns().iter().map(|c| {
+            vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]
+        });
+        self.listing(
+            ["col_name", "data_type", "comment"].map(|name| (name, Type::String)),
+            rows.collect(),
+        )
     }
 
-    fn listing<const N: usize>(&self, columns: [(&str, Type); N], rows: Vec<Vec<Node>>) -> Result<Relation> {
+    fn listing<const N: usize>(
+        &self,
+        columns: [(&str, Type); N],
+        rows: Vec<Vec<Node>>,
+    ) -> Result<Relation> {
         let empty = Relation::empty(&columns.map(|(name, of)| Member::new(name, of)))?;
         if rows.is_empty() {
             return Ok(empty);
