@@ -1,8 +1,10 @@
 //! Loops without branches, for the batches in which no row needs care.
 
+use std::ops::{BitAnd, BitXor};
+
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::ArrowNativeType;
+use arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp};
 
 use crate::Result;
 use crate::rows::{Args, native, primitives};
@@ -28,6 +30,25 @@ pub fn binary<T: ArrowNativeType>(
         return None;
     }
     Some(primitives(values, nulls, args.returns()))
+}
+
+/// `overflowing_add`, in a form that the compiler turns into vector instructions.
+#[inline]
+pub fn add<T: ArrowNativeTypeOp + BitAnd<Output = T> + BitXor<Output = T>>(
+    a: T,
+    b: T,
+) -> (T, bool) {
+    let sum = a.add_wrapping(b);
+    (sum, (a ^ sum) & (b ^ sum) < T::ZERO)
+}
+
+#[inline]
+pub fn subtract<T: ArrowNativeTypeOp + BitAnd<Output = T> + BitXor<Output = T>>(
+    a: T,
+    b: T,
+) -> (T, bool) {
+    let difference = a.sub_wrapping(b);
+    (difference, (a ^ b) & (a ^ difference) < T::ZERO)
 }
 
 #[inline]

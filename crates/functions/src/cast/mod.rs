@@ -5,7 +5,7 @@ pub mod strings;
 
 use arrow::array::{Array, ArrayRef};
 
-use crate::numbers::{scale, ten, to_double};
+use crate::numbers::{fit, scale, ten, to_double};
 use crate::rows::{Args, Kernels, Value, native, primitives};
 use crate::text::{self, Style};
 use crate::time::DAY;
@@ -45,6 +45,9 @@ fn cast(args: &Args) -> Result<ArrayRef> {
     match (from, to) {
         _ if keeps_values(from, to) => conform(args.array(0)?, &to.arrow()),
         (Type::Decimal(_, scale), Type::Double) => args.map(|x: i128| to_double(x, *scale)),
+        _ if from.is_integral() && to.is_integral() => {
+            args.try_map(|x: i128| fit(x, to).map_err(|_| numbers::overflow(from, to)))
+        }
         _ => widen_to_decimal(args.array(0)?, from, to)
             .unwrap_or_else(|| args.try_map(|x: Value| convert(x, from, to, args.call.lenient))),
     }

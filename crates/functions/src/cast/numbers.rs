@@ -64,12 +64,14 @@ pub fn from_real(value: f64, from: &Type, to: &Type) -> Result<Value<'static>> {
 
 /// The value, if there is one and `to` has it.
 pub fn within(value: Option<i128>, from: &Type, to: &Type) -> Result<Value<'static>> {
-    value.and_then(|value| fit(value, to).ok()).map(Value::Whole).ok_or_else(|| {
-        let class = match to {
-            Type::Decimal(..) => "NUMERIC_VALUE_OUT_OF_RANGE",
-            _ => "CAST_OVERFLOW",
-        };
-        let (from, to) = (from.sql(), to.sql());
-        Error::value(class, format!("A {from} overflows {to}. Use try_cast to get NULL instead"))
-    })
+    value.and_then(|value| fit(value, to).ok()).map(Value::Whole).ok_or_else(|| overflow(from, to))
+}
+
+pub fn overflow(from: &Type, to: &Type) -> Error {
+    let class = match to {
+        Type::Decimal(..) => "NUMERIC_VALUE_OUT_OF_RANGE",
+        _ => "CAST_OVERFLOW",
+    };
+    let problem = format!("A value of {} overflows {}", from.sql(), to.sql());
+    Error::value(class, format!("{problem}. Use try_cast to get NULL instead"))
 }

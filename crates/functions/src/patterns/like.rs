@@ -1,6 +1,10 @@
 //! `LIKE` and `ILIKE`.
 
-use arrow::array::ArrayRef;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, StringViewArray};
+use arrow::compute::kernels::cmp::eq;
+use arrow::compute::{contains, ends_with, starts_with};
 use memchr::memmem::Finder;
 use regex::Regex;
 
@@ -28,6 +32,15 @@ fn like(args: &Args, any_case: bool) -> Result<ArrayRef> {
     };
     let escape = escape
         .ok_or_else(|| Error::call("INVALID_ESCAPE_CHAR", "The escape must be one character"))?;
+    if let (false, 1, Value::Text(pattern)) =
+        (any_case, args.array(1)?.len(), Value::at(args.array(1)?, 0)?)
+        && let Ok(like) = Like::new(&pattern, escape)
+    {
+        return match like.by_arrow(args.array(0)?) {
+            Some(matches) => Ok(Arc::new(matches?)),
+            None => args.map(|text| like.matches(text)),
+        };
+    }
     let mut patterns = Memo::new();
     args.try_map(|(text, pattern): (&str, &str)| {
         Ok(if any_case {
@@ -64,12 +77,38 @@ impl Like {
         })
     }
 
+    /// Arrow has faster kernels for a pattern with only one piece of text.
+    fn by_arrow(&self, texts: &ArrayRef) -> Option<Result<BooleanArray>> {
+        let scalar = |piece: &str| StringViewArray::new_scalar(piece);
+        let matches = match self {
+            Self::Equals(only) => eq(texts, &scalar(only)),
+            Self::Pieces { first, middle, last } => {
+                match (first.as_str(), &middle[..], last.as_str()) {
+                    (first, [], "") => starts_with(texts, &scalar(first)),
+                    ("", [], last) => ends_with(texts, &scalar(last)),
+                    ("", [only], "") => {
+                        contains(texts, &scalar(str::from_utf8(only.needle()).ok()?))
+                    }
+                    _ => return None,
+                }
+            }
+            Self::Regex(_) => return None,
+        };
+        Some(matches.map_err(Error::from))
+    }
+
     fn matches(&self, text: &str) -> bool {
         match self {
             Self::Equals(only) => text == only,
             Self::Regex(regex) => regex.is_match(text),
             Self::Pieces { first, middle, last } => {
-                let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+                // Comparing with an empty `String` can cost more than the whole search.
+                let rest = if first.is_empty() { Some(text) } else { text.strip_prefix(first) };
+                let inside = if last.is_empty() {
+                    rest
+                } else {
+                    rest.and_then(|text| text.strip_suffix(last))
+                };
                 inside.and_then(|text| middle.iter().try_fold(text.as_bytes(), after)).is_some()
             }
         }

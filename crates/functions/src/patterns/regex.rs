@@ -7,11 +7,13 @@ use fancy_regex::{Captures, RegexBuilder};
 use super::translate::{Fault, translate};
 use crate::{Error, Result};
 
-/// Only a pattern that looks around or refers back ever backtracks.
+/// A pattern that the `regex` crate can match by itself never backtracks.
 const MAX_BACKTRACKS: usize = 100_000_000;
 
 pub struct Regex {
-    compiled: fancy_regex::Regex,
+    general: fancy_regex::Regex,
+    /// A faster form, if there is one, for text that does not end in a line break.
+    unbroken: Option<fancy_regex::Regex>,
     /// The name of each group after the whole match, or an empty string.
     names: Vec<String>,
     is_empty: bool,
@@ -27,16 +29,22 @@ impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
         let unsupported =
             |what: &str| Error::unsupported(format!("{what}, in the pattern '{pattern:.100}',"));
-        let (translated, names) = translate(pattern).map_err(|fault| match fault {
-            Fault::Unsupported(what) => unsupported(what),
-            Fault::Invalid => {
-                let message = format!("'{pattern:.100}' is not a regular expression");
-                Error::call("INVALID_PARAMETER_VALUE.PATTERN", message)
-            }
-        })?;
-        let compiled = RegexBuilder::new(&translated).backtrack_limit(MAX_BACKTRACKS).build();
-        let compiled = compiled.map_err(|error| unsupported(&format!("A construct ({error})")))?;
-        Ok(Self { compiled, names, is_empty: pattern.is_empty() })
+        let translate = |unbroken| {
+            translate(pattern, unbroken).map_err(|fault| match fault {
+                Fault::Unsupported(what) => unsupported(what),
+                Fault::Invalid => {
+                    let message = format!("'{pattern:.100}' is not a regular expression");
+                    Error::call("INVALID_PARAMETER_VALUE.PATTERN", message)
+                }
+            })
+        };
+        let compile = |translated: &str| {
+            let compiled = RegexBuilder::new(translated).backtrack_limit(MAX_BACKTRACKS).build();
+            compiled.map_err(|error| unsupported(&format!("A construct ({error})")))
+        };
+        let ((general, names), (unbroken, _)) = (translate(false)?, translate(true)?);
+        let unbroken = (unbroken != general).then(|| compile(&unbroken)).transpose()?;
+        Ok(Self { general: compile(&general)?, unbroken, names, is_empty: pattern.is_empty() })
     }
 
     pub fn group_named(&self, name: &str) -> Option<i64> {
@@ -45,17 +53,19 @@ impl Regex {
     }
 
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.compiled.is_match(text).map_err(gave_up)
+        self.suited_to(text).is_match(text).map_err(gave_up)
     }
 
     pub fn first<'a>(&self, text: &'a str) -> Result<Option<Captures<'a>>> {
-        self.compiled.captures(text).map_err(gave_up)
+        self.suited_to(text).captures(text).map_err(gave_up)
     }
 
     /// An empty match may directly follow one that is not.
     pub fn all<'a>(&self, text: &'a str) -> Result<Vec<Match<'a>>> {
         let (mut matches, mut from) = (Vec::new(), 0);
-        while let Some(groups) = self.compiled.captures_from_pos(text, from).map_err(gave_up)? {
+        while let Some(groups) =
+            self.suited_to(text).captures_from_pos(text, from).map_err(gave_up)?
+        {
             let range = groups.get(0).map_or(from..from, |whole| whole.range());
             let skipped = text[range.end..].chars().next().filter(|_| range.is_empty());
             let halves_next = skipped.is_some_and(|c| c.len_utf16() == 2) && self.halves()?;
@@ -89,9 +99,14 @@ impl Regex {
         Ok(parts)
     }
 
+    fn suited_to(&self, text: &str) -> &fancy_regex::Regex {
+        let is_broken = text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
+        self.unbroken.as_ref().filter(|_| !is_broken).unwrap_or(&self.general)
+    }
+
     /// Whether there is an empty match between two characters that are in no common class.
     fn halves(&self) -> Result<bool> {
-        let found = self.compiled.find_from_pos("\u{e000}\u{e000}", 3).map_err(gave_up)?;
+        let found = self.general.find_from_pos("\u{e000}\u{e000}", 3).map_err(gave_up)?;
         Ok(found.is_some_and(|found| found.end() == 3))
     }
 }

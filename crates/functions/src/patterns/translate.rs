@@ -17,13 +17,16 @@ pub struct Translator<'a> {
     flags: String,
     names: Vec<String>,
     depth: usize,
+    unbroken: bool,
 }
 
-/// The new pattern, and the name of each group.
-pub fn translate(pattern: &str) -> Outcome<(String, Vec<String>)> {
+/// The new pattern, and the name of each group. With `unbroken`, the pattern is right only for
+/// text that does not end in a line break, but `$` needs no backtracking.
+pub fn translate(pattern: &str, unbroken: bool) -> Outcome<(String, Vec<String>)> {
     let pattern = unquote(pattern);
     let text = Scanner::new(&pattern);
-    let mut translator = Translator { text, flags: String::new(), names: Vec::new(), depth: 0 };
+    let mut translator =
+        Translator { text, flags: String::new(), names: Vec::new(), depth: 0, unbroken };
     let translated = translator.alternatives()?;
     if translator.text.is_done() { Ok((translated, translator.names)) } else { Err(Fault::Invalid) }
 }
@@ -118,6 +121,7 @@ impl Translator<'_> {
 
     fn last_line_end(&self) -> String {
         match self.has('d') {
+            _ if self.unbroken => r"\z".into(),
             true => r"(?=\n?\z)".into(),
             false => format!(r"(?:(?=(?:\r\n|[{LINE_BREAKS}])?\z){})", self.not_in_crlf()),
         }

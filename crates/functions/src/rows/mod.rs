@@ -103,7 +103,7 @@ impl<'a, T> Memo<'a, T> {
     }
 
     pub fn get(&mut self, text: &'a str, make: impl FnOnce(&str) -> Result<T>) -> Result<&T> {
-        self.0.take_if(|(last, _)| *last != text);
+        self.0.take_if(|(last, _)| !std::ptr::eq(*last, text) && *last != text);
         match &mut self.0 {
             Some((_, made)) => Ok(made),
             empty => Ok(&empty.insert((text, make(text)?)).1),
