@@ -48,6 +48,11 @@ def test_a_bad_environment_variable_is_named(davy, name):
     assert name in davy.fails(2, "sql", "SELECT 1", env={name: "perhaps"})
 
 
+@pytest.mark.parametrize("option", ["--partitions", "--enclaves"])
+def test_an_absurd_count_is_refused(davy, option):
+    assert "up to 65536" in davy.fails(2, "sql", "SELECT 1", option, 2_000_000_000)
+
+
 def test_a_missing_file(davy, tmp_path):
     assert "gone.csv" in davy.fails(1, "seal", PENGUINS, tmp_path / "gone.csv", "--table", "t")
     assert "gone.sql" in davy.fails(1, "sql", "-f", tmp_path / "gone.sql")

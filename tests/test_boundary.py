@@ -91,7 +91,7 @@ def test_the_enclave_has_no_network_client_sql_parser_or_compiler():
     assert matching(crates - {"sqlparser"}, [*NEVER["enclave"], *COMPILER]) == []
     # Once the client asks for SQL, all of DataFusion splits dotted names with that crate.
     assert grammar(PACKAGED_ENCLAVE) <= {"parse_multipart_identifier"}
-    assert {"parse_expr", "parse_statement"} <= grammar(_native.__file__)
+    assert {"parse_expr", "parse_query"} <= grammar(_native.__file__)
 
 
 def test_the_host_has_the_network_clients_and_nothing_that_opens_sealed_bytes():

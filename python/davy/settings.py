@@ -12,6 +12,9 @@ from typing import Any
 
 PREFIX = "davy."
 
+# A shuffle deals rows out by 16 bits of their hash, so more tasks would get none.
+_MAX_COUNT = 1 << 16
+
 _BINARIES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin")
 PACKAGED_HOST = os.path.join(_BINARIES, "davy-host")
 PACKAGED_ENCLAVE = os.path.join(_BINARIES, "davy-enclave")
@@ -77,8 +80,8 @@ def _data_folder(name: str) -> str:
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 2**31:
-        raise ValueError("a positive whole number")
+    if not text.isdecimal() or not 0 < int(text) <= _MAX_COUNT:
+        raise ValueError(f"a positive whole number up to {_MAX_COUNT}")
     return int(text)
 
 
