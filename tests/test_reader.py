@@ -47,6 +47,12 @@ def test_options_and_a_schema_set_one_by_one(spark, tmp_path):
     assert frame.collect() == [(1, "north")]
 
 
+def test_a_short_row_is_an_error_even_in_the_permissive_mode(spark, tmp_path):
+    (tmp_path / "short.csv").write_text("a,b\n1\n")
+    with pytest.raises(QueryError, match=r"short\.csv: line 2"):
+        spark.read.csv(tmp_path / "short.csv", mode="PERMISSIVE")
+
+
 def test_parquet(spark, tmp_path):
     file = tmp_path / "a.parquet"
     pq.write_table(pa.table({"n": [1]}), file)
