@@ -94,7 +94,7 @@ class Csv(Text):
         self._null = options.take("nullvalue") or ""
         self._escape = options.take_choice("escape", "\\", '"')
         self._quote_all = options.take_flag("quoteall")
-        self._patterns = {
+        self._patterns: dict[T.DataType, str] = {
             T.DateType(): options.take("dateformat") or "yyyy-MM-dd",
             T.TimestampType(): options.take("timestampformat") or f"{_INSTANT}XXX",
             T.TimestampNTZType(): options.take("timestampntzformat") or _INSTANT,

@@ -18,6 +18,7 @@ from davy.sql._to_arrow import to_table
 
 _MOST_DIGITS = 38
 _LONG_AS_DECIMAL = T.DecimalType(20, 0)
+_CONTAINERS: dict[type, str] = {dict: "an object", list: "an array"}
 _NOT_FINITE = ("NaN", "Infinity", "+Infinity", "-Infinity")
 _INSTANT = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d)?)?"
@@ -136,7 +137,7 @@ def _value(value: Any, type_: T.DataType, name: str) -> Any:
     try:
         return _scalar(value, type_)
     except (ValueError, ArithmeticError):
-        kind = {dict: "an object", list: "an array"}.get(type(value)) or json.dumps(value)
+        kind = _CONTAINERS.get(type(value)) or json.dumps(value)
         raise QueryError(
             f"reading {kind} as {type_.simpleString()} is not supported, in the field {name}; "
             "give a schema that fits it or leaves it out"

@@ -58,4 +58,5 @@ class _Filler(Formatter):
                 return value
             case tuple():
                 return f"({', '.join(str(self._stand_in(member)) for member in value)})"
-        refuse(f"a Python {type(value).__name__} in a field of a query", "pass it in args")
+            case _:
+                refuse(f"a Python {type(value).__name__} in a field of a query", "pass it in args")

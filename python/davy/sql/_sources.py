@@ -56,7 +56,7 @@ class Csv(Source):
         self._separator = options.take_separator()
         self._backslashes = options.take_choice("escape", "\\", '"') == "\\"
         self._null = options.take("nullvalue")
-        patterns = {
+        patterns: dict[T.DataType, str | None] = {
             T.DateType(): options.take("dateformat"),
             T.TimestampType(): options.take("timestampformat"),
         }

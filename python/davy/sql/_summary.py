@@ -51,10 +51,10 @@ def _statistic(name: str, value: Column, type_: DataType) -> Column:
         return _OF_VALUES[name.lower()](value)
     if name.lower() in _OF_NUMBERS:
         return _OF_NUMBERS[name.lower()](number)
-    if name.endswith("%") and name[:-1].replace(".", "", 1).isdecimal():
-        return F.percentile_approx(number, float(name[:-1]) / 100)
-    known = ", ".join([*_OF_VALUES, *_OF_NUMBERS])
-    refuse(f"the statistic '{name}'", f"use {known}, or a percentile such as 90%")
+    if not (name.endswith("%") and name[:-1].replace(".", "", 1).isdecimal()):
+        known = ", ".join([*_OF_VALUES, *_OF_NUMBERS])
+        refuse(f"the statistic '{name}'", f"use {known}, or a percentile such as 90%")
+    return F.percentile_approx(number, float(name[:-1]) / 100)
 
 
 def _as_double_text(decimal: Column) -> Column:

@@ -124,7 +124,7 @@ class Catalog(Refusing):
     def _find(self, name: str) -> Table | None:
         wanted = name.replace("`", "").lower()
         for table in reversed(self.listTables()):
-            prefixes = ([], table.namespace, [table.catalog or "", *table.namespace])
+            prefixes = [[], table.namespace, [table.catalog or "", *table.namespace]]
             if wanted in (".".join([*prefix, table.name]).lower() for prefix in prefixes):
                 return table
         return None

@@ -85,7 +85,7 @@ class Column:
 
     def between(self, lowerBound: Any, upperBound: Any) -> "Column":
         """Whether the value is within the bounds, both included."""
-        return (self >= lowerBound) & (self <= upperBound)
+        return self._call(">=", lowerBound) & self._call("<=", upperBound)
 
     def contains(self, other: Any) -> "Column":
         """Whether `other` is part of the string."""

@@ -42,7 +42,7 @@ class DataFrameWriter(Refusing):
         self._options = Options()
 
     def mode(self, saveMode: str | None) -> "DataFrameWriter":
-        """What to do if the table or the folder exists: `error`, `append`, `overwrite` or `ignore`."""
+        """What to do if the target exists: `error`, `append`, `overwrite` or `ignore`."""
         if saveMode is not None:
             if saveMode.lower() not in _MODES:
                 raise QueryError(

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from davy._native import Expr
 from davy._unsupported import refuse
+from davy.errors import PySparkTypeError
 from davy.sql.column import Column, column_of, columns_of, value_of
 
 _T = TypeVar("_T")
@@ -12,10 +13,9 @@ _T = TypeVar("_T")
 
 def call(name: str, *arguments: Any, distinct: bool = False) -> Column:
     """A call in which a string is a column's name, and a number a literal."""
-    exprs = [
-        column_of(each) if each is None or isinstance(each, str) else value_of(each)
-        for each in arguments
-    ]
+    if any(each is None for each in arguments):
+        raise PySparkTypeError(f"{name} takes Columns or names, not None; use lit(None)")
+    exprs = [column_of(each) if isinstance(each, str) else value_of(each) for each in arguments]
     return Column(Expr.call(name, exprs, distinct))
 
 
