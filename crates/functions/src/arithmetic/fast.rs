@@ -1,10 +1,8 @@
 //! Loops without branches, for the batches in which no row needs care.
 
-use std::ops::{BitAnd, BitXor};
-
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp};
+use arrow::datatypes::ArrowNativeType;
 
 use crate::Result;
 use crate::rows::{Args, native, primitives};
@@ -32,33 +30,16 @@ pub fn binary<T: ArrowNativeType>(
     Some(primitives(values, nulls, args.returns()))
 }
 
-/// `overflowing_add`, in a form that the compiler turns into vector instructions.
 #[inline]
-pub fn add<T: ArrowNativeTypeOp + BitAnd<Output = T> + BitXor<Output = T>>(
-    a: T,
-    b: T,
-) -> (T, bool) {
-    let sum = a.add_wrapping(b);
-    (sum, (a ^ sum) & (b ^ sum) < T::ZERO)
-}
-
-#[inline]
-pub fn subtract<T: ArrowNativeTypeOp + BitAnd<Output = T> + BitXor<Output = T>>(
-    a: T,
-    b: T,
-) -> (T, bool) {
-    let difference = a.sub_wrapping(b);
-    (difference, (a ^ b) & (a ^ difference) < T::ZERO)
-}
-
-#[inline]
-fn collect<T>(answers: impl Iterator<Item = (T, bool)>) -> (Vec<T>, bool) {
-    let mut any = false;
-    let values = answers.map(|(value, doubt)| {
+fn collect<T: ArrowNativeType>(
+    answers: impl ExactSizeIterator<Item = (T, bool)>,
+) -> (Vec<T>, bool) {
+    let (mut values, mut any) = (vec![T::default(); answers.len()], false);
+    for (slot, (value, doubt)) in values.iter_mut().zip(answers) {
+        *slot = value;
         any |= doubt;
-        value
-    });
-    (values.collect(), any)
+    }
+    (values, any)
 }
 
 fn nulls(array: &dyn Array, rows: usize) -> Option<NullBuffer> {

@@ -27,12 +27,12 @@ pub const KERNELS: Kernels = &[
 /// Applies an operator to two values of one type that is not a decimal. The exact answer of two
 /// 64-bit operands always fits in 128 bits.
 macro_rules! same_type {
-    ($args:ident, $exact:ident, $overflowing:expr) => {{
+    ($args:ident, $exact:ident, $overflowing:ident) => {{
         let answer = match $args.returns() {
             Type::Float => fast::binary($args, |a: f32, b| (a.$exact(b), false)),
             Type::Double => fast::binary($args, |a: f64, b| (a.$exact(b), false)),
-            Type::Int => fast::binary::<i32>($args, $overflowing),
-            Type::Long => fast::binary::<i64>($args, $overflowing),
+            Type::Int => fast::binary($args, i32::$overflowing),
+            Type::Long => fast::binary($args, i64::$overflowing),
             _ => None,
         };
         answer.unwrap_or_else(|| $args.map(|(a, b): (i64, i64)| i128::from(a).$exact(b as i128)))
@@ -42,14 +42,14 @@ macro_rules! same_type {
 fn add(args: &Args) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::add::<false>(args),
-        _ => same_type!(args, add, fast::add),
+        _ => same_type!(args, add, overflowing_add),
     }
 }
 
 fn subtract(args: &Args) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::add::<true>(args),
-        _ => same_type!(args, sub, fast::subtract),
+        _ => same_type!(args, sub, overflowing_sub),
     }
 }
 
@@ -57,7 +57,7 @@ fn multiply(args: &Args) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::multiply(args),
         of if of.is_interval() => intervals::multiply(args),
-        _ => same_type!(args, mul, |a, b| a.overflowing_mul(b)),
+        _ => same_type!(args, mul, overflowing_mul),
     }
 }
 

@@ -102,7 +102,7 @@ impl Like {
             Self::Equals(only) => text == only,
             Self::Regex(regex) => regex.is_match(text),
             Self::Pieces { first, middle, last } => {
-                // Comparing with an empty `String` can cost more than the whole search.
+                // Even an empty affix would cost a call to `memcmp`.
                 let rest = if first.is_empty() { Some(text) } else { text.strip_prefix(first) };
                 let inside = if last.is_empty() {
                     rest
