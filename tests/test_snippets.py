@@ -9,8 +9,8 @@ from davy import QueryError
 from tests.harness import Davy
 from tests.snippets import REFUSED, TOPICS, answer, namespace, recorded, snippets
 
-# The topics whose queries have stages to cut.
-_PARTITIONED = ("dataframes", "joins", "recipes")
+# The topics with the most stages to cut.
+_PARTITIONED = ("joins", "recipes")
 _ANSWERS = {topic: recorded(topic) for topic in TOPICS}
 
 

@@ -7,7 +7,6 @@ from string import Formatter
 from typing import Any, TypeAlias
 
 from davy._native import Expr, Frame, Session
-from davy._unsupported import refuse
 from davy.errors import PySparkTypeError, PySparkValueError
 from davy.sql._results import Results
 from davy.sql.column import Column, value_of
@@ -58,5 +57,5 @@ class _Filler(Formatter):
                 return value
             case tuple():
                 return f"({', '.join(str(self._stand_in(member)) for member in value)})"
-            case _:
-                refuse(f"a Python {type(value).__name__} in a field of a query", "pass it in args")
+        kind = type(value).__name__
+        raise PySparkTypeError(f"a Python {kind} in a field is not supported; pass it in args")
