@@ -31,11 +31,12 @@ def summary(source: "DataFrame", statistics: Sequence[str]) -> "DataFrame":
     }
     # Beside a distinct count, Spark's percentiles of decimals keep their trailing zeros.
     trims = "count_distinct" not in map(str.lower, statistics)
+    fractions = [_fraction(name) for name in statistics if name.endswith("%")]
     aggregates, cells = [F.count("*")], []
     for statistic in statistics:
         cells.append(F.lit(statistic))
         for place, field in described.items():
-            value = _statistic(statistic, source[place], field.dataType)
+            value = _statistic(statistic, source[place], field.dataType, fractions)
             if trims and statistic.endswith("%") and isinstance(field.dataType, DecimalType):
                 value = _as_double_text(value)
             name = f"cell{len(cells)}"
@@ -45,16 +46,22 @@ def summary(source: "DataFrame", statistics: Sequence[str]) -> "DataFrame":
     return table.toDF("summary", *(field.name for field in described.values()))
 
 
-def _statistic(name: str, value: Column, type_: DataType) -> Column:
+def _statistic(name: str, value: Column, type_: DataType, fractions: list[float]) -> Column:
+    """A column's percentiles all come from one aggregate, over all the `fractions`."""
     number = value.try_cast("double") if type_ == StringType() else value
     if name.lower() in _OF_VALUES:
         return _OF_VALUES[name.lower()](value)
     if name.lower() in _OF_NUMBERS:
         return _OF_NUMBERS[name.lower()](number)
+    place = fractions.index(_fraction(name))
+    return F.percentile_approx(number, fractions)[place]
+
+
+def _fraction(name: str) -> float:
     if not (name.endswith("%") and name[:-1].replace(".", "", 1).isdecimal()):
         known = ", ".join([*_OF_VALUES, *_OF_NUMBERS])
         refuse(f"the statistic '{name}'", f"use {known}, or a percentile such as 90%")
-    return F.percentile_approx(number, float(name[:-1]) / 100)
+    return float(name[:-1]) / 100
 
 
 def _as_double_text(decimal: Column) -> Column:
