@@ -93,14 +93,11 @@ class Session:
         """
 
     def range(self, start: int, end: int, step: int) -> Frame: ...
-
     def explain(self, text: str) -> str:
         """The stages of a query, and what the host sees of each. Runs nothing."""
 
     def table(self, name: str) -> Frame: ...
-    def seal(
-        self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions
-    ) -> Table:
+    def seal(self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions) -> Table:
         """Seal CSV (plain or gzip) or Parquet files, told apart by their first bytes."""
 
     def read_csv(self, paths: Sequence[str], csv: CsvOptions) -> Frame:

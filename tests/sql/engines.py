@@ -64,7 +64,9 @@ class DavyEngine(Engine):
     def _explain(self, error):
         from davy import QueryError
 
-        if isinstance(error, QueryError) and not re.search("(?i)bug in |panicked|internal error", str(error)):
+        if isinstance(error, QueryError) and not re.search(
+            "(?i)bug in |panicked|internal error", str(error)
+        ):
             return Failure(str(error))
         return Crash(f"{type(error).__name__}: {error}")
 

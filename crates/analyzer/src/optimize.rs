@@ -27,8 +27,22 @@ const LEFT_OUT: &[&str] = &[
 
 /// Common kernels that fail for no row. Leaving one out costs only speed.
 const TOTAL: &[&str] = &[
-    "conform", "contains", "day", "endswith", "float_key", "ilike", "length", "like", "lower", "member",
-    "month", "size", "startswith", "substring", "upper", "year",
+    "conform",
+    "contains",
+    "day",
+    "endswith",
+    "float_key",
+    "ilike",
+    "length",
+    "like",
+    "lower",
+    "member",
+    "month",
+    "size",
+    "startswith",
+    "substring",
+    "upper",
+    "year",
 ];
 
 pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
@@ -39,7 +53,10 @@ pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Logic
     let plan = first.optimize(plan, config, |_, _| {})?;
     // Simplification would undo the guards, and sharing subexpressions would get in before them.
     let plan = plan.transform_up_with_subqueries(guard_node)?.data;
-    let last = Optimizer::with_rules(vec![Arc::new(CommonSubexprEliminate::new()), Arc::new(OptimizeProjections::new())]);
+    let last = Optimizer::with_rules(vec![
+        Arc::new(CommonSubexprEliminate::new()),
+        Arc::new(OptimizeProjections::new()),
+    ]);
     last.optimize(plan, config, |_, _| {})
 }
 
@@ -52,32 +69,49 @@ fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
             return Ok(Transformed::no(expr));
         }
         let name = names.save(&expr);
-        Ok(Transformed::yes(name.restore(if is_filter { guard_filter(expr)? } else { guard(expr)? })))
+        Ok(Transformed::yes(name.restore(if is_filter {
+            guard_filter(expr)?
+        } else {
+            guard(expr)?
+        })))
     })
 }
 
 /// The tests that cannot fail also stay as they are, for scans to skip data by.
 fn guard_filter(test: Expr) -> Result<Expr> {
     let tests = each(split_binary_owned(test, Operator::And), guard)?;
-    let (mut risky, safe): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| may_fail(test) || test.is_volatile());
+    let (mut risky, safe): (Vec<_>, Vec<_>) =
+        tests.into_iter().partition(|test| may_fail(test) || test.is_volatile());
     let last = risky.pop().unwrap_or(lit(true));
-    let exits: Vec<_> = conjunction(safe.clone()).into_iter().chain(risky).map(|test| (test.is_not_true(), lit(false))).collect();
+    let exits: Vec<_> = conjunction(safe.clone())
+        .into_iter()
+        .chain(risky)
+        .map(|test| (test.is_not_true(), lit(false)))
+        .collect();
     let guarded = if exits.is_empty() { last } else { case(exits, Some(last)) };
     Ok(safe.into_iter().rfold(guarded, |rest, test| test.and(rest)))
 }
 
 fn guard(expr: Expr) -> Result<Expr> {
     let step = |part: Expr| {
-        let Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) = part else { return Ok(Transformed::no(part)) };
+        let Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) = part
+        else {
+            return Ok(Transformed::no(part));
+        };
         let operands = each(split_binary_owned(part, op), guard)?;
-        let last_risky = operands.iter().rposition(may_fail).filter(|_| !operands.iter().any(Expr::is_volatile));
+        let last_risky =
+            operands.iter().rposition(may_fail).filter(|_| !operands.iter().any(Expr::is_volatile));
         let exit = |operand: &Expr| match op {
             Operator::And => (operand.clone().is_false(), lit(false)),
             _ => (operand.clone(), lit(true)),
         };
         let exits: Vec<_> = operands[..last_risky.unwrap_or(0)].iter().map(exit).collect();
         let whole = operands.into_iter().reduce(|a, b| binary_expr(a, op, b)).unwrap_or_default();
-        Ok(Transformed::new(if exits.is_empty() { whole } else { case(exits, Some(whole)) }, true, TreeNodeRecursion::Jump))
+        Ok(Transformed::new(
+            if exits.is_empty() { whole } else { case(exits, Some(whole)) },
+            true,
+            TreeNodeRecursion::Jump,
+        ))
     };
     Ok(expr.transform_down(step)?.data)
 }

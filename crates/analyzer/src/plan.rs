@@ -9,7 +9,8 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, NullHandling, UnnestOptions};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
-    Aggregate, EmptyRelation, Expr, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, Union, Window,
+    Aggregate, EmptyRelation, Expr, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection,
+    Union, Window,
 };
 
 use crate::Result;
@@ -37,7 +38,10 @@ pub fn unchanged(slots: impl IntoIterator<Item = Column>) -> Assigned {
 }
 
 pub fn one_row() -> LogicalPlan {
-    LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: true, schema: DFSchema::empty().into() })
+    LogicalPlan::EmptyRelation(EmptyRelation {
+        produce_one_row: true,
+        schema: DFSchema::empty().into(),
+    })
 }
 
 pub fn project(input: LogicalPlan, columns: Assigned) -> Result<LogicalPlan> {
@@ -63,7 +67,11 @@ pub fn filter(input: LogicalPlan, tests: impl IntoIterator<Item = Expr>) -> Resu
 pub fn aggregate(input: LogicalPlan, keys: Assigned, values: Assigned) -> Result<LogicalPlan> {
     let slots = keys.iter().map(|(_, slot)| Expr::Column(slot.clone())).collect();
     let computed = keys.into_iter().filter(|(key, slot)| key.try_as_col() != Some(slot)).collect();
-    Ok(LogicalPlan::Aggregate(Aggregate::try_new(extend(input, computed)?.into(), slots, aliased(values))?))
+    Ok(LogicalPlan::Aggregate(Aggregate::try_new(
+        extend(input, computed)?.into(),
+        slots,
+        aliased(values),
+    )?))
 }
 
 /// All of `functions` have the same partitioning and order.
@@ -71,7 +79,12 @@ pub fn window(input: LogicalPlan, functions: Assigned) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Window(Window::try_new(aliased(functions), input.into())?))
 }
 
-pub fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinType, on: Vec<Expr>) -> Result<LogicalPlan> {
+pub fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    on: Vec<Expr>,
+) -> Result<LogicalPlan> {
     let left = LogicalPlanBuilder::new(left);
     match (on.is_empty(), kind) {
         (true, JoinType::Inner) => left.cross_join(right),
@@ -94,7 +107,9 @@ pub fn unnest(input: LogicalPlan, arrays: Assigned, outer: bool) -> Result<Logic
     let slots = arrays.iter().map(|(_, slot)| slot.clone()).collect();
     let nulls = if outer { NullHandling::PreserveAndExpandEmpty } else { NullHandling::Drop };
     let options = UnnestOptions::new().with_null_handling(nulls);
-    LogicalPlanBuilder::new(extend(input, arrays)?).unnest_columns_with_options(slots, options)?.build()
+    LogicalPlanBuilder::new(extend(input, arrays)?)
+        .unnest_columns_with_options(slots, options)?
+        .build()
 }
 
 /// Replaces the outermost parts of an expression for which `with` has a replacement.
@@ -109,13 +124,18 @@ pub fn replace(expr: &mut Expr, mut with: impl FnMut(&Expr) -> Result<Option<Exp
 
 /// Replaces each of the assigned expressions by its slot.
 pub fn reuse(expr: &mut Expr, assigned: &[(Expr, Column)]) -> Result<()> {
-    replace(expr, |part| Ok(assigned.iter().find(|(known, _)| known == part).map(|(_, slot)| slot.clone().into())))
+    replace(expr, |part| {
+        Ok(assigned.iter().find(|(known, _)| known == part).map(|(_, slot)| slot.clone().into()))
+    })
 }
 
 /// Replaces each slot by the expression that a projection gives it.
 pub fn inline(expr: &mut Expr, projection: &Projection) -> Result<()> {
-    let sources: HashMap<_, _> = projection.schema.columns().into_iter().zip(&projection.expr).collect();
-    replace(expr, |part| Ok(part.try_as_col().and_then(|slot| sources.get(slot)).map(|&e| e.clone().unalias())))
+    let sources: HashMap<_, _> =
+        projection.schema.columns().into_iter().zip(&projection.expr).collect();
+    replace(expr, |part| {
+        Ok(part.try_as_col().and_then(|slot| sources.get(slot)).map(|&e| e.clone().unalias()))
+    })
 }
 
 /// Whether an expression, or a part of it, passes `test`.
@@ -132,6 +152,8 @@ pub fn has_window(expr: &Expr) -> bool {
 }
 
 fn aliased(columns: Assigned) -> Vec<Expr> {
-    let alias = |(expr, slot): (Expr, Column)| if expr.try_as_col() == Some(&slot) { expr } else { expr.alias(slot.name) };
+    let alias = |(expr, slot): (Expr, Column)| {
+        if expr.try_as_col() == Some(&slot) { expr } else { expr.alias(slot.name) }
+    };
     columns.into_iter().map(alias).collect()
 }

@@ -45,7 +45,9 @@ pub fn exported(schema: &Schema) -> SchemaRef {
 
 /// Each column's name, and its type as Spark spells it.
 pub fn describe(schema: &Schema) -> Vec<(String, String)> {
-    let spelled = |field: &Field| field.metadata().get(Relation::TYPE_KEY).cloned().unwrap_or_else(|| name(field.data_type()));
+    let spelled = |field: &Field| {
+        field.metadata().get(Relation::TYPE_KEY).cloned().unwrap_or_else(|| name(field.data_type()))
+    };
     schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
 }
 
@@ -56,7 +58,10 @@ pub fn name(data_type: &DataType) -> String {
 /// Parses `id INT, cost DECIMAL(10,2)`.
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
     let columns = syntax::parse_schema(ddl).map_err(|error| {
-        Error::Query(format!("the schema is not like `id INT, name STRING`: {}", Error::from(error)))
+        Error::Query(format!(
+            "the schema is not like `id INT, name STRING`: {}",
+            Error::from(error)
+        ))
     })?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))

@@ -8,10 +8,10 @@ use datafusion_execution::config::SessionConfig;
 use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::object_store::ObjectStoreUrl;
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
+use davy_operators::config;
 use davy_operators::io::Io;
 use davy_operators::shuffle::Inputs;
 use davy_operators::table::STORE_URL;
-use davy_operators::config;
 use object_store::memory::InMemory;
 
 /// What all tasks share.

@@ -33,7 +33,10 @@ impl Expr {
     fn literal(value: PyArrowType<ArrayData>) -> PyResult<Self> {
         let value = make_array(value.0);
         let Some(of) = Type::of(value.data_type()) else {
-            return Err(QueryError::new_err(format!("not supported: values of the type {}", value.data_type())));
+            return Err(QueryError::new_err(format!(
+                "not supported: values of the type {}",
+                value.data_type()
+            )));
         };
         let value = arrow::compute::cast(&value, &of.arrow()).map_err(to_python)?;
         Ok(Self(Node::Literal(ScalarValue::try_from_array(&value, 0).map_err(to_python)?, of)))
@@ -47,7 +50,10 @@ impl Expr {
     #[staticmethod]
     #[pyo3(signature = (name, args, distinct=false))]
     fn call(name: &str, args: Vec<Self>, distinct: bool) -> Self {
-        Self(Call { name: name.to_lowercase(), args: nodes(args), distinct, ..Call::default() }.into())
+        Self(
+            Call { name: name.to_lowercase(), args: nodes(args), distinct, ..Call::default() }
+                .into(),
+        )
     }
 
     #[staticmethod]
@@ -79,13 +85,22 @@ impl Expr {
         Self(Node::Sorted { value: self.0.clone().into(), descending, nulls_first })
     }
 
-    fn over(&self, partition: Vec<Self>, order: Vec<Self>, frame: Option<(String, Option<i64>, Option<i64>)>) -> PyResult<Self> {
+    fn over(
+        &self,
+        partition: Vec<Self>,
+        order: Vec<Self>,
+        frame: Option<(String, Option<i64>, Option<i64>)>,
+    ) -> PyResult<Self> {
         let end = |offset| match offset {
             None => End::Unbounded,
             Some(0) => End::Current,
             Some(offset) => End::Following(Node::long(offset)),
         };
-        let frame = frame.map(|(units, from, to)| Frame { rows: units == "rows", start: end(from), end: end(to) });
+        let frame = frame.map(|(units, from, to)| Frame {
+            rows: units == "rows",
+            start: end(from),
+            end: end(to),
+        });
         let window = Window { partition: nodes(partition), order: nodes(order), frame };
         self.0.over(Over::Window(window)).map(Self).map_err(to_python)
     }

@@ -25,11 +25,19 @@ impl Frame {
         Self { worker: worker.clone(), rows: rows.marked() }
     }
 
-    fn analyse<T: Send>(&self, py: Python<'_>, step: impl FnOnce(&Relation, &Scope) -> Result<T> + Send) -> PyResult<T> {
+    fn analyse<T: Send>(
+        &self,
+        py: Python<'_>,
+        step: impl FnOnce(&Relation, &Scope) -> Result<T> + Send,
+    ) -> PyResult<T> {
         self.worker.call(py, async |session| session.analyse(|scope| step(&self.rows, scope)))
     }
 
-    fn derive(&self, py: Python<'_>, step: impl FnOnce(&Relation, &Scope) -> Result<Relation> + Send) -> PyResult<Self> {
+    fn derive(
+        &self,
+        py: Python<'_>,
+        step: impl FnOnce(&Relation, &Scope) -> Result<Relation> + Send,
+    ) -> PyResult<Self> {
         Ok(Self::new(&self.worker, self.analyse(py, step)?))
     }
 
@@ -37,7 +45,9 @@ impl Frame {
     fn sibling<'f>(&self, other: &'f Self) -> PyResult<&'f Relation> {
         match Arc::ptr_eq(&self.worker, &other.worker) {
             true => Ok(&other.rows),
-            false => Err(crate::error::QueryError::new_err("these DataFrames belong to different sessions")),
+            false => Err(crate::error::QueryError::new_err(
+                "these DataFrames belong to different sessions",
+            )),
         }
     }
 }
@@ -46,7 +56,11 @@ impl Frame {
 impl Frame {
     #[getter]
     fn columns(&self) -> Vec<(String, String)> {
-        self.rows.columns().iter().map(|column| (column.name.clone(), column.of.to_string())).collect()
+        self.rows
+            .columns()
+            .iter()
+            .map(|column| (column.name.clone(), column.of.to_string()))
+            .collect()
     }
 
     fn arrow_schema(&self) -> PyArrowType<Schema> {
@@ -95,26 +109,60 @@ impl Frame {
     }
 
     #[pyo3(signature = (keys, values, sets=None))]
-    fn aggregate(&self, py: Python<'_>, keys: Vec<Expr>, values: Vec<Expr>, sets: Option<Vec<Vec<usize>>>) -> PyResult<Self> {
-        self.derive(py, |rows, scope| Select::grouped(Group { keys: nodes(keys), sets }, nodes(values)).run(scope, rows))
+    fn aggregate(
+        &self,
+        py: Python<'_>,
+        keys: Vec<Expr>,
+        values: Vec<Expr>,
+        sets: Option<Vec<Vec<usize>>>,
+    ) -> PyResult<Self> {
+        self.derive(py, |rows, scope| {
+            Select::grouped(Group { keys: nodes(keys), sets }, nodes(values)).run(scope, rows)
+        })
     }
 
-    fn pivot(&self, py: Python<'_>, keys: Vec<Expr>, column: Expr, cases: Vec<Expr>, values: Vec<Expr>) -> PyResult<Self> {
-        self.derive(py, |rows, scope| rows.pivot(scope, Some(nodes(keys)), &column.0, &nodes(cases), &nodes(values)))
+    fn pivot(
+        &self,
+        py: Python<'_>,
+        keys: Vec<Expr>,
+        column: Expr,
+        cases: Vec<Expr>,
+        values: Vec<Expr>,
+    ) -> PyResult<Self> {
+        self.derive(py, |rows, scope| {
+            rows.pivot(scope, Some(nodes(keys)), &column.0, &nodes(cases), &nodes(values))
+        })
     }
 
-    fn unpivot(&self, py: Python<'_>, ids: Vec<Expr>, values: Vec<Expr>, name: &str, value: String) -> PyResult<Self> {
-        self.derive(py, |rows, scope| rows.unpivot(scope, Some(nodes(ids)), &nodes(values), name, &[value]))
+    fn unpivot(
+        &self,
+        py: Python<'_>,
+        ids: Vec<Expr>,
+        values: Vec<Expr>,
+        name: &str,
+        value: String,
+    ) -> PyResult<Self> {
+        self.derive(py, |rows, scope| {
+            rows.unpivot(scope, Some(nodes(ids)), &nodes(values), name, &[value])
+        })
     }
 
     #[pyo3(signature = (other, how, on=None, using=vec![]))]
-    fn join(&self, py: Python<'_>, other: &Self, how: &str, on: Option<Expr>, using: Vec<String>) -> PyResult<Self> {
+    fn join(
+        &self,
+        py: Python<'_>,
+        other: &Self,
+        how: &str,
+        on: Option<Expr>,
+        using: Vec<String>,
+    ) -> PyResult<Self> {
         let kind = match how {
             "semi" => JoinKind::LeftSemi,
             "anti" => JoinKind::LeftAnti,
             how => how.parse().map_err(|_| PyValueError::new_err(format!("unknown join {how}")))?,
         };
-        let (other, matching) = (self.sibling(other)?, on.map_or(Matching::Using(using), |on| Matching::On(on.0)));
+        let (other, matching) =
+            (self.sibling(other)?, on.map_or(Matching::Using(using), |on| Matching::On(on.0)));
         self.derive(py, |rows, scope| rows.join(scope, other, kind, &matching))
     }
 

@@ -42,7 +42,9 @@ mod native {
 
     #[pyfunction]
     fn parse_type(ddl: &str) -> PyResult<PyArrowType<DataType>> {
-        davy_analyzer::syntax::parse_type(ddl).map(|of| PyArrowType(of.exported())).map_err(to_python)
+        davy_analyzer::syntax::parse_type(ddl)
+            .map(|of| PyArrowType(of.exported()))
+            .map_err(to_python)
     }
 
     #[pyfunction]

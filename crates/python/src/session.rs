@@ -88,9 +88,16 @@ impl Session {
     }
 
     #[pyo3(signature = (text, parameters=HashMap::new()))]
-    fn sql(&self, py: Python<'_>, text: &str, parameters: HashMap<String, Expr>) -> PyResult<Frame> {
+    fn sql(
+        &self,
+        py: Python<'_>,
+        text: &str,
+        parameters: HashMap<String, Expr>,
+    ) -> PyResult<Frame> {
         let parameters = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
-        self.frame(py, async |session| Ok(session.sql(text, &parameters).await?.unwrap_or(Relation::empty(&[])?)))
+        self.frame(py, async |session| {
+            Ok(session.sql(text, &parameters).await?.unwrap_or(Relation::empty(&[])?))
+        })
     }
 
     fn range(&self, py: Python<'_>, start: i64, end: i64, step: i64) -> PyResult<Frame> {
@@ -199,7 +206,15 @@ impl CsvOptions {
                 "not supported: a separator that is not one ASCII character",
             ));
         };
-        Ok(Self(client::CsvOptions { schema, header, infer, separator, null, spark_rules, backslashes }))
+        Ok(Self(client::CsvOptions {
+            schema,
+            header,
+            infer,
+            separator,
+            null,
+            spark_rules,
+            backslashes,
+        }))
     }
 }
 

@@ -65,7 +65,10 @@ impl Worker {
 }
 
 /// For work that needs no session.
-pub fn on_deep_stack<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+pub fn on_deep_stack<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
     Worker::default().with_slot(py, async |_| work())
 }
 

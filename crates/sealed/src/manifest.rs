@@ -83,7 +83,8 @@ pub struct EncodedFileRef {
 impl Manifest {
     pub fn seal(&self, key: &TableKey, table: Id) -> Vec<u8> {
         // The length of a varint says how large its value is, so the message is padded.
-        let len = (self.encoded_len() + prost::length_delimiter_len(self.encoded_len())).next_multiple_of(PAD_TO);
+        let len = (self.encoded_len() + prost::length_delimiter_len(self.encoded_len()))
+            .next_multiple_of(PAD_TO);
         let mut plaintext = Zeroizing::new(vec![0; len]);
         self.encode_length_delimited(&mut &mut plaintext[..]).expect("there is room for it");
         ENVELOPE.seal(&key.0, &table.0, &plaintext)
@@ -95,7 +96,8 @@ impl Manifest {
         if blake3::hash(sealed) != *pin {
             return Err(ENVELOPE.forged());
         }
-        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..]).map_err(|_| ENVELOPE.forged())
+        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..])
+            .map_err(|_| ENVELOPE.forged())
     }
 
     pub fn rows(&self) -> u64 {

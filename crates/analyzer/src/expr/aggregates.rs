@@ -16,8 +16,24 @@ use crate::syntax::{Call, Node};
 use crate::{Result, each, library, listed};
 
 pub const NAMES: &[&str] = &[
-    "any_value", "array_agg", "avg", "collect_list", "collect_set", "count", "first", "first_value",
-    "last", "last_value", "max", "max_by", "mean", "min", "min_by", "sum", "try_avg", "try_sum",
+    "any_value",
+    "array_agg",
+    "avg",
+    "collect_list",
+    "collect_set",
+    "count",
+    "first",
+    "first_value",
+    "last",
+    "last_value",
+    "max",
+    "max_by",
+    "mean",
+    "min",
+    "min_by",
+    "sum",
+    "try_avg",
+    "try_sum",
 ];
 
 /// No table has enough rows for a sum of decimals this short to leave 128 bits.
@@ -40,9 +56,13 @@ impl Scope<'_> {
         let name = call.name.as_str();
         let args = match (name, call.args.as_slice()) {
             ("count", [Node::Star { of, .. }]) if !of.is_empty() && !call.distinct => {
-                fail!("[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*), or name the columns.")
+                fail!(
+                    "[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*), or name the columns."
+                )
             }
-            ("count", [Node::Star { .. } | Node::Several(_)]) if !call.distinct => vec![Value::int(1)],
+            ("count", [Node::Star { .. } | Node::Several(_)]) if !call.distinct => {
+                vec![Value::int(1)]
+            }
             (_, args) => inside.arguments(args)?,
         };
         if matches!(name, "first" | "first_value" | "last" | "last_value" | "any_value") {
@@ -68,16 +88,28 @@ impl Scope<'_> {
             ("count", [value]) => count(value.clone())?,
             ("count", [first, rest @ ..]) => {
                 let present = |value: &Value| value.expr.clone().is_not_null();
-                let complete = Value::boolean(rest.iter().map(present).fold(present(first), Expr::and));
-                count(self.null_unless(complete, if call.distinct { self.tuple(args.to_vec()) } else { Value::int(1) }))?
+                let complete =
+                    Value::boolean(rest.iter().map(present).fold(present(first), Expr::and));
+                count(self.null_unless(
+                    complete,
+                    if call.distinct { self.tuple(args.to_vec()) } else { Value::int(1) },
+                ))?
             }
             ("sum" | "avg" | "mean", [value]) => self.total(name, value.clone(), call)?,
-            ("try_sum" | "try_avg", [value]) => self.leniently().total(&name[4..], value.clone(), call)?,
+            ("try_sum" | "try_avg", [value]) => {
+                self.leniently().total(&name[4..], value.clone(), call)?
+            }
             ("min" | "max", [value]) => self.extreme(name, value, windowed)?,
-            ("min_by" | "max_by", [value, key]) => self.extreme_by(&name[..3], value, key, windowed)?,
+            ("min_by" | "max_by", [value, key]) => {
+                self.extreme_by(&name[..3], value, key, windowed)?
+            }
             ("collect_list" | "array_agg", [value]) => self.collect(value, false)?,
-            ("collect_set", [value]) if windowed => self.apply("array_distinct", vec![self.collect(value, false)?])?,
-            ("collect_set", [value]) => self.collect(&Value::new(comparable(value)?, value.of.clone()), true)?,
+            ("collect_set", [value]) if windowed => {
+                self.apply("array_distinct", vec![self.collect(value, false)?])?
+            }
+            ("collect_set", [value]) => {
+                self.collect(&Value::new(comparable(value)?, value.of.clone()), true)?
+            }
             _ => return wrong_count(name, args.len()),
         };
         Ok(value.written(format!("{}({})", name.replace("array_agg", "collect_list"), texts(args))))
@@ -96,7 +128,12 @@ impl Scope<'_> {
             Type::Duration(..) if !is_sum => Type::DURATION,
             Type::Months(..) | Type::Duration(..) => value.of.clone(),
             _ if is_sum && value.of.is_integral() => Type::Long,
-            _ => return borrowed(if is_sum { "sum" } else { "avg" }, vec![self.cast(value, &Type::Double)?]),
+            _ => {
+                return borrowed(
+                    if is_sum { "sum" } else { "avg" },
+                    vec![self.cast(value, &Type::Double)?],
+                );
+            }
         };
         let exact = match value.of {
             Type::Months(..) => self.cast(Value { of: Type::MONTHS, ..value }, &Type::Long)?,
@@ -107,7 +144,9 @@ impl Scope<'_> {
         let exact = self.cast(exact, &Type::Decimal(precision, scale))?;
         let sum = match exact.expr.clone() {
             exact if precision <= SAFE_DIGITS => function("sum", [exact])?,
-            exact if call.distinct || call.over.is_some() => function("sum", [cast(exact, DataType::Decimal256(66, scale as i8))])?,
+            exact if call.distinct || call.over.is_some() => {
+                function("sum", [cast(exact, DataType::Decimal256(66, scale as i8))])?
+            }
             exact => function("exact_sum", [exact])?,
         };
         let sum = Value::new(Expr::AggregateFunction(sum), Type::Decimal(MAX_DIGITS, scale));
@@ -121,7 +160,10 @@ impl Scope<'_> {
         comparable(value)?;
         let expr = match value.of {
             Type::Float | Type::Double => {
-                let extreme = function(&format!("float_{name}"), [self.cast(value.clone(), &Type::Double)?.expr])?;
+                let extreme = function(
+                    &format!("float_{name}"),
+                    [self.cast(value.clone(), &Type::Double)?.expr],
+                )?;
                 cast(Expr::AggregateFunction(extreme), value.of.arrow())
             }
             _ if value.of.is_nested() => return self.extreme_by(name, value, value, windowed),
@@ -134,10 +176,15 @@ impl Scope<'_> {
         let present = key.expr.clone().is_not_null();
         let key = Value::new(comparable(key)?, key.of.clone());
         // DataFusion's aggregates put a NULL inside a nested value last.
-        let key = if key.of.is_nested() { self.kernel("sort_key", [key], Type::Binary) } else { key };
+        let key =
+            if key.of.is_nested() { self.kernel("sort_key", [key], Type::Binary) } else { key };
         if windowed {
-            let pair = self.null_unless(Value::boolean(present), self.tuple(vec![key, value.clone()]));
-            return self.member(Value::new(Expr::AggregateFunction(function(name, [pair.expr])?), pair.of), 1);
+            let pair =
+                self.null_unless(Value::boolean(present), self.tuple(vec![key, value.clone()]));
+            return self.member(
+                Value::new(Expr::AggregateFunction(function(name, [pair.expr])?), pair.of),
+                1,
+            );
         }
         let mut first = function("first_value", [value.expr.clone()])?;
         first.params.order_by = vec![SortExpr::new(key.expr, name == "min", name == "min")];
@@ -157,24 +204,41 @@ impl Scope<'_> {
     fn pick(&self, call: &Call, args: Vec<Value>) -> Result<Value> {
         let (value, ignore_nulls) = match args.as_slice() {
             [value] => (value, call.ignore_nulls),
-            [value, flag] if flag.of == Type::Boolean => (value, flag.constant("ignoreNulls")? == true.into()),
+            [value, flag] if flag.of == Type::Boolean => {
+                (value, flag.constant("ignoreNulls")? == true.into())
+            }
             _ => fail!("[DATATYPE_MISMATCH] {} takes a value, and perhaps a boolean.", call.name),
         };
-        let name = if call.ignore_nulls && call.name != "any_value" { call.name.trim_end_matches("_value") } else { &call.name };
+        let name = if call.ignore_nulls && call.name != "any_value" {
+            call.name.trim_end_matches("_value")
+        } else {
+            &call.name
+        };
         let text = format!("{name}({})", value.text);
         let end = if name.starts_with("last") { "last_value" } else { "first_value" };
         if call.over.is_some() {
-            return self.framed_value(call, end, vec![value.expr.clone()], ignore_nulls, value.clone().written(text));
+            return self.framed_value(
+                call,
+                end,
+                vec![value.expr.clone()],
+                ignore_nulls,
+                value.clone().written(text),
+            );
         }
         let mut picked = function(end, [value.expr.clone()])?;
         picked.params.filter = ignore_nulls.then(|| value.expr.clone().is_not_null().into());
-        self.modified(call, Value::new(Expr::AggregateFunction(picked), value.of.clone()).written(text))
+        self.modified(
+            call,
+            Value::new(Expr::AggregateFunction(picked), value.of.clone()).written(text),
+        )
     }
 
     /// An aggregate `WITHIN GROUP (ORDER BY …)`.
     fn within_group(&self, name: &str, args: Vec<Value>, order: &[Node]) -> Result<Value> {
         let keys = each(order, |key| self.sort_key(key))?;
-        let within = |value: Value, head: &str, keys: String| value.written(format!("{head} WITHIN GROUP (ORDER BY {keys})"));
+        let within = |value: Value, head: &str, keys: String| {
+            value.written(format!("{head} WITHIN GROUP (ORDER BY {keys})"))
+        };
         let head = format!("{name}({})", texts(&args));
         match (name, keys.as_slice()) {
             ("listagg" | "string_agg", _) => {
@@ -193,7 +257,11 @@ impl Scope<'_> {
                 let function = if name == "mode" { "_mode_within" } else { name };
                 // Spark's name for `mode` has the direction backwards.
                 let way = if key.descending != (name == "mode") { " DESC" } else { "" };
-                Ok(within(library::call(self, function, all)?, &head, format!("{}{way}", key.value.text)))
+                Ok(within(
+                    library::call(self, function, all)?,
+                    &head,
+                    format!("{}{way}", key.value.text),
+                ))
             }
             _ => fail!("[INVALID_SQL_SYNTAX] {name} does not take this WITHIN GROUP clause."),
         }
@@ -204,7 +272,9 @@ impl Scope<'_> {
         let Value { mut expr, of, mut text, .. } = value;
         if call.distinct {
             if call.over.is_some() {
-                fail!("[DISTINCT_WINDOW_FUNCTION_UNSUPPORTED] An aggregate with OVER cannot have DISTINCT.");
+                fail!(
+                    "[DISTINCT_WINDOW_FUNCTION_UNSUPPORTED] An aggregate with OVER cannot have DISTINCT."
+                );
             }
             text = text.replacen('(', "(DISTINCT ", 1);
             expr = each_aggregate(expr, |aggregate| self.on_distinct(aggregate))?;
@@ -223,8 +293,11 @@ impl Scope<'_> {
 
     fn on_distinct(&self, mut aggregate: AggregateFunction) -> Result<Expr> {
         match aggregate.func.name() {
-            "count" | "sum" | "avg" | "array_agg" | "var" | "var_pop" | "bit_xor" => aggregate.params.distinct = true,
-            "min" | "max" | "float_min" | "float_max" | "first_value" | "last_value" | "bool_and" | "bool_or" | "bit_and" | "bit_or" => {}
+            "count" | "sum" | "avg" | "array_agg" | "var" | "var_pop" | "bit_xor" => {
+                aggregate.params.distinct = true
+            }
+            "min" | "max" | "float_min" | "float_max" | "first_value" | "last_value"
+            | "bool_and" | "bool_or" | "bit_and" | "bit_or" => {}
             name => unsupported!("DISTINCT in an aggregate that computes {name}"),
         }
         Ok(Expr::AggregateFunction(aggregate))
@@ -234,22 +307,36 @@ impl Scope<'_> {
         let Some(Grouping { keys, id }) = self.grouping else {
             fail!("[UNSUPPORTED_GROUPING_EXPRESSION] {name} needs ROLLUP, CUBE or GROUPING SETS.");
         };
-        let places: Vec<_> = args.iter().map(|arg| keys.iter().position(|key| key.expr == arg.expr)).collect();
+        let places: Vec<_> =
+            args.iter().map(|arg| keys.iter().position(|key| key.expr == arg.expr)).collect();
         match (name, places.as_slice()) {
             ("grouping", [Some(at)]) => {
                 let bit = (id.expr.clone() >> lit((keys.len() - 1 - at) as i64)) & lit(1_i64);
                 Ok(Value::new(cast(bit, DataType::Int8), Type::Byte))
             }
-            ("grouping_id", _) if args.is_empty() || places.iter().copied().eq((0..keys.len()).map(Some)) => Ok(id.clone()),
-            _ => fail!("[GROUPING_COLUMN_MISMATCH] {name}({}) does not match the keys {}.", texts(args), texts(keys)),
+            ("grouping_id", _)
+                if args.is_empty() || places.iter().copied().eq((0..keys.len()).map(Some)) =>
+            {
+                Ok(id.clone())
+            }
+            _ => fail!(
+                "[GROUPING_COLUMN_MISMATCH] {name}({}) does not match the keys {}.",
+                texts(args),
+                texts(keys)
+            ),
         }
     }
 }
 
 /// Rewrites the outermost aggregates of an expression.
-pub fn each_aggregate(expr: Expr, mut rewrite: impl FnMut(AggregateFunction) -> Result<Expr>) -> Result<Expr> {
+pub fn each_aggregate(
+    expr: Expr,
+    mut rewrite: impl FnMut(AggregateFunction) -> Result<Expr>,
+) -> Result<Expr> {
     let step = |expr| match expr {
-        Expr::AggregateFunction(aggregate) => Ok(Transformed::new(rewrite(aggregate)?, true, TreeNodeRecursion::Jump)),
+        Expr::AggregateFunction(aggregate) => {
+            Ok(Transformed::new(rewrite(aggregate)?, true, TreeNodeRecursion::Jump))
+        }
         other => Ok(Transformed::no(other)),
     };
     Ok(expr.transform_down(step)?.data)
@@ -259,10 +346,13 @@ pub fn each_aggregate(expr: Expr, mut rewrite: impl FnMut(AggregateFunction) -> 
 pub fn filtered(expr: Expr, test: &Expr) -> Result<Expr> {
     each_aggregate(expr, |mut aggregate| {
         let params = &mut aggregate.params;
-        for arg in params.args.iter_mut().filter(|arg| !matches!(arg, Expr::Literal(..) | Expr::Column(_))) {
+        for arg in
+            params.args.iter_mut().filter(|arg| !matches!(arg, Expr::Literal(..) | Expr::Column(_)))
+        {
             *arg = case([(test.clone(), arg.clone())], None);
         }
-        params.filter = Some(params.filter.take().map_or(test.clone(), |own| test.clone().and(*own)).into());
+        params.filter =
+            Some(params.filter.take().map_or(test.clone(), |own| test.clone().and(*own)).into());
         Ok(Expr::AggregateFunction(aggregate))
     })
 }

@@ -19,7 +19,8 @@ impl Scope<'_> {
         }
         let text = format!("({} {operator} {})", a.text, b.text);
         // So that `1 + a` is found to be the key `a + 1`.
-        let (a, b) = if matches!((operator, &a.form), ("+" | "*", Form::Literal)) { (b, a) } else { (a, b) };
+        let (a, b) =
+            if matches!((operator, &a.form), ("+" | "*", Form::Literal)) { (b, a) } else { (a, b) };
         let common = wider(&a.of, &b.of, Widening::Strings);
         let Some(common) = common.filter(|of| of.is_numeric() || *of == Type::Void) else {
             return mismatch(operator, &a, &b);
@@ -84,7 +85,9 @@ impl Scope<'_> {
         let value = match value.of {
             Type::Void | Type::String => self.cast(value, &Type::Int)?,
             _ if value.of.is_integral() => value,
-            _ => fail!("[DATATYPE_MISMATCH] ~ needs an integer, but {} is {}.", value.text, value.of),
+            _ => {
+                fail!("[DATATYPE_MISMATCH] ~ needs an integer, but {} is {}.", value.text, value.of)
+            }
         };
         let (text, of) = (format!("~{}", value.text), value.of.clone());
         Ok(self.kernel("bit_not", [value], of).written(text))
@@ -97,15 +100,25 @@ impl Scope<'_> {
         let is_factor = |of: &Type| of.is_numeric() || matches!(of, String | Void);
         let alike = wider(&a.of, &b.of, Widening::Strings);
         let value = match (operator, &a.of, &b.of, alike) {
-            ("+" | "-", moment, by, _) if is_moment(moment) && by.is_interval() => return self.shift(operator, a, b),
-            ("+", by, moment, _) if is_moment(moment) && by.is_interval() => return self.shift(operator, b, a),
+            ("+" | "-", moment, by, _) if is_moment(moment) && by.is_interval() => {
+                return self.shift(operator, a, b);
+            }
+            ("+", by, moment, _) if is_moment(moment) && by.is_interval() => {
+                return self.shift(operator, b, a);
+            }
             ("+", moment, Void, _) | ("+", Void, moment, _) if moment.is_datetime() => {
                 let of = if *moment == Date { Timestamp } else { moment.clone() };
                 return Ok(Value::null(of)?.written(format!("{} + {}", a.text, b.text)));
             }
-            ("+", Date, days, _) if days.is_integral() && *days != Long => return self.apply("date_add", vec![a, b]),
-            ("+", days, Date, _) if days.is_integral() && *days != Long => return self.apply("date_add", vec![b, a]),
-            ("-", Date, days, _) if days.is_integral() && *days != Long => return self.apply("date_sub", vec![a, b]),
+            ("+", Date, days, _) if days.is_integral() && *days != Long => {
+                return self.apply("date_add", vec![a, b]);
+            }
+            ("+", days, Date, _) if days.is_integral() && *days != Long => {
+                return self.apply("date_add", vec![b, a]);
+            }
+            ("-", Date, days, _) if days.is_integral() && *days != Long => {
+                return self.apply("date_sub", vec![a, b]);
+            }
             ("-", _, _, Some(of)) if of.is_datetime() => {
                 let (name, returns) = match of {
                     Date => ("date_difference", DAYS),
@@ -113,7 +126,9 @@ impl Scope<'_> {
                 };
                 self.kernel(name, [self.cast(a, &of)?, self.cast(b, &of)?], returns)
             }
-            ("*", factor, of, _) if of.is_interval() && is_factor(factor) => return self.on_time("*", b, a),
+            ("*", factor, of, _) if of.is_interval() && is_factor(factor) => {
+                return self.on_time("*", b, a);
+            }
             ("*" | "/", of, factor, _) if of.is_interval() && is_factor(factor) => {
                 let returns = if let Months(..) = of { Type::MONTHS } else { Type::DURATION };
                 self.kernel(kernel(operator), [a, self.number(b, operator)?], returns)
@@ -133,7 +148,11 @@ impl Scope<'_> {
         let by = if operator == "-" { self.signed("negative", by)? } else { by };
         if moment.of == Type::Date && by.of == DAYS {
             let days = format!("extractansiintervaldays({by_text})");
-            let days = self.cast(by, &Type::Int)?.written(if operator == "-" { format!("(- {days})") } else { days });
+            let days = self.cast(by, &Type::Int)?.written(if operator == "-" {
+                format!("(- {days})")
+            } else {
+                days
+            });
             return self.apply("date_add", vec![moment, days]);
         }
         let of = match (&moment.of, &by.of) {
@@ -177,5 +196,9 @@ fn decimal_result(operator: &str, a: &Type, b: &Type) -> Type {
 
 pub fn mismatch(operator: &str, a: &Value, b: &Value) -> Result<Value> {
     let (left, right) = (&a.text, &b.text);
-    fail!("[DATATYPE_MISMATCH] In ({left} {operator} {right}), {operator} cannot take {} and {}.", a.of, b.of)
+    fail!(
+        "[DATATYPE_MISMATCH] In ({left} {operator} {right}), {operator} cannot take {} and {}.",
+        a.of,
+        b.of
+    )
 }

@@ -15,18 +15,65 @@ use crate::syntax::{Call, Node, parse_type};
 use crate::{Result, library};
 
 const CASTS: &[&str] = &[
-    "bigint", "binary", "boolean", "date", "decimal", "double", "float", "int", "smallint", "string",
-    "timestamp", "tinyint",
+    "bigint",
+    "binary",
+    "boolean",
+    "date",
+    "decimal",
+    "double",
+    "float",
+    "int",
+    "smallint",
+    "string",
+    "timestamp",
+    "tinyint",
 ];
 
 /// The functions of [`Scope::apply`] that have names.
 const NAMES: &[&str] = &[
-    "abs", "array", "arrays_zip", "bround", "ceil", "ceiling", "coalesce", "current_timestamp",
-    "date_part", "datepart", "div", "equal_null", "extract", "floor", "from_json", "grouping",
-    "grouping_id", "if", "ilike", "isnotnull", "isnull", "like", "map", "mod",
-    "monotonically_increasing_id", "named_struct", "negative", "now", "pmod", "positive", "rand",
-    "randn", "random", "round", "struct", "try_add", "try_divide", "try_mod", "try_multiply",
-    "try_subtract", "typeof", "uuid", "window",
+    "abs",
+    "array",
+    "arrays_zip",
+    "bround",
+    "ceil",
+    "ceiling",
+    "coalesce",
+    "current_timestamp",
+    "date_part",
+    "datepart",
+    "div",
+    "equal_null",
+    "extract",
+    "floor",
+    "from_json",
+    "grouping",
+    "grouping_id",
+    "if",
+    "ilike",
+    "isnotnull",
+    "isnull",
+    "like",
+    "map",
+    "mod",
+    "monotonically_increasing_id",
+    "named_struct",
+    "negative",
+    "now",
+    "pmod",
+    "positive",
+    "rand",
+    "randn",
+    "random",
+    "round",
+    "struct",
+    "try_add",
+    "try_divide",
+    "try_mod",
+    "try_multiply",
+    "try_subtract",
+    "typeof",
+    "uuid",
+    "window",
 ];
 
 /// The name of every function.
@@ -50,11 +97,18 @@ impl Scope<'_> {
         if aggregates::NAMES.contains(&name) || library::is_aggregate(name) {
             return self.aggregate(call);
         }
-        if call.distinct || call.ignore_nulls || call.filter.is_some() || call.over.is_some() || !call.within_group.is_empty() {
+        if call.distinct
+            || call.ignore_nulls
+            || call.filter.is_some()
+            || call.over.is_some()
+            || !call.within_group.is_empty()
+        {
             if !functions().contains(&name) {
                 return unknown(name);
             }
-            fail!("[INVALID_SQL_SYNTAX] {name} is not an aggregate: it takes no DISTINCT, FILTER or OVER.");
+            fail!(
+                "[INVALID_SQL_SYNTAX] {name} is not an aggregate: it takes no DISTINCT, FILTER or OVER."
+            );
         }
         match (name, call.args.as_slice()) {
             ("_try", [value]) => self.leniently().resolve(value),
@@ -63,12 +117,20 @@ impl Scope<'_> {
             ("=" | "<=>", [Node::Bound { mark, origin, .. }, Node::Bound { mark: other, .. }])
                 if mark == other && self.namesakes(*mark, *origin).len() == 2 =>
             {
-                self.apply(name, self.namesakes(*mark, *origin).iter().map(|column| column.value()).collect())
+                self.apply(
+                    name,
+                    self.namesakes(*mark, *origin).iter().map(|column| column.value()).collect(),
+                )
             }
             _ if generators::NAMES.contains(&name) => {
-                fail!("[UNSUPPORTED_GENERATOR] {name} makes rows, so it must be a whole column of a SELECT.")
+                fail!(
+                    "[UNSUPPORTED_GENERATOR] {name} makes rows, so it must be a whole column of a SELECT."
+                )
             }
-            (_, args) if lambdas::NAMES.contains(&name) || args.iter().any(|arg| matches!(arg, Node::Lambda(..))) => {
+            (_, args)
+                if lambdas::NAMES.contains(&name)
+                    || args.iter().any(|arg| matches!(arg, Node::Lambda(..))) =>
+            {
                 self.higher_order(name, args)
             }
             (_, args) => self.apply(name, self.arguments(args)?),
@@ -77,7 +139,10 @@ impl Scope<'_> {
 
     /// A function or an operator whose arguments are values.
     pub(crate) fn apply(&self, name: &str, args: Vec<Value>) -> Result<Value> {
-        if let Some(value) = self.operator(name, &args)?.map_or_else(|| self.specially_named(name, &args), |v| Ok(Some(v)))? {
+        if let Some(value) = self
+            .operator(name, &args)?
+            .map_or_else(|| self.specially_named(name, &args), |v| Ok(Some(v)))?
+        {
             return Ok(value);
         }
         if let Some(value) = self.plainly_named(name, &args)? {
@@ -86,7 +151,9 @@ impl Scope<'_> {
         match (name.split_once('.'), self.body_of) {
             (Some(("kernel", name)), Some(returns)) => Ok(self.kernel(name, args, returns.clone())),
             (Some(("library", name)), Some(returns)) => self.cast(borrowed(name, args)?, returns),
-            (Some(("aggregate", name)), Some(returns)) => self.cast(aggregates::borrowed(name, args)?, returns),
+            (Some(("aggregate", name)), Some(returns)) => {
+                self.cast(aggregates::borrowed(name, args)?, returns)
+            }
             _ if NAMES.contains(&name) || CASTS.contains(&name) => wrong_count(name, args.len()),
             _ => library::call(self, name, args),
         }
@@ -95,8 +162,12 @@ impl Scope<'_> {
     fn operator(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let arg = |at: usize| args[at].clone();
         Ok(Some(match (name, args) {
-            ("+" | "-" | "*" | "/" | "%" | "div", [_, _]) => self.arithmetic(name, arg(0), arg(1))?,
-            ("=" | "!=" | "<" | "<=" | ">" | ">=" | "<=>", [_, _]) => self.compare(name, arg(0), arg(1))?,
+            ("+" | "-" | "*" | "/" | "%" | "div", [_, _]) => {
+                self.arithmetic(name, arg(0), arg(1))?
+            }
+            ("=" | "!=" | "<" | "<=" | ">" | ">=" | "<=>", [_, _]) => {
+                self.compare(name, arg(0), arg(1))?
+            }
             ("&" | "|" | "^", [_, _]) => self.bitwise(name, arg(0), arg(1))?,
             ("and" | "or", [_, _]) => self.connect(name, arg(0), arg(1))?,
             ("<<" | ">>" | ">>>", [a, b]) => {
@@ -105,17 +176,25 @@ impl Scope<'_> {
                     ">>" => "shiftright",
                     _ => "shiftrightunsigned",
                 };
-                self.apply(function, args.to_vec())?.written(format!("({} {name} {})", a.text, b.text))
+                self.apply(function, args.to_vec())?
+                    .written(format!("({} {name} {})", a.text, b.text))
             }
             ("-", [a]) => self.signed("negative", arg(0))?.written(format!("(- {})", a.text)),
-            ("+" | "positive", [a]) => self.signed("positive", arg(0))?.written(format!("(+ {})", a.text)),
+            ("+" | "positive", [a]) => {
+                self.signed("positive", arg(0))?.written(format!("(+ {})", a.text))
+            }
             ("~", [_]) => self.complement(arg(0))?,
             ("not", [_]) => self.not(arg(0))?,
-            ("isnull", [a]) => Value::boolean(arg(0).expr.is_null()).written(format!("({} IS NULL)", a.text)),
-            ("isnotnull", [a]) => Value::boolean(arg(0).expr.is_not_null()).written(format!("({} IS NOT NULL)", a.text)),
+            ("isnull", [a]) => {
+                Value::boolean(arg(0).expr.is_null()).written(format!("({} IS NULL)", a.text))
+            }
+            ("isnotnull", [a]) => Value::boolean(arg(0).expr.is_not_null())
+                .written(format!("({} IS NOT NULL)", a.text)),
             ("in", [_, list @ ..]) => self.is_in(arg(0), list.to_vec())?,
             ("()", _) => self.tuple(args.to_vec()),
-            ("shown as", [_, name, rest @ ..]) => arg(0).written(format!("{}({})", name.text, texts(rest))),
+            ("shown as", [_, name, rest @ ..]) => {
+                arg(0).written(format!("{}({})", name.text, texts(rest)))
+            }
             _ => return Ok(None),
         }))
     }
@@ -123,18 +202,22 @@ impl Scope<'_> {
     fn specially_named(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let arg = |at: usize| args[at].clone();
         Ok(Some(match (name, args) {
-            (_, [a]) if CASTS.contains(&name) => self.cast(arg(0), &parse_type(name)?)?.written(&a.text),
-            ("if", [_, results @ ..]) if results.len() == 2 => {
-                self.choose(vec![arg(0)], results.to_vec(), "if")?.written(format!("(IF({}))", texts(args)))
+            (_, [a]) if CASTS.contains(&name) => {
+                self.cast(arg(0), &parse_type(name)?)?.written(&a.text)
             }
+            ("if", [_, results @ ..]) if results.len() == 2 => self
+                .choose(vec![arg(0)], results.to_vec(), "if")?
+                .written(format!("(IF({}))", texts(args))),
             ("like" | "ilike", [text, pattern, escape @ ..]) if escape.len() < 2 => {
                 self.like(name, text, pattern, escape.first())?
             }
             ("round" | "bround", [_]) => self.apply(name, vec![arg(0), Value::int(0)])?,
-            ("ceil" | "floor", [a]) => self.whole(name, arg(0))?.written(format!("{}({})", name.to_uppercase(), a.text)),
-            ("extract" | "datepart", [field, of]) => {
-                self.extract(arg(0), arg(1))?.written(format!("{name}({} FROM {})", field.text, of.text))
+            ("ceil" | "floor", [a]) => {
+                self.whole(name, arg(0))?.written(format!("{}({})", name.to_uppercase(), a.text))
             }
+            ("extract" | "datepart", [field, of]) => self
+                .extract(arg(0), arg(1))?
+                .written(format!("{name}({} FROM {})", field.text, of.text)),
             ("from_json", [_, _]) => self.parse_json(arg(0), arg(1))?,
             ("from_json", [_, _, _]) => unsupported!("the options of from_json"),
             ("with_field", [_, path, _]) => self.update_field(arg(0), path, Some(arg(2)))?,
@@ -170,18 +253,29 @@ impl Scope<'_> {
             ("typeof", [value]) => Value::string(&value.of.to_string()),
             ("date_part", [_, _]) => self.extract(arg(0), arg(1))?,
             ("grouping", [_]) | ("grouping_id", _) => self.grouping(name, args)?,
-            ("current_timestamp" | "now", []) => self.cast(borrowed("now", vec![])?, &Type::Timestamp)?,
+            ("current_timestamp" | "now", []) => {
+                self.cast(borrowed("now", vec![])?, &Type::Timestamp)?
+            }
             ("monotonically_increasing_id", []) => windows::row_id()?,
             ("rand" | "random" | "randn" | "uuid", [_]) => unsupported!("{name} with a seed"),
             ("rand" | "random", []) => borrowed("random", vec![])?,
-            ("randn", []) => self.resolve(&Node::parse("sqrt(-2 * ln(1 - rand())) * cos(2 * pi() * rand())")?)?,
+            ("randn", []) => {
+                self.resolve(&Node::parse("sqrt(-2 * ln(1 - rand())) * cos(2 * pi() * rand())")?)?
+            }
             ("uuid", []) => borrowed("uuid", vec![])?,
             _ => return Ok(None),
         }))
     }
 
-    fn like(&self, name: &str, text: &Value, pattern: &Value, escape: Option<&Value>) -> Result<Value> {
-        let escape = escape.map_or(Ok("\\".to_owned()), |escape| escape.constant_string("The escape"))?;
+    fn like(
+        &self,
+        name: &str,
+        text: &Value,
+        pattern: &Value,
+        escape: Option<&Value>,
+    ) -> Result<Value> {
+        let escape =
+            escape.map_or(Ok("\\".to_owned()), |escape| escape.constant_string("The escape"))?;
         if escape.chars().count() != 1 {
             fail!("[INVALID_ESC] The escape must be one character, not '{escape}'.");
         }
@@ -190,19 +284,36 @@ impl Scope<'_> {
             (_, "\\") => format!("{} LIKE {}", text.text, pattern.text),
             _ => format!("{} LIKE {} ESCAPE '{escape}'", text.text, pattern.text),
         };
-        let [text, pattern] = [text, pattern].map(|value| self.coerce(value.clone(), &Type::String, name));
-        Ok(self.kernel(name, [text?, pattern?, Value::string(&escape)], Type::Boolean).written(written))
+        let [text, pattern] =
+            [text, pattern].map(|value| self.coerce(value.clone(), &Type::String, name));
+        Ok(self
+            .kernel(name, [text?, pattern?, Value::string(&escape)], Type::Boolean)
+            .written(written))
     }
 
-    pub(crate) fn kernel(&self, name: &str, args: impl IntoIterator<Item = Value>, returns: Type) -> Value {
+    pub(crate) fn kernel(
+        &self,
+        name: &str,
+        args: impl IntoIterator<Item = Value>,
+        returns: Type,
+    ) -> Value {
         kernel(name, args, returns, self.lenient)
     }
 }
 
-pub fn kernel(name: &str, args: impl IntoIterator<Item = Value>, returns: Type, lenient: bool) -> Value {
+pub fn kernel(
+    name: &str,
+    args: impl IntoIterator<Item = Value>,
+    returns: Type,
+    lenient: bool,
+) -> Value {
     let (exprs, args) = args.into_iter().map(|arg| (arg.expr, arg.of)).unzip();
-    let call = davy_functions::Call { name: name.to_owned(), args, returns: returns.clone(), lenient };
-    Value::new(Expr::ScalarFunction(ScalarFunction::new_udf(Kernel::function(call), exprs)), returns)
+    let call =
+        davy_functions::Call { name: name.to_owned(), args, returns: returns.clone(), lenient };
+    Value::new(
+        Expr::ScalarFunction(ScalarFunction::new_udf(Kernel::function(call), exprs)),
+        returns,
+    )
 }
 
 /// A value of another library's making, in the layout that `of` has here.
@@ -212,16 +323,25 @@ pub fn conformed(expr: Expr, of: Type) -> Value {
 
 /// One of DataFusion's scalar functions.
 pub fn borrowed(name: &str, args: Vec<Value>) -> Result<Value> {
-    let function = name.strip_prefix("spark_").map_or_else(|| find(&SCALAR, name), |name| find(&SPARK, name))?;
+    let function = name
+        .strip_prefix("spark_")
+        .map_or_else(|| find(&SCALAR, name), |name| find(&SPARK, name))?;
     let (args, fields) = adapted(&*function, args)?;
     let scalars: Vec<_> = args.iter().map(Expr::as_literal).collect();
-    let result = function.return_field_from_args(ReturnFieldArgs { arg_fields: &fields, scalar_arguments: &scalars })?;
+    let result = function.return_field_from_args(ReturnFieldArgs {
+        arg_fields: &fields,
+        scalar_arguments: &scalars,
+    })?;
     adopted(Expr::ScalarFunction(ScalarFunction::new_udf(function, args)), result.data_type())
 }
 
 /// Arguments, cast as one of DataFusion's functions wants them.
-pub fn adapted(function: &impl UDFCoercionExt, args: Vec<Value>) -> Result<(Vec<Expr>, Vec<FieldRef>)> {
-    let given: Vec<_> = args.iter().map(|arg| Arc::new(Field::new("", arg.of.arrow(), true))).collect();
+pub fn adapted(
+    function: &impl UDFCoercionExt,
+    args: Vec<Value>,
+) -> Result<(Vec<Expr>, Vec<FieldRef>)> {
+    let given: Vec<_> =
+        args.iter().map(|arg| Arc::new(Field::new("", arg.of.arrow(), true))).collect();
     let wanted = fields_with_udf(&given, function)?;
     let adapt = |(arg, field): (Value, &FieldRef)| match arg.expr {
         expr if arg.of.arrow() == *field.data_type() => Ok(expr),
@@ -243,7 +363,10 @@ pub fn adopted(expr: Expr, arrow: &DataType) -> Result<Value> {
 }
 
 pub fn wrong_count<T>(name: &str, count: usize) -> Result<T> {
-    fail!("[WRONG_NUM_ARGS] {name} does not take {count} argument{}.", if count == 1 { "" } else { "s" })
+    fail!(
+        "[WRONG_NUM_ARGS] {name} does not take {count} argument{}.",
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 pub fn unknown<T>(name: &str) -> Result<T> {

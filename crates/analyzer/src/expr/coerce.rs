@@ -17,7 +17,9 @@ pub enum Widening {
 /// The type that both can be cast to.
 pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
     use Type::*;
-    let rank = |of: &Type| [Byte, Short, Int, Long, Date, TimestampNtz, Timestamp].iter().position(|t| t == of);
+    let rank = |of: &Type| {
+        [Byte, Short, Int, Long, Date, TimestampNtz, Timestamp].iter().position(|t| t == of)
+    };
     Some(match (a, b) {
         _ if a == b => a.clone(),
         (Void, other) | (other, Void) => other.clone(),
@@ -25,7 +27,9 @@ pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
             if rank(a) > rank(b) { a } else { b }.clone()
         }
         (Decimal(..), _) | (_, Decimal(..)) if how < Widening::Decimals => return None,
-        _ if a.is_numeric() && b.is_numeric() => a.digits().zip(b.digits()).map_or(Double, wider_decimal),
+        _ if a.is_numeric() && b.is_numeric() => {
+            a.digits().zip(b.digits()).map_or(Double, wider_decimal)
+        }
         (Months(a, b), Months(c, d)) => Months(*a.min(c), *b.max(d)),
         (Duration(a, b), Duration(c, d)) => Duration(*a.min(c), *b.max(d)),
         (String, other) | (other, String) if how == Widening::Strings => match other {
@@ -38,7 +42,10 @@ pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
         (Map(k, v), Map(l, w)) => Type::map(wider(k, l, how)?, wider(v, w, how)?),
         (Struct(a), Struct(b)) if a.len() == b.len() => {
             let member = |(a, b): (&Member, &Member)| {
-                Some(Member::new(&a.name, wider(&a.of, &b.of, how).filter(|_| same(&a.name, &b.name))?))
+                Some(Member::new(
+                    &a.name,
+                    wider(&a.of, &b.of, how).filter(|_| same(&a.name, &b.name))?,
+                ))
             };
             Struct(a.iter().zip(b).map(member).collect::<Option<_>>()?)
         }
@@ -53,10 +60,17 @@ fn wider_decimal(((p, s), (q, t)): ((u8, u8), (u8, u8))) -> Type {
     Type::Decimal(whole + scale, scale)
 }
 
-pub fn widest<'t>(types: impl IntoIterator<Item = &'t Type> + Clone, how: Widening, what: &str) -> Result<Type> {
+pub fn widest<'t>(
+    types: impl IntoIterator<Item = &'t Type> + Clone,
+    how: Widening,
+    what: &str,
+) -> Result<Type> {
     match types.clone().into_iter().try_fold(Type::Void, |all, next| wider(&all, next, how)) {
         Some(widest) => Ok(widest),
-        None => fail!("[DATATYPE_MISMATCH] The types in {what} have nothing in common: {}.", listed(types)),
+        None => fail!(
+            "[DATATYPE_MISMATCH] The types in {what} have nothing in common: {}.",
+            listed(types)
+        ),
     }
 }
 
@@ -67,11 +81,16 @@ pub fn assignable(from: &Type, to: &Type) -> bool {
         (Type::Array(from), Type::Array(to)) => assignable(from, to),
         (Type::Map(k, v), Type::Map(l, w)) => assignable(k, l) && assignable(v, w),
         (Type::Struct(from), Type::Struct(to)) => {
-            from.len() == to.len() && from.iter().zip(to).all(|(from, to)| assignable(&from.of, &to.of))
+            from.len() == to.len()
+                && from.iter().zip(to).all(|(from, to)| assignable(&from.of, &to.of))
         }
         (_, Type::String) => !from.is_nested(),
         (Type::Months(..), Type::Months(..)) | (Type::Duration(..), Type::Duration(..)) => true,
-        _ => from == to || from.is_numeric() && to.is_numeric() || from.is_datetime() && to.is_datetime(),
+        _ => {
+            from == to
+                || from.is_numeric() && to.is_numeric()
+                || from.is_datetime() && to.is_datetime()
+        }
     }
 }
 
@@ -83,7 +102,9 @@ pub fn implicit(from: &Type, to: &Type) -> bool {
 /// Whether Arrow's own cast is exact and cannot fail. DataFusion can see through such a cast.
 fn is_plain(from: &Type, to: &Type) -> bool {
     match (from.digits(), to.digits()) {
-        (Some((p, s)), Some((q, t))) => s <= t && p - s <= q - t && (from.is_integral() || !to.is_integral()),
+        (Some((p, s)), Some((q, t))) => {
+            s <= t && p - s <= q - t && (from.is_integral() || !to.is_integral())
+        }
         _ => *to == Type::Double && (from.is_integral() || *from == Type::Float),
     }
 }
@@ -95,7 +116,11 @@ impl Scope<'_> {
             return Ok(value);
         }
         if !castable(&value.of, to) {
-            fail!("[DATATYPE_MISMATCH] {} is {}, which cannot be cast to {to}.", value.text, value.of);
+            fail!(
+                "[DATATYPE_MISMATCH] {} is {}, which cannot be cast to {to}.",
+                value.text,
+                value.of
+            );
         }
         let (text, is_literal) = (value.text.clone(), matches!(value.expr, Expr::Literal(..)));
         let expr = match is_plain(&value.of, to) {

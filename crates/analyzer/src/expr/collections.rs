@@ -12,12 +12,16 @@ impl Scope<'_> {
         let text = format!("{}[{}]", value.text, key.text);
         let (of, key) = match &value.of {
             Type::Struct(_) => return self.field(value, &key),
-            Type::Array(element) if element.members().is_some() && key.of == Type::String => return self.field(value, &key),
+            Type::Array(element) if element.members().is_some() && key.of == Type::String => {
+                return self.field(value, &key);
+            }
             Type::Array(element) if !key.of.is_numeric() || key.of.is_integral() => {
                 (element, self.coerce(key, &Type::Int, "An index")?)
             }
             Type::Map(of, element) => (element, self.coerce(key, of, "A key")?),
-            other => fail!("[INVALID_EXTRACT_BASE_FIELD_TYPE] {text}: {other} has no part {}.", key.text),
+            other => {
+                fail!("[INVALID_EXTRACT_BASE_FIELD_TYPE] {text}: {other} has no part {}.", key.text)
+            }
         };
         let of = (**of).clone();
         Ok(self.kernel("subscript", [value, key], of).written(text))
@@ -56,14 +60,18 @@ impl Scope<'_> {
     }
 
     pub(crate) fn structure(&self, fields: Vec<(String, Value)>) -> Value {
-        let members = fields.iter().map(|(name, value)| Member::new(name, value.of.clone())).collect();
+        let members =
+            fields.iter().map(|(name, value)| Member::new(name, value.of.clone())).collect();
         self.kernel("struct", fields.into_iter().map(|(_, value)| value), Type::Struct(members))
     }
 
     /// `struct(a, 1)`, whose fields are `a` and `col2`.
     pub(crate) fn tuple(&self, values: Vec<Value>) -> Value {
-        let name = |at: usize, value: &Value| value.name().map_or_else(|| format!("col{}", at + 1), str::to_owned);
-        let fields: Vec<_> = values.into_iter().enumerate().map(|(at, value)| (name(at, &value), value)).collect();
+        let name = |at: usize, value: &Value| {
+            value.name().map_or_else(|| format!("col{}", at + 1), str::to_owned)
+        };
+        let fields: Vec<_> =
+            values.into_iter().enumerate().map(|(at, value)| (name(at, &value), value)).collect();
         let text = listed(fields.iter().map(|(name, value)| format!("{name}, {}", value.text)));
         self.structure(fields).written(format!("named_struct({text})"))
     }
@@ -75,11 +83,17 @@ impl Scope<'_> {
     }
 
     /// A struct with the field at `path` set to `new`, or without that field.
-    pub(crate) fn update_field(&self, whole: Value, path: &Value, new: Option<Value>) -> Result<Value> {
+    pub(crate) fn update_field(
+        &self,
+        whole: Value,
+        path: &Value,
+        new: Option<Value>,
+    ) -> Result<Value> {
         let Node::Name(path) = Node::column(&path.constant_string("A field's name")?)? else {
             fail!("[FIELD_NOT_FOUND] {} is not a field's name.", path.text);
         };
-        let change = new.as_ref().map_or("dropfield()".to_owned(), |new| format!("WithField({})", new.text));
+        let change =
+            new.as_ref().map_or("dropfield()".to_owned(), |new| format!("WithField({})", new.text));
         let text = format!("update_fields({}, {change})", whole.text);
         Ok(self.updated(whole, &path, new)?.written(text))
     }
@@ -90,7 +104,11 @@ impl Scope<'_> {
         }
         let name = &path[0];
         if path.len() > 1 {
-            new = Some(self.updated(self.field(whole.clone(), &Value::string(name))?, &path[1..], new)?);
+            new = Some(self.updated(
+                self.field(whole.clone(), &Value::string(name))?,
+                &path[1..],
+                new,
+            )?);
         }
         let old = self.members(&whole)?;
         let added = !old.iter().any(|field| same(field.title(), name));
@@ -131,7 +149,9 @@ impl Scope<'_> {
         let form = match &of {
             Type::Map(key, _) if **key == Type::String => Form::Titled("entries".to_owned()),
             Type::Array(_) | Type::Struct(_) => Form::Computed,
-            _ => fail!("[DATATYPE_MISMATCH] from_json gives a struct, an array or a map of strings, not {of}."),
+            _ => fail!(
+                "[DATATYPE_MISMATCH] from_json gives a struct, an array or a map of strings, not {of}."
+            ),
         };
         let json = self.coerce(json, &Type::String, "from_json")?;
         Ok(Value { text, form, ..self.kernel("from_json", [json], of) })
@@ -141,7 +161,9 @@ impl Scope<'_> {
 pub fn element(array: &Value, function: &str) -> Result<Type> {
     match &array.of {
         Type::Array(element) => Ok((**element).clone()),
-        other => fail!("[DATATYPE_MISMATCH] {function} needs an array, but {} is {other}.", array.text),
+        other => {
+            fail!("[DATATYPE_MISMATCH] {function} needs an array, but {} is {other}.", array.text)
+        }
     }
 }
 

@@ -10,8 +10,14 @@ use crate::syntax::{Call, Node, from_units};
 use crate::{Result, each, plan};
 
 pub const NAMES: &[&str] = &[
-    "explode", "explode_outer", "inline", "inline_outer", "json_tuple", "posexplode",
-    "posexplode_outer", "stack",
+    "explode",
+    "explode_outer",
+    "inline",
+    "inline_outer",
+    "json_tuple",
+    "posexplode",
+    "posexplode_outer",
+    "stack",
 ];
 
 #[derive(Default)]
@@ -46,23 +52,42 @@ impl Scope<'_> {
     /// The generator that a node calls, if it calls one.
     pub(crate) fn generator(&self, node: &Node) -> Result<Option<Generator>> {
         let (node, names) = node.unaliased();
-        let Some(call) = node.as_call().filter(|call| NAMES.contains(&call.name.as_str())) else { return Ok(None) };
+        let Some(call) = node.as_call().filter(|call| NAMES.contains(&call.name.as_str())) else {
+            return Ok(None);
+        };
         let (name, args) = (call.name.trim_end_matches("_outer"), self.arguments(&call.args)?);
         let mut made = Generator { outer: name != call.name, ..Generator::default() };
         match (name, args.as_slice()) {
-            ("explode" | "posexplode" | "inline", [collection]) => self.explode(&mut made, name, collection)?,
-            ("stack", [rows, values @ ..]) if !values.is_empty() => self.stack(&mut made, rows, values)?,
+            ("explode" | "posexplode" | "inline", [collection]) => {
+                self.explode(&mut made, name, collection)?
+            }
+            ("stack", [rows, values @ ..]) if !values.is_empty() => {
+                self.stack(&mut made, rows, values)?
+            }
             ("json_tuple", [_, _, ..]) => {
                 let args = each(args, |arg| self.coerce(arg, &Type::String, name))?;
-                let member = |key: &Value| self.kernel("json_member", [args[0].clone(), key.clone()], Type::String);
-                made.columns = args[1..].iter().enumerate().map(|(at, key)| member(key).alias(&format!("c{at}"))).collect();
+                let member = |key: &Value| {
+                    self.kernel("json_member", [args[0].clone(), key.clone()], Type::String)
+                };
+                made.columns = args[1..]
+                    .iter()
+                    .enumerate()
+                    .map(|(at, key)| member(key).alias(&format!("c{at}")))
+                    .collect();
             }
             _ => return wrong_count(name, args.len()),
         }
         if !names.is_empty() && names.len() != made.columns.len() {
-            fail!("[UDTF_ALIAS_NUMBER_MISMATCH] {name} gives {} columns, not {}.", made.columns.len(), names.len());
+            fail!(
+                "[UDTF_ALIAS_NUMBER_MISMATCH] {name} gives {} columns, not {}.",
+                made.columns.len(),
+                names.len()
+            );
         }
-        made.columns.iter_mut().zip(names).for_each(|(column, name)| column.form = Form::Named(name.clone()));
+        made.columns
+            .iter_mut()
+            .zip(names)
+            .for_each(|(column, name)| column.form = Form::Named(name.clone()));
         Ok(Some(made))
     }
 
@@ -78,7 +103,9 @@ impl Scope<'_> {
                 let part = |function| self.apply(function, vec![collection.clone()]);
                 vec![("key", part("map_keys")?), ("value", part("map_values")?)]
             }
-            (of, _) => fail!("[DATATYPE_MISMATCH] {name} cannot take {}, which is {of}.", collection.text),
+            (of, _) => {
+                fail!("[DATATYPE_MISMATCH] {name} cannot take {}, which is {of}.", collection.text)
+            }
         };
         if name == "posexplode" {
             made.add("pos", self.indexes(arrays[0].1.clone()));
@@ -95,7 +122,10 @@ impl Scope<'_> {
         for at in 0..width {
             let cells = (0..rows as usize).map(|row| values.get(row * width + at).unwrap_or(&null));
             let array = self.array(cells.clone().cloned().collect())?;
-            if let Some(odd) = cells.into_iter().find(|cell| cell.of != Type::Void && Some(&cell.of) != array.of.element()) {
+            if let Some(odd) = cells
+                .into_iter()
+                .find(|cell| cell.of != Type::Void && Some(&cell.of) != array.of.element())
+            {
                 fail!("[DATATYPE_MISMATCH] In stack, {} is not of its column's type.", odd.text);
             }
             made.add(&format!("col{at}"), array);
@@ -106,18 +136,30 @@ impl Scope<'_> {
     /// `window(time, width, slide, offset)`: a row for each window that holds the time.
     pub(crate) fn time_windows(&self, call: &Call) -> Result<Generator> {
         let args = self.arguments(&call.args)?;
-        let [time, _, ..] = &args[..args.len().min(5) % 5] else { return wrong_count("window", args.len()) };
-        let lengths = each(&args[1..], |length| match from_units(&length.constant_string("A window's length")?)? {
-            Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), _) => Ok(micros),
-            _ => fail!("[CANNOT_PARSE_INTERVAL] A window's length cannot be in months or years."),
+        let [time, _, ..] = &args[..args.len().min(5) % 5] else {
+            return wrong_count("window", args.len());
+        };
+        let lengths = each(&args[1..], |length| {
+            match from_units(&length.constant_string("A window's length")?)? {
+                Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), _) => Ok(micros),
+                _ => {
+                    fail!("[CANNOT_PARSE_INTERVAL] A window's length cannot be in months or years.")
+                }
+            }
         })?;
-        let (width, slide, offset) = (lengths[0], *lengths.get(1).unwrap_or(&lengths[0]), *lengths.get(2).unwrap_or(&0));
+        let (width, slide, offset) =
+            (lengths[0], *lengths.get(1).unwrap_or(&lengths[0]), *lengths.get(2).unwrap_or(&0));
         if slide <= 0 || slide > width || offset.unsigned_abs() >= slide.unsigned_abs() {
             fail!("[DATATYPE_MISMATCH] A window needs |offset| < slide <= width.");
         }
         let of = if time.of == Type::TimestampNtz { Type::TimestampNtz } else { Type::Timestamp };
         let span = Type::Struct(["start", "end"].map(|name| Member::new(name, of.clone())).into());
-        let args = [self.coerce(time.clone(), &of, "window")?, Value::long(width), Value::long(slide), Value::long(offset)];
+        let args = [
+            self.coerce(time.clone(), &of, "window")?,
+            Value::long(width),
+            Value::long(slide),
+            Value::long(offset),
+        ];
         let mut made = Generator::default();
         made.add("window", self.kernel("time_windows", args, Type::array(span)));
         Ok(made)

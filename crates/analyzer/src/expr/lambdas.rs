@@ -17,23 +17,39 @@ use crate::syntax::Node;
 use crate::{Result, each};
 
 pub const NAMES: &[&str] = &[
-    "aggregate", "exists", "filter", "forall", "map_filter", "map_zip_with", "reduce", "transform",
-    "transform_keys", "transform_values", "zip_with",
+    "aggregate",
+    "exists",
+    "filter",
+    "forall",
+    "map_filter",
+    "map_zip_with",
+    "reduce",
+    "transform",
+    "transform_keys",
+    "transform_values",
+    "zip_with",
 ];
 
 const VARIABLE: &str = "namedlambdavariable()";
 
 impl Scope<'_> {
     pub(crate) fn higher_order(&self, name: &str, args: &[Node]) -> Result<Value> {
-        let split = args.iter().position(|arg| matches!(arg, Node::Lambda(..))).unwrap_or(args.len());
+        let split =
+            args.iter().position(|arg| matches!(arg, Node::Lambda(..))).unwrap_or(args.len());
         let (values, lambdas) = (self.arguments(&args[..split])?, &args[split..]);
         let result = match (name, values.as_slice(), lambdas) {
             ("aggregate" | "reduce", [array, start], [merge, finish @ ..]) if finish.len() < 2 => {
                 self.fold(name, array, start, merge, finish.first())?
             }
-            ("transform" | "filter" | "exists" | "forall", [array], [lambda]) => self.on_array(name, array, lambda)?,
-            ("zip_with", [_, _], [lambda]) => self.for_each(self.zip(values.clone())?, lambda, true)?,
-            ("transform_keys" | "transform_values" | "map_filter", [map], [lambda]) => self.on_map(name, map, lambda)?,
+            ("transform" | "filter" | "exists" | "forall", [array], [lambda]) => {
+                self.on_array(name, array, lambda)?
+            }
+            ("zip_with", [_, _], [lambda]) => {
+                self.for_each(self.zip(values.clone())?, lambda, true)?
+            }
+            ("transform_keys" | "transform_values" | "map_filter", [map], [lambda]) => {
+                self.on_map(name, map, lambda)?
+            }
             ("map_zip_with", [a, b], [lambda]) => self.zip_maps(a, b, lambda)?,
             _ if !NAMES.contains(&name) => unsupported!("{name} with a lambda"),
             _ => fail!("[WRONG_NUM_ARGS] These are not the arguments that {name} takes."),
@@ -47,14 +63,27 @@ impl Scope<'_> {
     fn on_array(&self, name: &str, array: &Value, lambda: &Node) -> Result<Value> {
         let indexed = matches!(lambda, Node::Lambda(names, _) if names.len() == 2);
         let results = match indexed && matches!(name, "transform" | "filter") {
-            true => self.for_each(self.zip(vec![array.clone(), self.indexes(array.clone())])?, lambda, true)?,
+            true => self.for_each(
+                self.zip(vec![array.clone(), self.indexes(array.clone())])?,
+                lambda,
+                true,
+            )?,
             false => self.for_each(array.clone(), lambda, false)?,
         };
         let text = results.text.clone();
-        let has = |truth| self.apply("array_contains", vec![self.tests(&results, name)?, Value::boolean(lit(truth))]);
+        let has = |truth| {
+            self.apply(
+                "array_contains",
+                vec![self.tests(&results, name)?, Value::boolean(lit(truth))],
+            )
+        };
         let result = match name {
             "transform" => results.clone(),
-            "filter" => self.kernel("array_select", [array.clone(), self.tests(&results, name)?], array.of.clone()),
+            "filter" => self.kernel(
+                "array_select",
+                [array.clone(), self.tests(&results, name)?],
+                array.of.clone(),
+            ),
             "exists" => has(true)?,
             _ => self.not(has(false)?)?,
         };
@@ -66,8 +95,12 @@ impl Scope<'_> {
         let results = self.for_each(entries.clone(), lambda, true)?;
         let text = results.text.clone();
         let result = match name {
-            "transform_keys" => self.apply("map_from_arrays", vec![results, self.member(entries, 1)?]),
-            "transform_values" => self.apply("map_from_arrays", vec![self.member(entries, 0)?, results]),
+            "transform_keys" => {
+                self.apply("map_from_arrays", vec![results, self.member(entries, 1)?])
+            }
+            "transform_values" => {
+                self.apply("map_from_arrays", vec![self.member(entries, 0)?, results])
+            }
             _ => {
                 let of = entries.of.clone();
                 let kept = self.kernel("array_select", [entries, self.tests(&results, name)?], of);
@@ -88,13 +121,30 @@ impl Scope<'_> {
         Ok(self.apply("map_from_arrays", vec![keys, results])?.written(text))
     }
 
-    fn fold(&self, name: &str, array: &Value, start: &Value, merge: &Node, finish: Option<&Node>) -> Result<Value> {
-        let variables = [self.variable("state", &start.of), self.variable("element", &element(array, name)?)];
+    fn fold(
+        &self,
+        name: &str,
+        array: &Value,
+        start: &Value,
+        merge: &Node,
+        finish: Option<&Node>,
+    ) -> Result<Value> {
+        let variables =
+            [self.variable("state", &start.of), self.variable("element", &element(array, name)?)];
         let merged = self.lambda(merge, variables.to_vec())?;
         if merged.of != start.of {
-            fail!("[DATATYPE_MISMATCH] {name} starts with {}, but its lambda gives {}.", start.of, merged.of);
+            fail!(
+                "[DATATYPE_MISMATCH] {name} starts with {}, but its lambda gives {}.",
+                start.of,
+                merged.of
+            );
         }
-        let folded = function("fold", vec![array.expr.clone(), start.expr.clone()], &variables, merged.expr)?;
+        let folded = function(
+            "fold",
+            vec![array.expr.clone(), start.expr.clone()],
+            &variables,
+            merged.expr,
+        )?;
         let folded = Value::new(folded, start.of.clone());
         let finished = match finish {
             Some(finish) => self.lambda(finish, vec![folded])?,
@@ -112,7 +162,11 @@ impl Scope<'_> {
         })
     }
 
-    fn transform(&self, array: Value, body: impl FnOnce(&Self, Value) -> Result<Value>) -> Result<Value> {
+    fn transform(
+        &self,
+        array: Value,
+        body: impl FnOnce(&Self, Value) -> Result<Value>,
+    ) -> Result<Value> {
         let variable = self.variable("element", &element(&array, "A function with a lambda")?);
         let body = body(self, variable.clone())?;
         let results = function("array_transform", vec![array.expr], &[variable], body.expr)?;
@@ -122,9 +176,15 @@ impl Scope<'_> {
     fn lambda(&self, lambda: &Node, args: Vec<Value>) -> Result<Value> {
         let (names, body) = match lambda {
             Node::Lambda(names, body) if names.len() == args.len() => (names, body),
-            _ => fail!("[INVALID_LAMBDA_FUNCTION_CALL] {lambda} must be a lambda with {} parameters.", args.len()),
+            _ => fail!(
+                "[INVALID_LAMBDA_FUNCTION_CALL] {lambda} must be a lambda with {} parameters.",
+                args.len()
+            ),
         };
-        let bind = |(name, arg): (&String, Value)| Value { form: Form::Named(name.clone()), ..arg.written(VARIABLE) };
+        let bind = |(name, arg): (&String, Value)| Value {
+            form: Form::Named(name.clone()),
+            ..arg.written(VARIABLE)
+        };
         let locals: Vec<_> = names.iter().zip(args).map(bind).collect();
         let body = self.under(Layer::Locals(&locals)).resolve(body)?;
         let text = format!("lambdafunction({}, {})", body.text, texts(&locals));

@@ -20,7 +20,10 @@ pub fn case(branches: impl IntoIterator<Item = (Expr, Expr)>, otherwise: Option<
 /// The value in a form that Arrow orders and hashes as Spark does: with one zero and one NaN.
 pub fn comparable(value: &Value) -> Result<Expr> {
     if value.of.holds(&|of| matches!(of, Type::Map(..))) {
-        fail!("[DATATYPE_MISMATCH] {} holds a map, and maps cannot be compared or sorted.", value.text);
+        fail!(
+            "[DATATYPE_MISMATCH] {} holds a map, and maps cannot be compared or sorted.",
+            value.text
+        );
     }
     if !value.of.holds(&Type::is_floating) {
         return Ok(value.expr.clone());
@@ -38,7 +41,8 @@ impl Scope<'_> {
         let (a, b) = match (&a.of, &b.of) {
             (Type::Decimal(..), of) | (of, Type::Decimal(..)) if of.is_integral() => {
                 let is_less = operator.starts_with('<');
-                let bounds = (whole_bound(operator, &a, !is_less), whole_bound(operator, &b, is_less));
+                let bounds =
+                    (whole_bound(operator, &a, !is_less), whole_bound(operator, &b, is_less));
                 match bounds {
                     (Some(Ok(bound)), _) => (bound, b),
                     (_, Some(Ok(bound))) => (a, bound),
@@ -53,7 +57,9 @@ impl Scope<'_> {
             _ => (a, b),
         };
         let how = if a.of.is_nested() { Widening::Lossless } else { Widening::Strings };
-        let Some(of) = wider(&a.of, &renamed(&b.of, &a.of), how) else { return mismatch(operator, &a, &b) };
+        let Some(of) = wider(&a.of, &renamed(&b.of, &a.of), how) else {
+            return mismatch(operator, &a, &b);
+        };
         let of = if of == Type::Void { Type::Boolean } else { of };
         let text = format!("({} {operator} {})", a.text, b.text);
         let operator = match operator {
@@ -65,7 +71,11 @@ impl Scope<'_> {
             _ => Operator::IsNotDistinctFrom,
         };
         let [a, b] = [comparable(&self.cast(a, &of)?)?, comparable(&self.cast(b, &of)?)?];
-        let test = if operator == Operator::Eq && b == lit(false) { negated(a) } else { binary_expr(a, operator, b) };
+        let test = if operator == Operator::Eq && b == lit(false) {
+            negated(a)
+        } else {
+            binary_expr(a, operator, b)
+        };
         Ok(Value::boolean(test).written(text))
     }
 
@@ -81,21 +91,30 @@ impl Scope<'_> {
         let test = match of {
             _ if list.is_empty() => lit(false),
             Type::Void => lit(ScalarValue::Boolean(None)),
-            _ if of.is_nested() => list.into_iter().fold(lit(false), |any, item| any.or(value.clone().eq(item))),
+            _ if of.is_nested() => {
+                list.into_iter().fold(lit(false), |any, item| any.or(value.clone().eq(item)))
+            }
             _ => value.in_list(list, false),
         };
         Ok(Value::boolean(test).written(text))
     }
 
     pub(crate) fn between(&self, value: Value, low: Value, high: Value) -> Result<Value> {
-        self.connect("and", self.compare(">=", value.clone(), low)?, self.compare("<=", value, high)?)
+        self.connect(
+            "and",
+            self.compare(">=", value.clone(), low)?,
+            self.compare("<=", value, high)?,
+        )
     }
 
     /// `and` or `or`.
     pub(crate) fn connect(&self, word: &str, a: Value, b: Value) -> Result<Value> {
         let word = word.to_uppercase();
         let text = format!("({} {word} {})", a.text, b.text);
-        let [a, b] = [self.coerce(a, &Type::Boolean, &word)?.expr, self.coerce(b, &Type::Boolean, &word)?.expr];
+        let [a, b] = [
+            self.coerce(a, &Type::Boolean, &word)?.expr,
+            self.coerce(b, &Type::Boolean, &word)?.expr,
+        ];
         Ok(Value::boolean(if word == "AND" { a.and(b) } else { a.or(b) }).written(text))
     }
 
@@ -107,14 +126,24 @@ impl Scope<'_> {
     /// A value that decides something, which even a string cannot.
     pub(crate) fn condition(&self, value: Value, place: &str) -> Result<Expr> {
         if !matches!(value.of, Type::Boolean | Type::Void) {
-            fail!("[DATATYPE_MISMATCH] {place} needs a boolean, but {} is {}.", value.text, value.of);
+            fail!(
+                "[DATATYPE_MISMATCH] {place} needs a boolean, but {} is {}.",
+                value.text,
+                value.of
+            );
         }
         Ok(self.cast(value, &Type::Boolean)?.expr)
     }
 
-    pub(crate) fn case(&self, branches: &[(Node, Node)], otherwise: Option<&Node>) -> Result<Value> {
+    pub(crate) fn case(
+        &self,
+        branches: &[(Node, Node)],
+        otherwise: Option<&Node>,
+    ) -> Result<Value> {
         let tests = each(branches, |(when, _)| self.resolve(when))?;
-        let results = each(branches.iter().map(|(_, then)| then).chain(otherwise), |node| self.resolve(node))?;
+        let results = each(branches.iter().map(|(_, then)| then).chain(otherwise), |node| {
+            self.resolve(node)
+        })?;
         let parts = results.iter().enumerate().map(|(at, result)| match tests.get(at) {
             Some(test) => format!("WHEN {} THEN {} ", test.text, result.text),
             None => format!("ELSE {} ", result.text),
@@ -124,7 +153,12 @@ impl Scope<'_> {
     }
 
     /// The result for the first test that holds. There may be one more, for when none does.
-    pub(crate) fn choose(&self, tests: Vec<Value>, results: Vec<Value>, what: &str) -> Result<Value> {
+    pub(crate) fn choose(
+        &self,
+        tests: Vec<Value>,
+        results: Vec<Value>,
+        what: &str,
+    ) -> Result<Value> {
         let tests = each(tests, |test| self.condition(test, what))?;
         let (results, of) = self.unify(results, what)?;
         let mut results = results.into_iter().map(|result| result.expr);
@@ -134,14 +168,17 @@ impl Scope<'_> {
 
     pub(crate) fn coalesce(&self, values: Vec<Value>) -> Result<Value> {
         let (mut values, of) = self.unify(values, "coalesce")?;
-        let Some(last) = values.pop() else { fail!("[WRONG_NUM_ARGS] coalesce needs an argument.") };
+        let Some(last) = values.pop() else {
+            fail!("[WRONG_NUM_ARGS] coalesce needs an argument.")
+        };
         if values.is_empty() {
             return Ok(last);
         }
         if values.iter().any(|value| value.expr.is_volatile()) {
             unsupported!("coalesce of a random value; select it as a column first");
         }
-        let branches = values.into_iter().map(|value| (value.expr.clone().is_not_null(), value.expr));
+        let branches =
+            values.into_iter().map(|value| (value.expr.clone().is_not_null(), value.expr));
         Ok(Value::new(case(branches, Some(last.expr)), of))
     }
 }
@@ -149,8 +186,12 @@ impl Scope<'_> {
 /// Takes NOT down to any `IN (subquery)`, for only `NOT IN` looks for NULL among its rows.
 fn negated(test: Expr) -> Expr {
     match test {
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => negated(*left).or(negated(*right)),
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => negated(*left).and(negated(*right)),
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
+            negated(*left).or(negated(*right))
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
+            negated(*left).and(negated(*right))
+        }
         other => !other,
     }
 }
@@ -160,7 +201,8 @@ fn renamed(of: &Type, like: &Type) -> Type {
     match (of, like) {
         (Type::Array(of), Type::Array(like)) => Type::array(renamed(of, like)),
         (Type::Struct(of), Type::Struct(like)) if of.len() == like.len() => {
-            let member = |(of, like): (&Member, &Member)| Member::new(&like.name, renamed(&of.of, &like.of));
+            let member =
+                |(of, like): (&Member, &Member)| Member::new(&like.name, renamed(&of.of, &like.of));
             Type::Struct(of.iter().zip(like).map(member).collect())
         }
         _ => of.clone(),
@@ -182,7 +224,9 @@ fn whole_bound(operator: &str, bound: &Value, is_upper: bool) -> Option<Result<V
     };
     let one = 10_i128.pow(*scale as u32);
     Some(match [unscaled.div_euclid(one), -(-unscaled).div_euclid(one)].map(i64::try_from) {
-        [Ok(floor), Ok(ceiling)] => Ok(Value::long(if is_strict == is_upper { ceiling } else { floor })),
+        [Ok(floor), Ok(ceiling)] => {
+            Ok(Value::long(if is_strict == is_upper { ceiling } else { floor }))
+        }
         _ => Err(is_upper == (*unscaled > 0)),
     })
 }

@@ -50,7 +50,16 @@ impl<'a> Scope<'a> {
         parameters: &'a HashMap<String, Node>,
     ) -> Self {
         let (layers, outer) = (vec![], vec![]);
-        Self { tables, parameters, layers, outer, windows: &[], grouping: None, lenient: false, body_of: None }
+        Self {
+            tables,
+            parameters,
+            layers,
+            outer,
+            windows: &[],
+            grouping: None,
+            lenient: false,
+            body_of: None,
+        }
     }
 
     /// The scope in which a relation's columns can be named.
@@ -94,7 +103,9 @@ impl<'a> Scope<'a> {
             },
             Node::Call(call) => self.call(call),
             Node::Case(branches, otherwise) => self.case(branches, otherwise.as_deref()),
-            Node::Cast { value, to, lenient } => self.written_cast(self.resolve(value)?, to, *lenient),
+            Node::Cast { value, to, lenient } => {
+                self.written_cast(self.resolve(value)?, to, *lenient)
+            }
             Node::Get(value, key) => self.get(self.resolve(value)?, self.resolve(key)?),
             Node::Alias(value, names) => match names.as_slice() {
                 [name] => Ok(self.resolve(value)?.alias(name)),
@@ -103,8 +114,12 @@ impl<'a> Scope<'a> {
             Node::Scalar(query) => self.scalar_subquery(query),
             Node::Exists(query) => self.exists(query),
             Node::In(values, query) => self.in_subquery(self.arguments(values)?, query),
-            Node::Star { .. } | Node::Several(_) => fail!("[INVALID_USAGE_OF_STAR_OR_REGEX] {node} cannot stand here."),
-            Node::Lambda(..) => fail!("[INVALID_LAMBDA_FUNCTION_CALL] This function takes no lambda."),
+            Node::Star { .. } | Node::Several(_) => {
+                fail!("[INVALID_USAGE_OF_STAR_OR_REGEX] {node} cannot stand here.")
+            }
+            Node::Lambda(..) => {
+                fail!("[INVALID_LAMBDA_FUNCTION_CALL] This function takes no lambda.")
+            }
             Node::Sorted { .. } => fail!("{node} is a sort key, and can only be used to sort."),
         }
     }

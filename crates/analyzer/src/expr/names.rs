@@ -44,9 +44,12 @@ impl Layer<'_> {
                 has(2).or_else(|| has(1)).or_else(|| has(0)).unwrap_or_default()
             }
         };
-        if !matches!(self, Self::Hidden(_)) && found.iter().any(|value| value.expr != found[0].expr) {
+        if !matches!(self, Self::Hidden(_)) && found.iter().any(|value| value.expr != found[0].expr)
+        {
             let name = parts.join(".");
-            fail!("[AMBIGUOUS_REFERENCE] Several columns are named `{name}`. Qualify or rename them.");
+            fail!(
+                "[AMBIGUOUS_REFERENCE] Several columns are named `{name}`. Qualify or rename them."
+            );
         }
         Ok((!found.is_empty()).then(|| (found.swap_remove(0), rest)))
     }
@@ -62,13 +65,20 @@ impl Scope<'_> {
         for (layer, is_outer) in layers.chain(self.outer.iter().map(|layer| (layer, true))) {
             let Some((mut value, fields)) = layer.find(parts)? else { continue };
             if let Layer::Aliases(_) = layer {
-                value = Value { text: format!("lateralAliasReference({})", parts[0]), form: Form::Computed, ..value };
+                value = Value {
+                    text: format!("lateralAliasReference({})", parts[0]),
+                    form: Form::Computed,
+                    ..value
+                };
             }
             if is_outer {
                 value = self.imported(value)?;
             }
             return fields.iter().try_fold(value, |value, field| {
-                Ok(Value { form: Form::Field(field.clone()), ..self.get(value, Value::string(field))? })
+                Ok(Value {
+                    form: Form::Field(field.clone()),
+                    ..self.get(value, Value::string(field))?
+                })
             });
         }
         if let [name] = parts
@@ -77,7 +87,8 @@ impl Scope<'_> {
             return self.apply(&name.to_lowercase(), vec![]);
         }
         let known = self.layers.iter().filter(|layer| matches!(layer, Layer::Columns(_)));
-        let known: Vec<_> = known.flat_map(Layer::columns).map(|c| format!("`{}`", c.name)).collect();
+        let known: Vec<_> =
+            known.flat_map(Layer::columns).map(|c| format!("`{}`", c.name)).collect();
         let advice = match known.len() {
             0 => String::new(),
             ..=SUGGESTIONS => format!(" The columns are {}.", listed(&known)),
@@ -106,7 +117,9 @@ impl Scope<'_> {
             let steps = |column: &Attribute| column.history.iter().rev().position(|m| *m == mark);
             self.layers.iter().find_map(|layer| {
                 let fewest = layer.columns().iter().filter_map(steps).min()?;
-                Some(layer.columns().iter().filter(|column| steps(column) == Some(fewest)).collect())
+                Some(
+                    layer.columns().iter().filter(|column| steps(column) == Some(fewest)).collect(),
+                )
             })
         };
         nearest(mark).or_else(|| nearest(origin)).unwrap_or_default()
@@ -136,7 +149,11 @@ impl Scope<'_> {
 
     fn star(&self, of: &[String]) -> Result<Vec<Value>> {
         // `t.*` has the keys that USING has merged, and has them first.
-        let layers = self.layers.iter().rev().filter(|layer| !of.is_empty() || matches!(layer, Layer::Columns(_)));
+        let layers = self
+            .layers
+            .iter()
+            .rev()
+            .filter(|layer| !of.is_empty() || matches!(layer, Layer::Columns(_)));
         let columns = layers.flat_map(Layer::columns).filter(|column| column.is_in(of));
         let columns: Vec<_> = columns.map(Attribute::value).collect();
         if of.is_empty() || !columns.is_empty() {
@@ -144,7 +161,10 @@ impl Scope<'_> {
         }
         match self.name(of) {
             Ok(value @ Value { of: Type::Struct(_), .. }) => self.members(&value),
-            _ => fail!("[CANNOT_RESOLVE_STAR_EXPAND] `{}` is neither a table nor a struct.", of.join(".")),
+            _ => fail!(
+                "[CANNOT_RESOLVE_STAR_EXPAND] `{}` is neither a table nor a struct.",
+                of.join(".")
+            ),
         }
     }
 

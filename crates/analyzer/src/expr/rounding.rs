@@ -11,7 +11,11 @@ impl Scope<'_> {
     pub(crate) fn round(&self, name: &str, value: Value, digits: Value) -> Result<Value> {
         let mut value = self.number(value, name)?;
         if name.ends_with("_to") {
-            let (precision, scale) = value.of.digits().unwrap_or(if value.of == Type::Float { (14, 7) } else { (30, 15) });
+            let (precision, scale) = value.of.digits().unwrap_or(if value.of == Type::Float {
+                (14, 7)
+            } else {
+                (30, 15)
+            });
             value = self.cast(value, &Type::Decimal(precision, scale))?;
         }
         let digits = self.coerce(digits, &Type::Int, name)?.constant("The number of digits")?;
@@ -31,8 +35,12 @@ impl Scope<'_> {
         let value = self.number(value, name)?;
         Ok(match value.of {
             Type::Decimal(_, 0) => value,
-            Type::Decimal(precision, scale) => self.kernel(name, [value], rounded(precision, scale, 0)),
-            Type::Float | Type::Double => self.kernel(name, [self.cast(value, &Type::Double)?], Type::Long),
+            Type::Decimal(precision, scale) => {
+                self.kernel(name, [value], rounded(precision, scale, 0))
+            }
+            Type::Float | Type::Double => {
+                self.kernel(name, [self.cast(value, &Type::Double)?], Type::Long)
+            }
             _ => self.cast(value, &Type::Long)?,
         })
     }

@@ -79,7 +79,11 @@ impl Value {
     }
 
     pub(crate) fn alias(self, name: &str) -> Self {
-        Self { text: format!("{} AS {name}", self.text), form: Form::Named(name.to_owned()), ..self }
+        Self {
+            text: format!("{} AS {name}", self.text),
+            form: Form::Named(name.to_owned()),
+            ..self
+        }
     }
 
     /// The name that a struct gives it.
@@ -99,7 +103,9 @@ impl Value {
     pub(crate) fn constant(&self, what: &str) -> Result<ScalarValue> {
         match constant(&self.expr) {
             Some(value) => value,
-            None => fail!("[NON_FOLDABLE_INPUT] {what} must be a constant, and {} is not.", self.text),
+            None => {
+                fail!("[NON_FOLDABLE_INPUT] {what} must be a constant, and {} is not.", self.text)
+            }
         }
     }
 
@@ -125,7 +131,9 @@ pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
     }
     let varies = expr.exists(|part| {
         Ok(match part {
-            Expr::ScalarFunction(call) => call.func.signature().volatility != datafusion::logical_expr::Volatility::Immutable,
+            Expr::ScalarFunction(call) => {
+                call.func.signature().volatility != datafusion::logical_expr::Volatility::Immutable
+            }
             Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::LambdaVariable(_) => true,
             Expr::AggregateFunction(_) | Expr::WindowFunction(_) => true,
             Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_) => true,
@@ -135,7 +143,12 @@ pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
     let evaluate = || {
         let one = RecordBatchOptions::new().with_row_count(Some(1));
         let row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), vec![], &one)?;
-        let expr = create_physical_expr(expr, &DFSchema::empty(), &ExecutionProps::new(), &Default::default())?;
+        let expr = create_physical_expr(
+            expr,
+            &DFSchema::empty(),
+            &ExecutionProps::new(),
+            &Default::default(),
+        )?;
         ScalarValue::try_from_array(&expr.evaluate(&row)?.into_array(1)?, 0)
     };
     (!varies.ok()?).then(evaluate)
@@ -150,6 +163,7 @@ pub fn texts(values: &[Value]) -> String {
 fn scientific(unscaled: i128, scale: i8) -> Option<String> {
     let digits = unscaled.unsigned_abs().to_string();
     let exponent = digits.len() as i8 - 1 - scale;
-    let (sign, point) = (if unscaled < 0 { "-" } else { "" }, if digits.len() > 1 { "." } else { "" });
+    let (sign, point) =
+        (if unscaled < 0 { "-" } else { "" }, if digits.len() > 1 { "." } else { "" });
     (exponent < -6).then(|| format!("{sign}{}{point}{}E{exponent}", &digits[..1], &digits[1..]))
 }

@@ -33,13 +33,22 @@ struct Entry {
 
 static ENTRIES: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
     let mut entries = HashMap::<_, Vec<_>>::new();
-    for (file, is_aggregate) in SCALARS.iter().map(|file| (*file, false)).chain([(AGGREGATES, true)]) {
-        let mut lines = file.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#')).peekable();
+    for (file, is_aggregate) in
+        SCALARS.iter().map(|file| (*file, false)).chain([(AGGREGATES, true)])
+    {
+        let mut lines = file
+            .lines()
+            .filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'))
+            .peekable();
         while let Some(first) = lines.next() {
             let rest = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' ')));
             let text = [first].into_iter().chain(rest).map(str::trim).collect::<Vec<_>>().join(" ");
             for name in first.split('(').next().unwrap_or_default().split('|') {
-                entries.entry(name).or_default().push(Entry { text: text.clone(), is_aggregate, signature: OnceLock::new() });
+                entries.entry(name).or_default().push(Entry {
+                    text: text.clone(),
+                    is_aggregate,
+                    signature: OnceLock::new(),
+                });
             }
         }
     }
@@ -69,7 +78,11 @@ pub fn call(scope: &Scope, name: &str, args: Vec<Value>) -> Result<Value> {
     if counted.is_empty() {
         return wrong_count(name, args.len());
     }
-    fail!("[DATATYPE_MISMATCH] {name} takes ({}), not ({}).", counted.join(") or ("), listed(args.iter().map(|arg| &arg.of)))
+    fail!(
+        "[DATATYPE_MISMATCH] {name} takes ({}), not ({}).",
+        counted.join(") or ("),
+        listed(args.iter().map(|arg| &arg.of))
+    )
 }
 
 impl Entry {

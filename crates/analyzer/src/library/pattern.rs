@@ -41,7 +41,8 @@ impl Pattern {
         let mut parts = Vec::new();
         let mut more = parser.consume_token(&Token::Lt);
         while more {
-            let name = if word == "struct" { parser.parse_identifier()?.value } else { String::new() };
+            let name =
+                if word == "struct" { parser.parse_identifier()?.value } else { String::new() };
             let _ = parser.consume_token(&Token::Colon);
             parts.push((name, Self::parse(parser)?));
             more = parser.next_token().token == Token::Comma;
@@ -70,12 +71,18 @@ impl Pattern {
             (Self::Any, _) | (_, Type::Void) => true,
             (Self::Letter(letter), _) => letters.widen(*letter, of),
             (Self::Implicit(to), _) => implicit(of, to),
-            (Self::Strict(to), _) => of == to || to.is_numeric() && wider(of, to, Widening::Decimals).as_ref() == Some(to),
+            (Self::Strict(to), _) => {
+                of == to
+                    || to.is_numeric() && wider(of, to, Widening::Decimals).as_ref() == Some(to)
+            }
             (Self::Interval(class), _) => wider(of, class, Widening::Lossless).is_some(),
             (Self::Array(pattern), Type::Array(element)) => pattern.accepts(element, letters),
-            (Self::Map(k, v), Type::Map(key, value)) => k.accepts(key, letters) && v.accepts(value, letters),
+            (Self::Map(k, v), Type::Map(key, value)) => {
+                k.accepts(key, letters) && v.accepts(value, letters)
+            }
             (Self::Struct(patterns), Type::Struct(members)) => {
-                patterns.len() == members.len() && patterns.iter().zip(members).all(|((_, p), m)| p.accepts(&m.of, letters))
+                patterns.len() == members.len()
+                    && patterns.iter().zip(members).all(|((_, p), m)| p.accepts(&m.of, letters))
             }
             _ => false,
         }
@@ -86,11 +93,19 @@ impl Pattern {
         match self {
             Self::Any => given.clone(),
             Self::Interval(_) if given.is_interval() => given.clone(),
-            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => of.clone(),
+            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => {
+                of.clone()
+            }
             Self::Letter(letter) => letters.get(*letter),
-            Self::Array(element) => Type::array(element.instance(given.element().unwrap_or(&Type::Void), letters)),
+            Self::Array(element) => {
+                Type::array(element.instance(given.element().unwrap_or(&Type::Void), letters))
+            }
             Self::Map(k, v) => {
-                let (key, value) = if let Type::Map(key, value) = given { (&**key, &**value) } else { (&Type::Void, &Type::Void) };
+                let (key, value) = if let Type::Map(key, value) = given {
+                    (&**key, &**value)
+                } else {
+                    (&Type::Void, &Type::Void)
+                };
                 Type::map(k.instance(key, letters), v.instance(value, letters))
             }
             Self::Struct(patterns) => {
@@ -111,7 +126,9 @@ impl Letters {
             'O' => Widening::Decimals,
             _ => Widening::Strings,
         };
-        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), of, how) else { return false };
+        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), of, how) else {
+            return false;
+        };
         let fits = match letter {
             'O' | 'E' => !widened.holds(&|part| matches!(part, Type::Map(..))),
             'N' => widened.is_numeric() || widened == Type::String,
@@ -139,7 +156,9 @@ impl fmt::Display for Pattern {
             Self::Letter('I') => f.write_str("an integer"),
             Self::Letter(letter) => letter.fmt(f),
             Self::Any => f.write_str("anything"),
-            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => of.fmt(f),
+            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => {
+                of.fmt(f)
+            }
             Self::Array(element) => write!(f, "array<{element}>"),
             Self::Map(key, value) => write!(f, "map<{key},{value}>"),
             Self::Struct(_) => f.write_str("a struct"),

@@ -42,8 +42,19 @@ impl Signature {
             }
             parser.expect_token(&Token::Arrow)?;
             let returns = Pattern::parse(parser)?;
-            let display = if parser.parse_keyword(Keyword::AS) { parser.parse_literal_string()? } else { "{name}({})".to_owned() };
-            Ok(Self { kernel, fixed, rest, returns, display, body: expression_after(parser, &Token::Assignment)? })
+            let display = if parser.parse_keyword(Keyword::AS) {
+                parser.parse_literal_string()?
+            } else {
+                "{name}({})".to_owned()
+            };
+            Ok(Self {
+                kernel,
+                fixed,
+                rest,
+                returns,
+                display,
+                body: expression_after(parser, &Token::Assignment)?,
+            })
         })
     }
 
@@ -59,12 +70,17 @@ impl Signature {
 
     /// None if the arguments' types do not fit.
     pub fn call(&self, caller: &Scope, name: &str, given: &[Value]) -> Result<Option<Value>> {
-        let scope = Scope { layers: vec![], outer: vec![], body_of: Some(&Type::Void), ..caller.clone() };
-        let defaults = self.fixed.iter().skip(given.len()).filter_map(|parameter| parameter.default.as_ref());
+        let scope =
+            Scope { layers: vec![], outer: vec![], body_of: Some(&Type::Void), ..caller.clone() };
+        let defaults =
+            self.fixed.iter().skip(given.len()).filter_map(|parameter| parameter.default.as_ref());
         let args = [given.to_vec(), each(defaults, |default| scope.resolve(default))?].concat();
         let parameters = || self.fixed.iter().chain(self.rest.iter().cycle());
         let mut letters = Letters::default();
-        if !parameters().zip(&args).all(|(parameter, arg)| parameter.pattern.accepts(&arg.of, &mut letters)) {
+        if !parameters()
+            .zip(&args)
+            .all(|(parameter, arg)| parameter.pattern.accepts(&arg.of, &mut letters))
+        {
             return Ok(None);
         }
         let text = self.text(name, &args);
@@ -77,11 +93,19 @@ impl Signature {
             Ok(arg.alias(&parameter.name))
         })?;
         let returns = self.returns.instance(&Type::Void, &letters);
-        let Some(body) = &self.body else { return Ok(Some(scope.kernel(&self.kernel, args, returns).written(text))) };
+        let Some(body) = &self.body else {
+            return Ok(Some(scope.kernel(&self.kernel, args, returns).written(text)));
+        };
         let (fixed, rest) = args.split_at(self.fixed.len());
-        let layers = self.rest.iter().map(|parameter| Layer::Rest(&parameter.name, rest)).chain([Layer::Locals(fixed)]);
-        let value = Scope { layers: layers.collect(), body_of: Some(&returns), ..scope.clone() }.resolve(body)?;
-        let value = if let Pattern::Any = self.returns { value } else { scope.cast(value, &returns)? };
+        let layers = self
+            .rest
+            .iter()
+            .map(|parameter| Layer::Rest(&parameter.name, rest))
+            .chain([Layer::Locals(fixed)]);
+        let value = Scope { layers: layers.collect(), body_of: Some(&returns), ..scope.clone() }
+            .resolve(body)?;
+        let value =
+            if let Pattern::Any = self.returns { value } else { scope.cast(value, &returns)? };
         Ok(Some(value.written(text)))
     }
 
@@ -108,7 +132,12 @@ impl Parameter {
         if constant {
             parser.advance_token();
         }
-        Ok(Self { name, constant, pattern: Pattern::parse(parser)?, default: expression_after(parser, &Token::Eq)? })
+        Ok(Self {
+            name,
+            constant,
+            pattern: Pattern::parse(parser)?,
+            default: expression_after(parser, &Token::Eq)?,
+        })
     }
 }
 

@@ -17,8 +17,15 @@ pub enum Matching {
 
 impl Relation {
     /// `right` may refer to this relation's columns, as a lateral subquery does.
-    pub fn join(&self, scope: &Scope, right: &Self, kind: JoinKind, matching: &Matching) -> Result<Self> {
-        let shares = right.plan.schema().columns().iter().any(|slot| self.plan.schema().has_column(slot));
+    pub fn join(
+        &self,
+        scope: &Scope,
+        right: &Self,
+        kind: JoinKind,
+        matching: &Matching,
+    ) -> Result<Self> {
+        let shares =
+            right.plan.schema().columns().iter().any(|slot| self.plan.schema().has_column(slot));
         let right = if shares { &right.copy()? } else { right };
         let mut both = Self::new(plan::one_row(), [&*self.columns, &right.columns].concat());
         both.join_keys = [&*self.join_keys, &right.join_keys].concat();
@@ -29,7 +36,9 @@ impl Relation {
             let scope = scope.over(&both);
             let test = scope.condition(scope.resolve(test)?, "A join")?;
             if plan::has_aggregate(&test) || plan::has_window(&test) {
-                fail!("[UNSUPPORTED_EXPR_FOR_OPERATOR] A join's condition cannot hold an aggregate or a window.");
+                fail!(
+                    "[UNSUPPORTED_EXPR_FOR_OPERATOR] A join's condition cannot hold an aggregate or a window."
+                );
             }
             tests.push(test);
         }
@@ -46,18 +55,31 @@ impl Relation {
             Matching::Using(names) => names.iter().collect(),
             Matching::Natural => {
                 let names = self.columns.iter().map(|column| &column.name);
-                names.filter(|name| right.columns.iter().any(|column| same(&column.name, name))).collect()
+                names
+                    .filter(|name| right.columns.iter().any(|column| same(&column.name, name)))
+                    .collect()
             }
         };
-        let find = |side: &Self, which: &str, name: &str| match side.columns.iter().find(|column| same(&column.name, name)) {
+        let find = |side: &Self, which: &str, name: &str| match side
+            .columns
+            .iter()
+            .find(|column| same(&column.name, name))
+        {
             Some(column) => Ok(column.clone()),
-            None => fail!("[UNRESOLVED_USING_COLUMN_FOR_JOIN] The join's {which} side has no column `{name}`."),
+            None => fail!(
+                "[UNRESOLVED_USING_COLUMN_FOR_JOIN] The join's {which} side has no column `{name}`."
+            ),
         };
         each(names, |name| Ok((find(self, "left", name)?, find(right, "right", name)?)))
     }
 
     /// Puts one column first in place of each pair.
-    fn merged(mut self, scope: &Scope, kind: JoinKind, pairs: Vec<(Attribute, Attribute)>) -> Result<Self> {
+    fn merged(
+        mut self,
+        scope: &Scope,
+        kind: JoinKind,
+        pairs: Vec<(Attribute, Attribute)>,
+    ) -> Result<Self> {
         let (mut first, mut computed) = (Vec::new(), Vec::new());
         for (left, right) in pairs {
             self.columns.retain(|column| column.slot != left.slot && column.slot != right.slot);
@@ -75,14 +97,27 @@ impl Relation {
             first.push(shown);
             self.join_keys.extend(hidden);
         }
-        Ok(Self { plan: plan::extend(self.plan, computed)?, columns: [first, self.columns].concat(), ..self })
+        Ok(Self {
+            plan: plan::extend(self.plan, computed)?,
+            columns: [first, self.columns].concat(),
+            ..self
+        })
     }
 }
 
-fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinKind, mut tests: Vec<Expr>) -> Result<LogicalPlan> {
+fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinKind,
+    mut tests: Vec<Expr>,
+) -> Result<LogicalPlan> {
     let right = match subquery::lateral(&left, right)? {
-        (_, correlation) if !correlation.is_empty() && !matches!(kind, JoinKind::Inner | JoinKind::Left) => {
-            fail!("[INVALID_LATERAL_JOIN_TYPE] A lateral join must be an inner, left or cross join.")
+        (_, correlation)
+            if !correlation.is_empty() && !matches!(kind, JoinKind::Inner | JoinKind::Left) =>
+        {
+            fail!(
+                "[INVALID_LATERAL_JOIN_TYPE] A lateral join must be an inner, left or cross join."
+            )
         }
         (right, correlation) => {
             tests.extend(correlation);
@@ -95,6 +130,8 @@ fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinKind, mut tests: Vec<Ex
             let test = tests.remove(at);
             subquery::filter(plan::join(left, right, kind, tests)?, test)
         }
-        Some(_) => unsupported!("IN, EXISTS or a correlated subquery in the condition of a join that is not inner"),
+        Some(_) => unsupported!(
+            "IN, EXISTS or a correlated subquery in the condition of a join that is not inner"
+        ),
     }
 }

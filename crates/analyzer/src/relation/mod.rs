@@ -57,7 +57,8 @@ impl Attribute {
 
     /// This very column, as `df[name]` gives it.
     pub fn node(&self, name: &str) -> Node {
-        let [origin, mark] = [self.history.first(), self.history.last()].map(|mark| *mark.unwrap_or(&0));
+        let [origin, mark] =
+            [self.history.first(), self.history.last()].map(|mark| *mark.unwrap_or(&0));
         Node::Bound { name: name.to_owned(), mark, origin }
     }
 
@@ -104,9 +105,15 @@ impl Relation {
 
     /// The plan that gives just the columns, in order. They have their names, if those all differ.
     pub fn finish(&self) -> Result<LogicalPlan> {
-        let distinct = self.columns.iter().map(|c| &c.name).collect::<HashSet<_>>().len() == self.columns.len();
-        let name = |c: &Attribute| if distinct { Column::new_unqualified(&c.name) } else { plan::slot(&c.name) };
-        plan::project(self.sorted()?.build()?, self.columns.iter().map(|c| (c.value().expr, name(c))).collect())
+        let distinct = self.columns.iter().map(|c| &c.name).collect::<HashSet<_>>().len()
+            == self.columns.len();
+        let name = |c: &Attribute| {
+            if distinct { Column::new_unqualified(&c.name) } else { plan::slot(&c.name) }
+        };
+        plan::project(
+            self.sorted()?.build()?,
+            self.columns.iter().map(|c| (c.value().expr, name(c))).collect(),
+        )
     }
 
     /// Makes this a DataFrame whose columns can be told from those of the ones it came from.
@@ -120,7 +127,13 @@ impl Relation {
         let node = Node::column(name)?;
         let scope = scope.over(self);
         if let Some(all) = scope.several(&node)? {
-            let bound = |value: &Value| if let Form::Column(column) = &value.form { Some(column.node(&column.name)) } else { None };
+            let bound = |value: &Value| {
+                if let Form::Column(column) = &value.form {
+                    Some(column.node(&column.name))
+                } else {
+                    None
+                }
+            };
             return Ok(all.iter().map(bound).collect::<Option<_>>().map_or(node, Node::Several));
         }
         Ok(match scope.resolve(&node)?.form {
@@ -133,8 +146,12 @@ impl Relation {
     pub fn positions(&self, scope: &Scope, node: &Node) -> Vec<usize> {
         let scope = scope.over(self);
         let named = |column: &Attribute| match node {
-            Node::Name(parts) => parts.split_last().is_some_and(|(name, table)| same(name, &column.name) && column.is_in(table)),
-            Node::Bound { mark, origin, .. } => scope.namesakes(*mark, *origin).iter().any(|c| c.slot == column.slot),
+            Node::Name(parts) => parts
+                .split_last()
+                .is_some_and(|(name, table)| same(name, &column.name) && column.is_in(table)),
+            Node::Bound { mark, origin, .. } => {
+                scope.namesakes(*mark, *origin).iter().any(|c| c.slot == column.slot)
+            }
             _ => false,
         };
         (0..self.columns.len()).filter(|&at| named(&self.columns[at])).collect()
@@ -154,7 +171,11 @@ impl Relation {
 
     pub fn renamed(mut self, names: &[String]) -> Result<Self> {
         if !names.is_empty() && names.len() != self.columns.len() {
-            fail!("[ASSIGNMENT_ARITY_MISMATCH] {} names were given for {} columns.", names.len(), self.columns.len());
+            fail!(
+                "[ASSIGNMENT_ARITY_MISMATCH] {} names were given for {} columns.",
+                names.len(),
+                self.columns.len()
+            );
         }
         self.columns.iter_mut().zip(names).for_each(|(column, name)| column.name.clone_from(name));
         Ok(self)
@@ -163,8 +184,13 @@ impl Relation {
     /// The same in new slots, so that one query can use it twice.
     pub(crate) fn copy(&self) -> Result<Self> {
         let slots = self.plan.schema().columns();
-        let new: plan::Assigned = slots.iter().map(|old| (old.clone().into(), plan::slot(plan::hint(old)))).collect();
-        let mut copy = Self { plan: plan::project(self.plan.clone(), new.clone())?, grouped: None, ..self.clone() };
+        let new: plan::Assigned =
+            slots.iter().map(|old| (old.clone().into(), plan::slot(plan::hint(old)))).collect();
+        let mut copy = Self {
+            plan: plan::project(self.plan.clone(), new.clone())?,
+            grouped: None,
+            ..self.clone()
+        };
         for column in copy.columns.iter_mut().chain(&mut copy.join_keys).chain(&mut copy.dropped) {
             column.slot = new[self.plan.schema().index_of_column(&column.slot)?].1.clone();
         }
@@ -176,18 +202,29 @@ impl Relation {
     pub(crate) fn trimmed(&self) -> Result<LogicalPlan> {
         let mut seen = HashSet::new();
         let slots = self.columns.iter().chain(&self.join_keys).map(|column| column.slot.clone());
-        plan::project(self.plan.clone(), plan::unchanged(slots.filter(|slot| seen.insert(slot.clone()))))
+        plan::project(
+            self.plan.clone(),
+            plan::unchanged(slots.filter(|slot| seen.insert(slot.clone()))),
+        )
     }
 
     pub fn filter(&self, scope: &Scope, test: &Node) -> Result<Self> {
         let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
         match (scope.resolve(test), &self.grouped) {
-            (Ok(value), _) if !plan::has_aggregate(&value.expr) && !plan::has_window(&value.expr) => {
-                let plan = subquery::filter(self.plan.clone(), scope.condition(value, "A filter")?)?;
+            (Ok(value), _)
+                if !plan::has_aggregate(&value.expr) && !plan::has_window(&value.expr) =>
+            {
+                let plan =
+                    subquery::filter(self.plan.clone(), scope.condition(value, "A filter")?)?;
                 Ok(Self { plan, grouped: None, ..self.clone() })
             }
-            (_, Some(grouped)) => self.regrouped(&scope, grouped, |select| select.having = Some(test.clone())),
-            (value, None) => fail!("[INVALID_WHERE_CONDITION] A filter cannot hold an aggregate or a window: {}", value?.text),
+            (_, Some(grouped)) => {
+                self.regrouped(&scope, grouped, |select| select.having = Some(test.clone()))
+            }
+            (value, None) => fail!(
+                "[INVALID_WHERE_CONDITION] A filter cannot hold an aggregate or a window: {}",
+                value?.text
+            ),
         }
     }
 
@@ -195,12 +232,21 @@ impl Relation {
         let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
         match (each(keys, |key| scope.sort_key(key)?.expr()), &self.grouped) {
             (Ok(mut order), _) if !order.iter().any(|key| plan::has_aggregate(&key.expr)) => {
-                let plan = subquery::attach(self.plan.clone(), order.iter_mut().map(|key| &mut key.expr))?;
-                let plan = window::compute(plan, &self.order, order.iter_mut().map(|key| &mut key.expr).collect())?;
+                let plan =
+                    subquery::attach(self.plan.clone(), order.iter_mut().map(|key| &mut key.expr))?;
+                let plan = window::compute(
+                    plan,
+                    &self.order,
+                    order.iter_mut().map(|key| &mut key.expr).collect(),
+                )?;
                 Self { plan, ..self.clone() }.ordered(order)
             }
-            (_, Some(grouped)) => self.regrouped(&scope, grouped, |select| select.order = keys.to_vec()),
-            (order, None) => order.and_then(|_| fail!("[MISSING_GROUP_BY] Only a grouping can be sorted by an aggregate.")),
+            (_, Some(grouped)) => {
+                self.regrouped(&scope, grouped, |select| select.order = keys.to_vec())
+            }
+            (order, None) => order.and_then(|_| {
+                fail!("[MISSING_GROUP_BY] Only a grouping can be sorted by an aggregate.")
+            }),
         }
     }
 
@@ -230,11 +276,20 @@ impl Relation {
         if self.order.is_empty() { Ok(plan) } else { plan.sort(self.order.clone()) }
     }
 
-    fn regrouped(&self, scope: &Scope, grouped: &(Self, Select), add: impl FnOnce(&mut Select)) -> Result<Self> {
+    fn regrouped(
+        &self,
+        scope: &Scope,
+        grouped: &(Self, Select),
+        add: impl FnOnce(&mut Select),
+    ) -> Result<Self> {
         let mut select = grouped.1.clone();
         add(&mut select);
         let mut again = select.run(scope, &grouped.0)?;
-        again.columns.iter_mut().zip(&self.columns).for_each(|(new, old)| new.history.clone_from(&old.history));
+        again
+            .columns
+            .iter_mut()
+            .zip(&self.columns)
+            .for_each(|(new, old)| new.history.clone_from(&old.history));
         Ok(Self { grouped: None, ..again })
     }
 }

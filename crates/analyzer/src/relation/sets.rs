@@ -25,14 +25,20 @@ impl Relation {
         }
         let mut columns: Vec<Attribute> = Vec::new();
         for (ours, theirs) in self.columns.iter().zip(&other.columns) {
-            let of = widest([&ours.of, &theirs.of], Widening::Strings, &format!("the column {}", ours.name))?;
+            let of = widest(
+                [&ours.of, &theirs.of],
+                Widening::Strings,
+                &format!("the column {}", ours.name),
+            )?;
             // A chain of unions that keeps its slots can be flattened.
             let keeps = of == ours.of && columns.iter().all(|column| column.slot != ours.slot);
             let slot = if keeps { ours.slot.clone() } else { plan::slot(&ours.name) };
             columns.push(Attribute { of, slot, ..ours.clone() });
         }
         let sides = each([self, other], |side| {
-            let values = each(side.columns.iter().zip(&columns), |(from, to)| Ok((scope.cast(from.value(), &to.of)?.expr, to.slot.clone())))?;
+            let values = each(side.columns.iter().zip(&columns), |(from, to)| {
+                Ok((scope.cast(from.value(), &to.of)?.expr, to.slot.clone()))
+            })?;
             plan::project(side.plan.clone(), values)
         })?;
         match how {
@@ -43,15 +49,28 @@ impl Relation {
     }
 
     /// Counts each row on both sides, and gives it as often as those counts call for.
-    fn compare_counts(scope: &Scope, sides: Vec<LogicalPlan>, columns: Vec<Attribute>, how: Combine, all: bool) -> Result<Self> {
+    fn compare_counts(
+        scope: &Scope,
+        sides: Vec<LogicalPlan>,
+        columns: Vec<Attribute>,
+        how: Combine,
+        all: bool,
+    ) -> Result<Self> {
         let side = Attribute::new("side", Type::Int);
-        let sides = each(sides.into_iter().zip(0..), |(rows, at)| plan::extend(rows, vec![(lit::<i32>(at), side.slot.clone())]))?;
+        let sides = each(sides.into_iter().zip(0..), |(rows, at)| {
+            plan::extend(rows, vec![(lit::<i32>(at), side.slot.clone())])
+        })?;
         let count = |at: i32| {
-            let from_side = Value::new(case([(side.value().expr.eq(lit(at)), lit(1))], None), Type::Int);
+            let from_side =
+                Value::new(case([(side.value().expr.eq(lit(at)), lit(1))], None), Type::Int);
             Node::call("count", [from_side.into()])
         };
-        let group = Group { keys: columns.iter().map(|column| column.value().into()).collect(), sets: None };
-        let mut counted = Select::grouped(group, vec![count(0), count(1)]).run(scope, &Self::new(plan::union(sides)?, columns))?;
+        let group = Group {
+            keys: columns.iter().map(|column| column.value().into()).collect(),
+            sets: None,
+        };
+        let mut counted = Select::grouped(group, vec![count(0), count(1)])
+            .run(scope, &Self::new(plan::union(sides)?, columns))?;
         let counts = counted.columns.split_off(counted.columns.len() - 2);
         let [left, right]: [Expr; 2] = [0, 1].map(|at| counts[at].value().expr);
         let times = match how {
@@ -61,7 +80,8 @@ impl Relation {
         };
         let mut plan = plan::filter(counted.plan, [times.clone().gt(lit(0_i64))])?;
         if all {
-            let copies = scope.apply("sequence", vec![Value::long(1), Value::new(times, Type::Long)])?;
+            let copies =
+                scope.apply("sequence", vec![Value::long(1), Value::new(times, Type::Long)])?;
             plan = plan::unnest(plan, vec![(copies.expr, plan::slot("copy"))], false)?;
         }
         Ok(Self::new(plan, counted.columns))

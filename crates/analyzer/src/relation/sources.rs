@@ -7,7 +7,9 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
-use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values};
+use datafusion::logical_expr::{
+    EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values,
+};
 use davy_functions::{Member, Type};
 
 use super::{Attribute, Relation};
@@ -24,7 +26,8 @@ impl Relation {
 
     /// No rows.
     pub fn empty(columns: &[Member]) -> Result<Self> {
-        let columns: Vec<_> = columns.iter().map(|column| Attribute::new(&column.name, column.of.clone())).collect();
+        let columns: Vec<_> =
+            columns.iter().map(|column| Attribute::new(&column.name, column.of.clone())).collect();
         let plan = EmptyRelation { produce_one_row: false, schema: schema(&columns)? };
         Ok(Self::new(LogicalPlan::EmptyRelation(plan), columns))
     }
@@ -33,23 +36,36 @@ impl Relation {
     pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
         let columns = Self::of_schema(scan.schema().as_arrow())?.columns;
-        let slots = scan.schema().columns().into_iter().zip(&columns).map(|(own, column)| (own.into(), column.slot.clone()));
+        let slots = scan
+            .schema()
+            .columns()
+            .into_iter()
+            .zip(&columns)
+            .map(|(own, column)| (own.into(), column.slot.clone()));
         Ok(Self::new(plan::project(scan.clone(), slots.collect())?, columns))
     }
 
     /// No rows, in the columns of a table.
     pub fn of_schema(schema: &Schema) -> Result<Self> {
-        let member = |field: &FieldRef| match (field.metadata().get(Self::TYPE_KEY), Type::of(field.data_type())) {
+        let member = |field: &FieldRef| match (
+            field.metadata().get(Self::TYPE_KEY),
+            Type::of(field.data_type()),
+        ) {
             (Some(ddl), _) => Ok(Member::new(field.name(), parse_type(ddl)?)),
             (None, Some(of)) => Ok(Member::new(field.name(), of)),
-            (None, None) => unsupported!("the type of the column {}, {}", field.name(), field.data_type()),
+            (None, None) => {
+                unsupported!("the type of the column {}, {}", field.name(), field.data_type())
+            }
         };
         Self::empty(&each(schema.fields(), member)?)
     }
 
     /// Whether it is plain, without running anything, that there are no rows.
     pub fn is_empty(&self) -> bool {
-        matches!(self.plan, LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, .. }))
+        matches!(
+            self.plan,
+            LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, .. })
+        )
     }
 
     /// The column `id`, from `start` up to but not including `end`.
@@ -59,7 +75,10 @@ impl Relation {
         }
         let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
         let args = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
-        let numbers = Self::scan("range", provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))))?;
+        let numbers = Self::scan(
+            "range",
+            provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))),
+        )?;
         // A range that reads no column cannot be encoded, so a test that always holds reads it.
         let always = numbers.columns[0].value().expr.not_eq(Value::long(end).expr);
         Ok(Self { plan: plan::filter(numbers.plan, [always])?, ..numbers })
@@ -73,12 +92,19 @@ impl Relation {
             fail!("[INVALID_INLINE_TABLE] The rows of VALUES differ in length.");
         }
         let columns = each(0..width, |at| {
-            let of = widest(rows.iter().map(|row| &row[at].of), Widening::Decimals, "a column of VALUES")?;
+            let of = widest(
+                rows.iter().map(|row| &row[at].of),
+                Widening::Decimals,
+                "a column of VALUES",
+            )?;
             Ok(Attribute::new(&format!("col{}", at + 1), of))
         })?;
         let values = each(rows, |row| {
             each(row.into_iter().zip(&columns), |(value, column)| {
-                if value.expr.is_volatile() || value.expr.contains_outer() || plan::has_aggregate(&value.expr) {
+                if value.expr.is_volatile()
+                    || value.expr.contains_outer()
+                    || plan::has_aggregate(&value.expr)
+                {
                     fail!("[INVALID_INLINE_TABLE] {} is not a constant.", value.text);
                 }
                 Ok(scope.cast(value, &column.of)?.expr)
@@ -89,6 +115,8 @@ impl Relation {
 }
 
 fn schema(columns: &[Attribute]) -> Result<Arc<DFSchema>> {
-    let fields = columns.iter().map(|column| Field::new(&column.slot.name, column.of.arrow(), true));
-    Ok(DFSchema::from_unqualified_fields(fields.collect(), HashMap::<String, String>::new())?.into())
+    let fields =
+        columns.iter().map(|column| Field::new(&column.slot.name, column.of.arrow(), true));
+    Ok(DFSchema::from_unqualified_fields(fields.collect(), HashMap::<String, String>::new())?
+        .into())
 }

@@ -14,14 +14,21 @@ impl Relation {
     /// to, or else NULL.
     pub fn fitted(&self, scope: &Scope, table: &Self, names: &[String]) -> Result<Self> {
         if names.len() != self.columns.len() {
-            fail!("[INSERT_COLUMN_ARITY_MISMATCH] There are {} columns for {}.", self.columns.len(), listed(names));
+            fail!(
+                "[INSERT_COLUMN_ARITY_MISMATCH] There are {} columns for {}.",
+                self.columns.len(),
+                listed(names)
+            );
         }
         for (at, name) in names.iter().enumerate() {
             if names[..at].iter().any(|earlier| same(earlier, name)) {
                 fail!("[COLUMN_ALREADY_EXISTS] The column `{name}` is given twice.");
             }
             if !table.columns.iter().any(|column| same(&column.name, name)) {
-                fail!("[UNRESOLVED_COLUMN] The table has no column `{name}`. It has {}.", listed(table.names()));
+                fail!(
+                    "[UNRESOLVED_COLUMN] The table has no column `{name}`. It has {}.",
+                    listed(table.names())
+                );
             }
         }
         let items = each(&table.columns, |column| {
@@ -30,7 +37,12 @@ impl Relation {
                 None => Value::null(column.of.clone())?,
             };
             if !assignable(&value.of, &column.of) {
-                fail!("[INCOMPATIBLE_DATA_FOR_TABLE] The column `{}` is {}, and cannot take {}.", column.name, column.of, value.of);
+                fail!(
+                    "[INCOMPATIBLE_DATA_FOR_TABLE] The column `{}` is {}, and cannot take {}.",
+                    column.name,
+                    column.of,
+                    value.of
+                );
             }
             Ok(Node::from(scope.cast(value, &column.of)?.alias(&column.name)))
         })?;
@@ -41,18 +53,29 @@ impl Relation {
     pub fn for_storage(&self) -> Self {
         let key = |slot: &Column| {
             let field = self.plan.schema().field_with_unqualified_name(&slot.name).ok()?;
-            Some(Attribute { slot: slot.clone(), ..Attribute::new("", Type::of(field.data_type())?) })
+            Some(Attribute {
+                slot: slot.clone(),
+                ..Attribute::new("", Type::of(field.data_type())?)
+            })
         };
         let keys = self.order.iter().filter_map(|sorted| key(sorted.expr.try_as_col()?));
         let all = self.columns.iter().cloned().chain(keys).enumerate();
-        Self::new(self.plan.clone(), all.map(|(at, column)| Attribute { name: format!("c{at}"), ..column }).collect())
+        Self::new(
+            self.plan.clone(),
+            all.map(|(at, column)| Attribute { name: format!("c{at}"), ..column }).collect(),
+        )
     }
 
     /// The same relation, read from a table that holds [`Self::for_storage`].
     pub fn stored_in(&self, table: &Self) -> Self {
         let (stored, keys) = table.columns.split_at(self.columns.len());
-        let columns = self.columns.iter().zip(stored).map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
-        let order = self.order.iter().zip(keys).map(|(sorted, key)| sorted.with_expr(key.value().expr));
+        let columns = self
+            .columns
+            .iter()
+            .zip(stored)
+            .map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
+        let order =
+            self.order.iter().zip(keys).map(|(sorted, key)| sorted.with_expr(key.value().expr));
         Self { order: order.collect(), ..Self::new(table.plan.clone(), columns.collect()) }
     }
 

@@ -7,12 +7,22 @@ use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
 use crate::{Result, plan};
 
 /// `order` is that of the input's rows, which `monotonically_increasing_id` follows.
-pub fn compute(mut plan: LogicalPlan, order: &[SortExpr], mut exprs: Vec<&mut Expr>) -> Result<LogicalPlan> {
+pub fn compute(
+    mut plan: LogicalPlan,
+    order: &[SortExpr],
+    mut exprs: Vec<&mut Expr>,
+) -> Result<LogicalPlan> {
     loop {
         let mut ready = innermost(&exprs)?;
-        let Some(first) = ready.first().map(|window| window.params.clone()) else { return Ok(plan) };
-        ready.retain(|other| other.params.partition_by == first.partition_by && other.params.order_by == first.order_by);
-        let mut functions: plan::Assigned = ready.into_iter().map(|window| (window.into(), plan::slot("window"))).collect();
+        let Some(first) = ready.first().map(|window| window.params.clone()) else {
+            return Ok(plan);
+        };
+        ready.retain(|other| {
+            other.params.partition_by == first.partition_by
+                && other.params.order_by == first.order_by
+        });
+        let mut functions: plan::Assigned =
+            ready.into_iter().map(|window| (window.into(), plan::slot("window"))).collect();
         exprs.iter_mut().try_for_each(|expr| plan::reuse(expr, &functions))?;
 
         // DataFusion sorts and partitions best by plain columns.
@@ -23,7 +33,10 @@ pub fn compute(mut plan: LogicalPlan, order: &[SortExpr], mut exprs: Vec<&mut Ex
                 window.params.order_by = order.to_vec();
             }
             let params = &mut window.params;
-            let parts = params.partition_by.iter_mut().chain(params.order_by.iter_mut().map(|key| &mut key.expr));
+            let parts = params
+                .partition_by
+                .iter_mut()
+                .chain(params.order_by.iter_mut().map(|key| &mut key.expr));
             for part in parts.filter(|part| part.try_as_col().is_none()) {
                 if !keys.iter().any(|(known, _)| known == part) {
                     keys.push((part.clone(), plan::slot("key")));

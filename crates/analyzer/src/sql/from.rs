@@ -1,20 +1,30 @@
 //! `FROM`.
 
 use crate::sqlparser::ast::{
-    self, Expr, ExprWithAlias, FunctionArg, JoinConstraint, JoinOperator, NullInclusion, ObjectName, PivotValueSource,
-    TableAlias, TableFactor, TableWithJoins,
+    self, Expr, ExprWithAlias, FunctionArg, JoinConstraint, JoinOperator, NullInclusion,
+    ObjectName, PivotValueSource, TableAlias, TableFactor, TableWithJoins,
 };
 use crate::syntax::{Node, argument, identifier, node, table_name};
 use crate::{JoinKind, Matching, Relation, Result, Scope, each};
 
 impl Scope<'_> {
-    pub(super) fn from(&self, items: &[TableWithJoins], views: &[ast::LateralView]) -> Result<Relation> {
+    pub(super) fn from(
+        &self,
+        items: &[TableWithJoins],
+        views: &[ast::LateralView],
+    ) -> Result<Relation> {
         let mut rows = None;
         for item in items {
             rows = Some(self.joins(rows, item)?);
         }
         views.iter().try_fold(rows.unwrap_or_else(Relation::unit), |rows, view| {
-            let call = Node::Alias(node(&view.lateral_view)?.into(), each(view.lateral_col_alias.iter().filter(|name| !name.value.is_empty()), identifier)?);
+            let call = Node::Alias(
+                node(&view.lateral_view)?.into(),
+                each(
+                    view.lateral_col_alias.iter().filter(|name| !name.value.is_empty()),
+                    identifier,
+                )?,
+            );
             self.generate(&rows, &call, Some(&table_name(&view.lateral_view_name)?), view.outer)
         })
     }
@@ -31,44 +41,107 @@ impl Scope<'_> {
         })
     }
 
-    fn join(&self, left: &Relation, right: &TableFactor, kind: JoinKind, matching: Matching) -> Result<Relation> {
+    fn join(
+        &self,
+        left: &Relation,
+        right: &TableFactor,
+        kind: JoinKind,
+        matching: Matching,
+    ) -> Result<Relation> {
         match (right, kind, &matching) {
             (TableFactor::Function { name, args, alias, .. }, JoinKind::Inner, Matching::All) => {
                 self.table_function(left, name, args, alias.as_ref())
             }
-            _ if is_lateral(right) => left.join(self, &self.over(left).inner().factor(right)?, kind, &matching),
+            _ if is_lateral(right) => {
+                left.join(self, &self.over(left).inner().factor(right)?, kind, &matching)
+            }
             _ => left.join(self, &self.factor(right)?, kind, &matching),
         }
     }
 
     fn factor(&self, factor: &TableFactor) -> Result<Relation> {
         let (rows, alias) = match factor {
-            TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } => unsupported!("TABLESAMPLE"),
-            TableFactor::Table { name, alias, args: None, with_hints, with_ordinality: false, .. } if with_hints.is_empty() => {
+            TableFactor::Table { sample: Some(_), .. }
+            | TableFactor::Derived { sample: Some(_), .. } => unsupported!("TABLESAMPLE"),
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                with_ordinality: false,
+                ..
+            } if with_hints.is_empty() => {
                 let name = table_name(name)?;
                 ((self.tables)(&name)?.copy()?.alias(&name), alias)
             }
-            TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), with_ordinality: false, .. }
+            TableFactor::Table {
+                name,
+                alias,
+                args: Some(ast::TableFunctionArgs { args, .. }),
+                with_ordinality: false,
+                ..
+            }
             | TableFactor::Function { name, alias, args, with_ordinality: false, .. } => {
                 return self.table_function(&Relation::unit(), name, args, alias.as_ref());
             }
-            TableFactor::Derived { subquery, alias, .. } => (self.query(subquery)?.enclosed(), alias),
-            TableFactor::NestedJoin { table_with_joins, alias } => (self.joins(None, table_with_joins)?, alias),
-            TableFactor::Pivot { table, aggregate_functions, value_column, value_source: PivotValueSource::List(cases), default_on_null: None, alias } => {
-                let column = if let [column] = value_column.as_slice() { node(column)? } else { Node::call("()", each(value_column, node)?) };
-                (self.factor(table)?.pivot(self, None, &column, &each(cases, named)?, &each(aggregate_functions, named)?)?, alias)
+            TableFactor::Derived { subquery, alias, .. } => {
+                (self.query(subquery)?.enclosed(), alias)
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                (self.joins(None, table_with_joins)?, alias)
+            }
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source: PivotValueSource::List(cases),
+                default_on_null: None,
+                alias,
+            } => {
+                let column = if let [column] = value_column.as_slice() {
+                    node(column)?
+                } else {
+                    Node::call("()", each(value_column, node)?)
+                };
+                (
+                    self.factor(table)?.pivot(
+                        self,
+                        None,
+                        &column,
+                        &each(cases, named)?,
+                        &each(aggregate_functions, named)?,
+                    )?,
+                    alias,
+                )
             }
             TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
                 let keep_nulls = *null_inclusion == Some(NullInclusion::IncludeNulls);
-                (self.unpivot(&self.factor(table)?, value, &identifier(name)?, columns, keep_nulls)?, alias)
+                (
+                    self.unpivot(
+                        &self.factor(table)?,
+                        value,
+                        &identifier(name)?,
+                        columns,
+                        keep_nulls,
+                    )?,
+                    alias,
+                )
             }
             other => unsupported!("{other} in FROM"),
         };
         aliased(rows, alias.as_ref())
     }
 
-    fn unpivot(&self, rows: &Relation, values: &Expr, name: &str, cases: &[ExprWithAlias], keep_nulls: bool) -> Result<Relation> {
-        let values = if let Expr::Tuple(values) = values { values } else { std::slice::from_ref(values) };
+    fn unpivot(
+        &self,
+        rows: &Relation,
+        values: &Expr,
+        name: &str,
+        cases: &[ExprWithAlias],
+        keep_nulls: bool,
+    ) -> Result<Relation> {
+        let values =
+            if let Expr::Tuple(values) = values { values } else { std::slice::from_ref(values) };
         let names = each(values, |value| Ok(node(value)?.to_string()))?;
         let rows = rows.unpivot(self, None, &each(cases, named)?, name, &names)?;
         let values = &rows.columns[rows.columns.len() - names.len()..];
@@ -79,24 +152,48 @@ impl Scope<'_> {
         }
     }
 
-    fn table_function(&self, left: &Relation, name: &ObjectName, args: &[FunctionArg], alias: Option<&TableAlias>) -> Result<Relation> {
+    fn table_function(
+        &self,
+        left: &Relation,
+        name: &ObjectName,
+        args: &[FunctionArg],
+        alias: Option<&TableAlias>,
+    ) -> Result<Relation> {
         let (name, args) = (name.to_string().to_lowercase(), each(args, argument)?);
         if name != "range" {
-            let call = Node::Alias(Node::call(&name, args).into(), alias.map_or(Ok(vec![]), column_names)?);
+            let call = Node::Alias(
+                Node::call(&name, args).into(),
+                alias.map_or(Ok(vec![]), column_names)?,
+            );
             return self.generate(left, &call, alias.map(|alias| alias.name.value.as_str()), false);
         }
-        let numbers = match each(self.arguments(&args)?, |arg| arg.constant_integer("An argument of range"))?[..] {
-            [end] => Relation::range(0, end, 1),
-            [start, end] => Relation::range(start, end, 1),
-            [start, end, step] | [start, end, step, _] => Relation::range(start, end, step),
-            _ => fail!("[WRONG_NUM_ARGS] range takes 1 to 4 arguments."),
-        };
+        let numbers =
+            match each(self.arguments(&args)?, |arg| arg.constant_integer("An argument of range"))?
+                [..]
+            {
+                [end] => Relation::range(0, end, 1),
+                [start, end] => Relation::range(start, end, 1),
+                [start, end, step] | [start, end, step, _] => Relation::range(start, end, step),
+                _ => fail!("[WRONG_NUM_ARGS] range takes 1 to 4 arguments."),
+            };
         let numbers = aliased(numbers?, alias)?;
-        if left.columns.is_empty() { Ok(numbers) } else { left.join(self, &numbers, JoinKind::Inner, &Matching::All) }
+        if left.columns.is_empty() {
+            Ok(numbers)
+        } else {
+            left.join(self, &numbers, JoinKind::Inner, &Matching::All)
+        }
     }
 
-    fn generate(&self, rows: &Relation, call: &Node, table: Option<&str>, outer: bool) -> Result<Relation> {
-        let Some(mut generator) = self.over(rows).generator(call)? else { unsupported!("{} as a table", call.unaliased().0) };
+    fn generate(
+        &self,
+        rows: &Relation,
+        call: &Node,
+        table: Option<&str>,
+        outer: bool,
+    ) -> Result<Relation> {
+        let Some(mut generator) = self.over(rows).generator(call)? else {
+            unsupported!("{} as a table", call.unaliased().0)
+        };
         generator.outer |= outer;
         rows.beside(&generator, table)
     }

@@ -1,6 +1,8 @@
 //! `GROUP BY`, with its many ways to write grouping sets.
 
-use crate::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, GroupByWithModifier};
+use crate::sqlparser::ast::{
+    Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, GroupByWithModifier,
+};
 use crate::syntax::{Node, node};
 use crate::{Group, Result, each, same};
 
@@ -11,7 +13,9 @@ type Set<'e> = Vec<&'e Expr>;
 
 pub fn group(clause: &GroupByExpr) -> Result<Option<Group>> {
     let (items, modifiers) = match clause {
-        GroupByExpr::All(modifiers) if modifiers.is_empty() => return Ok(Some(Group { keys: vec![Node::column("*")?], sets: None })),
+        GroupByExpr::All(modifiers) if modifiers.is_empty() => {
+            return Ok(Some(Group { keys: vec![Node::column("*")?], sets: None }));
+        }
         GroupByExpr::Expressions(items, _) if items.is_empty() => return Ok(None),
         GroupByExpr::Expressions(items, modifiers) if modifiers.len() < 2 => (items, modifiers),
         other => unsupported!("{other}"),
@@ -19,7 +23,9 @@ pub fn group(clause: &GroupByExpr) -> Result<Option<Group>> {
     let each_alone = || items.iter().map(members).collect();
     let mut keys: Set = items.iter().flat_map(members).collect();
     let sets = match modifiers.first() {
-        None if !items.iter().any(|item| expand(item).is_some()) => return Ok(Some(Group { keys: each(keys, node)?, sets: None })),
+        None if !items.iter().any(|item| expand(item).is_some()) => {
+            return Ok(Some(Group { keys: each(keys, node)?, sets: None }));
+        }
         None => {
             keys = items.iter().flat_map(mentioned).collect();
             product(items.iter().map(sets_of))?
@@ -54,7 +60,10 @@ fn expand(item: &Expr) -> Option<(Kind, Vec<Set<'_>>)> {
         Expr::GroupingSets(parts) => (Kind::Listed, parts),
         Expr::Function(call) if let FunctionArguments::List(list) = &call.args => {
             let name = call.name.to_string();
-            let kind = [("rollup", Kind::Rollup), ("cube", Kind::Cube)].into_iter().find(|(word, _)| same(word, &name))?.1;
+            let kind = [("rollup", Kind::Rollup), ("cube", Kind::Cube)]
+                .into_iter()
+                .find(|(word, _)| same(word, &name))?
+                .1;
             let parts = list.args.iter().map(|arg| match arg {
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(part)) => Some(members(part)),
                 _ => None,
@@ -71,13 +80,18 @@ fn sets_of(item: &Expr) -> Result<Vec<Set<'_>>> {
         None => Ok(vec![members(item)]),
         Some((Kind::Rollup, parts)) => Ok(rollup(parts)),
         Some((Kind::Cube, parts)) => cube(parts),
-        Some((Kind::Listed, parts)) => Ok(each(parts, |part| product(part.into_iter().map(sets_of)))?.concat()),
+        Some((Kind::Listed, parts)) => {
+            Ok(each(parts, |part| product(part.into_iter().map(sets_of)))?.concat())
+        }
     }
 }
 
 /// The keys, in the order in which they are written.
 fn mentioned(item: &Expr) -> Set<'_> {
-    expand(item).map_or_else(|| members(item), |(_, parts)| parts.into_iter().flatten().flat_map(mentioned).collect())
+    expand(item).map_or_else(
+        || members(item),
+        |(_, parts)| parts.into_iter().flatten().flat_map(mentioned).collect(),
+    )
 }
 
 fn members(item: &Expr) -> Set<'_> {
@@ -99,6 +113,9 @@ fn product<'e>(mut lists: impl Iterator<Item = Result<Vec<Set<'e>>>>) -> Result<
         if sets.len() * list.len() > MAX_SETS {
             unsupported!("more than {MAX_SETS} grouping sets");
         }
-        Ok(sets.iter().flat_map(|set| list.iter().map(move |more| [&**set, more].concat())).collect())
+        Ok(sets
+            .iter()
+            .flat_map(|set| list.iter().map(move |more| [&**set, more].concat()))
+            .collect())
     })
 }

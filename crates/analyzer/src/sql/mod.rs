@@ -5,7 +5,9 @@ mod group;
 
 use crate::expr::Value;
 use crate::relation::sort_by_place;
-use crate::sqlparser::ast::{self, LimitClause, NamedWindowExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier};
+use crate::sqlparser::ast::{
+    self, LimitClause, NamedWindowExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier,
+};
 use crate::syntax::{Node, Window, identifier, node, select_item, sort_key, window};
 use crate::{Combine, Relation, Result, Scope, Select, each, same};
 
@@ -25,7 +27,9 @@ impl Scope<'_> {
             fail!("[DUPLICATED_CTE_NAMES] WITH defines {name} twice.");
         }
         let table = from::aliased(self.query(&first.query)?, Some(&first.alias))?;
-        let tables = |wanted: &str| if same(wanted, &name) { Ok(table.clone()) } else { (self.tables)(wanted) };
+        let tables = |wanted: &str| {
+            if same(wanted, &name) { Ok(table.clone()) } else { (self.tables)(wanted) }
+        };
         Scope { tables: &tables, ..self.clone() }.with(rest, query)
     }
 
@@ -38,7 +42,9 @@ impl Scope<'_> {
         }
         let order = match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::All(options)) => vec![sort_key(Node::column("*")?, options)],
-            Some(OrderByKind::Expressions(keys)) => each(keys, |key| Ok(sort_key(node(&key.expr)?, &key.options)))?,
+            Some(OrderByKind::Expressions(keys)) => {
+                each(keys, |key| Ok(sort_key(node(&key.expr)?, &key.options)))?
+            }
             None => vec![],
         };
         let rows = self.ordered(&query.body, order)?;
@@ -56,7 +62,9 @@ impl Scope<'_> {
         let rows = match body {
             SetExpr::Select(select) => return self.select(select, order),
             SetExpr::Query(query) => self.query(query)?,
-            SetExpr::Values(values) => Relation::values(self, &each(&values.rows, |row| each(&row.content, node))?)?,
+            SetExpr::Values(values) => {
+                Relation::values(self, &each(&values.rows, |row| each(&row.content, node))?)?
+            }
             SetExpr::SetOperation { left, op, set_quantifier, right } => {
                 let how = match op {
                     SetOperator::Union => Combine::Union,
@@ -68,7 +76,12 @@ impl Scope<'_> {
                     SetQuantifier::Distinct | SetQuantifier::None => false,
                     other => unsupported!("{op} {other}"),
                 };
-                self.ordered(left, vec![])?.combine(self, &self.ordered(right, vec![])?, how, all)?
+                self.ordered(left, vec![])?.combine(
+                    self,
+                    &self.ordered(right, vec![])?,
+                    how,
+                    all,
+                )?
             }
             other => unsupported!("{other} inside a query"),
         };
@@ -77,7 +90,8 @@ impl Scope<'_> {
     }
 
     fn select(&self, select: &ast::Select, mut order: Vec<Node>) -> Result<Relation> {
-        let foreign = select.top.is_some() || select.into.is_some() || !select.connect_by.is_empty();
+        let foreign =
+            select.top.is_some() || select.into.is_some() || !select.connect_by.is_empty();
         if foreign || matches!(select.distinct, Some(ast::Distinct::On(_))) {
             fail!("[PARSE_SYNTAX_ERROR] Spark SQL has no TOP, INTO, CONNECT BY or DISTINCT ON.");
         }
@@ -117,12 +131,20 @@ impl Scope<'_> {
 }
 
 fn named_windows(definitions: &[ast::NamedWindowDefinition]) -> Result<Vec<(String, Window)>> {
-    let spec = |name: &ast::Ident| definitions.iter().find(|other| same(&other.0.value, &name.value)).map(|other| &other.1);
+    let spec = |name: &ast::Ident| {
+        definitions.iter().find(|other| same(&other.0.value, &name.value)).map(|other| &other.1)
+    };
     each(definitions, |ast::NamedWindowDefinition(name, definition)| {
-        let definition = if let NamedWindowExpr::NamedWindow(other) = definition { spec(other) } else { Some(definition) };
+        let definition = if let NamedWindowExpr::NamedWindow(other) = definition {
+            spec(other)
+        } else {
+            Some(definition)
+        };
         match definition {
             Some(NamedWindowExpr::WindowSpec(spec)) => Ok((identifier(name)?, window(spec)?)),
-            _ => fail!("[MISSING_WINDOW_SPECIFICATION] The window {name} names one that is not defined."),
+            _ => fail!(
+                "[MISSING_WINDOW_SPECIFICATION] The window {name} names one that is not defined."
+            ),
         }
     })
 }

@@ -11,8 +11,8 @@ use datafusion::common::Column;
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
-    Aggregate, BinaryExpr, Expr, ExprSchemable, FetchType, Filter, Join, JoinType, Limit, LogicalPlan, LogicalPlanBuilder,
-    Operator, SkipType, binary_expr, lit,
+    Aggregate, BinaryExpr, Expr, ExprSchemable, FetchType, Filter, Join, JoinType, Limit,
+    LogicalPlan, LogicalPlanBuilder, Operator, SkipType, binary_expr, lit,
 };
 use davy_operators::functions::{WINDOW, find};
 
@@ -33,14 +33,21 @@ impl<'p> Domain<'p> {
     pub fn of(outer: &'p LogicalPlan, subquery: &LogicalPlan) -> Result<Self> {
         let slots = outer_slots(subquery)?;
         if let Some(slot) = slots.iter().find(|slot| !outer.schema().has_column(slot)) {
-            unsupported!("a subquery that refers to `{}`, which is not a column or key of the query just around it", plan::hint(slot));
+            unsupported!(
+                "a subquery that refers to `{}`, which is not a column or key of the query just around it",
+                plan::hint(slot)
+            );
         }
         Ok(Self { outer, slots, joined: Cell::new(false) })
     }
 
     /// The subquery's rows, and the tests that match them to outer rows. For a `scalar`, no row
     /// and a row of NULL are the same.
-    pub fn decorrelate(&self, subquery: &LogicalPlan, scalar: bool) -> Result<(LogicalPlan, Vec<Expr>)> {
+    pub fn decorrelate(
+        &self,
+        subquery: &LogicalPlan,
+        scalar: bool,
+    ) -> Result<(LogicalPlan, Vec<Expr>)> {
         let (rows, keys) = self.push(subquery, scalar && is_null_when_empty(subquery)?)?;
         let operator = if self.joined.get() { Operator::IsNotDistinctFrom } else { Operator::Eq };
         Ok((rows, equate(&self.slots, operator, &keys)))
@@ -64,7 +71,12 @@ impl<'p> Domain<'p> {
             }
             LogicalPlan::Window(window) => {
                 let (input, keys) = self.push(&window.input, false)?;
-                let mut functions = self.assigned(&window.window_expr, node, window.input.schema().fields().len(), &keys)?;
+                let mut functions = self.assigned(
+                    &window.window_expr,
+                    node,
+                    window.input.schema().fields().len(),
+                    &keys,
+                )?;
                 for (function, _) in &mut functions {
                     if let Expr::WindowFunction(function) = function {
                         function.params.partition_by.extend(keys.iter().cloned().map(Expr::Column));
@@ -74,7 +86,10 @@ impl<'p> Domain<'p> {
             }
             LogicalPlan::Unnest(unnest) => {
                 let (input, keys) = self.push(&unnest.input, false)?;
-                let rows = LogicalPlanBuilder::new(input).unnest_columns_with_options(unnest.exec_columns.clone(), unnest.options.clone());
+                let rows = LogicalPlanBuilder::new(input).unnest_columns_with_options(
+                    unnest.exec_columns.clone(),
+                    unnest.options.clone(),
+                );
                 Ok((rows?.build()?, keys))
             }
             LogicalPlan::Union(union) => {
@@ -82,7 +97,13 @@ impl<'p> Domain<'p> {
                 let inputs = each(&union.inputs, |input| {
                     let (rows, own) = self.push(input, false)?;
                     let renamed = own.into_iter().map(Expr::Column).zip(keys.clone());
-                    plan::project(rows, plan::unchanged(input.schema().columns()).into_iter().chain(renamed).collect())
+                    plan::project(
+                        rows,
+                        plan::unchanged(input.schema().columns())
+                            .into_iter()
+                            .chain(renamed)
+                            .collect(),
+                    )
                 })?;
                 Ok((plan::union(inputs)?, keys))
             }
@@ -96,7 +117,13 @@ impl<'p> Domain<'p> {
         let (input, keys) = match self.slots.iter().map(equals).collect::<Option<Vec<_>>>() {
             Some(values) if !is_correlated(&filter.input) => {
                 let keys = self.keys();
-                (plan::extend((*filter.input).clone(), values.into_iter().zip(keys.clone()).collect())?, keys)
+                (
+                    plan::extend(
+                        (*filter.input).clone(),
+                        values.into_iter().zip(keys.clone()).collect(),
+                    )?,
+                    keys,
+                )
             }
             _ => self.push(&filter.input, false)?,
         };
@@ -107,7 +134,9 @@ impl<'p> Domain<'p> {
     fn aggregate(&self, node: &Aggregate, sparse: bool) -> Result<Keyed> {
         let (input, keys) = self.push(&node.input, false)?;
         let whole = LogicalPlan::Aggregate(node.clone());
-        let groups = [self.assigned(&node.group_expr, &whole, 0, &keys)?, plan::unchanged(keys.clone())].concat();
+        let groups =
+            [self.assigned(&node.group_expr, &whole, 0, &keys)?, plan::unchanged(keys.clone())]
+                .concat();
         let values = self.assigned(&node.aggr_expr, &whole, node.group_expr.len(), &keys)?;
         let rows = plan::aggregate(input, groups, values)?;
         if sparse || !node.group_expr.is_empty() {
@@ -115,15 +144,28 @@ impl<'p> Domain<'p> {
         }
         // An aggregate with no keys gives a row even for no input.
         let (all, all_keys) = self.values()?;
-        let rows = plan::join(all, rows, JoinType::Left, equate(&all_keys, Operator::IsNotDistinctFrom, &keys))?;
+        let rows = plan::join(
+            all,
+            rows,
+            JoinType::Left,
+            equate(&all_keys, Operator::IsNotDistinctFrom, &keys),
+        )?;
         let filled = when_empty(node)?.into_iter().map(|(default, slot)| {
-            (case([(Expr::Column(slot.clone()).is_null(), default)], Some(slot.clone().into())), slot)
+            (
+                case([(Expr::Column(slot.clone()).is_null(), default)], Some(slot.clone().into())),
+                slot,
+            )
         });
-        Ok((plan::project(rows, filled.chain(plan::unchanged(all_keys.clone())).collect())?, all_keys))
+        Ok((
+            plan::project(rows, filled.chain(plan::unchanged(all_keys.clone())).collect())?,
+            all_keys,
+        ))
     }
 
     fn limit(&self, node: &Limit) -> Result<Keyed> {
-        let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (node.get_skip_type()?, node.get_fetch_type()?) else {
+        let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
+            (node.get_skip_type()?, node.get_fetch_type()?)
+        else {
             unsupported!("a limit that is not a constant");
         };
         let mut number = WindowFunction::new(find(&WINDOW, "row_number")?, vec![]);
@@ -136,13 +178,18 @@ impl<'p> Domain<'p> {
         let slot = plan::slot("place");
         let place = Expr::Column(slot.clone());
         let last = fetch.map(|fetch| place.clone().lt_eq(lit((skip + fetch) as u64)));
-        let rows = plan::filter(plan::window(input, vec![(number.into(), slot)])?, last.into_iter().chain([place.gt(lit(skip as u64))]))?;
+        let rows = plan::filter(
+            plan::window(input, vec![(number.into(), slot)])?,
+            last.into_iter().chain([place.gt(lit(skip as u64))]),
+        )?;
         Ok((rows, keys))
     }
 
     fn join(&self, node: &Join) -> Result<Keyed> {
         if matches!(node.join_type, JoinType::Right | JoinType::Full) {
-            unsupported!("a right or full join in a subquery, with references to the outer query in or below it");
+            unsupported!(
+                "a right or full join in a subquery, with references to the outer query in or below it"
+            );
         }
         let (left, keys) = self.push(&node.left, false)?;
         let (mut right, mut tests) = ((*node.right).clone(), Vec::from_iter(node.filter.clone()));
@@ -167,7 +214,13 @@ impl<'p> Domain<'p> {
     }
 
     /// The expressions that give a node's columns from `first` on, bound to `keys`.
-    fn assigned(&self, exprs: &[Expr], node: &LogicalPlan, first: usize, keys: &[Column]) -> Result<plan::Assigned> {
+    fn assigned(
+        &self,
+        exprs: &[Expr],
+        node: &LogicalPlan,
+        first: usize,
+        keys: &[Column],
+    ) -> Result<plan::Assigned> {
         each(exprs.iter().zip(node.schema().columns().split_off(first)), |(expr, slot)| {
             let mut expr = expr.clone().unalias();
             self.bind(&mut expr, keys).map(|()| (expr, slot))
@@ -175,14 +228,19 @@ impl<'p> Domain<'p> {
     }
 
     fn bind(&self, expr: &mut Expr, keys: &[Column]) -> Result<()> {
-        let key = |slot: &Column| self.slots.iter().position(|own| own == slot).map(|at| keys[at].clone().into());
+        let key = |slot: &Column| {
+            self.slots.iter().position(|own| own == slot).map(|at| keys[at].clone().into())
+        };
         plan::replace(expr, |part| Ok(outer_slot(part).and_then(key)))
     }
 }
 
 /// If only a subquery's topmost filter and its columns refer to the outer row: its other rows, and
 /// those tests. Then `columns` are rewritten in terms of those rows and the outer row.
-pub fn lift(subquery: &LogicalPlan, columns: &mut [Expr]) -> Result<Option<(LogicalPlan, Vec<Expr>)>> {
+pub fn lift(
+    subquery: &LogicalPlan,
+    columns: &mut [Expr],
+) -> Result<Option<(LogicalPlan, Vec<Expr>)>> {
     let (mut node, mut lifted) = (subquery, columns.to_vec());
     while let LogicalPlan::Projection(projection) = node
         && is_correlated(node)
@@ -197,7 +255,8 @@ pub fn lift(subquery: &LogicalPlan, columns: &mut [Expr]) -> Result<Option<(Logi
     if is_correlated(input) {
         return Ok(None);
     }
-    let (mut correlation, local): (Vec<_>, Vec<_>) = tests.into_iter().cloned().partition(Expr::contains_outer);
+    let (mut correlation, local): (Vec<_>, Vec<_>) =
+        tests.into_iter().cloned().partition(Expr::contains_outer);
     if correlation.is_empty() && is_correlated(subquery) {
         correlation.push(lit(true));
     }
@@ -223,12 +282,17 @@ fn is_correlated(node: &LogicalPlan) -> bool {
 /// The inner value that a test equates an outer column to.
 fn inner_equal(test: &Expr, slot: &Column) -> Option<Expr> {
     let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = test else { return None };
-    let fits = |(outer, inner): &(&Expr, &Expr)| outer_slot(outer) == Some(slot) && !inner.contains_outer();
+    let fits = |(outer, inner): &(&Expr, &Expr)| {
+        outer_slot(outer) == Some(slot) && !inner.contains_outer()
+    };
     [(&**left, &**right), (right, left)].into_iter().find(fits).map(|(_, inner)| inner.clone())
 }
 
 fn equate(left: &[Column], operator: Operator, right: &[Column]) -> Vec<Expr> {
-    left.iter().zip(right).map(|(a, b)| binary_expr(a.clone().into(), operator, b.clone().into())).collect()
+    left.iter()
+        .zip(right)
+        .map(|(a, b)| binary_expr(a.clone().into(), operator, b.clone().into()))
+        .collect()
 }
 
 /// What each aggregate gives for no rows.
@@ -236,7 +300,9 @@ fn when_empty(node: &Aggregate) -> Result<plan::Assigned> {
     each(node.aggr_expr.iter().zip(node.schema.columns()), |(expr, slot)| {
         let of = expr.get_type(node.input.schema())?;
         match expr.clone().unalias() {
-            Expr::AggregateFunction(aggregate) => Ok((lit(aggregate.func.default_value(&of)?), slot)),
+            Expr::AggregateFunction(aggregate) => {
+                Ok((lit(aggregate.func.default_value(&of)?), slot))
+            }
             other => unsupported!("the aggregate {other} in a correlated subquery"),
         }
     })
@@ -254,6 +320,11 @@ fn is_null_when_empty(mut node: &LogicalPlan) -> Result<bool> {
         return Ok(false);
     }
     let defaults = when_empty(aggregate)?;
-    plan::replace(&mut value, |part| Ok(defaults.iter().find(|(_, slot)| part.try_as_col() == Some(slot)).map(|(default, _)| default.clone())))?;
+    plan::replace(&mut value, |part| {
+        Ok(defaults
+            .iter()
+            .find(|(_, slot)| part.try_as_col() == Some(slot))
+            .map(|(default, _)| default.clone()))
+    })?;
     Ok(constant(&value).is_some_and(|value| value.is_ok_and(|value| value.is_null())))
 }

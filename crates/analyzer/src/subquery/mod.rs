@@ -23,7 +23,10 @@ impl Scope<'_> {
     pub(crate) fn scalar_subquery(&self, query: &Query) -> Result<Value> {
         let rows = self.inner().query(query)?;
         let [column] = rows.columns.as_slice() else {
-            fail!("[INVALID_SUBQUERY_EXPRESSION] A subquery for one value selects {} columns.", rows.columns.len());
+            fail!(
+                "[INVALID_SUBQUERY_EXPRESSION] A subquery for one value selects {} columns.",
+                rows.columns.len()
+            );
         };
         let subquery = subquery(rows.plan.clone(), vec![column.value().expr])?;
         let text = format!("scalarsubquery({})", outer_names(&subquery));
@@ -35,7 +38,8 @@ impl Scope<'_> {
         let subquery = subquery(rows.plan.clone(), vec![])?;
         let text = format!("exists({})", outer_names(&subquery));
         let expr = match subquery.outer_ref_columns.is_empty() {
-            true => summary(rows.enclosed().limit(0, Some(1))?.plan, count(Value::int(1))?.expr)?.gt(lit(0_i64)),
+            true => summary(rows.enclosed().limit(0, Some(1))?.plan, count(Value::int(1))?.expr)?
+                .gt(lit(0_i64)),
             false => Expr::Exists(Exists::new(subquery, false)),
         };
         Ok(Value::boolean(expr).written(text))
@@ -45,16 +49,25 @@ impl Scope<'_> {
     pub(crate) fn in_subquery(&self, values: Vec<Value>, query: &Query) -> Result<Value> {
         let rows = self.inner().query(query)?;
         if values.len() != rows.columns.len() {
-            fail!("[DATATYPE_MISMATCH] IN has {} values, and its subquery {} columns.", values.len(), rows.columns.len());
+            fail!(
+                "[DATATYPE_MISMATCH] IN has {} values, and its subquery {} columns.",
+                values.len(),
+                rows.columns.len()
+            );
         }
         let text = format!("({} IN (listquery()))", texts(&values));
-        let (ours, theirs): (Vec<_>, Vec<_>) = each(values.into_iter().zip(&rows.columns), |(value, column)| {
-            let (pair, of) = self.unify(vec![value, column.value()], "IN")?;
-            Ok((Value::new(crate::expr::comparable(&pair[0])?, of), crate::expr::comparable(&pair[1])?))
-        })?
-        .into_iter()
-        .unzip();
-        let test = InSubquery::new(self.tuple(ours).expr.into(), subquery(rows.plan, theirs)?, false);
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            each(values.into_iter().zip(&rows.columns), |(value, column)| {
+                let (pair, of) = self.unify(vec![value, column.value()], "IN")?;
+                Ok((
+                    Value::new(crate::expr::comparable(&pair[0])?, of),
+                    crate::expr::comparable(&pair[1])?,
+                ))
+            })?
+            .into_iter()
+            .unzip();
+        let test =
+            InSubquery::new(self.tuple(ours).expr.into(), subquery(rows.plan, theirs)?, false);
         Ok(Value::boolean(Expr::InSubquery(test)).written(text))
     }
 }
@@ -67,7 +80,10 @@ pub fn needs_join(expr: &Expr) -> bool {
 }
 
 /// Joins `input` with the subqueries in `exprs`, which then refer to those joins' columns.
-pub fn attach<'e>(input: LogicalPlan, exprs: impl IntoIterator<Item = &'e mut Expr>) -> Result<LogicalPlan> {
+pub fn attach<'e>(
+    input: LogicalPlan,
+    exprs: impl IntoIterator<Item = &'e mut Expr>,
+) -> Result<LogicalPlan> {
     let mut outer = Outer(input);
     exprs.into_iter().try_for_each(|expr| outer.attach(expr))?;
     Ok(outer.0)
@@ -78,7 +94,8 @@ pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
     if !needs_join(&test) {
         return plan::filter(input, [test]);
     }
-    let (joined, plain): (Vec<_>, Vec<_>) = split_conjunction_owned(test).into_iter().partition(needs_join);
+    let (joined, plain): (Vec<_>, Vec<_>) =
+        split_conjunction_owned(test).into_iter().partition(needs_join);
     // What refers to a query further out stays on top, where that query looks for it.
     let (mut last, first): (Vec<_>, Vec<_>) = plain.into_iter().partition(Expr::contains_outer);
     let mut outer = Outer(plan::filter(input, first)?);
@@ -119,7 +136,8 @@ struct Matches {
 
 impl Matches {
     fn tests(&self, from_equal: fn(Expr) -> Expr) -> Vec<Expr> {
-        let equal = self.pairs.iter().map(|(ours, theirs)| from_equal(ours.clone().eq(theirs.clone())));
+        let equal =
+            self.pairs.iter().map(|(ours, theirs)| from_equal(ours.clone().eq(theirs.clone())));
         self.correlation.iter().cloned().chain(equal).collect()
     }
 }
@@ -127,7 +145,9 @@ impl Matches {
 impl Outer {
     fn attach(&mut self, expr: &mut Expr) -> Result<()> {
         let step = |part: Expr| match &part {
-            Expr::ScalarSubquery(subquery) if needs_join(&part) => self.scalar(&subquery.subquery).map(Transformed::yes),
+            Expr::ScalarSubquery(subquery) if needs_join(&part) => {
+                self.scalar(&subquery.subquery).map(Transformed::yes)
+            }
             _ => Ok(self.test(&part)?.map_or(Transformed::no(part), Transformed::yes)),
         };
         *expr = std::mem::take(expr).transform_up(step)?.data;
@@ -148,24 +168,37 @@ impl Outer {
     fn matches(&mut self, test: &Expr) -> Result<Option<Matches>> {
         let (subquery, negated, mut ours) = match test {
             Expr::Exists(test) => (&test.subquery.subquery, test.negated, vec![]),
-            Expr::InSubquery(InSubquery { expr, subquery, negated }) if let Expr::ScalarFunction(tuple) = &**expr => {
+            Expr::InSubquery(InSubquery { expr, subquery, negated })
+                if let Expr::ScalarFunction(tuple) = &**expr =>
+            {
                 (&subquery.subquery, *negated, tuple.args.clone())
             }
             _ => return Ok(None),
         };
         ours.iter_mut().try_for_each(|value| self.attach(value))?;
         let domain = Domain::of(&self.0, subquery)?;
-        let mut theirs: Vec<_> = subquery.schema().columns().into_iter().map(Expr::Column).collect();
+        let mut theirs: Vec<_> =
+            subquery.schema().columns().into_iter().map(Expr::Column).collect();
         let (rows, correlation) = match domain::lift(subquery, &mut theirs)? {
             Some(lifted) => lifted,
             None => domain.decorrelate(subquery, false)?,
         };
-        Ok(Some(Matches { rows, negated, correlation, pairs: ours.into_iter().zip(theirs).collect() }))
+        Ok(Some(Matches {
+            rows,
+            negated,
+            correlation,
+            pairs: ours.into_iter().zip(theirs).collect(),
+        }))
     }
 
     /// Whether any row matches.
     fn mark(&mut self, matches: &Matches, from_equal: fn(Expr) -> Expr) -> Result<Expr> {
-        let marked = plan::join(self.0.clone(), matches.rows.clone(), JoinType::LeftMark, matches.tests(from_equal))?;
+        let marked = plan::join(
+            self.0.clone(),
+            matches.rows.clone(),
+            JoinType::LeftMark,
+            matches.tests(from_equal),
+        )?;
         let (mut columns, slot) = (plan::unchanged(marked.schema().columns()), plan::slot("found"));
         columns.last_mut().expect("the join adds a column").1 = slot.clone();
         self.0 = plan::project(marked, columns)?;
@@ -177,7 +210,8 @@ impl Outer {
         match matches.pairs.as_slice() {
             [(ours, theirs)] if matches.correlation.is_empty() => {
                 // NULL if there are no rows at all.
-                let any_null = Expr::AggregateFunction(function("bool_or", [theirs.clone().is_null()])?);
+                let any_null =
+                    Expr::AggregateFunction(function("bool_or", [theirs.clone().is_null()])?);
                 let any_null = summary(matches.rows.clone(), any_null)?;
                 Ok(any_null.clone().is_not_null().and(any_null.or(ours.clone().is_null())))
             }
@@ -190,10 +224,15 @@ impl Outer {
         let (mut rows, tests) = Domain::of(&self.0, subquery)?.decorrelate(subquery, true)?;
         let mut result = Expr::Column(value.clone());
         if subquery.max_rows().is_none_or(|rows| rows > 1) {
-            let keys = plan::unchanged(rows.schema().columns().into_iter().filter(|slot| *slot != value));
+            let keys =
+                plan::unchanged(rows.schema().columns().into_iter().filter(|slot| *slot != value));
             let [only, rows_found] = ["value", "rows"].map(plan::slot);
             let first = Expr::AggregateFunction(function("first_value", [result])?);
-            rows = plan::aggregate(rows, keys, vec![(first, only.clone()), (count(Value::int(1))?.expr, rows_found.clone())])?;
+            rows = plan::aggregate(
+                rows,
+                keys,
+                vec![(first, only.clone()), (count(Value::int(1))?.expr, rows_found.clone())],
+            )?;
             result = case([(at_most_one(rows_found), only.into())], None);
         }
         self.0 = plan::join(self.0.clone(), rows, JoinType::Left, tests)?;
@@ -203,14 +242,23 @@ impl Outer {
 
 /// True, unless it fails.
 fn at_most_one(rows: Column) -> Expr {
-    let message = Value::string("[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.");
+    let message = Value::string(
+        "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.",
+    );
     let failure = kernel("raise_error", [message], Type::Void, false).expr.is_null();
     case([(Expr::Column(rows).gt(lit(1_i64)), failure)], Some(lit(true)))
 }
 
 fn subquery(rows: LogicalPlan, values: Vec<Expr>) -> Result<Subquery> {
-    let rows = plan::project(rows, values.into_iter().map(|value| (value, plan::slot("value"))).collect())?;
-    Ok(Subquery { outer_ref_columns: rows.all_out_ref_exprs(), subquery: Arc::new(rows), spans: Spans::new() })
+    let rows = plan::project(
+        rows,
+        values.into_iter().map(|value| (value, plan::slot("value"))).collect(),
+    )?;
+    Ok(Subquery {
+        outer_ref_columns: rows.all_out_ref_exprs(),
+        subquery: Arc::new(rows),
+        spans: Spans::new(),
+    })
 }
 
 /// One aggregate over all of `rows`.

@@ -14,9 +14,13 @@ pub fn node(expr: &Expr) -> Result<Node> {
         Expr::Nested(inner) => node(inner),
         Expr::Identifier(name) => Ok(Node::Name(vec![identifier(name)?])),
         Expr::CompoundIdentifier(parts) => Ok(Node::Name(each(parts, identifier)?)),
-        Expr::CompoundFieldAccess { root, access_chain } => access_chain.iter().try_fold(node(root)?, access),
+        Expr::CompoundFieldAccess { root, access_chain } => {
+            access_chain.iter().try_fold(node(root)?, access)
+        }
         Expr::Value(value) => literal::value(&value.value),
-        Expr::Prefixed { prefix, value } => literal::typed(&prefix.value, &node(value)?.to_string()),
+        Expr::Prefixed { prefix, value } => {
+            literal::typed(&prefix.value, &node(value)?.to_string())
+        }
         Expr::Named { expr, name } => Ok(node(expr)?.alias(identifier(name)?)),
         Expr::Tuple(values) => Ok(Node::call("()", each(values, node)?)),
         Expr::Function(function) => self::function(function),
@@ -25,7 +29,9 @@ pub fn node(expr: &Expr) -> Result<Node> {
             Ok(Node::Lambda(names, node(&lambda.body)?.into()))
         }
         Expr::UnaryOp { op, expr } => call(&op.to_string(), &[expr]),
-        Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => call("concat", &[left, right]),
+        Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
+            call("concat", &[left, right])
+        }
         Expr::BinaryOp { left, op: BinaryOperator::NotEq, right } => call("!=", &[left, right]),
         Expr::BinaryOp { left, op, right } => call(&op.to_string(), &[left, right]),
         Expr::IsNull(value) | Expr::IsUnknown(value) => call("isnull", &[value]),
@@ -36,14 +42,24 @@ pub fn node(expr: &Expr) -> Result<Node> {
         Expr::IsNotFalse(value) => unless(true, is(value, false)),
         Expr::IsNotDistinctFrom(left, right) => call("<=>", &[left, right]),
         Expr::IsDistinctFrom(left, right) => unless(true, call("<=>", &[left, right])),
-        Expr::Between { expr, negated, low, high } => unless(*negated, call("between", &[expr, low, high])),
+        Expr::Between { expr, negated, low, high } => {
+            unless(*negated, call("between", &[expr, low, high]))
+        }
         Expr::InList { expr, list, negated } => {
             unless(*negated, call("in", &[&**expr].into_iter().chain(list).collect::<Vec<_>>()))
         }
-        Expr::Like { negated, any, expr, pattern, escape_char } => like("like", *negated, *any, expr, pattern, escape_char.as_deref()),
-        Expr::ILike { negated, any, expr, pattern, escape_char } => like("ilike", *negated, *any, expr, pattern, escape_char.as_deref()),
-        Expr::RLike { negated, expr, pattern, .. } => unless(*negated, call("rlike", &[expr, pattern])),
-        Expr::Cast { kind, expr, data_type: to, format: None } if *kind != ast::CastKind::SafeCast => {
+        Expr::Like { negated, any, expr, pattern, escape_char } => {
+            like("like", *negated, *any, expr, pattern, escape_char.as_deref())
+        }
+        Expr::ILike { negated, any, expr, pattern, escape_char } => {
+            like("ilike", *negated, *any, expr, pattern, escape_char.as_deref())
+        }
+        Expr::RLike { negated, expr, pattern, .. } => {
+            unless(*negated, call("rlike", &[expr, pattern]))
+        }
+        Expr::Cast { kind, expr, data_type: to, format: None }
+            if *kind != ast::CastKind::SafeCast =>
+        {
             let lenient = *kind == ast::CastKind::TryCast;
             Ok(Node::Cast { value: node(expr)?.into(), to: data_type(to)?, lenient })
         }
@@ -52,12 +68,21 @@ pub fn node(expr: &Expr) -> Result<Node> {
                 Some(operand) => Ok((call("=", &[operand, condition])?, node(result)?)),
                 None => Ok((node(condition)?, node(result)?)),
             })?;
-            Ok(Node::Case(branches.into(), else_result.as_deref().map(node).transpose()?.map(Arc::new)))
+            Ok(Node::Case(
+                branches.into(),
+                else_result.as_deref().map(node).transpose()?.map(Arc::new),
+            ))
         }
         Expr::Subquery(query) => Ok(Node::Scalar(query.clone().into())),
-        Expr::Exists { subquery, negated } => unless(*negated, Ok(Node::Exists(subquery.clone().into()))),
+        Expr::Exists { subquery, negated } => {
+            unless(*negated, Ok(Node::Exists(subquery.clone().into())))
+        }
         Expr::InSubquery { expr, subquery, negated } => {
-            let values = if let Expr::Tuple(values) = &**expr { values } else { std::slice::from_ref(&**expr) };
+            let values = if let Expr::Tuple(values) = &**expr {
+                values
+            } else {
+                std::slice::from_ref(&**expr)
+            };
             unless(*negated, Ok(Node::In(each(values, node)?, subquery.clone().into())))
         }
         other => keyword_form(other),
@@ -75,9 +100,10 @@ fn keyword_form(expr: &Expr) -> Result<Node> {
             let name = if *shorthand { "substr" } else { "substring" };
             (name, vec![Some(expr), substring_from.as_ref(), substring_for.as_ref()])
         }
-        Expr::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
-            ("overlay", vec![Some(expr), Some(overlay_what), Some(overlay_from), overlay_for.as_ref()])
-        }
+        Expr::Overlay { expr, overlay_what, overlay_from, overlay_for } => (
+            "overlay",
+            vec![Some(expr), Some(overlay_what), Some(overlay_from), overlay_for.as_ref()],
+        ),
         Expr::Trim { trim_where, trim_what, expr, .. } => {
             let name = match trim_where {
                 Some(ast::TrimWhereField::Leading) => "ltrim",
@@ -103,7 +129,9 @@ pub fn select_item(item: &ast::SelectItem) -> Result<Node> {
     match item {
         UnnamedExpr(expr) => node(expr),
         ExprWithAlias { expr, alias } => Ok(node(expr)?.alias(identifier(alias)?)),
-        ExprWithAliases { expr, aliases } => Ok(Node::Alias(node(expr)?.into(), each(aliases, identifier)?)),
+        ExprWithAliases { expr, aliases } => {
+            Ok(Node::Alias(node(expr)?.into(), each(aliases, identifier)?))
+        }
         Wildcard(options) => star(None, Some(options)),
         QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(of), options) => {
             star(Some(of), Some(options))
@@ -116,7 +144,9 @@ pub fn argument(arg: &FunctionArg) -> Result<Node> {
     match arg {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => node(expr),
         FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => star(None, None),
-        FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options)) => star(None, Some(options)),
+        FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options)) => {
+            star(None, Some(options))
+        }
         FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(of)) => star(Some(of), None),
         named => unsupported!("the named argument {named}"),
     }
@@ -124,7 +154,11 @@ pub fn argument(arg: &FunctionArg) -> Result<Node> {
 
 pub fn sort_key(value: Node, options: &ast::OrderByOptions) -> Node {
     let descending = options.sort == Some(ast::OrderBySort::Desc);
-    Node::Sorted { value: value.into(), descending, nulls_first: options.nulls_first.unwrap_or(!descending) }
+    Node::Sorted {
+        value: value.into(),
+        descending,
+        nulls_first: options.nulls_first.unwrap_or(!descending),
+    }
 }
 
 pub fn window(spec: &ast::WindowSpec) -> Result<Window> {
@@ -132,7 +166,11 @@ pub fn window(spec: &ast::WindowSpec) -> Result<Window> {
         unsupported!("extending the window {name}");
     }
     let frame = spec.window_frame.as_ref().map(frame).transpose()?;
-    Ok(Window { partition: each(&spec.partition_by, node)?, order: sort_keys(&spec.order_by)?, frame })
+    Ok(Window {
+        partition: each(&spec.partition_by, node)?,
+        order: sort_keys(&spec.order_by)?,
+        frame,
+    })
 }
 
 fn frame(frame: &ast::WindowFrame) -> Result<Frame> {
@@ -144,10 +182,20 @@ fn frame(frame: &ast::WindowFrame) -> Result<Frame> {
         Following(Some(offset)) => node(offset).map(End::Following),
     };
     let (first, last) = (&frame.start_bound, frame.end_bound.as_ref().unwrap_or(&CurrentRow));
-    if frame.units == ast::WindowFrameUnits::Groups || *first == Following(None) || *last == Preceding(None) {
-        fail!("[PARSE_SYNTAX_ERROR] {} BETWEEN {first} AND {last} is not a window frame.", frame.units);
+    if frame.units == ast::WindowFrameUnits::Groups
+        || *first == Following(None)
+        || *last == Preceding(None)
+    {
+        fail!(
+            "[PARSE_SYNTAX_ERROR] {} BETWEEN {first} AND {last} is not a window frame.",
+            frame.units
+        );
     }
-    Ok(Frame { rows: frame.units == ast::WindowFrameUnits::Rows, start: end(first)?, end: end(last)? })
+    Ok(Frame {
+        rows: frame.units == ast::WindowFrameUnits::Rows,
+        start: end(first)?,
+        end: end(last)?,
+    })
 }
 
 fn sort_keys(keys: &[ast::OrderByExpr]) -> Result<Vec<Node>> {
@@ -158,9 +206,13 @@ fn parts(name: &ast::ObjectName) -> Result<Vec<String>> {
     each(name.0.iter().filter_map(ast::ObjectNamePart::as_ident), identifier)
 }
 
-fn star(of: Option<&ast::ObjectName>, options: Option<&ast::WildcardAdditionalOptions>) -> Result<Node> {
+fn star(
+    of: Option<&ast::ObjectName>,
+    options: Option<&ast::WildcardAdditionalOptions>,
+) -> Result<Node> {
     let except = options.iter().filter_map(|options| options.opt_except.as_ref());
-    let except = except.flat_map(|names| [&names.first_element].into_iter().chain(&names.additional_elements));
+    let except = except
+        .flat_map(|names| [&names.first_element].into_iter().chain(&names.additional_elements));
     Ok(Node::Star { of: of.map_or(Ok(vec![]), parts)?, except: each(except, identifier)? })
 }
 
@@ -183,7 +235,14 @@ fn access(value: Node, step: &AccessExpr) -> Result<Node> {
     })
 }
 
-fn like(name: &str, negated: bool, any: bool, text: &Expr, pattern: &Expr, escape: Option<&Expr>) -> Result<Node> {
+fn like(
+    name: &str,
+    negated: bool,
+    any: bool,
+    text: &Expr,
+    pattern: &Expr,
+    escape: Option<&Expr>,
+) -> Result<Node> {
     let (text, pattern) = (node(text)?, node(pattern)?);
     let test = |pattern: &Node| {
         let args = [text.clone(), pattern.clone()].into_iter().chain(escape.map(node).transpose()?);
@@ -192,10 +251,13 @@ fn like(name: &str, negated: bool, any: bool, text: &Expr, pattern: &Expr, escap
     // The parser takes `ALL (…)` and `SOME (…)` for calls.
     let (quantifier, joiner, patterns) = match pattern.as_call() {
         Some(Call { name, args, .. }) if name == "all" => ("all", "and", args),
-        Some(Call { name, args, .. }) if name == "some" || any && name == "()" => ("any", "or", args),
+        Some(Call { name, args, .. }) if name == "some" || any && name == "()" => {
+            ("any", "or", args)
+        }
         _ => return test(&pattern),
     };
-    let Some(whole) = each(patterns, test)?.into_iter().reduce(|a, b| Node::call(joiner, [a, b])) else {
+    let Some(whole) = each(patterns, test)?.into_iter().reduce(|a, b| Node::call(joiner, [a, b]))
+    else {
         fail!("[PARSE_SYNTAX_ERROR] LIKE needs a pattern.");
     };
     if name == "like" && patterns.iter().all(|pattern| matches!(pattern, Node::Literal(..))) {

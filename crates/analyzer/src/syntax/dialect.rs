@@ -54,7 +54,12 @@ impl Dialect for Spark {
         }
     }
 
-    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr>> {
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr>> {
         let operator = if parser.parse_keyword(Keyword::DIV) {
             "div"
         } else if parser.parse_one_of_keywords(&[Keyword::RLIKE, Keyword::REGEXP]).is_some() {
@@ -84,10 +89,16 @@ impl Dialect for Spark {
         let rule: fn(&mut Parser, &str) -> Result<Expr> = match (&first, word.as_str(), &second) {
             (Token::Minus, _, Token::Number(..)) => negative_number,
             (Token::Tilde, ..) => complement,
-            (_, "date" | "timestamp" | "timestamp_ltz" | "timestamp_ntz", Token::SingleQuotedString(_)) => {
-                |parser, of| Ok(typed(of, parser.parse_literal_string()?))
-            }
-            (_, "interval", Token::SingleQuotedString(_) | Token::Number(..) | Token::Minus | Token::Plus) => interval,
+            (
+                _,
+                "date" | "timestamp" | "timestamp_ltz" | "timestamp_ntz",
+                Token::SingleQuotedString(_),
+            ) => |parser, of| Ok(typed(of, parser.parse_literal_string()?)),
+            (
+                _,
+                "interval",
+                Token::SingleQuotedString(_) | Token::Number(..) | Token::Minus | Token::Plus,
+            ) => interval,
             (_, "extract", Token::LParen) => extract,
             (_, "trim", Token::LParen) => trim,
             (_, "array" | "ceil" | "floor" | "struct", Token::LParen) => function,
@@ -101,7 +112,10 @@ impl Dialect for Spark {
 
 /// A literal such as `DATE '2020-01-02'`.
 fn typed(of: &str, text: String) -> Expr {
-    Expr::Prefixed { prefix: Ident::new(of), value: Expr::value(Value::SingleQuotedString(text)).into() }
+    Expr::Prefixed {
+        prefix: Ident::new(of),
+        value: Expr::value(Value::SingleQuotedString(text)).into(),
+    }
 }
 
 fn function(parser: &mut Parser, name: &str) -> Result<Expr> {
@@ -129,11 +143,12 @@ fn extract(parser: &mut Parser, _: &str) -> Result<Expr> {
 /// `TRIM([[BOTH | LEADING | TRAILING] [characters] FROM] text)`, or `TRIM(characters, text)`.
 fn trim(parser: &mut Parser, _: &str) -> Result<Expr> {
     parser.expect_token(&Token::LParen)?;
-    let trim_where = match parser.parse_one_of_keywords(&[Keyword::BOTH, Keyword::LEADING, Keyword::TRAILING]) {
-        Some(Keyword::LEADING) => Some(TrimWhereField::Leading),
-        Some(Keyword::TRAILING) => Some(TrimWhereField::Trailing),
-        _ => None,
-    };
+    let trim_where =
+        match parser.parse_one_of_keywords(&[Keyword::BOTH, Keyword::LEADING, Keyword::TRAILING]) {
+            Some(Keyword::LEADING) => Some(TrimWhereField::Leading),
+            Some(Keyword::TRAILING) => Some(TrimWhereField::Trailing),
+            _ => None,
+        };
     let _ = parser.parse_keyword(Keyword::FROM);
     let (mut trim_what, mut expr) = (None, Box::new(parser.parse_expr()?));
     if parser.parse_keyword(Keyword::FROM) || parser.consume_token(&Token::Comma) {
@@ -149,7 +164,10 @@ fn interval(parser: &mut Parser, _: &str) -> Result<Expr> {
     let mut text = String::new();
     while let Some((amount, unit)) = amount(parser) {
         if text.is_empty() && parser.parse_keyword(Keyword::TO) {
-            return Ok(typed(&format!("interval {unit} to {}", parser.parse_identifier()?), amount));
+            return Ok(typed(
+                &format!("interval {unit} to {}", parser.parse_identifier()?),
+                amount,
+            ));
         }
         text += &format!("{amount} {unit} ");
     }

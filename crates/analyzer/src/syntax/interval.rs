@@ -32,19 +32,28 @@ pub fn from_units(text: &str) -> Result<Node> {
     let parts = parts.unwrap_or_default();
     let fields = parts.iter().map(|(field, _)| *field);
     let (Some(from), Some(to)) = (fields.clone().min(), fields.max()) else {
-        fail!("[INVALID_TYPED_LITERAL] '{}' is not an interval such as '1 day 2 hours'.", text.trim());
+        fail!(
+            "[INVALID_TYPED_LITERAL] '{}' is not an interval such as '1 day 2 hours'.",
+            text.trim()
+        );
     };
     let total: i128 = parts.iter().map(|(_, amount)| amount).sum();
     let literal = if to <= Unit::Month {
         let of = Type::Months(from, to);
-        total.try_into().map(|months| Node::Literal(ScalarValue::IntervalYearMonth(Some(months)), of))
+        total
+            .try_into()
+            .map(|months| Node::Literal(ScalarValue::IntervalYearMonth(Some(months)), of))
     } else if from >= Unit::Day {
         let of = Type::Duration(from, to);
-        total.try_into().map(|micros| Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), of))
+        total
+            .try_into()
+            .map(|micros| Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), of))
     } else {
         unsupported!("an interval that mixes months with days; add the two parts separately");
     };
-    let Ok(literal) = literal else { fail!("[INTERVAL_ARITHMETIC_OVERFLOW] '{text}' is too long.") };
+    let Ok(literal) = literal else {
+        fail!("[INTERVAL_ARITHMETIC_OVERFLOW] '{text}' is too long.")
+    };
     Ok(literal)
 }
 
@@ -53,7 +62,9 @@ fn part(words: &[&str]) -> Option<(Unit, i128)> {
     let [amount, word] = words else { return None };
     let (field, length) = unit(word)?;
     let micros = match amount.split_once('.') {
-        Some((whole, fraction)) if length == SECOND => format!("{whole}{fraction:0<6.6}").parse::<i64>().ok()?.into(),
+        Some((whole, fraction)) if length == SECOND => {
+            format!("{whole}{fraction:0<6.6}").parse::<i64>().ok()?.into()
+        }
         _ => i128::from(amount.parse::<i64>().ok()?) * length,
     };
     Some((field, micros))

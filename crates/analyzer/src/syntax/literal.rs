@@ -17,7 +17,8 @@ pub fn value(value: &Value) -> Result<Node> {
             Some(number) => number,
             None => fail!("[INVALID_NUMERIC_LITERAL_RANGE] {text} is not a number of its type."),
         },
-        Value::HexStringLiteral(digits) => match hex::decode("0".repeat(digits.len() % 2) + digits) {
+        Value::HexStringLiteral(digits) => match hex::decode("0".repeat(digits.len() % 2) + digits)
+        {
             Ok(bytes) => Node::Literal(ScalarValue::Binary(Some(bytes)), Type::Binary),
             Err(_) => fail!("[INVALID_TYPED_LITERAL] X'{digits}' is not hexadecimal."),
         },
@@ -31,7 +32,8 @@ pub fn typed(of: &str, text: &str) -> Result<Node> {
         return from_units(text);
     }
     let of = parse_type(of)?;
-    let cast = Call { name: "cast".into(), args: vec![Type::String], returns: of.clone(), lenient: false };
+    let cast =
+        Call { name: "cast".into(), args: vec![Type::String], returns: of.clone(), lenient: false };
     match cast.run(&[ScalarValue::Utf8View(Some(text.to_owned())).to_array()?], 1) {
         Ok(value) => Ok(Node::Literal(ScalarValue::try_from_array(&value, 0)?, of)),
         Err(_) => fail!("[INVALID_TYPED_LITERAL] '{text}' is not a valid {}.", of.sql()),
@@ -41,12 +43,20 @@ pub fn typed(of: &str, text: &str) -> Result<Node> {
 fn number(text: &str) -> Option<Node> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let long = || digits.parse().ok().map(Node::long);
-    let double = || Some(Node::Literal(digits.parse().ok().filter(|x: &f64| x.is_finite())?.into(), Type::Double));
+    let double = || {
+        Some(Node::Literal(
+            digits.parse().ok().filter(|x: &f64| x.is_finite())?.into(),
+            Type::Double,
+        ))
+    };
     match &text[digits.len()..] {
         "Y" => Some(Node::Literal(digits.parse::<i8>().ok()?.into(), Type::Byte)),
         "S" => Some(Node::Literal(digits.parse::<i16>().ok()?.into(), Type::Short)),
         "L" => long(),
-        "F" => Some(Node::Literal(digits.parse().ok().filter(|x: &f32| x.is_finite())?.into(), Type::Float)),
+        "F" => Some(Node::Literal(
+            digits.parse().ok().filter(|x: &f32| x.is_finite())?.into(),
+            Type::Float,
+        )),
         "D" => double(),
         "BD" => decimal(digits),
         "" if digits.contains('E') => double(),

@@ -30,8 +30,15 @@ use crate::{Result, listed};
 pub enum Node {
     Name(Vec<String>),
     /// A column of one particular DataFrame: the last and first marks in that column's history.
-    Bound { name: String, mark: u64, origin: u64 },
-    Star { of: Vec<String>, except: Vec<String> },
+    Bound {
+        name: String,
+        mark: u64,
+        origin: u64,
+    },
+    Star {
+        of: Vec<String>,
+        except: Vec<String>,
+    },
     /// The columns that `df["*"]` stands for.
     Several(Vec<Node>),
     Literal(ScalarValue, Type),
@@ -39,11 +46,19 @@ pub enum Node {
     /// A function or an operator.
     Call(Arc<Call>),
     Case(Arc<[(Node, Node)]>, Option<Arc<Node>>),
-    Cast { value: Arc<Node>, to: Type, lenient: bool },
+    Cast {
+        value: Arc<Node>,
+        to: Type,
+        lenient: bool,
+    },
     Get(Arc<Node>, Arc<Node>),
     Lambda(Vec<String>, Arc<Node>),
     Alias(Arc<Node>, Vec<String>),
-    Sorted { value: Arc<Node>, descending: bool, nulls_first: bool },
+    Sorted {
+        value: Arc<Node>,
+        descending: bool,
+        nulls_first: bool,
+    },
     Scalar(Arc<Query>),
     Exists(Arc<Query>),
     In(Vec<Node>, Arc<Query>),
@@ -109,7 +124,9 @@ impl Node {
             }
         }
         if quoted {
-            fail!("[INVALID_ATTRIBUTE_NAME_SYNTAX] The column name {name} has an unpaired backtick.");
+            fail!(
+                "[INVALID_ATTRIBUTE_NAME_SYNTAX] The column name {name} has an unpaired backtick."
+            );
         }
         if name == "*" || name.ends_with(".*") {
             parts.pop();
@@ -139,7 +156,9 @@ impl Node {
         match self {
             Self::Call(call) => Ok(Call { over: Some(window), ..(**call).clone() }.into()),
             Self::Alias(value, names) => Ok(Self::Alias(value.over(window)?.into(), names.clone())),
-            other => fail!("[UNSUPPORTED_EXPR_FOR_WINDOW] {other} is not an aggregate or a window function."),
+            other => fail!(
+                "[UNSUPPORTED_EXPR_FOR_WINDOW] {other} is not an aggregate or a window function."
+            ),
         }
     }
 
@@ -174,14 +193,18 @@ impl fmt::Display for Node {
         match self {
             Self::Name(parts) => f.write_str(&parts.join(".")),
             Self::Bound { name, .. } => f.write_str(name),
-            Self::Star { of, .. } => write!(f, "{}*", of.iter().map(|p| p.clone() + ".").collect::<String>()),
+            Self::Star { of, .. } => {
+                write!(f, "{}*", of.iter().map(|p| p.clone() + ".").collect::<String>())
+            }
             Self::Several(columns) => f.write_str(&listed(columns)),
             Self::Literal(value, _) => value.fmt(f),
             Self::Parameter(name) => write!(f, ":{name}"),
             Self::Call(call) => write!(f, "{}({})", call.name, listed(&call.args)),
             Self::Case(branches, otherwise) => {
                 f.write_str("CASE")?;
-                branches.iter().try_for_each(|(when, then)| write!(f, " WHEN {when} THEN {then}"))?;
+                branches
+                    .iter()
+                    .try_for_each(|(when, then)| write!(f, " WHEN {when} THEN {then}"))?;
                 otherwise.iter().try_for_each(|value| write!(f, " ELSE {value}"))?;
                 f.write_str(" END")
             }

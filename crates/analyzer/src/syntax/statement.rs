@@ -12,11 +12,31 @@ use crate::{Result, each, same};
 
 pub enum Statement {
     Query(Box<Query>),
-    CreateTable { name: String, replace: bool, if_missing: bool, source: Source },
-    CreateView { name: String, replace: bool, columns: Vec<String>, query: Box<Query> },
+    CreateTable {
+        name: String,
+        replace: bool,
+        if_missing: bool,
+        source: Source,
+    },
+    CreateView {
+        name: String,
+        replace: bool,
+        columns: Vec<String>,
+        query: Box<Query>,
+    },
     /// With no `columns`, values fill all of the table's: in order, unless `by_name`.
-    Insert { table: String, overwrite: bool, by_name: bool, columns: Vec<String>, query: Box<Query> },
-    Drop { name: String, view: bool, if_exists: bool },
+    Insert {
+        table: String,
+        overwrite: bool,
+        by_name: bool,
+        columns: Vec<String>,
+        query: Box<Query>,
+    },
+    Drop {
+        name: String,
+        view: bool,
+        if_exists: bool,
+    },
     /// `CACHE`, `UNCACHE` or `REFRESH` of this table, which change no answer.
     Hint(String),
     ShowTables,
@@ -37,7 +57,9 @@ impl Statement {
             if let Some(with) = parser.maybe_parse(with_before_insert)? {
                 return insert(parser, Some(with));
             }
-            match parser.parse_one_of_keywords(&[CREATE, INSERT, DROP, SHOW, DESCRIBE, DESC, CACHE, UNCACHE, REFRESH]) {
+            match parser.parse_one_of_keywords(&[
+                CREATE, INSERT, DROP, SHOW, DESCRIBE, DESC, CACHE, UNCACHE, REFRESH,
+            ]) {
                 Some(CREATE) => create(parser),
                 Some(INSERT) => insert(parser, None),
                 Some(DROP) => drop(parser),
@@ -46,9 +68,18 @@ impl Statement {
                 Some(command) => {
                     let _ = parser.parse_keyword(TABLE);
                     let table = name(parser)?;
-                    end(parser, if matches!(command, DESCRIBE | DESC) { Self::Describe(table) } else { Self::Hint(table) })
+                    end(
+                        parser,
+                        if matches!(command, DESCRIBE | DESC) {
+                            Self::Describe(table)
+                        } else {
+                            Self::Hint(table)
+                        },
+                    )
                 }
-                None if parser.peek_one_of_keywords(COMMANDS).is_some() => refuse(parser, "the statement"),
+                None if parser.peek_one_of_keywords(COMMANDS).is_some() => {
+                    refuse(parser, "the statement")
+                }
                 None => Ok(Self::Query(parser.parse_query()?)),
             }
         })
@@ -56,8 +87,8 @@ impl Statement {
 }
 
 const COMMANDS: &[Keyword] = &[
-    ADD, ALTER, ANALYZE, BEGIN, CALL, COMMENT, DECLARE, DELETE, EXECUTE, EXPLAIN, LOAD,
-    MERGE, MSCK, REPLACE, RESET, SET, TRUNCATE, UPDATE, USE,
+    ADD, ALTER, ANALYZE, BEGIN, CALL, COMMENT, DECLARE, DELETE, EXECUTE, EXPLAIN, LOAD, MERGE,
+    MSCK, REPLACE, RESET, SET, TRUNCATE, UPDATE, USE,
 ];
 
 /// There is one database, and it has the name that Spark's first one has.
@@ -66,7 +97,9 @@ pub fn table_name(name: &ObjectName) -> Result<String> {
     match parts.as_slice() {
         [table] => Ok(table.clone()),
         [database, table] if same(database, "default") => Ok(table.clone()),
-        [catalog, database, table] if same(catalog, "spark_catalog") && same(database, "default") => {
+        [catalog, database, table]
+            if same(catalog, "spark_catalog") && same(database, "default") =>
+        {
             Ok(table.clone())
         }
         _ => unsupported!("databases other than `default`, in {name}"),
@@ -115,13 +148,17 @@ fn create(parser: &mut Parser) -> Parsed<Statement> {
     }
     let source = match columns {
         Some(columns) => Source::Columns(columns),
-        None if parser.parse_keyword(AS) || parser.peek_keyword(SELECT) => Source::Query(parser.parse_query()?),
+        None if parser.parse_keyword(AS) || parser.peek_keyword(SELECT) => {
+            Source::Query(parser.parse_query()?)
+        }
         None => return refuse(parser, "CREATE TABLE with"),
     };
     end(parser, Statement::CreateTable { name, replace, if_missing, source })
 }
 
-fn with_before_insert(parser: &mut Parser) -> std::result::Result<With, crate::sqlparser::parser::ParserError> {
+fn with_before_insert(
+    parser: &mut Parser,
+) -> std::result::Result<With, crate::sqlparser::parser::ParserError> {
     let with_token = AttachedToken(parser.expect_keyword(WITH)?);
     let cte_tables = parser.parse_comma_separated(Parser::parse_cte)?;
     parser.expect_keyword(INSERT)?;
@@ -135,18 +172,27 @@ fn insert(parser: &mut Parser, with: Option<With>) -> Parsed<Statement> {
     if parser.peek_keyword(PARTITION) {
         return refuse(parser, "INSERT with");
     }
-    let columns = parser.maybe_parse(|p| p.parse_parenthesized_column_list(IsOptional::Mandatory, false))?;
+    let columns =
+        parser.maybe_parse(|p| p.parse_parenthesized_column_list(IsOptional::Mandatory, false))?;
     let by_name = parser.parse_keywords(&[BY, NAME]);
     let mut query = parser.parse_query()?;
     if with.is_some() {
         let body = SetExpr::Query(query.clone()).into();
         *query = Query { with, body, order_by: None, limit_clause: None, ..*query };
     }
-    Ok(Statement::Insert { table, overwrite, by_name, columns: names(columns.unwrap_or_default())?, query })
+    Ok(Statement::Insert {
+        table,
+        overwrite,
+        by_name,
+        columns: names(columns.unwrap_or_default())?,
+        query,
+    })
 }
 
 fn drop(parser: &mut Parser) -> Parsed<Statement> {
-    let Some(kind) = parser.parse_one_of_keywords(&[TABLE, VIEW]) else { return refuse(parser, "DROP") };
+    let Some(kind) = parser.parse_one_of_keywords(&[TABLE, VIEW]) else {
+        return refuse(parser, "DROP");
+    };
     let if_exists = parser.parse_keywords(&[IF, EXISTS]);
     let name = name(parser)?;
     end(parser, Statement::Drop { name, view: kind == VIEW, if_exists })

@@ -50,19 +50,24 @@ fn tokens(text: &str) -> Parsed<Vec<TokenWithSpan>> {
             }
             Token::Word(word) if word.value.eq_ignore_ascii_case("r") => {
                 touching(|next| quoted(next).is_some())
-                    .and_then(|next| Some(Token::SingleQuotedString(quoted(&next.token)?.to_owned())))
+                    .and_then(|next| {
+                        Some(Token::SingleQuotedString(quoted(&next.token)?.to_owned()))
+                    })
                     .unwrap_or(Token::Word(word))
             }
             Token::Number(digits, long) => {
-                let rest = touching(|next| matches!(next, Token::Word(w) if w.quote_style.is_none()));
+                let rest =
+                    touching(|next| matches!(next, Token::Word(w) if w.quote_style.is_none()));
                 let rest = rest.map(|rest| rest.token.to_string()).unwrap_or_default();
                 number(digits, format!("{}{rest}", if long { "L" } else { "" }))
             }
-            Token::ExclamationMark => match touching(|next| matches!(next, Token::Lt | Token::Gt)) {
-                Some(next) if next.token == Token::Lt => Token::GtEq,
-                Some(_) => Token::LtEq,
-                None => Token::make_keyword("NOT"),
-            },
+            Token::ExclamationMark => {
+                match touching(|next| matches!(next, Token::Lt | Token::Gt)) {
+                    Some(next) if next.token == Token::Lt => Token::GtEq,
+                    Some(_) => Token::LtEq,
+                    None => Token::make_keyword("NOT"),
+                }
+            }
             // It may close two types. The dialect puts shifts together again.
             Token::ShiftRight => {
                 tokens.push(TokenWithSpan::new(Token::Gt, span));
@@ -75,7 +80,9 @@ fn tokens(text: &str) -> Parsed<Vec<TokenWithSpan>> {
             other => other,
         };
         match (tokens.last_mut().map(|last| &mut last.token), &token) {
-            (Some(Token::SingleQuotedString(last)), Token::SingleQuotedString(next)) => *last += next,
+            (Some(Token::SingleQuotedString(last)), Token::SingleQuotedString(next)) => {
+                *last += next
+            }
             _ => tokens.push(TokenWithSpan::new(token, span)),
         }
     }
@@ -119,7 +126,8 @@ fn unescape(text: &str, quote: char) -> String {
 /// What a backslash before `rest` stands for, and how many bytes of `rest` it takes.
 fn escape(rest: &str) -> (u32, usize) {
     let code = |from: usize, to: usize, radix| {
-        let digits = rest.get(from..to).filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
+        let digits =
+            rest.get(from..to).filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
         Some((u32::from_str_radix(digits, radix).ok()?, to))
     };
     let Some(first) = rest.chars().next() else { return ('\\'.into(), 0) };
@@ -138,7 +146,9 @@ fn escape(rest: &str) -> (u32, usize) {
 
 /// Rewrites forms that sqlparser lacks: `TABLE t`, `VALUES 1, 2` and `PIVOT (sum(x) + 1 FOR …)`.
 fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
-    use Keyword::{ALL, DISTINCT, EXCEPT, FROM, INTERSECT, JOIN, MINUS, PIVOT, TABLE, UNION, VALUES};
+    use Keyword::{
+        ALL, DISTINCT, EXCEPT, FROM, INTERSECT, JOIN, MINUS, PIVOT, TABLE, UNION, VALUES,
+    };
     let keyword = |token: &TokenWithSpan| match &token.token {
         Token::Word(word) => word.keyword,
         _ => Keyword::NoKeyword,
@@ -148,21 +158,31 @@ fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Parsed<Vec<TokenWithSpan>> {
         let before = at.checked_sub(1).map(|before| &tokens[before]);
         let starts_query = before.is_none_or(|before| {
             before.token == Token::LParen
-                || [UNION, EXCEPT, INTERSECT, MINUS, ALL, DISTINCT, FROM, JOIN].contains(&keyword(before))
+                || [UNION, EXCEPT, INTERSECT, MINUS, ALL, DISTINCT, FROM, JOIN]
+                    .contains(&keyword(before))
         });
         match (keyword(&tokens[at]), &tokens[at + 1].token) {
             (TABLE, Token::Word(_)) if starts_query => {
-                let spelled = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
+                let spelled =
+                    [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
                 tokens.splice(at..=at, spelled.map(TokenWithSpan::wrap));
             }
-            (VALUES, Token::Number(..) | Token::SingleQuotedString(_) | Token::Minus) if starts_query => {
+            (VALUES, Token::Number(..) | Token::SingleQuotedString(_) | Token::Minus)
+                if starts_query =>
+            {
                 bracket(&mut tokens, at + 1, None)?
             }
             (VALUES, Token::Word(_)) if before.is_none_or(|before| keyword(before) == FROM) => {
                 bracket(&mut tokens, at + 1, None)?
             }
-            (Keyword::VIEW, _) if before.is_some_and(|before| keyword(before) == Keyword::LATERAL) => end_view(&mut tokens, at + 1)?,
-            (PIVOT, Token::LParen) => bracket(&mut tokens, at + 2, Some(Token::make_word(ITSELF, Some('`'))))?,
+            (Keyword::VIEW, _)
+                if before.is_some_and(|before| keyword(before) == Keyword::LATERAL) =>
+            {
+                end_view(&mut tokens, at + 1)?
+            }
+            (PIVOT, Token::LParen) => {
+                bracket(&mut tokens, at + 2, Some(Token::make_word(ITSELF, Some('`'))))?
+            }
             _ => {}
         }
         at += 1;
@@ -175,7 +195,10 @@ fn end_view(tokens: &mut Vec<TokenWithSpan>, start: usize) -> Parsed<()> {
     let mut parser = parser(tokens[start..].to_vec());
     let _ = parser.parse_keyword(Keyword::OUTER);
     parser.parse_expr()?;
-    if !parser.peek_keyword(Keyword::AS) && parser.parse_identifier().is_ok() && parser.peek_one_of_keywords(RESERVED_FOR_TABLE_ALIAS).is_some() {
+    if !parser.peek_keyword(Keyword::AS)
+        && parser.parse_identifier().is_ok()
+        && parser.peek_one_of_keywords(RESERVED_FOR_TABLE_ALIAS).is_some()
+    {
         tokens.insert(start + parser.index(), TokenWithSpan::wrap(Token::make_word("", Some('`'))));
     }
     Ok(())

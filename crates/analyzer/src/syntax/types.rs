@@ -44,8 +44,12 @@ pub fn data_type(written: &DataType) -> Result<Type> {
             }
             Type::Decimal(precision as u8, scale as u8)
         }
-        DataType::Varchar(Some(_)) | DataType::Char(Some(_)) | DataType::Character(Some(_)) => Type::String,
-        DataType::Array(ArrayElemTypeDef::AngleBracket(element)) => Type::array(data_type(element)?),
+        DataType::Varchar(Some(_)) | DataType::Char(Some(_)) | DataType::Character(Some(_)) => {
+            Type::String
+        }
+        DataType::Array(ArrayElemTypeDef::AngleBracket(element)) => {
+            Type::array(data_type(element)?)
+        }
         DataType::Map(key, value, ..) => Type::map(data_type(key)?, data_type(value)?),
         DataType::Struct(fields, _) => Type::Struct(each(fields, member)?),
         simple => match named(&simple.to_string().to_lowercase()) {

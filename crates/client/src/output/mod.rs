@@ -38,11 +38,18 @@ impl Rows {
 
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
-        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+        let fields =
+            self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
         let schema = SchemaRef::new(Schema::new(fields.collect::<Fields>()));
         let export = |batch: &RecordBatch| {
-            let columns = batch.columns().iter().zip(schema.fields()).map(|(values, field)| conform(values, field.data_type()));
-            let columns = columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
+            let columns = batch
+                .columns()
+                .iter()
+                .zip(schema.fields())
+                .map(|(values, field)| conform(values, field.data_type()));
+            let columns = columns
+                .collect::<Result<_, _>>()
+                .map_err(|error| Error::Query(error.to_string()))?;
             let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
             Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
         };
@@ -53,7 +60,11 @@ impl Rows {
     pub fn cells(&self) -> impl Iterator<Item = Vec<Option<String>>> {
         self.batches.iter().flat_map(|batch| {
             let columns = || batch.columns().iter().zip(&self.columns);
-            let cell = |row| columns().map(move |(values, column)| text(values, &column.of, row, davy_functions::Style::Show));
+            let cell = |row| {
+                columns().map(move |(values, column)| {
+                    text(values, &column.of, row, davy_functions::Style::Show)
+                })
+            };
             (0..batch.num_rows()).map(cell).map(Iterator::collect).collect::<Vec<_>>()
         })
     }
@@ -69,8 +80,7 @@ impl Rows {
                     csv::ErrorKind::Io(error) => error,
                     other => io::Error::other(format!("{other:?}")),
                 };
-                csv.write_record(self.columns.iter().map(|column| &column.name))
-                    .map_err(failed)?;
+                csv.write_record(self.columns.iter().map(|column| &column.name)).map_err(failed)?;
                 for row in self.cells() {
                     csv.write_record(row.into_iter().map(Option::unwrap_or_default))
                         .map_err(failed)?;

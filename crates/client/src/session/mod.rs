@@ -190,13 +190,18 @@ impl Session {
         let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
         let names = query.names();
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
-        let fitted = self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
+        let fitted =
+            self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
         let files = WriteExec::entries(&self.run(&fitted, Some(&draft.folder)).await?)?;
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
         Ok((schema, files))
     }
 
-    async fn run(&mut self, query: &Relation, into: Option<&ObjectName>) -> Result<Vec<RecordBatch>> {
+    async fn run(
+        &mut self,
+        query: &Relation,
+        into: Option<&ObjectName>,
+    ) -> Result<Vec<RecordBatch>> {
         let start = Instant::now();
         let planned = self
             .interrupt

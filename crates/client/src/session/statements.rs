@@ -26,7 +26,10 @@ enum Command {
 
 impl Session {
     /// Runs a step of analysis, in a scope that has this session's tables and views.
-    pub fn analyse<T>(&self, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+    pub fn analyse<T>(
+        &self,
+        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+    ) -> Result<T> {
         self.analyse_with(&Parameters::new(), step)
     }
 
@@ -36,7 +39,9 @@ impl Session {
             Command::Query(rows) => return Ok(Some(rows)),
             Command::Nothing => {}
             Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
-            Command::CreateView { name, replace, rows } => self.create_view(&name, rows, replace)?,
+            Command::CreateView { name, replace, rows } => {
+                self.create_view(&name, rows, replace)?
+            }
             Command::Drop { name, .. } if self.drop_view(&name) => {}
             Command::Drop { name, view: true, .. } if self.catalog.find(&name).await?.is_some() => {
                 refuse!("{name} is a table, not a view; use DROP TABLE")
@@ -53,7 +58,9 @@ impl Session {
     pub async fn explain_sql(&self, text: &str) -> Result<String> {
         match self.command(text, &Parameters::new()).await? {
             Command::Query(rows) => self.explain(&rows, None).await,
-            Command::Write { rows, .. } => self.explain(&rows, Some(&self.catalog.begin_temporary().folder)).await,
+            Command::Write { rows, .. } => {
+                self.explain(&rows, Some(&self.catalog.begin_temporary().folder)).await
+            }
             _ => refuse!("this statement runs no job, so it has no stages to explain"),
         }
     }
@@ -80,23 +87,35 @@ impl Session {
                     Source::Query(rows) => query(rows)?,
                 },
             },
-            Statement::CreateView { name, replace, columns, query: rows } => {
-                Command::CreateView { name: name.clone(), replace: *replace, rows: query(rows)?.renamed(columns)? }
-            }
+            Statement::CreateView { name, replace, columns, query: rows } => Command::CreateView {
+                name: name.clone(),
+                replace: *replace,
+                rows: query(rows)?.renamed(columns)?,
+            },
             Statement::Insert { table, overwrite, by_name, columns, query: rows } => {
                 let rows = query(rows)?;
                 let names = if *by_name { rows.names() } else { columns.clone() };
-                let rows = self.fitted(&rows, table, Some(names).filter(|names| !names.is_empty())).await?;
+                let rows = self
+                    .fitted(&rows, table, Some(names).filter(|names| !names.is_empty()))
+                    .await?;
                 Command::Write { table: table.clone(), mode: insert_mode(*overwrite), rows }
             }
-            Statement::Drop { name, view, if_exists } => Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists },
+            Statement::Drop { name, view, if_exists } => {
+                Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists }
+            }
             Statement::Hint(name) => self.table(name).await.map(|_| Command::Nothing)?,
             Statement::ShowTables => Command::Query(self.show_tables()?),
-            Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name).await?)?),
+            Statement::Describe(name) => {
+                Command::Query(self.show_columns(&self.table(name).await?)?)
+            }
         })
     }
 
-    fn analyse_with<T>(&self, parameters: &Parameters, step: impl FnOnce(&Scope) -> datafusion::error::Result<T>) -> Result<T> {
+    fn analyse_with<T>(
+        &self,
+        parameters: &Parameters,
+        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+    ) -> Result<T> {
         let tables = |name: &str| {
             let found = || Handle::current().block_on(self.interrupt.or(self.table(name)));
             Ok(tokio::task::block_in_place(found)?)
@@ -104,7 +123,12 @@ impl Session {
         Ok(step(&Scope::new(&tables, parameters))?)
     }
 
-    async fn fitted(&self, rows: &Relation, table: &str, names: Option<Vec<String>>) -> Result<Relation> {
+    async fn fitted(
+        &self,
+        rows: &Relation,
+        table: &str,
+        names: Option<Vec<String>>,
+    ) -> Result<Relation> {
         if self.views.contains_key(&table.to_lowercase()) {
             refuse!("{table} is a view, and only a table can be inserted into");
         }
@@ -114,17 +138,33 @@ impl Session {
 
     fn show_tables(&self) -> Result<Relation> {
         let row = |database: &str, name: String, temporary: bool| {
-            vec![Node::string(database), Node::string(name), Node::Literal(temporary.into(), Type::Boolean)]
+            vec![
+                Node::string(database),
+                Node::string(name),
+                Node::Literal(temporary.into(), Type::Boolean),
+            ]
         };
         let tables = self.tables()?.into_iter().map(|name| row("default", name, false));
         let rows = tables.chain(self.views().into_iter().map(|name| row("", name, true))).collect();
-        self.listing([("namespace", Type::String), ("tableName", Type::String), ("isTemporary", Type::Boolean)], rows)
+        self.listing(
+            [
+                ("namespace", Type::String),
+                ("tableName", Type::String),
+                ("isTemporary", Type::Boolean),
+            ],
+            rows,
+        )
     }
 
     fn show_columns(&self, table: &Relation) -> Result<Relation> {
         let no_comment = Node::Literal(ScalarValue::Utf8View(None), Type::String);
-        let rows = table.columns().iter().map(|c| vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]);
-        self.listing(["col_name", "data_type", "comment"].map(|name| (name, Type::String)), rows.collect())
+        let rows = table.columns().iter().map(|c| {
+            vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]
+        });
+        self.listing(
+            ["col_name", "data_type", "comment"].map(|name| (name, Type::String)),
+            rows.collect(),
+        )
     }
 
     fn listing(&self, columns: [(&str, Type); 3], rows: Vec<Vec<Node>>) -> Result<Relation> {

@@ -14,22 +14,16 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use prost::Message;
 
 use self::converter::Converter;
-use crate::{Plan, functions};
 use crate::shuffle::{EncodedInput, InputExec};
 use crate::table::WriteExec;
+use crate::{Plan, functions};
 
 pub fn encode(plan: Plan) -> Result<Vec<u8>> {
-    physical_plan_to_bytes_with_proto_converter(plan, &Codec, &Converter::default())
-        .map(Vec::from)
+    physical_plan_to_bytes_with_proto_converter(plan, &Codec, &Converter::default()).map(Vec::from)
 }
 
 pub fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
-    physical_plan_from_bytes_with_proto_converter(
-        bytes,
-        context,
-        &Codec,
-        &Converter::default(),
-    )
+    physical_plan_from_bytes_with_proto_converter(bytes, context, &Codec, &Converter::default())
 }
 
 pub(crate) fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {
@@ -103,7 +97,11 @@ impl PhysicalExtensionCodec for Codec {
         functions::find(&functions::WINDOW, name)
     }
 
-    fn try_decode_higher_order_function(&self, name: &str, _: &[u8]) -> Result<Arc<HigherOrderUDF>> {
+    fn try_decode_higher_order_function(
+        &self,
+        name: &str,
+        _: &[u8],
+    ) -> Result<Arc<HigherOrderUDF>> {
         functions::find(&functions::HIGHER_ORDER, name)
     }
 }

@@ -40,7 +40,10 @@ impl HigherOrderUDFImpl for Fold {
         if let [Value(array), Value(start), Lambda(_)] = args
             && let DataType::List(element) = array.data_type()
         {
-            return Ok(LambdaParametersProgress::Complete(vec![vec![state(start), element.clone()]]));
+            return Ok(LambdaParametersProgress::Complete(vec![vec![
+                state(start),
+                element.clone(),
+            ]]));
         }
         misused()
     }

@@ -22,8 +22,11 @@ impl Kernel {
 
     pub fn function(call: Call) -> Arc<ScalarUDF> {
         let signature = Signature::any(call.args.len(), Volatility::Immutable);
-        let signature =
-            if call.args.is_empty() { Signature::nullary(Volatility::Immutable) } else { signature };
+        let signature = if call.args.is_empty() {
+            Signature::nullary(Volatility::Immutable)
+        } else {
+            signature
+        };
         Arc::new(ScalarUDF::new_from_impl(Self { returns: call.returns.arrow(), call, signature }))
     }
 
@@ -58,7 +61,8 @@ impl ScalarUDFImpl for Kernel {
         if rows == 0 {
             return Ok(ColumnarValue::Array(arrow::array::new_empty_array(&self.returns)));
         }
-        let args = call.args.into_iter().map(|arg| arg.into_array(1)).collect::<Result<Vec<_>>>()?;
+        let args =
+            call.args.into_iter().map(|arg| arg.into_array(1)).collect::<Result<Vec<_>>>()?;
         let result = match args.as_slice() {
             [values] if self.call.name == Self::CONFORM => conform(values, &self.returns),
             args => self.call.run(args, rows),

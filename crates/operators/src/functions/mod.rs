@@ -48,8 +48,7 @@ pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
     [Reduce::ExactSum, Reduce::FloatMin, Reduce::FloatMax].map(Reduce::function)
 );
 
-pub static WINDOW: LazyLock<Listed<WindowUDF>> =
-    by_name!(window::all());
+pub static WINDOW: LazyLock<Listed<WindowUDF>> = by_name!(window::all());
 
 const SPARK_MARK: &[u8] = b"spark";
 

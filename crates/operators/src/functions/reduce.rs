@@ -29,7 +29,9 @@ impl Reduce {
 
     fn groups(self, of: &DataType) -> Box<dyn GroupsAccumulator> {
         match self {
-            Self::ExactSum => Box::new(PrimitiveGroupsAccumulator::<Decimal128Type, _>::new(of, add)),
+            Self::ExactSum => {
+                Box::new(PrimitiveGroupsAccumulator::<Decimal128Type, _>::new(of, add))
+            }
             Self::FloatMin => Box::new(
                 PrimitiveGroupsAccumulator::<Float64Type, _>::new(of, |least: &mut f64, x| {
                     *least = if least.is_nan() || x < *least { x } else { *least }
@@ -61,7 +63,8 @@ impl AggregateUDFImpl for Reduce {
     }
 
     fn signature(&self) -> &Signature {
-        static ONE: LazyLock<Signature> = LazyLock::new(|| Signature::any(1, Volatility::Immutable));
+        static ONE: LazyLock<Signature> =
+            LazyLock::new(|| Signature::any(1, Volatility::Immutable));
         &ONE
     }
 
@@ -70,7 +73,9 @@ impl AggregateUDFImpl for Reduce {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        Ok(vec![Field::new(format!("{}[state]", args.name), args.return_type().clone(), true).into()])
+        Ok(vec![
+            Field::new(format!("{}[state]", args.name), args.return_type().clone(), true).into(),
+        ])
     }
 
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
@@ -85,7 +90,10 @@ impl AggregateUDFImpl for Reduce {
         true
     }
 
-    fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        args: AccumulatorArgs,
+    ) -> Result<Box<dyn GroupsAccumulator>> {
         Ok(self.groups(args.return_type()))
     }
 }

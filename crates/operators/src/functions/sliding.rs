@@ -101,9 +101,8 @@ impl Accumulator for Frame {
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
         if self.rows.len() > 1 {
-            let joined = |at: usize| {
-                concat(&self.rows.iter().map(|run| &*run[at]).collect::<Vec<_>>())
-            };
+            let joined =
+                |at: usize| concat(&self.rows.iter().map(|run| &*run[at]).collect::<Vec<_>>());
             let run = (0..self.rows[0].len()).map(joined).collect::<Result<_, _>>()?;
             self.rows = [run].into();
         }

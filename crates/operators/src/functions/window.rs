@@ -21,7 +21,8 @@ struct Fixed {
 
 pub fn all() -> impl Iterator<Item = Arc<WindowUDF>> {
     datafusion_functions_window::all_default_window_functions().into_iter().flat_map(|inner| {
-        let fixed = |suffix| Fixed { name: format!("{}{suffix}", inner.name()), inner: inner.clone() };
+        let fixed =
+            |suffix| Fixed { name: format!("{}{suffix}", inner.name()), inner: inner.clone() };
         ["", IGNORING_NULLS].map(|suffix| Arc::new(WindowUDF::new_from_impl(fixed(suffix))))
     })
 }
@@ -51,9 +52,17 @@ impl WindowUDFImpl for Fixed {
         LimitEffect::Unknown
     }
 
-    fn partition_evaluator(&self, args: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
+    fn partition_evaluator(
+        &self,
+        args: PartitionEvaluatorArgs,
+    ) -> Result<Box<dyn PartitionEvaluator>> {
         let ignore_nulls = self.name.ends_with(IGNORING_NULLS);
-        let args = PartitionEvaluatorArgs::new(args.input_exprs(), args.input_fields(), false, ignore_nulls);
+        let args = PartitionEvaluatorArgs::new(
+            args.input_exprs(),
+            args.input_fields(),
+            false,
+            ignore_nulls,
+        );
         self.inner.partition_evaluator_factory(args)
     }
 }

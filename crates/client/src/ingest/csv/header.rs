@@ -126,8 +126,14 @@ impl<'a> Layout<'a> {
 
 /// Spark tells namesakes apart by their places.
 fn numbered(names: &[String]) -> Vec<String> {
-    let is_repeated = |name: &str| names.iter().filter(|other| other.to_lowercase() == name.to_lowercase()).count() > 1;
-    names.iter().enumerate().map(|(at, name)| if is_repeated(name) { format!("{name}{at}") } else { name.clone() }).collect()
+    let is_repeated = |name: &str| {
+        names.iter().filter(|other| other.to_lowercase() == name.to_lowercase()).count() > 1
+    };
+    names
+        .iter()
+        .enumerate()
+        .map(|(at, name)| if is_repeated(name) { format!("{name}{at}") } else { name.clone() })
+        .collect()
 }
 
 fn names(schema: &Schema) -> Vec<String> {

@@ -64,8 +64,7 @@ pub async fn seal(sealer: &Sealer<'_>, paths: &[PathBuf], options: &CsvOptions) 
         .map(|ddl| types::stored(&types::parse_schema(ddl)?))
         .transpose()?;
     let layout = Layout::new(&paths[0], options, declared.as_ref(), sealer.draft.schema.as_ref())?;
-    let chunks =
-        || paths.iter().flat_map(|path| layout.place(Chunks::open(path, options)));
+    let chunks = || paths.iter().flat_map(|path| layout.place(Chunks::open(path, options)));
     let write = async |parser: &Arc<Parser>| {
         let piece = |placed: Result<Placed>| {
             let (parser, placed) = (parser.clone(), placed?);

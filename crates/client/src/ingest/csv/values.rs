@@ -44,7 +44,10 @@ impl Kind {
             | (Self::Int | Self::Long, wider @ (Self::Long | Self::Identifier | Self::Double)) => {
                 wider
             }
-            (Self::Int | Self::Long | Self::Decimal(_), wider @ (Self::Decimal(_) | Self::Double)) => wider,
+            (
+                Self::Int | Self::Long | Self::Decimal(_),
+                wider @ (Self::Decimal(_) | Self::Double),
+            ) => wider,
             (Self::Date, Self::Timestamp) => Self::Timestamp,
             (narrower, wider) if narrower == wider => wider,
             _ => Self::Text,
@@ -76,7 +79,11 @@ impl Rules {
 
     /// The option by which a user names the text that means NULL.
     pub fn null_option(&self) -> &str {
-        if self.spark { "nullValue. Turning bad values into NULL is not supported" } else { "--null" }
+        if self.spark {
+            "nullValue. Turning bad values into NULL is not supported"
+        } else {
+            "--null"
+        }
     }
 
     /// NULL in a column of any type.
@@ -97,7 +104,11 @@ impl Rules {
             Some(number) if i32::try_from(number).is_ok() => Kind::Int,
             Some(_) if self.double(text).is_some() => Kind::Long,
             Some(_) => Kind::Identifier,
-            None if self.spark && let Some(digits) = whole_digits(text) => Kind::Decimal(digits),
+            None if self.spark
+                && let Some(digits) = whole_digits(text) =>
+            {
+                Kind::Decimal(digits)
+            }
             None if self.double(text).is_some() => Kind::Double,
             None if self.date(text).is_some() => Kind::Date,
             None if self.timestamp(text).is_some() => Kind::Timestamp,
