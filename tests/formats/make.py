@@ -1,4 +1,4 @@
-"""Writes a fixture in today's formats: `python -m tests.formats.make FOLDER`. Never redo an old one."""
+"""`python -m tests.formats.make FOLDER` writes a fixture. An old one is never made again."""
 
 import json
 import shutil

@@ -31,13 +31,15 @@ pub fn binary<T: ArrowNativeType>(
 }
 
 #[inline]
-fn collect<T>(answers: impl Iterator<Item = (T, bool)>) -> (Vec<T>, bool) {
-    let mut any = false;
-    let values = answers.map(|(value, doubt)| {
+fn collect<T: ArrowNativeType>(
+    answers: impl ExactSizeIterator<Item = (T, bool)>,
+) -> (Vec<T>, bool) {
+    let (mut values, mut any) = (vec![T::default(); answers.len()], false);
+    for (slot, (value, doubt)) in values.iter_mut().zip(answers) {
+        *slot = value;
         any |= doubt;
-        value
-    });
-    (values.collect(), any)
+    }
+    (values, any)
 }
 
 fn nulls(array: &dyn Array, rows: usize) -> Option<NullBuffer> {
