@@ -33,7 +33,7 @@ impl Interrupt {
         }
     }
 
-    pub(crate) async fn or<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn or<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut raised = self.0.subscribe();
         tokio::select! {
             biased;

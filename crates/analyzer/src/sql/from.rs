@@ -144,7 +144,7 @@ impl Scope<'_> {
             None => return Ok(String::new()),
             Some(TableVersion::VersionAsOf(version)) => ('v', node(version)?),
             Some(TableVersion::TimestampAsOf(time) | TableVersion::ForSystemTimeAsOf(time)) => {
-                ('t', Node::call("unix_micros", [node(time)?]))
+                ('t', Node::call("unix_micros", [Node::call("timestamp", [node(time)?])]))
             }
             Some(other) => unsupported!("{other}"),
         };

@@ -27,11 +27,11 @@ pub struct Pins {
 /// Names the one manifest that is a table's current version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
-    table: String,
+    pub table: String,
     pub version: u64,
-    manifest: String,
-    size: u64,
-    digest: String,
+    pub manifest: String,
+    pub size: u64,
+    pub digest: String,
     /// The first version that has not been vacuumed.
     pub oldest: u64,
     /// How many secrets the home had when it wrote this pin's head to the store; 0 if it has not.
