@@ -25,21 +25,33 @@ class AttestationError(DavyError):
     """An enclave did not prove an identity that the policy accepts."""
 
 class CsvOptions:
-    """How to read CSV. With `schema` (DDL) and `header=None`, a first row is skipped if it
-    holds the columns' names. `spark_rules` infers types as Spark does (007 is the number 7).
+    """How to read files; what is None is found from their contents, as docs/files.md describes.
+
+    With `schema` (DDL) and `header=None`, a first row is skipped if it holds the columns' names.
+    `spark_rules` finds nothing, and infers types as Spark does (007 is the number 7).
     With `backslashes`, a quote within quotes follows a backslash instead of being doubled."""
 
     def __init__(
         self,
         *,
+        format: str | None = None,
         schema: str | None = None,
         header: bool | None = None,
         infer: bool = True,
-        separator: str = ",",
+        separator: str | None = None,
         null: str | None = None,
         spark_rules: bool = False,
         backslashes: bool = False,
+        encoding: str | None = None,
+        decimal_comma: bool | None = None,
+        dates: str | None = None,
+        skip: int | None = None,
+        keep_totals: bool | None = None,
+        sheet: str | None = None,
+        records: str | None = None,
     ) -> None: ...
+    def take_notices(self) -> list[str]:
+        """The choices that were made in reading with these options, for the user to check."""
 
 class Table:
     """One version of a sealed table."""
@@ -101,7 +113,7 @@ class Session:
     def seal(
         self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions
     ) -> Table:
-        """Seal CSV (plain or gzip) or Parquet files, told apart by their first bytes."""
+        """Seal files, folders, globs or `-` (standard input), in any format that Davy reads."""
 
     def read_csv(self, paths: Sequence[str], csv: CsvOptions) -> Frame:
         """Seal files into a temporary table."""
@@ -262,8 +274,13 @@ class Rows:
     def cells(self) -> list[list[str | None]]:
         """Each row's values as Spark shows them."""
 
-    def write(self, format: Literal["table", "csv", "json"], path: str | None) -> None:
-        """Write to standard output, or to a file that appears only once it is complete."""
+    def write(
+        self, format: Literal["table", "csv", "spreadsheet", "json", "parquet"], path: str | None
+    ) -> None:
+        """Write to standard output, or to a file that appears only once it is complete.
+
+        `spreadsheet` is CSV in which no value is a formula.
+        """
 
 def parse_schema(ddl: str) -> pa.Schema:
     """The Arrow schema for Spark DDL such as `id INT, cost DECIMAL(10,2)`."""

@@ -17,7 +17,7 @@ pub mod types;
 
 pub use catalog::{Mode, Table};
 pub use error::{Error, Result};
-pub use ingest::{CsvOptions, Format};
+pub use ingest::{CsvOptions, Dates, Format, Notices};
 pub use interrupt::Interrupt;
 pub use output::Rows;
 pub use run::{Binaries, Progress, Report, Settings};

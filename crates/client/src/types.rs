@@ -10,6 +10,11 @@ use davy_functions::Type;
 use crate::error::refuse;
 use crate::{Error, Result};
 
+/// A struct counts as one column for each value in it.
+pub const MAX_COLUMNS: usize = 10_000;
+/// The levels of arrays and structs in one column. A map counts as two.
+pub const MAX_NESTING: usize = 24;
+
 pub fn timestamp() -> DataType {
     Type::Timestamp.arrow()
 }
@@ -17,7 +22,7 @@ pub fn timestamp() -> DataType {
 /// The schema under which rows of `schema` are stored and scanned. Every column may hold NULL.
 pub fn stored(schema: &Schema) -> Result<SchemaRef> {
     let mut names = HashSet::new();
-    let mut fields = Vec::new();
+    let (mut fields, mut columns) = (Vec::new(), 0);
     for field in schema.fields() {
         let name = field.name();
         if !names.insert(name.to_lowercase()) {
@@ -26,6 +31,14 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
         let Some(of) = Type::of(field.data_type()) else {
             refuse!("the type of the column {name}, {}, is not supported", field.data_type())
         };
+        let (width, depth) = extent(&of);
+        columns += width;
+        if depth > MAX_NESTING {
+            refuse!("the column {name} is nested deeper than the limit of {MAX_NESTING} levels");
+        }
+        if columns > MAX_COLUMNS {
+            refuse!("there are more columns than the limit of {MAX_COLUMNS}");
+        }
         fields.push(like(field, of.arrow()));
     }
     if fields.is_empty() {
@@ -60,6 +73,18 @@ pub fn parse_schema(ddl: &str) -> Result<Schema> {
     })?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
+}
+
+/// How many columns of plain values hold a type, and how deeply it is nested.
+fn extent(of: &Type) -> (usize, usize) {
+    let (inner, levels) = match of {
+        Type::Array(element) => (vec![&**element], 1),
+        Type::Map(key, value) => (vec![&**key, &**value], 2),
+        Type::Struct(members) => (members.iter().map(|member| &member.of).collect(), 1),
+        _ => return (1, 0),
+    };
+    let add = |(width, depth): (usize, usize), (more, below)| (width + more, depth.max(below + levels));
+    inner.into_iter().map(extent).fold((0, levels), add)
 }
 
 /// Of a field's metadata, only an interval's units are kept.

@@ -3,6 +3,7 @@
 mod error;
 mod expr;
 mod frame;
+mod options;
 mod rows;
 mod session;
 mod worker;
@@ -24,9 +25,11 @@ mod native {
     #[pymodule_export]
     use super::frame::Frame;
     #[pymodule_export]
+    use super::options::CsvOptions;
+    #[pymodule_export]
     use super::rows::Rows;
     #[pymodule_export]
-    use super::session::{CsvOptions, Session, Table};
+    use super::session::{Session, Table};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

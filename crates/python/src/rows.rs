@@ -32,12 +32,14 @@ impl Rows {
         let style = match format {
             "table" => Style::Table,
             "csv" => Style::Csv,
+            "spreadsheet" => Style::Spreadsheet,
+            "parquet" => Style::Parquet,
             "json" => Style::Json,
             _ => return Err(PyValueError::new_err(format!("unknown format {format}"))),
         };
         py.detach(|| match path {
             Some(path) => self.0.write_file(style, &path).map_err(to_python),
-            None => self.0.write(style, io::stdout().lock()).map_err(|error| match error.kind() {
+            None => self.0.print(style, io::stdout().lock()).map_err(|error| match error.kind() {
                 ErrorKind::BrokenPipe => error.into(),
                 _ => StoreError::new_err(format!("cannot write the result: {error}")),
             }),

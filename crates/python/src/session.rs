@@ -10,16 +10,13 @@ use davy_client::{self as client, Binaries, Format, Mode, Progress, Settings, ty
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::QueryError;
 use crate::expr::Expr;
 use crate::frame::Frame;
+use crate::options::CsvOptions;
 use crate::worker::Worker;
 
 #[pyclass(frozen, module = "davy._native")]
 pub struct Session(Arc<Worker>);
-
-#[pyclass(frozen, module = "davy._native")]
-pub struct CsvOptions(client::CsvOptions);
 
 #[pyclass(frozen, get_all, module = "davy._native")]
 pub struct Table {
@@ -124,9 +121,9 @@ impl Session {
     }
 
     fn read_parquet(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Frame> {
-        let options = CsvOptions::new(None, None, true, ",", None, false, false)?;
+        let options = client::CsvOptions { spark_rules: true, ..Default::default() };
         self.frame(py, async |session| {
-            session.read_files(&paths, Format::Parquet, &options.0).await
+            session.read_files(&paths, Format::Parquet, &options).await
         })
     }
 
@@ -178,28 +175,6 @@ impl Session {
         query: impl AsyncFnOnce(&mut client::Session) -> client::Result<Relation> + Send,
     ) -> PyResult<Frame> {
         Ok(Frame::new(&self.0, self.0.call(py, query)?))
-    }
-}
-
-#[pymethods]
-impl CsvOptions {
-    #[new]
-    #[pyo3(signature = (*, schema=None, header=None, infer=true, separator=",", null=None, spark_rules=false, backslashes=false))]
-    fn new(
-        schema: Option<String>,
-        header: Option<bool>,
-        infer: bool,
-        separator: &str,
-        null: Option<String>,
-        spark_rules: bool,
-        backslashes: bool,
-    ) -> PyResult<Self> {
-        let &[separator] = separator.as_bytes() else {
-            return Err(QueryError::new_err(
-                "not supported: a separator that is not one ASCII character",
-            ));
-        };
-        Ok(Self(client::CsvOptions { schema, header, infer, separator, null, spark_rules, backslashes }))
     }
 }
 

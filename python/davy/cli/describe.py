@@ -4,6 +4,7 @@ import click
 
 from davy._native import Table
 from davy.cli import options
+from davy.cli.terminal import harmless
 
 
 @click.command("describe")
@@ -22,4 +23,4 @@ def summary(table: Table) -> str:
     counts = ", ".join(f"{n:,} {unit}{'' if n == 1 else 's'}" for unit, n in sizes.items())
     width = max((len(name) for name, _ in table.columns), default=0)
     columns = [f"  {name:{width}}  {type_}" for name, type_ in table.columns]
-    return "\n".join([f"{table.name}, version {table.version}: {counts}", *columns])
+    return harmless("\n".join([f"{table.name}, version {table.version}: {counts}", *columns]))

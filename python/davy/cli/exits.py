@@ -9,6 +9,7 @@ from types import FrameType
 import click
 
 from davy._native import AttestationError, DavyError, IntegrityError
+from davy.cli.terminal import harmless
 from davy.settings import SettingError
 
 FAILED = 1
@@ -37,7 +38,7 @@ def status_of(command: Callable[[], object]) -> int:
     except BaseException as error:  # A panic in Rust is not an `Exception`.
         status, message = _explain(error)
         _discard_output()
-        click.echo(f"Error: {message}", err=True)
+        click.echo(f"Error: {harmless(message)}", err=True)
         return status
     return 0
 

@@ -17,7 +17,7 @@ from davy.cli import options
 from davy.cli.progress import stage_bars
 from davy.settings import Settings
 
-Format = Literal["table", "csv", "json"]
+Format = Literal["table", "csv", "spreadsheet", "json", "parquet"]
 
 SIMULATION_NOTICE = "The enclave is simulated: it hides nothing from its machine's administrator."
 

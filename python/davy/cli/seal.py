@@ -1,12 +1,13 @@
 """`davy seal`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
 from davy._native import CsvOptions
 from davy.cli import options
 from davy.cli.describe import summary
+from davy.cli.terminal import harmless
 
 
 @click.command("seal")
@@ -22,20 +23,56 @@ from davy.cli.describe import summary
 @click.option(
     "--schema",
     metavar="DDL",
-    help="The CSV columns, as in 'id INT, cost DECIMAL(10,2)'. A header row is still skipped. "
+    help="The columns, as in 'id INT, cost DECIMAL(10,2)'. A header row is still skipped. "
     "[default: names from the header, types from the values]",
 )
-@click.option("--null", metavar="TEXT", help="The text that stands for a missing CSV value.")
+@click.option("--null", metavar="TEXT", help="The text that stands for a missing value.")
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "arrow"]),
+    help="What the files are, whatever their names.",
+)
+@click.option("--separator", metavar="CHAR", help="What separates fields, such as ';' or 'tab'.")
+@click.option("--encoding", metavar="NAME", help="The text's encoding, such as windows-1251.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
+@click.option(
+    "--dates", metavar="ORDER", help="How dates are written: dmy, mdy or a pattern like %d/%m/%y."
+)
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option(
+    "--skip", metavar="N", type=click.IntRange(0, 1 << 20), help="The lines above the table."
+)
+@click.option(
+    "--totals", type=click.Choice(["keep", "drop"]), help="What to do with a last row of totals."
+)
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+@click.option("--records", metavar="KEY", help="The member of a JSON object that holds the rows.")
 @options.location
 def command(
     files: tuple[str, ...],
     table: str,
     mode: Literal["error", "append", "overwrite"],
-    schema: str | None,
-    null: str | None,
+    separator: str | None,
+    decimal: str | None,
+    totals: str | None,
+    **as_given: Any,
 ) -> None:
-    """Encrypt CSV (plain or gzip) or Parquet files into a table in the store."""
-    csv = CsvOptions(schema=schema, header=True if schema is None else None, null=null)
+    """Encrypt files into a table in the store, and show the columns that were found.
+
+    Each FILE is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzip, or a folder or
+    a glob of them, or - for standard input. The options that describe the files are needed only
+    where a file leaves a doubt, and the refusal then names one.
+    """
+    if separator in ("tab", r"\t") or (separator is None and as_given["format"] == "tsv"):
+        separator = "\t"
+    reading = CsvOptions(
+        separator=separator,
+        decimal_comma=None if decimal is None else decimal == "comma",
+        keep_totals=None if totals is None else totals == "keep",
+        **as_given,
+    )
     with options.session() as session:
-        sealed = session.seal(list(files), table, mode, csv)
+        sealed = session.seal(list(files), table, mode, reading)
     click.echo(f"Sealed {summary(sealed)}", err=True)
+    for notice in reading.take_notices():
+        click.echo(f"Note: {harmless(notice)}", err=True)

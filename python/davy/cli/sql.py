@@ -10,7 +10,7 @@ import click
 from davy.cli import options, prompt
 from davy.cli.progress import stage_bars
 
-_FORMAT_BY_SUFFIX: dict[str, prompt.Format] = {".csv": "csv", ".json": "json"}
+_FORMAT_BY_SUFFIX: dict[str, prompt.Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
 
 # A statement such as DROP TABLE starts no enclave. Its report must still replace an older one.
 _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
@@ -21,8 +21,14 @@ _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
 @click.option(
     "--format",
     "format_",
-    type=click.Choice(["table", "csv", "json"]),
+    type=click.Choice(["table", "csv", "json", "parquet"]),
     help="How to write the rows. [default: as the name of --output ends, or else table]",
+)
+@click.option(
+    "--escape-formulas",
+    is_flag=True,
+    help="Write CSV that is safe to open in a spreadsheet: text that starts like a formula gets "
+    "an apostrophe before it.",
 )
 @click.option("--output", metavar="FILE", help="Write the rows to FILE, once they are complete.")
 @click.option("--report", metavar="FILE", help="Write what ran, where and at what cost, as JSON.")
@@ -32,6 +38,7 @@ def command(
     query: str | None,
     file: str | None,
     format_: prompt.Format | None,
+    escape_formulas: bool,
     output: str | None,
     report: str | None,
 ) -> None:
@@ -39,10 +46,13 @@ def command(
 
     With no QUERY and no FILE, prompt for statements, or read them from standard input.
     """
+    format_ = _format(format_, escape_formulas, output)
     if query is None and file is None:
         if output is not None or report is not None:
             raise click.UsageError("--output and --report need a QUERY or -f FILE.")
-        prompt.run(format_ or "table")
+        if format_ == "parquet":
+            raise click.UsageError("--format parquet needs a QUERY or -f FILE.")
+        prompt.run(format_)
         return
     text = options.query_text(query, file)
     for path in (output, report):
@@ -60,10 +70,20 @@ def command(
     if rows is not None:
         # The session is closed, so a reader that has seen enough may simply end this process.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        suffix = os.path.splitext(output or "")[1].lower()
-        rows.write(format_ or _FORMAT_BY_SUFFIX.get(suffix, "table"), output)
+        rows.write(format_, output)
     if sys.stderr.isatty() and json.loads(job)["platform"] == "simulated":
         click.secho(prompt.SIMULATION_NOTICE, dim=True, err=True)
+
+
+def _format(
+    given: prompt.Format | None, escape_formulas: bool, output: str | None
+) -> prompt.Format:
+    chosen = given or _FORMAT_BY_SUFFIX.get(os.path.splitext(output or "")[1].lower())
+    if not escape_formulas:
+        return chosen or "table"
+    if chosen not in (None, "csv"):
+        raise click.UsageError("--escape-formulas is for --format csv.")
+    return "spreadsheet"
 
 
 def _check_writable(path: str) -> None:

@@ -1,5 +1,7 @@
 //! Fits rows to a table's schema, by name and without changing a value.
 
+use std::collections::HashMap;
+
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
@@ -15,14 +17,18 @@ pub struct Conform {
 
 /// Finds each column of `table` among `names`, whatever their case, and leaves none of them out.
 pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
-    let mut sources = Vec::new();
+    let places: HashMap<_, _> = names.iter().enumerate().rev().map(|(at, name)| (name.to_lowercase(), at)).collect();
+    let (mut sources, mut used) = (Vec::new(), vec![false; names.len()]);
     for field in table.fields() {
-        match names.iter().position(|name| name.to_lowercase() == field.name().to_lowercase()) {
-            Some(at) => sources.push(at),
+        match places.get(&field.name().to_lowercase()) {
+            Some(&at) => {
+                sources.push(at);
+                used[at] = true;
+            }
             None => refuse!("the table's column {} is missing", field.name()),
         }
     }
-    if let Some(extra) = (0..names.len()).find(|at| !sources.contains(at)) {
+    if let Some(extra) = used.iter().position(|used| !used) {
         refuse!("the table has no column {}", names[extra]);
     }
     Ok(sources)
@@ -60,13 +66,7 @@ fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         return Ok(column.clone());
     }
     let strict = CastOptions { safe: false, ..CastOptions::default() };
-    let may_round = from.is_numeric()
-        || matches!(
-            from,
-            DataType::Timestamp(TimeUnit::Nanosecond, _)
-                | DataType::Time64(_)
-                | DataType::Duration(_)
-        );
+    let may_round = from.is_numeric() || has_finer_units(from);
     match cast_with_options(column, to, &strict) {
         Ok(cast)
             if !may_round
@@ -79,5 +79,16 @@ fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
             field.name(),
             types::name(to)
         ),
+    }
+}
+
+/// Whether a type, or one inside it, counts time more finely than a table does.
+fn has_finer_units(of: &DataType) -> bool {
+    use DataType::*;
+    match of {
+        Timestamp(TimeUnit::Nanosecond, _) | Duration(TimeUnit::Nanosecond) | Date64 => true,
+        List(inner) | LargeList(inner) | FixedSizeList(inner, _) | Map(inner, _) => has_finer_units(inner.data_type()),
+        Struct(members) => members.iter().any(|member| has_finer_units(member.data_type())),
+        _ => false,
     }
 }

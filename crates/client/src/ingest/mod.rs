@@ -1,12 +1,19 @@
-//! Plain files in, sealed files out. Nothing in between touches a disk.
+//! Plain files in, sealed files out. No plaintext touches a disk in between.
 
+mod charset;
+mod columnar;
 mod conform;
+mod contents;
 mod csv;
-mod parquet;
+mod json;
+mod limits;
+mod options;
+mod paths;
+mod source;
+mod values;
+mod xlsx;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
@@ -17,17 +24,12 @@ use futures::{Stream, StreamExt, stream};
 
 use self::conform::Conform;
 pub use self::conform::by_name;
-pub use self::csv::CsvOptions;
+pub use self::options::{CsvOptions, Dates, Format, Notices};
+use self::source::Source;
 use crate::catalog::Draft;
 use crate::error::refuse;
 use crate::storage::{Direct, verdict};
-use crate::{Error, Interrupt, Result, types};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Csv,
-    Parquet,
-}
+use crate::{Interrupt, Result, types};
 
 pub type Written = (SchemaRef, Vec<FileEntry>);
 
@@ -39,34 +41,39 @@ pub struct Sealer<'a> {
 }
 
 impl Sealer<'_> {
-    /// Without a `format`, the files' first bytes decide.
+    /// With a `format`, each path is one file of it. Without, a path may also be a folder, a glob
+    /// or `-` for standard input, and the options or the files themselves give the format.
     pub async fn files(
         &self,
         paths: &[PathBuf],
         format: Option<Format>,
         options: &CsvOptions,
     ) -> Result<Written> {
-        let found = paths.iter().map(|path| sniff(path)).collect::<Result<Vec<_>>>()?;
-        let Some(format) = format.or(found.first().copied()) else {
-            refuse!("there is no file to read")
-        };
-        if let Some((path, _)) = paths.iter().zip(found).find(|(_, found)| *found != format) {
-            return Err(Error::unreadable(path, format_args!("it is not {format}")));
+        let paths = if format.is_some() { paths.to_vec() } else { paths::expand(paths, &options.notices)? };
+        let (mut sources, mut shared) = (Vec::new(), None);
+        for path in &paths {
+            let source = self.interrupt.or(Source::new(path)).await?;
+            let (source, found) = identify(source, format, options)?;
+            match *shared.get_or_insert(found) {
+                first if first == found => {}
+                Format::Json | Format::JsonLines if matches!(found, Format::Json | Format::JsonLines) => {}
+                first => return Err(source.error(format_args!("it is {found}, but the files before it are {first}; seal it with --mode append"))),
+            }
+            sources.push(source);
         }
-        match format {
-            Format::Csv => csv::seal(self, paths, options).await,
-            Format::Parquet => parquet::seal(self, paths, options).await,
+        match shared {
+            None => refuse!("there is no file to read"),
+            Some(Format::Csv | Format::Xlsx) => csv::seal(self, &sources, options).await,
+            Some(Format::Json | Format::JsonLines) => json::seal(self, &sources, options).await,
+            Some(Format::Parquet) => columnar::seal(self, &sources, options, columnar::parquet).await,
+            Some(Format::Arrow) => columnar::seal(self, &sources, options, columnar::arrow).await,
         }
     }
 
     pub async fn batches(&self, schema: &Schema, batches: Vec<RecordBatch>) -> Result<Written> {
         let stored = self.draft.schema.clone().map_or_else(|| types::stored(schema), Ok)?;
         let conform = Conform::new(schema, &stored)?;
-        let slices = batches.into_iter().flat_map(|batch| {
-            let rows = batch.num_rows();
-            (0..rows).step_by(BATCH_ROWS).map(move |at| batch.slice(at, BATCH_ROWS.min(rows - at)))
-        });
-        self.rows(stored, slices.map(|batch| conform.batch(&batch))).await
+        self.rows(stored, batches.into_iter().flat_map(slices).map(|batch| conform.batch(&batch))).await
     }
 
     async fn rows(
@@ -98,35 +105,22 @@ impl Sealer<'_> {
 
 const BATCH_ROWS: usize = 8192;
 
-impl std::fmt::Display for Format {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Csv => "CSV",
-            Self::Parquet => "Parquet",
-        })
+/// A source and its format. A workbook gives way to its sheet, as CSV.
+fn identify(source: Source, expected: Option<Format>, options: &CsvOptions) -> Result<(Source, Format)> {
+    let found = options.format.map_or_else(|| source.format(options), Ok)?;
+    match (expected, found) {
+        (Some(Format::Csv), Format::Json | Format::JsonLines) => Ok((source, Format::Csv)),
+        (Some(expected), _) if expected != found => Err(source.error(format_args!("it is not {expected}"))),
+        (_, Format::Xlsx) => Ok((xlsx::as_csv(&source, options)?, Format::Csv)),
+        _ => Ok((source, found)),
     }
 }
 
-fn sniff(path: &Path) -> Result<Format> {
-    let named_parquet =
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet"));
-    Ok(if named_parquet || first_bytes(path)?.starts_with(b"PAR1") {
-        Format::Parquet
-    } else {
-        Format::Csv
-    })
+fn declared(options: &CsvOptions) -> Result<Option<SchemaRef>> {
+    options.schema.as_deref().map(|ddl| types::stored(&types::parse_schema(ddl)?)).transpose()
 }
 
-fn first_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let file = open(path)?;
-    if !file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-        return Err(Error::unreadable(path, "it is not a regular file"));
-    }
-    file.take(4).read_to_end(&mut bytes).map_err(|cause| Error::unreadable(path, cause))?;
-    Ok(bytes)
-}
-
-fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|cause| Error::unreadable(path, cause))
+fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(BATCH_ROWS).map(move |at| batch.slice(at, BATCH_ROWS.min(rows - at)))
 }

@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
 use davy_functions::{Member, Style, Type, text};
 
+use super::table::is_control;
 use crate::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
@@ -21,7 +22,7 @@ fn object<W: Write>(to: &mut W, members: &[Member], columns: &[ArrayRef], row: u
 }
 
 fn member<W: Write>(to: &mut W, name: &str, values: &ArrayRef, of: &Type, row: usize) -> io::Result<()> {
-    serde_json::to_writer(&mut *to, name)?;
+    string(to, name)?;
     to.write_all(b": ")?;
     value(to, values, of, row)
 }
@@ -52,8 +53,18 @@ fn value<W: Write>(to: &mut W, array: &ArrayRef, of: &Type, row: usize) -> io::R
             list(to, "{", ", ", "}", 0..entries.len(), |to, at| member(to, &key(at), entries.column(1), value, at))
         }
         Type::Struct(members) => object(to, members, array.as_struct().columns(), row),
-        _ => Ok(serde_json::to_writer(to, &shown())?),
+        _ => string(to, &shown()),
     }
+}
+
+/// Escapes the control characters that JSON would let pass, too.
+fn string(to: &mut impl Write, text: &str) -> io::Result<()> {
+    if !text.contains(is_control) {
+        return Ok(serde_json::to_writer(to, text)?);
+    }
+    serde_json::to_string(text)?.chars().try_for_each(|c| {
+        if is_control(c) { write!(to, "\\u{:04x}", u32::from(c)) } else { write!(to, "{c}") }
+    })
 }
 
 fn list<W: Write, T>(

@@ -1,11 +1,14 @@
 //! Results, as Arrow and as text.
 
+mod csv;
 mod json;
+mod parquet;
 mod table;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
+use ::csv::QuoteStyle;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_functions::{Member, conform, text};
@@ -24,7 +27,10 @@ pub struct Rows {
 pub enum Style {
     Table,
     Csv,
+    /// CSV in which no value is a formula.
+    Spreadsheet,
     Json,
+    Parquet,
 }
 
 impl Rows {
@@ -38,15 +44,9 @@ impl Rows {
 
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
-        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
-        let schema = SchemaRef::new(Schema::new(fields.collect::<Fields>()));
-        let export = |batch: &RecordBatch| {
-            let columns = batch.columns().iter().zip(schema.fields()).map(|(values, field)| conform(values, field.data_type()));
-            let columns = columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
-            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
-        };
-        Ok((self.batches.iter().map(export).collect::<Result<_>>()?, schema))
+        let schema = self.exported_schema();
+        let batches = self.batches.iter().map(|batch| export(batch, &schema)).collect::<Result<_>>()?;
+        Ok((batches, schema))
     }
 
     /// Each row's values as Spark shows them.
@@ -63,22 +63,23 @@ impl Rows {
         match style {
             Style::Table => table::write(self, &mut to)?,
             Style::Json => json::write(self, &mut to)?,
-            Style::Csv => {
-                let mut csv = csv::Writer::from_writer(&mut to);
-                let failed = |error: csv::Error| match error.into_kind() {
-                    csv::ErrorKind::Io(error) => error,
-                    other => io::Error::other(format!("{other:?}")),
-                };
-                csv.write_record(self.columns.iter().map(|column| &column.name))
-                    .map_err(failed)?;
-                for row in self.cells() {
-                    csv.write_record(row.into_iter().map(Option::unwrap_or_default))
-                        .map_err(failed)?;
-                }
-                csv.flush()?;
-            }
+            Style::Csv => csv::write(self, &mut to, QuoteStyle::Necessary, |text| text)?,
+            Style::Spreadsheet => csv::write(self, &mut to, QuoteStyle::NonNumeric, csv::inert)?,
+            Style::Parquet => parquet::write(self, &mut to)?,
         }
         to.flush()
+    }
+
+    /// Writes to a stream. If that is a terminal, no control character in the rows reaches it.
+    pub fn print(&self, style: Style, to: impl Write + IsTerminal) -> io::Result<()> {
+        let harmless = |text: String| table::harmless(&text);
+        match style {
+            _ if !to.is_terminal() => self.write(style, to),
+            Style::Table | Style::Json => self.write(style, to),
+            Style::Csv => csv::write(self, to, QuoteStyle::Necessary, harmless),
+            Style::Spreadsheet => csv::write(self, to, QuoteStyle::NonNumeric, |text| harmless(csv::inert(text))),
+            Style::Parquet => Err(io::Error::other("Parquet is not for a terminal; give --output")),
+        }
     }
 
     /// The file appears only once it is complete, and only its user can read it.
@@ -86,7 +87,7 @@ impl Rows {
         let write = || {
             // A device or a pipe is to be written to, not replaced.
             if path.metadata().is_ok_and(|found| !found.is_file()) {
-                return self.write(style, std::fs::File::create(path)?);
+                return self.print(style, std::fs::File::create(path)?);
             }
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
@@ -95,4 +96,16 @@ impl Rows {
         };
         write().map_err(|cause| Error::unwritable(path, cause))
     }
+
+    fn exported_schema(&self) -> SchemaRef {
+        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+        SchemaRef::new(Schema::new(fields.collect::<Fields>()))
+    }
+}
+
+fn export(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().zip(schema.fields()).map(|(values, field)| conform(values, field.data_type()));
+    let columns = columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
 }

@@ -1,51 +1,60 @@
 //! Cuts a CSV file between rows, so that its chunks can be parsed side by side.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use csv::{ErrorKind, ReaderBuilder, StringRecord};
-use flate2::read::MultiGzDecoder;
 
-use super::CsvOptions;
 use super::backslash::Backslashes;
-use crate::ingest::{first_bytes, open};
+use super::dialect::Dialect;
+use super::padding::Unpadded;
+use super::scan::{Scan, is_line_end, lines, scan};
+use super::totals;
+use crate::ingest::charset::{Charset, NOT_UTF8};
+use crate::ingest::limits::{LONG_ROW, MAX_ROW_LEN};
+use crate::ingest::source::Source;
+use crate::ingest::CsvOptions;
 use crate::{Error, Result};
 
 const CHUNK_LEN: usize = 12 << 20;
-const MAX_ROW_LEN: usize = 64 << 20;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Whole rows of one file.
 pub struct Chunk {
     pub path: Arc<Path>,
-    separator: u8,
+    pub separator: u8,
+    /// Whether to pass over rows with no values, and empty fields after the last column.
+    tidy: bool,
     first_line: usize,
     text: Vec<u8>,
     /// Where the rows start: after the header, if it has been taken.
     start: usize,
 }
 
-pub struct Chunks {
+pub struct Chunks<'a> {
     path: Arc<Path>,
+    options: &'a CsvOptions,
     separator: u8,
     /// `None` once the file has ended or failed.
     file: Option<Box<dyn Read>>,
+    charset: Charset,
     rest: Vec<u8>,
     line: usize,
 }
 
-impl Chunks {
-    pub fn open(path: &Path, options: &CsvOptions) -> Result<Self> {
-        let separator = options.separator;
-        let mut file: Box<dyn Read> = match first_bytes(path)?[..] {
-            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(open(path)?)),
-            _ => Box::new(open(path)?),
-        };
+impl<'a> Chunks<'a> {
+    /// Starts below any title.
+    pub fn open(source: &Source, options: &'a CsvOptions) -> Result<Self> {
+        let Dialect { separator, padded, start, line } = Dialect::of(source, options)?;
+        let (mut file, charset) = source.text(options)?;
+        io::copy(&mut file.by_ref().take(start as u64), &mut io::sink()).map_err(|cause| source.error(cause))?;
         if options.backslashes {
             file = Box::new(Backslashes::new(file, separator));
         }
-        Ok(Self { path: path.into(), separator, file: Some(file), rest: Vec::new(), line: 1 })
+        if padded {
+            file = Box::new(Unpadded::new(file, separator));
+        }
+        Ok(Self { path: source.path.clone(), options, separator, file: Some(file), charset, rest: Vec::new(), line })
     }
 
     fn read(&mut self, mut file: Box<dyn Read>) -> Result<Chunk> {
@@ -54,9 +63,6 @@ impl Chunks {
             text.reserve_exact(CHUNK_LEN);
             let read = file.by_ref().take(CHUNK_LEN as u64).read_to_end(&mut text);
             let ended = read.map_err(|cause| Error::unreadable(&self.path, cause))? < CHUNK_LEN;
-            if self.line == 1 && text.starts_with(BOM) {
-                text.drain(..BOM.len());
-            }
             match (scan(&text, self.separator), ended) {
                 (Scan { open_quote: Some(at), .. }, true) => {
                     return Err(self.error(&text[..at], "a quote is never closed"));
@@ -67,17 +73,41 @@ impl Chunks {
                     break end;
                 }
                 _ if text.len() > MAX_ROW_LEN => {
-                    return Err(
-                        self.error(&[], "the row is longer than 64 MB; is a quote not closed?")
-                    );
+                    return Err(self.error(&[], &format!("{LONG_ROW}; is a quote not closed?")));
                 }
                 _ => {}
             }
         };
         self.rest = text.split_off(end);
-        let first_line = self.line;
+        self.mend(&mut text)?;
+        let (first_line, tidy) = (self.line, !self.options.spark_rules);
         self.line += lines(&text);
-        Ok(Chunk { path: self.path.clone(), separator: self.separator, first_line, text, start: 0 })
+        Ok(Chunk { path: self.path.clone(), separator: self.separator, tidy, first_line, text, start: 0 })
+    }
+
+    /// Makes the text UTF-8, and deals with a row of totals at the end of the file.
+    fn mend(&mut self, text: &mut Vec<u8>) -> Result<()> {
+        self.charset.mend(text).map_err(|(at, cause)| self.error(&text[..at], &cause))?;
+        let notice = |what: &str| self.options.notices.add(format!("{}: {what}", self.path.display()));
+        if self.charset == Charset::Western {
+            notice("read as Windows-1252; if its accents are wrong, give --encoding");
+        }
+        if self.file.is_some() || self.options.spark_rules {
+            return Ok(());
+        }
+        let is_row = |at: &usize| *at > 0 && scan(&text[..*at], self.separator).open_quote.is_none();
+        match (totals::find(text, self.separator).filter(is_row), self.options.keep_totals) {
+            (None, _) | (_, Some(true)) => {}
+            (Some(at), Some(false)) => {
+                notice("left out the row of totals");
+                text.truncate(at);
+            }
+            (Some(at), None) => {
+                let cause = "the last row looks like totals; give --totals drop or --totals keep";
+                return Err(self.error(&text[..at], cause));
+            }
+        }
+        Ok(())
     }
 
     fn error(&self, before: &[u8], cause: &str) -> Error {
@@ -85,7 +115,7 @@ impl Chunks {
     }
 }
 
-impl Iterator for Chunks {
+impl Iterator for Chunks<'_> {
     type Item = Result<Chunk>;
 
     fn next(&mut self) -> Option<Result<Chunk>> {
@@ -119,7 +149,14 @@ impl Chunk {
             if !reader.read_record(&mut row).map_err(|cause| self.error(at, describe(&cause)))? {
                 break;
             }
-            if row.len() != width {
+            if self.tidy && is_blank(&row, width) {
+                continue;
+            }
+            if row.as_slice().len() > MAX_ROW_LEN {
+                return Err(self.error(at, LONG_ROW.to_owned()));
+            }
+            let only_spare = || row.iter().skip(width).all(|field| field.trim().is_empty());
+            if row.len() != width && !(self.tidy && row.len() > width && only_spare()) {
                 return Err(
                     self.error(at, format!("the row has {} fields, not {width}", row.len()))
                 );
@@ -127,6 +164,12 @@ impl Chunk {
             visit(&row).map_err(|cause| self.error(at, cause.to_string()))?;
         }
         Ok(())
+    }
+
+    /// The file and the line of a row that [`each_row`](Self::each_row) gave.
+    pub fn place(&self, row: &StringRecord) -> String {
+        let at = row.position().map_or(0, |position| position.byte() as usize);
+        format!("{}, line {}", self.path.display(), self.line(at))
     }
 
     fn reader(&self) -> csv::Reader<&[u8]> {
@@ -138,59 +181,26 @@ impl Chunk {
     }
 
     /// `at` is where the row before ended, so blank lines may still lie ahead.
-    fn error(&self, at: usize, cause: String) -> Error {
+    fn line(&self, at: usize) -> usize {
         let at = self.start + at;
         let blank = self.text[at..].iter().take_while(|byte| is_line_end(**byte)).count();
-        let line = self.first_line + lines(&self.text[..at + blank]);
-        Error::unreadable(&self.path, format_args!("line {line}: {cause}"))
+        self.first_line + lines(&self.text[..at + blank])
+    }
+
+    fn error(&self, at: usize, cause: String) -> Error {
+        Error::unreadable(&self.path, format_args!("line {}: {cause}", self.line(at)))
     }
 }
 
-#[derive(Debug, PartialEq)]
-struct Scan {
-    /// Just after the last line break that is not within quotes.
-    last_row_end: Option<usize>,
-    open_quote: Option<usize>,
-}
-
-/// Follows quoting as the parser will: a quote opens only at the start of a field, and within
-/// quotes two of them stand for one.
-fn scan(text: &[u8], separator: u8) -> Scan {
-    let row_end = |from: usize, to: usize| {
-        memchr::memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1)
-    };
-    let mut found = Scan { last_row_end: None, open_quote: None };
-    let (mut unquoted_from, mut last_open) = (0, 0);
-    for at in memchr::memchr_iter(b'"', text) {
-        if found.open_quote.take().is_some() {
-            unquoted_from = at + 1;
-        } else if at > 0 && at == unquoted_from {
-            found.open_quote = Some(last_open);
-        } else if at == 0 || text[at - 1] == separator || is_line_end(text[at - 1]) {
-            found = Scan {
-                last_row_end: row_end(unquoted_from, at).or(found.last_row_end),
-                open_quote: Some(at),
-            };
-            last_open = at;
-        }
-    }
-    if found.open_quote.is_none() {
-        found.last_row_end = row_end(unquoted_from, text.len()).or(found.last_row_end);
-    }
-    found
-}
-
-fn is_line_end(byte: u8) -> bool {
-    byte == b'\n' || byte == b'\r'
-}
-
-fn lines(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
+/// In a file of one column, `""` is how a NULL is written.
+fn is_blank(row: &StringRecord, width: usize) -> bool {
+    let text = row.as_slice();
+    text.bytes().all(|byte| byte.is_ascii_whitespace()) && !(width == 1 && row.len() == 1 && text.is_empty())
 }
 
 fn describe(error: &csv::Error) -> String {
     match error.kind() {
-        ErrorKind::Utf8 { .. } => "the text is not UTF-8; save the file as UTF-8".to_owned(),
+        ErrorKind::Utf8 { .. } => NOT_UTF8.to_owned(),
         _ => error.to_string(),
     }
 }

@@ -1,48 +1,60 @@
-//! Which row is a header, and which field is which column.
+//! Whether the first row is a header, and which field is which column.
 
-use std::path::Path;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use csv::StringRecord;
 
 use super::chunks::{Chunk, Chunks};
-use super::columns::Column;
-use super::values::Rules;
-use super::{CsvOptions, Placed};
-use crate::ingest::by_name;
-use crate::{Error, Result};
+use super::{Placed, SAMPLE_ROWS};
+use crate::error::refuse;
+use crate::ingest::source::Source;
+use crate::ingest::values::{Column, Rules};
+use crate::ingest::{CsvOptions, by_name};
+use crate::{Error, Result, types};
 
 pub struct Layout<'a> {
     options: &'a CsvOptions,
+    /// The columns of a file that has no header, or whose header is replaced.
     declared: Option<&'a SchemaRef>,
     /// The table's columns.
     pub names: Vec<String>,
 }
 
+/// Where the table's columns are in the rows of one file.
+pub struct Places {
+    pub width: usize,
+    /// For each column, the field that holds it.
+    pub fields: Vec<usize>,
+    /// The fields that have neither a name nor, so far, a value.
+    spare: Vec<usize>,
+}
+
 impl<'a> Layout<'a> {
     /// `declared` describes the files; `table` is the table that they are added to.
     pub fn new(
-        first: &Path,
+        first: &Source,
         options: &'a CsvOptions,
         declared: Option<&'a SchemaRef>,
-        table: Option<&SchemaRef>,
+        table: Option<&'a SchemaRef>,
     ) -> Result<Self> {
-        let mut layout = Self { options, declared, names: Vec::new() };
+        let positional = table.filter(|_| options.header == Some(false));
+        let mut layout = Self { options, declared: declared.or(positional), names: Vec::new() };
         layout.names = match table.or(declared) {
             Some(schema) => names(schema),
             None => {
-                let chunk = Chunks::open(first, options)?.next().transpose()?;
-                let row = chunk.map(|chunk| chunk.first_row()).transpose()?.flatten();
-                let (row, _) = row.ok_or_else(|| Error::unreadable(first, "it is empty"))?;
-                layout.read_names(&row).0
+                let mut chunk = Chunks::open(first, options)?.next().transpose()?;
+                let found = chunk.as_mut().map(|chunk| layout.fields(chunk)).transpose()?.flatten();
+                found.ok_or_else(|| first.error("it is empty"))?.into_iter().flatten().collect()
             }
         };
+        types::stored(&untyped(&layout.names)).map_err(|cause| first.error(cause))?;
         Ok(layout)
     }
 
     /// Takes the header off a file's chunks, and pairs each with the places of the table's columns.
-    pub fn place(&self, chunks: Result<Chunks>) -> impl Iterator<Item = Result<Placed>> {
+    pub fn place(&self, chunks: Result<Chunks<'a>>) -> impl Iterator<Item = Result<Placed>> {
         let (chunks, failure) =
             chunks.map_or_else(|error| (None, Some(Err(error))), |chunks| (Some(chunks), None));
         let mut places = None;
@@ -58,48 +70,63 @@ impl<'a> Layout<'a> {
         })
     }
 
-    fn take_header(&self, chunk: &mut Chunk) -> Result<Option<Arc<[usize]>>> {
+    fn take_header(&self, chunk: &mut Chunk) -> Result<Option<Arc<Places>>> {
+        let Some(names) = self.fields(chunk)? else {
+            self.options.notices.add(format!("{}: it is empty", chunk.path.display()));
+            return Ok(None);
+        };
+        // Spark matches the columns of several files by position.
+        if self.options.spark_rules {
+            let width = self.names.len();
+            return Ok(Some(Arc::new(Places { width, fields: (0..width).collect(), spare: vec![] })));
+        }
+        let (named, spare): (Vec<_>, Vec<_>) = (0..names.len()).partition(|at| names[*at].is_some());
+        let given = respelled(names.iter().flatten(), &self.names);
+        let found = by_name(&given, &untyped(&self.names)).map_err(|cause| Error::unreadable(&chunk.path, cause))?;
+        let fields = found.into_iter().map(|at| named[at]).collect();
+        Ok(Some(Arc::new(Places { width: names.len(), fields, spare })))
+    }
+
+    /// Takes any header off a file's first chunk, and names each field that is not spare.
+    fn fields(&self, chunk: &mut Chunk) -> Result<Option<Vec<Option<String>>>> {
         let Some((row, next)) = chunk.first_row()? else { return Ok(None) };
         let (names, is_header) = self.read_names(&row);
         if is_header {
             chunk.skip_to(next);
         }
-        // Spark matches the columns of several files by position.
-        if self.options.spark_rules {
-            return Ok(Some((0..self.names.len()).collect()));
+        let is_unnamed = |(at, name): (usize, &String)| *name == unnamed(at) && !self.names.contains(name);
+        let mut spare: Vec<_> = names.iter().enumerate().map(is_unnamed).collect();
+        if self.options.spark_rules || !is_header {
+            spare.fill(false);
         }
-        let table = Schema::new(
-            self.names
-                .iter()
-                .map(|name| Field::new(name, DataType::Null, true))
-                .collect::<Fields>(),
-        );
-        let places = by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &table);
-        Ok(Some(places.map_err(|cause| Error::unreadable(&chunk.path, cause))?.into()))
+        if spare.contains(&true) {
+            chunk.each_row(names.len(), SAMPLE_ROWS, |row| {
+                spare.iter_mut().zip(row).for_each(|(spare, text)| *spare &= text.trim().is_empty());
+                Ok(())
+            })?;
+        }
+        Ok(Some(names.into_iter().zip(spare).map(|(name, spare)| (!spare).then_some(name)).collect()))
     }
 
     /// The names of a file's fields, and whether its first row is a header.
     fn read_names(&self, row: &StringRecord) -> (Vec<String>, bool) {
-        let name = |(at, text): (usize, &str)| match if self.options.spark_rules {
-            text
-        } else {
-            text.trim()
-        } {
-            "" => format!("_c{at}"),
-            text => text.to_owned(),
+        let name = |(at, text): (usize, &str)| match text {
+            "" => unnamed(at),
+            _ if self.options.spark_rules => text.to_owned(),
+            _ if text.trim().is_empty() => unnamed(at),
+            _ => text.trim().replace("\r\n", " ").replace(['\r', '\n'], " "),
         };
         let written: Vec<_> = row.iter().enumerate().map(name).collect();
+        let is_named_by = |schema: &Schema| {
+            let filled = written.iter().zip(row).filter(|(_, text)| !text.trim().is_empty());
+            by_name(&respelled(filled.map(|(name, _)| name), &names(schema)), schema).is_ok()
+        };
         match (self.declared, self.options.header) {
-            (None, Some(false)) => ((0..row.len()).map(|at| name((at, ""))).collect(), false),
+            (None, Some(false)) => ((0..row.len()).map(unnamed).collect(), false),
             (None, _) if self.options.spark_rules => (numbered(&written), true),
             (None, _) => (written, true),
+            (Some(schema), None | Some(true)) if !self.options.spark_rules && is_named_by(schema) => (written, true),
             (Some(schema), Some(header)) => (names(schema), header),
-            (Some(schema), None)
-                if by_name(&written.iter().map(String::as_str).collect::<Vec<_>>(), schema)
-                    .is_ok() =>
-            {
-                (written, true)
-            }
             (Some(schema), None) => (names(schema), self.is_other_header(row, schema)),
         }
     }
@@ -108,6 +135,7 @@ impl<'a> Layout<'a> {
     /// evidence than one bad value, which is an error and not a reason to drop a row.
     fn is_other_header(&self, row: &StringRecord, schema: &Schema) -> bool {
         let rules = Rules::new(self.options, false);
+        let conventions = [false, true].map(|european| rules.assuming(european));
         let columns = || schema.fields().iter().zip(row);
         let mut typed = columns().filter(|(field, _)| !field.data_type().is_string());
         let named = columns()
@@ -119,17 +147,49 @@ impl<'a> Layout<'a> {
             && evidence >= 2
             && typed.all(|(field, text)| {
                 is_word(text)
-                    && Column::new(field).is_ok_and(|mut column| !column.push(text, &rules))
+                    && Column::new(field).is_ok_and(|mut column| !conventions.iter().any(|rules| column.push(text, rules)))
             })
     }
 }
 
+impl Places {
+    pub fn check_spare(&self, row: &StringRecord) -> Result<()> {
+        match self.spare.iter().find(|at| !row[**at].trim().is_empty()) {
+            Some(at) => refuse!("field {} has a value, but no name; name it in the header", at + 1),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The names as the table spells them: `Body Mass` stands for `body_mass` if nothing else does.
+fn respelled<'a>(given: impl Iterator<Item = &'a String>, table: &'a [String]) -> Vec<&'a str> {
+    let key = |name: &str| name.to_lowercase().replace(char::is_whitespace, "_");
+    let mut known = HashMap::new();
+    for name in table {
+        known.entry(key(name)).and_modify(|only| *only = None).or_insert(Some(name));
+    }
+    given.map(|name| known.get(&key(name)).copied().flatten().unwrap_or(name).as_str()).collect()
+}
+
 /// Spark tells namesakes apart by their places.
 fn numbered(names: &[String]) -> Vec<String> {
-    let is_repeated = |name: &str| names.iter().filter(|other| other.to_lowercase() == name.to_lowercase()).count() > 1;
-    names.iter().enumerate().map(|(at, name)| if is_repeated(name) { format!("{name}{at}") } else { name.clone() }).collect()
+    let mut counts = HashMap::<_, usize>::new();
+    names.iter().for_each(|name| *counts.entry(name.to_lowercase()).or_default() += 1);
+    let distinct = |(at, name): (usize, &String)| match counts[&name.to_lowercase()] {
+        1 => name.clone(),
+        _ => format!("{name}{at}"),
+    };
+    names.iter().enumerate().map(distinct).collect()
+}
+
+fn unnamed(at: usize) -> String {
+    format!("_c{at}")
 }
 
 fn names(schema: &Schema) -> Vec<String> {
     schema.fields().iter().map(|field| field.name().clone()).collect()
+}
+
+fn untyped(names: &[String]) -> Schema {
+    Schema::new(names.iter().map(|name| Field::new(name, DataType::Null, true)).collect::<Fields>())
 }

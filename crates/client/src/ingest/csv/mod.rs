@@ -1,15 +1,17 @@
 //! Sealing CSV files.
 //!
-//! Types are guessed from the start of the first file. If a later value does not fit the guess, all
-//! the files are read for their types and sealed again, so the outcome is always that of a full pass.
+//! Types are guessed from the start of the first file. If that leaves a doubt, or a later value does
+//! not fit the guess, all the files are read for their types and sealed again.
 
 mod backslash;
 mod chunks;
-mod columns;
+mod dialect;
 mod header;
-mod values;
+mod padding;
+mod scan;
+mod title;
+mod totals;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -19,104 +21,106 @@ use davy_operators::table::Piece;
 use futures::stream;
 
 use self::chunks::{Chunk, Chunks};
-use self::columns::Column;
-use self::header::Layout;
-use self::values::{Kind, Rules};
-use super::{BATCH_ROWS, Sealer, Written};
-use crate::error::refuse;
+use self::header::{Layout, Places};
+use super::source::Source;
+use super::values::{Choice, Column, Kind, Rules, Survey};
+use super::{BATCH_ROWS, CsvOptions, Sealer, Written};
 use crate::{Result, types};
 
 const SAMPLE_ROWS: usize = 10_000;
 
-#[derive(Debug, Clone)]
-pub struct CsvOptions {
-    /// The columns' names and types, as DDL.
-    pub schema: Option<String>,
-    /// By default there is a header, unless a schema is given and the first row is data.
-    pub header: Option<bool>,
-    /// Without this or a schema, every column is a string.
-    pub infer: bool,
-    pub separator: u8,
-    /// Whether a quote within quotes has a backslash before it, and is not doubled.
-    pub backslashes: bool,
-    /// The text that means NULL, besides the empty field.
-    pub null: Option<String>,
-    /// Read values as `spark.read` does, rather than as people mean them.
-    pub spark_rules: bool,
-}
-
 /// Turns chunks into batches.
 struct Parser {
     schema: SchemaRef,
-    rules: Rules,
+    choices: Vec<Choice>,
     /// The columns that were guessed to hold no value at all.
     empty: Vec<bool>,
     misfit: AtomicBool,
 }
 
-/// A chunk, and for each column of the table the field of its rows that holds it.
-type Placed = (Chunk, Arc<[usize]>);
+type Placed = (Chunk, Arc<Places>);
 
-pub async fn seal(sealer: &Sealer<'_>, paths: &[PathBuf], options: &CsvOptions) -> Result<Written> {
-    let declared = options
-        .schema
-        .as_deref()
-        .map(|ddl| types::stored(&types::parse_schema(ddl)?))
-        .transpose()?;
-    let layout = Layout::new(&paths[0], options, declared.as_ref(), sealer.draft.schema.as_ref())?;
-    let chunks =
-        || paths.iter().flat_map(|path| layout.place(Chunks::open(path, options)));
-    let write = async |parser: &Arc<Parser>| {
-        let piece = |placed: Result<Placed>| {
-            let (parser, placed) = (parser.clone(), placed?);
-            Ok(Piece::new(move || Ok(parser.parse(&placed)?)))
-        };
-        sealer.pieces(parser.schema.clone(), stream::iter(chunks().map(piece))).await
-    };
+pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions) -> Result<Written> {
+    let (declared, table) = (super::declared(options)?, sealer.draft.schema.as_ref());
+    let layout = Layout::new(&sources[0], options, declared.as_ref(), table)?;
+    let (names, known) = (&layout.names, table.or(declared.as_ref()));
+    let chunks = || sources.iter().flat_map(|source| layout.place(Chunks::open(source, options)));
 
-    if let Some(schema) = sealer.draft.schema.clone().or(declared.clone()) {
-        let (empty, rules) = (vec![false; schema.fields().len()], Rules::new(options, false));
-        return write(&Arc::new(Parser { schema, rules, empty, misfit: false.into() })).await;
-    }
-    let rules = Rules::new(options, true);
-    let mut kinds = vec![if options.infer { Kind::Empty } else { Kind::Text }; layout.names.len()];
+    let mut survey = new_survey(names, known, options);
     if let Some(first) = chunks().next() {
-        survey(&first?, &rules, &mut kinds, SAMPLE_ROWS)?;
+        observe(&first?, &mut survey, SAMPLE_ROWS)?;
     }
-    let guess = Parser::inferred(&layout.names, &kinds, &rules)?;
-    let outcome = write(&guess).await;
-    if !guess.misfit.load(Relaxed) {
-        return outcome;
+    let mut failed = None;
+    if let Ok(choices) = survey.choose() {
+        let guess = Parser::new(names, known, choices)?;
+        let outcome = write(sealer, &guess, chunks()).await;
+        if !guess.misfit.load(Relaxed) {
+            return outcome.inspect(|_| tell(&survey, known, options));
+        }
+        sealer.store.remove_folder(&sealer.draft.folder).await?;
+        failed = Some((guess, outcome));
     }
 
-    sealer.store.remove_folder(&sealer.draft.folder).await?;
+    let mut survey = new_survey(names, known, options);
     for placed in chunks() {
-        sealer.interrupt.or(async { survey(&placed?, &rules, &mut kinds, usize::MAX) }).await?;
+        sealer.interrupt.or(async { observe(&placed?, &mut survey, usize::MAX) }).await?;
     }
-    write(&Parser::inferred(&layout.names, &kinds, &rules)?).await
+    let parser = Parser::new(names, known, survey.choose()?)?;
+    match failed {
+        Some((guess, Err(error))) if guess.reads_like(&parser) => Err(error),
+        _ => write(sealer, &parser, chunks()).await.inspect(|_| tell(&survey, known, options)),
+    }
 }
 
-fn survey((chunk, fields): &Placed, rules: &Rules, kinds: &mut [Kind], rows: usize) -> Result<()> {
-    chunk.each_row(fields.len(), rows, |row| {
-        for (kind, field) in
-            kinds.iter_mut().zip(fields.iter()).filter(|(kind, _)| **kind != Kind::Text)
-        {
-            *kind = kind.join(rules.kind(&row[*field]));
+async fn write(sealer: &Sealer<'_>, parser: &Arc<Parser>, chunks: impl Iterator<Item = Result<Placed>>) -> Result<Written> {
+    let piece = |placed: Result<Placed>| {
+        let (parser, placed) = (parser.clone(), placed?);
+        Ok(Piece::new(move || Ok(parser.parse(&placed)?)))
+    };
+    sealer.pieces(parser.schema.clone(), stream::iter(chunks.map(piece))).await
+}
+
+/// Where the types are `known`, it still has to find how numbers and dates are written.
+fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &CsvOptions) -> Survey {
+    let mut survey = Survey::new(&Rules::new(options, known.is_none()));
+    for (at, name) in names.iter().enumerate() {
+        let is_text = |schema: &SchemaRef| options.spark_rules || schema.field(at).data_type().is_string();
+        survey.add(name, known.map_or(!options.infer, is_text));
+    }
+    survey
+}
+
+fn observe((chunk, places): &Placed, survey: &mut Survey, rows: usize) -> Result<()> {
+    survey.separator = chunk.separator;
+    chunk.each_row(places.width, rows, |row| {
+        for (column, field) in places.fields.iter().enumerate() {
+            survey.observe(column, &row[*field], false, || chunk.place(row));
         }
         Ok(())
     })
 }
 
+fn tell(survey: &Survey, known: Option<&SchemaRef>, options: &CsvOptions) {
+    if known.is_none() {
+        survey.tell(&options.notices);
+    }
+}
+
 impl Parser {
-    fn inferred(names: &[String], kinds: &[Kind], rules: &Rules) -> Result<Arc<Self>> {
-        let field = |(name, kind): (&String, &Kind)| Field::new(name, kind.data_type(), true);
-        let schema =
-            types::stored(&Schema::new(names.iter().zip(kinds).map(field).collect::<Fields>()))?;
-        let empty = kinds.iter().map(|kind| *kind == Kind::Empty).collect();
-        Ok(Arc::new(Self { schema, rules: rules.clone(), empty, misfit: false.into() }))
+    fn new(names: &[String], known: Option<&SchemaRef>, choices: Vec<Choice>) -> Result<Arc<Self>> {
+        let field = |(name, choice): (&String, &Choice)| Field::new(name, choice.kind.data_type(), true);
+        let inferred = || types::stored(&Schema::new(names.iter().zip(&choices).map(field).collect::<Fields>()));
+        let schema = known.cloned().map_or_else(inferred, Ok)?;
+        let empty = choices.iter().map(|choice| known.is_none() && choice.kind == Kind::Empty).collect();
+        Ok(Arc::new(Self { schema, choices, empty, misfit: false.into() }))
     }
 
-    fn parse(&self, (chunk, fields): &Placed) -> Result<Vec<RecordBatch>> {
+    fn reads_like(&self, other: &Self) -> bool {
+        let same_rules = self.choices.iter().zip(&other.choices).all(|(a, b)| a.rules == b.rules);
+        same_rules && self.schema == other.schema && self.empty == other.empty
+    }
+
+    fn parse(&self, (chunk, places): &Placed) -> Result<Vec<RecordBatch>> {
         let mut columns = self
             .schema
             .fields()
@@ -130,14 +134,14 @@ impl Parser {
                 columns.iter_mut().map(Column::finish).collect(),
             )
         };
-        chunk.each_row(fields.len(), usize::MAX, |row| {
-            for (at, (column, field)) in columns.iter_mut().zip(fields.iter()).enumerate() {
+        chunk.each_row(places.width, usize::MAX, |row| {
+            places.check_spare(row)?;
+            let readers = columns.iter_mut().zip(&self.choices).zip(&places.fields);
+            for (at, ((column, Choice { rules, .. }), field)) in readers.enumerate() {
                 let text = &row[*field];
-                if self.empty[at] && !self.rules.is_missing(text) || !column.push(text, &self.rules) {
+                if self.empty[at] && !rules.is_missing(text) || !column.push(text, rules) {
                     self.misfit.store(true, Relaxed);
-                    let column = self.schema.field(at);
-                    let shown: String = text.chars().take(40).collect();
-                    refuse!("{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {}", column.name(), types::name(column.data_type()), self.rules.null_option());
+                    return Err(rules.misfit(text, self.schema.field(at)));
                 }
             }
             rows += 1;

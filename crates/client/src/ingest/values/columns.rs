@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, BooleanBuilder, PrimitiveBuilder, StringViewBuilder
 use arrow::compute::kernels::cast_utils::parse_decimal;
 use arrow::datatypes::*;
 
-use super::values::Rules;
+use super::Rules;
 use crate::error::refuse;
 use crate::ingest::BATCH_ROWS;
 use crate::{Result, types};
@@ -16,6 +16,7 @@ pub struct Column(Box<dyn Builder>);
 trait Builder {
     /// Returns whether the text was a value of the column's type, or NULL.
     fn push(&mut self, text: &str, rules: &Rules) -> bool;
+    fn push_null(&mut self);
     fn finish(&mut self) -> ArrayRef;
 }
 
@@ -40,25 +41,27 @@ impl Column {
                 parsed::<Int32Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
             }
             DataType::Int64 => parsed::<Int64Type>(of, Rules::integer),
-            DataType::Float32 => parsed::<Float32Type>(of, |rules, text| {
-                rules.double(text).and(text.trim_ascii().parse().ok())
-            }),
+            DataType::Float32 => parsed::<Float32Type>(of, Rules::float),
             DataType::Float64 => parsed::<Float64Type>(of, Rules::double),
             DataType::Date32 => parsed::<Date32Type>(of, Rules::date),
             DataType::Timestamp(..) => parsed::<TimestampMicrosecondType>(of, Rules::timestamp),
             DataType::Decimal128(precision, scale) => {
-                parsed::<Decimal128Type>(of, move |_, text| {
-                    decimal(text.trim_ascii(), precision, scale)
+                parsed::<Decimal128Type>(of, move |rules, text| {
+                    rules.number(text.trim_ascii(), |text| decimal(text, precision, scale))
                 })
             }
             _ => {
-                refuse!("CSV cannot hold the column {}, which is {}", field.name(), types::name(of))
+                refuse!("the column {} is {}, which cannot be read from this format; use Parquet", field.name(), types::name(of))
             }
         }))
     }
 
     pub fn push(&mut self, text: &str, rules: &Rules) -> bool {
         self.0.push(text, rules)
+    }
+
+    pub fn push_null(&mut self) {
+        self.0.push_null();
     }
 
     pub fn finish(&mut self) -> ArrayRef {
@@ -79,7 +82,8 @@ fn parsed<T: ArrowPrimitiveType>(
 /// Refuses digits that the scale has no room for: sealing must not change a value.
 fn decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
-    let exact = fraction.len() <= scale as usize && !text.contains(['e', 'E']);
+    let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+    let exact = has_digit && fraction.len() <= scale as usize && !text.contains(['e', 'E']);
     parse_decimal::<Decimal128Type>(text, precision, scale).ok().filter(|_| exact)
 }
 
@@ -88,6 +92,10 @@ impl<T: ArrowPrimitiveType, F: Fn(&Rules, &str) -> Option<T::Native>> Builder fo
         let value = if rules.is_null(text) { None } else { (self.parse)(rules, text) };
         self.values.append_option(value);
         value.is_some() || rules.is_missing(text)
+    }
+
+    fn push_null(&mut self) {
+        self.values.append_null();
     }
 
     fn finish(&mut self) -> ArrayRef {
@@ -102,6 +110,10 @@ impl Builder for BooleanBuilder {
         value.is_some() || rules.is_missing(text)
     }
 
+    fn push_null(&mut self) {
+        self.append_null();
+    }
+
     fn finish(&mut self) -> ArrayRef {
         Arc::new(Self::finish(self))
     }
@@ -111,6 +123,10 @@ impl Builder for StringViewBuilder {
     fn push(&mut self, text: &str, rules: &Rules) -> bool {
         self.append_option((!rules.is_null(text)).then_some(text));
         true
+    }
+
+    fn push_null(&mut self) {
+        self.append_null();
     }
 
     fn finish(&mut self) -> ArrayRef {

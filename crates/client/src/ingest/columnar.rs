@@ -1,0 +1,91 @@
+//! Sealing Parquet and Arrow files, which state their own types.
+
+use std::io::BufReader;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
+use arrow::ipc::reader::{FileReader, StreamReader};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::Type;
+use parquet::errors::ParquetError;
+
+use super::contents::Contents;
+use super::source::Source;
+use super::{BATCH_ROWS, Conform, CsvOptions, Sealer, Written, slices};
+use crate::{Result, types};
+
+type Batches = Box<dyn RecordBatchReader>;
+pub type Open = fn(&Source, &CsvOptions) -> Result<Batches>;
+
+pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions, open: Open) -> Result<Written> {
+    let schema = match sealer.draft.schema.clone().or(super::declared(options)?) {
+        Some(schema) => schema,
+        None => types::stored(&open(&sources[0], options)?.schema()).map_err(|cause| sources[0].error(cause))?,
+    };
+    let file = |source| -> Box<dyn Iterator<Item = _>> {
+        match open(source, options).and_then(|reader| batches(source, reader, &schema)) {
+            Ok(batches) => Box::new(batches),
+            Err(error) => Box::new([Err(error)].into_iter()),
+        }
+    };
+    sealer.rows(schema.clone(), sources.iter().flat_map(file)).await
+}
+
+pub fn parquet(source: &Source, options: &CsvOptions) -> Result<Batches> {
+    let file = source.contents()?;
+    let reader = metadata(&file, options.spark_rules).and_then(|metadata| {
+        ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(BATCH_ROWS).build()
+    });
+    Ok(Box::new(reader.map_err(|cause| source.error(cause))?))
+}
+
+/// Either of Arrow's IPC formats.
+pub fn arrow(source: &Source, _: &CsvOptions) -> Result<Batches> {
+    let (file, failed) = (BufReader::new(source.contents()?), |cause| source.error(cause));
+    Ok(match &source.head(4)?[..] {
+        b"ARRO" => Box::new(FileReader::try_new(file, None).map_err(failed)?),
+        [0xff, 0xff, 0xff, 0xff] => Box::new(StreamReader::try_new(file, None).map_err(failed)?),
+        _ => return Err(source.error("it is not Arrow")),
+    })
+}
+
+fn batches<'a>(
+    source: &'a Source,
+    reader: Batches,
+    schema: &SchemaRef,
+) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<'a>> {
+    let conform = Conform::new(&reader.schema(), schema).map_err(|cause| source.error(cause))?;
+    let short = reader.flat_map(|batch| match batch {
+        Ok(batch) => slices(batch).map(Ok).collect(),
+        Err(cause) => vec![Err(crate::Error::from(cause))],
+    });
+    Ok(short.map(move |batch| batch.and_then(|batch| conform.batch(&batch)).map_err(|cause| source.error(cause))))
+}
+
+/// Reads strings as views, which copies nothing, and Spark's INT96 as the instants that they are.
+/// Spark ignores the Arrow schema in a file, which alone tells a duration from a number.
+fn metadata(file: &Contents, as_spark: bool) -> Result<ArrowReaderMetadata, ParquetError> {
+    let found =
+        ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_skip_arrow_metadata(as_spark))?;
+    let columns =
+        found.schema().fields().iter().zip(found.parquet_schema().root_schema().get_fields());
+    let fields = columns.map(|(field, column)| {
+        let data_type = match field.data_type() {
+            DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+            DataType::Dictionary(_, values) if values.is_string() => DataType::Utf8View,
+            _ if column.is_primitive() && column.get_physical_type() == Type::INT96 => {
+                types::timestamp()
+            }
+            other => other.clone(),
+        };
+        field.as_ref().clone().with_data_type(data_type)
+    });
+    let schema = Arc::new(Schema::new(fields.collect::<Fields>()));
+    ArrowReaderMetadata::try_new(
+        found.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(schema),
+    )
+}

@@ -1,0 +1,23 @@
+//! Finds the row of totals that a spreadsheet may have below its data.
+
+use super::scan::is_line_end;
+
+const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
+/// How many lines above it are looked at for the same label.
+const NEIGHBOURS: usize = 1000;
+
+/// Where the last line that holds anything starts, if it alone is labelled as a total.
+pub fn find(text: &[u8], separator: u8) -> Option<usize> {
+    let is_filler = |byte: &u8| *byte == separator || *byte == b'"' || byte.is_ascii_whitespace();
+    let is_labelled = |line: &[u8]| {
+        let line = &line[line.iter().take_while(|byte| is_filler(byte)).count()..];
+        let mut parts = line.split(|byte| [separator, b'"', b':'].contains(byte));
+        let first = parts.next().unwrap_or_default().trim_ascii();
+        LABELS.iter().any(|label| first.eq_ignore_ascii_case(label.as_bytes()))
+            && parts.flatten().any(|byte| byte.is_ascii_digit())
+    };
+    let end = text.iter().rposition(|byte| !is_filler(byte))? + 1;
+    let mut lines = text[..end].rsplit(|byte| is_line_end(*byte));
+    let last = lines.next().filter(|line| is_labelled(line))?;
+    (!lines.take(NEIGHBOURS).any(is_labelled)).then_some(end - last.len())
+}

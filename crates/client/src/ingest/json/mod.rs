@@ -1,0 +1,54 @@
+//! Sealing JSON and JSON Lines: one pass finds the columns, and a second reads them.
+
+mod build;
+mod rows;
+mod shape;
+mod split;
+mod value;
+
+use std::sync::Arc;
+
+use arrow::datatypes::Schema;
+use davy_operators::table::Piece;
+use futures::stream;
+
+use self::build::Builder;
+use self::rows::{Chunk, chunks};
+use self::shape::{Members, Surveyor};
+use super::source::Source;
+use super::values::Rules;
+use super::{CsvOptions, Sealer, Written};
+use crate::{Result, types};
+
+/// The most rows in a chunk, and the most values, however many of them are left out of the file.
+const CHUNK_ROWS: usize = 128 << 10;
+const CHUNK_VALUES: usize = 4 << 20;
+
+pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions) -> Result<Written> {
+    let known = sealer.draft.schema.clone().or(super::declared(options)?);
+    let rules = Rules::new(options, known.is_none()).for_json();
+    let all = |rows| sources.iter().flat_map(move |source| chunks(source, options, rows));
+
+    let mut surveyor = Surveyor::new(&rules, known.is_some());
+    let mut columns = match &known {
+        Some(schema) => surveyor.declare_all(schema.fields(), ""),
+        None => Members::default(),
+    };
+    for chunk in all(CHUNK_ROWS) {
+        sealer.interrupt.or(async { surveyor.observe(&mut columns, &chunk?) }).await?;
+    }
+    let rows = (CHUNK_VALUES / surveyor.width.max(1)).min(CHUNK_ROWS);
+    let choices = surveyor.finish(&options.notices)?;
+    let schema = match known {
+        Some(schema) => schema,
+        None if columns.shapes.is_empty() => return Err(sources[0].error("it is empty")),
+        None => types::stored(&Schema::new(columns.fields(&choices)))?,
+    };
+
+    let builder = Arc::new(Builder { schema: schema.clone(), columns, choices, rules });
+    let piece = |chunk: Result<Chunk>| {
+        let (builder, chunk) = (builder.clone(), chunk?);
+        Ok(Piece::new(move || Ok(builder.batches(&chunk)?)))
+    };
+    sealer.pieces(schema, stream::iter(all(rows).map(piece))).await
+}

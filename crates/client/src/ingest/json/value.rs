@@ -1,0 +1,64 @@
+//! One level of a JSON value. Numbers keep their text, so that no digit is lost on the way.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::{Error, Result};
+
+pub enum Value<'a> {
+    Null,
+    /// A number or a Boolean.
+    Literal(&'a str),
+    String(Cow<'a, str>),
+    Array(Vec<&'a str>),
+    /// In order, and with any repeated keys.
+    Object(Vec<(Cow<'a, str>, &'a str)>),
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Entries;
+
+impl<'a> Value<'a> {
+    /// `text` is an object, or a part of one that this has given.
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let parse = || {
+            Ok(match text.as_bytes().first() {
+                Some(b'n') => Self::Null,
+                Some(b'"') => Self::String(serde_json::from_str::<Text>(text)?.0),
+                Some(b'[') => {
+                    let items = serde_json::from_str::<Vec<&RawValue>>(text)?;
+                    Self::Array(items.into_iter().map(RawValue::get).collect())
+                }
+                Some(b'{') => serde_json::Deserializer::from_str(text).deserialize_map(Entries)?,
+                _ => Self::Literal(text),
+            })
+        };
+        parse().map_err(|error: serde_json::Error| {
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            Error::Query(format!("it is not valid JSON: {cause}"))
+        })
+    }
+}
+
+impl<'a> Visitor<'a> for Entries {
+    type Value = Value<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Value<'a>, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((Text(key), value)) = map.next_entry::<Text, &RawValue>()? {
+            entries.push((key, value.get()));
+        }
+        Ok(Value::Object(entries))
+    }
+}

@@ -1,0 +1,131 @@
+//! What a caller may say about files, and what the readers say back.
+
+use std::str::FromStr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use encoding_rs::Encoding;
+
+use crate::error::refuse;
+use crate::{Error, Result};
+
+/// How to read files. Whatever is left out is found from their contents, or they are refused.
+#[derive(Debug, Clone, Default)]
+pub struct CsvOptions {
+    pub format: Option<Format>,
+    /// The columns' names and types, as DDL.
+    pub schema: Option<String>,
+    /// By default there is a header, unless a schema is given and the first row is data.
+    pub header: Option<bool>,
+    /// Without this or a schema, every column is a string.
+    pub infer: bool,
+    pub separator: Option<u8>,
+    /// Whether a quote within quotes has a backslash before it, and is not doubled.
+    pub backslashes: bool,
+    /// The text that means NULL, besides the empty field.
+    pub null: Option<String>,
+    /// Read values as `spark.read` does, rather than as people mean them.
+    pub spark_rules: bool,
+    /// A label of the WHATWG Encoding Standard. A byte order mark overrides it.
+    pub encoding: Option<String>,
+    pub decimal_comma: Option<bool>,
+    pub dates: Option<Dates>,
+    /// How many lines lie above the table.
+    pub skip: Option<usize>,
+    /// Whether a last row that is labelled as a total is data.
+    pub keep_totals: Option<bool>,
+    /// The sheet of a workbook that holds the rows.
+    pub sheet: Option<String>,
+    /// The member of a JSON document that holds the rows.
+    pub records: Option<String>,
+    pub notices: Notices,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    Json,
+    JsonLines,
+    Xlsx,
+    Parquet,
+    Arrow,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Dates {
+    DayFirst,
+    MonthFirst,
+    /// As for `strftime`.
+    Pattern(String),
+}
+
+/// The choices that the readers made and that the user should check, each told once.
+#[derive(Debug, Clone, Default)]
+pub struct Notices(Arc<Mutex<Vec<String>>>);
+
+impl CsvOptions {
+    pub(super) fn named_encoding(&self) -> Result<Option<&'static Encoding>> {
+        let Some(label) = &self.encoding else { return Ok(None) };
+        let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+        match find(label).or_else(|| find(&label.replace('-', ""))) {
+            None => refuse!("there is no encoding {label}; use a name such as windows-1251"),
+            found => Ok(found),
+        }
+    }
+}
+
+impl Notices {
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(super) fn add(&self, notice: String) {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !all.contains(&notice) {
+            all.push(notice);
+        }
+    }
+}
+
+/// From a format's name or a file's extension.
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name.to_lowercase().as_str() {
+            "csv" | "tsv" | "tab" | "psv" => Self::Csv,
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "xlsx" | "xlsm" => Self::Xlsx,
+            "parquet" | "pq" => Self::Parquet,
+            "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,
+            _ => refuse!("there is no format {name}"),
+        })
+    }
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Csv => "CSV",
+            Self::Json => "JSON",
+            Self::JsonLines => "JSON Lines",
+            Self::Xlsx => "xlsx",
+            Self::Parquet => "Parquet",
+            Self::Arrow => "Arrow",
+        })
+    }
+}
+
+impl FromStr for Dates {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_pattern = || chrono::format::StrftimeItems::new(text).parse().is_ok();
+        Ok(match text {
+            "dmy" => Self::DayFirst,
+            "mdy" => Self::MonthFirst,
+            _ if text.contains('%') && is_pattern() => Self::Pattern(text.to_owned()),
+            _ => refuse!("--dates takes dmy, mdy or a pattern such as %d/%m/%y, not {text}"),
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Dates and times as people write them.
+
+use arrow::compute::kernels::cast_utils::string_to_datetime;
+use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+
+const LONGEST: usize = 64;
+const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+
+/// `yyyy-mm-dd`.
+pub fn iso_date(text: &str) -> Option<NaiveDate> {
+    match text.as_bytes() {
+        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => {
+            NaiveDate::from_ymd_opt(number(&date[..4])? as i32, number(&date[5..7])?, number(&date[8..])?)
+        }
+        _ => None,
+    }
+}
+
+/// ISO 8601, in UTC unless it says otherwise.
+pub fn iso_instant(text: &str) -> Option<DateTime<Utc>> {
+    iso_date(text.get(..10)?)?;
+    string_to_datetime(&Utc, text).or_else(|_| string_to_datetime(&Utc, &format!("{text}:00"))).ok()
+}
+
+/// A date whose year has four digits. Without `day_first`, only one that needs no such choice.
+pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
+    if text.len() > LONGEST {
+        return None;
+    }
+    let mut parts = text.split(['/', '-', '.', ' ', ',']).filter(|part| !part.is_empty());
+    let [Some(a), Some(b), Some(c), None] = std::array::from_fn(|_| parts.next()) else { return None };
+    let named = |name: &str| {
+        let name = if name.eq_ignore_ascii_case("sept") { "sep" } else { name };
+        name.parse::<Month>().ok().map(|month| month.number_from_month())
+    };
+    match (named(a), named(b)) {
+        (Some(month), _) => return from_parts(c, month, b),
+        (_, Some(month)) => return from_parts(c, month, a).or_else(|| from_parts(a, month, c)),
+        _ => {}
+    }
+    let mark = ['/', '-', '.'].into_iter().find(|mark| text.split(*mark).eq([a, b, c]))?;
+    let read = |year, month: &str, day| from_parts(year, short(month)?, day);
+    match day_first {
+        // 2024.1.3 is more often a version.
+        _ if a.len() == 4 => read(a, b, c).filter(|_| mark != '.' || text.len() == 10),
+        _ if mark == '.' || short(a) == short(b) => read(c, b, a),
+        Some(true) => read(c, b, a),
+        Some(false) => read(c, a, b),
+        None => None,
+    }
+}
+
+/// Such a date, and perhaps a time on either clock, with a zone or in UTC.
+pub fn instant(text: &str, day_first: Option<bool>) -> Option<DateTime<Utc>> {
+    let Some(colon) = text.find(':') else {
+        return Some(date(text, day_first)?.and_time(NaiveTime::MIN).and_utc());
+    };
+    let (day, time) = text.split_at(text[..colon].rfind([' ', 'T'])?);
+    let (day, time) = (date(day, day_first)?, &time[1..]);
+    match CLOCKS.iter().find_map(|clock| NaiveTime::parse_from_str(time, clock).ok()) {
+        Some(time) => Some(day.and_time(time).and_utc()),
+        None => string_to_datetime(&Utc, &format!("{day} {time}")).ok(),
+    }
+}
+
+/// A pattern that also reads a time gives no date, as the time would be lost.
+pub fn patterned_date(text: &str, pattern: &str) -> Option<NaiveDate> {
+    let date = NaiveDate::parse_from_str(text, pattern).ok()?;
+    NaiveDateTime::parse_from_str(text, pattern).is_err().then_some(date)
+}
+
+pub fn patterned_instant(text: &str, pattern: &str) -> Option<DateTime<Utc>> {
+    let zoned = DateTime::parse_from_str(text, pattern).map(|instant| instant.to_utc());
+    let local = || NaiveDateTime::parse_from_str(text, pattern).ok();
+    let midnight = || Some(patterned_date(text, pattern)?.and_time(NaiveTime::MIN));
+    zoned.ok().or_else(|| Some(local().or_else(midnight)?.and_utc()))
+}
+
+/// Other years are more often part of a code. 9999 is what databases write for "never".
+fn from_parts(year: &str, month: u32, day: &str) -> Option<NaiveDate> {
+    let year = Some(year).filter(|year| year.len() == 4).and_then(|year| number(year.as_bytes()));
+    let year = year.filter(|year| matches!(year, 1500..=2500 | 9999))?;
+    NaiveDate::from_ymd_opt(year as i32, month, short(day)?)
+}
+
+fn short(digits: &str) -> Option<u32> {
+    if digits.len() <= 2 { number(digits.as_bytes()) } else { None }
+}
+
+fn number(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0, |sum, digit| Some(sum * 10 + char::from(*digit).to_digit(10)?))
+}

@@ -1,0 +1,239 @@
+//! What a field's text means.
+
+mod columns;
+mod dates;
+mod numbers;
+mod survey;
+
+use arrow::datatypes::{DataType, Date32Type, Field};
+
+pub use self::columns::Column;
+use self::numbers::{is_not_finite, is_too_long, looks_like_code, plain, whole_digits};
+pub use self::survey::{Choice, Survey};
+use super::{CsvOptions, Dates};
+use crate::{Error, types};
+
+/// How people write "no value" in a column of numbers or dates.
+const MISSING: &[&str] = &[
+    "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "NULL", "Null", "null", "None", "nan", "NaT", "\\N", "-", ".", "?",
+];
+
+/// The narrowest type that holds a value, or all the values of a column.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    #[default]
+    Empty,
+    Int,
+    Long,
+    /// A `bigint` that a double would round.
+    Identifier,
+    /// A whole number of this many digits, too long for a `bigint`. Only Spark's rules have it.
+    Decimal(u8),
+    Double,
+    Date,
+    Timestamp,
+    Boolean,
+    Text,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rules {
+    null: Option<String>,
+    spark: bool,
+    /// JSON has a `null` of its own, and one way to write a number.
+    json: bool,
+    /// Whether a number must not lose a leading zero or a digit. A declared type settles that.
+    keep_digits: bool,
+    /// While this or `dates` is open, only what means the same either way is a value.
+    comma: Option<bool>,
+    dates: Option<Dates>,
+}
+
+impl Kind {
+    pub fn join(self, other: Self) -> Self {
+        match (self.min(other), self.max(other)) {
+            (Self::Empty, wider)
+            | (Self::Int | Self::Long, wider @ (Self::Long | Self::Identifier | Self::Double)) => {
+                wider
+            }
+            (Self::Int | Self::Long | Self::Decimal(_), wider @ (Self::Decimal(_) | Self::Double)) => wider,
+            (Self::Date, Self::Timestamp) => Self::Timestamp,
+            (narrower, wider) if narrower == wider => wider,
+            _ => Self::Text,
+        }
+    }
+
+    pub fn is_number(self) -> bool {
+        (Self::Int..=Self::Double).contains(&self)
+    }
+
+    pub fn data_type(self) -> DataType {
+        match self {
+            Self::Int => DataType::Int32,
+            Self::Long | Self::Identifier => DataType::Int64,
+            Self::Decimal(digits) => DataType::Decimal128(digits, 0),
+            Self::Double => DataType::Float64,
+            Self::Date => DataType::Date32,
+            Self::Timestamp => types::timestamp(),
+            Self::Boolean => DataType::Boolean,
+            Self::Empty | Self::Text => DataType::Utf8View,
+        }
+    }
+}
+
+impl Rules {
+    pub fn new(options: &CsvOptions, inferred: bool) -> Self {
+        Self {
+            null: options.null.clone(),
+            spark: options.spark_rules,
+            json: false,
+            keep_digits: inferred && !options.spark_rules,
+            comma: options.decimal_comma,
+            dates: options.dates.clone(),
+        }
+    }
+
+    pub fn for_json(self) -> Self {
+        Self { json: true, ..self }
+    }
+
+    /// Settles what is open: as a decimal comma and the day first, or as a point and the month.
+    pub fn assuming(&self, european: bool) -> Self {
+        let order = if european { Dates::DayFirst } else { Dates::MonthFirst };
+        Self { comma: self.comma.or(Some(european)), dates: self.dates.clone().or(Some(order)), ..self.clone() }
+    }
+
+    /// The error for a value that its column's type does not have.
+    pub fn misfit(&self, text: &str, column: &Field) -> Error {
+        let shown: String = text.chars().take(40).collect();
+        let option = if self.spark { "nullValue. Turning bad values into NULL is not supported" } else { "--null" };
+        Error::Query(format!(
+            "{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {option}",
+            column.name(),
+            types::name(column.data_type())
+        ))
+    }
+
+    /// NULL in a column of any type.
+    pub fn is_null(&self, text: &str) -> bool {
+        text.is_empty() && !self.json || self.null.as_deref() == Some(text)
+    }
+
+    /// NULL in a column that is not text.
+    pub fn is_missing(&self, text: &str) -> bool {
+        let usual = || text.trim().is_empty() || self.null.is_none() && MISSING.contains(&text.trim());
+        self.is_null(text) || !self.spark && usual()
+    }
+
+    pub fn kind(&self, text: &str) -> Kind {
+        if self.is_missing(text) {
+            return Kind::Empty;
+        }
+        match self.integer(text) {
+            Some(number) if i32::try_from(number).is_ok() => Kind::Int,
+            Some(_) if self.double(text).is_some() => Kind::Long,
+            Some(_) => Kind::Identifier,
+            None if self.spark && let Some(digits) = whole_digits(text) => Kind::Decimal(digits),
+            None if self.double(text).is_some() => Kind::Double,
+            None if self.date(text).is_some() => Kind::Date,
+            None if self.timestamp(text).is_some() => Kind::Timestamp,
+            None if self.boolean(text).is_some() => Kind::Boolean,
+            None => Kind::Text,
+        }
+    }
+
+    fn is_inferring(&self) -> bool {
+        self.keep_digits
+    }
+
+    /// JSON can hold NaN and the infinities only as strings.
+    fn kind_of_string(&self, text: &str) -> Kind {
+        match self.kind(text) {
+            kind @ (Kind::Empty | Kind::Date | Kind::Timestamp) => kind,
+            Kind::Double if is_not_finite(text.trim_start_matches('-')) => Kind::Double,
+            _ => Kind::Text,
+        }
+    }
+
+    /// Gives `parse` the number as a program would write it.
+    fn number<T>(&self, text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        match self.comma {
+            _ if self.spark || self.json => parse(text),
+            Some(false) => parse(text).or_else(|| parse(&plain(text, false)?)),
+            _ if !text.contains(['.', ',']) => parse(text).or_else(|| parse(&plain(text, false)?)),
+            Some(true) => parse(&plain(text, true)?),
+            None => None,
+        }
+    }
+
+    fn integer(&self, text: &str) -> Option<i64> {
+        let text = self.trim(text);
+        if self.keep_digits && looks_like_code(text) {
+            return None;
+        }
+        // pandas writes 12.0 in a column of whole numbers that has gaps.
+        let is_declared = !self.keep_digits && !self.spark;
+        let whole = |text: &str| match text.split_once('.') {
+            Some((whole, zeros)) if is_declared && zeros.bytes().all(|byte| byte == b'0') => whole.parse().ok(),
+            _ => text.parse().ok(),
+        };
+        text.parse().ok().or_else(|| self.number(text, whole))
+    }
+
+    fn double(&self, text: &str) -> Option<f64> {
+        self.number(text.trim_ascii(), |text| self.plain_double(text))
+    }
+
+    fn float(&self, text: &str) -> Option<f32> {
+        self.number(text.trim_ascii(), |text| {
+            let (wide, narrow) = (self.plain_double(text)?, text.parse::<f32>().ok()?);
+            (self.spark || wide.is_finite() == narrow.is_finite()).then_some(narrow)
+        })
+    }
+
+    fn plain_double(&self, text: &str) -> Option<f64> {
+        let (digits, value) = (text.trim_start_matches(['+', '-']), text.parse::<f64>().ok()?);
+        if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+            return is_not_finite(digits).then_some(value);
+        }
+        let spoiled = self.keep_digits && (looks_like_code(text) || is_too_long(digits));
+        (!spoiled && (value.is_finite() || self.spark)).then_some(value)
+    }
+
+    /// As days since 1970.
+    fn date(&self, text: &str) -> Option<i32> {
+        let text = self.trim(text);
+        let date = match &self.dates {
+            _ if self.spark => dates::iso_date(text),
+            Some(Dates::Pattern(pattern)) => dates::patterned_date(text, pattern).or_else(|| dates::iso_date(text)),
+            _ => dates::iso_date(text).or_else(|| dates::date(text, self.day_first())),
+        };
+        date.map(Date32Type::from_naive_date)
+    }
+
+    /// As microseconds since 1970. Only Spark's rules drop finer digits.
+    fn timestamp(&self, text: &str) -> Option<i64> {
+        let text = self.trim(text);
+        let instant = match &self.dates {
+            _ if self.spark => dates::iso_instant(text),
+            Some(Dates::Pattern(pattern)) => dates::patterned_instant(text, pattern).or_else(|| dates::iso_instant(text)),
+            _ => dates::iso_instant(text).or_else(|| dates::instant(text, self.day_first())),
+        }?;
+        (self.spark || instant.timestamp_subsec_nanos() % 1000 == 0).then(|| instant.timestamp_micros())
+    }
+
+    fn day_first(&self) -> Option<bool> {
+        self.dates.as_ref().map(|order| *order == Dates::DayFirst)
+    }
+
+    fn boolean(&self, text: &str) -> Option<bool> {
+        [("true", true), ("false", false)]
+            .into_iter()
+            .find(|(word, _)| self.trim(text).eq_ignore_ascii_case(word))
+            .map(|(_, value)| value)
+    }
+
+    fn trim<'a>(&self, text: &'a str) -> &'a str {
+        if self.spark { text } else { text.trim_ascii() }
+    }
+}

@@ -1,0 +1,55 @@
+//! `CsvOptions`: how to read files.
+
+use pyo3::prelude::*;
+
+use crate::error::{QueryError, to_python};
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct CsvOptions(pub davy_client::CsvOptions);
+
+#[pymethods]
+impl CsvOptions {
+    #[new]
+    #[pyo3(signature = (
+        *, format=None, schema=None, header=None, infer=true, separator=None, null=None,
+        spark_rules=false, backslashes=false, encoding=None, decimal_comma=None, dates=None,
+        skip=None, keep_totals=None, sheet=None, records=None,
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn new(
+        format: Option<&str>,
+        schema: Option<String>,
+        header: Option<bool>,
+        infer: bool,
+        separator: Option<&str>,
+        null: Option<String>,
+        spark_rules: bool,
+        backslashes: bool,
+        encoding: Option<String>,
+        decimal_comma: Option<bool>,
+        dates: Option<&str>,
+        skip: Option<usize>,
+        keep_totals: Option<bool>,
+        sheet: Option<String>,
+        records: Option<String>,
+    ) -> PyResult<Self> {
+        Ok(Self(davy_client::CsvOptions {
+            format: format.map(str::parse).transpose().map_err(to_python)?,
+            dates: dates.map(str::parse).transpose().map_err(to_python)?,
+            separator: separator.map(one_byte).transpose()?,
+            schema, header, infer, null, spark_rules, backslashes, encoding, decimal_comma, skip, keep_totals, sheet, records,
+            notices: Default::default(),
+        }))
+    }
+
+    fn take_notices(&self) -> Vec<String> {
+        self.0.notices.take()
+    }
+}
+
+fn one_byte(separator: &str) -> PyResult<u8> {
+    match separator.as_bytes() {
+        [byte] => Ok(*byte),
+        _ => Err(QueryError::new_err("not supported: a separator that is not one ASCII character")),
+    }
+}
