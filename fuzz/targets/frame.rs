@@ -1,0 +1,26 @@
+//! Any bytes are refused, or are a frame that reads back the same once it is written.
+
+#![no_main]
+
+use davy_wire::frame::{ToEnclave, ToHost};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    check(bytes);
+    // A true length takes every input past the head, to the parser of its kind.
+    if let Some((start, payload)) = bytes.split_first_chunk::<5>() {
+        check(&[start, &(payload.len() as u32).to_le_bytes()[..], payload].concat());
+    }
+});
+
+fn check(mut bytes: &[u8]) {
+    if let Ok(frame) = ToEnclave::read(&mut { bytes }) {
+        let mut again = Vec::new();
+        frame.write(&mut again).unwrap();
+        assert_eq!(ToEnclave::read(&mut &again[..]).unwrap(), frame);
+    }
+    if let Ok(frame) = ToHost::read(&mut bytes) {
+        let mut again = Vec::new();
+        frame.write(&mut again).unwrap();
+        assert_eq!(ToHost::read(&mut &again[..]).unwrap(), frame);
+    }
+}

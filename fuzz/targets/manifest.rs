@@ -1,0 +1,31 @@
+//! Bytes made without the key never open as a manifest, even under their own pin. Whatever a
+//! holder of the key encodes is refused, or opens unchanged and can be examined without a panic.
+
+#![no_main]
+
+use davy_sealed::keys::RootSecret;
+use davy_sealed::manifest::Manifest;
+use davy_wire::Id;
+use prost::Message;
+
+const TABLE: Id = Id([7; 16]);
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let key = RootSecret::from_bytes(&[1; 32]).unwrap().table_key(TABLE);
+    let open = |sealed: &[u8]| Manifest::open(sealed, &blake3::hash(sealed), &key, TABLE);
+    assert!(open(bytes).is_err());
+    assert!(open(&[b"DAVYMAN1", bytes].concat()).is_err());
+
+    let Ok(manifest) = Manifest::decode(bytes) else { return };
+    let mut sealed = manifest.seal(&key, TABLE);
+    let opened = open(&sealed).unwrap();
+    assert_eq!(opened.encode_to_vec(), manifest.encode_to_vec());
+    for entry in &opened.files {
+        assert!(entry.key().is_err() || entry.encoded_len() > 32);
+        assert!(entry.file().ok().is_none_or(|file| file.size == entry.size()));
+    }
+
+    let at = bytes.iter().map(|byte| usize::from(*byte)).sum::<usize>() % sealed.len();
+    sealed[at] ^= 1;
+    assert!(open(&sealed).is_err());
+});
