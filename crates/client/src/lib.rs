@@ -18,7 +18,7 @@ pub mod types;
 pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
 pub use error::{Error, Result};
 pub use home::{Home, KEYS_FILE, is_protected};
-pub use ingest::{CsvOptions, Format};
+pub use ingest::{CsvOptions, Dates, Format, Notices};
 pub use interrupt::Interrupt;
 pub use output::Rows;
 pub use run::{Binaries, Progress, Report, Settings};

@@ -4,6 +4,7 @@ mod error;
 mod expr;
 mod frame;
 mod keeping;
+mod options;
 mod rows;
 mod session;
 mod worker;
@@ -26,10 +27,11 @@ mod native {
     use super::frame::Frame;
     #[pymodule_export]
     use super::keeping::Keeper;
+    use super::options::CsvOptions;
     #[pymodule_export]
     use super::rows::Rows;
     #[pymodule_export]
-    use super::session::{CsvOptions, Session, Table};
+    use super::session::{Session, Table};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
