@@ -182,7 +182,9 @@ NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
-def test_what_cannot_be_read_is_refused_with_its_cause(sealer, file, tmp_path, name, content, cause):
+def test_what_cannot_be_read_is_refused_with_its_cause(
+    sealer, file, tmp_path, name, content, cause
+):
     path = file(content, name)
     with pytest.raises(QueryError, match=cause):
         sealer.seal(tmp_path if "/" in name or name.endswith(".md") else path)

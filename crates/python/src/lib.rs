@@ -27,6 +27,7 @@ mod native {
     use super::frame::Frame;
     #[pymodule_export]
     use super::keeping::Keeper;
+    #[pymodule_export]
     use super::options::CsvOptions;
     #[pymodule_export]
     use super::rows::Rows;
