@@ -17,8 +17,7 @@ JOIN = """
 """
 # The scan and the aggregate after it both read the one subquery: A -> B -> C and A -> C.
 TRIANGLE = """
-    SELECT v % 7 AS g, sum(k) + (SELECT max(v) FROM r) AS s
-    FROM l WHERE k > (SELECT max(v) FROM r) GROUP BY v % 7
+    SELECT v, sum(k) AS s, (SELECT max(v) FROM r) AS top FROM l GROUP BY v HAVING v * 100 < top
 """
 # Sampled, split by range and merged. The client reads a stream from each of several tasks.
 SORT = "SELECT k, v FROM l WHERE v < 10 ORDER BY k DESC"
