@@ -82,7 +82,8 @@ async fn write_file(
     threads: usize,
 ) -> Result<FileEntry> {
     let key = FileKey::generate();
-    let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key)?)?;
+    let writer =
+        ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key, schema)?)?;
     let (mut parquet, factory) = writer.into_serialized_writer()?;
     let factory = Arc::new(factory);
     let spawn = |(ordinal, piece): (usize, Result<Piece>)| {
@@ -114,7 +115,7 @@ async fn write_file(
 }
 
 /// Bloom filters stay off, as Parquet's encryption does not cover them.
-fn options(key: &FileKey) -> Result<ArrowWriterOptions> {
+fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     let encryption = FileEncryptionProperties::builder(key.expose().to_vec()).build()?;
     let properties = WriterProperties::builder()
         .with_file_encryption_properties(encryption)
@@ -124,7 +125,14 @@ fn options(key: &FileKey) -> Result<ArrowWriterOptions> {
         .set_offset_index_disabled(true)
         .set_dictionary_page_size_limit(128 << 10)
         .set_data_page_row_count_limit(GROUP_ROWS / 2);
-    Ok(ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true))
+    // Without Arrow's own schema, an interval of months would be read back as one of days.
+    let fields = schema.flattened_fields();
+    let is_plain = !fields
+        .iter()
+        .any(|field| matches!(field.data_type(), arrow::datatypes::DataType::Interval(_)));
+    Ok(ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(is_plain))
 }
 
 fn encode(
