@@ -7,6 +7,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion_common::{DataFusionError, Result};
 use datafusion_common_runtime::SpawnedTask;
+use davy_functions::Type;
 use davy_sealed::chunks::ChunkHasher;
 use davy_sealed::keys::FileKey;
 use davy_sealed::manifest::{ColumnStats, FileEntry};
@@ -82,7 +83,7 @@ async fn write_file(
     threads: usize,
 ) -> Result<FileEntry> {
     let key = FileKey::generate();
-    let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key)?)?;
+    let writer = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key, schema)?)?;
     let (mut parquet, factory) = writer.into_serialized_writer()?;
     let factory = Arc::new(factory);
     let spawn = |(ordinal, piece): (usize, Result<Piece>)| {
@@ -114,7 +115,7 @@ async fn write_file(
 }
 
 /// Bloom filters stay off, as Parquet's encryption does not cover them.
-fn options(key: &FileKey) -> Result<ArrowWriterOptions> {
+fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     let encryption = FileEncryptionProperties::builder(key.expose().to_vec()).build()?;
     let properties = WriterProperties::builder()
         .with_file_encryption_properties(encryption)
@@ -124,7 +125,11 @@ fn options(key: &FileKey) -> Result<ArrowWriterOptions> {
         .set_offset_index_disabled(true)
         .set_dictionary_page_size_limit(128 << 10)
         .set_data_page_row_count_limit(GROUP_ROWS / 2);
-    Ok(ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true))
+    // Without Arrow's schema, an interval of months is read back as one of days.
+    let mut types = schema.fields().iter().filter_map(|field| Type::of(field.data_type()));
+    let has_months = types.any(|of| of.holds(&|of| matches!(of, Type::Months(..))));
+    let options = ArrowWriterOptions::new().with_properties(properties.build());
+    Ok(options.with_skip_arrow_metadata(!has_months))
 }
 
 fn encode(
