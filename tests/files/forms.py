@@ -122,7 +122,7 @@ FORMS = {
     "utf-16-unmarked.csv": lambda t: text(t).encode("utf-16-le"),
     "windows-1252.csv": lambda t: text(t).encode("cp1252"),
     "crlf.csv": lambda t: text(t, lineterminator="\r\n"),
-    "cr.csv": lambda t: text(t, lineterminator="\r"),
+    "cr.csv": lambda t: text(t, lineterminator="\r", quoting=csv.QUOTE_ALL),
     "no-last-line-end.csv": lambda t: text(t).rstrip("\n"),
     "empty-lines.csv": lambda t: text(t, above=[[]], between=[], below=[[], []]),
     "lines-of-spaces.csv": lambda t: text(t, between=["  "]),

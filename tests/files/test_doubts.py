@@ -164,7 +164,7 @@ NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
         ("a.csv", "a,A\n1,2\n", "two columns"),
         ("a.csv", "w\né\né\n".encode() + b"\xe9\n", "line 4.*UTF-8"),
         ("a.csv", "w\nx".encode("utf-16")[:-1], "UTF-16"),
-        ("a.csv", b"\x89PNG\0\0\0\rIHDR\0\0x", "not CSV"),
+        ("a.csv", b"SQLite format 3\0\x10\0\1", "not CSV"),
         ("a.json", '[{"a": 1},\n {"a": 2}', "never closed"),
         ("a.json", '{"a": 1}\n{"a": 2,}', "line 2.*not valid JSON"),
         ("a.json", '{"a": 1}\n{"a": None}', "line 2.*not valid JSON"),
@@ -182,7 +182,9 @@ NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
-def test_what_cannot_be_read_is_refused_with_its_cause(sealer, file, tmp_path, name, content, cause):
+def test_what_cannot_be_read_is_refused_with_its_cause(
+    sealer, file, tmp_path, name, content, cause
+):
     path = file(content, name)
     with pytest.raises(QueryError, match=cause):
         sealer.seal(tmp_path if "/" in name or name.endswith(".md") else path)

@@ -26,7 +26,9 @@ def integers(bits):
 
 def floats(code):
     size = struct.calcsize(code)
-    return lambda rng: rng.choice([*SPECIAL_FLOATS, *struct.unpack(f"9{code}", rng.randbytes(9 * size))])
+    return lambda rng: rng.choice(
+        [*SPECIAL_FLOATS, *struct.unpack(f"9{code}", rng.randbytes(9 * size))]
+    )
 
 
 def decimals(digits, scale):
@@ -95,7 +97,9 @@ def random_table(seed, scalars, nested):
     rng = random.Random(seed)
     types = [*scalars, *(nested_type(rng, scalars, 4) for _ in range(nested))]
     rows = range(rng.choice([1, 9, 60]))
-    columns = {f"c{at}": pa.array([value(rng, of) for _ in rows], of) for at, of in enumerate(types)}
+    columns = {
+        f"c{at}": pa.array([value(rng, of) for _ in rows], of) for at, of in enumerate(types)
+    }
     return pa.table({"id": pa.array(rows, pa.int64()), **columns})
 
 

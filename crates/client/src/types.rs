@@ -58,7 +58,9 @@ pub fn exported(schema: &Schema) -> SchemaRef {
 
 /// Each column's name, and its type as Spark spells it.
 pub fn describe(schema: &Schema) -> Vec<(String, String)> {
-    let spelled = |field: &Field| field.metadata().get(Relation::TYPE_KEY).cloned().unwrap_or_else(|| name(field.data_type()));
+    let spelled = |field: &Field| {
+        field.metadata().get(Relation::TYPE_KEY).cloned().unwrap_or_else(|| name(field.data_type()))
+    };
     schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
 }
 
@@ -69,7 +71,10 @@ pub fn name(data_type: &DataType) -> String {
 /// Parses `id INT, cost DECIMAL(10,2)`.
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
     let columns = syntax::parse_schema(ddl).map_err(|error| {
-        Error::Query(format!("the schema is not like `id INT, name STRING`: {}", Error::from(error)))
+        Error::Query(format!(
+            "the schema is not like `id INT, name STRING`: {}",
+            Error::from(error)
+        ))
     })?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
@@ -83,7 +88,8 @@ fn extent(of: &Type) -> (usize, usize) {
         Type::Struct(members) => (members.iter().map(|member| &member.of).collect(), 1),
         _ => return (1, 0),
     };
-    let add = |(width, depth): (usize, usize), (more, below)| (width + more, depth.max(below + levels));
+    let add =
+        |(width, depth): (usize, usize), (more, below)| (width + more, depth.max(below + levels));
     inner.into_iter().map(extent).fold((0, levels), add)
 }
 

@@ -10,7 +10,11 @@ import click
 from davy.cli import options, prompt
 from davy.cli.progress import stage_bars
 
-_FORMAT_BY_SUFFIX: dict[str, prompt.Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
+_FORMAT_BY_SUFFIX: dict[str, prompt.Format] = {
+    ".csv": "csv",
+    ".json": "json",
+    ".parquet": "parquet",
+}
 
 # A statement such as DROP TABLE starts no enclave. Its report must still replace an older one.
 _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'

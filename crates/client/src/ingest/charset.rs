@@ -43,7 +43,8 @@ fn check_decoded(text: &[u8], encoding: &'static Encoding) -> Result<(), (usize,
     } else {
         memchr::memmem::find(text, mark)
     };
-    let cause = || format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
+    let cause =
+        || format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
     found.map_or(Ok(()), |at| Err((at, cause())))
 }
 
@@ -56,10 +57,12 @@ fn is_western(text: &[u8]) -> bool {
         if !run[0].is_ascii() {
             let neighbours = [text[..at].last(), text.get(end)];
             let in_word = neighbours.into_iter().flatten().any(u8::is_ascii_alphanumeric);
-            let is_rare = |byte: &u8| matches!(byte, 0x81..=0x83 | 0x86..=0x89 | 0x8d | 0x8f | 0x90 | 0x9d);
+            let is_rare =
+                |byte: &u8| matches!(byte, 0x81..=0x83 | 0x86..=0x89 | 0x8d | 0x8f | 0x90 | 0x9d);
             let is_short = run.len() == 1 || run.len() <= 3 && in_word;
             runs += 1;
-            foreign += usize::from(!is_short || run.iter().any(is_rare) || str::from_utf8(run).is_ok());
+            foreign +=
+                usize::from(!is_short || run.iter().any(is_rare) || str::from_utf8(run).is_ok());
         }
         at = end;
     }

@@ -20,10 +20,16 @@ use crate::{Result, types};
 type Batches = Box<dyn RecordBatchReader>;
 pub type Open = fn(&Source, &CsvOptions) -> Result<Batches>;
 
-pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions, open: Open) -> Result<Written> {
+pub async fn seal(
+    sealer: &Sealer<'_>,
+    sources: &[Source],
+    options: &CsvOptions,
+    open: Open,
+) -> Result<Written> {
     let schema = match sealer.draft.schema.clone().or(super::declared(options)?) {
         Some(schema) => schema,
-        None => types::stored(&open(&sources[0], options)?.schema()).map_err(|cause| sources[0].error(cause))?,
+        None => types::stored(&open(&sources[0], options)?.schema())
+            .map_err(|cause| sources[0].error(cause))?,
     };
     let file = |source| -> Box<dyn Iterator<Item = _>> {
         match open(source, options).and_then(|reader| batches(source, reader, &schema)) {
@@ -37,7 +43,9 @@ pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions,
 pub fn parquet(source: &Source, options: &CsvOptions) -> Result<Batches> {
     let file = source.contents()?;
     let reader = metadata(&file, options.spark_rules).and_then(|metadata| {
-        ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(BATCH_ROWS).build()
+        ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+            .with_batch_size(BATCH_ROWS)
+            .build()
     });
     Ok(Box::new(reader.map_err(|cause| source.error(cause))?))
 }
@@ -62,14 +70,18 @@ fn batches<'a>(
         Ok(batch) => slices(batch).map(Ok).collect(),
         Err(cause) => vec![Err(crate::Error::from(cause))],
     });
-    Ok(short.map(move |batch| batch.and_then(|batch| conform.batch(&batch)).map_err(|cause| source.error(cause))))
+    Ok(short.map(move |batch| {
+        batch.and_then(|batch| conform.batch(&batch)).map_err(|cause| source.error(cause))
+    }))
 }
 
 /// Reads strings as views, which copies nothing, and Spark's INT96 as the instants that they are.
 /// Spark ignores the Arrow schema in a file, which alone tells a duration from a number.
 fn metadata(file: &Contents, as_spark: bool) -> Result<ArrowReaderMetadata, ParquetError> {
-    let found =
-        ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_skip_arrow_metadata(as_spark))?;
+    let found = ArrowReaderMetadata::load(
+        file,
+        ArrowReaderOptions::new().with_skip_arrow_metadata(as_spark),
+    )?;
     let columns =
         found.schema().fields().iter().zip(found.parquet_schema().root_schema().get_fields());
     let fields = columns.map(|(field, column)| {

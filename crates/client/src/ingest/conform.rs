@@ -17,7 +17,8 @@ pub struct Conform {
 
 /// Finds each column of `table` among `names`, whatever their case, and leaves none of them out.
 pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
-    let places: HashMap<_, _> = names.iter().enumerate().rev().map(|(at, name)| (name.to_lowercase(), at)).collect();
+    let places: HashMap<_, _> =
+        names.iter().enumerate().rev().map(|(at, name)| (name.to_lowercase(), at)).collect();
     let (mut sources, mut used) = (Vec::new(), vec![false; names.len()]);
     for field in table.fields() {
         match places.get(&field.name().to_lowercase()) {
@@ -87,7 +88,9 @@ fn has_finer_units(of: &DataType) -> bool {
     use DataType::*;
     match of {
         Timestamp(TimeUnit::Nanosecond, _) | Duration(TimeUnit::Nanosecond) | Date64 => true,
-        List(inner) | LargeList(inner) | FixedSizeList(inner, _) | Map(inner, _) => has_finer_units(inner.data_type()),
+        List(inner) | LargeList(inner) | FixedSizeList(inner, _) | Map(inner, _) => {
+            has_finer_units(inner.data_type())
+        }
         Struct(members) => members.iter().any(|member| has_finer_units(member.data_type())),
         _ => false,
     }

@@ -49,15 +49,19 @@ impl Sealer<'_> {
         format: Option<Format>,
         options: &CsvOptions,
     ) -> Result<Written> {
-        let paths = if format.is_some() { paths.to_vec() } else { paths::expand(paths, &options.notices)? };
+        let paths =
+            if format.is_some() { paths.to_vec() } else { paths::expand(paths, &options.notices)? };
         let (mut sources, mut shared) = (Vec::new(), None);
         for path in &paths {
             let source = self.interrupt.or(Source::new(path)).await?;
             let (source, found) = identify(source, format, options)?;
             match *shared.get_or_insert(found) {
                 first if first == found => {}
-                Format::Json | Format::JsonLines if matches!(found, Format::Json | Format::JsonLines) => {}
-                first => return Err(source.error(format_args!("it is {found}, but the files before it are {first}; seal it with --mode append"))),
+                Format::Json | Format::JsonLines
+                    if matches!(found, Format::Json | Format::JsonLines) => {}
+                first => return Err(source.error(format_args!(
+                    "it is {found}, but the files before it are {first}; seal it with --mode append"
+                ))),
             }
             sources.push(source);
         }
@@ -65,7 +69,9 @@ impl Sealer<'_> {
             None => refuse!("there is no file to read"),
             Some(Format::Csv | Format::Xlsx) => csv::seal(self, &sources, options).await,
             Some(Format::Json | Format::JsonLines) => json::seal(self, &sources, options).await,
-            Some(Format::Parquet) => columnar::seal(self, &sources, options, columnar::parquet).await,
+            Some(Format::Parquet) => {
+                columnar::seal(self, &sources, options, columnar::parquet).await
+            }
             Some(Format::Arrow) => columnar::seal(self, &sources, options, columnar::arrow).await,
         }
     }
@@ -73,7 +79,8 @@ impl Sealer<'_> {
     pub async fn batches(&self, schema: &Schema, batches: Vec<RecordBatch>) -> Result<Written> {
         let stored = self.draft.schema.clone().map_or_else(|| types::stored(schema), Ok)?;
         let conform = Conform::new(schema, &stored)?;
-        self.rows(stored, batches.into_iter().flat_map(slices).map(|batch| conform.batch(&batch))).await
+        self.rows(stored, batches.into_iter().flat_map(slices).map(|batch| conform.batch(&batch)))
+            .await
     }
 
     async fn rows(
@@ -106,11 +113,17 @@ impl Sealer<'_> {
 const BATCH_ROWS: usize = 8192;
 
 /// A source and its format. A workbook gives way to its sheet, as CSV.
-fn identify(source: Source, expected: Option<Format>, options: &CsvOptions) -> Result<(Source, Format)> {
+fn identify(
+    source: Source,
+    expected: Option<Format>,
+    options: &CsvOptions,
+) -> Result<(Source, Format)> {
     let found = options.format.map_or_else(|| source.format(options), Ok)?;
     match (expected, found) {
         (Some(Format::Csv), Format::Json | Format::JsonLines) => Ok((source, Format::Csv)),
-        (Some(expected), _) if expected != found => Err(source.error(format_args!("it is not {expected}"))),
+        (Some(expected), _) if expected != found => {
+            Err(source.error(format_args!("it is not {expected}")))
+        }
         (_, Format::Xlsx) => Ok((xlsx::as_csv(&source, options)?, Format::Csv)),
         _ => Ok((source, found)),
     }

@@ -30,12 +30,15 @@ pub fn expand(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
 fn matches(path: &Path) -> Result<Vec<PathBuf>> {
     let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[']) && !path.exists());
     let Some(pattern) = pattern else { return Ok(vec![path.to_owned()]) };
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let found = glob::glob_with(pattern, options).map_err(|cause| Error::unreadable(path, cause))?;
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found =
+        glob::glob_with(pattern, options).map_err(|cause| Error::unreadable(path, cause))?;
     let mut found: Vec<_> =
         found.collect::<Result<_, _>>().map_err(|cause| Error::unreadable(path, cause))?;
     // `**/*` gives a folder and then what is in it, which must not be read twice.
-    let folders: HashSet<_> = found.iter().filter_map(|each| each.parent()).map(Path::to_owned).collect();
+    let folders: HashSet<_> =
+        found.iter().filter_map(|each| each.parent()).map(Path::to_owned).collect();
     found.retain(|each| !is_bookkeeping(each) && !folders.contains(each));
     Ok(found)
 }
@@ -59,7 +62,10 @@ fn walk(
             if may_be_data(&entry) {
                 files.push(entry);
             } else {
-                notices.add(format!("{}: left out, as its name is not a data file's", entry.display()));
+                notices.add(format!(
+                    "{}: left out, as its name is not a data file's",
+                    entry.display()
+                ));
             }
         } else if let Some((column, _)) = name(&entry).split_once('=') {
             refuse!(
@@ -77,7 +83,10 @@ fn walk(
 /// The files of such a table include rows that it has deleted.
 fn refuse_table_logs(entries: &[PathBuf]) -> Result<()> {
     match entries.iter().find(|entry| matches!(&*name(entry), "_delta_log" | ".hoodie")) {
-        Some(log) => Err(Error::unreadable(log, "Delta and Hudi tables are not supported; export the table as Parquet")),
+        Some(log) => Err(Error::unreadable(
+            log,
+            "Delta and Hudi tables are not supported; export the table as Parquet",
+        )),
         None => Ok(()),
     }
 }
@@ -90,7 +99,8 @@ fn is_bookkeeping(path: &Path) -> bool {
 }
 
 fn may_be_data(path: &Path) -> bool {
-    extension(path).is_none_or(|extension| extension == "txt" || extension.parse::<Format>().is_ok())
+    extension(path)
+        .is_none_or(|extension| extension == "txt" || extension.parse::<Format>().is_ok())
 }
 
 fn name(path: &Path) -> std::borrow::Cow<'_, str> {

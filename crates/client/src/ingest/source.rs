@@ -61,13 +61,21 @@ impl Source {
         let named = extension(&self.path).and_then(|extension| extension.parse().ok());
         Ok(match &self.head(10)?[..] {
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Format::Parquet,
-            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Format::Arrow,
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+                Format::Arrow
+            }
             [b'P', b'K', 3, 4, ..] => Format::Xlsx,
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                return Err(self.error("it is an old .xls workbook, or has a password; save it as xlsx without one"));
+                return Err(self.error(
+                    "it is an old .xls workbook, or has a password; save it as xlsx without one",
+                ));
             }
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
-                return Err(self.error("it is packed, but not with gzip; unpack it into `davy seal -`"));
+            [0x28, 0xb5, 0x2f, 0xfd, ..]
+            | [0xfd, b'7', b'z', ..]
+            | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
+                return Err(
+                    self.error("it is packed, but not with gzip; unpack it into `davy seal -`")
+                );
             }
             _ => match named {
                 Some(format) => format,

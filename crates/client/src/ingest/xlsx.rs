@@ -27,7 +27,8 @@ pub fn as_csv(source: &Source, options: &CsvOptions) -> Result<Source> {
             .map_err(|cause| io::Error::other(format!("it is not an xlsx workbook: {cause}")))?;
         let sheet = choose(&mut workbook, options.sheet.as_deref())?;
         let mut allowance = Allowance::new(packed.len() as u64);
-        let rows = rows(&mut workbook, &sheet, options.decimal_comma == Some(true), &mut allowance)?;
+        let rows =
+            rows(&mut workbook, &sheet, options.decimal_comma == Some(true), &mut allowance)?;
         write(rows, &mut allowance)
     };
     source.sheet(&convert().map_err(|cause| source.error(cause))?)
@@ -70,21 +71,34 @@ fn choose(workbook: &mut Workbook, asked: Option<&str>) -> io::Result<String> {
     match &filled[..] {
         [] => Err(io::Error::other("it is empty")),
         [only] => Ok(only.clone()),
-        _ => Err(io::Error::other(format!("it has the sheets {filled:?}; choose one with --sheet"))),
+        _ => {
+            Err(io::Error::other(format!("it has the sheets {filled:?}; choose one with --sheet")))
+        }
     }
 }
 
-fn rows(workbook: &mut Workbook, sheet: &str, comma: bool, allowance: &mut Allowance) -> io::Result<Vec<Row>> {
+fn rows(
+    workbook: &mut Workbook,
+    sheet: &str,
+    comma: bool,
+    allowance: &mut Allowance,
+) -> io::Result<Vec<Row>> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(io::Error::other)?;
     let mut rows = Vec::<Row>::new();
     while let Some(cell) = cells.next_cell_with_formula().map_err(io::Error::other)? {
         let (number, column) = (cell.pos.0, cell.pos.1 as usize);
         let failed = |cause: &str| {
-            io::Error::other(format!("row {}, column {}: {cause}", u64::from(number) + 1, column + 1))
+            io::Error::other(format!(
+                "row {}, column {}: {cause}",
+                u64::from(number) + 1,
+                column + 1
+            ))
         };
         if cell.value == DataRef::Empty {
             if cell.formula.is_some() {
-                return Err(failed("a formula has no saved result; open the workbook in a spreadsheet and save it"));
+                return Err(failed(
+                    "a formula has no saved result; open the workbook in a spreadsheet and save it",
+                ));
             }
             continue;
         }
@@ -128,7 +142,9 @@ fn text(value: &DataRef, comma: bool) -> Option<String> {
             let text = if number.abs() < 9e15 { number.to_string() } else { format!("{number:e}") };
             if comma { text.replace('.', ",") } else { text }
         }
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.clone()
+        }
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::Bool(value) => value.to_string(),
         DataRef::DateTime(time) => time_text(time)?,
@@ -140,7 +156,12 @@ fn time_text(time: &ExcelDateTime) -> Option<String> {
     if time.is_duration() || time.as_f64() < 1.0 {
         let seconds = (time.as_f64().abs() * 86_400.0).round() as u64;
         let sign = if time.as_f64() < 0.0 { "-" } else { "" };
-        return Some(format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60));
+        return Some(format!(
+            "{sign}{:02}:{:02}:{:02}",
+            seconds / 3600,
+            seconds / 60 % 60,
+            seconds % 60
+        ));
     }
     let time = time.as_datetime()?;
     Some(if time.time() == NaiveTime::MIN { time.date().to_string() } else { time.to_string() })

@@ -7,16 +7,23 @@ use csv::{ErrorKind, QuoteStyle, WriterBuilder};
 use crate::Rows;
 
 /// `change` is given each name, and each value that is not a number.
-pub fn write(rows: &Rows, to: impl Write, quotes: QuoteStyle, change: impl Fn(String) -> String) -> io::Result<()> {
+pub fn write(
+    rows: &Rows,
+    to: impl Write,
+    quotes: QuoteStyle,
+    change: impl Fn(String) -> String,
+) -> io::Result<()> {
     let mut csv = WriterBuilder::new().quote_style(quotes).from_writer(to);
     let failed = |error: csv::Error| match error.into_kind() {
         ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
-    csv.write_record(rows.columns.iter().map(|column| change(column.name.clone()))).map_err(failed)?;
+    csv.write_record(rows.columns.iter().map(|column| change(column.name.clone())))
+        .map_err(failed)?;
     for row in rows.cells() {
         let cells = row.into_iter().map(Option::unwrap_or_default).zip(&rows.columns);
-        let cells = cells.map(|(text, column)| if column.of.is_numeric() { text } else { change(text) });
+        let cells =
+            cells.map(|(text, column)| if column.of.is_numeric() { text } else { change(text) });
         csv.write_record(cells).map_err(failed)?;
     }
     csv.flush()

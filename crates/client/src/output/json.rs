@@ -17,11 +17,24 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     })
 }
 
-fn object<W: Write>(to: &mut W, members: &[Member], columns: &[ArrayRef], row: usize) -> io::Result<()> {
-    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, of }, column)| member(to, name, column, of, row))
+fn object<W: Write>(
+    to: &mut W,
+    members: &[Member],
+    columns: &[ArrayRef],
+    row: usize,
+) -> io::Result<()> {
+    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, of }, column)| {
+        member(to, name, column, of, row)
+    })
 }
 
-fn member<W: Write>(to: &mut W, name: &str, values: &ArrayRef, of: &Type, row: usize) -> io::Result<()> {
+fn member<W: Write>(
+    to: &mut W,
+    name: &str,
+    values: &ArrayRef,
+    of: &Type,
+    row: usize,
+) -> io::Result<()> {
     string(to, name)?;
     to.write_all(b": ")?;
     value(to, values, of, row)
@@ -38,7 +51,9 @@ fn value<W: Write>(to: &mut W, array: &ArrayRef, of: &Type, row: usize) -> io::R
         Type::Double if array.as_primitive::<Float64Type>().value(row).is_finite() => {
             write!(to, "{:?}", array.as_primitive::<Float64Type>().value(row))
         }
-        Type::Timestamp | Type::TimestampNtz if array.as_primitive::<TimestampMicrosecondType>().value(row) % 1_000_000 != 0 => {
+        Type::Timestamp | Type::TimestampNtz
+            if array.as_primitive::<TimestampMicrosecondType>().value(row) % 1_000_000 != 0 =>
+        {
             let shown = shown();
             let (seconds, fraction) = shown.split_once('.').unwrap_or((&shown, ""));
             write!(to, "\"{seconds}.{fraction:0<6}\"")
@@ -50,7 +65,9 @@ fn value<W: Write>(to: &mut W, array: &ArrayRef, of: &Type, row: usize) -> io::R
         Type::Map(key, value) => {
             let entries = array.as_map().value(row);
             let key = |at| text(entries.column(0), key, at, Style::Show).unwrap_or_default();
-            list(to, "{", ", ", "}", 0..entries.len(), |to, at| member(to, &key(at), entries.column(1), value, at))
+            list(to, "{", ", ", "}", 0..entries.len(), |to, at| {
+                member(to, &key(at), entries.column(1), value, at)
+            })
         }
         Type::Struct(members) => object(to, members, array.as_struct().columns(), row),
         _ => string(to, &shown()),

@@ -45,7 +45,8 @@ impl Rows {
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
         let schema = self.exported_schema();
-        let batches = self.batches.iter().map(|batch| export(batch, &schema)).collect::<Result<_>>()?;
+        let batches =
+            self.batches.iter().map(|batch| export(batch, &schema)).collect::<Result<_>>()?;
         Ok((batches, schema))
     }
 
@@ -53,7 +54,11 @@ impl Rows {
     pub fn cells(&self) -> impl Iterator<Item = Vec<Option<String>>> {
         self.batches.iter().flat_map(|batch| {
             let columns = || batch.columns().iter().zip(&self.columns);
-            let cell = |row| columns().map(move |(values, column)| text(values, &column.of, row, davy_functions::Style::Show));
+            let cell = |row| {
+                columns().map(move |(values, column)| {
+                    text(values, &column.of, row, davy_functions::Style::Show)
+                })
+            };
             (0..batch.num_rows()).map(cell).map(Iterator::collect).collect::<Vec<_>>()
         })
     }
@@ -77,7 +82,9 @@ impl Rows {
             _ if !to.is_terminal() => self.write(style, to),
             Style::Table | Style::Json => self.write(style, to),
             Style::Csv => csv::write(self, to, QuoteStyle::Necessary, harmless),
-            Style::Spreadsheet => csv::write(self, to, QuoteStyle::NonNumeric, |text| harmless(csv::inert(text))),
+            Style::Spreadsheet => {
+                csv::write(self, to, QuoteStyle::NonNumeric, |text| harmless(csv::inert(text)))
+            }
             Style::Parquet => Err(io::Error::other("Parquet is not for a terminal; give --output")),
         }
     }
@@ -98,14 +105,20 @@ impl Rows {
     }
 
     fn exported_schema(&self) -> SchemaRef {
-        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+        let fields =
+            self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
         SchemaRef::new(Schema::new(fields.collect::<Fields>()))
     }
 }
 
 fn export(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().zip(schema.fields()).map(|(values, field)| conform(values, field.data_type()));
-    let columns = columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
+    let columns = batch
+        .columns()
+        .iter()
+        .zip(schema.fields())
+        .map(|(values, field)| conform(values, field.data_type()));
+    let columns =
+        columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
 }

@@ -20,7 +20,12 @@ enum State {
 
 impl<R: Read> Backslashes<R> {
     pub fn new(source: R, separator: u8) -> Self {
-        Self { source: BufReader::new(source), separator, state: State::FieldStart, translated: Default::default() }
+        Self {
+            source: BufReader::new(source),
+            separator,
+            state: State::FieldStart,
+            translated: Default::default(),
+        }
     }
 
     /// Whether there was anything left to translate.
@@ -40,7 +45,9 @@ impl<R: Read> Backslashes<R> {
                 (State::Quoted, b'"') => State::AfterQuote,
                 (State::Quoted, _) | (State::FieldStart, b'"') => State::Quoted,
                 _ if ends_field => State::FieldStart,
-                (State::AfterQuote, _) => return Err(io::Error::new(ErrorKind::InvalidData, STRAY_QUOTE)),
+                (State::AfterQuote, _) => {
+                    return Err(io::Error::new(ErrorKind::InvalidData, STRAY_QUOTE));
+                }
                 _ => State::Unquoted,
             };
             out.push(byte);

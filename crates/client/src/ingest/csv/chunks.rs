@@ -11,10 +11,10 @@ use super::dialect::Dialect;
 use super::padding::Unpadded;
 use super::scan::{Scan, is_line_end, lines, scan};
 use super::totals;
+use crate::ingest::CsvOptions;
 use crate::ingest::charset::{Charset, NOT_UTF8};
 use crate::ingest::limits::{LONG_ROW, MAX_ROW_LEN};
 use crate::ingest::source::Source;
-use crate::ingest::CsvOptions;
 use crate::{Error, Result};
 
 const CHUNK_LEN: usize = 12 << 20;
@@ -47,14 +47,23 @@ impl<'a> Chunks<'a> {
     pub fn open(source: &Source, options: &'a CsvOptions) -> Result<Self> {
         let Dialect { separator, padded, start, line } = Dialect::of(source, options)?;
         let (mut file, charset) = source.text(options)?;
-        io::copy(&mut file.by_ref().take(start as u64), &mut io::sink()).map_err(|cause| source.error(cause))?;
+        io::copy(&mut file.by_ref().take(start as u64), &mut io::sink())
+            .map_err(|cause| source.error(cause))?;
         if options.backslashes {
             file = Box::new(Backslashes::new(file, separator));
         }
         if padded {
             file = Box::new(Unpadded::new(file, separator));
         }
-        Ok(Self { path: source.path.clone(), options, separator, file: Some(file), charset, rest: Vec::new(), line })
+        Ok(Self {
+            path: source.path.clone(),
+            options,
+            separator,
+            file: Some(file),
+            charset,
+            rest: Vec::new(),
+            line,
+        })
     }
 
     fn read(&mut self, mut file: Box<dyn Read>) -> Result<Chunk> {
@@ -82,20 +91,29 @@ impl<'a> Chunks<'a> {
         self.mend(&mut text)?;
         let (first_line, tidy) = (self.line, !self.options.spark_rules);
         self.line += lines(&text);
-        Ok(Chunk { path: self.path.clone(), separator: self.separator, tidy, first_line, text, start: 0 })
+        Ok(Chunk {
+            path: self.path.clone(),
+            separator: self.separator,
+            tidy,
+            first_line,
+            text,
+            start: 0,
+        })
     }
 
     /// Makes the text UTF-8, and deals with a row of totals at the end of the file.
     fn mend(&mut self, text: &mut Vec<u8>) -> Result<()> {
         self.charset.mend(text).map_err(|(at, cause)| self.error(&text[..at], &cause))?;
-        let notice = |what: &str| self.options.notices.add(format!("{}: {what}", self.path.display()));
+        let notice =
+            |what: &str| self.options.notices.add(format!("{}: {what}", self.path.display()));
         if self.charset == Charset::Western {
             notice("read as Windows-1252; if its accents are wrong, give --encoding");
         }
         if self.file.is_some() || self.options.spark_rules {
             return Ok(());
         }
-        let is_row = |at: &usize| *at > 0 && scan(&text[..*at], self.separator).open_quote.is_none();
+        let is_row =
+            |at: &usize| *at > 0 && scan(&text[..*at], self.separator).open_quote.is_none();
         match (totals::find(text, self.separator).filter(is_row), self.options.keep_totals) {
             (None, _) | (_, Some(true)) => {}
             (Some(at), Some(false)) => {
@@ -195,7 +213,8 @@ impl Chunk {
 /// In a file of one column, `""` is how a NULL is written.
 fn is_blank(row: &StringRecord, width: usize) -> bool {
     let text = row.as_slice();
-    text.bytes().all(|byte| byte.is_ascii_whitespace()) && !(width == 1 && row.len() == 1 && text.is_empty())
+    text.bytes().all(|byte| byte.is_ascii_whitespace())
+        && !(width == 1 && row.len() == 1 && text.is_empty())
 }
 
 fn describe(error: &csv::Error) -> String {

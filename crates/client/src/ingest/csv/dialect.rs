@@ -8,11 +8,11 @@ use csv::{ByteRecord, ReaderBuilder};
 use super::padding::Unpadded;
 use super::scan::{is_line_end, lines};
 use super::title;
+use crate::Result;
 use crate::error::refuse;
 use crate::ingest::CsvOptions;
 use crate::ingest::source::Source;
 use crate::types::MAX_COLUMNS;
-use crate::Result;
 
 const HEAD_LEN: usize = 1 << 20;
 const HEAD_ROWS: usize = 200;
@@ -38,7 +38,12 @@ pub struct Row {
 impl Dialect {
     pub fn of(source: &Source, options: &CsvOptions) -> Result<Self> {
         if options.spark_rules {
-            return Ok(Self { separator: options.separator.unwrap_or(b','), padded: false, start: 0, line: 1 });
+            return Ok(Self {
+                separator: options.separator.unwrap_or(b','),
+                padded: false,
+                start: 0,
+                line: 1,
+            });
         }
         let mut head = Vec::new();
         let read = source.text(options)?.0.take(HEAD_LEN as u64).read_to_end(&mut head);
@@ -48,16 +53,24 @@ impl Dialect {
         let (dialect, title) = found;
         if let Some(title) = title {
             let (path, line) = (source.path.display(), dialect.line);
-            options.notices.add(format!("{path}: took line {line} as the header, and left out {title:?} above it"));
+            options.notices.add(format!(
+                "{path}: took line {line} as the header, and left out {title:?} above it"
+            ));
         }
         Ok(dialect)
     }
 
     /// Also gives the start of any title.
-    fn find(head: &[u8], given: Option<u8>, options: &CsvOptions) -> Result<(Self, Option<String>)> {
+    fn find(
+        head: &[u8],
+        given: Option<u8>,
+        options: &CsvOptions,
+    ) -> Result<(Self, Option<String>)> {
         let is_cut = head.len() == HEAD_LEN;
         let (hint, skip) = match head {
-            [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', hint, b'\r' | b'\n', ..] => (Some(*hint), 1),
+            [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', hint, b'\r' | b'\n', ..] => {
+                (Some(*hint), 1)
+            }
             _ => (None, 0),
         };
         let skip = options.skip.unwrap_or(0).max(skip);
@@ -75,7 +88,10 @@ impl Dialect {
         // Without a header, an empty first row may be a NULL.
         let line = skip + first.filter(|_| options.header != Some(false)).map_or(1, |row| row.line);
         let start = after_lines(head, line - 1).unwrap_or(head.len());
-        Ok((Self { separator, padded, start, line }, title.map(|title| title.chars().take(40).collect())))
+        Ok((
+            Self { separator, padded, start, line },
+            title.map(|title| title.chars().take(40).collect()),
+        ))
     }
 }
 
@@ -84,7 +100,10 @@ pub fn usual_width(rows: &[Row]) -> (usize, usize) {
     let mut counts = BTreeMap::<_, usize>::new();
     rows.iter().for_each(|row| *counts.entry(row.fields.len()).or_default() += 1);
     let first = rows.first().map(|row| row.fields.len());
-    counts.into_iter().max_by_key(|(width, count)| (*count, Some(*width) == first)).unwrap_or((1, 0))
+    counts
+        .into_iter()
+        .max_by_key(|(width, count)| (*count, Some(*width) == first))
+        .unwrap_or((1, 0))
 }
 
 /// The one that splits the most rows into the same number of fields.
@@ -119,7 +138,11 @@ fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
     let mut unpadded = Vec::new();
     let is_unpadded = padded && Unpadded::new(text, separator).read_to_end(&mut unpadded).is_ok();
     let text = if is_unpadded { &unpadded[..] } else { text };
-    let mut reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
+    let mut reader = ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text);
     let (mut rows, mut record) = (Vec::<Row>::new(), ByteRecord::new());
     let (mut counted, mut line, mut next_line) = (0, 1, 1);
     while rows.len() < HEAD_ROWS && reader.read_byte_record(&mut record).unwrap_or(false) {
@@ -130,7 +153,8 @@ fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
         if record.as_slice().trim_ascii().is_empty() {
             continue;
         }
-        let start = at as usize + text[at as usize..].iter().take_while(|byte| is_line_end(**byte)).count();
+        let start =
+            at as usize + text[at as usize..].iter().take_while(|byte| is_line_end(**byte)).count();
         line += lines(&text[counted..start]);
         let fields = record.iter().map(|field| String::from_utf8_lossy(field).into_owned());
         rows.push(Row { fields: fields.collect(), line, follows_gap: line > next_line });
@@ -140,7 +164,9 @@ fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
 }
 
 fn is_padded(rows: &[Row]) -> bool {
-    let spaced = |row: &&Row| row.fields.len() > 1 && row.fields[1..].iter().all(|field| field.starts_with(' '));
+    let spaced = |row: &&Row| {
+        row.fields.len() > 1 && row.fields[1..].iter().all(|field| field.starts_with(' '))
+    };
     let widest = rows.iter().rev().max_by_key(|row| row.fields.len());
     widest.filter(spaced).is_some() && rows.iter().filter(spaced).count() * 2 > rows.len()
 }

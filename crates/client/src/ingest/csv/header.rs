@@ -78,11 +78,17 @@ impl<'a> Layout<'a> {
         // Spark matches the columns of several files by position.
         if self.options.spark_rules {
             let width = self.names.len();
-            return Ok(Some(Arc::new(Places { width, fields: (0..width).collect(), spare: vec![] })));
+            return Ok(Some(Arc::new(Places {
+                width,
+                fields: (0..width).collect(),
+                spare: vec![],
+            })));
         }
-        let (named, spare): (Vec<_>, Vec<_>) = (0..names.len()).partition(|at| names[*at].is_some());
+        let (named, spare): (Vec<_>, Vec<_>) =
+            (0..names.len()).partition(|at| names[*at].is_some());
         let given = respelled(names.iter().flatten(), &self.names);
-        let found = by_name(&given, &untyped(&self.names)).map_err(|cause| Error::unreadable(&chunk.path, cause))?;
+        let found = by_name(&given, &untyped(&self.names))
+            .map_err(|cause| Error::unreadable(&chunk.path, cause))?;
         let fields = found.into_iter().map(|at| named[at]).collect();
         Ok(Some(Arc::new(Places { width: names.len(), fields, spare })))
     }
@@ -94,18 +100,24 @@ impl<'a> Layout<'a> {
         if is_header {
             chunk.skip_to(next);
         }
-        let is_unnamed = |(at, name): (usize, &String)| *name == unnamed(at) && !self.names.contains(name);
+        let is_unnamed =
+            |(at, name): (usize, &String)| *name == unnamed(at) && !self.names.contains(name);
         let mut spare: Vec<_> = names.iter().enumerate().map(is_unnamed).collect();
         if self.options.spark_rules || !is_header {
             spare.fill(false);
         }
         if spare.contains(&true) {
             chunk.each_row(names.len(), SAMPLE_ROWS, |row| {
-                spare.iter_mut().zip(row).for_each(|(spare, text)| *spare &= text.trim().is_empty());
+                spare
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(spare, text)| *spare &= text.trim().is_empty());
                 Ok(())
             })?;
         }
-        Ok(Some(names.into_iter().zip(spare).map(|(name, spare)| (!spare).then_some(name)).collect()))
+        Ok(Some(
+            names.into_iter().zip(spare).map(|(name, spare)| (!spare).then_some(name)).collect(),
+        ))
     }
 
     /// The names of a file's fields, and whether its first row is a header.
@@ -125,7 +137,11 @@ impl<'a> Layout<'a> {
             (None, Some(false)) => ((0..row.len()).map(unnamed).collect(), false),
             (None, _) if self.options.spark_rules => (numbered(&written), true),
             (None, _) => (written, true),
-            (Some(schema), None | Some(true)) if !self.options.spark_rules && is_named_by(schema) => (written, true),
+            (Some(schema), None | Some(true))
+                if !self.options.spark_rules && is_named_by(schema) =>
+            {
+                (written, true)
+            }
             (Some(schema), Some(header)) => (names(schema), header),
             (Some(schema), None) => (names(schema), self.is_other_header(row, schema)),
         }
@@ -147,7 +163,9 @@ impl<'a> Layout<'a> {
             && evidence >= 2
             && typed.all(|(field, text)| {
                 is_word(text)
-                    && Column::new(field).is_ok_and(|mut column| !conventions.iter().any(|rules| column.push(text, rules)))
+                    && Column::new(field).is_ok_and(|mut column| {
+                        !conventions.iter().any(|rules| column.push(text, rules))
+                    })
             })
     }
 }

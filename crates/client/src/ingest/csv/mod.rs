@@ -40,7 +40,11 @@ struct Parser {
 
 type Placed = (Chunk, Arc<Places>);
 
-pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions) -> Result<Written> {
+pub async fn seal(
+    sealer: &Sealer<'_>,
+    sources: &[Source],
+    options: &CsvOptions,
+) -> Result<Written> {
     let (declared, table) = (super::declared(options)?, sealer.draft.schema.as_ref());
     let layout = Layout::new(&sources[0], options, declared.as_ref(), table)?;
     let (names, known) = (&layout.names, table.or(declared.as_ref()));
@@ -72,7 +76,11 @@ pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions)
     }
 }
 
-async fn write(sealer: &Sealer<'_>, parser: &Arc<Parser>, chunks: impl Iterator<Item = Result<Placed>>) -> Result<Written> {
+async fn write(
+    sealer: &Sealer<'_>,
+    parser: &Arc<Parser>,
+    chunks: impl Iterator<Item = Result<Placed>>,
+) -> Result<Written> {
     let piece = |placed: Result<Placed>| {
         let (parser, placed) = (parser.clone(), placed?);
         Ok(Piece::new(move || Ok(parser.parse(&placed)?)))
@@ -84,7 +92,8 @@ async fn write(sealer: &Sealer<'_>, parser: &Arc<Parser>, chunks: impl Iterator<
 fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &CsvOptions) -> Survey {
     let mut survey = Survey::new(&Rules::new(options, known.is_none()));
     for (at, name) in names.iter().enumerate() {
-        let is_text = |schema: &SchemaRef| options.spark_rules || schema.field(at).data_type().is_string();
+        let is_text =
+            |schema: &SchemaRef| options.spark_rules || schema.field(at).data_type().is_string();
         survey.add(name, known.map_or(!options.infer, is_text));
     }
     survey
@@ -108,10 +117,14 @@ fn tell(survey: &Survey, known: Option<&SchemaRef>, options: &CsvOptions) {
 
 impl Parser {
     fn new(names: &[String], known: Option<&SchemaRef>, choices: Vec<Choice>) -> Result<Arc<Self>> {
-        let field = |(name, choice): (&String, &Choice)| Field::new(name, choice.kind.data_type(), true);
-        let inferred = || types::stored(&Schema::new(names.iter().zip(&choices).map(field).collect::<Fields>()));
+        let field =
+            |(name, choice): (&String, &Choice)| Field::new(name, choice.kind.data_type(), true);
+        let inferred = || {
+            types::stored(&Schema::new(names.iter().zip(&choices).map(field).collect::<Fields>()))
+        };
         let schema = known.cloned().map_or_else(inferred, Ok)?;
-        let empty = choices.iter().map(|choice| known.is_none() && choice.kind == Kind::Empty).collect();
+        let empty =
+            choices.iter().map(|choice| known.is_none() && choice.kind == Kind::Empty).collect();
         Ok(Arc::new(Self { schema, choices, empty, misfit: false.into() }))
     }
 

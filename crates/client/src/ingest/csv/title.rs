@@ -52,14 +52,24 @@ impl Head<'_> {
     fn header_below_title(&self) -> Option<usize> {
         let mut fullest = 0;
         for (at, row) in self.rows.iter().enumerate().take(MAX_TITLE_ROWS) {
-            let is_words = || row.fields.iter().all(|field| is_blank(field) || self.sort(field) == Sort::Text);
-            let heads_values = |column| self.below(at, column).is_some_and(|sort| sort != Sort::Text);
+            let is_words =
+                || row.fields.iter().all(|field| is_blank(field) || self.sort(field) == Sort::Text);
+            let heads_values =
+                |column| self.below(at, column).is_some_and(|sort| sort != Sort::Text);
             let is_named = |column: &usize| !is_blank(&row.fields[*column]);
-            if filled(row) > fullest && self.is_full(row) && is_words() && (0..row.fields.len()).filter(is_named).any(heads_values) {
+            if filled(row) > fullest
+                && self.is_full(row)
+                && is_words()
+                && (0..row.fields.len()).filter(is_named).any(heads_values)
+            {
                 return Some(at);
             }
             // pandas leaves its index without a name.
-            fullest = fullest.max(if self.lacks_only_index(row) { row.fields.len() } else { filled(row) });
+            fullest = fullest.max(if self.lacks_only_index(row) {
+                row.fields.len()
+            } else {
+                filled(row)
+            });
         }
         None
     }
@@ -68,7 +78,11 @@ impl Head<'_> {
     fn first_full_row(&self, skipped: usize) -> Result<usize> {
         let at = self.rows.iter().position(|row| self.is_full(row)).unwrap_or(0);
         let row = &self.rows[at];
-        let starts_with_word = row.fields.iter().find(|field| !is_blank(field)).is_some_and(|field| self.sort(field) == Sort::Text);
+        let starts_with_word = row
+            .fields
+            .iter()
+            .find(|field| !is_blank(field))
+            .is_some_and(|field| self.sort(field) == Sort::Text);
         if at == 0 || row.follows_gap && starts_with_word {
             return Ok(at);
         }
@@ -87,9 +101,11 @@ impl Head<'_> {
     fn is_full(&self, row: &Row) -> bool {
         let (width, _) = usual_width(self.rows);
         let usual = || self.rows.iter().filter(|row| row.fields.len() == width);
-        let used = usual().filter_map(|row| row.fields.iter().rposition(|field| !is_blank(field))).max();
+        let used =
+            usual().filter_map(|row| row.fields.iter().rposition(|field| !is_blank(field))).max();
         let most = usual().map(filled).max().unwrap_or(0);
-        row.fields.len() > used.unwrap_or(0) && (filled(row) * 2 > most || self.lacks_only_index(row))
+        row.fields.len() > used.unwrap_or(0)
+            && (filled(row) * 2 > most || self.lacks_only_index(row))
     }
 
     fn lacks_only_index(&self, row: &Row) -> bool {
@@ -100,11 +116,18 @@ impl Head<'_> {
     /// Whether a row has a typed value, and each field is of the sort that is below it. Years over
     /// other numbers are names.
     fn is_like_data(&self, at: usize) -> bool {
-        let sorts = self.rows[at].fields.iter().enumerate().map(|(column, field)| (self.sort(field), self.below(at, column)));
+        let sorts = self.rows[at]
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(column, field)| (self.sort(field), self.below(at, column)));
         let mut typed = 0;
         for pair in sorts {
             match pair {
-                (Sort::Missing, _) | (Sort::Text, Some(Sort::Text) | None) | (Sort::Year, Some(Sort::Number)) | (_, Some(Sort::Text)) => {}
+                (Sort::Missing, _)
+                | (Sort::Text, Some(Sort::Text) | None)
+                | (Sort::Year, Some(Sort::Number))
+                | (_, Some(Sort::Text)) => {}
                 (Sort::Text, _) => return false,
                 (_, None) => {}
                 (Sort::Other, Some(below)) if below != Sort::Other => return false,
@@ -116,11 +139,14 @@ impl Head<'_> {
 
     /// The sort of a column's values below a row, if it has any.
     fn below(&self, at: usize, column: usize) -> Option<Sort> {
-        let fields = self.rows[at + 1..].iter().take(ROWS_BELOW).filter_map(|row| row.fields.get(column));
-        fields.map(|field| self.sort(field)).filter(|sort| *sort != Sort::Missing).reduce(|a, b| match (a, b) {
-            _ if a == b => a,
-            (Sort::Year | Sort::Number, Sort::Year | Sort::Number) => Sort::Number,
-            _ => Sort::Text,
+        let fields =
+            self.rows[at + 1..].iter().take(ROWS_BELOW).filter_map(|row| row.fields.get(column));
+        fields.map(|field| self.sort(field)).filter(|sort| *sort != Sort::Missing).reduce(|a, b| {
+            match (a, b) {
+                _ if a == b => a,
+                (Sort::Year | Sort::Number, Sort::Year | Sort::Number) => Sort::Number,
+                _ => Sort::Text,
+            }
         })
     }
 

@@ -35,8 +35,10 @@ impl Builder {
         let reader = Reader { builder: self, chunk };
         let root = Field::new_struct("", self.schema.fields().clone(), false);
         let batch = |rows: &[super::rows::Row]| {
-            let cells: Vec<_> = rows.iter().map(|row| (row.line, Some(row.text.as_str()))).collect();
-            let (_, columns, _) = reader.objects(&root, self.schema.fields(), &self.columns, &cells)?.into_parts();
+            let cells: Vec<_> =
+                rows.iter().map(|row| (row.line, Some(row.text.as_str()))).collect();
+            let (_, columns, _) =
+                reader.objects(&root, self.schema.fields(), &self.columns, &cells)?.into_parts();
             Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
         };
         chunk.rows.chunks(BATCH_ROWS).map(batch).collect()
@@ -46,13 +48,21 @@ impl Builder {
 impl Reader<'_> {
     fn array(&self, field: &Field, shape: &Shape, cells: &[Cell]) -> Result<ArrayRef> {
         Ok(match (field.data_type(), shape) {
-            (DataType::Struct(fields), Shape::Object(members)) => Arc::new(self.objects(field, fields, members, cells)?),
-            (DataType::List(element), Shape::Array(inner)) => Arc::new(self.lists(field, element, inner, cells)?),
-            (DataType::Map(entry, _), Shape::Map(inner)) if let DataType::Struct(pair) = entry.data_type() => {
+            (DataType::Struct(fields), Shape::Object(members)) => {
+                Arc::new(self.objects(field, fields, members, cells)?)
+            }
+            (DataType::List(element), Shape::Array(inner)) => {
+                Arc::new(self.lists(field, element, inner, cells)?)
+            }
+            (DataType::Map(entry, _), Shape::Map(inner))
+                if let DataType::Struct(pair) = entry.data_type() =>
+            {
                 let (entries, offsets, valid) = self.entries(field, pair, inner, cells)?;
                 Arc::new(MapArray::try_new(entry.clone(), offsets, entries, Some(valid), false)?)
             }
-            (_, Shape::Scalar(at)) => self.scalars(field, &self.builder.choices[*at].rules, cells)?,
+            (_, Shape::Scalar(at)) => {
+                self.scalars(field, &self.builder.choices[*at].rules, cells)?
+            }
             _ => self.scalars(field, &self.builder.rules, cells)?,
         })
     }
@@ -75,7 +85,13 @@ impl Reader<'_> {
         Ok(column.finish())
     }
 
-    fn objects(&self, field: &Field, fields: &Fields, members: &Members, cells: &[Cell]) -> Result<StructArray> {
+    fn objects(
+        &self,
+        field: &Field,
+        fields: &Fields,
+        members: &Members,
+        cells: &[Cell],
+    ) -> Result<StructArray> {
         let absent: Vec<Cell> = cells.iter().map(|(line, _)| (*line, None)).collect();
         let (mut inner, mut valid) = (vec![absent; fields.len()], vec![true; cells.len()]);
         for (row, cell) in cells.iter().enumerate() {
@@ -94,10 +110,20 @@ impl Reader<'_> {
         }
         let columns = fields.iter().zip(&members.shapes).zip(inner);
         let columns = columns.map(|((field, shape), cells)| self.array(field, shape, &cells));
-        Ok(StructArray::try_new(fields.clone(), columns.collect::<Result<_>>()?, Some(valid.into()))?)
+        Ok(StructArray::try_new(
+            fields.clone(),
+            columns.collect::<Result<_>>()?,
+            Some(valid.into()),
+        )?)
     }
 
-    fn lists(&self, field: &Field, element: &FieldRef, shape: &Shape, cells: &[Cell]) -> Result<ListArray> {
+    fn lists(
+        &self,
+        field: &Field,
+        element: &FieldRef,
+        shape: &Shape,
+        cells: &[Cell],
+    ) -> Result<ListArray> {
         let (mut inner, mut lengths) = (Vec::new(), Vec::new());
         for cell in cells {
             lengths.push(match self.parse(cell)? {
@@ -114,7 +140,13 @@ impl Reader<'_> {
         Ok(ListArray::try_new(element.clone(), offsets, values, Some(valid))?)
     }
 
-    fn entries(&self, field: &Field, pair: &Fields, shape: &Shape, cells: &[Cell]) -> Result<(StructArray, OffsetBuffer<i32>, NullBuffer)> {
+    fn entries(
+        &self,
+        field: &Field,
+        pair: &Fields,
+        shape: &Shape,
+        cells: &[Cell],
+    ) -> Result<(StructArray, OffsetBuffer<i32>, NullBuffer)> {
         let (mut keys, mut inner, mut lengths) = (Column::new(&pair[0])?, Vec::new(), Vec::new());
         for cell in cells {
             let entries = match self.parse(cell)? {
@@ -134,7 +166,8 @@ impl Reader<'_> {
                 inner.push((cell.0, Some(*text)));
             }
         }
-        let columns = vec![keys.finish(), self.array(&named_after(field, &pair[1]), shape, &inner)?];
+        let columns =
+            vec![keys.finish(), self.array(&named_after(field, &pair[1]), shape, &inner)?];
         let (offsets, valid) = offsets(&lengths);
         Ok((StructArray::try_new(pair.clone(), columns, None)?, offsets, valid))
     }

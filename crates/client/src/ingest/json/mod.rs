@@ -24,7 +24,11 @@ use crate::{Result, types};
 const CHUNK_ROWS: usize = 128 << 10;
 const CHUNK_VALUES: usize = 4 << 20;
 
-pub async fn seal(sealer: &Sealer<'_>, sources: &[Source], options: &CsvOptions) -> Result<Written> {
+pub async fn seal(
+    sealer: &Sealer<'_>,
+    sources: &[Source],
+    options: &CsvOptions,
+) -> Result<Written> {
     let known = sealer.draft.schema.clone().or(super::declared(options)?);
     let rules = Rules::new(options, known.is_none()).for_json();
     let all = |rows| sources.iter().flat_map(move |source| chunks(source, options, rows));

@@ -35,7 +35,11 @@ struct Rows<'a> {
     ahead: Vec<Row>,
 }
 
-pub fn chunks<'a>(source: &'a Source, options: &CsvOptions, max_rows: usize) -> impl Iterator<Item = Result<Chunk>> + use<'a> {
+pub fn chunks<'a>(
+    source: &'a Source,
+    options: &CsvOptions,
+    max_rows: usize,
+) -> impl Iterator<Item = Result<Chunk>> + use<'a> {
     let mut state = Some(Rows::open(source, options));
     std::iter::from_fn(move || {
         let read = state.take()?.and_then(|mut rows| {
@@ -58,16 +62,22 @@ impl<'a> Rows<'a> {
         let (text, charset) = source.text(options)?;
         let charset = if charset == Charset::Ascii { Charset::Utf8 } else { charset };
         let max_len = if options.records.is_some() { MAX_DOCUMENT_LEN } else { MAX_ROW_LEN };
-        let mut rows = Self { source, splitter: Splitter::new(text, 1, max_len), charset, ahead: Vec::new() };
+        let mut rows =
+            Self { source, splitter: Splitter::new(text, 1, max_len), charset, ahead: Vec::new() };
         let (first, second) = (rows.row()?, rows.row()?);
-        let is_lines = options.format.map_or_else(|| source.format(options), Ok)? == Format::JsonLines;
+        let is_lines =
+            options.format.map_or_else(|| source.format(options), Ok)? == Format::JsonLines;
         match (&first, &second, &options.records) {
-            (Some(document), None, records) if !rows.splitter.has_seen_array && (!is_lines || records.is_some()) => {
+            (Some(document), None, records)
+                if !rows.splitter.has_seen_array && (!is_lines || records.is_some()) =>
+            {
                 if let Some(inner) = rows.within(document, records.as_deref())? {
                     return Ok(Self { splitter: inner, ..rows });
                 }
             }
-            (.., Some(_)) => return Err(source.error("--records is for a file that is one JSON object")),
+            (.., Some(_)) => {
+                return Err(source.error("--records is for a file that is one JSON object"));
+            }
             _ => {}
         }
         rows.ahead.extend(second.into_iter().chain(first));
@@ -76,9 +86,12 @@ impl<'a> Rows<'a> {
 
     /// The rows in a member of the file's only object, unless that object is itself the row.
     fn within(&self, document: &Row, records: Option<&str>) -> Result<Option<Splitter>> {
-        let parsed = Value::parse(&document.text).map_err(|cause| self.error(document.line, cause))?;
+        let parsed =
+            Value::parse(&document.text).map_err(|cause| self.error(document.line, cause))?;
         let Value::Object(members) = parsed else { return Ok(None) };
-        let holds_rows = |text: &str| text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
+        let holds_rows = |text: &str| {
+            text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
+        };
         let text = match (records, members.iter().find(|(_, text)| holds_rows(text))) {
             (Some(key), _) => match members.iter().find(|(name, _)| name == key) {
                 Some((_, text)) => *text,
@@ -90,7 +103,10 @@ impl<'a> Rows<'a> {
                     "it may be one row, or hold its rows in {name:?}; give --records {name:?}, or --format jsonl for one row"
                 )));
             }
-            (None, None) if members.len() > 1 && members.iter().all(|(_, text)| text.starts_with(['{', '['])) => {
+            (None, None)
+                if members.len() > 1
+                    && members.iter().all(|(_, text)| text.starts_with(['{', '['])) =>
+            {
                 return Err(self.source.error(
                     "it may be one row, or a table by columns or keys; save it as an array of \
                      objects (orient='records' in pandas), or give --format jsonl for one row",
@@ -118,7 +134,9 @@ impl<'a> Rows<'a> {
             return Ok(Some(row));
         }
         let (object, line) = (self.splitter.object(), self.splitter.start_line);
-        let Some(mut text) = object.map_err(|cause| self.error(line, cause))? else { return Ok(None) };
+        let Some(mut text) = object.map_err(|cause| self.error(line, cause))? else {
+            return Ok(None);
+        };
         self.charset.mend(&mut text).map_err(|(_, cause)| self.error(line, cause))?;
         let text = String::from_utf8(text).map_err(|_| self.error(line, NOT_UTF8))?;
         Ok(Some(Row { line, text }))

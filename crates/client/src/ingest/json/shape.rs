@@ -54,7 +54,8 @@ impl Members {
     }
 
     pub fn fields(&self, choices: &[Choice]) -> Fields {
-        let field = |(name, shape): (&String, &Shape)| Field::new(name, shape.data_type(choices), true);
+        let field =
+            |(name, shape): (&String, &Shape)| Field::new(name, shape.data_type(choices), true);
         self.names.iter().zip(&self.shapes).map(field).collect()
     }
 
@@ -72,7 +73,9 @@ impl Shape {
         match self {
             Self::Scalar(at) => choices[*at].kind.data_type(),
             Self::Array(element) => DataType::new_list(element.data_type(choices), true),
-            Self::Object(members) if !members.shapes.is_empty() => DataType::Struct(members.fields(choices)),
+            Self::Object(members) if !members.shapes.is_empty() => {
+                DataType::Struct(members.fields(choices))
+            }
             _ => DataType::Utf8View,
         }
     }
@@ -97,7 +100,8 @@ impl Surveyor {
     pub fn observe(&mut self, columns: &mut Members, chunk: &Chunk) -> Result<()> {
         for row in &chunk.rows {
             let place = || format!("{}, line {}", chunk.path.display(), row.line);
-            let seen = Value::parse(&row.text).and_then(|value| self.object(columns, value, "", &place));
+            let seen =
+                Value::parse(&row.text).and_then(|value| self.object(columns, value, "", &place));
             seen.map_err(|cause| chunk.error(row.line, cause))?;
         }
         Ok(())
@@ -123,7 +127,13 @@ impl Surveyor {
         }
     }
 
-    fn object(&mut self, members: &mut Members, value: Value, path: &str, place: Place) -> Result<()> {
+    fn object(
+        &mut self,
+        members: &mut Members,
+        value: Value,
+        path: &str,
+        place: Place,
+    ) -> Result<()> {
         let Value::Object(entries) = value else { return Ok(()) };
         for (key, text) in entries {
             let at = match members.place(&key) {
@@ -155,20 +165,31 @@ impl Surveyor {
         }
         match (shape, value) {
             (Shape::Text, _) | (_, Value::Null) => {}
-            (Shape::Scalar(at), Value::Literal(text)) => self.survey.observe(*at, text, false, place),
-            (Shape::Scalar(at), Value::String(text)) => self.survey.observe(*at, &text, !self.is_fixed, place),
-            (Shape::Object(members), value @ Value::Object(_)) => self.object(members, value, path, place)?,
+            (Shape::Scalar(at), Value::Literal(text)) => {
+                self.survey.observe(*at, text, false, place)
+            }
+            (Shape::Scalar(at), Value::String(text)) => {
+                self.survey.observe(*at, &text, !self.is_fixed, place)
+            }
+            (Shape::Object(members), value @ Value::Object(_)) => {
+                self.object(members, value, path, place)?
+            }
             (Shape::Array(inner), Value::Array(items)) => {
                 items.into_iter().try_for_each(|item| self.value(inner, item, path, place))?;
             }
             (Shape::Map(inner), Value::Object(entries)) => {
-                entries.into_iter().try_for_each(|(_, item)| self.value(inner, item, path, place))?;
+                entries
+                    .into_iter()
+                    .try_for_each(|(_, item)| self.value(inner, item, path, place))?;
             }
             // The second pass names a value that a schema has no room for.
             _ if self.is_fixed => {}
             (shape, _) => {
                 *shape = Shape::Text;
-                self.mixed.push(format!("{}: {path} changes its shape, so it is kept as JSON text", place()));
+                self.mixed.push(format!(
+                    "{}: {path} changes its shape, so it is kept as JSON text",
+                    place()
+                ));
             }
         }
         Ok(())

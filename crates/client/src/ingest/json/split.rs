@@ -53,10 +53,18 @@ impl Splitter {
             let len = end.map_or(bytes.len(), |end| end + 1);
             self.text.consume(len);
             match progress.depth {
-                _ if object.len() > self.max_len => return Err(io::Error::other(format!("{LONG_ROW}; if it holds the rows, give --records"))),
+                _ if object.len() > self.max_len => {
+                    return Err(io::Error::other(format!(
+                        "{LONG_ROW}; if it holds the rows, give --records"
+                    )));
+                }
                 0 => return Ok(Some(object)),
                 1..=MAX_DEPTH => {}
-                _ => return Err(io::Error::other(format!("it is nested deeper than the limit of {MAX_NESTING} levels"))),
+                _ => {
+                    return Err(io::Error::other(format!(
+                        "it is nested deeper than the limit of {MAX_NESTING} levels"
+                    )));
+                }
             }
         }
     }
@@ -74,7 +82,9 @@ impl Splitter {
                 Some(b']') if self.in_array => self.in_array = false,
                 Some(other) => {
                     let found = other.escape_ascii();
-                    return Err(io::Error::other(format!("each row must be a JSON object, but this starts with `{found}`")));
+                    return Err(io::Error::other(format!(
+                        "each row must be a JSON object, but this starts with `{found}`"
+                    )));
                 }
             }
             self.text.consume(1);

@@ -51,7 +51,11 @@ impl Column {
                 })
             }
             _ => {
-                refuse!("the column {} is {}, which cannot be read from this format; use Parquet", field.name(), types::name(of))
+                refuse!(
+                    "the column {} is {}, which cannot be read from this format; use Parquet",
+                    field.name(),
+                    types::name(of)
+                )
             }
         }))
     }

@@ -9,9 +9,11 @@ const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"]
 /// `yyyy-mm-dd`.
 pub fn iso_date(text: &str) -> Option<NaiveDate> {
     match text.as_bytes() {
-        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => {
-            NaiveDate::from_ymd_opt(number(&date[..4])? as i32, number(&date[5..7])?, number(&date[8..])?)
-        }
+        date @ [_, _, _, _, b'-', _, _, b'-', _, _] => NaiveDate::from_ymd_opt(
+            number(&date[..4])? as i32,
+            number(&date[5..7])?,
+            number(&date[8..])?,
+        ),
         _ => None,
     }
 }
@@ -28,7 +30,9 @@ pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
         return None;
     }
     let mut parts = text.split(['/', '-', '.', ' ', ',']).filter(|part| !part.is_empty());
-    let [Some(a), Some(b), Some(c), None] = std::array::from_fn(|_| parts.next()) else { return None };
+    let [Some(a), Some(b), Some(c), None] = std::array::from_fn(|_| parts.next()) else {
+        return None;
+    };
     let named = |name: &str| {
         let name = if name.eq_ignore_ascii_case("sept") { "sep" } else { name };
         name.parse::<Month>().ok().map(|month| month.number_from_month())

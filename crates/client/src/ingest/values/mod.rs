@@ -15,7 +15,8 @@ use crate::{Error, types};
 
 /// How people write "no value" in a column of numbers or dates.
 const MISSING: &[&str] = &[
-    "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "NULL", "Null", "null", "None", "nan", "NaT", "\\N", "-", ".", "?",
+    "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "NULL", "Null", "null", "None",
+    "nan", "NaT", "\\N", "-", ".", "?",
 ];
 
 /// The narrowest type that holds a value, or all the values of a column.
@@ -56,7 +57,10 @@ impl Kind {
             | (Self::Int | Self::Long, wider @ (Self::Long | Self::Identifier | Self::Double)) => {
                 wider
             }
-            (Self::Int | Self::Long | Self::Decimal(_), wider @ (Self::Decimal(_) | Self::Double)) => wider,
+            (
+                Self::Int | Self::Long | Self::Decimal(_),
+                wider @ (Self::Decimal(_) | Self::Double),
+            ) => wider,
             (Self::Date, Self::Timestamp) => Self::Timestamp,
             (narrower, wider) if narrower == wider => wider,
             _ => Self::Text,
@@ -100,13 +104,21 @@ impl Rules {
     /// Settles what is open: as a decimal comma and the day first, or as a point and the month.
     pub fn assuming(&self, european: bool) -> Self {
         let order = if european { Dates::DayFirst } else { Dates::MonthFirst };
-        Self { comma: self.comma.or(Some(european)), dates: self.dates.clone().or(Some(order)), ..self.clone() }
+        Self {
+            comma: self.comma.or(Some(european)),
+            dates: self.dates.clone().or(Some(order)),
+            ..self.clone()
+        }
     }
 
     /// The error for a value that its column's type does not have.
     pub fn misfit(&self, text: &str, column: &Field) -> Error {
         let shown: String = text.chars().take(40).collect();
-        let option = if self.spark { "nullValue. Turning bad values into NULL is not supported" } else { "--null" };
+        let option = if self.spark {
+            "nullValue. Turning bad values into NULL is not supported"
+        } else {
+            "--null"
+        };
         Error::Query(format!(
             "{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {option}",
             column.name(),
@@ -121,7 +133,8 @@ impl Rules {
 
     /// NULL in a column that is not text.
     pub fn is_missing(&self, text: &str) -> bool {
-        let usual = || text.trim().is_empty() || self.null.is_none() && MISSING.contains(&text.trim());
+        let usual =
+            || text.trim().is_empty() || self.null.is_none() && MISSING.contains(&text.trim());
         self.is_null(text) || !self.spark && usual()
     }
 
@@ -133,7 +146,11 @@ impl Rules {
             Some(number) if i32::try_from(number).is_ok() => Kind::Int,
             Some(_) if self.double(text).is_some() => Kind::Long,
             Some(_) => Kind::Identifier,
-            None if self.spark && let Some(digits) = whole_digits(text) => Kind::Decimal(digits),
+            None if self.spark
+                && let Some(digits) = whole_digits(text) =>
+            {
+                Kind::Decimal(digits)
+            }
             None if self.double(text).is_some() => Kind::Double,
             None if self.date(text).is_some() => Kind::Date,
             None if self.timestamp(text).is_some() => Kind::Timestamp,
@@ -174,7 +191,9 @@ impl Rules {
         // pandas writes 12.0 in a column of whole numbers that has gaps.
         let is_declared = !self.keep_digits && !self.spark;
         let whole = |text: &str| match text.split_once('.') {
-            Some((whole, zeros)) if is_declared && zeros.bytes().all(|byte| byte == b'0') => whole.parse().ok(),
+            Some((whole, zeros)) if is_declared && zeros.bytes().all(|byte| byte == b'0') => {
+                whole.parse().ok()
+            }
             _ => text.parse().ok(),
         };
         text.parse().ok().or_else(|| self.number(text, whole))
@@ -205,7 +224,9 @@ impl Rules {
         let text = self.trim(text);
         let date = match &self.dates {
             _ if self.spark => dates::iso_date(text),
-            Some(Dates::Pattern(pattern)) => dates::patterned_date(text, pattern).or_else(|| dates::iso_date(text)),
+            Some(Dates::Pattern(pattern)) => {
+                dates::patterned_date(text, pattern).or_else(|| dates::iso_date(text))
+            }
             _ => dates::iso_date(text).or_else(|| dates::date(text, self.day_first())),
         };
         date.map(Date32Type::from_naive_date)
@@ -216,10 +237,13 @@ impl Rules {
         let text = self.trim(text);
         let instant = match &self.dates {
             _ if self.spark => dates::iso_instant(text),
-            Some(Dates::Pattern(pattern)) => dates::patterned_instant(text, pattern).or_else(|| dates::iso_instant(text)),
+            Some(Dates::Pattern(pattern)) => {
+                dates::patterned_instant(text, pattern).or_else(|| dates::iso_instant(text))
+            }
             _ => dates::iso_instant(text).or_else(|| dates::instant(text, self.day_first())),
         }?;
-        (self.spark || instant.timestamp_subsec_nanos() % 1000 == 0).then(|| instant.timestamp_micros())
+        (self.spark || instant.timestamp_subsec_nanos() % 1000 == 0)
+            .then(|| instant.timestamp_micros())
     }
 
     fn day_first(&self) -> Option<bool> {

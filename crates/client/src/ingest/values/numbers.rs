@@ -10,14 +10,18 @@ pub fn plain(text: &str, comma: bool) -> Option<String> {
         return None;
     }
     let (sign, text) = text.strip_prefix(['-', '\u{2212}']).map_or(("", text), |rest| ("-", rest));
-    let (whole, fraction) = text.split_once(mark).map_or((text, None), |(whole, rest)| (whole, Some(rest)));
+    let (whole, fraction) =
+        text.split_once(mark).map_or((text, None), |(whole, rest)| (whole, Some(rest)));
     // Digits with plain spaces and no fraction are more often a telephone number.
     let is_gap = |c: char| {
-        c == group || matches!(c, '\u{a0}' | '\u{202f}' | '\'' | '\u{2019}') || c == ' ' && fraction.is_some()
+        c == group
+            || matches!(c, '\u{a0}' | '\u{202f}' | '\'' | '\u{2019}')
+            || c == ' ' && fraction.is_some()
     };
     if let Some((first, rest)) = whole.split_once(is_gap) {
         let all_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-        let starts_well = (1..=3).contains(&first.len()) && all_digits(first) && !first.starts_with('0');
+        let starts_well =
+            (1..=3).contains(&first.len()) && all_digits(first) && !first.starts_with('0');
         if !starts_well || !rest.split(is_gap).all(|group| group.len() == 3 && all_digits(group)) {
             return None;
         }

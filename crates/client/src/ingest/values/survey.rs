@@ -58,29 +58,50 @@ impl Survey {
     /// Adds a column and gives its number. The values of a column of text are not looked at.
     pub fn add(&mut self, name: &str, is_text: bool) -> usize {
         let (kind, text) = if is_text { (Kind::Text, ENOUGH_TEXT) } else { (Kind::Empty, 0) };
-        self.columns.push(Evidence { name: name.to_owned(), kinds: [kind; 2], text, ..Evidence::default() });
+        self.columns.push(Evidence {
+            name: name.to_owned(),
+            kinds: [kind; 2],
+            text,
+            ..Evidence::default()
+        });
         self.columns.len() - 1
     }
 
     /// A value that its file marks as a `string` may be a date, but is not a number or a Boolean.
-    pub fn observe(&mut self, column: usize, value: &str, string: bool, place: impl Fn() -> String) {
+    pub fn observe(
+        &mut self,
+        column: usize,
+        value: &str,
+        string: bool,
+        place: impl Fn() -> String,
+    ) {
         let column = &mut self.columns[column];
         if column.text >= ENOUGH_TEXT {
             return;
         }
-        let kind = |rules: &Rules| if string { rules.kind_of_string(value) } else { rules.kind(value) };
+        let kind =
+            |rules: &Rules| if string { rules.kind_of_string(value) } else { rules.kind(value) };
         let agreed = kind(column.convention.map_or(&self.open, |at| &self.conventions[at]));
         let is_open = agreed == Kind::Text && column.convention.is_none();
         let kinds = if is_open { self.conventions.each_ref().map(kind) } else { [agreed; 2] };
-        let example = || Some(Example { value: value.chars().take(40).collect(), place: place(), kind: kinds[0] });
+        let example = || {
+            Some(Example {
+                value: value.chars().take(40).collect(),
+                place: place(),
+                kind: kinds[0],
+            })
+        };
         let is_first_comma = !column.has_comma && value.contains(',');
         match kinds.map(|kind| kind != Kind::Text) {
             [false, false] => column.text += 1,
-            [true, true] if is_open && (column.doubt.is_none() || is_first_comma) => column.doubt = example(),
+            [true, true] if is_open && (column.doubt.is_none() || is_first_comma) => {
+                column.doubt = example()
+            }
             [true, true] => {}
             [_, european] => column.convention = Some(european.into()),
         }
-        column.typed += usize::from(kinds.iter().any(|kind| !matches!(kind, Kind::Empty | Kind::Text)));
+        column.typed +=
+            usize::from(kinds.iter().any(|kind| !matches!(kind, Kind::Empty | Kind::Text)));
         column.has_comma |= is_first_comma;
         column.kinds = [0, 1].map(|at| column.kinds[at].join(kinds[at]));
         if column.kinds == [Kind::Text; 2] && column.spoiler.is_none() {
@@ -101,7 +122,10 @@ impl Survey {
                 Some(Example { value, place, .. }) if column.typed > 2 * column.text.max(1) => {
                     notices.add(format!("{place}: {value:?} makes the column {name} a string"));
                 }
-                None if self.separator == b',' && self.shown(column) == Some(1) && column.kinds[1].is_number() => {
+                None if self.separator == b','
+                    && self.shown(column) == Some(1)
+                    && column.kinds[1].is_number() =>
+                {
                     notices.add(format!("the column {name} was read with decimal commas; if it is text, give --decimal point"));
                 }
                 _ => {}
@@ -122,7 +146,8 @@ impl Survey {
     /// The convention that a column's own values show. Points alone, as in `10.100.200.1`, do not
     /// show that they group thousands, unless semicolons separate the fields.
     fn shown(&self, column: &Evidence) -> Option<usize> {
-        let only_points = column.kinds[1].is_number() && !column.has_comma && self.separator != b';';
+        let only_points =
+            column.kinds[1].is_number() && !column.has_comma && self.separator != b';';
         column.convention.map(|at| if only_points { 0 } else { at })
     }
 
@@ -131,7 +156,9 @@ impl Survey {
         let is_number = kind.is_number();
         let is_alike = |kind: Kind| kind != Kind::Text && kind.is_number() == is_number;
         let shows = |at: usize| {
-            self.columns.iter().any(|other| self.shown(other) == Some(at) && is_alike(other.kinds[at]))
+            self.columns
+                .iter()
+                .any(|other| self.shown(other) == Some(at) && is_alike(other.kinds[at]))
         };
         let is_usual = is_number && !value.contains(',') && self.separator != b';';
         match [shows(0), shows(1)] {
