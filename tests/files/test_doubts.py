@@ -33,7 +33,7 @@ def first_column(table):
         ("7,x\n8,y\n", "--no-header", {"header": False}, [7, 8]),
         ("w,n\nx,1\nTotal,1\n", "line 3.*--totals drop", {"keep_totals": False}, ["x"]),
         ("w,n\nx,1\nTotal,1\n", "--totals keep", {"keep_totals": True}, ["x", "Total"]),
-        ("w\nМосква\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, ["Москва"]),
+        ("w\nЖизнь\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, ["Жизнь"]),
         ("w\n東京都\n".encode("sjis"), "--encoding", {"encoding": "shift_jis"}, ["東京都"]),
         ('{"n": 2, "rows": [{"a": 1}]}', '--records "rows"', {"records": "rows"}, [1]),
         ('{"n": 2, "rows": [{"a": 1}]}', "--format jsonl", {"format": "jsonl"}, [2]),
