@@ -102,7 +102,7 @@ impl Expr {
             end: end(to),
         });
         let window = Window { partition: nodes(partition), order: nodes(order), frame };
-        self.0.over(Over::Window(window)).map(Self).map_err(to_python)
+        self.0.over(Over::Window(window.into())).map(Self).map_err(to_python)
     }
 
     fn __str__(&self) -> String {

@@ -167,7 +167,7 @@ mod tests {
         let key = RootSecret::generate().table_key(table);
         let [old, new] =
             [1, 2].map(|version| Manifest { version, ..Default::default() }.seal(&key, table));
-        let pin = blake3::hash(&new);
+        let pin = Parent { digest: blake3::hash(&new).as_bytes().to_vec(), ..Parent::default() };
         assert_eq!(Manifest::open(&new, &pin, &key, table).unwrap().version, 2);
         assert!(Manifest::open(&old, &pin, &key, table).is_err());
     }

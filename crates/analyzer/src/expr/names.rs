@@ -25,7 +25,7 @@ pub enum Layer<'a> {
 
 impl Layer<'_> {
     /// The value that a name starts with, and the parts that are left over for its fields.
-    fn find<'p>(self, parts: &'p [String]) -> Result<Option<(Value, &'p [String])>> {
+    fn find(self, parts: &[String]) -> Result<Option<(Value, &[String])>> {
         let (mut found, rest): (Vec<_>, _) = match self {
             Self::Rest(..) => return Ok(None),
             Self::Aliases(values) | Self::Locals(values) => {
@@ -91,7 +91,7 @@ impl Scope<'_> {
             known.flat_map(Layer::columns).map(|c| format!("`{}`", c.name)).collect();
         let advice = match known.len() {
             0 => String::new(),
-            ..=SUGGESTIONS => format!(" The columns are {}.", listed(&known)),
+            1..=SUGGESTIONS => format!(" The columns are {}.", listed(&known)),
             _ => format!(" The columns are {}, and more.", listed(&known[..SUGGESTIONS])),
         };
         fail!("[UNRESOLVED_COLUMN] There is no column `{}`.{advice}", parts.join("."))

@@ -275,7 +275,7 @@ fn function(function: &ast::Function) -> Result<Node> {
         within_group: sort_keys(&function.within_group)?,
         over: match &function.over {
             Some(ast::WindowType::NamedWindow(name)) => Some(Over::Named(identifier(name)?)),
-            Some(ast::WindowType::WindowSpec(spec)) => Some(Over::Window(window(spec)?)),
+            Some(ast::WindowType::WindowSpec(spec)) => Some(Over::Window(window(spec)?.into())),
             None => None,
         },
         ..Call::default()

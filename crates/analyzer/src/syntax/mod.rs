@@ -80,7 +80,7 @@ pub struct Call {
 #[derive(Debug, Clone)]
 pub enum Over {
     Named(String),
-    Window(Window),
+    Window(Box<Window>),
 }
 
 #[derive(Debug, Clone, Default)]

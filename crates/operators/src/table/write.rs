@@ -7,6 +7,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion_common::{DataFusionError, Result};
 use datafusion_common_runtime::SpawnedTask;
+use davy_functions::Type;
 use davy_sealed::chunks::ChunkHasher;
 use davy_sealed::keys::FileKey;
 use davy_sealed::manifest::{ColumnStats, FileEntry};
@@ -125,14 +126,11 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
         .set_offset_index_disabled(true)
         .set_dictionary_page_size_limit(128 << 10)
         .set_data_page_row_count_limit(GROUP_ROWS / 2);
-    // Without Arrow's own schema, an interval of months would be read back as one of days.
-    let fields = schema.flattened_fields();
-    let is_plain = !fields
-        .iter()
-        .any(|field| matches!(field.data_type(), arrow::datatypes::DataType::Interval(_)));
-    Ok(ArrowWriterOptions::new()
-        .with_properties(properties.build())
-        .with_skip_arrow_metadata(is_plain))
+    // Without Arrow's schema, an interval of months is read back as one of days.
+    let mut types = schema.fields().iter().filter_map(|field| Type::of(field.data_type()));
+    let has_months = types.any(|of| of.holds(&|of| matches!(of, Type::Months(..))));
+    let options = ArrowWriterOptions::new().with_properties(properties.build());
+    Ok(options.with_skip_arrow_metadata(!has_months))
 }
 
 fn encode(
