@@ -87,6 +87,13 @@ def test_every_cell_comes_back(session, reference):
     assert reference.sql("FROM flights EXCEPT ALL FROM answer").fetchall() == []
 
 
+def test_rows_that_are_only_read_keep_the_files_order(sealed, reference):
+    query = "SELECT flight, tailnum, time_hour FROM flights WHERE month > 1"
+    with sealed.session() as spark:
+        flights = spark.sql(query).toArrow()["flight"].to_pylist()
+    assert flights == [row[0] for row in reference.sql(query).fetchall()]
+
+
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_query_answers_as_duckdb_does(session, reference, name):
     answer = session.sql(QUERIES[name]).toArrow()

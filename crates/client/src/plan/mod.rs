@@ -71,7 +71,10 @@ impl Planner {
         }
         let stages = match stages {
             Some(stages) => stages,
-            None => vec![StagePlan::uncut(physical(Sizing::one_task(settings)).await?)],
+            None => {
+                let threads = Sizing::one_task(settings, &logical, &snapshot.scanned_bytes);
+                vec![StagePlan::uncut(physical(threads).await?)]
+            }
         };
         Ok(Planned {
             stages,

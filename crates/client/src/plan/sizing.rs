@@ -1,6 +1,8 @@
 //! How many tasks a job gets, and how many of them scan each table.
 
+use datafusion::common::tree_node::TreeNode;
 use datafusion::config::ConfigOptions;
+use datafusion::logical_expr::LogicalPlan;
 
 use crate::Settings;
 
@@ -8,6 +10,8 @@ use crate::Settings;
 const MIN_TASK_BYTES: u64 = 4 << 20;
 const MAX_TASK_BYTES: u64 = 128 << 20;
 const MIN_THREAD_BYTES: u64 = 256 << 10;
+/// Up to this size, a filter is run on one thread so that its rows stay in order.
+const MAX_ORDERED_BYTES: u64 = 32 << 20;
 /// A shuffle makes two requests for each pair of tasks.
 const MAX_TASKS: u64 = 1024;
 
@@ -34,11 +38,19 @@ impl Sizing {
                 (to_share.max(largest.div_ceil(MAX_TASK_BYTES).min(MAX_TASKS)) as usize, false)
             }
         };
-        if count > 1 { Self::Tasks { count, forced } } else { Self::one_task(settings) }
+        if count > 1 { Self::Tasks { count, forced } } else { Self::Threads(settings.threads()) }
     }
 
-    pub fn one_task(settings: &Settings) -> Self {
-        Self::Threads(settings.threads())
+    /// Users of Spark expect a table that is only read to give its rows in the order that they were
+    /// written in, which takes one thread.
+    pub fn one_task(settings: &Settings, plan: &LogicalPlan, scans: &[u64]) -> Self {
+        use LogicalPlan::{Filter, Limit, Projection, TableScan, Unnest};
+        let is_small = scans.iter().sum::<u64>() <= MAX_ORDERED_BYTES;
+        let does_more = plan.exists(|node| {
+            Ok(!matches!(node, TableScan(_) | Projection(_) | Limit(_) | Unnest(_))
+                && !(is_small && matches!(node, Filter(_))))
+        });
+        Self::Threads(if does_more.unwrap_or(true) { settings.threads() } else { 1 })
     }
 
     pub fn configure(self, options: &mut ConfigOptions) {
