@@ -1,6 +1,8 @@
 """Values that are easy to misread: each is read as it was meant, or refused with the remedy."""
 
 import io
+import re
+import zipfile
 from datetime import date, datetime, timezone
 from decimal import Decimal
 
@@ -151,6 +153,23 @@ def test_a_workbook_of_several_sheets(sealer, file):
     with pytest.raises(QueryError, match=r"no sheet.*North"):
         sealer.seal(path, sheet="East")
     assert first_column(sealer.table(path, sheet="south")) == ["007"]
+
+
+def test_a_sheet_of_notes_is_left_out_with_a_notice(sealer, file):
+    path = file(saved(Notes=[["About"], ["Counts"]], Data=[["n", "w"], [1, "x"]]), "a.xlsx")
+    assert first_column(sealer.table(path)) == [1]
+    assert 'only the sheet "Data"' in sealer.notices[0]
+
+
+def test_a_formula_gives_its_saved_result(sealer, file):
+    book = saved(Sums=[["n", "w"], ["=1+1", "x"], ['=""', "y"]])
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(out, "w") as new:
+        for name in old.namelist():
+            xml = re.sub(r"(1\+1</f>)<v ?/?>(</v>)?", r"\1<v>2</v>", old.read(name).decode())
+            xml = re.sub(r'r="A3"><f>""</f><v ?/?>(</v>)?', 'r="A3" t="str"><f>""</f><v></v>', xml)
+            new.writestr(name, xml)
+    assert first_column(sealer.table(file(out.getvalue(), "a.xlsx"))) == [2, None]
 
 
 NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})

@@ -1,8 +1,9 @@
 //! Writes a workbook's sheet as CSV, so that titles, headers and values follow the same rules.
 
+use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, Sheet, SheetType, SheetVisible, Xlsx};
 use chrono::NaiveTime;
 use flate2::bufread::DeflateDecoder;
 
@@ -25,7 +26,10 @@ pub fn as_csv(source: &Source, options: &CsvOptions) -> Result<Source> {
         check_unpacked_size(&packed)?;
         let mut workbook = Xlsx::new(Cursor::new(&packed[..]))
             .map_err(|cause| io::Error::other(format!("it is not an xlsx workbook: {cause}")))?;
-        let sheet = choose(&mut workbook, options.sheet.as_deref())?;
+        let sheet = match &options.sheet {
+            Some(asked) => find(&workbook, asked)?,
+            None => choose(&mut workbook, source, options)?,
+        };
         let mut allowance = Allowance::new(packed.len() as u64);
         let rows =
             rows(&mut workbook, &sheet, options.decimal_comma == Some(true), &mut allowance)?;
@@ -48,29 +52,40 @@ fn check_unpacked_size(packed: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// The sheet that was asked for, or else the only visible one that holds anything.
-fn choose(workbook: &mut Workbook, asked: Option<&str>) -> io::Result<String> {
+fn find(workbook: &Workbook, asked: &str) -> io::Result<String> {
+    let names = workbook.sheet_names();
+    let found = names.iter().find(|name| name.to_lowercase() == asked.to_lowercase());
+    found
+        .cloned()
+        .ok_or_else(|| io::Error::other(format!("it has no sheet {asked:?}, only {names:?}")))
+}
+
+/// The only visible sheet that holds anything, or else the only one with more than one column.
+fn choose(workbook: &mut Workbook, source: &Source, options: &CsvOptions) -> io::Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
-    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    if let Some(asked) = asked {
-        let names: Vec<_> = sheets.into_iter().map(|sheet| sheet.name).collect();
-        let found = names.iter().find(|name| name.to_lowercase() == asked.to_lowercase());
-        let missing = || io::Error::other(format!("it has no sheet {asked:?}, only {names:?}"));
-        return found.cloned().ok_or_else(missing);
-    }
-    let mut filled = Vec::new();
-    for sheet in sheets.into_iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
-        let mut cells = workbook.worksheet_cells_reader(&sheet.name).map_err(io::Error::other)?;
-        while let Some(cell) = cells.next_cell().map_err(io::Error::other)? {
-            if *cell.get_value() != DataRef::Empty {
-                filled.push(sheet.name);
-                break;
-            }
+    sheets.retain(|sheet| {
+        sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible
+    });
+    let (mut filled, mut wide) = (Vec::new(), Vec::new());
+    for Sheet { name, .. } in &sheets {
+        let mut cells = workbook.worksheet_cells_reader(name).map_err(io::Error::other)?;
+        let mut columns = HashSet::new();
+        while columns.len() < 2
+            && let Some(cell) = cells.next_cell().map_err(io::Error::other)?
+        {
+            columns.extend((*cell.get_value() != DataRef::Empty).then_some(cell.get_position().1));
         }
+        filled.extend((!columns.is_empty()).then_some(name));
+        wide.extend((columns.len() > 1).then_some(name));
     }
-    match &filled[..] {
-        [] => Err(io::Error::other("it is empty")),
-        [only] => Ok(only.clone()),
+    match (&filled[..], &wide[..]) {
+        ([], _) => Err(io::Error::other("it is empty")),
+        ([only], _) => Ok(only.to_string()),
+        (_, [only]) => {
+            let path = source.path.display();
+            options.notices.add(format!("{path}: read only the sheet {only:?}, of {filled:?}"));
+            Ok(only.to_string())
+        }
         _ => {
             Err(io::Error::other(format!("it has the sheets {filled:?}; choose one with --sheet")))
         }

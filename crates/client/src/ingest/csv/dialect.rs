@@ -163,12 +163,10 @@ fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
     rows
 }
 
+/// Whether most of the values that follow a separator start with a space.
 fn is_padded(rows: &[Row]) -> bool {
-    let spaced = |row: &&Row| {
-        row.fields.len() > 1 && row.fields[1..].iter().all(|field| field.starts_with(' '))
-    };
-    let widest = rows.iter().rev().max_by_key(|row| row.fields.len());
-    widest.filter(spaced).is_some() && rows.iter().filter(spaced).count() * 2 > rows.len()
+    let later = || rows.iter().flat_map(|row| &row.fields[1..]).filter(|field| !field.is_empty());
+    later().filter(|field| field.starts_with(' ')).count() * 3 > later().count() * 2
 }
 
 fn check_first(rows: &[Row]) -> Result<()> {
