@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import duckdb
 from pyspark.sql.connect.session import SparkSession
 
 from benchmarks.answers import Engine
@@ -26,14 +27,24 @@ def run(options: Options) -> Iterator[str]:
         workspace(files) as sealed,
         SparkCluster(executor_memory="3g") as cluster,
         sealed.engine(runner=cluster.connect_url, enclaves=_CORES, allow_simulated=True) as davy,
-        _spark_sql_on(files, cluster.connect_url) as spark,
-        duckdb_on(files) as duckdb,
+        _spark_sql_on(_rewritten(files, sealed.folder), cluster.connect_url) as spark,
+        duckdb_on(files) as reference,
     ):
-        yield race({"Davy": davy, "Spark SQL": spark}, queries, duckdb, options.rounds, _WARM_UPS)
+        yield race(
+            {"Davy": davy, "Spark SQL": spark}, queries, reference, options.rounds, _WARM_UPS
+        )
     yield (
         f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
         f"with {versioned('PySpark')}."
     )
+
+
+def _rewritten(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+    """The same rows in Spark's default codec: it fails to read `lineitem` in LZ4."""
+    copies = {table: folder / path.name for table, path in files.items()}
+    for table, path in files.items():
+        duckdb.execute(f"COPY (FROM '{path}') TO '{copies[table]}' (COMPRESSION snappy)")
+    return copies
 
 
 @contextmanager

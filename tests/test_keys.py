@@ -166,3 +166,38 @@ def test_an_invitation_works_only_from_its_owner_to_its_colleague(davy, other, s
 def test_rotation_ends_sharing(davy, other, shared):
     davy.ok("key", "rotate")
     assert "rotated" in other.fails(3, "sql", "TABLE t")
+
+
+def test_keys_are_not_rotated_against_the_wrong_store(davy, backup, tmp_path):
+    keys = (davy.home / "root.key").read_bytes()
+    assert "lacks" in davy.fails(3, "key", "rotate", "--store", tmp_path / "elsewhere")
+    assert (davy.home / "root.key").read_bytes() == keys
+
+
+def test_a_copy_from_before_a_rotation_cannot_write(davy, other, backup):
+    other.ok("key", "restore", backup)
+    davy.ok("key", "rotate")
+    assert "latest backup" in other.fails(3, "sql", "INSERT INTO t VALUES (2)")
+    davy.ok("verify")
+
+
+def test_no_table_is_hidden_by_a_namesake(davy, other, backup):
+    other.ok("key", "restore", backup)
+    davy.ok("sql", "CREATE TABLE u AS SELECT 2 AS n")
+    assert "catch-up" in other.fails(1, "sql", "CREATE TABLE u AS SELECT 3 AS n")
+    davy.ok("drop", "t")
+    davy.ok("sql", "CREATE TABLE t AS SELECT 4 AS n")
+    other.ok("key", "catch-up")
+    (suffixed,) = set(other.ok("tables").split()) - {"t", "u"}
+    assert (total(other, "u"), total(other, suffixed)) == (2, 4)
+
+
+def test_an_invitation_under_another_key_does_not_replace_a_table(davy, other, shared, tmp_path):
+    davy.ok("key", "rotate")
+    ours, theirs = (home.ok("key", "show").strip() for home in (davy, other))
+    davy.ok("key", "share", "t", "--with", theirs, "--output", tmp_path / "second")
+    accept = ("key", "accept", tmp_path / "second", "--from", ours)
+    assert "already exists" in other.fails(1, *accept)
+    other.ok("drop", "t")
+    other.ok(*accept)
+    assert total(other) == 1

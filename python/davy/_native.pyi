@@ -144,6 +144,9 @@ class Keeper:
         """Whether this session made the home."""
 
     def is_backup_due(self) -> bool: ...
+    def unannounced(self) -> list[str]:
+        """The tables whose latest version a backup or a colleague would not find."""
+
     def public_key(self) -> str: ...
     def back_up(self, to: str) -> None: ...
     def catch_up(self) -> list[str]:

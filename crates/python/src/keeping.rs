@@ -51,6 +51,10 @@ impl Keeper {
         self.with(py, async |catalog| Ok(catalog.home.is_backup_due()))
     }
 
+    fn unannounced(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.with(py, async |catalog| catalog.unannounced())
+    }
+
     fn public_key(&self, py: Python<'_>) -> PyResult<String> {
         self.with(py, async |catalog| Ok(catalog.public_key()))
     }

@@ -13,6 +13,11 @@ from davy.settings import Settings
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
+_UNANNOUNCED = (
+    "Note: the store has not been told of the latest version of {tables}, so a backup or a "
+    "colleague would not find it. Run `davy verify`."
+)
+
 
 def location(command: _F) -> _F:
     """Add `--home` and `--store`."""
@@ -78,6 +83,8 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
         yield opened
         if (opened.keeper.is_new() or name == "seal") and opened.keeper.is_backup_due():
             click.echo(BACKUP_REMINDER.format(home=chosen.home), err=True)
+        if name in ("seal", "sql") and (tables := opened.keeper.unannounced()):
+            click.echo(_UNANNOUNCED.format(tables=", ".join(tables)), err=True)
 
 
 def _with(command: _F, *decorators: Callable[[_F], _F]) -> _F:

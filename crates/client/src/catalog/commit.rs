@@ -182,7 +182,7 @@ impl Catalog {
         match old {
             Some(old) => self.continue_from(old, draft, &schema, &mut manifest).await?,
             None if draft.began_at.is_some() => return Err(Error::Conflict(draft.name.clone())),
-            None => {}
+            None => self.check_name_is_free(&draft.name, &locked.pins).await?,
         }
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);

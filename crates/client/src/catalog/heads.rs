@@ -4,6 +4,7 @@ use davy_host::StoreError;
 use davy_sealed::Violation;
 use davy_sealed::head::{Head, MAX_LEN};
 use davy_sealed::invitation::Access;
+use davy_sealed::keys::RootSecret;
 use davy_wire::{Id, ObjectName};
 
 use super::Catalog;
@@ -20,47 +21,85 @@ impl Catalog {
     /// moved. This is how a restored home finds its tables.
     pub async fn catch_up(&self) -> Result<Vec<String>> {
         let mut locked = self.home.lock()?;
-        let (mut ahead, unopened) = self.heads_ahead(&locked.pins).await?;
-        // Should a store keep a dropped table's head, its later namesake wins.
-        ahead.sort_by_key(|(_, head)| head.written_at);
-        let announced = self.home.keys.newest_first().len();
-        let moved = ahead
-            .iter()
-            .map(|(table, head)| (head.name.clone(), Pin { announced, ..Pin::new(*table, head) }));
-        let moved: std::collections::BTreeMap<_, _> = moved.collect();
+        let (mut ahead, unopened) = self.heads_ahead(&locked.pins, self.headed().await?).await?;
+        ahead.sort_by_key(|(_, head)| std::cmp::Reverse(head.written_at));
+        let (announced, mut moved) = (self.home.keys.newest_first().len(), Vec::new());
+        for (table, head) in ahead {
+            // Of two tables with one name, the one found later gets a suffix. Neither is hidden.
+            let name = match locked.pins.own(table) {
+                Some((name, _)) => name.clone(),
+                None if locked.pins.tables.contains_key(&head.name) => {
+                    format!("{}_{:.8}", head.name, table.to_string())
+                }
+                None => head.name.clone(),
+            };
+            locked.pins.tables.insert(name.clone(), Pin { announced, ..Pin::new(table, &head) });
+            moved.push(name);
+        }
         if !moved.is_empty() {
-            locked.pins.tables.extend(moved.clone());
             locked.save()?;
         }
-        unopened.map_or(Ok(moved.into_keys().collect()), Err)
+        unopened.map_or(Ok(moved), Err)
     }
 
     /// Adds a new root secret, under which everything is sealed and signed from now on. This
     /// catalog can commit nothing afterwards.
     pub async fn rotate(&self) -> Result<()> {
         self.check_caught_up(&self.home.pins()?).await?;
-        let rotated = Self::new(self.home.rotate()?, self.store.clone());
-        rotated.announce(&mut rotated.home.lock()?).await
+        self.announce_all().await?;
+        Self::new(self.home.rotate()?, self.store.clone()).announce_all().await
     }
 
-    /// A backup finds tables by their heads, so none may be owed when it is made.
+    /// A backup finds tables by their heads, so all must be right when it is made.
     pub async fn back_up(&self, to: &std::path::Path) -> Result<()> {
-        self.announce(&mut self.home.lock()?).await?;
+        self.announce_all().await?;
         self.home.back_up(to)
     }
 
-    /// Writes each head that the store is owed.
+    /// The tables whose latest version a backup or a colleague would not find.
+    pub fn unannounced(&self) -> Result<Vec<String>> {
+        Ok(self
+            .home
+            .pins()?
+            .tables
+            .into_iter()
+            .filter(|(_, pin)| self.is_owed(pin))
+            .map(|(name, _)| name)
+            .collect())
+    }
+
+    /// Writes each head that the store is owed. One that fails does not hold up the others.
     pub(super) async fn announce(&self, locked: &mut Locked<'_>) -> Result<()> {
-        let (secrets, mut changed) = (self.home.keys.newest_first().len(), false);
-        for (name, pin) in &mut locked.pins.tables {
-            if pin.invitation.is_none() && pin.announced != secrets {
-                self.check_not_behind(name, pin).await?;
-                let head = pin.head(name)?.seal(self.home.secret(), pin.table()?);
-                self.store.put(&object(&self.home.keys.folder(), pin.table()?), head).await?;
-                (pin.announced, changed) = (secrets, true);
+        let (mut outcome, mut changed) = (Ok(()), false);
+        for (name, pin) in locked.pins.tables.iter_mut().filter(|(_, pin)| self.is_owed(pin)) {
+            match self.write_head(name, pin).await {
+                Ok(()) => (pin.announced, changed) = (self.home.keys.newest_first().len(), true),
+                Err(error) => outcome = outcome.and(Err(error)),
             }
         }
-        if changed { locked.save() } else { Ok(()) }
+        if changed { locked.save().and(outcome) } else { outcome }
+    }
+
+    async fn announce_all(&self) -> Result<()> {
+        let mut locked = self.home.lock()?;
+        locked.pins.tables.values_mut().for_each(|pin| pin.announced = 0);
+        self.announce(&mut locked).await
+    }
+
+    fn is_owed(&self, pin: &Pin) -> bool {
+        pin.invitation.is_none() && pin.announced != self.home.keys.newest_first().len()
+    }
+
+    async fn write_head(&self, name: &str, pin: &Pin) -> Result<()> {
+        // A head in a store that lacks the table would be the wrong store's.
+        let manifest = super::manifest_of(&self.access(pin)?, &pin.manifest()?)?;
+        self.store
+            .size(&manifest)
+            .await
+            .map_err(|error| self.lacks(name, pin.version, error.into()))?;
+        self.check_not_behind(name, pin).await?;
+        let head = pin.head(name)?.seal(self.home.secret(), pin.table()?);
+        Ok(self.store.put(&object(&self.home.keys.folder(), pin.table()?), head).await?)
     }
 
     /// The pin of another owner's table, moved to its head if that is no step back.
@@ -93,17 +132,23 @@ impl Catalog {
         locked.save().map(|()| current)
     }
 
-    /// Another copy of this home may have committed since this one was made.
+    /// Another copy of this home may have committed, or rotated, since this one was made.
     pub(super) async fn check_not_behind(&self, name: &str, pin: &Pin) -> Result<()> {
-        match self.head(&self.access(pin)?).await {
-            Ok(head) if pin.is_behind(&head) => behind(name),
-            Ok(_) | Err(Error::Integrity(_)) => Ok(()),
-            Err(error) => Err(error),
+        match self.own_head(pin.table()?).await? {
+            Some(head) if pin.is_behind(&head) => behind(name),
+            _ => Ok(()),
         }
     }
 
+    /// It may also have made a table of this name.
+    pub(super) async fn check_name_is_free(&self, name: &str, pins: &Pins) -> Result<()> {
+        let unknown = self.headed().await?.into_iter().filter(|table| pins.own(*table).is_none());
+        let (ahead, _) = self.heads_ahead(pins, unknown.collect()).await?;
+        if ahead.iter().any(|(_, head)| head.name == name) { behind(name) } else { Ok(()) }
+    }
+
     pub(super) async fn check_caught_up(&self, pins: &Pins) -> Result<()> {
-        match self.heads_ahead(pins).await? {
+        match self.heads_ahead(pins, self.headed().await?).await? {
             (_, Some(unopened)) => Err(unopened),
             (ahead, None) => ahead.first().map_or(Ok(()), |(_, head)| behind(&head.name)),
         }
@@ -128,47 +173,42 @@ impl Catalog {
     }
 
     /// The heads that know more than `pins`, and an error for one that no key of this home opens.
-    async fn heads_ahead(&self, pins: &Pins) -> Result<(Vec<(Id, Head)>, Option<Error>)> {
+    async fn heads_ahead(
+        &self,
+        pins: &Pins,
+        tables: Vec<Id>,
+    ) -> Result<(Vec<(Id, Head)>, Option<Error>)> {
         let (mut ahead, mut unopened) = (Vec::new(), None);
-        for table in self
-            .headed()
-            .await?
-            .into_iter()
-            .filter(|table| !pins.dropped.contains(&table.to_string()))
-        {
-            let object = object(&self.home.keys.folder(), table);
-            let stored = match self.store.read(&object, 0..MAX_LEN).await {
-                Err(StoreError::Missing(_)) => continue,
-                read => read?,
-            };
-            let mut opened =
-                self.home.keys.newest_first().map(|secret| {
-                    Head::open(&stored, secret.owner(), &secret.table_key(table), table)
-                });
-            match opened.next() {
-                Some(Ok(head)) => {
-                    let is_news = |pin: &Pin| {
-                        pin.invitation.is_none()
-                            && pin.table().is_ok_and(|id| id == table)
-                            && pin.is_behind(&head)
-                    };
-                    ahead.extend(
-                        pins.tables
-                            .get(&head.name)
-                            .is_none_or(is_news)
-                            .then(|| (table, head.clone())),
-                    );
+        for table in tables.into_iter().filter(|table| !pins.dropped.contains(&table.to_string())) {
+            match self.own_head(table).await {
+                Ok(Some(head)) if pins.own(table).is_none_or(|(_, pin)| pin.is_behind(&head)) => {
+                    ahead.push((table, head))
                 }
-                // A retired secret may have been stolen, so what it signs says nothing.
-                _ if opened.any(|older| older.is_ok()) => {}
-                _ => {
-                    unopened = Some(Error::Integrity(format!(
-                        "{object} is damaged, or is under a newer key than this home has; if keys were rotated, restore the latest backup"
-                    )))
-                }
+                Ok(_) => {}
+                Err(error @ Error::Integrity(_)) => unopened = Some(error),
+                Err(error) => return Err(error),
             }
         }
         Ok((ahead, unopened))
+    }
+
+    /// None if there is none, or it is under a retired secret, which may have been stolen.
+    async fn own_head(&self, table: Id) -> Result<Option<Head>> {
+        let object = object(&self.home.keys.folder(), table);
+        let stored = match self.store.read(&object, 0..MAX_LEN).await {
+            Err(StoreError::Missing(_)) => return Ok(None),
+            read => read?,
+        };
+        let open = |secret: &RootSecret| {
+            Head::open(&stored, secret.owner(), &secret.table_key(table), table).ok()
+        };
+        match self.home.keys.newest_first().map(open).enumerate().find(|(_, head)| head.is_some()) {
+            Some((age, head)) => Ok(head.filter(|_| age == 0)),
+            None => Err(Error::Integrity(format!(
+                "no key of this home opens {object}; if keys were rotated, restore the latest backup, \
+                 and if not, remove that object and run `davy key backup`"
+            ))),
+        }
     }
 }
 

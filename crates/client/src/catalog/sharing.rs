@@ -53,7 +53,11 @@ impl Catalog {
         let (name, mut locked) = (new_name(name.unwrap_or(&head.name))?, self.home.lock()?);
         let mut pin = Pin::new(access.table, &head);
         match locked.pins.tables.get(&name) {
-            Some(known) if known.invitation.is_none() || known.table()? != access.table => {
+            // An id alone proves nothing: whoever invites chooses it.
+            Some(known)
+                if known.invitation.is_none()
+                    || (self.access(known)?.owner, known.table()?) != (owner, access.table) =>
+            {
                 refuse!(
                     "the table {name} already exists; accept this one under another name, with --as"
                 )

@@ -40,6 +40,8 @@ impl Catalog {
         let horizon = chrono::Utc::now()
             .timestamp_micros()
             .saturating_sub(keep.as_micros().try_into().unwrap_or(i64::MAX));
+        // Keeping nothing must not depend on the clocks that the commits were timed by.
+        let horizon = if keep.is_zero() { i64::MAX } else { horizon };
         let (mut done, mut needed) = (Vacuumed::default(), HashSet::new());
         for (name, pin) in locked.pins.tables.iter_mut().filter(|(_, pin)| pin.invitation.is_none())
         {

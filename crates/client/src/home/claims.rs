@@ -38,7 +38,7 @@ impl Home {
         let path = folder.join(davy_sealed::random_id().to_string());
         let make = || {
             fs::create_dir_all(&folder)?;
-            let file = NamedTempFile::new_in(&self.folder)?;
+            let file = NamedTempFile::with_prefix_in("claim", &self.folder)?;
             file.as_file().lock()?;
             io::Write::write_all(&mut file.as_file(), &serde_json::to_vec(&claimed)?)?;
             Ok(file.persist(&path)?)
@@ -58,7 +58,7 @@ impl Home {
         {
             let Ok(file) = File::open(&path) else { continue };
             match serde_json::from_reader::<_, Claimed>(io::BufReader::new(&file)) {
-                Ok(claimed) if claimed.store != store => {}
+                Ok(claimed) if plain(&claimed.store) != plain(store) => {}
                 Ok(claimed) if file.try_lock().is_ok() => {
                     abandoned.push(Claim { claimed, path, _locked: file })
                 }
@@ -75,4 +75,9 @@ impl Claim {
     pub fn release(self) {
         let _ = fs::remove_file(&self.path);
     }
+}
+
+/// One spelling of a store's URL.
+fn plain(store: &str) -> String {
+    store.trim_end_matches('/').replacen("s3a://", "s3://", 1)
 }

@@ -9,7 +9,7 @@ use davy_sealed::keyring::Keyring;
 use zeroize::Zeroizing;
 
 use super::pins::PINS_FILE;
-use super::{Home, create, private_folder, replace};
+use super::{Home, STAGED, create, private_folder, replace};
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -112,6 +112,13 @@ impl Home {
 
     fn write_keys(&self, keys: &Keyring, passphrase: Option<&str>) -> Result<()> {
         let (_locked, path) = (self.lock()?, self.folder.join(KEYS_FILE));
+        // A crash may have left keys, without a passphrase, in a file that never got its name.
+        for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            if file.file_name().to_string_lossy().starts_with(STAGED) {
+                fs::remove_file(file.path())
+                    .map_err(|cause| Error::unwritable(&file.path(), cause))?;
+            }
+        }
         replace(&path, &keys.store(passphrase)).map_err(|cause| Error::unwritable(&path, cause))
     }
 

@@ -17,6 +17,8 @@ pub use self::claims::{Claim, Claimed};
 pub use self::keys::{KEYS_FILE, is_protected};
 pub use self::pins::{Locked, Pin, Pins};
 
+const STAGED: &str = ".staged";
+
 pub struct Home {
     folder: PathBuf,
     pub(crate) keys: Keyring,
@@ -53,7 +55,7 @@ fn private_folder(folder: &Path) -> io::Result<PathBuf> {
 
 /// A file beside `path` that only this user can read, already on disk.
 fn staged(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(parent(path))?;
+    let mut file = NamedTempFile::with_prefix_in(STAGED, parent(path))?;
     file.write_all(contents)?;
     file.as_file().sync_all()?;
     Ok(file)

@@ -78,6 +78,14 @@ impl Home {
     }
 }
 
+impl Pins {
+    /// One of this owner's tables, by its id.
+    pub fn own(&self, table: Id) -> Option<(&String, &Pin)> {
+        let table = table.to_string();
+        self.tables.iter().find(|(_, pin)| pin.table == table && pin.invitation.is_none())
+    }
+}
+
 impl Locked<'_> {
     pub fn save(&self) -> Result<()> {
         let path = self.home.folder.join(PINS_FILE);
