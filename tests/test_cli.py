@@ -26,7 +26,20 @@ SPECIES = [
 def test_help_lists_every_command_and_creates_nothing(davy):
     listing = davy.ok("--help").partition("Commands:")[2]
     names = [line.split()[0] for line in listing.strip().splitlines()]
-    assert names == ["demo", "seal", "sql", "explain", "tables", "describe", "drop"]
+    assert names == [
+        "demo",
+        "seal",
+        "sql",
+        "explain",
+        "tables",
+        "describe",
+        "history",
+        "verify",
+        "unseal",
+        "drop",
+        "vacuum",
+        "key",
+    ]
     for name in names:
         assert "--store" in davy.ok(name, "--help")
     assert not davy.home.exists()
@@ -154,6 +167,7 @@ def test_the_default_home_and_store_are_made_on_first_use(davy, tmp_path):
 
 
 def test_a_query_loads_no_heavy_module_and_is_silent_off_a_terminal(davy):
+    davy.ok("tables")  # Making the home prints a reminder.
     done = davy.run("sql", "SELECT 1", env={"PYTHONPROFILEIMPORTTIME": 1})
     assert done.returncode == 0
     assert all(line.startswith("import time:") for line in done.stderr.splitlines())

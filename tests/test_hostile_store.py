@@ -131,7 +131,7 @@ def test_a_file_replaced_by_plaintext(davy, table):
 )
 def test_a_changed_manifest(davy, table, damage):
     damage(table.manifest)
-    assert "version 2 of the table t (a manifest is not authentic)" in refusal(davy)
+    assert f"t (the object {name(davy, table.manifest)} is not what was sealed)" in refusal(davy)
 
 
 def test_a_missing_manifest(davy, table):
@@ -142,7 +142,7 @@ def test_a_missing_manifest(davy, table):
 def test_a_table_rolled_back(davy, table):
     [older] = set(table.manifest.parent.iterdir()) - {table.manifest}
     shutil.copy(older, table.manifest)
-    assert "version 2 of the table t (a manifest is not authentic)" in refusal(davy)
+    assert f"t (the object {name(davy, table.manifest)} is not what was sealed)" in refusal(davy)
 
 
 def test_a_refused_query_writes_no_file_and_no_table(davy, table):
