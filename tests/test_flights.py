@@ -88,7 +88,7 @@ def test_every_cell_comes_back(session, reference):
 
 
 def test_rows_that_are_only_read_keep_the_files_order(sealed, reference):
-    query = "SELECT flight, tailnum, time_hour FROM flights WHERE month > 1"
+    query = "SELECT flight, tailnum, distance FROM flights WHERE month > 1"
     with sealed.session() as spark:
         flights = spark.sql(query).toArrow()["flight"].to_pylist()
     assert flights == [row[0] for row in reference.sql(query).fetchall()]

@@ -46,10 +46,12 @@ impl Sizing {
     pub fn one_task(settings: &Settings, plan: &LogicalPlan, scans: &[u64]) -> Self {
         use LogicalPlan::{Filter, Limit, Projection, TableScan, Unnest};
         let is_small = scans.iter().sum::<u64>() <= MAX_ORDERED_BYTES;
-        let does_more = plan.exists(|node| {
-            Ok(!matches!(node, TableScan(_) | Projection(_) | Limit(_) | Unnest(_))
-                && !(is_small && matches!(node, Filter(_))))
-        });
+        let only_reads = |node: &LogicalPlan| match node {
+            TableScan(_) | Projection(_) | Limit(_) | Unnest(_) => true,
+            Filter(_) => is_small,
+            _ => false,
+        };
+        let does_more = plan.exists(|node| Ok(!only_reads(node)));
         Self::Threads(if does_more.unwrap_or(true) { settings.threads() } else { 1 })
     }
 
