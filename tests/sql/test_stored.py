@@ -32,4 +32,5 @@ def test_every_function_is_pinned_to_an_answer():
         if isinstance(case.answer, list) and not case.refused
         for name in re.findall(r"(\w+)\(", case.sql)
     }
-    assert sorted(set(_native.functions()) - called) == []
+    # Spark has `product` only for DataFrames, so a snippet pins it.
+    assert sorted(set(_native.functions()) - called) == ["product"]
