@@ -4,17 +4,14 @@ use std::collections::HashMap;
 
 use davy_attest::VerifiedEnclave;
 use davy_wire::{Id, ObjectName};
-use hpke::{Deserializable, Kem as _, OpModeR, OpModeS, Serializable};
+use hpke::{Kem as _, Serializable};
 use prost::Message;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::job::{Job, JobRef};
 use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
+use crate::letter::{self, Kem, PrivateKey};
 use crate::{Digest, Violation};
-
-pub(crate) type Kem = hpke::kem::X25519HkdfSha256;
-pub(crate) type Kdf = hpke::kdf::HkdfSha256;
-pub(crate) type Aead = hpke::aead::ChaCha20Poly1305;
 
 const MAGIC: &[u8; 8] = b"DAVYGRT1";
 const FORGED: Violation = Violation::Forged("grant");
@@ -30,7 +27,7 @@ pub struct Grant {
 
 /// The key pair that an enclave makes when it starts and that dies with it.
 pub struct EnclaveKey {
-    private: <Kem as hpke::Kem>::PrivateKey,
+    private: PrivateKey,
     public: [u8; 32],
 }
 
@@ -44,7 +41,7 @@ pub struct Granted {
 }
 
 impl Grant {
-    /// The bytes are: magic, signature, HPKE's encapsulated key, ciphertext.
+    /// The bytes are: magic, letter.
     pub fn seal(
         &self,
         owner: &RootSecret,
@@ -56,20 +53,9 @@ impl Grant {
         }
         let context = context(owner.owner(), enclave.public_key(), self.job.id);
         let plaintext = Zeroizing::new(self.encoded().encode_to_vec());
-        let (encapsulated, ciphertext) = Deserializable::from_bytes(enclave.public_key())
-            .and_then(|key| {
-                hpke::single_shot_seal::<Aead, Kdf, Kem>(
-                    &OpModeS::Base,
-                    &key,
-                    &context,
-                    &plaintext,
-                    &[],
-                )
-            })
-            .map_err(|_| unusable)?;
-        let body = [&encapsulated.to_bytes()[..], &ciphertext].concat();
-        let signature = owner.signing_key().sign(&[&context[..], &body].concat());
-        Ok([&MAGIC[..], signature.as_ref(), &body].concat())
+        let letter =
+            letter::seal(owner, enclave.public_key(), &context, &plaintext).ok_or(unusable)?;
+        Ok([&MAGIC[..], &letter].concat())
     }
 
     fn encoded(&self) -> Encoded {
@@ -131,24 +117,12 @@ impl EnclaveKey {
         })
     }
 
-    /// Nothing is decrypted, let alone decoded, before the signature has been checked.
     fn open(&self, owner: OwnerId, job: Id, sealed: &[u8]) -> Option<Grant> {
         let context = context(owner, &self.public, job);
-        let (signature, body) = sealed.strip_prefix(MAGIC)?.split_first_chunk::<64>()?;
-        if !owner.signed(&[&context[..], body].concat(), signature) {
-            return None;
-        }
-        let (encapsulated, ciphertext) = body.split_first_chunk::<32>()?;
-        let encapsulated = Deserializable::from_bytes(encapsulated).ok()?;
-        let plaintext = hpke::single_shot_open::<Aead, Kdf, Kem>(
-            &OpModeR::Base,
-            &self.private,
-            &encapsulated,
-            &context,
-            ciphertext,
-            &[],
-        );
-        Grant::decode(&Zeroizing::new(plaintext.ok()?), job)
+        Grant::decode(
+            &letter::open(owner, &self.private, &context, sealed.strip_prefix(MAGIC)?)?,
+            job,
+        )
     }
 }
 
@@ -174,7 +148,6 @@ impl Granted {
     }
 }
 
-/// Both signed and bound into HPKE, so that one owner cannot pass off another's ciphertext as its own.
 fn context(owner: OwnerId, enclave: &[u8; 32], job: Id) -> Vec<u8> {
     [&MAGIC[..], &owner.0, enclave, &job.0].concat()
 }

@@ -3,14 +3,14 @@
 use std::{fmt, str::FromStr};
 
 use davy_wire::{Id, Malformed, ObjectName};
-use hpke::{Deserializable, Kem as _, OpModeR, OpModeS, Serializable};
+use hpke::{Kem as _, Serializable};
 use prost::Message;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use crate::grant::{Aead, Kdf, Kem};
 use crate::head::Head;
 use crate::keyring::Keyring;
 use crate::keys::{OwnerId, RootSecret, TableKey, derive};
+use crate::letter::{self, Kem, PrivateKey};
 
 const MAGIC: &[u8; 8] = b"DAVYINV1";
 const PREFIX: &str = "davy1";
@@ -39,7 +39,7 @@ impl Access {
     }
 }
 
-/// The bytes are: magic, the owner's key, signature, HPKE's encapsulated key, ciphertext.
+/// The bytes are: magic, the owner's key, letter.
 pub fn invite(
     keyring: &Keyring,
     table: Id,
@@ -55,42 +55,19 @@ pub fn invite(
         head: head.encode_to_vec(),
     };
     let (context, plaintext) = (context(owner, colleague), Zeroizing::new(encoded.encode_to_vec()));
-    let (encapsulated, ciphertext) = Deserializable::from_bytes(&colleague.encryption)
-        .and_then(|key| {
-            hpke::single_shot_seal::<Aead, Kdf, Kem>(
-                &OpModeS::Base,
-                &key,
-                &context,
-                &plaintext,
-                &[],
-            )
-        })
-        .map_err(|_| Malformed("public key"))?;
-    let body = [&encapsulated.to_bytes()[..], &ciphertext].concat();
-    let signature = keyring.current().signing_key().sign(&[&context[..], &body].concat());
-    Ok([&MAGIC[..], &owner.0, signature.as_ref(), &body].concat())
+    let letter = letter::seal(keyring.current(), &colleague.encryption, &context, &plaintext)
+        .ok_or(Malformed("public key"))?;
+    Ok([&MAGIC[..], &owner.0, &letter].concat())
 }
 
 /// The table, and its head when it was shared. The caller must check who its owner is.
 pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
     let (owner, rest) = invitation.strip_prefix(MAGIC)?.split_first_chunk()?;
-    let (owner, (signature, body)) = (OwnerId(*owner), rest.split_first_chunk::<64>()?);
-    let signed_for = |secret: &&RootSecret| {
-        owner.signed(&[&context(owner, &PublicKey::of(secret))[..], body].concat(), signature)
-    };
-    let secret = keyring.newest_first().find(signed_for)?;
-    let (encapsulated, ciphertext) = body.split_first_chunk::<32>()?;
-    let (encapsulated, context) =
-        (Deserializable::from_bytes(encapsulated).ok()?, context(owner, &PublicKey::of(secret)));
-    let plaintext = hpke::single_shot_open::<Aead, Kdf, Kem>(
-        &OpModeR::Base,
-        &key_pair(secret).0,
-        &encapsulated,
-        &context,
-        ciphertext,
-        &[],
-    );
-    let encoded = Encoded::decode(&Zeroizing::new(plaintext.ok()?)[..]).ok()?;
+    let owner = OwnerId(*owner);
+    let plaintext = keyring.newest_first().find_map(|secret| {
+        letter::open(owner, &key_pair(secret).0, &context(owner, &PublicKey::of(secret)), rest)
+    })?;
+    let encoded = Encoded::decode(&plaintext[..]).ok()?;
     let keys: Vec<_> = encoded
         .keys
         .iter()
@@ -133,9 +110,7 @@ impl FromStr for PublicKey {
     }
 }
 
-fn key_pair(
-    secret: &RootSecret,
-) -> (<Kem as hpke::Kem>::PrivateKey, <Kem as hpke::Kem>::PublicKey) {
+fn key_pair(secret: &RootSecret) -> (PrivateKey, <Kem as hpke::Kem>::PublicKey) {
     Kem::derive_keypair(&*Zeroizing::new(derive(&secret.0, b"sharing key", &[])))
 }
 

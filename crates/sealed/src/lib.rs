@@ -14,6 +14,7 @@ pub mod invitation;
 pub mod job;
 pub mod keyring;
 pub mod keys;
+mod letter;
 pub mod manifest;
 pub mod receipt;
 pub mod stream;
