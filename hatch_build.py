@@ -1,4 +1,4 @@
-"""Builds the Rust workspace and puts the extension module and both binaries in the package."""
+"""Builds the Rust workspace and puts the extension module and the binaries in the package."""
 
 import hashlib
 import os
@@ -35,6 +35,7 @@ def _build(root: Path) -> dict[str, Path]:
     library = "libdavy_python.dylib" if sys.platform == "darwin" else "libdavy_python.so"
     built = {
         "_native.abi3.so": release / library,
+        "bin/davy-compile": release / "davy-compile",
         "bin/davy-host": release / "davy-host",
         "bin/davy-enclave": release / "davy-enclave",
     }
@@ -47,8 +48,7 @@ def _build(root: Path) -> dict[str, Path]:
 
 
 def _compile(root: Path, target: Path) -> None:
-    # Any other choice of packages or profile resolves other features and rebuilds DataFusion.
-    command = ["sh", "scripts/cargo", "build", "--workspace", "--release", "--locked"]
+    command = ["sh", "scripts/build"]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(target)}
     if subprocess.run(command, cwd=root, env=environment, check=False).returncode != 0:
         raise SystemExit("Davy's Rust code did not build; the cause is above.")
@@ -56,7 +56,9 @@ def _compile(root: Path, target: Path) -> None:
 
 def _digest(root: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted([*root.glob("Cargo.*"), *root.glob("crates/**/*")]):
+    for path in sorted(
+        [*root.glob("Cargo.*"), *root.glob("crates/**/*"), *root.glob("compiler/**/*")]
+    ):
         if path.is_file():
             digest.update(
                 bytes(path.relative_to(root)) + hashlib.sha256(path.read_bytes()).digest()

@@ -1,6 +1,7 @@
 """The Rust client. Every call releases the GIL and stops on Ctrl-C."""
 
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
 from typing import Literal, TypeAlias
 
 import pyarrow as pa
@@ -86,6 +87,8 @@ class Session:
         partitions: int | None = None,
         policy: str | None = None,
         allow_simulated: bool = False,
+        code_memory: int | None = None,
+        bounds_checks: bool = False,
         progress: Callable[[int, int, int], None] | None = None,
     ) -> None:
         """Set how later jobs run. `runner` is the command that starts a runner, or None for this
@@ -125,6 +128,16 @@ class Session:
     def describe(self, name: str) -> Table: ...
     def drop(self, name: str) -> None: ...
     def drop_view(self, name: str) -> bool: ...
+    def register(self, name: str, function: Function) -> None:
+        """Make `function` callable from SQL, in place of any that had the name."""
+
+    def take_notes(self) -> list[bytes]:
+        """What users' code has added to accumulators since the last call, each addition once."""
+
+    @property
+    def parallelism(self) -> int:
+        """How many partitions of an RDD can run at once."""
+
     def last_report(self) -> str | None:
         """The report of the latest job, as JSON."""
 
@@ -219,6 +232,32 @@ class Expr:
     ) -> Expr:
         """The frame's ends are offsets from the current row, or None for no bound."""
 
+class Code:
+    """A file of WebAssembly: a module, or the Python interpreter."""
+
+    def __new__(cls, path: str | PathLike[str]) -> Code: ...
+    def functions(self) -> list[Function]:
+        """The functions that a module declares, in the order of their names."""
+
+class Function:
+    """A user's function. It runs only in enclaves."""
+
+    @staticmethod
+    def python(
+        interpreter: Code, name: str, payload: bytes, returns: str, deterministic: bool
+    ) -> Function:
+        """The function that `interpreter` makes of `payload`. `returns` is a type in DDL."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def kind(self) -> str:
+        """`scalar`, `rows` or `aggregate`."""
+
+    @property
+    def signature(self) -> str: ...
+    def call(self, args: Sequence[Expr]) -> Expr: ...
+
 class Frame:
     """An analysed query. It reads each table's current version whenever it runs.
 
@@ -290,6 +329,20 @@ class Frame:
 
     def insert(self, table: str, overwrite: bool) -> None:
         """The same, into a table that exists, matching columns by position."""
+
+    def save_stage(
+        self, interpreter: Code, payload: bytes, partitions: int, grouped: bool, returns: str
+    ) -> Frame:
+        """Run a stage of an RDD over the rows, into a temporary table with the columns `returns`.
+
+        If `grouped`, each row starts with its partition (int) and its position there (bigint).
+        Otherwise the rows are shared out in order.
+        """
+
+    def collect_stage(
+        self, interpreter: Code, payload: bytes, partitions: int, grouped: bool, returns: str
+    ) -> Rows:
+        """The same, into a checked result."""
 
     def cached(self) -> Frame:
         """Have the enclaves write the rows as a temporary table, and read that.

@@ -42,6 +42,10 @@ class Settings:
     """The file that says which enclaves to accept."""
     allow_simulated: bool = False
     """Whether to accept simulated evidence from a cluster."""
+    code_memory: int | None = None
+    """The bytes that one instance of a user's code may hold. None allows 1G."""
+    bounds_checks: bool = False
+    """Whether to compile users' code as for SGX, whatever the policy accepts."""
     host: str = PACKAGED_HOST
     """The `davy-host` to start on this machine."""
     cluster_host: str = PACKAGED_HOST
@@ -85,6 +89,14 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:I?B)?", text.upper())
+    size = int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1)) if match else 0
+    if not 0 < size < 1 << 60:
+        raise ValueError("a size such as 512M or 2G")
+    return size
+
+
 def _flag(text: str) -> bool:
     if text.lower() in ("true", "yes", "on", "1"):
         return True
@@ -101,6 +113,8 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "partitions": _count,
     "policy": os.path.expanduser,
     "allow_simulated": _flag,
+    "code_memory": _size,
+    "bounds_checks": _flag,
     "host": os.path.expanduser,
     "cluster_host": str,
 }

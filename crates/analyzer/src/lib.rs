@@ -33,8 +33,8 @@ pub mod syntax;
 use datafusion::error::Result;
 use datafusion::sql::sqlparser;
 
-pub use self::expr::{Scope, functions};
-pub use self::optimize::optimize;
+pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
+pub use self::optimize::{calls_user_code, optimize};
 pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
 
 /// Whether two names are the same to Spark.

@@ -9,6 +9,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, binary_e
 use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::{Optimizer, OptimizerConfig};
+use davy_operators::code::UserScalar;
 use davy_operators::functions::Kernel;
 
 use crate::expr::case;
@@ -116,10 +117,18 @@ fn guard(expr: Expr) -> Result<Expr> {
     Ok(expr.transform_down(step)?.data)
 }
 
+pub fn calls_user_code(expr: &Expr) -> bool {
+    plan::has(
+        expr,
+        |part| matches!(part, Expr::ScalarFunction(call) if call.func.inner().is::<UserScalar>()),
+    )
+}
+
 fn may_fail(expr: &Expr) -> bool {
-    plan::has(expr, |part| {
-        let Expr::ScalarFunction(call) = part else { return false };
-        let kernel = call.func.inner().downcast_ref::<Kernel>().map(Kernel::call);
-        kernel.is_some_and(|kernel| !kernel.lenient && !TOTAL.contains(&kernel.name.as_str()))
-    })
+    calls_user_code(expr)
+        || plan::has(expr, |part| {
+            let Expr::ScalarFunction(call) = part else { return false };
+            let kernel = call.func.inner().downcast_ref::<Kernel>().map(Kernel::call);
+            kernel.is_some_and(|kernel| !kernel.lenient && !TOTAL.contains(&kernel.name.as_str()))
+        })
 }

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod catalog;
+mod code;
 mod error;
 mod home;
 mod ingest;
@@ -16,6 +17,7 @@ mod storage;
 pub mod types;
 
 pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
+pub use code::{Code, RddStage};
 pub use error::{Error, Result};
 pub use home::{Home, KEYS_FILE, is_protected};
 pub use ingest::{CsvOptions, Dates, Format, Notices};

@@ -14,11 +14,16 @@ use davy_operators::shuffle::Inputs;
 use davy_operators::table::STORE_URL;
 use object_store::memory::InMemory;
 
+use crate::programs::Programs;
+
 /// What all tasks share.
-pub struct Engine(TaskContext);
+pub struct Engine {
+    context: TaskContext,
+    pub programs: Programs,
+}
 
 impl Engine {
-    pub fn new() -> Result<Self> {
+    pub fn new(has_guard_pages: bool) -> Result<Self> {
         // DataFusion would spill in the clear.
         let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
         let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).build_arc()?;
@@ -26,20 +31,23 @@ impl Engine {
             ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
             Arc::new(InMemory::new()),
         );
-        Ok(Self(TaskContext::default().with_session_config(config()).with_runtime(runtime)))
+        let context = TaskContext::default().with_session_config(config()).with_runtime(runtime);
+        Ok(Self { context, programs: Programs::new(has_guard_pages) })
     }
 
     /// For decoding plans.
     pub fn functions(&self) -> &TaskContext {
-        &self.0
+        &self.context
     }
 
     /// For running one task.
     pub fn task(&self, io: Io, inputs: Arc<Inputs>) -> Arc<TaskContext> {
-        let config: SessionConfig = self.0.session_config().clone();
+        let config: SessionConfig = self.context.session_config().clone();
         let config = config.with_extension(Arc::new(io)).with_extension(inputs);
         Arc::new(
-            TaskContext::default().with_session_config(config).with_runtime(self.0.runtime_env()),
+            TaskContext::default()
+                .with_session_config(config)
+                .with_runtime(self.context.runtime_env()),
         )
     }
 }

@@ -8,6 +8,7 @@ mod link;
 #[cfg(target_os = "linux")]
 mod lockdown;
 mod process;
+mod programs;
 mod serve;
 mod task;
 

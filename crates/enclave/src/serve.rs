@@ -41,7 +41,7 @@ impl Enclave {
             key: EnclaveKey::generate(),
             link,
             runtime,
-            engine: Arc::new(Engine::new()?),
+            engine: Arc::new(Engine::new(true)?),
         })
     }
 
@@ -87,6 +87,7 @@ impl Enclave {
             .runtime
             .block_on(running)
             .unwrap_or_else(|panic| Err(DataFusionError::Internal(panic.to_string())));
+        let mut receipt = link.end();
         let failure = match (io.fault(), outcome) {
             (Some(fault @ Fault::Integrity(_)), _) => {
                 Some(Failure::new(Blame::Integrity, fault.to_string()))
@@ -97,9 +98,11 @@ impl Enclave {
             (None, Err(error)) => {
                 Some(Failure::new(Blame::Query, davy_operators::describe(&error)))
             }
-            (None, Ok(())) => None,
+            (None, Ok(notes)) => {
+                receipt.notes = notes;
+                None
+            }
         };
-        let mut receipt = link.end();
         receipt.peak_bytes = process::peak_bytes();
         receipt.failure = failure;
         let sealed = job.seal_receipt(&receipt).into();

@@ -2,25 +2,29 @@
 
 use std::sync::Arc;
 
-use datafusion_common::{Result, internal_datafusion_err};
+use datafusion_common::{Result, exec_err, internal_datafusion_err};
 use datafusion_execution::SendableRecordBatchStream;
 use datafusion_physical_plan::execute_stream;
+use davy_operators::code::{Linker, Sandboxes};
+use davy_operators::codec::Codec;
 use davy_operators::io::Io;
 use davy_operators::shuffle::{Inputs, OutputWriter, Router, Routing, open_inputs};
 use davy_operators::slice::slice;
 use davy_operators::table::SealedFiles;
 use davy_operators::{Plan, codec};
 use davy_sealed::chunks::FileRef;
+use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
 use davy_sealed::job::Job;
 use davy_sealed::keys::{FileKey, JobKey, Share};
 use davy_sealed::manifest::EncodedFileRef;
 use davy_sealed::random_id;
-use davy_sealed::receipt::Receipt;
+use davy_sealed::receipt::{MAX_NOTES, Notes, Receipt};
 use davy_sealed::stream::{Header, Views};
 use davy_wire::frame::Task;
 use davy_wire::{Id, Malformed, ObjectName, TaskId};
 use futures::TryStreamExt;
+use futures::future::try_join_all;
 use prost::Message;
 
 use crate::context::Engine;
@@ -32,6 +36,7 @@ pub struct GrantedJob {
     key: JobKey,
     recipient: Share,
     files: Vec<(FileRef, FileKey)>,
+    permits: Vec<Permit>,
 }
 
 /// An edge that leaves the task, and the number of its first stream in the output.
@@ -53,6 +58,7 @@ impl GrantedJob {
             key: granted.job_key(),
             recipient: granted.share(&job.recipient)?.clone(),
             files: job.files.iter().map(file).collect::<Option<_>>()?,
+            permits: job.code.iter().map(|code| granted.permit(code)).collect::<Option<_>>()?,
             job,
         })
     }
@@ -65,14 +71,23 @@ impl GrantedJob {
         receipt.seal(self.id, &self.recipient)
     }
 
-    pub async fn run(self: Arc<Self>, engine: Arc<Engine>, io: Io, task: Task) -> Result<()> {
-        let plan = self.plan(&engine, &io, task.id)?;
+    pub async fn run(
+        self: Arc<Self>,
+        engine: Arc<Engine>,
+        io: Io,
+        task: Task,
+    ) -> Result<Option<Notes>> {
+        let programs = self.permits.iter().map(|permit| engine.programs.get(permit, &io));
+        let sandboxes =
+            Sandboxes::new(try_join_all(programs).await?, self.job.code_memory as usize);
+        let plan = self.plan(&engine, &io, task.id, &sandboxes)?;
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
         let inputs = Arc::new(Inputs::new(inputs));
 
-        let (edges, headers) = self.outputs(task.id, &views, &inputs).await?;
+        let attempt = random_id();
+        let (edges, headers) = self.outputs(task.id, attempt, &views, &inputs).await?;
         let is_result = task.id.stage + 1 == self.job.client();
         let secret = if is_result { self.recipient.result_secret() } else { secret };
         let object = ObjectName::output(self.id, task.output);
@@ -80,17 +95,29 @@ impl GrantedJob {
         send(execute_stream(plan, engine.task(io.clone(), inputs))?, edges, &mut output).await?;
 
         // An operator may have swallowed a fault. Its task still gets no last block.
-        match io.fault() {
-            None => output.finish().await,
-            Some(fault) => Err(internal_datafusion_err!("{fault}")),
+        if let Some(fault) = io.fault() {
+            return Err(internal_datafusion_err!("{fault}"));
         }
+        let notes = Notes { attempt: attempt.0.to_vec(), entries: sandboxes.finish()? };
+        if notes.encoded_len() > MAX_NOTES {
+            return exec_err!("one task's additions to accumulators exceed {} kB", MAX_NOTES >> 10);
+        }
+        output.finish().await?;
+        Ok((!self.permits.is_empty()).then_some(notes))
     }
 
-    fn plan(&self, engine: &Engine, io: &Io, task: TaskId) -> Result<Plan> {
+    fn plan(
+        &self,
+        engine: &Engine,
+        io: &Io,
+        task: TaskId,
+        sandboxes: &Arc<Sandboxes>,
+    ) -> Result<Plan> {
         let stage =
             self.job.stages.get(task.stage as usize).filter(|stage| task.task < stage.tasks);
         let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
-        let mut plan = codec::decode(&stage.plan, engine.functions())?;
+        let codec = Codec(Linker::Task(sandboxes.clone()));
+        let mut plan = codec::decode(&stage.plan, engine.functions(), &codec)?;
         // A stage's only task runs all of its partitions, on all threads.
         if stage.tasks > 1 {
             plan = slice(plan, task.task as usize)?;
@@ -101,10 +128,10 @@ impl GrantedJob {
     async fn outputs(
         &self,
         producer: TaskId,
+        attempt: Id,
         views: &Views,
         inputs: &Inputs,
     ) -> Result<(Vec<Edge>, Vec<Header>)> {
-        let attempt = random_id();
         let header =
             |consumer| Header { job: self.id, producer, attempt, consumer, views: views.clone() };
         let (mut edges, mut headers) = (Vec::new(), Vec::new());

@@ -1,10 +1,12 @@
-//! Davy's additions to DataFusion: sealed tables, sealed shuffles, and the codec for plans.
+//! Davy's additions to DataFusion: sealed tables, sealed shuffles, users' code, and the codec for plans.
 //!
 //! The client and the enclave both use this crate, the one to build and encode plans and to read
 //! results, the other to decode and run them.
 
 #![forbid(unsafe_code)]
 
+pub mod chain;
+pub mod code;
 pub mod codec;
 pub mod functions;
 pub mod io;

@@ -16,6 +16,7 @@ use datafusion_physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion_physical_plan::union::UnionExec;
 
 use crate::Plan;
+use crate::code::PartitionsExec;
 use crate::shuffle::InputExec;
 
 pub fn partitions(plan: &Plan) -> usize {
@@ -35,6 +36,9 @@ pub fn slice(plan: Plan, mut partition: usize) -> Result<Plan> {
                 None => return slice(branch.clone(), partition),
             }
         }
+    }
+    if let Some(stage) = plan.downcast_ref::<PartitionsExec>() {
+        return Ok(Arc::new(stage.slice(slice(plan.children()[0].clone(), partition)?, partition)));
     }
     if plan.children().is_empty() {
         return slice_leaf(&plan, partition);

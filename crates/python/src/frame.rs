@@ -9,6 +9,7 @@ use davy_analyzer::{Combine, Group, JoinKind, Matching, Relation, Scope, Select}
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::code::Code;
 use crate::expr::{Expr, nodes};
 use crate::rows::Rows;
 use crate::session::parse_mode;
@@ -198,6 +199,36 @@ impl Frame {
     fn cached(&self, py: Python<'_>) -> PyResult<Self> {
         let rows = self.worker.call(py, async |session| session.cache(&self.rows).await)?;
         Ok(Self { worker: self.worker.clone(), rows })
+    }
+
+    fn save_stage(
+        &self,
+        py: Python<'_>,
+        interpreter: &Code,
+        payload: &[u8],
+        partitions: u32,
+        grouped: bool,
+        returns: &str,
+    ) -> PyResult<Self> {
+        let stage = interpreter.stage(payload, partitions, grouped, returns)?;
+        let rows =
+            self.worker.call(py, async |session| session.save_stage(&self.rows, &stage).await)?;
+        Ok(Self::new(&self.worker, rows))
+    }
+
+    fn collect_stage(
+        &self,
+        py: Python<'_>,
+        interpreter: &Code,
+        payload: &[u8],
+        partitions: u32,
+        grouped: bool,
+        returns: &str,
+    ) -> PyResult<Rows> {
+        let stage = interpreter.stage(payload, partitions, grouped, returns)?;
+        self.worker
+            .call(py, async |session| session.collect_stage(&self.rows, &stage).await)
+            .map(Rows)
     }
 
     fn create_view(&self, py: Python<'_>, name: &str, replace: bool) -> PyResult<()> {

@@ -1,5 +1,6 @@
 //! `davy._native`: the client for Python. `python/davy/_native.pyi` documents it.
 
+mod code;
 mod error;
 mod expr;
 mod frame;
@@ -18,6 +19,8 @@ mod native {
     use arrow_pyarrow::PyArrowType;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::code::{Code, Function};
     use super::error::to_python;
     #[pymodule_export]
     use super::error::{AttestationError, DavyError, IntegrityError, QueryError, StoreError};

@@ -10,6 +10,7 @@ use davy_client::{self as client, Binaries, Format, Mode, Progress, Settings, ty
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::code::Function;
 use crate::expr::Expr;
 use crate::frame::Frame;
 use crate::keeping::Keeper;
@@ -54,7 +55,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, code_memory=None, bounds_checks=false, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -64,6 +65,8 @@ impl Session {
         partitions: Option<usize>,
         policy: Option<PathBuf>,
         allow_simulated: bool,
+        code_memory: Option<u64>,
+        bounds_checks: bool,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         // A bar that cannot be drawn is no reason to stop a job.
@@ -72,7 +75,17 @@ impl Session {
                 Python::attach(|py| drop(show.call1(py, (stage, finished, tasks))))
             })
         });
-        let settings = Settings { runner, enclaves, partitions, policy, allow_simulated, progress };
+        let code_memory = code_memory.unwrap_or(Settings::default().code_memory);
+        let settings = Settings {
+            runner,
+            enclaves,
+            partitions,
+            policy,
+            allow_simulated,
+            code_memory,
+            bounds_checks,
+            progress,
+        };
         self.0.call(py, async |session| session.configure(settings).await)
     }
 
@@ -166,6 +179,22 @@ impl Session {
 
     fn drop_view(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
         self.0.call(py, async |session| Ok(session.drop_view(name)))
+    }
+
+    fn register(&self, py: Python<'_>, name: &str, function: &Function) -> PyResult<()> {
+        self.0.call(py, async |session| {
+            session.register(name, function.0.clone());
+            Ok(())
+        })
+    }
+
+    fn take_notes(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
+        self.0.call(py, async |session| Ok(session.take_notes()))
+    }
+
+    #[getter]
+    fn parallelism(&self, py: Python<'_>) -> PyResult<usize> {
+        self.0.call(py, async |session| Ok(session.parallelism()))
     }
 
     fn last_report(&self, py: Python<'_>) -> PyResult<Option<String>> {

@@ -8,6 +8,7 @@ use hpke::{Kem as _, Serializable};
 use prost::Message;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
+use crate::code::{CodeRef, Permit};
 use crate::job::{Job, JobRef};
 use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
 use crate::letter::{self, Kem, PrivateKey};
@@ -145,6 +146,13 @@ impl Granted {
 
     pub fn file_key(&self, file: &ObjectName) -> Option<&FileKey> {
         self.file_keys.get(file)
+    }
+
+    /// Programs are native code, which the enclave cannot check. So with several owners there is no
+    /// permit: each would have to trust another's compiler.
+    pub fn permit(&self, code: &CodeRef) -> Option<Permit> {
+        let object = code.object().filter(|_| self.owners.len() == 1)?;
+        Some(Permit { code: code.clone(), key: self.file_key(&object)?.clone(), object })
     }
 }
 

@@ -13,6 +13,7 @@
 use davy_wire::{Id, TaskId};
 
 use crate::job::{Consumer, Job};
+use crate::receipt::Notes;
 use crate::stream::{Header, StreamReader, Unguarded, Views};
 use crate::{Digest, Violation};
 
@@ -42,13 +43,30 @@ pub fn admit(
         addressed_to(job_id, edge.stage, consumer, &headers)?;
         one_from_each_task(edge.stage, job.stages[edge.stage as usize].tasks, &headers)?;
 
-        agree(&mut views, edge.stage, view(&headers))?;
+        agree(&mut views, edge.stage, view(headers.iter().map(|header| header.attempt)))?;
         for (stage, inherited) in headers.iter().flat_map(|header| &header.views) {
             agree(&mut views, *stage, *inherited)?;
         }
     }
     let admit = |streams: Vec<Unguarded>| streams.into_iter().map(Unguarded::admit).collect();
     Ok(Admitted { inputs: offered.into_iter().map(admit).collect(), views })
+}
+
+/// Admits the notes of a stage's tasks, given in order, if they are from the very run that the
+/// result descends from. So a task that ran twice is counted once, and none is left out.
+pub fn admit_notes(
+    views: &Views,
+    stage: u32,
+    notes: Vec<Notes>,
+) -> Result<Vec<Vec<u8>>, Violation> {
+    let attempt = |notes: &Notes| notes.attempt[..].try_into().map_or(Id::default(), Id);
+    match views.get(&stage) {
+        None => Ok(vec![]),
+        Some(run) if *run == view(notes.iter().map(attempt)) => {
+            Ok(notes.into_iter().flat_map(|notes| notes.entries).collect())
+        }
+        Some(_) => Err(Violation::MixedRuns(stage)),
+    }
 }
 
 fn addressed_to(
@@ -72,10 +90,10 @@ fn one_from_each_task(stage: u32, tasks: u32, headers: &[&Header]) -> Result<(),
     Ok(())
 }
 
-fn view(headers: &[&Header]) -> Digest {
+fn view(attempts: impl Iterator<Item = Id>) -> Digest {
     let mut hasher = blake3::Hasher::new_derive_key("davy 1 view");
-    for header in headers {
-        hasher.update(&header.attempt.0);
+    for attempt in attempts {
+        hasher.update(&attempt.0);
     }
     hasher.finalize()
 }

@@ -4,6 +4,7 @@ use davy_wire::{Id, Outline, StageOutline};
 use prost::Message;
 
 use crate::cipher::Envelope;
+use crate::code::CodeRef;
 use crate::keys::Share;
 use crate::manifest::EncodedFileRef;
 use crate::{Digest, Violation};
@@ -23,6 +24,12 @@ pub struct Job {
     /// The public key of the owner who gets the result and the receipts.
     #[prost(bytes, tag = "3")]
     pub recipient: Vec<u8>,
+    /// Plans name a program by its place in this list. No other code runs.
+    #[prost(message, repeated, tag = "4")]
+    pub code: Vec<CodeRef>,
+    /// The memory that one instance of a program may hold.
+    #[prost(uint64, tag = "5")]
+    pub code_memory: u64,
 }
 
 #[derive(Clone, PartialEq, Message)]

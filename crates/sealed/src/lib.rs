@@ -7,6 +7,7 @@
 
 pub mod chunks;
 mod cipher;
+pub mod code;
 pub mod grant;
 pub mod guard;
 pub mod head;

@@ -10,9 +10,11 @@ use crate::cipher::Envelope;
 use crate::keys::Share;
 
 const ENVELOPE: Envelope = Envelope { name: "receipt", magic: b"DAVYRCT1" };
-/// Receipts have two sizes, so the host learns that a task failed and nothing of why.
+/// Receipts have few sizes, so the host learns that a task failed and nothing of why.
 const SUCCESS_LEN: usize = 64;
 const FAILURE_LEN: usize = 2048;
+/// A receipt with notes is a multiple of [`FAILURE_LEN`], and must fit in a line.
+pub const MAX_NOTES: usize = 24 << 10;
 const MAX_MESSAGE: usize = FAILURE_LEN - SUCCESS_LEN;
 
 #[derive(Clone, PartialEq, Message)]
@@ -27,6 +29,18 @@ pub struct Receipt {
     pub peak_bytes: u64,
     #[prost(message, optional, tag = "5")]
     pub failure: Option<Failure>,
+    /// From every task that succeeds in a job with users' code.
+    #[prost(message, optional, tag = "6")]
+    pub notes: Option<Notes>,
+}
+
+/// What one attempt's code added to accumulators. It counts only once the guard has admitted it.
+#[derive(Clone, PartialEq, Message)]
+pub struct Notes {
+    #[prost(bytes, tag = "1")]
+    pub attempt: Vec<u8>,
+    #[prost(bytes, repeated, tag = "2")]
+    pub entries: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -58,7 +72,8 @@ impl Failure {
 impl Receipt {
     pub fn seal(&self, job: Id, share: &Share) -> Vec<u8> {
         let mut plaintext = self.encode_length_delimited_to_vec();
-        let len = if self.failure.is_some() { FAILURE_LEN } else { SUCCESS_LEN };
+        let is_plain = self.failure.is_none() && self.notes.is_none();
+        let len = if is_plain { SUCCESS_LEN } else { FAILURE_LEN };
         plaintext.resize(plaintext.len().next_multiple_of(len), 0);
         ENVELOPE.seal(&share.0, &job.0, &plaintext)
     }
@@ -78,8 +93,15 @@ mod tests {
         let (job, share) = (crate::random_id(), Share::generate());
         let sealed = |message: String, n| {
             let failure = Some(Failure::new(Blame::Integrity, message));
-            Receipt { bytes_read: n, bytes_written: n, requests: n, peak_bytes: n, failure }
-                .seal(job, &share)
+            Receipt {
+                bytes_read: n,
+                bytes_written: n,
+                requests: n,
+                peak_bytes: n,
+                failure,
+                notes: None,
+            }
+            .seal(job, &share)
         };
         let long = sealed("é".repeat(9000), u64::MAX);
         assert_eq!(sealed(String::new(), 0).len(), long.len());

@@ -47,12 +47,17 @@ pub struct Grouping {
 }
 
 impl Scope<'_> {
-    pub(crate) fn aggregate(&self, call: &Call) -> Result<Value> {
-        // In `HAVING max(x) > 0`, x is the input's column even if the query selects an x.
+    /// In `HAVING max(x) > 0`, x is the input's column even if the query selects an x.
+    pub(super) fn inside_aggregate(&self, call: &Call) -> Self {
         let mut inside = self.clone();
         if call.over.is_none() {
             inside.layers.sort_by_key(|layer| matches!(layer, Layer::Aliases(_)));
         }
+        inside
+    }
+
+    pub(crate) fn aggregate(&self, call: &Call) -> Result<Value> {
+        let inside = self.inside_aggregate(call);
         let name = call.name.as_str();
         let args = match (name, call.args.as_slice()) {
             ("count", [Node::Star { of, .. }]) if !of.is_empty() && !call.distinct => {
@@ -268,7 +273,7 @@ impl Scope<'_> {
     }
 
     /// Gives a call's `DISTINCT`, `FILTER` and `OVER` to each aggregate in its value.
-    fn modified(&self, call: &Call, value: Value) -> Result<Value> {
+    pub(super) fn modified(&self, call: &Call, value: Value) -> Result<Value> {
         let Value { mut expr, of, mut text, .. } = value;
         if call.distinct {
             if call.over.is_some() {

@@ -10,7 +10,7 @@ use davy_functions::Type;
 use davy_operators::functions::{Kernel, SCALAR, SPARK, find};
 
 use super::value::texts;
-use super::{Form, Scope, Value, aggregates, generators, lambdas, windows};
+use super::{Form, Scope, UserFunction, Value, aggregates, generators, lambdas, windows};
 use crate::syntax::{Call, Node, parse_type};
 use crate::{Result, library};
 
@@ -88,6 +88,11 @@ pub fn functions() -> Vec<&'static str> {
 impl Scope<'_> {
     pub(crate) fn call(&self, call: &Call) -> Result<Value> {
         let name = call.name.as_str();
+        match self.user_function(call) {
+            Some(UserFunction::Rows(_)) => return generators::misplaced(name),
+            Some(function) => return self.user_call(function, call),
+            None => {}
+        }
         if name.starts_with('_') && self.body_of.is_none() {
             return unknown(name);
         }
@@ -122,11 +127,7 @@ impl Scope<'_> {
                     self.namesakes(*mark, *origin).iter().map(|column| column.value()).collect(),
                 )
             }
-            _ if generators::NAMES.contains(&name) => {
-                fail!(
-                    "[UNSUPPORTED_GENERATOR] {name} makes rows, so it must be a whole column of a SELECT."
-                )
-            }
+            _ if generators::NAMES.contains(&name) => generators::misplaced(name),
             (_, args)
                 if lambdas::NAMES.contains(&name)
                     || args.iter().any(|arg| matches!(arg, Node::Lambda(..))) =>

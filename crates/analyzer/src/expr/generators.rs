@@ -5,7 +5,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use davy_functions::{Member, Type};
 
 use super::calls::wrong_count;
-use super::{Form, Scope, Value};
+use super::{Form, Scope, UserFunction, Value};
 use crate::syntax::{Call, Node, from_units};
 use crate::{Result, each, plan};
 
@@ -52,9 +52,33 @@ impl Scope<'_> {
     /// The generator that a node calls, if it calls one.
     pub(crate) fn generator(&self, node: &Node) -> Result<Option<Generator>> {
         let (node, names) = node.unaliased();
-        let Some(call) = node.as_call().filter(|call| NAMES.contains(&call.name.as_str())) else {
-            return Ok(None);
+        let Some(call) = node.as_call() else { return Ok(None) };
+        let mut made = match self.user_function(call) {
+            Some(function @ UserFunction::Rows(_)) => {
+                let (mut made, rows) = (Generator::default(), self.user_call(function, call)?);
+                let has_columns = rows.of.element().is_some_and(|row| row.members().is_some());
+                self.explode(&mut made, if has_columns { "inline" } else { "explode" }, &rows)?;
+                made
+            }
+            None if NAMES.contains(&call.name.as_str()) => self.built_in_generator(call)?,
+            _ => return Ok(None),
         };
+        if !names.is_empty() && names.len() != made.columns.len() {
+            fail!(
+                "[UDTF_ALIAS_NUMBER_MISMATCH] {} gives {} columns, not {}.",
+                call.name,
+                made.columns.len(),
+                names.len()
+            );
+        }
+        made.columns
+            .iter_mut()
+            .zip(names)
+            .for_each(|(column, name)| column.form = Form::Named(name.clone()));
+        Ok(Some(made))
+    }
+
+    fn built_in_generator(&self, call: &Call) -> Result<Generator> {
         let (name, args) = (call.name.trim_end_matches("_outer"), self.arguments(&call.args)?);
         let mut made = Generator { outer: name != call.name, ..Generator::default() };
         match (name, args.as_slice()) {
@@ -77,18 +101,7 @@ impl Scope<'_> {
             }
             _ => return wrong_count(name, args.len()),
         }
-        if !names.is_empty() && names.len() != made.columns.len() {
-            fail!(
-                "[UDTF_ALIAS_NUMBER_MISMATCH] {name} gives {} columns, not {}.",
-                made.columns.len(),
-                names.len()
-            );
-        }
-        made.columns
-            .iter_mut()
-            .zip(names)
-            .for_each(|(column, name)| column.form = Form::Named(name.clone()));
-        Ok(Some(made))
+        Ok(made)
     }
 
     fn explode(&self, made: &mut Generator, name: &str, collection: &Value) -> Result<()> {
@@ -164,4 +177,8 @@ impl Scope<'_> {
         made.add("window", self.kernel("time_windows", args, Type::array(span)));
         Ok(made)
     }
+}
+
+pub fn misplaced<T>(name: &str) -> Result<T> {
+    fail!("[UNSUPPORTED_GENERATOR] {name} makes rows, so it must be a whole column of a SELECT.")
 }

@@ -11,6 +11,7 @@ mod lambdas;
 mod logic;
 mod names;
 mod rounding;
+mod user;
 mod value;
 mod windows;
 
@@ -22,6 +23,7 @@ pub use self::aggregates::Grouping;
 pub use self::calls::functions;
 pub use self::logic::{case, comparable};
 pub use self::names::Layer;
+pub use self::user::{UserFunction, UserFunctions};
 pub use self::value::{Form, Value, constant, texts};
 use crate::syntax::{Node, Window};
 use crate::{Relation, Result};
@@ -31,6 +33,7 @@ use crate::{Relation, Result};
 pub struct Scope<'a> {
     pub(crate) tables: &'a dyn Fn(&str) -> Result<Relation>,
     pub(crate) parameters: &'a HashMap<String, Node>,
+    pub(crate) functions: &'a UserFunctions,
     /// A name means what the first layer that has it says.
     pub(crate) layers: Vec<Layer<'a>>,
     /// The layers of the query around this one.
@@ -48,11 +51,13 @@ impl<'a> Scope<'a> {
     pub fn new(
         tables: &'a dyn Fn(&str) -> Result<Relation>,
         parameters: &'a HashMap<String, Node>,
+        functions: &'a UserFunctions,
     ) -> Self {
         let (layers, outer) = (vec![], vec![]);
         Self {
             tables,
             parameters,
+            functions,
             layers,
             outer,
             windows: &[],
@@ -84,7 +89,10 @@ impl<'a> Scope<'a> {
 
     /// The scope in which a subquery of this place starts.
     pub(crate) fn inner(&self) -> Self {
-        Self { outer: self.layers.clone(), ..Self::new(self.tables, self.parameters) }
+        Self {
+            outer: self.layers.clone(),
+            ..Self::new(self.tables, self.parameters, self.functions)
+        }
     }
 
     pub(crate) fn leniently(&self) -> Self {

@@ -21,7 +21,7 @@ pub use self::statement::{Source, Statement};
 pub(crate) use self::tokens::{Parsed, parse};
 pub(crate) use self::types::data_type;
 pub use self::types::{parse_schema, parse_type};
-use crate::expr::Value;
+use crate::expr::{UserFunction, Value};
 use crate::sqlparser::ast::Query;
 use crate::{Result, listed};
 
@@ -69,6 +69,8 @@ pub enum Node {
 pub struct Call {
     /// In lower case.
     pub name: String,
+    /// A user's function that is called as an object, and not by a registered name.
+    pub function: Option<Arc<UserFunction>>,
     pub args: Vec<Node>,
     pub distinct: bool,
     pub ignore_nulls: bool,

@@ -11,6 +11,7 @@ use datafusion::error::DataFusionError;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{
     EquivalenceProperties, LexOrdering, Partitioning, PhysicalExpr, PhysicalSortExpr,
+    RangePartitioning,
 };
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::ExecutionPlanProperties;
@@ -45,6 +46,7 @@ const SPLITTABLE: &[&str] = &[
     "LocalLimitExec",
     "NestedLoopJoinExec",
     "PartialSortExec",
+    "PartitionsExec",
     "PlaceholderRowExec",
     "ProjectionExec",
     "SortExec",
@@ -91,6 +93,10 @@ impl Cutter {
             return self.cut(with.input(), is_result);
         }
         if let Some(exchange) = plan.downcast_ref::<RepartitionExec>() {
+            if let Partitioning::Range(ranges) = exchange.partitioning() {
+                let rows = self.cut(exchange.input(), false)?;
+                return self.by_number(rows, ranges);
+            }
             let Partitioning::Hash(keys, tasks) = exchange.partitioning() else {
                 return not_impl_err!("this exchange");
             };
@@ -191,6 +197,16 @@ impl Cutter {
             merge,
             known.clone(),
         ))
+    }
+
+    /// Only a stage of an RDD asks for ranges, and they are of its partitions' numbers.
+    fn by_number(&mut self, rows: Plan, ranges: &RangePartitioning) -> Result<Plan> {
+        let splits = ranges.split_points().iter().map(|split| split.values()[0].clone().try_into());
+        let known = EquivalenceProperties::new(rows.schema());
+        let (producer, keys) = self.close_with_keys(rows, ranges.ordering().iter().cloned())?;
+        let routing = Routing::new(Method::Numbered, keys, ranges.partition_count());
+        let routing = Routing { splits: splits.collect::<Result<_>>()?, ..routing };
+        Ok(self.stages.read(&producer, routing, vec![], known))
     }
 
     /// Brings all of `rows` to one partition, as `exchange` did in the uncut plan.

@@ -42,6 +42,7 @@ fn describe(edge: &Edge) -> String {
         Method::Forward => "the rows of one task",
         Method::Hash => "rows by a secret hash of their key",
         Method::Range => "rows by range of their key",
+        Method::Numbered => "rows by their partition of the RDD",
         Method::Sample => "a sample of the keys",
     };
     format!("{how}, from stage {}", edge.stage)

@@ -2,6 +2,8 @@
 
 mod cut;
 mod explain;
+mod order;
+mod rdd;
 mod scan;
 mod sizing;
 mod stages;
@@ -17,11 +19,12 @@ use davy_sealed::manifest::FileEntry;
 use davy_wire::{Id, ObjectName};
 
 pub use self::explain::explain;
+use self::order::Order;
 pub use self::scan::Source;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
 use crate::catalog::Catalog;
-use crate::{Result, Settings};
+use crate::{RddStage, Result, Settings};
 
 /// A query cut into stages, over fixed versions of its tables.
 pub struct Planned {
@@ -29,6 +32,20 @@ pub struct Planned {
     pub files: Vec<FileEntry>,
     pub tables: Vec<Id>,
     pub versions: BTreeMap<String, u64>,
+}
+
+/// The rows that a job is to make.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub rows: &'a Relation,
+    /// What is then done to them.
+    pub stage: Option<&'a RddStage>,
+}
+
+impl<'a> From<&'a Relation> for Query<'a> {
+    fn from(rows: &'a Relation) -> Self {
+        Self { rows, stage: None }
+    }
 }
 
 pub struct Planner(SessionState);
@@ -45,26 +62,36 @@ impl Planner {
     pub async fn plan(
         &self,
         catalog: &Catalog,
-        query: &Relation,
+        Query { rows, stage }: Query<'_>,
         into: Option<&ObjectName>,
         settings: &Settings,
     ) -> Result<Planned> {
         let mut state = self.0.clone();
         state.mark_start_execution();
-        let logical = davy_analyzer::optimize(query.finish()?, &state)?;
+        let logical = davy_analyzer::optimize(rows.finish()?, &state)?;
         let snapshot = scan::Snapshot::take(catalog, &logical).await?;
+
+        let order = match stage {
+            Some(_) => Order::Partitions,
+            None => Order::of(&logical, &snapshot.scanned_bytes),
+        };
+        order.configure(state.config_mut().options_mut());
 
         let physical = async |sizing: Sizing| -> Result<Plan> {
             let mut state = state.clone();
             sizing.configure(state.config_mut().options_mut());
             let logical = snapshot.bind(logical.clone(), sizing)?;
-            let plan = state.query_planner().create_physical_plan(&logical, &state).await?;
+            let mut plan = state.query_planner().create_physical_plan(&logical, &state).await?;
+            if let Some(stage) = stage {
+                let types = rows.columns().iter().map(|column| column.of.clone()).collect();
+                plan = rdd::apply(stage, plan, types, sizing.workers())?;
+            }
             Ok(match into {
                 Some(folder) => Arc::new(WriteExec::new(plan, folder.clone())),
                 None => plan,
             })
         };
-        let sizing = Sizing::choose(settings, &snapshot.scanned_bytes);
+        let sizing = Sizing::choose(settings, &snapshot.scanned_bytes, stage.is_some());
         let mut stages = None;
         if let Sizing::Tasks { count, forced } = sizing {
             stages = cut::cut(physical(sizing).await?, count, forced)?;
@@ -72,8 +99,8 @@ impl Planner {
         let stages = match stages {
             Some(stages) => stages,
             None => {
-                let threads = Sizing::one_task(settings, &logical, &snapshot.scanned_bytes);
-                vec![StagePlan::uncut(physical(threads).await?)]
+                let threads = if order == Order::Written { 1 } else { settings.threads() };
+                vec![StagePlan::uncut(order.keep(physical(Sizing::Threads(threads)).await?)?)]
             }
         };
         Ok(Planned {

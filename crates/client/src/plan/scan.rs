@@ -130,6 +130,7 @@ impl TableProvider for Source {
             .with_file_groups(self.file_groups())
             .with_statistics(self.estimates())
             .with_projection_indices(projection.map(<[usize]>::to_vec))?
+            .with_preserve_order(!state.config_options().execution.enable_file_stream_work_stealing)
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(scan.build()))
     }

@@ -1,8 +1,6 @@
 //! How many tasks a job gets, and how many of them scan each table.
 
-use datafusion::common::tree_node::TreeNode;
 use datafusion::config::ConfigOptions;
-use datafusion::logical_expr::LogicalPlan;
 
 use crate::Settings;
 
@@ -10,8 +8,6 @@ use crate::Settings;
 const MIN_TASK_BYTES: u64 = 4 << 20;
 const MAX_TASK_BYTES: u64 = 128 << 20;
 const MIN_THREAD_BYTES: u64 = 256 << 10;
-/// Up to this size, a filter is run on one thread so that its rows stay in order.
-const MAX_ORDERED_BYTES: u64 = 32 << 20;
 /// A shuffle makes two requests for each pair of tasks.
 const MAX_TASKS: u64 = 1024;
 
@@ -26,8 +22,9 @@ pub enum Sizing {
 }
 
 impl Sizing {
-    /// `scans` are the stored sizes of the columns that each scan reads.
-    pub fn choose(settings: &Settings, scans: &[u64]) -> Self {
+    /// `scans` are the stored sizes of the columns that each scan reads. They say nothing of
+    /// the work in a stage of an RDD, which gets every enclave.
+    pub fn choose(settings: &Settings, scans: &[u64], is_rdd: bool) -> Self {
         let (count, forced) = match settings.partitions {
             Some(count) => (count, true),
             None if settings.runner.is_none() && settings.enclaves == 1 => (1, false),
@@ -35,29 +32,21 @@ impl Sizing {
                 let largest = scans.iter().copied().max().unwrap_or(0);
                 let to_share =
                     largest.div_ceil(MIN_TASK_BYTES).min(settings.enclaves.max(2) as u64);
+                let to_share =
+                    if is_rdd { to_share.max(settings.enclaves as u64) } else { to_share };
                 (to_share.max(largest.div_ceil(MAX_TASK_BYTES).min(MAX_TASKS)) as usize, false)
             }
         };
         if count > 1 { Self::Tasks { count, forced } } else { Self::Threads(settings.threads()) }
     }
 
-    /// Users of Spark expect a table that is only read to give its rows in the order that they were
-    /// written in, which takes one thread.
-    pub fn one_task(settings: &Settings, plan: &LogicalPlan, scans: &[u64]) -> Self {
-        use LogicalPlan::{Filter, Limit, Projection, TableScan, Unnest};
-        let is_small = scans.iter().sum::<u64>() <= MAX_ORDERED_BYTES;
-        let only_reads = |node: &LogicalPlan| match node {
-            TableScan(_) | Projection(_) | Limit(_) | Unnest(_) => true,
-            Filter(_) => is_small,
-            _ => false,
-        };
-        let does_more = plan.exists(|node| Ok(!only_reads(node)));
-        Self::Threads(if does_more.unwrap_or(true) { settings.threads() } else { 1 })
+    pub fn workers(self) -> usize {
+        let (Self::Threads(count) | Self::Tasks { count, .. }) = self;
+        count
     }
 
     pub fn configure(self, options: &mut ConfigOptions) {
-        let (Self::Threads(count) | Self::Tasks { count, .. }) = self;
-        options.execution.target_partitions = count;
+        options.execution.target_partitions = self.workers();
         if let Self::Tasks { .. } = self {
             // Both would move rows between enclaves for no gain.
             options.optimizer.enable_round_robin_repartition = false;

@@ -12,6 +12,7 @@ use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::scalar_subquery::{ScalarSubqueryExec, ScalarSubqueryLink};
 use datafusion::physical_plan::union::UnionExec;
+use davy_operators::codec::Codec;
 use davy_operators::shuffle::{InputExec, Method, Routing, SortKey};
 use davy_operators::slice::partitions;
 use davy_operators::{Plan, codec};
@@ -51,7 +52,7 @@ impl StagePlan {
         Self { tasks: 1, plan, inputs: Vec::new() }
     }
 
-    pub fn encode(&self) -> Result<Stage> {
+    pub fn encode(&self, codec: &Codec) -> Result<Stage> {
         let input = |edge: &Edge| Input {
             stage: edge.stage,
             broadcast: edge.is_broadcast(),
@@ -60,7 +61,7 @@ impl StagePlan {
         Ok(Stage {
             tasks: self.tasks as u32,
             inputs: self.inputs.iter().map(input).collect(),
-            plan: codec::encode(self.plan.clone())?,
+            plan: codec::encode(self.plan.clone(), codec)?,
         })
     }
 }

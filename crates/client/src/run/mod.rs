@@ -9,12 +9,15 @@ mod result;
 mod schedule;
 mod settings;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use davy_operators::code::Linker;
+use davy_operators::codec::Codec;
 use davy_sealed::grant::Grant;
 use davy_sealed::job::Job;
-use davy_sealed::keys::{OwnerId, Share};
+use davy_sealed::keys::Share;
 use davy_sealed::random_id;
 use davy_wire::order::{Order, State};
 use davy_wire::{ObjectName, TaskId};
@@ -26,7 +29,8 @@ pub use self::report::Report;
 use self::schedule::Scheduler;
 pub use self::settings::{Binaries, Progress, Settings, cores};
 use crate::catalog::Catalog;
-use crate::plan::{Planned, StagePlan};
+use crate::code::{Shipper, Target};
+use crate::plan::Planned;
 use crate::{Interrupt, Result};
 
 /// Runs jobs, and keeps its enclaves or its cluster's driver from one to the next.
@@ -36,6 +40,15 @@ pub struct Executor {
     expectation: Expectation,
     settings: Settings,
     runner: Runner,
+    shipper: Shipper,
+}
+
+/// What the guard let through of a job.
+pub struct Outcome {
+    pub rows: Vec<RecordBatch>,
+    /// What users' code added to accumulators.
+    pub notes: Vec<Vec<u8>>,
+    pub report: Report,
 }
 
 /// Whoever decides where tasks run. It is told numbers and answers with states.
@@ -53,6 +66,7 @@ impl Executor {
         let runner = Runner::new(&catalog, &binaries, &settings);
         Self {
             expectation: Expectation::new(&binaries.enclave),
+            shipper: Shipper::new(binaries.compiler()),
             catalog,
             binaries,
             settings,
@@ -73,13 +87,9 @@ impl Executor {
         self.settings = settings;
     }
 
-    pub async fn run(
-        &mut self,
-        planned: &Planned,
-        interrupt: &Interrupt,
-    ) -> Result<(Vec<RecordBatch>, Report)> {
+    pub async fn run(&mut self, planned: &Planned, interrupt: &Interrupt) -> Result<Outcome> {
+        let (job, grant, sealed) = interrupt.or(self.seal(planned)).await?;
         let Catalog { home, store, .. } = &*self.catalog;
-        let (job, grant, sealed) = seal(planned, home.secret().owner())?;
         let id = grant.job.id;
         let grants = Grants::new(home.secret(), grant, &self.expectation, &self.settings)?;
 
@@ -88,26 +98,56 @@ impl Executor {
             store.put(&ObjectName::job(id), sealed).await?;
             let mut scheduler =
                 Scheduler::new(job.outline(id), store, &grants, self.settings.progress.as_ref());
-            let rows = loop {
+            let (rows, views) = loop {
                 let picks = scheduler.complete(&mut self.runner).await?;
                 match result::read(store, &job, &grants, &picks).await? {
-                    result::Read::Rows(rows) => break rows,
+                    result::Read::Rows(rows, views) => break (rows, views),
                     result::Read::Lost(output) => scheduler.lose(output)?,
                 }
             };
-            Ok((rows, scheduler.report(planned.versions.clone())))
+            let notes = if job.code.is_empty() { vec![] } else { scheduler.notes(&views)? };
+            Ok(Outcome { rows, notes, report: scheduler.report(planned.versions.clone()) })
         });
         let outcome = outcome.await;
 
         // Stop whatever might still write before removing what it wrote. If the store will not
         // delete, what stays is ciphertext under keys that die here, and the answer stands.
-        self.runner.stop(child::Which::Busy).await;
+        // When one of a task's threads fails, another may be in users' code that never returns.
+        let may_spin = outcome.is_err() && !job.code.is_empty() && self.settings.runner.is_none();
+        self.runner.stop(if may_spin { child::Which::All } else { child::Which::Busy }).await;
         let _ = self.catalog.discard(claim).await;
         outcome
     }
 
     pub async fn stop(&mut self) {
         self.runner.stop(child::Which::All).await;
+        let _ = self.shipper.recall(&self.catalog).await;
+    }
+
+    async fn seal(&mut self, planned: &Planned) -> Result<(Job, Grant, Vec<u8>)> {
+        let codec = Codec(Linker::client());
+        let stages = planned.stages.iter().map(|stage| stage.encode(&codec));
+        let mut job = Job {
+            stages: stages.collect::<Result<_, _>>()?,
+            recipient: self.catalog.home.secret().owner().0.to_vec(),
+            code_memory: self.settings.code_memory,
+            ..Job::default()
+        };
+        let mut file_keys = HashMap::new();
+        for entry in &planned.files {
+            let file = entry.file()?;
+            job.files.push((&file).into());
+            file_keys.insert(file.name, entry.key()?);
+        }
+        for wasm in codec.0.programs() {
+            let target = Target::of(&self.settings)?;
+            let shipped = self.shipper.ship(&self.catalog, &wasm, target).await?;
+            job.code.push(shipped.code);
+            file_keys.insert(shipped.object, shipped.key);
+        }
+        let share = Share::generate();
+        let (reference, sealed) = job.seal(random_id(), &share);
+        Ok((job, Grant { job: reference, share, file_keys }, sealed))
     }
 }
 
@@ -143,18 +183,4 @@ impl Runner {
             Self::Cluster(cluster) => cluster.stop(which).await,
         }
     }
-}
-
-fn seal(planned: &Planned, owner: OwnerId) -> Result<(Job, Grant, Vec<u8>)> {
-    let stages = planned.stages.iter().map(StagePlan::encode).collect::<Result<_, _>>()?;
-    let mut job = Job { stages, files: Vec::new(), recipient: owner.0.to_vec() };
-    let mut file_keys = std::collections::HashMap::new();
-    for entry in &planned.files {
-        let file = entry.file()?;
-        job.files.push((&file).into());
-        file_keys.insert(file.name, entry.key()?);
-    }
-    let share = Share::generate();
-    let (reference, sealed) = job.seal(random_id(), &share);
-    Ok((job, Grant { job: reference, share, file_keys }, sealed))
 }

@@ -6,6 +6,7 @@ use davy_operators::io::Fault;
 use davy_operators::shuffle::open_inputs;
 use davy_sealed::Violation;
 use davy_sealed::job::Job;
+use davy_sealed::stream::Views;
 use davy_wire::{Id, Picks, TaskId};
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -15,7 +16,7 @@ use crate::storage::{Direct, verdict};
 
 pub enum Read {
     /// Every stream, in the order of the tasks, read to its last block.
-    Rows(Vec<RecordBatch>),
+    Rows(Vec<RecordBatch>, Views),
     Lost(Id),
 }
 
@@ -23,10 +24,11 @@ pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) 
     let (_, io) = Direct::new(store);
     let (id, secret) = (grants.grant.job.id, grants.grant.share.result_secret());
     let rows = async {
-        let (inputs, _) =
+        let (inputs, views) =
             open_inputs(&io, job, id, &secret, TaskId { stage: job.client(), task: 0 }, picks)
                 .await?;
-        stream::iter(inputs.into_iter().flatten()).flatten().try_collect().await
+        let rows = stream::iter(inputs.into_iter().flatten()).flatten().try_collect().await;
+        rows.map(|rows| Read::Rows(rows, views))
     };
     let rows = rows.await;
     if let Some(Fault::Integrity(Violation::Missing(object))) = io.fault()
@@ -34,5 +36,5 @@ pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) 
     {
         return Ok(Read::Lost(output));
     }
-    verdict(&io, rows).map(Read::Rows)
+    verdict(&io, rows)
 }

@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use davy_host::Store;
-use davy_sealed::receipt::Receipt;
+use davy_sealed::guard::admit_notes;
+use davy_sealed::receipt::{Notes, Receipt};
+use davy_sealed::stream::Views;
 use davy_sealed::{Violation, random_id};
 use davy_wire::order::{Order, State};
 use davy_wire::{Id, ObjectName, Outline, Pick, Picks, TaskId};
@@ -25,6 +27,8 @@ pub struct Scheduler<'a> {
     progress: Option<&'a Progress>,
     /// For each task of each stage, the attempt that others read.
     outputs: Vec<Vec<Option<Pick>>>,
+    /// From the latest attempt of each task.
+    notes: BTreeMap<TaskId, Notes>,
     setbacks: HashMap<TaskId, u32>,
     report: Report,
 }
@@ -44,6 +48,7 @@ impl<'a> Scheduler<'a> {
             grants,
             progress,
             outputs,
+            notes: BTreeMap::new(),
             setbacks: HashMap::new(),
         }
     }
@@ -86,6 +91,17 @@ impl<'a> Scheduler<'a> {
         self.set_back(pick.task, missing)
     }
 
+    /// Those of the run that has these views.
+    pub fn notes(&mut self, views: &Views) -> Result<Vec<Vec<u8>>> {
+        let mut admitted = Vec::new();
+        for (stage, outline) in (0..).zip(&self.outline.stages) {
+            let notes =
+                (0..outline.tasks).filter_map(|task| self.notes.remove(&TaskId { stage, task }));
+            admitted.extend(admit_notes(views, stage, notes.collect())?);
+        }
+        Ok(admitted)
+    }
+
     pub fn report(self, tables: BTreeMap<String, u64>) -> Report {
         self.report.finish(self.grants.enclave(), tables)
     }
@@ -124,7 +140,9 @@ impl<'a> Scheduler<'a> {
             |receipt: &[u8]| Receipt::open(receipt, self.outline.job, &self.grants.grant.share);
         match state {
             State::Done { output, size, receipt } => {
-                self.report.add(task.stage, &open(&receipt)?);
+                let receipt = open(&receipt)?;
+                self.report.add(task.stage, &receipt);
+                self.notes.extend(receipt.notes.map(|notes| (task, notes)));
                 self.outputs[task.stage as usize][task.task as usize] =
                     Some(Pick { task, output, size });
                 self.show(task.stage);

@@ -15,6 +15,12 @@ pub struct Binaries {
     pub enclave: PathBuf,
 }
 
+impl Binaries {
+    pub(crate) fn compiler(&self) -> PathBuf {
+        self.enclave.with_file_name("davy-compile")
+    }
+}
+
 #[derive(Clone)]
 pub struct Settings {
     /// The command that starts a cluster's runner, or `None` for this machine.
@@ -25,6 +31,10 @@ pub struct Settings {
     pub partitions: Option<usize>,
     pub policy: Option<PathBuf>,
     pub allow_simulated: bool,
+    /// The memory that one instance of a user's code may hold.
+    pub code_memory: u64,
+    /// Compiles users' code as for SGX, whatever the policy accepts.
+    pub bounds_checks: bool,
     pub progress: Option<Progress>,
 }
 
@@ -36,12 +46,19 @@ impl Default for Settings {
             partitions: None,
             policy: None,
             allow_simulated: false,
+            code_memory: 1 << 30,
+            bounds_checks: false,
             progress: None,
         }
     }
 }
 
 impl Settings {
+    /// How many partitions of an RDD can run at once.
+    pub fn parallelism(&self) -> usize {
+        self.partitions.unwrap_or((self.enclaves * self.threads()).max(2))
+    }
+
     /// Each enclave's threads. A cluster gives a task one core.
     pub(crate) fn threads(&self) -> usize {
         if self.runner.is_some() { 1 } else { (cores() / self.enclaves).max(1) }

@@ -1,5 +1,6 @@
 //! A home, a store, and the enclaves that are kept between queries.
 
+mod code;
 mod statements;
 
 use std::collections::BTreeMap;
@@ -9,18 +10,19 @@ use std::time::Instant;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use davy_analyzer::Relation;
+use davy_analyzer::{Relation, UserFunctions};
 use davy_functions::Member;
 use davy_host::Store;
 use davy_operators::table::WriteExec;
+use davy_sealed::manifest::FileEntry;
 use davy_wire::ObjectName;
 
 use crate::catalog::{Catalog, Draft, no_such_table};
 use crate::error::refuse;
 use crate::home::{Claim, Home};
 use crate::ingest::{Sealer, Written, by_name};
-use crate::plan::{self, Planner, Source};
-use crate::run::Executor;
+use crate::plan::{self, Planner, Query, Source};
+use crate::run::{Executor, Outcome};
 use crate::{
     Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table,
     types,
@@ -34,6 +36,9 @@ pub struct Session {
     planner: Planner,
     executor: Executor,
     views: BTreeMap<String, Relation>,
+    functions: UserFunctions,
+    /// What users' code has added to accumulators, until it is asked for.
+    notes: Vec<Vec<u8>>,
     interrupt: Interrupt,
     /// On the folder of temporary tables, once there is one.
     temporary: Option<Claim>,
@@ -49,6 +54,8 @@ impl Session {
             planner: Planner::new(),
             executor,
             views: BTreeMap::new(),
+            functions: UserFunctions::new(),
+            notes: Vec::new(),
             interrupt,
             temporary: None,
             report: None,
@@ -84,7 +91,7 @@ impl Session {
 
     pub async fn explain(&self, query: &Relation, into: Option<&ObjectName>) -> Result<String> {
         Ok(plan::explain(
-            &self.planner.plan(&self.catalog, query, into, self.executor.settings()).await?,
+            &self.planner.plan(&self.catalog, query.into(), into, self.executor.settings()).await?,
         ))
     }
 
@@ -163,7 +170,7 @@ impl Session {
 
     pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
         let columns = query.columns().iter().map(|c| Member::new(&c.name, c.of.clone())).collect();
-        let batches = if query.is_empty() { vec![] } else { self.run(query, None).await? };
+        let batches = if query.is_empty() { vec![] } else { self.run(query.into(), None).await? };
         Ok(Rows { columns, batches })
     }
 
@@ -223,14 +230,18 @@ impl Session {
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
         let fitted =
             self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
-        let files = WriteExec::entries(&self.run(&fitted, Some(&draft.folder)).await?)?;
+        Ok((schema, self.write_files((&fitted).into(), draft).await?))
+    }
+
+    async fn write_files(&mut self, query: Query<'_>, draft: &Draft) -> Result<Vec<FileEntry>> {
+        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?)?;
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
-        Ok((schema, files))
+        Ok(files)
     }
 
     async fn run(
         &mut self,
-        query: &Relation,
+        query: Query<'_>,
         into: Option<&ObjectName>,
     ) -> Result<Vec<RecordBatch>> {
         let start = Instant::now();
@@ -239,7 +250,9 @@ impl Session {
             .or(self.planner.plan(&self.catalog, query, into, self.executor.settings()))
             .await?;
         let planning = start.elapsed();
-        let (rows, mut report) = self.executor.run(&planned, &self.interrupt).await?;
+        let Outcome { rows, notes, mut report } =
+            self.executor.run(&planned, &self.interrupt).await?;
+        self.notes.extend(notes);
         report.times.plan_seconds = planning.as_secs_f64();
         report.times.run_seconds = (start.elapsed() - planning).as_secs_f64();
         self.report = Some(report);

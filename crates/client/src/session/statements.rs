@@ -130,7 +130,7 @@ impl Session {
             let found = || Handle::current().block_on(self.interrupt.or(self.table(name)));
             Ok(tokio::task::block_in_place(found)?)
         };
-        Ok(step(&Scope::new(&tables, parameters))?)
+        Ok(step(&Scope::new(&tables, parameters, &self.functions))?)
     }
 
     async fn fitted(

@@ -14,16 +14,20 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use prost::Message;
 
 use self::converter::Converter;
+use crate::chain::ChainExec;
+use crate::code::{
+    EncodedPartitions, EncodedRoutine, Linker, PartitionsExec, Routine, UserAggregate, UserScalar,
+};
 use crate::shuffle::{EncodedInput, InputExec};
 use crate::table::WriteExec;
 use crate::{Plan, functions};
 
-pub fn encode(plan: Plan) -> Result<Vec<u8>> {
-    physical_plan_to_bytes_with_proto_converter(plan, &Codec, &Converter::default()).map(Vec::from)
+pub fn encode(plan: Plan, codec: &Codec) -> Result<Vec<u8>> {
+    physical_plan_to_bytes_with_proto_converter(plan, codec, &Converter::default()).map(Vec::from)
 }
 
-pub fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
-    physical_plan_from_bytes_with_proto_converter(bytes, context, &Codec, &Converter::default())
+pub fn decode(bytes: &[u8], context: &TaskContext, codec: &Codec) -> Result<Plan> {
+    physical_plan_from_bytes_with_proto_converter(bytes, context, codec, &Converter::default())
 }
 
 pub(crate) fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {
@@ -31,11 +35,11 @@ pub(crate) fn external(error: impl std::error::Error + Send + Sync + 'static) ->
 }
 
 #[derive(Debug)]
-pub(crate) struct Codec;
+pub struct Codec(pub Linker);
 
 #[derive(Clone, PartialEq, Message)]
 struct Node {
-    #[prost(oneof = "Operator", tags = "1, 2")]
+    #[prost(oneof = "Operator", tags = "1, 2, 3, 4")]
     operator: Option<Operator>,
 }
 
@@ -46,6 +50,35 @@ enum Operator {
     /// The folder to write to.
     #[prost(string, tag = "2")]
     Write(String),
+    #[prost(message, tag = "3")]
+    Partitions(EncodedPartitions),
+    #[prost(message, tag = "4")]
+    Chain(()),
+}
+
+/// What stands for a user's function, after [`USER_MARK`].
+#[derive(Clone, PartialEq, Message)]
+struct Routines {
+    #[prost(message, repeated, tag = "1")]
+    routines: Vec<EncodedRoutine>,
+}
+
+const USER_MARK: &[u8] = b"user";
+
+impl Codec {
+    fn encode_user(&self, routines: &[Routine], bytes: &mut Vec<u8>) -> Result<()> {
+        let routines =
+            routines.iter().map(|routine| self.0.encode(routine)).collect::<Result<_>>()?;
+        bytes.extend(USER_MARK);
+        Routines { routines }.encode(bytes).map_err(external)
+    }
+
+    fn decode_user<const N: usize>(&self, bytes: &[u8]) -> Result<Option<[Routine; N]>> {
+        let Some(bytes) = bytes.strip_prefix(USER_MARK) else { return Ok(None) };
+        let encoded = Routines::decode(bytes).map_err(external)?.routines.into_iter();
+        let routines = encoded.map(|routine| self.0.decode(routine)).collect::<Result<Vec<_>>>()?;
+        routines.try_into().map(Some).or_else(|_| internal_err!("a function lacks a routine"))
+    }
 }
 
 impl PhysicalExtensionCodec for Codec {
@@ -57,10 +90,16 @@ impl PhysicalExtensionCodec for Codec {
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Plan> {
         match (Node::decode(bytes).map_err(external)?.operator, children) {
-            (Some(Operator::Input(input)), []) => Ok(Arc::new(InputExec::decode(input, context)?)),
+            (Some(Operator::Input(input)), []) => {
+                Ok(Arc::new(InputExec::decode(input, context, self)?))
+            }
             (Some(Operator::Write(folder)), [rows]) => {
                 Ok(Arc::new(WriteExec::new(rows.clone(), folder.parse().map_err(external)?)))
             }
+            (Some(Operator::Partitions(stage)), [rows]) => {
+                Ok(Arc::new(PartitionsExec::decode(stage, rows.clone(), &self.0)?))
+            }
+            (Some(Operator::Chain(())), [rows]) => Ok(Arc::new(ChainExec::new(rows.clone()))),
             _ => internal_err!("the plan holds an unknown operator"),
         }
     }
@@ -72,9 +111,13 @@ impl PhysicalExtensionCodec for Codec {
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
         let operator = if let Some(input) = plan.downcast_ref::<InputExec>() {
-            Operator::Input(input.encode()?)
+            Operator::Input(input.encode(self)?)
         } else if let Some(write) = plan.downcast_ref::<WriteExec>() {
             Operator::Write(write.folder().to_string())
+        } else if let Some(stage) = plan.downcast_ref::<PartitionsExec>() {
+            Operator::Partitions(stage.encode(&self.0)?)
+        } else if plan.is::<ChainExec>() {
+            Operator::Chain(())
         } else {
             return not_impl_err!("running {} in an enclave", plan.name());
         };
@@ -82,15 +125,29 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
-        functions::decode_scalar(name, bytes)
+        match self.decode_user(bytes)? {
+            Some([routine]) => Ok(UserScalar::function(routine)),
+            None => functions::decode_scalar(name, bytes),
+        }
     }
 
     fn try_encode_udf(&self, function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        functions::encode_scalar(function).map(|encoded| bytes.extend(encoded))
+        match function.inner().downcast_ref::<UserScalar>() {
+            Some(user) => self.encode_user(std::slice::from_ref(&user.routine), bytes),
+            None => functions::encode_scalar(function).map(|encoded| bytes.extend(encoded)),
+        }
     }
 
-    fn try_decode_udaf(&self, name: &str, _: &[u8]) -> Result<Arc<AggregateUDF>> {
-        functions::decode_aggregate(name)
+    fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
+        match self.decode_user(bytes)? {
+            Some(routines) => Ok(UserAggregate::function(routines)),
+            None => functions::decode_aggregate(name),
+        }
+    }
+
+    fn try_encode_udaf(&self, function: &AggregateUDF, bytes: &mut Vec<u8>) -> Result<()> {
+        let user = function.inner().downcast_ref::<UserAggregate>();
+        user.map_or(Ok(()), |user| self.encode_user(&user.routines[..], bytes))
     }
 
     fn try_decode_udwf(&self, name: &str, _: &[u8]) -> Result<Arc<WindowUDF>> {

@@ -23,7 +23,7 @@ use futures::{Stream, StreamExt, stream};
 use super::known::Known;
 use super::{Batches, SortKey};
 use crate::Plan;
-use crate::codec::external;
+use crate::codec::{Codec, external};
 
 /// A task's admitted streams. Each input can be read once.
 pub struct Inputs(Mutex<Vec<Option<Vec<Batches>>>>);
@@ -91,21 +91,25 @@ impl InputExec {
         Self { properties: Arc::new(properties), ..self.clone() }
     }
 
-    pub(crate) fn encode(&self) -> Result<EncodedInput> {
+    pub(crate) fn encode(&self, codec: &Codec) -> Result<EncodedInput> {
         Ok(EncodedInput {
             input: self.input,
             sent: self.sent.as_ref().try_into()?,
             columns: self.schema().fields().len() as u32,
             merge: self.merge.clone(),
             partitions: self.properties.partitioning.partition_count() as u32,
-            known: Known::encode(&self.properties.eq_properties)?,
+            known: Known::encode(&self.properties.eq_properties, codec)?,
         })
     }
 
-    pub(crate) fn decode(encoded: EncodedInput, context: &TaskContext) -> Result<Self> {
+    pub(crate) fn decode(
+        encoded: EncodedInput,
+        context: &TaskContext,
+        codec: &Codec,
+    ) -> Result<Self> {
         let sent = Schema::try_from(&encoded.sent).map_err(external)?;
         let schema = sent.project(&(0..encoded.columns as usize).collect::<Vec<_>>())?;
-        let known = encoded.known.decode(Arc::new(schema), context)?;
+        let known = encoded.known.decode(Arc::new(schema), context, codec)?;
         Ok(Self::new(
             encoded.input,
             Arc::new(sent),

@@ -56,17 +56,21 @@ fn uses_subquery(expr: &Arc<dyn PhysicalExpr>) -> bool {
 
 impl Known {
     /// Facts about a subquery's value are left out, as the reading stage may not have that value.
-    pub fn encode(known: &EquivalenceProperties) -> Result<Self> {
+    pub fn encode(known: &EquivalenceProperties, codec: &Codec) -> Result<Self> {
         let unordered = |exprs: Vec<Arc<dyn PhysicalExpr>>| {
             Terms::encode(
                 exprs
                     .into_iter()
                     .filter(|expr| !uses_subquery(expr))
                     .map(PhysicalSortExpr::new_default),
+                codec,
             )
         };
         let ordering = |ordering: &datafusion_physical_expr::LexOrdering| {
-            Terms::encode(ordering.iter().take_while(|key| !uses_subquery(&key.expr)).cloned())
+            Terms::encode(
+                ordering.iter().take_while(|key| !uses_subquery(&key.expr)).cloned(),
+                codec,
+            )
         };
         let classes =
             known.eq_group().iter().map(|class| unordered(class.iter().cloned().collect()));
@@ -80,8 +84,13 @@ impl Known {
         })
     }
 
-    pub fn decode(self, schema: SchemaRef, context: &TaskContext) -> Result<EquivalenceProperties> {
-        let decode = |terms: &Terms| terms.decode(&schema, context);
+    pub fn decode(
+        self,
+        schema: SchemaRef,
+        context: &TaskContext,
+        codec: &Codec,
+    ) -> Result<EquivalenceProperties> {
+        let decode = |terms: &Terms| terms.decode(&schema, context, codec);
         let mut known = EquivalenceProperties::new(schema.clone())
             .with_constraints(Constraints::try_from(self.constraints)?);
         for class in &self.equalities {
@@ -98,17 +107,22 @@ impl Known {
 }
 
 impl Terms {
-    fn encode(terms: impl Iterator<Item = PhysicalSortExpr>) -> Result<Self> {
+    fn encode(terms: impl Iterator<Item = PhysicalSortExpr>, codec: &Codec) -> Result<Self> {
         let term = |term: PhysicalSortExpr| {
             let SortOptions { descending, nulls_first } = term.options;
-            Ok(Term { expr: serialize_physical_expr(&term.expr, &Codec)?, descending, nulls_first })
+            Ok(Term { expr: serialize_physical_expr(&term.expr, codec)?, descending, nulls_first })
         };
         Ok(Self { terms: terms.map(term).collect::<Result<_>>()? })
     }
 
-    fn decode(&self, schema: &SchemaRef, context: &TaskContext) -> Result<Vec<PhysicalSortExpr>> {
+    fn decode(
+        &self,
+        schema: &SchemaRef,
+        context: &TaskContext,
+        codec: &Codec,
+    ) -> Result<Vec<PhysicalSortExpr>> {
         let term = |term: &Term| {
-            let expr = parse_physical_expr(&term.expr, context, schema, &Codec)?;
+            let expr = parse_physical_expr(&term.expr, context, schema, codec)?;
             Ok(PhysicalSortExpr::new(expr, SortOptions::new(term.descending, term.nulls_first)))
         };
         self.terms.iter().map(term).collect()

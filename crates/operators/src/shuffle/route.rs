@@ -1,7 +1,8 @@
 //! Which of a task's rows go to which consumer.
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{SortOptions, concat_batches, take_record_batch};
+use arrow::datatypes::Int32Type;
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
 use davy_sealed::keys::JobKey;
@@ -29,6 +30,9 @@ pub struct Routing {
     /// For [`Method::Range`], the producer's input that holds the samples.
     #[prost(uint32, tag = "5")]
     pub samples: u32,
+    /// For [`Method::Numbered`], the least key of each consumer but the first.
+    #[prost(int32, repeated, tag = "6")]
+    pub splits: Vec<i32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]
@@ -43,6 +47,8 @@ pub enum Method {
     Range = 3,
     /// A weighted sample of the keys, in one stream.
     Sample = 4,
+    /// By an RDD's own partition numbers.
+    Numbered = 5,
 }
 
 /// A column of the producer's rows. Hashing ignores the order.
@@ -73,6 +79,7 @@ enum Dealer {
     /// hash likely keys itself, and read the sizes of the streams as their frequencies.
     Hash(Vec<u8>),
     Range(Bounds),
+    Numbered,
 }
 
 #[derive(Default)]
@@ -100,6 +107,7 @@ impl Router {
             Method::All => State::To(0),
             Method::Forward => State::To((routing.first_task + task) as usize),
             Method::Sample => State::Sample(Sampler::default()),
+            Method::Numbered => deal(Dealer::Numbered),
             Method::Hash => {
                 let mut table = vec![0; 2 << 16];
                 key.fill_partitioning(&mut table);
@@ -113,7 +121,7 @@ impl Router {
     }
 
     pub fn route(&mut self, batch: &RecordBatch) -> Result<Routed> {
-        let Routing { keys, tasks, .. } = &self.routing;
+        let Routing { keys, tasks, splits, .. } = &self.routing;
         match &mut self.state {
             State::To(stream) => Ok(vec![(*stream, batch.clone())]),
             State::Sample(sampler) => sampler.add(batch, keys).map(|()| vec![]),
@@ -121,6 +129,10 @@ impl Router {
                 let consumers = match dealer {
                     Dealer::Hash(table) => by_hash(table, batch, keys, *tasks)?,
                     Dealer::Range(bounds) => bounds.consumers(batch, keys)?,
+                    Dealer::Numbered => {
+                        let numbers = keys[0].of(batch).as_primitive::<Int32Type>().values().iter();
+                        numbers.map(|n| splits.partition_point(|least| least <= n)).collect()
+                    }
                 };
                 waiting.add(batch, &consumers, *tasks as usize);
                 if waiting.is_full() { waiting.deal(&self.routing) } else { Ok(vec![]) }

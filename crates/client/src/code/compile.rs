@@ -1,0 +1,127 @@
+//! WebAssembly becomes native code here, on the client, so that the enclave needs no compiler.
+//!
+//! The enclave runs the result unchecked. The cache is therefore as trusted as the home, and like
+//! it is closed to other users.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, SystemTime};
+
+use davy_attest::CodeDigest;
+use davy_operators::code::Wasm;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::error::refuse;
+use crate::{Error, Result, Settings};
+
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+const SUFFIX: &str = "native";
+
+/// What the enclaves of a job may be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// Whether some cannot rely on guard pages.
+    pub checked: bool,
+    /// Whether some are hardware, all of which is x86-64. A simulated one is this client's own build.
+    pub hardware: bool,
+}
+
+impl Target {
+    pub fn of(settings: &Settings) -> Result<Self> {
+        Ok(Self { checked: settings.bounds_checks, hardware: false })
+    }
+
+    fn words(self) -> [&'static str; 2] {
+        let bounds = if self.checked { "checked" } else { "guarded" };
+        [bounds, if self.hardware || is_like_hardware() { "x86-64" } else { "here" }]
+    }
+}
+
+/// Without a cache that can be used, it compiles every time.
+pub async fn native(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>> {
+    let version =
+        CodeDigest::of_file(compiler).map_err(|cause| Error::unreadable(compiler, cause))?;
+    let mut key = blake3::Hasher::new();
+    key.update(&version.0)
+        .update(wasm.digest.as_bytes())
+        .update(target.words().concat().as_bytes());
+    let cached = cache().map(|folder| folder.join(format!("{}.{SUFFIX}", key.finalize())));
+
+    if let Some(native) = cached.as_deref().and_then(recall) {
+        return Ok(native);
+    }
+    let native = compile(compiler, wasm, target).await?;
+    if let Some(path) = cached {
+        let _ = keep(&path, &native);
+    }
+    Ok(native)
+}
+
+async fn compile(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>> {
+    let run = async {
+        let mut child = Command::new(compiler)
+            .args(target.words())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&wasm.bytes).await?;
+        child.wait_with_output().await
+    };
+    let cannot_run = |cause| Error::Store(format!("cannot run {}: {cause}", compiler.display()));
+    let output = run.await.map_err(cannot_run)?;
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        _ if output.status.success() => Ok(output.stdout),
+        "" => refuse!("cannot compile your code: the compiler ended with {}", output.status),
+        cause => refuse!("cannot compile your code: {cause}"),
+    }
+}
+
+/// An entry starts with its own hash, so that a damaged one is made again rather than run.
+fn recall(path: &Path) -> Option<Vec<u8>> {
+    let mut entry = fs::read(path).ok()?;
+    let (hash, native) = entry.split_first_chunk::<32>()?;
+    (blake3::hash(native) == *hash).then_some(())?;
+    let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    entry.drain(..32);
+    Some(entry)
+}
+
+fn keep(path: &Path, native: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(blake3::hash(native).as_bytes())?;
+    file.write_all(native)?;
+    file.persist(path)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let unused = entry.metadata()?.modified()?.elapsed().unwrap_or_default();
+        if unused > KEPT_UNUSED {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn cache() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
+    let root = named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let folder = root.join("davy").join(SUFFIX);
+    fs::create_dir_all(&folder).ok()?;
+    // Only the folder's owner may do this, so another user's folder is not used.
+    #[cfg(unix)]
+    fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok()?;
+    Some(folder)
+}
+
+/// Whether code for hardware enclaves also runs here, so that one compilation serves both.
+fn is_like_hardware() -> bool {
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
+    #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+    false
+}

@@ -1,0 +1,72 @@
+//! Users' code on the client: what a module declares, its compilation, and its way to the store.
+
+mod compile;
+mod declarations;
+mod ship;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use davy_analyzer::UserFunction;
+use davy_functions::{Member, Type};
+use davy_operators::code::{Entry, Place, Routine, Wasm};
+
+pub(crate) use self::compile::Target;
+pub(crate) use self::ship::Shipper;
+use crate::{Error, Result};
+
+/// A module, or the Python interpreter.
+#[derive(Clone)]
+pub struct Code(Arc<Wasm>);
+
+/// One stage of an RDD.
+pub struct RddStage {
+    pub interpreter: Code,
+    pub payload: Bytes,
+    pub partitions: u32,
+    /// Whether each row starts with its partition and its position there. If not, the rows are a
+    /// DataFrame's, and are shared out in order.
+    pub grouped: bool,
+    pub returns: Vec<Member>,
+}
+
+impl Code {
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
+        if !bytes.starts_with(b"\0asm") {
+            return Err(Error::unreadable(
+                path,
+                "it is not WebAssembly; `davy code build` makes that",
+            ));
+        }
+        Ok(Self(Arc::new(Wasm { digest: blake3::hash(&bytes), bytes })))
+    }
+
+    /// A function for this interpreter to run.
+    pub fn python(
+        &self,
+        name: &str,
+        payload: Bytes,
+        returns: Type,
+        deterministic: bool,
+    ) -> UserFunction {
+        let routine = self.routine(name, Entry::Python(payload), vec![], vec![returns]);
+        UserFunction::Scalar(Routine { deterministic, ..routine })
+    }
+
+    fn routine(&self, name: &str, entry: Entry, args: Vec<Type>, returns: Vec<Type>) -> Routine {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let (name, number) = (name.to_owned(), MADE.fetch_add(1, Relaxed));
+        let program = Place::Client(self.0.clone());
+        Routine { name, number, entry, args, returns, deterministic: true, program }
+    }
+}
+
+impl RddStage {
+    pub(crate) fn routine(&self, args: Vec<Type>) -> Routine {
+        let returns = self.returns.iter().map(|column| column.of.clone()).collect();
+        self.interpreter.routine("of an RDD", Entry::Python(self.payload.clone()), args, returns)
+    }
+}

@@ -1,0 +1,105 @@
+//! Queries whose rows users of Spark expect in a certain order, though they asked for none.
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::config::ConfigOptions;
+use datafusion::logical_expr::LogicalPlan::{
+    self, Filter, Limit, Projection, TableScan, Union, Unnest,
+};
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::limit::LocalLimitExec;
+use davy_analyzer::calls_user_code;
+use davy_operators::Plan;
+use davy_operators::chain::ChainExec;
+use davy_operators::slice::partitions;
+
+/// Up to this size, a filter keeps its rows in order.
+const MAX_ORDERED_BYTES: u64 = 32 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Any,
+    /// That of the partitions, which run side by side: a union's branches, or a table's shares.
+    Partitions,
+    /// That of the tables, which one thread reads.
+    Written,
+}
+
+impl Order {
+    pub fn of(plan: &LogicalPlan, scans: &[u64]) -> Self {
+        let is_small = scans.iter().sum::<u64>() <= MAX_ORDERED_BYTES;
+        let only_reads = |node: &LogicalPlan| match node {
+            TableScan(_) | Projection(_) | Limit(_) | Unnest(_) | Union(_) => true,
+            Filter(_) => is_small,
+            _ => false,
+        };
+        let has = |test: &dyn Fn(&LogicalPlan) -> bool| {
+            plan.exists(|node| Ok(test(node))).unwrap_or(true)
+        };
+        if has(&|node| !only_reads(node)) {
+            return if ends_in_union(plan) { Self::Partitions } else { Self::Any };
+        }
+        let is_costly = has(&|node| node.expressions().iter().any(calls_user_code));
+        if is_costly && !has(&|node| matches!(node, Limit(_))) {
+            Self::Partitions
+        } else {
+            Self::Written
+        }
+    }
+
+    pub fn configure(self, options: &mut ConfigOptions) {
+        if self != Self::Any {
+            options.execution.enable_file_stream_work_stealing = false;
+            options.optimizer.enable_round_robin_repartition = false;
+            options.optimizer.prefer_existing_union = true;
+        }
+    }
+
+    /// Has a plan that is one task give its partitions one after another.
+    pub fn keep(self, mut plan: Plan) -> Result<Plan> {
+        if self == Self::Any {
+            return Ok(plan);
+        }
+        if partitions(&plan) > 1 {
+            plan = Arc::new(CoalescePartitionsExec::new(plan));
+        }
+        let chain = |node: Plan| {
+            let Some(coalesce) = node.downcast_ref::<CoalescePartitionsExec>() else {
+                // Below an operator of any other kind, order no longer shows.
+                let shows = PASSING.contains(&node.name());
+                let next =
+                    if shows { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Jump };
+                return Ok(Transformed::new(node, false, next));
+            };
+            let chained: Plan = Arc::new(ChainExec::new(coalesce.input().clone()));
+            Ok(Transformed::yes(match node.fetch() {
+                Some(limit) => Arc::new(LocalLimitExec::new(chained, limit)),
+                None => chained,
+            }))
+        };
+        Ok(plan.transform_down(chain)?.data)
+    }
+}
+
+/// Operators that give rows in the order in which they got them.
+const PASSING: &[&str] = &[
+    "ChainExec",
+    "FilterExec",
+    "GlobalLimitExec",
+    "LocalLimitExec",
+    "PartitionsExec",
+    "ProjectionExec",
+    "UnionExec",
+    "UnnestExec",
+    "WriteExec",
+];
+
+fn ends_in_union(plan: &LogicalPlan) -> bool {
+    match plan {
+        Union(_) => true,
+        Projection(_) | Limit(_) | Filter(_) | Unnest(_) => ends_in_union(plan.inputs()[0]),
+        _ => false,
+    }
+}

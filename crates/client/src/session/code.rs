@@ -1,0 +1,38 @@
+//! Users' functions, and the stages of RDDs.
+
+use std::sync::Arc;
+
+use davy_analyzer::{Relation, UserFunction};
+
+use super::Session;
+use crate::plan::{Query, Source};
+use crate::{RddStage, Result, Rows, types};
+
+impl Session {
+    /// Makes a function callable by name, in place of any that had the name.
+    pub fn register(&mut self, name: &str, function: Arc<UserFunction>) {
+        self.functions.insert(name.to_lowercase(), function);
+    }
+
+    /// What users' code has added to accumulators since this was last called.
+    pub fn take_notes(&mut self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.notes)
+    }
+
+    pub fn parallelism(&self) -> usize {
+        self.executor.settings().parallelism()
+    }
+
+    pub async fn collect_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Rows> {
+        let batches = self.run(Query { rows, stage: Some(stage) }, None).await?;
+        Ok(Rows { columns: stage.returns.clone(), batches })
+    }
+
+    /// Has the enclaves write what the stage gives as a temporary table.
+    pub async fn save_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Relation> {
+        let schema = types::stored(&Relation::empty(&stage.returns)?.schema())?;
+        let draft = self.begin_temporary()?;
+        let files = self.write_files(Query { rows, stage: Some(stage) }, &draft).await;
+        Source::relation(self.catalog.end(draft, files.map(|files| (schema, files))).await?)
+    }
+}

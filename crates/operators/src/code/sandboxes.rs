@@ -1,0 +1,138 @@
+//! One task's instances. Each starts fresh, serves one thread at a time, and ends with the task.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow::array::ArrayRef;
+use datafusion_common::{DataFusionError, Result, exec_datafusion_err, internal_datafusion_err};
+use davy_sandbox::{Error, Interpreter, Module, Pipe, Program};
+
+use super::{Entry, Routine};
+
+pub struct Sandboxes {
+    /// In the order of the job's list.
+    programs: Vec<Arc<Program>>,
+    /// The limit of each instance.
+    memory: usize,
+    /// Idle instances, by their program.
+    modules: Idle<usize, Module>,
+    /// Likewise, by the function that each has taken on.
+    interpreters: Idle<Identity, Interpreter>,
+    notes: Mutex<Vec<Vec<u8>>>,
+}
+
+/// A routine, without the reference to its sandboxes that would keep them alive.
+type Identity = (u64, Vec<davy_functions::Type>);
+
+struct Idle<K, V>(Mutex<Vec<(K, V)>>);
+
+impl Sandboxes {
+    pub fn new(programs: Vec<Arc<Program>>, memory: usize) -> Arc<Self> {
+        let (modules, interpreters) = (Idle(Mutex::default()), Idle(Mutex::default()));
+        Arc::new(Self { programs, memory, modules, interpreters, notes: Mutex::default() })
+    }
+
+    /// Ends the instances, and returns what they added to accumulators.
+    pub fn finish(&self) -> Result<Vec<Vec<u8>>> {
+        locked(&self.modules.0).clear();
+        let interpreters = std::mem::take(&mut *locked(&self.interpreters.0));
+        for (_, interpreter) in interpreters {
+            self.end(interpreter).map_err(|error| exec_datafusion_err!("{error}"))?;
+        }
+        Ok(std::mem::take(&mut locked(&self.notes)))
+    }
+
+    fn program(&self, place: usize) -> Result<&Program> {
+        let program = self.programs.get(place).map(Arc::as_ref);
+        program.ok_or_else(|| internal_datafusion_err!("the job has no program {place}"))
+    }
+
+    fn start(
+        &self,
+        program: &Program,
+        routine: &Routine,
+        payload: &[u8],
+    ) -> Result<Interpreter, Error> {
+        let types = serde_json::json!({ "args": routine.args, "returns": routine.returns });
+        let mut interpreter = program.interpreter(self.memory)?;
+        interpreter.start(payload, &types.to_string())?;
+        Ok(interpreter)
+    }
+
+    fn end(&self, interpreter: Interpreter) -> Result<(), Error> {
+        let notes = interpreter.into_notes()?;
+        locked(&self.notes).extend((!notes.is_empty()).then_some(notes));
+        Ok(())
+    }
+}
+
+impl Routine {
+    /// A value for each row. An instance that fails is dropped.
+    pub(super) fn call(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        let (task, place) = self.sandboxes()?;
+        let (program, returns) = (task.program(place)?, self.returns[0].arrow());
+        let outcome = match &self.entry {
+            Entry::Export(export) => task.modules.lend(
+                place,
+                || program.module(task.memory),
+                |module| module.call(export, args, rows, &returns),
+            ),
+            Entry::Python(payload) => task.interpreters.lend(
+                (self.number, self.args.clone()),
+                || task.start(program, self, payload),
+                |interpreter| interpreter.call(args, rows, &returns),
+            ),
+        };
+        outcome.map_err(|error| self.blame(error))
+    }
+
+    /// Runs some partitions of an RDD in an instance of their own. It blocks its thread.
+    pub(super) fn run(&self, partitions: Range<u32>, pipe: Box<dyn Pipe>) -> Result<()> {
+        let (task, place) = self.sandboxes()?;
+        let Entry::Python(payload) = &self.entry else {
+            return Err(internal_datafusion_err!("only Python has RDDs"));
+        };
+        let outcome =
+            task.start(task.program(place)?, self, payload).and_then(|mut interpreter| {
+                interpreter.run(partitions, pipe)?;
+                task.end(interpreter)
+            });
+        outcome.map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: Error) -> DataFusionError {
+        match (&self.entry, error) {
+            // A traceback speaks for itself.
+            (Entry::Python(_), Error::Raised(traceback)) => DataFusionError::Execution(traceback),
+            (_, error) => {
+                DataFusionError::Execution(format!("the function {} failed: {error}", self.name))
+            }
+        }
+    }
+}
+
+impl<K: PartialEq, V> Idle<K, V> {
+    fn lend<T>(
+        &self,
+        key: K,
+        make: impl FnOnce() -> Result<V, Error>,
+        work: impl FnOnce(&mut V) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let found = locked(&self.0).extract_if(.., |(idle, _)| *idle == key).next();
+        let mut instance = found.map_or_else(make, |(_, instance)| Ok(instance))?;
+        let result = work(&mut instance)?;
+        locked(&self.0).push((key, instance));
+        Ok(result)
+    }
+}
+
+impl fmt::Debug for Sandboxes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Sandboxes")
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

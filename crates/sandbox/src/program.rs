@@ -1,0 +1,63 @@
+//! Native code that `davy-compile` made of a module, or of the Python interpreter.
+
+#![allow(unsafe_code)]
+
+use std::sync::OnceLock;
+
+use davy_sealed::code::GrantedCode;
+use wasmtime::component::Component;
+use wasmtime::{Engine, Precompiled};
+
+use crate::{Bounds, Error, Interpreter, Module, Result, module, python};
+
+/// Loaded and linked once. It holds no state: that is in its instances.
+pub struct Program(Linked);
+
+enum Linked {
+    Module(module::Linked),
+    Python(python::Linked),
+}
+
+impl Program {
+    pub fn load(code: &GrantedCode, bounds: Bounds) -> Result<Self> {
+        let (engine, native) = (engine(bounds)?, code.native());
+        Ok(Self(if Engine::detect_precompiled(native) == Some(Precompiled::Component) {
+            // SAFETY: these bytes become machine code unchecked. They are `davy-compile`'s output
+            // on the machine of this enclave's only owner, who signed their digest: there is no
+            // other way to a `GrantedCode`.
+            Linked::Python(python::link(&unsafe { Component::deserialize(engine, native) }?)?)
+        } else {
+            // SAFETY: as above.
+            Linked::Module(module::link(&unsafe {
+                wasmtime::Module::deserialize(engine, native)
+            }?)?)
+        }))
+    }
+
+    /// A fresh instance that may hold `memory` bytes.
+    pub fn module(&self, memory: usize) -> Result<Module> {
+        match &self.0 {
+            Linked::Module(linked) => Module::new(linked, memory),
+            Linked::Python(_) => Err(Error::Stopped("its code is not a module".to_owned())),
+        }
+    }
+
+    /// Likewise.
+    pub fn interpreter(&self, memory: usize) -> Result<Interpreter> {
+        match &self.0 {
+            Linked::Python(linked) => Interpreter::new(linked, memory),
+            Linked::Module(_) => Err(Error::Stopped("its code is not the interpreter".to_owned())),
+        }
+    }
+}
+
+/// Each is made when first needed: a guarded one installs signal handlers.
+fn engine(bounds: Bounds) -> Result<&'static Engine> {
+    static ENGINES: [OnceLock<Engine>; 2] = [const { OnceLock::new() }; 2];
+    let slot = &ENGINES[bounds as usize];
+    if let Some(engine) = slot.get() {
+        return Ok(engine);
+    }
+    let engine = Engine::new(&bounds.config())?;
+    Ok(slot.get_or_init(|| engine))
+}

@@ -1,0 +1,91 @@
+//! An instance of the Python interpreter. `python/davy/code` holds its world and its other half.
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use wasmtime::component::{
+    Component, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
+};
+use wasmtime::{Store, StoreContextMut};
+
+use crate::fence::{Fence, stop};
+use crate::{Error, Result, batch};
+
+pub(crate) type Linked = InstancePre<Fence>;
+
+pub struct Interpreter {
+    store: Store<Fence>,
+    instance: Instance,
+}
+
+/// The two ends of a stage of an RDD, in the bytes of [`batch`]. An error stops the guest.
+pub trait Pipe: Send {
+    fn pull(&mut self) -> Result<Option<Vec<u8>>>;
+    fn push(&mut self, batch: &[u8]) -> Result<()>;
+}
+
+pub(crate) fn link(component: &Component) -> Result<Linked> {
+    let mut linker = Linker::new(component.engine());
+    linker.root().func_wrap("pull", |mut store: StoreContextMut<'_, Fence>, (): ()| {
+        Ok((pipe(&mut store)?.pull().map_err(stop)?,))
+    })?;
+    linker.root().func_wrap(
+        "push",
+        |mut store: StoreContextMut<'_, Fence>, (batch,): (Vec<u8>,)| {
+            pipe(&mut store)?.push(&batch).map_err(stop)
+        },
+    )?;
+    Ok(linker.instantiate_pre(component)?)
+}
+
+impl Interpreter {
+    pub(crate) fn new(linked: &Linked, memory: usize) -> Result<Self> {
+        let mut store = Fence::store(linked.engine(), memory);
+        // What a guest hands over at once lies within its memory, which has its own limit.
+        store.set_hostcall_fuel(memory);
+        Ok(Self { instance: linked.instantiate(&mut store)?, store })
+    }
+
+    /// Has it take on a function. Instances start alike, so each is given a seed of its own.
+    pub fn start(&mut self, payload: &[u8], types: &str) -> Result<()> {
+        self.invoke("start", (payload, types, &davy_sealed::random::<32>()[..])).and_then(raise)
+    }
+
+    /// Applies the function to each of `rows` rows.
+    pub fn call(&mut self, args: &[ArrayRef], rows: usize, returns: &DataType) -> Result<ArrayRef> {
+        let mut arguments = Vec::new();
+        batch::encode(args, rows, &mut arguments)?;
+        let result: Vec<u8> = self.invoke("call", (arguments,)).and_then(raise)?;
+        batch::decode_column(&result, rows, returns)
+    }
+
+    /// Applies the function to each of some partitions. The guest pulls and pushes at its own pace.
+    pub fn run(&mut self, partitions: std::ops::Range<u32>, pipe: Box<dyn Pipe>) -> Result<()> {
+        self.store.data_mut().pipe = Some(pipe);
+        let outcome = self.invoke("run", (partitions.start, partitions.end)).and_then(raise);
+        self.store.data_mut().pipe = None;
+        outcome
+    }
+
+    /// What it added to accumulators.
+    pub fn into_notes(mut self) -> Result<Vec<u8>> {
+        self.invoke("notes", ())
+    }
+
+    fn invoke<A, R>(&mut self, export: &str, args: A) -> Result<R>
+    where
+        A: ComponentNamedList + Lower,
+        R: Lift,
+    {
+        let function = self.instance.get_typed_func::<A, (R,)>(&mut self.store, export)?;
+        Ok(function.call(&mut self.store, args)?.0)
+    }
+}
+
+fn raise<T>(outcome: Result<T, String>) -> Result<T> {
+    outcome.map_err(Error::Raised)
+}
+
+fn pipe<'a>(store: &'a mut StoreContextMut<'_, Fence>) -> wasmtime::Result<&'a mut Box<dyn Pipe>> {
+    let outside = || stop(Error::Stopped("only a stage of an RDD has batches to move".to_owned()));
+    store.data_mut().pipe.as_mut().ok_or_else(outside)
+}
