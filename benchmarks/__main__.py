@@ -8,7 +8,18 @@ import os
 from benchmarks import markdown
 from benchmarks.options import Options
 
-NAMES = ("tpch", "seal", "startup", "partitions", "cluster", "scaling", "planning", "tpcds")
+NAMES = (
+    "tpch",
+    "seal",
+    "startup",
+    "partitions",
+    "cluster",
+    "scaling",
+    "planning",
+    "tpcds",
+    "python",
+    "flare",
+)
 
 
 def main() -> None:
