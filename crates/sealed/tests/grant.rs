@@ -70,3 +70,20 @@ fn every_owner_must_grant_the_same_job() {
     assert!(enclave.accept(&owners, id, &[&first, &second(other)]).is_err());
     assert!(enclave.accept(&owners, id, &[&first]).is_err());
 }
+
+#[test]
+fn code_runs_only_for_a_sole_owner_who_gave_its_key() {
+    let (enclave, share) = (EnclaveKey::generate(), Share::generate());
+    let (object, key) = (ObjectName::from(random_id()), FileKey::generate());
+    let (code, _) = davy_sealed::code::CodeRef::seal(vec![], false, &object, &key);
+    let mut grant = grant(propose(b"me", random_id(), &share).0, &share);
+    let is_permitted = |grant: &Grant, owners: usize| {
+        let owners: Vec<_> = (0..owners).map(|_| RootSecret::generate()).collect();
+        let grants: Vec<_> = owners.iter().map(|owner| release(owner, &enclave, grant)).collect();
+        let owners: Vec<_> = owners.iter().map(RootSecret::owner).collect();
+        enclave.accept(&owners, grant.job.id, &grants).unwrap().permit(&code).is_some()
+    };
+    assert!(!is_permitted(&grant, 1));
+    grant.file_keys.insert(object, key);
+    assert!(is_permitted(&grant, 1) && !is_permitted(&grant, 2));
+}

@@ -1,8 +1,9 @@
 //! The guard against a scheduler that lies, on the graph A -> B -> C with A -> C.
 
-use davy_sealed::guard::admit;
+use davy_sealed::guard::{admit, admit_notes};
 use davy_sealed::job::{Input, Job, Stage};
 use davy_sealed::keys::{Share, StreamSecret};
+use davy_sealed::receipt::Notes;
 use davy_sealed::stream::{Header, StreamWriter, Unguarded};
 use davy_sealed::{Violation, random_id};
 use davy_wire::{Id, TaskId};
@@ -131,4 +132,20 @@ fn two_runs_of_a_stage_cannot_be_mixed() {
     assert_eq!(run(&[&[&b0, &b1_second], &first, &first]), mixed);
     assert_eq!(run(&[&[&b0, &b1], &second, &second]), mixed);
     assert_eq!(run(&[&[&b0, &b1], &first, &second]), mixed);
+}
+
+#[test]
+fn notes_count_only_from_the_run_that_was_read() {
+    let world = World::new();
+    let ([a0, a1], [again, _]) = (world.stage(A, &[]), world.stage(A, &[]));
+    let views = &world.run(task(B, 0), &[&[&a0, &a1]]).unwrap()[0].views;
+    let admit = |runs: &[&Run]| {
+        let notes =
+            |run: &&Run| Notes { attempt: run[0].attempt.0.to_vec(), entries: vec![vec![1]] };
+        admit_notes(views, A, runs.iter().map(notes).collect())
+    };
+    assert_eq!(admit(&[&a0, &a1]), Ok(vec![vec![1]; 2]));
+    for wrong in [&[&again, &a1][..], &[&a0, &a0], &[&a0], &[&a0, &a1, &a1]] {
+        assert_eq!(admit(wrong), Err(Violation::MixedRuns(A)));
+    }
 }
