@@ -17,6 +17,7 @@ NAMES = (
     "scaling",
     "planning",
     "tpcds",
+    "compiled",
     "python",
     "flare",
 )

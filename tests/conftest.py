@@ -1,6 +1,7 @@
 """Fixtures for every test. No test touches the developer's own home or store."""
 
 import os
+import shutil
 
 import pytest
 
@@ -34,6 +35,19 @@ def kit():
 
     with Kit() as kit:
         yield kit
+
+
+@pytest.fixture(scope="session")
+def toolchains():
+    """Puts what `davy code build` runs where it looks, from now on."""
+    from tests.servers import install
+
+    programs = [install.rustc_for_wasm(), install.maven()]
+    folders = [str(each.parent) for each in programs if shutil.which(each.name) != str(each)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.pathsep.join([*folders, *os.get_exec_path()]))
+        patch.setenv("JAVA_HOME", str(install.java_home()))
+        yield
 
 
 @pytest.fixture

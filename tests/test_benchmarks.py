@@ -45,8 +45,10 @@ def column(*values):
         ("scaling --scale 0.01 --queries 3 --tasks 8", ["3", "3", "3"]),
         ("planning --scale 0.006", ["1", "64"]),
         ("tpcds --scale 0.1 --queries 3", ["uncut", "6 partitions"]),
+        ("compiled --scale 0.002", ["Rust", "Rust", "C", "C", "Rust"]),
     ],
 )
+@pytest.mark.usefixtures("toolchains")
 def test_benchmark_prints_its_tables(arguments, labels):
     done = benchmark(f"{arguments} --rounds 1")
     assert done.returncode == 0, done.stderr

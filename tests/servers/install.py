@@ -1,4 +1,4 @@
-"""Finds the programs that the test servers need, and fetches those that are missing.
+"""Finds the programs that the tests need, and fetches those that are missing.
 
 `python -m tests.servers.install` fetches everything ahead of the tests.
 """
@@ -22,7 +22,7 @@ _JAVA_VERSIONS = ("17", "21")
 
 
 def main() -> None:
-    for tool in (java_home, hadoop_jars, weed):
+    for tool in (java_home, hadoop_jars, weed, maven, rustc_for_wasm):
         try:
             print(f"{tool.__name__}: {tool()}")
         except (RuntimeError, subprocess.CalledProcessError) as error:
@@ -52,7 +52,7 @@ def hadoop_jars() -> Path:
         shutil.copy(pom, folder / "pom.xml")
         goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
         env = os.environ | {"JAVA_HOME": str(java_home())}
-        subprocess.run([_maven(), "-B", "-q", *goal], cwd=folder, env=env, check=True)
+        subprocess.run([maven(), "-B", "-q", *goal], cwd=folder, env=env, check=True)
 
     return _once(f"hadoop-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}", fetch)
 
@@ -71,6 +71,33 @@ def weed() -> Path:
     )
 
 
+@functools.cache
+def maven() -> Path:
+    if not shutil.which("mvn"):
+        if shutil.which("micromamba"):
+            return _conda("maven") / "bin" / "mvn"
+        _apt("maven")
+    return Path(shutil.which("mvn") or "mvn")
+
+
+@functools.cache
+def rustc_for_wasm() -> Path:
+    """A Rust compiler that has the sandbox's target, with its Cargo beside it."""
+    target = "wasm32-unknown-unknown"
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    path = os.pathsep.join([*os.get_exec_path(), str(home / "bin")])
+    if rustc := shutil.which("rustc", path=path):
+        ask = [rustc, "--print=target-libdir", f"--target={target}"]
+        library = Path(subprocess.check_output(ask, text=True).strip())
+        if not library.is_dir() and (rustup := shutil.which("rustup", path=path)):
+            subprocess.run([rustup, "target", "add", target], check=False)
+        if library.is_dir():
+            return Path(rustc)
+    if shutil.which("micromamba"):
+        return _conda("rust=1.96.0", f"rust-std-{target}=1.96.0") / "bin" / "rustc"
+    raise RuntimeError(f"the tests need Rust's target {target}: run `rustup target add {target}`")
+
+
 def _installed_jdk() -> Path | None:
     homes = sorted(Path("/usr/lib/jvm").glob("*"))
     if compiler := shutil.which("javac"):
@@ -85,18 +112,11 @@ def _installed_jdk() -> Path | None:
     return None
 
 
-def _maven() -> str:
-    if not shutil.which("mvn"):
-        if shutil.which("micromamba"):
-            return str(_conda("maven") / "bin" / "mvn")
-        _apt("maven")
-    return "mvn"
-
-
-def _conda(package: str) -> Path:
+def _conda(package: str, *others: str) -> Path:
     def create(folder: Path) -> None:
         options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-        subprocess.run(["micromamba", "create", *options, "--prefix", folder, package], check=True)
+        command = ["micromamba", "create", *options, f"--prefix={folder}", package, *others]
+        subprocess.run(command, check=True)
 
     return _once(package.replace("=", "-"), create)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from davy._client import BACKUP_REMINDER, Progress, connect
-from davy._native import Session
+from davy._native import Code, Session
 from davy.settings import Settings
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -50,11 +50,17 @@ def planning(command: _F) -> _F:
 
 
 def query(command: _F) -> _F:
-    """Add the parameters `query` and `file`, for `query_text`."""
+    """Add the parameters `query` and `file`, for `query_text`, and `--code`."""
     return _with(
         command,
         click.argument("query", required=False),
         click.option("-f", "--file", metavar="FILE", help="Read the query from FILE; - is stdin."),
+        _setting(
+            "--code",
+            metavar="FILE",
+            multiple=True,
+            help="Let the query call the functions of a module from `davy code build`. Repeatable.",
+        ),
     )
 
 
@@ -80,11 +86,21 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
     """The running command's session. If it succeeds, it may end with a reminder to back up."""
     chosen, name = settings(), click.get_current_context().command.name
     with closing(connect(chosen, progress, passphrase)) as opened:
+        _register_code(opened)
         yield opened
         if (opened.keeper.is_new() or name == "seal") and opened.keeper.is_backup_due():
             click.echo(BACKUP_REMINDER.format(home=chosen.home), err=True)
         if name in ("seal", "sql") and (tables := opened.keeper.unannounced()):
             click.echo(_UNANNOUNCED.format(tables=", ".join(tables)), err=True)
+
+
+def _register_code(opened: Session) -> None:
+    homes: dict[str, str] = {}
+    for path in click.get_current_context().ensure_object(dict).get("code", ()):
+        for function in Code(path).functions():
+            if (other := homes.setdefault(function.name.lower(), path)) != path:
+                raise click.ClickException(f"both {other} and {path} declare {function.name}")
+            opened.register(function.name, function)
 
 
 def _with(command: _F, *decorators: Callable[[_F], _F]) -> _F:

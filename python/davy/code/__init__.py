@@ -1,0 +1,35 @@
+"""Users' own code, which runs in the enclave's WebAssembly sandbox.
+
+`build` compiles Rust, C, C++ or Java, and `load` gives the result's functions.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from davy.code.module import Module
+
+__all__ = ["build", "load"]
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+def build(sources: _Path | Iterable[_Path], output: _Path, flags: Iterable[str] = ()) -> Path:
+    """Compile sources of one language, or a Cargo project, into the module `output`.
+
+    `flags` go to the C or C++ compiler, to rustc, or to Cargo. Warnings go to standard error.
+    """
+    from davy.code import builders
+
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    builders.build([Path(source) for source in listed], Path(output), list(flags))
+    return Path(output)
+
+
+def load(path: _Path) -> "Module":
+    """The functions of a module that `build` made."""
+    from davy.code.module import Module
+
+    return Module(os.fspath(path))

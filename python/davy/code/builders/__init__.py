@@ -1,0 +1,50 @@
+"""Turns sources into a WebAssembly module, with the toolchain that their names call for."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from davy.code.builders import exports, java, rust, zig
+from davy.code.builders.tools import BuildError
+
+_Builder = Callable[[Sequence[Path], Sequence[str], Path], Path]
+"""Takes sources, flags and an empty folder to work in, and gives the module's path."""
+
+_BUILDERS: dict[str, _Builder] = {
+    **dict.fromkeys((".c", *zig.CPP_SUFFIXES), zig.build),
+    **dict.fromkeys((".java", ".jar"), java.build),
+    ".rs": rust.build_file,
+    ".toml": rust.build_project,
+}
+
+
+def build(sources: Sequence[Path], output: Path, flags: Sequence[str]) -> None:
+    """`output` is replaced whole, and only if the build succeeds."""
+    files = [source / "Cargo.toml" if source.is_dir() else source for source in sources]
+    builders = {_builder_of(file) for file in files}
+    if len(builders) != 1:
+        raise BuildError("give the sources of one language: Rust, C and C++, or Java")
+    if output.is_dir() or not output.parent.is_dir():
+        raise BuildError(f"cannot write {output}: name a file in a folder that exists")
+    if output.suffix in _BUILDERS:
+        raise BuildError(f"the output {output} is named like a source; end its name with .wasm")
+
+    with tempfile.TemporaryDirectory(prefix="davy-build-") as folder:
+        module = exports.declare(builders.pop()(files, flags, Path(folder)).read_bytes())
+    partial = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(module)
+        partial.replace(output)
+    except OSError as error:
+        raise BuildError(f"cannot write {output}: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _builder_of(file: Path) -> _Builder:
+    if not file.is_file():
+        raise BuildError(f"there is no file {file}")
+    if file.suffix not in _BUILDERS:
+        raise BuildError(f"cannot build {file}: give .rs, .c, .cpp or .java files, or a Cargo.toml")
+    return _BUILDERS[file.suffix]

@@ -1,0 +1,123 @@
+package davy.build;
+
+import davy.runtime.Exact;
+import org.teavm.model.BasicBlock;
+import org.teavm.model.ClassHolder;
+import org.teavm.model.ClassHolderTransformer;
+import org.teavm.model.ClassHolderTransformerContext;
+import org.teavm.model.Instruction;
+import org.teavm.model.MethodHolder;
+import org.teavm.model.MethodReference;
+import org.teavm.model.Program;
+import org.teavm.model.Variable;
+import org.teavm.model.instructions.BinaryInstruction;
+import org.teavm.model.instructions.BinaryOperation;
+import org.teavm.model.instructions.ConstructArrayInstruction;
+import org.teavm.model.instructions.IntegerConstantInstruction;
+import org.teavm.model.instructions.InvocationType;
+import org.teavm.model.instructions.InvokeInstruction;
+import org.teavm.model.instructions.NumericOperandType;
+
+/**
+ * TeaVM writes Java's division and shifts as C's, which are undefined for some operands. It
+ * rounds negative halves away from zero, and makes arrays of any length. This gives each Java's
+ * meaning.
+ */
+public final class Corrections implements ClassHolderTransformer {
+    private static final String EXACT = Exact.class.getName();
+
+    public Corrections() {}
+
+    @Override
+    public void transformClass(ClassHolder type, ClassHolderTransformerContext context) {
+        // The collector may not call code that allocates.
+        if (type.getName().startsWith("org.teavm.runtime.") || type.getName().equals(EXACT)) {
+            return;
+        }
+        for (MethodHolder method : type.getMethods()) {
+            Program program = method.getProgram();
+            if (program == null) {
+                continue;
+            }
+            for (BasicBlock block : program.getBasicBlocks()) {
+                for (Instruction instruction : block) {
+                    if (instruction instanceof BinaryInstruction binary) {
+                        correct(binary, program);
+                    } else if (instruction instanceof InvokeInstruction call) {
+                        correct(call);
+                    } else if (instruction instanceof ConstructArrayInstruction array) {
+                        correct(array, program);
+                    }
+                }
+            }
+        }
+    }
+
+    private static void correct(InvokeInstruction call) {
+        MethodReference method = call.getMethod();
+        if (method.getName().equals("round")
+                && method.getClassName().matches("java\\.lang\\.(Strict)?Math")) {
+            call.setMethod(new MethodReference(EXACT, method.getDescriptor()));
+        }
+    }
+
+    private static void correct(ConstructArrayInstruction array, Program program) {
+        int width = switch (array.getItemType().toString()) {
+            case "Z", "B" -> 1;
+            case "C", "S" -> 2;
+            case "J", "D" -> 8;
+            default -> 4;
+        };
+        var checked = exact("length", int.class, array.getSize(), constant(width, array, program));
+        checked.setReceiver(program.createVariable());
+        checked.setLocation(array.getLocation());
+        array.insertPrevious(checked);
+        array.setSize(checked.getReceiver());
+    }
+
+    private static void correct(BinaryInstruction binary, Program program) {
+        boolean isLong = binary.getOperandType() == NumericOperandType.LONG;
+        if (!isLong && binary.getOperandType() != NumericOperandType.INT) {
+            return;
+        }
+        switch (binary.getOperation()) {
+            case DIVIDE -> callInstead(binary, "divide", isLong ? long.class : int.class);
+            case MODULO -> callInstead(binary, "modulo", isLong ? long.class : int.class);
+            case SHIFT_LEFT, SHIFT_RIGHT, SHIFT_RIGHT_UNSIGNED ->
+                    maskCount(binary, program, isLong ? 63 : 31);
+            default -> { }
+        }
+    }
+
+    private static void callInstead(BinaryInstruction binary, String name, Class<?> type) {
+        var call = exact(name, type, binary.getFirstOperand(), binary.getSecondOperand());
+        call.setReceiver(binary.getReceiver());
+        call.setLocation(binary.getLocation());
+        binary.replace(call);
+    }
+
+    private static void maskCount(BinaryInstruction shift, Program program, int bits) {
+        var count = new BinaryInstruction(BinaryOperation.AND, NumericOperandType.INT);
+        count.setFirstOperand(shift.getSecondOperand());
+        count.setSecondOperand(constant(bits, shift, program));
+        count.setReceiver(program.createVariable());
+        shift.insertPrevious(count);
+        shift.setSecondOperand(count.getReceiver());
+    }
+
+    private static InvokeInstruction exact(String name, Class<?> type, Variable a, Variable b) {
+        var call = new InvokeInstruction();
+        call.setType(InvocationType.SPECIAL);
+        call.setMethod(new MethodReference(Exact.class, name, type, type, type));
+        call.setArguments(a, b);
+        return call;
+    }
+
+    private static Variable constant(int value, Instruction before, Program program) {
+        var constant = new IntegerConstantInstruction();
+        constant.setConstant(value);
+        constant.setReceiver(program.createVariable());
+        before.insertPrevious(constant);
+        return constant.getReceiver();
+    }
+}
