@@ -4,13 +4,16 @@ use std::fmt;
 
 use prost::Message;
 
-use crate::Measurement;
+use crate::{Measurement, Refusal};
 
-pub(crate) const MAGIC: &[u8; 8] = b"DAVYEVI1";
+const MAGIC: &[u8; 8] = b"DAVYEVI1";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]
 pub enum Platform {
     Simulated = 1,
+    Sgx = 2,
+    Tdx = 3,
+    Snp = 4,
 }
 
 /// A platform's statement that an enclave with this measurement chose this report data.
@@ -25,6 +28,18 @@ pub struct Evidence {
     /// In the platform's format. Simulated: the report data, then the measurement, unsigned.
     #[prost(bytes, tag = "3")]
     pub(crate) quote: Vec<u8>,
+    /// On SEV-SNP, the table of certificates that the host offers, if any.
+    #[prost(bytes, tag = "4")]
+    pub(crate) certificates: Vec<u8>,
+}
+
+impl Platform {
+    pub const ALL: [Self; 4] = [Self::Simulated, Self::Sgx, Self::Tdx, Self::Snp];
+
+    /// Which of Intel's two a quote claims to come from.
+    pub fn of_intel_quote(quote: &[u8]) -> Self {
+        if quote.get(4..8) == Some(&[0; 4]) { Self::Sgx } else { Self::Tdx }
+    }
 }
 
 impl Evidence {
@@ -33,7 +48,26 @@ impl Evidence {
             platform: Platform::Simulated.into(),
             public_key: public_key.to_vec(),
             quote: [&report_data(public_key, job)[..], &measurement.0].concat(),
+            certificates: Vec::new(),
         }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Refusal> {
+        let body = bytes.strip_prefix(MAGIC).ok_or(Refusal::Malformed)?;
+        Self::decode(body).map_err(|_| Refusal::Malformed)
+    }
+
+    /// What it claims to come from.
+    pub fn platform(&self) -> Result<Platform, Refusal> {
+        Platform::try_from(self.platform).map_err(|_| Refusal::Malformed)
+    }
+
+    pub fn quote(&self) -> &[u8] {
+        &self.quote
+    }
+
+    pub fn certificates(&self) -> &[u8] {
+        &self.certificates
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -53,6 +87,9 @@ impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Simulated => "simulated",
+            Self::Sgx => "sgx",
+            Self::Tdx => "tdx",
+            Self::Snp => "snp",
         })
     }
 }

@@ -6,6 +6,7 @@ use std::{fmt, fs::File, io, path::Path};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CodeDigest(pub [u8; 32]);
 
+/// MRENCLAVE on SGX, the launch digest on SEV-SNP, and MRTD followed by RTMR0 to 2 on TDX.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Measurement(pub Vec<u8>);
 

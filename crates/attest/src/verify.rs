@@ -1,9 +1,11 @@
 //! The only way to a [`VerifiedEnclave`], which releasing a key requires.
 
-use prost::Message;
-
-use crate::evidence::{MAGIC, report_data};
-use crate::{Evidence, Measurement, Platform, Policy};
+use crate::claims::Vendor;
+use crate::evidence::report_data;
+use crate::refusal::expect;
+use crate::{
+    Claims, Collateral, Evidence, Measurement, Platform, Policy, Refusal, Roots, amd, intel,
+};
 
 /// How evidence reached the client.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,41 +25,49 @@ pub struct VerifiedEnclave {
     job: [u8; 16],
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("its evidence is malformed")]
-    Malformed,
-    #[error(
-        "it is simulated and not on this machine, so it protects nothing from the cluster's \
-         administrators; to accept that, pass --allow-simulated (davy.allow_simulated in Python)"
-    )]
-    RemoteSimulation,
-    #[error(
-        "its measurement {0} is not in the policy: it runs other code, or runs for another owner"
-    )]
-    Measurement(Measurement),
-    #[error("its evidence was made for another job or another key")]
-    ReportData,
+pub struct Verifier<'a> {
+    pub roots: &'a Roots,
+    /// In seconds since 1970.
+    pub now: i64,
 }
 
-pub fn verify(
-    evidence: &[u8],
-    job: &[u8; 16],
-    channel: Channel,
-    policy: &Policy,
-) -> Result<VerifiedEnclave, Refusal> {
-    let evidence = evidence.strip_prefix(MAGIC).and_then(|body| Evidence::decode(body).ok());
-    let evidence = evidence.ok_or(Refusal::Malformed)?;
-    let platform = Platform::try_from(evidence.platform).map_err(|_| Refusal::Malformed)?;
-    let public_key = evidence.public_key[..].try_into().map_err(|_| Refusal::Malformed)?;
-
-    let (claimed, measurement) = match platform {
-        Platform::Simulated => simulated(&evidence.quote, channel, policy)?,
-    };
-    if claimed != report_data(&public_key, job) {
-        return Err(Refusal::ReportData);
+impl Verifier<'_> {
+    pub fn verify(
+        &self,
+        evidence: &Evidence,
+        collateral: &Collateral,
+        job: &[u8; 16],
+        channel: Channel,
+        policy: &Policy,
+    ) -> Result<VerifiedEnclave, Refusal> {
+        let platform = evidence.platform()?;
+        let public_key = evidence.public_key[..].try_into().map_err(|_| Refusal::Malformed)?;
+        policy.check_platform(platform)?;
+        let claims = match platform {
+            Platform::Simulated => simulated(&evidence.quote, channel, policy)?,
+            _ => self.authenticate(&evidence.quote, collateral)?,
+        };
+        expect("platform", claims.platform, platform)?;
+        if matches!(&claims.vendor, Vendor::Amd(amd) if !amd.revocation_checked) {
+            return Err(Refusal::Collateral("revocation list"));
+        }
+        policy.judge(&claims)?;
+        let expected = report_data(&public_key, job);
+        if claims.report_data != expected {
+            let (found, expected) = (hex::encode(claims.report_data), hex::encode(expected));
+            return Err(Refusal::ReportData { found, expected });
+        }
+        Ok(VerifiedEnclave { platform, measurement: claims.measurement, public_key, job: *job })
     }
-    Ok(VerifiedEnclave { platform, measurement, public_key, job: *job })
+
+    /// Checks that a vendor stands behind `quote`, and that it is not a debug enclave's.
+    pub fn authenticate(&self, quote: &[u8], collateral: &Collateral) -> Result<Claims, Refusal> {
+        match collateral {
+            Collateral::None => Err(Refusal::Collateral("certificate")),
+            Collateral::Intel(intel) => intel::authenticate(quote, intel, self.roots, self.now),
+            Collateral::Amd(amd) => amd::authenticate(quote, amd, self.roots, self.now),
+        }
+    }
 }
 
 impl VerifiedEnclave {
@@ -78,11 +88,7 @@ impl VerifiedEnclave {
     }
 }
 
-fn simulated(
-    quote: &[u8],
-    channel: Channel,
-    policy: &Policy,
-) -> Result<([u8; 64], Measurement), Refusal> {
+fn simulated(quote: &[u8], channel: Channel, policy: &Policy) -> Result<Claims, Refusal> {
     if channel != Channel::OwnChild && !policy.allow_remote_simulated {
         return Err(Refusal::RemoteSimulation);
     }
@@ -90,11 +96,13 @@ fn simulated(
         .split_first_chunk()
         .filter(|(_, measurement)| measurement.len() == 32)
         .ok_or(Refusal::Malformed)?;
-    let measurement = Measurement(measurement.to_vec());
-    if !policy.simulated.contains(&measurement) {
-        return Err(Refusal::Measurement(measurement));
-    }
-    Ok((*report_data, measurement))
+    Ok(Claims {
+        platform: Platform::Simulated,
+        measurement: Measurement(measurement.to_vec()),
+        report_data: *report_data,
+        vendor: Vendor::None,
+        details: serde_json::Value::Null,
+    })
 }
 
 #[cfg(test)]
@@ -103,6 +111,16 @@ mod tests {
     use crate::CodeDigest;
 
     const JOB: [u8; 16] = [1; 16];
+
+    fn verify(
+        evidence: &[u8],
+        job: &[u8; 16],
+        channel: Channel,
+        policy: &Policy,
+    ) -> Result<VerifiedEnclave, Refusal> {
+        let verifier = Verifier { roots: &Roots::vendors(), now: 0 };
+        verifier.verify(&Evidence::from_bytes(evidence)?, &Collateral::None, job, channel, policy)
+    }
 
     fn identity(code: u8, owner: u8) -> Measurement {
         Measurement::simulated(CodeDigest([code; 32]), [[owner; 32]])
@@ -121,7 +139,8 @@ mod tests {
         let check = |found| verify(&evidence(&found), &JOB, Channel::OwnChild, &policy());
         assert_eq!(check(identity(3, 4)).unwrap().public_key(), &[2; 32]);
         for other in [identity(9, 4), identity(3, 9)] {
-            assert_eq!(check(other.clone()).unwrap_err(), Refusal::Measurement(other));
+            let (found, expected) = (other.to_string(), identity(3, 4).to_string());
+            assert_eq!(check(other).unwrap_err(), Refusal::Measurement { found, expected });
         }
     }
 
@@ -135,12 +154,25 @@ mod tests {
     fn evidence_is_for_one_job_and_no_bit_of_it_can_change() {
         let good = evidence(&identity(3, 4));
         let other_job = verify(&good, &[7; 16], Channel::OwnChild, &policy());
-        assert_eq!(other_job.unwrap_err(), Refusal::ReportData);
+        assert!(matches!(other_job, Err(Refusal::ReportData { .. })));
         for bit in 0..good.len() * 8 {
             let mut bad = good.clone();
             bad[bit / 8] ^= 1 << (bit % 8);
             assert!(verify(&bad, &JOB, Channel::OwnChild, &policy()).is_err(), "bit {bit}");
         }
+    }
+
+    #[test]
+    fn a_policy_for_hardware_takes_no_simulated_quote_under_any_name() {
+        let measurement = identity(3, 4);
+        let policy =
+            Policy::from_toml(&format!("[sgx]\nmeasurements = ['{measurement}']")).unwrap();
+        assert_eq!(Platform::ALL.map(|each| policy.accepts(each)), [false, true, false, false]);
+        let mut evidence = Evidence::simulated(&measurement, &[2; 32], &JOB);
+        let refusal = verify(&evidence.to_bytes(), &JOB, Channel::OwnChild, &policy).unwrap_err();
+        assert_eq!(refusal.to_string(), "its platform is simulated; expected sgx");
+        evidence.platform = Platform::Sgx.into();
+        assert!(verify(&evidence.to_bytes(), &JOB, Channel::OwnChild, &policy).is_err());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod attest;
 mod catalog;
 mod code;
 mod error;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use datafusion_common::DataFusionError;
-use davy_attest::{Evidence, Measurement};
 use davy_operators::io::{Fault, Io};
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
@@ -16,12 +15,13 @@ use tokio::runtime::Runtime;
 
 use crate::context::Engine;
 use crate::link::Link;
+use crate::platform::Attester;
 use crate::process;
 use crate::task::GrantedJob;
 
 pub struct Enclave {
     owners: Vec<OwnerId>,
-    measurement: Measurement,
+    attester: Attester,
     key: EnclaveKey,
     link: Arc<Link>,
     runtime: Runtime,
@@ -31,13 +31,13 @@ pub struct Enclave {
 impl Enclave {
     pub fn new(
         owners: Vec<OwnerId>,
-        measurement: Measurement,
+        attester: Attester,
         link: Arc<Link>,
         runtime: Runtime,
     ) -> Result<Self, DataFusionError> {
         Ok(Self {
             owners,
-            measurement,
+            attester,
             key: EnclaveKey::generate(),
             link,
             runtime,
@@ -64,7 +64,7 @@ impl Enclave {
 
     /// Nothing of a job is read, let alone decoded, until every owner has granted it.
     fn admit(&self, job: Id, orders: &Receiver<ToEnclave>) -> io::Result<Option<GrantedJob>> {
-        let evidence = Evidence::simulated(&self.measurement, self.key.public(), &job.0);
+        let evidence = self.attester.evidence(self.key.public(), &job.0)?;
         self.link.send(&ToHost::Evidence(evidence.to_bytes().into()))?;
         let grant = |_| match orders.recv() {
             Ok(ToEnclave::Grant(grant)) => Ok(grant),

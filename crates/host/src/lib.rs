@@ -1,4 +1,4 @@
-//! The untrusted side: access to stores, which the client shares with the `davy-host` binary.
+//! The untrusted side: access to stores and to the web, which the client shares with the `davy-host` binary.
 //!
 //! This crate can neither open nor make anything sealed: it does not depend on the code that can.
 
@@ -7,6 +7,7 @@
 mod folder;
 mod store;
 mod uploads;
+pub mod web;
 
 pub use store::{Store, StoreError};
 pub use uploads::Uploads;

@@ -199,10 +199,7 @@ impl Store {
                 return Self::folder(url.to_file_path().map_err(|()| "it names no local folder")?);
             }
             "s3" | "s3a" => {
-                // Fails only if the process has chosen a provider already. Rustls deprecates this one
-                // for lacking post-quantum key exchange; what we send through it is sealed anyway.
-                #[allow(deprecated)]
-                let _ = rustls::crypto::ring::default_provider().install_default();
+                crate::web::choose_tls();
                 let retry = RetryConfig {
                     max_retries: 6,
                     retry_timeout: Duration::from_secs(60),

@@ -1,5 +1,6 @@
 //! `davy._native`: the client for Python. `python/davy/_native.pyi` documents it.
 
+mod attest;
 mod code;
 mod error;
 mod expr;
@@ -19,6 +20,8 @@ mod native {
     use arrow_pyarrow::PyArrowType;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::attest::{inspect_evidence, owner_of, simulated_measurement};
     #[pymodule_export]
     use super::code::{Code, Function};
     use super::error::to_python;

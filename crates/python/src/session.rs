@@ -55,7 +55,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, code_memory=None, bounds_checks=false, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, code_memory=None, bounds_checks=false, image=None, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -67,6 +67,7 @@ impl Session {
         allow_simulated: bool,
         code_memory: Option<u64>,
         bounds_checks: bool,
+        image: Option<PathBuf>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         // A bar that cannot be drawn is no reason to stop a job.
@@ -84,7 +85,9 @@ impl Session {
             allow_simulated,
             code_memory,
             bounds_checks,
+            image,
             progress,
+            ..Settings::default()
         };
         self.0.call(py, async |session| session.configure(settings).await)
     }

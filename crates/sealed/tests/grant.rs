@@ -1,6 +1,6 @@
 //! Key release, and what an enclave refuses.
 
-use davy_attest::{Channel, Evidence, Measurement, Policy, verify};
+use davy_attest::{Channel, Collateral, Evidence, Measurement, Policy, Roots, Verifier};
 use davy_sealed::grant::{EnclaveKey, Grant};
 use davy_sealed::job::{Job, JobRef};
 use davy_sealed::keys::{FileKey, RootSecret, Share};
@@ -9,9 +9,11 @@ use davy_wire::ObjectName;
 
 fn release(owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
     let (measurement, job) = (Measurement(vec![1; 32]), &grant.job.id.0);
-    let evidence = Evidence::simulated(&measurement, enclave.public(), job).to_bytes();
+    let evidence = Evidence::simulated(&measurement, enclave.public(), job);
     let policy = Policy { simulated: vec![measurement], ..Policy::default() };
-    grant.seal(owner, &verify(&evidence, job, Channel::OwnChild, &policy).unwrap()).unwrap()
+    let verifier = Verifier { roots: &Roots::vendors(), now: 0 };
+    let verified = verifier.verify(&evidence, &Collateral::None, job, Channel::OwnChild, &policy);
+    grant.seal(owner, &verified.unwrap()).unwrap()
 }
 
 fn propose(recipient: &[u8], id: davy_wire::Id, share: &Share) -> (JobRef, Vec<u8>) {

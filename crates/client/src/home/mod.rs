@@ -30,6 +30,10 @@ pub struct Home {
 }
 
 impl Home {
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(crate) fn secret(&self) -> &RootSecret {
         self.keys.current()
     }

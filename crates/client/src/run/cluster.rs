@@ -101,7 +101,7 @@ async fn answer(store: &Store, grants: &Grants<'_>, request: ObjectName) -> Resu
         Err(StoreError::Missing(_)) => return Ok(()),
         read => read?,
     };
-    let grant = grants.answer(&evidence, Channel::Store)?;
+    let grant = grants.answer(&evidence, Channel::Store).await?;
     store.put(&ObjectName::grant(grants.grant.job.id, id, 0), grant).await?;
     Ok(store.remove(&[request]).await?)
 }

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use davy_attest::{Channel, CodeDigest, Measurement, Policy, VerifiedEnclave, verify};
+use davy_attest::{
+    AmdCollateral, Channel, CodeDigest, Evidence, Measurement, Need, Policy, VerifiedEnclave,
+};
 use davy_sealed::grant::Grant;
 use davy_sealed::keys::RootSecret;
 
-use crate::{Error, Result, Settings};
+use crate::attest::{Shelf, read_policy};
+use crate::{Error, Home, Result, Settings};
 
 /// The digest of the enclave that is installed with this client, which the default policy accepts.
 #[derive(Clone)]
@@ -23,6 +26,7 @@ pub struct Grants<'a> {
     expectation: &'a Expectation,
     policy: Option<Policy>,
     allow_simulated: bool,
+    shelf: Shelf<'a>,
     first: OnceLock<VerifiedEnclave>,
 }
 
@@ -50,27 +54,38 @@ impl Expectation {
 
 impl<'a> Grants<'a> {
     pub fn new(
-        owner: &'a RootSecret,
+        home: &'a Home,
         grant: Grant,
         expectation: &'a Expectation,
-        settings: &Settings,
+        settings: &'a Settings,
     ) -> Result<Self> {
         let policy = settings.policy.as_deref().map(read_policy).transpose()?;
         if policy.is_none() {
             expectation.prepare();
         }
         Ok(Self {
-            owner,
+            owner: home.secret(),
             grant,
             expectation,
             policy,
             allow_simulated: settings.allow_simulated,
+            shelf: Shelf::new(home.folder(), &settings.roots, None),
             first: OnceLock::new(),
         })
     }
 
-    pub fn answer(&self, evidence: &[u8], channel: Channel) -> Result<Vec<u8>> {
-        let enclave = verify(evidence, &self.grant.job.id.0, channel, &self.policy()?)?;
+    pub async fn answer(&self, evidence: &[u8], channel: Channel) -> Result<Vec<u8>> {
+        let (evidence, policy) = (Evidence::from_bytes(evidence)?, self.policy()?);
+        let (platform, quote) = (evidence.platform()?, evidence.quote());
+        // Only a policy that lists the platform lets evidence cause a request.
+        policy.check_platform(platform)?;
+        let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
+        let cache = policy.collateral_cache(platform);
+        let collateral = self.shelf.collateral(quote, &needs, cache).await?;
+
+        let job = &self.grant.job.id.0;
+        let enclave =
+            self.shelf.verifier().verify(&evidence, &collateral, job, channel, &policy)?;
         let sealed = self.grant.seal(self.owner, &enclave)?;
         self.first.get_or_init(|| enclave);
         Ok(sealed)
@@ -91,9 +106,4 @@ impl<'a> Grants<'a> {
         policy.allow_remote_simulated = self.allow_simulated;
         Ok(policy)
     }
-}
-
-fn read_policy(path: &Path) -> Result<Policy> {
-    let text = std::fs::read_to_string(path).map_err(|cause| Error::unreadable(path, cause))?;
-    Policy::from_toml(&text).map_err(|cause| Error::unreadable(path, cause))
 }

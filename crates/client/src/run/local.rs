@@ -35,6 +35,7 @@ impl Local {
             .map(OsString::from),
         );
         command.push(binaries.enclave.clone().into());
+        command.extend(settings.image.iter().flat_map(|image| ["--image".into(), image.into()]));
         Self((0..settings.enclaves).map(|_| Child::new(command.clone())).collect())
     }
 
@@ -65,7 +66,7 @@ async fn attempt(host: &mut Child, order: &Order, grants: &Grants<'_>) -> Result
     host.send(Instruction::Run(*order)).await?;
     let mut notice = receive(host).await?;
     if let Some(Notice::Evidence(evidence)) = &notice {
-        host.send(Instruction::Grant(grants.answer(evidence, Channel::OwnChild)?)).await?;
+        host.send(Instruction::Grant(grants.answer(evidence, Channel::OwnChild).await?)).await?;
         notice = receive(host).await?;
     }
     match notice {

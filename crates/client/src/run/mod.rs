@@ -79,8 +79,8 @@ impl Executor {
     }
 
     pub async fn configure(&mut self, settings: Settings) {
-        if (&settings.runner, settings.enclaves) != (&self.settings.runner, self.settings.enclaves)
-        {
+        let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.image.clone());
+        if placing(&settings) != placing(&self.settings) {
             self.stop().await;
             self.runner = Runner::new(&self.catalog, &self.binaries, &settings);
         }
@@ -91,7 +91,7 @@ impl Executor {
         let (job, grant, sealed) = interrupt.or(self.seal(planned)).await?;
         let Catalog { home, store, .. } = &*self.catalog;
         let id = grant.job.id;
-        let grants = Grants::new(home.secret(), grant, &self.expectation, &self.settings)?;
+        let grants = Grants::new(home, grant, &self.expectation, &self.settings)?;
 
         let claim = self.catalog.claim(&ObjectName::scratch(id), &planned.tables)?;
         let outcome = interrupt.or(async {

@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use davy_attest::Roots;
+
 /// Called with a stage's number, how many of its tasks have finished, and how many it has.
 pub type Progress = Arc<dyn Fn(u32, u32, u32) + Send + Sync>;
 
@@ -35,6 +37,9 @@ pub struct Settings {
     pub code_memory: u64,
     /// Compiles users' code as for SGX, whatever the policy accepts.
     pub bounds_checks: bool,
+    /// The image that this machine's hosts start, in place of a simulated enclave.
+    pub image: Option<PathBuf>,
+    pub roots: Roots,
     pub progress: Option<Progress>,
 }
 
@@ -48,6 +53,8 @@ impl Default for Settings {
             allow_simulated: false,
             code_memory: 1 << 30,
             bounds_checks: false,
+            image: None,
+            roots: Roots::vendors(),
             progress: None,
         }
     }

@@ -1,14 +1,19 @@
 //! Starting and stopping the enclave's process.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Take, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, PipeReader, PipeWriter, Read, Take, Write};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use davy_wire::frame::{ToEnclave, ToHost};
 
 use crate::options::Options;
 use crate::pipe;
+
+const MAX_COMPLAINT: u64 = 400;
+const COMPLAINT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Holds the running enclave, so that any thread can end it.
 #[derive(Clone, Default)]
@@ -17,6 +22,7 @@ pub struct Slot(Arc<Mutex<Option<Child>>>);
 pub struct Enclave {
     from: PipeReader,
     pub to: Sender,
+    complaint: Receiver<Vec<u8>>,
 }
 
 #[derive(Clone)]
@@ -29,14 +35,13 @@ impl Slot {
         let ((stdin, to), (from, stdout)) = (io::pipe()?, io::pipe()?);
         pipe::widen(&to);
         pipe::widen(&from);
-        let mut command = Command::new(&options.enclave);
-        command.arg(options.threads.to_string()).args(&options.owners);
-        let child = command.env_clear().stdin(stdin).stdout(stdout).stderr(Stdio::null()).spawn();
-        let cannot_start = |error| {
-            io::Error::other(format!("cannot start {}: {error}", options.enclave.display()))
-        };
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(child.map_err(cannot_start)?);
-        Ok(Enclave { from, to: Sender(Arc::new(Mutex::new(to))) })
+        let mut command = command(options);
+        let mut child = command.stdin(stdin).stdout(stdout).spawn().map_err(|error| {
+            io::Error::other(format!("cannot start {}: {error}", command.get_program().display()))
+        })?;
+        let complaint = first_words(child.stderr.take());
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(child);
+        Ok(Enclave { from, to: Sender(Arc::new(Mutex::new(to))), complaint })
     }
 
     /// Ends the enclave if it has not ended, and says how it ended.
@@ -52,6 +57,12 @@ impl Enclave {
     pub fn receive(&mut self) -> io::Result<ToHost> {
         ToHost::read(&mut self.from)
     }
+
+    /// What Gramine or QEMU said before it ended. The enclave itself says nothing.
+    pub fn complaint(&self) -> String {
+        let said = self.complaint.recv_timeout(COMPLAINT_PATIENCE).unwrap_or_default();
+        String::from_utf8_lossy(&said).trim().to_owned()
+    }
 }
 
 impl Sender {
@@ -65,4 +76,31 @@ impl Sender {
         to.write_all(&ToEnclave::done_head(request, part.limit() as usize)?)?;
         pipe::fill(&mut to, part)
     }
+}
+
+fn command(options: &Options) -> Command {
+    let Some(image) = &options.image else {
+        let mut command = Command::new(&options.enclave);
+        command.arg(options.threads.to_string()).args(&options.owners);
+        command.env_clear().stderr(Stdio::null());
+        return command;
+    };
+    let mut command = Command::new(image.join("launch"));
+    command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.stderr(Stdio::piped());
+    command
+}
+
+/// Reads on past what it keeps, so that a talkative program is never held up.
+fn first_words(stderr: Option<ChildStderr>) -> Receiver<Vec<u8>> {
+    let (words, received) = channel();
+    if let Some(mut stderr) = stderr {
+        std::thread::spawn(move || {
+            let mut said = Vec::new();
+            let _ = stderr.by_ref().take(MAX_COMPLAINT).read_to_end(&mut said);
+            let _ = words.send(said);
+            io::copy(&mut stderr, &mut io::sink())
+        });
+    }
+    received
 }

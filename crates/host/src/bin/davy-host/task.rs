@@ -71,7 +71,7 @@ impl<'a> Host<'a> {
                 self.enclave = Some(enclave);
                 Ok(state)
             }
-            Err(error) => Err(self.crash(error)),
+            Err(error) => Err(self.crash(&enclave, error)),
         }
     }
 
@@ -144,11 +144,12 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn crash(&self, error: io::Error) -> io::Error {
+    fn crash(&self, enclave: &Enclave, error: io::Error) -> io::Error {
         match (error.kind(), self.slot.kill()) {
             (io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe, status) => {
                 let status = status.map_or("stopped".to_owned(), |status| status.to_string());
-                io::Error::other(format!("the enclave died ({status})"))
+                let cause = format!("the enclave died ({status}): {}", enclave.complaint());
+                io::Error::other(cause.trim_end_matches(": "))
             }
             _ => error,
         }

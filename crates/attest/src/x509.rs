@@ -1,0 +1,57 @@
+//! Certificates and revocation lists, as both vendors use them.
+
+use x509_parser::pem::Pem;
+use x509_parser::prelude::{CertificateRevocationList, FromDer, X509Certificate, X509Name};
+
+use crate::Refusal;
+use crate::refusal::within;
+
+/// The objects in a file or a reply, which may be DER, DER in hexadecimal, or PEM.
+pub fn to_der(bytes: &[u8]) -> Vec<Vec<u8>> {
+    let blocks = Pem::iter_from_buffer(bytes).map_while(Result::ok).map(|block| block.contents);
+    match (bytes.first(), hex::decode(bytes.trim_ascii())) {
+        (_, Ok(der)) => vec![der],
+        (Some(0x30), _) => vec![bytes.to_vec()],
+        _ => blocks.collect(),
+    }
+}
+
+pub(crate) fn certificate(der: &[u8]) -> Option<X509Certificate<'_>> {
+    let (rest, certificate) = X509Certificate::from_der(der).ok()?;
+    rest.is_empty().then_some(certificate)
+}
+
+/// A list that is current at `now`. Its signature is still to be checked.
+pub(crate) fn revocations<'a>(
+    what: &'static str,
+    der: &'a [u8],
+    now: i64,
+) -> Result<CertificateRevocationList<'a>, Refusal> {
+    let unusable = Refusal::Collateral(what);
+    let Ok(([], list)) = CertificateRevocationList::from_der(der) else { return Err(unusable) };
+    let until = list.next_update().ok_or(unusable)?;
+    within(what, list.last_update().timestamp(), until.timestamp(), now)?;
+    Ok(list)
+}
+
+/// That `issuer` signed `certificate`, and that this is current at `now`.
+pub(crate) fn check_issued(
+    what: &'static str,
+    certificate: &X509Certificate<'_>,
+    issuer: &X509Certificate<'_>,
+    now: i64,
+) -> Result<(), Refusal> {
+    // Only the inner name of the algorithm is signed.
+    let signed = certificate.signature_algorithm == certificate.signature
+        && certificate.signature_value.unused_bits == 0
+        && certificate.verify_signature(Some(issuer.public_key())).is_ok();
+    if !signed {
+        return Err(Refusal::Signature(what));
+    }
+    let validity = certificate.validity();
+    within(what, validity.not_before.timestamp(), validity.not_after.timestamp(), now)
+}
+
+pub(crate) fn common_name<'a>(name: &'a X509Name<'_>) -> &'a str {
+    name.iter_common_name().next().and_then(|name| name.as_str().ok()).unwrap_or_default()
+}

@@ -1,0 +1,82 @@
+//! The client under roots that are not the vendors', which no installed part of Davy can be given.
+//! `tests/attestation` drives it with evidence that it signs itself.
+//!
+//! It takes one JSON [`Request`] on standard input. It prints the answer, or else the error, and
+//! exits as `davy` would.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use davy_client::attest::{Inspection, Roots};
+use davy_client::output::Style;
+use davy_client::{Binaries, Error, Home, Interrupt, Result, Session, Settings};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    /// Intel's, Milan's, Genoa's and Turin's.
+    roots: [String; 4],
+    home: PathBuf,
+    policy: Option<PathBuf>,
+    action: Action,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+enum Action {
+    Inspect { folder: PathBuf, at: Option<i64>, fetch: bool },
+    Query(Query),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    sql: String,
+    store: String,
+    host: PathBuf,
+    enclave: PathBuf,
+    image: Option<PathBuf>,
+    runner: Option<Vec<String>>,
+    partitions: Option<usize>,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let request = serde_json::from_reader(std::io::stdin()).expect("a request");
+    let Err(error) = serve(request).await else { return ExitCode::SUCCESS };
+    eprintln!("{error}");
+    ExitCode::from(if matches!(error, Error::Attestation(_) | Error::Integrity(_)) { 3 } else { 1 })
+}
+
+async fn serve(Request { roots, home, policy, action }: Request) -> Result<()> {
+    let [intel, milan, genoa, turin] = roots;
+    let roots = Roots { intel, milan, genoa, turin };
+    match action {
+        Action::Inspect { folder, at, fetch } => {
+            let (policy, fetch_into) = (policy.as_deref(), fetch.then_some(&*home));
+            let inspection = Inspection { folder: &folder, at, policy, fetch_into, roots: &roots };
+            println!("{}", inspection.run().await?.to_json());
+            Ok(())
+        }
+        Action::Query(Query { sql, store, host, enclave, image, runner, partitions }) => {
+            let (home, binaries) = (Home::open(&home, None)?, Binaries { host, enclave });
+            let mut session = Session::open(home, &store, binaries, Interrupt::default())?;
+            let settings =
+                Settings { roots, policy, image, runner, partitions, ..Settings::default() };
+            session.configure(settings).await?;
+            let answered = answer(&mut session, &sql).await;
+            session.close().await.and(answered)
+        }
+    }
+}
+
+/// Prints `[ROWS, REPORT]`.
+async fn answer(session: &mut Session, sql: &str) -> Result<()> {
+    let query = session.sql(sql, &Default::default()).await?.expect("a query");
+    let mut rows = Vec::new();
+    session.collect(&query).await?.write(Style::Json, &mut rows).expect("memory to write to");
+    let report = session.last_report().expect("a job").to_json();
+    println!("[{}, {report}]", String::from_utf8_lossy(&rows));
+    Ok(())
+}
