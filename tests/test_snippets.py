@@ -10,7 +10,7 @@ from tests.harness import Davy
 from tests.snippets import REFUSED, TOPICS, answer, namespace, recorded, snippets
 
 # The topics with the most stages to cut.
-_PARTITIONED = ("joins", "recipes")
+_PARTITIONED = ("joins", "recipes", "rdds")
 _ANSWERS = {topic: recorded(topic) for topic in TOPICS}
 
 
@@ -29,6 +29,7 @@ def names(tmp_path_factory):
         patch.setitem(os.environ, "TZ", "UTC")
         time.tzset()
         with Davy(tmp_path_factory.mktemp("snippets")).session() as spark:
+            spark.conf.set("spark.master", "local[1]")
             yield namespace("davy", spark)
     time.tzset()
 

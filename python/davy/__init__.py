@@ -4,12 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "RDD",
+    "Accumulator",
+    "AccumulatorParam",
     "AttestationError",
+    "Broadcast",
     "DavyError",
     "IntegrityError",
     "QueryError",
     "Row",
     "SparkConf",
+    "SparkContext",
     "StorageLevel",
     "StoreError",
     "__version__",
@@ -24,19 +29,32 @@ if TYPE_CHECKING:
         StoreError,
         __version__,
     )
+    from davy.accumulators import Accumulator, AccumulatorParam
+    from davy.broadcast import Broadcast
     from davy.conf import SparkConf
+    from davy.context import SparkContext
+    from davy.rdd import RDD
     from davy.sql import Row
     from davy.storagelevel import StorageLevel
 else:
     from davy._unsupported import module_attribute
 
-    _MODULES = {"Row": "sql", "SparkConf": "conf", "StorageLevel": "storagelevel"}
+    _MODULES = {
+        "RDD": "rdd",
+        "Accumulator": "accumulators",
+        "AccumulatorParam": "accumulators",
+        "Broadcast": "broadcast",
+        "Row": "sql",
+        "SparkConf": "conf",
+        "SparkContext": "context",
+        "StorageLevel": "storagelevel",
+    }
 
     # A runner's process imports this package too, and has no use for the client's code.
     def __getattr__(name: str) -> object:
         if name in __all__:
             return getattr(importlib.import_module(f"davy.{_MODULES.get(name, '_native')}"), name)
-        if name in ("errors", "sql"):
+        if name in ("errors", "rdd", "sql"):
             return importlib.import_module(f"davy.{name}")
         if name[:1].isupper():
             return module_attribute(__name__, name)

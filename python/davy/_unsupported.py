@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 _LIST = "docs/supported.md lists what is"
 _REMEDIES = {
-    "Python code does not run in enclaves, so use DataFrames and built-in functions": (
-        "RDD SparkContext accumulator apply applyInArrow applyInPandas arrow_udf broadcast cogroup "
-        "flatMap foreach foreachPartition map mapInArrow mapInPandas pandas_udf parallelize rdd "
-        "textFile udf udtf"
+    "enclaves have no pandas or pyarrow, so use udf or an RDD": (
+        "apply applyInArrow applyInPandas arrow_udf cogroup mapInArrow mapInPandas pandas_udf"
     ),
+    "use a udf that returns an array, and explode that": "arrow_udtf udtf",
+    "take its rdd first": "flatMap map mapPartitions",
+    "an enclave has no files, network or processes": "SparkFiles addArchive addFile pipe",
+    "use mapPartitionsWithIndex": "TaskContext mapPartitionsWithSplit",
+    "use the exact count, sum or mean": "countApprox countApproxDistinct meanApprox sumApprox",
     "use count_distinct, which is exact": "approxCountDistinct approx_count_distinct",
     "use groupBy(...).count(), which is exact": "freqItems",
     "use a temporary view, or a table": (

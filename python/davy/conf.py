@@ -34,6 +34,10 @@ class SparkConf(Refusing):
         """A setting's value."""
         return self._values.get(key, defaultValue)
 
+    def contains(self, key: str) -> bool:
+        """Whether a setting was set."""
+        return key in self._values
+
     def getAll(self) -> list[tuple[str, str]]:
         """Every setting that was set."""
         return list(self._values.items())

@@ -21,6 +21,7 @@ __all__ = [
     "PySparkException",
     "PySparkTypeError",
     "PySparkValueError",
+    "PythonException",
     "QueryError",
     "QueryExecutionException",
     "SparkRuntimeException",
@@ -36,6 +37,7 @@ IllegalArgumentException = QueryError
 NumberFormatException = QueryError
 ParseException = QueryError
 PySparkException = QueryError
+PythonException = QueryError
 QueryExecutionException = QueryError
 SparkRuntimeException = QueryError
 TempTableAlreadyExistsException = QueryError

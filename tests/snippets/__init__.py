@@ -10,7 +10,10 @@ After adding a snippet, run `python -m tests.snippets.record`.
 import ast
 import importlib
 import io
+import itertools
 import json
+import linecache
+import operator
 from contextlib import redirect_stdout
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -77,6 +80,7 @@ def namespace(package, spark):
     """The names that snippets use, from `package`: pyspark or davy."""
     sql = importlib.import_module(f"{package}.sql")
     df = spark.createDataFrame(list(zip(*_COLUMNS.values(), strict=True)), ", ".join(_COLUMNS))
+    sc = spark.sparkContext
     return {
         "F": importlib.import_module(f"{package}.sql.functions"),
         "T": importlib.import_module(f"{package}.sql.types"),
@@ -85,6 +89,11 @@ def namespace(package, spark):
         "Row": sql.Row,
         "Window": sql.Window,
         "spark": spark,
+        "sc": sc,
+        "nums": sc.parallelize([3, 1, 4, 1, 5, 9, 2, 6], 3),
+        "pairs": sc.parallelize([("b", 1), ("a", 2), ("c", 0), ("a", 3), ("b", 2), ("a", 1)], 2),
+        "more": sc.parallelize([("a", "x"), ("d", "y"), ("a", "z")], 2),
+        "add": operator.add,
         "df": df,
         "few": df.select("id", "g", "n"),
         "other": spark.createDataFrame([("a", 10), ("c", 30), (None, 0)], "g STRING, v INT"),
@@ -93,7 +102,7 @@ def namespace(package, spark):
         "gaps": spark.createDataFrame(_GAPS, "i INT, x DOUBLE, s STRING, b BOOLEAN"),
         "odd": spark.createDataFrame([(1, 2, "x")], ["a.b", "c d", "e`f'"]),
         **{each.__name__: each for each in (date, datetime, timedelta, Decimal)},
-        **{each.__name__: each for each in (numpy, pandas, pyarrow)},
+        **{each.__name__: each for each in (itertools, numpy, pandas, pyarrow)},
     }
 
 
@@ -109,6 +118,8 @@ def answer(snippet, names, folder):
         return [(str(part.parent.relative_to(folder)), part.read_text("utf-8")) for part in parts]
 
     scope = {**names, "file": file, "out": str(folder / "out"), "written": written}
+    # As a notebook would, so that a lambda's source can be found.
+    linecache.cache["snippet"] = (len(snippet), None, [snippet], "snippet")
     *statements, last = ast.parse(snippet).body
     with redirect_stdout(io.StringIO()) as printed:
         exec(compile(ast.Module(statements, []), "snippet", "exec"), scope)

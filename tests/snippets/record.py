@@ -18,7 +18,7 @@ from unittest import mock
 
 from tests import datasets
 from tests.snippets import FOLDER, TOPICS, answer, namespace, recorded, snippets
-from tests.snippets.surface import CLASSES, parameters, public_names
+from tests.snippets.surface import classes, parameters, public_names
 
 
 def main():
@@ -67,7 +67,6 @@ def _output(program):
 
 
 def _surface():
-    from pyspark import sql
     from pyspark.sql import functions, types
 
     surface = {
@@ -80,7 +79,7 @@ def _surface():
         },
         "types": dict.fromkeys(sorted(types.__all__)),
     }
-    for owner in (getattr(sql, name) for name in CLASSES):
+    for owner in classes("pyspark"):
         members = {name: getattr(owner, name) for name in public_names(owner)}
         surface[owner.__name__] = {name: parameters(value) for name, value in members.items()}
     return {f"{part}.{name}": each for part in surface for name, each in surface[part].items()}

@@ -3,6 +3,7 @@
 `python -m tests.snippets.surface` writes docs/supported.md.
 """
 
+import importlib
 import inspect
 import textwrap
 
@@ -22,6 +23,9 @@ CLASSES = (
     "DataFrameReader",
     "DataFrameWriter",
     "Catalog",
+    "UDFRegistration",
+    "SparkContext",
+    "RDD",
 )
 
 _INTRODUCTION = """\
@@ -32,6 +36,12 @@ Each list sets Davy against PySpark 4.3. A name that is not supported raises an 
 
 `python -m tests.snippets.surface` writes this page.
 """
+
+
+def classes(package):
+    """Each of `CLASSES`, from `package`: pyspark or davy."""
+    top, sql = importlib.import_module(package), importlib.import_module(f"{package}.sql")
+    return [getattr(top if name in ("SparkContext", "RDD") else sql, name) for name in CLASSES]
 
 
 def public_names(owner):
@@ -57,7 +67,7 @@ def offered():
         for module in ("functions", "types")
         for name in getattr(sql, module).__all__
     }
-    for owner in (getattr(sql, name) for name in CLASSES):
+    for owner in classes("davy"):
         members |= {f"{owner.__name__}.{n}": getattr(owner, n) for n in public_names(owner)}
     return members
 

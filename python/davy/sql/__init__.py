@@ -14,6 +14,7 @@ from davy.sql.readwriter import DataFrameReader, DataFrameWriter
 from davy.sql.row import Row
 from davy.sql.session import SparkSession
 from davy.sql.stat import DataFrameStatFunctions
+from davy.sql.udf import UDFRegistration
 from davy.sql.window import Window, WindowSpec
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Row",
     "RuntimeConfig",
     "SparkSession",
+    "UDFRegistration",
     "Window",
     "WindowSpec",
     "functions",

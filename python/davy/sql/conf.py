@@ -20,6 +20,7 @@ _HARMLESS = (
     "spark.sql.codegen.",
     "spark.sql.debug.",
     "spark.sql.execution.arrow.",
+    "spark.sql.execution.pythonUDF.arrow.enabled",  # Honoured by `udf`.
     "spark.sql.files.maxPartitionBytes",
     "spark.sql.repl.eagerEval.",
     "spark.sql.shuffle.partitions",

@@ -2,22 +2,25 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import combinations
-from typing import Any, Literal, NoReturn, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, TypeVar, overload
 
 from davy._native import Expr, Frame, QueryError
 from davy._unsupported import refuse, refuse_name
 from davy.errors import PySparkTypeError, PySparkValueError
 from davy.sql import _names, _sampling, _summary
-from davy.sql._json_lines import JsonLines
 from davy.sql._results import Results, row_count
+from davy.sql._to_rdd import Spread, to_rdd
 from davy.sql.column import Column, Several, column_of, columns_of, listed, required
 from davy.sql.group import GroupedData
 from davy.sql.na import NO_VALUE, DataFrameNaFunctions, Scalar, Subset
 from davy.sql.stat import DataFrameStatFunctions
 from davy.sql.writer import DataFrameWriter
 from davy.storagelevel import StorageLevel
+
+if TYPE_CHECKING:
+    from davy.rdd import RDD
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
@@ -44,6 +47,8 @@ _JOINS: dict[str, Literal["inner", "left", "right", "full", "semi", "anti"]] = {
 
 class DataFrame(Results):
     """A query, checked as it is built. Nothing runs until an action asks for its rows."""
+
+    _spread: Spread | None = None
 
     def select(self, *cols: _Columns) -> "DataFrame":
         """These columns or expressions."""
@@ -106,7 +111,7 @@ class DataFrame(Results):
     def filter(self, condition: Column | str) -> "DataFrame":
         """The rows for which a condition, which may be SQL, is true."""
         test = Expr.sql(condition) if isinstance(condition, str) else column_of(condition)
-        return self._derive(self._frame().filter(test))
+        return self._derive(self._frame().filter(test), self._spread)
 
     where = filter
 
@@ -122,8 +127,13 @@ class DataFrame(Results):
         keys = [key if up else key.desc() for key, up in zip(keys, upwards, strict=True)]
         return self._derive(self._frame().sort(columns_of(keys)))
 
-    # The order of all rows is also an order within any partitions.
-    orderBy = sortWithinPartitions = sort
+    orderBy = sort
+
+    def sortWithinPartitions(
+        self, *cols: _Keys, ascending: bool | Sequence[bool] = True
+    ) -> "DataFrame":
+        """`sort`: the order of all rows is also an order within any partitions."""
+        return self._derive(self.sort(*cols, ascending=ascending)._plan, self._spread)
 
     def limit(self, num: int) -> "DataFrame":
         """At most `num` of the rows."""
@@ -323,11 +333,23 @@ class DataFrame(Results):
         """`func(self, ...)`, for use in a chain of calls."""
         return func(self, *args, **kwargs)
 
-    def toJSON(self, use_unicode: bool = True) -> JsonLines:
-        """Each row as a JSON object, to `collect` or `take`."""
-        if not use_unicode:
-            refuse("toJSON(use_unicode=False)", "encode the strings")
-        return JsonLines(self)
+    def toJSON(self, use_unicode: bool = True) -> "RDD":
+        """Each row as a JSON object."""
+        lines = to_rdd(self.selectExpr("to_json(struct(*))"), "values")
+        return lines if use_unicode else lines.map(str.encode)
+
+    @cached_property
+    def rdd(self) -> "RDD":
+        """The rows, as an RDD of `Row`s."""
+        return to_rdd(self, "rows")
+
+    def foreach(self, f: Callable[..., Any]) -> None:
+        """`rdd.foreach`."""
+        self.rdd.foreach(f)
+
+    def foreachPartition(self, f: Callable[..., Any]) -> None:
+        """`rdd.foreachPartition`."""
+        self.rdd.foreachPartition(f)
 
     @property
     def write(self) -> DataFrameWriter:
@@ -335,16 +357,19 @@ class DataFrame(Results):
         return DataFrameWriter(self)
 
     def repartition(self, numPartitions: int | _Columns, *cols: _Columns) -> "DataFrame":
-        """The same rows. It is `davy.partitions` that says how jobs are cut."""
+        """The same rows. Only `rdd` heeds this: it is `davy.partitions` that cuts a query."""
         if not isinstance(numPartitions, int):
             cols = (numPartitions, *cols)
         elif numPartitions < 1:
             raise PySparkValueError(f"there must be one partition or more, not {numPartitions}")
         if keys := columns_of(cols):
             self._plan.sort(keys)  # Only to check the names.
-        return self._derive(self._frame())
+        count = numPartitions if isinstance(numPartitions, int) else None
+        return self._derive(self._frame(), Spread(count, keys))
 
-    repartitionByRange = repartition
+    def repartitionByRange(self, numPartitions: int | _Columns, *cols: _Columns) -> "DataFrame":
+        """The same rows. For `rdd`, one partition holds every range."""
+        return self.repartition(numPartitions, *cols).coalesce(1)
 
     def coalesce(self, numPartitions: int) -> "DataFrame":
         """The same rows. It is `davy.partitions` that says how jobs are cut."""
@@ -405,13 +430,15 @@ class DataFrame(Results):
     def __setitem__(self, name: str, value: object) -> NoReturn:
         raise PySparkTypeError("a DataFrame does not change; use withColumn")
 
-    def _derive(self, plan: Frame) -> "DataFrame":
-        return DataFrame(self._session, plan)
+    def _derive(self, plan: Frame, spread: Spread | None = None) -> "DataFrame":
+        derived = DataFrame(self._session, plan)
+        derived._spread = spread
+        return derived
 
     def _select(self, columns: Sequence[Expr]) -> "DataFrame":
         if not columns:
             refuse("a DataFrame with no columns", "keep one")
-        return self._derive(self._frame().select(columns))
+        return self._derive(self._frame().select(columns), self._spread)
 
     def _key(self, key: Column | str | int) -> Column:
         if not isinstance(key, int):

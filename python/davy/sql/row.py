@@ -34,7 +34,7 @@ class Row(tuple[Any, ...]):
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return super().__getitem__(key)
-        names = self.__dict__.get("__fields__", ())
+        names = getattr(self, "__fields__", ())
         if key not in names:
             raise ValueError(f"this Row has no field {key!r}")
         return super().__getitem__(names.index(key))

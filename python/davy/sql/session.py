@@ -10,15 +10,16 @@ from davy._client import BACKUP_REMINDER, configure, connect
 from davy._native import QueryError, Session
 from davy._unsupported import Refusing
 from davy.conf import SparkConf
+from davy.context import SparkContext
 from davy.settings import SettingError, Settings
 from davy.sql._parameters import Arguments, plan_sql
 from davy.sql._to_arrow import Schema, to_table
 from davy.sql.catalog import Catalog
 from davy.sql.conf import RuntimeConfig
-from davy.sql.context import SparkContext
 from davy.sql.dataframe import DataFrame
 from davy.sql.reader import DataFrameReader
 from davy.sql.types import StructType
+from davy.sql.udf import UDFRegistration
 
 __all__ = ["SparkSession"]
 
@@ -100,12 +101,18 @@ class SparkSession(Refusing):
     _active: ClassVar["SparkSession | None"] = None
     _lock: ClassVar[threading.RLock] = threading.RLock()
 
-    def __init__(self, options: Mapping[str, object]) -> None:
+    def __new__(cls, options: Mapping[str, object] | SparkContext) -> "SparkSession":
+        """`SparkSession(sc)` is the session that the context belongs to."""
+        return options._session if isinstance(options, SparkContext) else super().__new__(cls)
+
+    def __init__(self, options: Mapping[str, object] | SparkContext) -> None:
+        if isinstance(options, SparkContext):
+            return
         self._opened: Session | None = None
         self._settings: Settings | None = None
         self.conf = RuntimeConfig(options, self._apply)
         self.catalog = Catalog(self)
-        self.sparkContext = SparkContext(self)
+        self._context = SparkContext._of(self)
         atexit.register(self.stop)
 
     @classmethod
@@ -119,6 +126,16 @@ class SparkSession(Refusing):
         if SparkSession._active is None:
             raise QueryError("there is no active session; get one from SparkSession.builder")
         return SparkSession._active
+
+    @property
+    def udf(self) -> UDFRegistration:
+        """Gives Python functions names for SQL."""
+        return UDFRegistration(self)
+
+    @property
+    def sparkContext(self) -> SparkContext:
+        """Makes RDDs, broadcasts and accumulators."""
+        return self._context
 
     @property
     def read(self) -> DataFrameReader:
@@ -144,11 +161,17 @@ class SparkSession(Refusing):
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        """Seal rows (tuples, dicts or `Row`s), a pandas DataFrame or an Arrow table.
+        """Seal rows (tuples, dicts or `Row`s), an RDD, a pandas DataFrame or an Arrow table.
 
         `schema` is DDL, a `StructType`, or just the columns' names. Without types, a Python int is
-        a bigint, a float a double, and a datetime a timestamp. Every row is looked at and checked.
+        a bigint, a float a double, and a datetime a timestamp. Every row is looked at and checked,
+        except that an RDD's types are those of its first rows, or of `samplingRatio` of them.
         """
+        if (rdds := sys.modules.get("davy.rdd")) and isinstance(data, rdds.RDD):
+            from davy.rdd._frames import to_frame
+
+            frame, names = to_frame(data, schema, samplingRatio, verifySchema)
+            return DataFrame(self, frame).toDF(*names)
         table = to_table(data, schema)
         # A DataFrame's names may repeat, unlike a table's.
         numbered = table.rename_columns([f"_{place}" for place in range(table.num_columns)])
@@ -165,11 +188,13 @@ class SparkSession(Refusing):
         if step == 0:
             raise QueryError("the step of a range cannot be 0")
         first, stop = (0, start) if end is None else (start, end)
-        return DataFrame(self, self._client.range(int(first), int(stop), int(step)))
+        numbers = DataFrame(self, self._client.range(int(first), int(stop), int(step)))
+        return numbers if numPartitions is None else numbers.repartition(numPartitions)
 
     def stop(self) -> None:
         """Stop the enclaves and remove the temporary tables. Safe to call twice."""
         with self._lock:
+            self.sparkContext._take_notes()
             opened, self._opened = self._opened, None
             if SparkSession._active is self:
                 SparkSession._active = None

@@ -15,6 +15,7 @@ from davy.sql.functions._lambdas import *
 from davy.sql.functions._maps import *
 from davy.sql.functions._math import *
 from davy.sql.functions._strings import *
+from davy.sql.functions._udf import *
 from davy.sql.functions._windows import *
 
 if not TYPE_CHECKING:

@@ -1,0 +1,115 @@
+"""Builds the Python interpreter that runs in enclaves, once for each machine."""
+
+import fcntl
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from davy._native import QueryError, StoreError
+
+if TYPE_CHECKING:
+    from davy._native import Code
+
+_PACKAGE = Path(__file__).parent.parent
+_SHARED = ("_unsupported", "accumulators", "broadcast", "resultiterable", "statcounter")
+_SHARED_SQL = ("row", "types")
+# The real packages would import the client.
+_PACKAGES = {
+    "davy": "from .accumulators import *\nfrom .broadcast import *\nfrom .sql import Row\n",
+    "davy.code": "",
+    "davy.sql": "from davy.sql import types\nfrom davy.sql.row import Row\n",
+}
+
+MODULES = frozenset(
+    [
+        *_PACKAGES,
+        *(f"davy.{name}" for name in _SHARED),
+        *(f"davy.sql.{name}" for name in _SHARED_SQL),
+        *(
+            f"davy.code.guest.{file.stem}"
+            for file in (_PACKAGE / "code" / "guest").glob("[a-z]*.py")
+        ),
+    ]
+)
+"""The modules of Davy that the interpreter has."""
+
+NAMES = ("Accumulator", "AccumulatorParam", "Broadcast", "Row")
+"""What `davy` and `davy.sql` hold there, beside those modules."""
+
+
+@cache
+def interpreter() -> "Code":
+    """The interpreter, as code that a job can carry."""
+    from davy._native import Code
+
+    return Code(str(component()))
+
+
+def component() -> Path:
+    """The interpreter's file, which is built now unless the cache has it."""
+    files = _sources()
+    digest = hashlib.sha256(repr((_tool_version(), sorted(files.items()))).encode()).hexdigest()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "davy" / "code"
+    built = folder / f"python-{digest[:32]}.wasm"
+    if built.exists():
+        return built
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (folder / "python.lock").open("w") as lock:
+            # No two builds are alike, so whoever comes second must use the first one's.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not built.exists():
+                print("Building Python for enclaves, once; this takes a minute.", file=sys.stderr)
+                with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                    _build(files, Path(scratch)).replace(built)
+    except OSError as error:
+        raise StoreError(
+            f"cannot build Python in {folder}: {error}; set XDG_CACHE_HOME to a writable folder"
+        ) from None
+    return built
+
+
+def _sources() -> dict[str, str]:
+    """The text of each file of the build, by its path."""
+    paths = [f"{name.replace('.', '/')}.py" for name in MODULES - _PACKAGES.keys()]
+    paths += ["davy/code/guest/__init__.py", "davy/code/guest/world.wit"]
+    files = {path: (_PACKAGE.parent / path).read_text("utf-8") for path in paths}
+    files |= {f"{name.replace('.', '/')}/__init__.py": text for name, text in _PACKAGES.items()}
+    return files | {"app.py": "from davy.code.guest.app import WitWorld\n"}
+
+
+def _tool_version() -> str:
+    try:
+        return version("componentize-py")
+    except PackageNotFoundError:
+        raise QueryError("Python functions need componentize-py; install it with pip") from None
+
+
+def _build(files: dict[str, str], scratch: Path) -> Path:
+    for path, text in files.items():
+        (scratch / "source" / path).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "source" / path).write_text(text, "utf-8")
+    command = [sys.executable, "-c", "from componentize_py import script; script()"]
+    command += ["--quiet", "--wit-path", "source/davy/code/guest/world.wit", "--world", "guest"]
+    command += [
+        "componentize",
+        "app",
+        "--python-path",
+        "source",
+        "--stub-wasi",
+        "-o",
+        "python.wasm",
+    ]
+    # The tool searches a virtual environment's packages too, unless that has none.
+    (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
+    environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty")}
+    done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise StoreError(f"componentize-py could not build Python: {done.stderr.strip()[-2000:]}")
+    return scratch / "python.wasm"

@@ -1,0 +1,1 @@
+"""Python functions in enclaves. tests/snippets has the answers that are compared with Spark's."""
