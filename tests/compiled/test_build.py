@@ -39,9 +39,9 @@ def test_list_explain_and_query(davy, built):
 def test_a_file_that_is_no_module(davy, built, tmp_path):
     (tmp_path / "text").write_text("hello")
     (tmp_path / "half").write_bytes(built("functions.c").read_bytes()[:5000])
-    for name in ("text", "half", "absent"):
-        assert name in davy.fails(1, "code", "list", tmp_path / name)
-        assert name in davy.fails(1, "sql", "SELECT 1", "--code", tmp_path / name)
+    for name, word in {"text": "text", "half": "damaged", "absent": "absent"}.items():
+        assert word in davy.fails(1, "code", "list", tmp_path / name)
+        assert word in davy.fails(1, "sql", "SELECT 1", "--code", tmp_path / name)
 
 
 @pytest.mark.parametrize("names_the_sdk", [False, True])
@@ -61,7 +61,8 @@ def test_several_files_with_flags_and_a_warning(davy, tmp_path):
         "b.cpp": 'extern "C" int seven() { return SEVEN; }',
     }
     module = tmp_path / "seven.wasm"
-    done = davy.run("code", "build", *write(tmp_path, files), "-o", module, "--flag=-DSEVEN=7")
+    flags = ["--flag=-DSEVEN=7", "--flag=-O0"]
+    done = davy.run("code", "build", *write(tmp_path, files), "-o", module, *flags)
     assert (done.returncode, done.stdout) == (0, "")
     assert "mind this" in done.stderr
     assert davy.rows("SELECT seven() AS x", "--code", module) == [{"x": 7}]

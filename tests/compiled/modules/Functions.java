@@ -25,7 +25,9 @@ public class Functions {
 
     @Scalar
     public static String shout(String text) {
-        System.out.println(text);
+        synchronized (Functions.class) {
+            System.out.println(text);
+        }
         return text + "!";
     }
 
@@ -175,7 +177,8 @@ public class Functions {
         } catch (ArithmeticException error) {
             text.append(error.getMessage());
         } finally {
-            text.append(List.of(i << j, i >> j, i >>> j, a << b, a >> b, a >>> b, i * j, a + 1 > a));
+            text.append(List.of(i << j, i >> j, i >>> j, a << b, a >> b, a >>> b));
+            text.append(List.of(i * j, a + 1 > a));
         }
         try {
             text.append(new int[] {7}[j]);
@@ -183,7 +186,10 @@ public class Functions {
             text.append("outside");
         }
         text.append(List.of((int) x, (long) x, Math.round(x), Math.round((float) x), x));
-        return text.append(new Random(a).nextInt(1000)).toString();
+        var chance = new Random(a + b);
+        text.append(List.of(chance.nextInt(1000), chance.nextInt(64), chance.nextInt(1500000000)));
+        text.append(List.of(chance.nextBoolean(), chance.nextLong(), chance.nextDouble() < 0.5));
+        return text.toString();
     }
 
     /** Prints {@code corners} of each three arguments, as the JVM has them. */

@@ -78,7 +78,9 @@ static davy_optional_double weighted_finish(const mean *state) {
 DAVY_AGGREGATE(weighted, (double, double), optional(double), mean);
 
 static void lowest_init(int64_t *low) { *low = 1000; }
-static void lowest_merge(int64_t *low, const int64_t *other) { *low = *other < *low ? *other : *low; }
+static void lowest_merge(int64_t *low, const int64_t *other) {
+    if (*other < *low) *low = *other;
+}
 static void lowest_update(int64_t *low, davy_optional_bigint given) {
     lowest_merge(low, &(int64_t){given.present ? given.value : -1});
 }

@@ -12,7 +12,10 @@ from davy.code.builders.tools import SDK, BuildError, cached, find, run
 _JAVA = SDK / "java"
 
 # What `teavm.c` includes itself or replaces, and files, which the sandbox does not have.
-_LEFT_OUT = {"core.c", "heaptrace.c", "memory.c", "fiber.c", "log.c", "file.c", "heapdump.c"}
+_LEFT_OUT = {
+    *("arrayclass.c", "core.c", "heaptrace.c", "memory.c"),
+    *("fiber.c", "log.c", "file.c", "heapdump.c"),
+}
 _C_FLAGS = (
     # Java's integers wrap, its conversions saturate, and its floating point is never fused.
     *("-fwrapv", "-fno-strict-float-cast-overflow", "-ffp-contract=off", "-fno-strict-aliasing"),

@@ -15,12 +15,13 @@ _TARGET = (
     "-mcpu=lime1+simd128+bulk_memory+exception_handling+reference_types",
     "-O2",
     "-s",
-    "-fno-sanitize=undefined",
 )
 # Zig puts the stack first in memory, so that overflowing it traps and overwrites nothing.
 _LINK = ("-mexec-model=reactor", "-Wl,-z,stack-size=1048576")
 # Zig would drop assertions, and its C library's abort is a trap that names no cause.
 _FAILURES = ("-UNDEBUG", "-Dabort=davy_abort", "-D__assert_fail=davy_assert_fail")
+# Zig adds these under -O0. One needs another library, and the other the system's random numbers.
+_NO_CHECKS = ("-fno-sanitize=undefined", "-fno-stack-protector")
 _CPP = ("-std=c++23", "-fno-exceptions")
 
 
@@ -29,7 +30,7 @@ def build(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> Path:
     has_cpp = any(source.suffix in CPP_SUFFIXES for source in sources)
     if has_cpp:
         runtime.append(SDK / "c" / "davy_fail.cpp")
-    options = [f"-I{SDK / 'c'}", "-Wall", *_FAILURES]
+    options = [f"-I{SDK / 'c'}", "-Wall", *_FAILURES, *_NO_CHECKS]
     units = [(each, [*options, *flags]) for each in sources] + [(each, options) for each in runtime]
     objects = [compile_one(*unit, folder / f"{place}.o") for place, unit in enumerate(units)]
     return link(objects, folder, has_cpp)

@@ -123,8 +123,9 @@ template <auto f, class... Columns> struct Many<f, Rows<Columns...>> {
 
     static void run(davy_call call) {
         Rows<Columns...> emit(call.result->children);
+        auto give = [&](auto &&...values) { f(emit, std::move(values)...); };
         for (size_t row = 0; row < call.rows; row++, davy_end_row()) {
-            In::apply([&](auto &&...values) { f(emit, std::move(values)...); }, call.arguments, row);
+            In::apply(give, call.arguments, row);
             davy_end_array(call.result);
         }
     }

@@ -135,6 +135,14 @@ static void prepare(const char *declaration) {
     prepared = declaration;
 }
 
+static bool has_offsets(const davy_builder *type) {
+    return type->shape == DAVY_BYTES || type->shape == DAVY_ARRAY;
+}
+
+static bool has_data(const davy_builder *type) {
+    return type->shape == DAVY_BYTES || type->shape == DAVY_FIXED;
+}
+
 static const void *read_buffer(const char **cursor) {
     size_t size = (size_t)*(const uint64_t *)*cursor;
     const char *bytes = *cursor + 8;
@@ -152,19 +160,15 @@ static void read_children(const char **cursor, const davy_builder *parent, davy_
         davy_column *column = &columns->children[i];
         column->valid = read_buffer(cursor);
         if ((const char *)column->valid == *cursor) column->valid = NULL;
-        if (type->shape == DAVY_BYTES || type->shape == DAVY_ARRAY) {
-            column->offsets = read_buffer(cursor);
-        }
-        if (type->shape == DAVY_BYTES || type->shape == DAVY_FIXED) {
-            column->data = read_buffer(cursor);
-        }
+        if (has_offsets(type)) column->offsets = read_buffer(cursor);
+        if (has_data(type)) column->data = read_buffer(cursor);
         read_children(cursor, type, column);
     }
 }
 
 static void clear(davy_builder *builder) {
     builder->valid.size = builder->offsets.size = builder->data.size = 0;
-    if (builder->shape == DAVY_BYTES || builder->shape == DAVY_ARRAY) davy_put_offset(builder, 0);
+    if (has_offsets(builder)) davy_put_offset(builder, 0);
     for (size_t i = 0; i < builder->child_count; i++) clear(&builder->children[i]);
 }
 
@@ -193,8 +197,8 @@ static void write_column(davy_builder *builder) {
     davy_buffer *valid = &builder->valid;
     if (valid->size) fill(valid, 1, davy_row_count(builder) - valid->size);
     write_buffer(valid);
-    if (builder->shape == DAVY_BYTES || builder->shape == DAVY_ARRAY) write_buffer(&builder->offsets);
-    if (builder->shape == DAVY_BYTES || builder->shape == DAVY_FIXED) write_buffer(&builder->data);
+    if (has_offsets(builder)) write_buffer(&builder->offsets);
+    if (has_data(builder)) write_buffer(&builder->data);
     for (size_t i = 0; i < builder->child_count; i++) write_column(&builder->children[i]);
 }
 

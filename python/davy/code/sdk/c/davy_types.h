@@ -88,9 +88,9 @@ typedef struct {
         const Byte *data = (const Byte *)column->data + davy_start(column, row);                  \
         return (davy_##tag){data, davy_length(column, row)};                                      \
     }                                                                                             \
-    static inline davy_##tag *davy_range_##tag(const davy_column *column, size_t start, size_t n) { \
+    static inline davy_##tag *davy_range_##tag(const davy_column *from, size_t start, size_t n) { \
         davy_##tag *values = davy_alloc(n * sizeof *values);                                      \
-        for (size_t i = 0; i < n; i++) values[i] = davy_get_##tag(column, start + i);             \
+        for (size_t i = 0; i < n; i++) values[i] = davy_get_##tag(from, start + i);               \
         return values;                                                                            \
     }                                                                                             \
     static inline void davy_put_##tag(davy_builder *builder, davy_##tag value) {                  \

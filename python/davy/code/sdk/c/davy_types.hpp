@@ -131,7 +131,9 @@ template <class T> struct Type<std::vector<T>> {
         size_t start = davy_start(&column, row), size = davy_length(&column, row);
         std::vector<T> values;
         values.reserve(size);
-        for (size_t i = 0; i < size; i++) values.push_back(get_inner<T>(*column.children, start + i));
+        for (size_t i = 0; i < size; i++) {
+            values.push_back(get_inner<T>(*column.children, start + i));
+        }
         return values;
     }
     static void put(davy_builder &out, const auto &values) {
@@ -164,8 +166,9 @@ template <class... T> struct Type<std::tuple<T...>> {
     static_assert(sizeof...(T) > 0, "a struct needs a field");
     static constexpr std::string sql() { return struct_sql<T...>(); }
     static std::tuple<T...> get(const davy_column &column, size_t row) {
-        return with_places<sizeof...(T)>(
-            [&]<size_t... I> { return std::tuple<T...>(get_inner<T>(column.children[I], row)...); });
+        return with_places<sizeof...(T)>([&]<size_t... I> {
+            return std::tuple<T...>(get_inner<T>(column.children[I], row)...);
+        });
     }
     static void put(davy_builder &out, const auto &fields) {
         with_places<sizeof...(T)>(

@@ -9,10 +9,6 @@
 
 #define FAIL(message) davy_host_fail(message, sizeof message - 1)
 
-// An object's header holds its class's address divided by 8. With 32-bit pointers, nothing else
-// aligns the classes of arrays, which the runtime makes in a table.
-struct __attribute__((aligned(8))) TeaVM_Class;
-
 // The runtime's start-up reads the clock and the locale, and reserves its whole heap.
 #define time(...) 0
 #define setlocale(...) 0
@@ -33,6 +29,17 @@ struct __attribute__((aligned(8))) TeaVM_Class;
 #undef teavm_gc_resizeHeap
 #undef teavm_outOfMemory
 
+// An object's header holds its class's address divided by 8. The runtime makes the classes of
+// arrays in a table, whose entries are not aligned so with 32-bit pointers.
+#include "classes/java/lang/Object.h"
+typedef union __attribute__((aligned(8))) {
+    TeaVM_Class parent;
+    jl_Object_VT whole;
+} aligned_class;
+#define jl_Object_VT aligned_class
+#include "arrayclass.c"
+#undef jl_Object_VT
+
 // The tag that longjmp throws, which Zig's libraries use and do not define.
 __asm__(".globl __c_longjmp\n.tagtype __c_longjmp i32\n__c_longjmp:");
 
@@ -50,7 +57,7 @@ static void *move_table(char *to, size_t size, const void *from, size_t used) {
     return to;
 }
 
-// The heap is the last thing in memory but for the collector's three tables, which move as it grows.
+// The heap is last in memory but for the collector's three tables, which move as it grows.
 void teavm_gc_resizeHeap(int64_t size) {
     if ((size_t)size > capacity) {
         capacity = ((size_t)size + PAGE - 1) / PAGE * PAGE;
@@ -58,7 +65,8 @@ void teavm_gc_resizeHeap(int64_t size) {
         char *storage = (char *)teavm_gc_heapAddress + capacity;
         char *regions = storage + storage_size, *cards = regions + 2 * count;
         size_t pages = (size_t)(cards + count) / PAGE + 1;
-        if (__builtin_wasm_memory_grow(0, pages - memory_pages) != memory_pages) teavm_outOfMemory();
+        size_t before = __builtin_wasm_memory_grow(0, pages - memory_pages);
+        if (before != memory_pages) teavm_outOfMemory();
         memory_pages = pages;
 
         size_t used = (size_t)teavm_gc_regionMaxCount;

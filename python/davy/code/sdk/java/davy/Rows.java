@@ -5,7 +5,7 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
-/** A static method that gives rows: an array or an {@code Iterable}. A record is several columns. */
+/** A static method that gives an array or an {@code Iterable} of rows, which may be records. */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
 public @interface Rows {

@@ -94,6 +94,11 @@ pub fn combine<'a, S: Output, A>(
     }
 }
 
+/// `init`, with the type of state that `update` takes. A bare number would otherwise be an `i32`.
+pub const fn initial<'a, 'f, S, A, I: Fn() -> S>(init: &'f I, _: &impl Update<'a, S, A>) -> &'f I {
+    init
+}
+
 pub const fn merge_signature<'a, S: Input<'a> + Output>(
     init: &impl Fn() -> S,
     merge: &impl Fn(&mut S, S),

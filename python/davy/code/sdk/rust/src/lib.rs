@@ -42,7 +42,7 @@ macro_rules! scalar {
     };
 }
 
-/// Declares a function that returns rows: an iterator, a `Vec`, an `Option`, or a `Result` of those.
+/// Declares a function that returns rows: an iterator, a `Vec`, an `Option`, or a `Result` of one.
 ///
 /// A [`record!`] or a tuple gives several columns. A NULL in an argument that is not an `Option`
 /// gives no rows.
@@ -64,6 +64,11 @@ macro_rules! rows {
 macro_rules! aggregate {
     ($name:ident, $init:expr, $update:expr, $merge:expr, $finish:expr $(,)?) => {
         $crate::entry!(combine, combine_signature, $name, $init, $update);
+        $crate::aggregate!(
+            @then $name, $crate::internal::initial(&$init, &$update), $merge, $finish
+        );
+    };
+    (@then $name:ident, $init:expr, $merge:expr, $finish:expr) => {
         $crate::entry!(merge, merge_signature, $name, $init, $merge);
         $crate::entry!(finish, finish_signature, $name, $init, $finish);
     };

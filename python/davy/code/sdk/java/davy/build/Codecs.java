@@ -22,7 +22,8 @@ import java.util.StringJoiner;
 /**
  * Finds each Java type's SQL type, and writes the methods that read and write it.
  *
- * <p>In their source, {@code c} is a column, {@code r} a row, {@code b} a builder, {@code v} a value.
+ * <p>In their source, {@code c} is a column, {@code r} a row, {@code b} a builder and
+ * {@code v} a value.
  */
 final class Codecs {
     private record Simple(String sql, int width, String get, String put) {

@@ -1,10 +1,13 @@
 package davy.build;
 
 import davy.runtime.Exact;
+import java.util.ArrayList;
+import java.util.Random;
 import org.teavm.model.BasicBlock;
 import org.teavm.model.ClassHolder;
 import org.teavm.model.ClassHolderTransformer;
 import org.teavm.model.ClassHolderTransformerContext;
+import org.teavm.model.ElementModifier;
 import org.teavm.model.Instruction;
 import org.teavm.model.MethodHolder;
 import org.teavm.model.MethodReference;
@@ -13,15 +16,20 @@ import org.teavm.model.Variable;
 import org.teavm.model.instructions.BinaryInstruction;
 import org.teavm.model.instructions.BinaryOperation;
 import org.teavm.model.instructions.ConstructArrayInstruction;
+import org.teavm.model.instructions.EmptyInstruction;
 import org.teavm.model.instructions.IntegerConstantInstruction;
 import org.teavm.model.instructions.InvocationType;
 import org.teavm.model.instructions.InvokeInstruction;
+import org.teavm.model.instructions.MonitorEnterInstruction;
+import org.teavm.model.instructions.MonitorExitInstruction;
 import org.teavm.model.instructions.NumericOperandType;
 
 /**
- * TeaVM writes Java's division and shifts as C's, which are undefined for some operands. It
- * rounds negative halves away from zero, and makes arrays of any length. This gives each Java's
- * meaning.
+ * Gives Java's meaning to what has another in TeaVM's C.
+ *
+ * <p>Division, shifts and an array's length are C's, which are undefined for some operands.
+ * Negative halves round away from zero, and a seed gives other bounded random numbers. A monitor
+ * may not survive the collector; with one thread, none is needed.
  */
 public final class Corrections implements ClassHolderTransformer {
     private static final String EXACT = Exact.class.getName();
@@ -35,6 +43,7 @@ public final class Corrections implements ClassHolderTransformer {
             return;
         }
         for (MethodHolder method : type.getMethods()) {
+            method.getModifiers().remove(ElementModifier.SYNCHRONIZED);
             Program program = method.getProgram();
             if (program == null) {
                 continue;
@@ -47,6 +56,9 @@ public final class Corrections implements ClassHolderTransformer {
                         correct(call);
                     } else if (instruction instanceof ConstructArrayInstruction array) {
                         correct(array, program);
+                    } else if (instruction instanceof MonitorEnterInstruction
+                            || instruction instanceof MonitorExitInstruction) {
+                        instruction.replace(new EmptyInstruction());
                     }
                 }
             }
@@ -58,7 +70,20 @@ public final class Corrections implements ClassHolderTransformer {
         if (method.getName().equals("round")
                 && method.getClassName().matches("java\\.lang\\.(Strict)?Math")) {
             call.setMethod(new MethodReference(EXACT, method.getDescriptor()));
+        } else if (method.toString().equals("java.util.Random.nextInt(I)I")) {
+            callWithGenerator(call, Random.class, int.class, int.class);
+        } else if (method.toString().equals("java.util.Random.nextBoolean()Z")) {
+            callWithGenerator(call, Random.class, boolean.class);
         }
+    }
+
+    private static void callWithGenerator(InvokeInstruction call, Class<?>... signature) {
+        var arguments = new ArrayList<Variable>(call.getArguments());
+        arguments.add(0, call.getInstance());
+        call.setArguments(arguments.toArray(Variable[]::new));
+        call.setInstance(null);
+        call.setType(InvocationType.SPECIAL);
+        call.setMethod(new MethodReference(Exact.class, call.getMethod().getName(), signature));
     }
 
     private static void correct(ConstructArrayInstruction array, Program program) {

@@ -132,7 +132,7 @@ final class Glue {
                 }
                 """.formatted(declarations.size(), columns, result.layout(),
                 isGrouped ? "group" : "r", step));
-        String types = each(arguments, ",", (codec, i) -> isGrouped ? codec.arraySql() : codec.sql());
+        String types = each(arguments, ",", (one, i) -> isGrouped ? one.arraySql() : one.sql());
         declarations.add(start + types + ") " + result.sql());
     }
 
@@ -162,7 +162,8 @@ final class Glue {
     }
 
     private static String call(Method method, List<Codec> arguments) {
-        if (!Modifier.isPublic(method.getModifiers()) || !Modifier.isStatic(method.getModifiers())) {
+        int modifiers = method.getModifiers();
+        if (!Modifier.isPublic(modifiers) || !Modifier.isStatic(modifiers)) {
             throw new Refusal("the method must be public and static");
         }
         String owner = Codecs.nameOf(method.getDeclaringClass());
@@ -175,13 +176,13 @@ final class Glue {
 
     /** Whether the row has no NULL that the function cannot take. */
     private static String whole(List<Codec> arguments) {
-        return "true"
-                + each(arguments, "", (codec, i) -> codec.takesNull() ? "" : " && c" + i + ".isValid(r)");
+        return "true" + each(arguments, "",
+                (codec, i) -> codec.takesNull() ? "" : " && c" + i + ".isValid(r)");
     }
 
-    private static <T> String each(List<T> items, String between, BiFunction<T, Integer, String> f) {
+    private static <T> String each(List<T> items, String gap, BiFunction<T, Integer, String> f) {
         return IntStream.range(0, items.size())
                 .mapToObj(i -> f.apply(items.get(i), i))
-                .collect(Collectors.joining(between));
+                .collect(Collectors.joining(gap));
     }
 }

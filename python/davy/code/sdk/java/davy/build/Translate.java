@@ -17,7 +17,7 @@ import org.teavm.tooling.TeaVMTool;
 import org.teavm.tooling.TeaVMToolException;
 import org.teavm.vm.TeaVMOptimizationLevel;
 
-/** {@code Translate FOLDER FILE...} turns Java sources, and the jars they use, into C in FOLDER/c. */
+/** {@code Translate FOLDER FILE...} turns Java sources and their jars into C in FOLDER/c. */
 public final class Translate {
     private final Path folder;
     private final Path classes;
@@ -74,7 +74,8 @@ public final class Translate {
         try (Stream<Path> files = Files.walk(classes)) {
             return files.map(file -> classes.relativize(file).toString())
                     .filter(name -> name.endsWith(".class"))
-                    .map(name -> name.replaceFirst("\\.class$", "").replace(File.separatorChar, '.'))
+                    .map(name -> name.replaceFirst("\\.class$", ""))
+                    .map(name -> name.replace(File.separatorChar, '.'))
                     .sorted()
                     .toList();
         }

@@ -1,5 +1,7 @@
 package davy.runtime;
 
+import java.util.Random;
+
 /** Java's rules, where TeaVM's C has another or none. {@code Corrections} puts them in place. */
 public final class Exact {
     private Exact() {}
@@ -27,6 +29,25 @@ public final class Exact {
 
     public static int round(float value) {
         return (int) (double) round((double) value);
+    }
+
+    /** Draws 31 bits until they fall short of the last, incomplete run of {@code bound} values. */
+    public static int nextInt(Random generator, int bound) {
+        if (bound <= 0) {
+            throw new IllegalArgumentException("bound must be positive");
+        }
+        long drawn = generator.nextInt() >>> 1;
+        if (Integer.bitCount(bound) == 1) {
+            return (int) (drawn * bound >> 31);
+        }
+        while (drawn - drawn % bound + bound > 1L << 31) {
+            drawn = generator.nextInt() >>> 1;
+        }
+        return (int) (drawn % bound);
+    }
+
+    public static boolean nextBoolean(Random generator) {
+        return generator.nextInt() < 0;
     }
 
     /** The length of a new array, whose elements take {@code width} bytes each. */
