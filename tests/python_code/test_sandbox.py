@@ -147,7 +147,7 @@ def test_the_library_works_without_its_files(sc):
         ]
 
     assert once(sc, uses) == uses()
-    names = stdlib.MODULES
+    names = [*stdlib.MODULES, *interpreter.MODULES]
     assert once(sc, lambda: [name for name in names if name not in sys.modules]) == []
 
 

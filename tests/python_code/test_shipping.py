@@ -15,7 +15,7 @@ import zipfile
 from collections import defaultdict, namedtuple
 from contextlib import contextmanager
 from hashlib import md5
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NewType, TypedDict, TypeVar
 
 import numpy
 import pytest
@@ -26,6 +26,7 @@ from davy.sql import functions as F
 INPUTS = [0, 1, 2, 5]
 SCALE = 3
 T = TypeVar("T")
+Id = NewType("Id", int)
 
 
 def is_even(n):
@@ -156,6 +157,29 @@ class Span(namedtuple("Span", "start end", defaults=[9])):
         return self.end - self.start
 
 
+class Entry(TypedDict):
+    id: Id
+
+
+@functools.total_ordering
+class Rank:
+    def __init__(self, n):
+        self.n = n
+
+    def __eq__(self, other):
+        return self.n == other.n
+
+    def __lt__(self, other):
+        return self.n < other.n
+
+
+def typed(n):
+    def same(value: T) -> T:
+        return value
+
+    return Entry(id=Id(same(n))), Rank(n) >= Rank(2)
+
+
 class Failure(Exception):
     pass
 
@@ -190,6 +214,7 @@ FUNCTIONS = {
     "enums": lambda: [lambda n: (Planet.TERRA, str(Planet.MARS)), lambda n: Access(n & 5)],
     "tuples": lambda: [Span, lambda n: Span(n).length(), lambda n: Row("a", "b")(n, 1).asDict()],
     "exceptions": lambda: [lambda n: (isinstance(recovers(n), Failure), recovers(n).args)],
+    "typing": lambda: [typed],
     "a class made there": lambda: [lambda n: namedtuple("Pair", "a b")(n, 1)],
 }
 # fmt: on

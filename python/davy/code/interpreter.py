@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from davy._native import Code
 
 _PACKAGE = Path(__file__).parent.parent
+_APP = "davy.code.guest.app"
 _SHARED = ("_unsupported", "accumulators", "broadcast", "resultiterable", "statcounter")
 _SHARED_SQL = ("row", "types")
 # The real packages would import the client.
@@ -81,7 +82,9 @@ def _sources() -> dict[str, str]:
     paths += ["davy/code/guest/__init__.py", "davy/code/guest/world.wit"]
     files = {path: (_PACKAGE.parent / path).read_text("utf-8") for path in paths}
     files |= {f"{name.replace('.', '/')}/__init__.py": text for name, text in _PACKAGES.items()}
-    return files | {"app.py": "from davy.code.guest.app import WitWorld\n"}
+    # The interpreter keeps only what the build imports. `app` must be last: it stops all imports.
+    imports = "".join(f"import {name}\n" for name in sorted(MODULES - {_APP}))
+    return files | {"app.py": f"{imports}from {_APP} import WitWorld\n"}
 
 
 def _tool_version() -> str:

@@ -41,6 +41,13 @@ def encode(
     return b"".join(writer.parts)
 
 
+def are_records(values: Sequence[Any], type_: Type) -> bool:
+    """Whether the type is a struct, and each value is a tuple of its length."""
+    if type_.kind != "Struct" or not all(issubclass(cls, tuple) for cls in set(map(type, values))):
+        return False
+    return set(map(len, values)) <= {len(type_.names)}
+
+
 class _Writer:
     def __init__(self, count: int, rules: Rules) -> None:
         self.parts = [count.to_bytes(8, "little")]
@@ -49,7 +56,7 @@ class _Writer:
     def column(self, values: Sequence[Any], type_: Type) -> None:
         exact, blank = _EXACT[type_.kind]
         classes = set(map(type, values))
-        if not classes <= {exact, type(None)}:
+        if not (classes <= {exact, type(None)} or are_records(values, type_)):
             coerce = self._rules.coerce
             values = [None if value is None else coerce(value, type_) for value in values]
             classes = set(map(type, values))

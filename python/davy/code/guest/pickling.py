@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NewType, NoReturn, TypeVar, is_typeddict
 
 from davy.code.guest import classes, source
 from davy.code.guest.source import Source
@@ -52,7 +52,9 @@ class Pickler(pickle.Pickler):
         if kind is _CACHED and not self.is_importable(value):
             return make_cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, type) and not self.is_importable(value):
-            return self.reduce_class(value)
+            return (
+                (lookup, ("builtins", "dict")) if is_typeddict(value) else self.reduce_class(value)
+            )
         if isinstance(value, ModuleType):
             return lookup, (value.__name__, "")
         return NotImplemented
@@ -163,6 +165,8 @@ def _global_names(code: CodeType) -> list[str]:
 
 
 _REDUCERS: dict[type, Callable[[Any], Any]] = {
+    TypeVar: lambda variable: (TypeVar, (variable.__name__,)),
+    NewType: lambda alias: (NewType, (alias.__name__, alias.__supertype__)),
     CellType: lambda cell: (make_cell, ()),
     MappingProxyType: lambda proxy: (make_proxy, (dict(proxy),)),
     classmethod: lambda method: (classmethod, (method.__func__,)),

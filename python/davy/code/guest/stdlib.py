@@ -6,18 +6,18 @@ The interpreter has no files to import from, so whatever a module imports late m
 from importlib import import_module
 
 MODULES = """
-builtins __future__ abc annotationlib array ast base64 binascii bisect calendar cmath codecs
+__future__ abc annotationlib array ast base64 binascii bisect builtins calendar cmath codecs
 collections collections.abc colorsys configparser contextlib contextvars copy copyreg csv
-dataclasses datetime decimal difflib dis email email.header email.message email.parser email.policy
-email.utils encodings enum errno fnmatch fractions functools gc graphlib gzip hashlib heapq hmac
-html html.entities html.parser importlib inspect io ipaddress itertools json keyword linecache
-locale logging math numbers operator os os.path pathlib pickle posixpath pprint queue quopri random
-re reprlib secrets shlex statistics string struct sys textwrap threading time token tokenize tomllib
-traceback types typing unicodedata urllib urllib.parse uuid warnings weakref xml xml.etree
-xml.etree.ElementTree xml.sax xml.sax.saxutils zlib
+dataclasses datetime decimal difflib dis email email.errors email.header email.message email.parser
+email.policy email.utils encodings enum errno fnmatch fractions functools gc graphlib gzip hashlib
+heapq hmac html html.entities html.parser importlib inspect io ipaddress itertools json json.decoder
+json.encoder keyword linecache locale logging math numbers operator os os.path pathlib pickle
+posixpath pprint queue quopri random re reprlib secrets shlex stat statistics string struct sys
+textwrap threading time token tokenize tomllib traceback types typing unicodedata urllib
+urllib.parse uuid warnings weakref xml xml.etree xml.etree.ElementTree zlib
 """.split()  # noqa: SIM905
 
-_IMPORTED_LATE = ("_pylong", "_strptime", "_colorize", "email.generator", "email.iterators")
+_IMPORTED_LATE = ("_ast_unparse", "_pylong", "_strptime", "email.generator", "email.iterators")
 _ENCODINGS = """
 ascii big5 cp437 cp850 cp932 cp1250 cp1251 cp1252 euc_jp euc_kr gb18030 gbk idna iso8859_2
 iso8859_15 koi8_r latin_1 mac_roman punycode raw_unicode_escape shift_jis unicode_escape utf_7 utf_8

@@ -13,7 +13,7 @@ from davy import accumulators, broadcast
 from davy.code.guest import classes, source
 from davy.code.guest.coercion import Rules
 from davy.code.guest.decoding import decode
-from davy.code.guest.encoding import encode
+from davy.code.guest.encoding import are_records, encode
 from davy.code.guest.importer import Importer, ModuleSource
 from davy.code.guest.layout import Type, parse_type
 from davy.code.guest.pickling import Pickler
@@ -111,8 +111,9 @@ class Task:
     ) -> Iterator[bytes]:
         row_type, elements = Type("Struct", names=names), iter(elements)
         while block := list(islice(elements, _TABLE_ROWS)):
-            members = [rules.coerce(row, row_type) for row in block]
-            yield encode(len(block), zip(*members, strict=True), self._outputs, rules)
+            if not are_records(block, row_type):
+                block = [rules.coerce(row, row_type) for row in block]
+            yield encode(len(block), zip(*block, strict=True), self._outputs, rules)
 
     def _chunks(
         self, index: int, deliveries: Iterable[tuple[int, Iterable[Any]]]
