@@ -57,10 +57,11 @@ def run(options: Options) -> Iterator[str]:
         yield (
             f"{count:,} lines of {_WORDS_A_LINE} words, on one core, medians of {options.rounds} "
             "rounds. Native and Sandbox time the same source and SDK: reading a batch, splitting, "
-            "and building the batch of words. Native times those calls in a shared library. "
-            "Sandbox is a quarter of what a query gains when its function does that work five "
-            "times on each batch. Whole query is `davy sql`, counting the words: it adds starting "
-            "up, unsealing, copying in and out, checking the result and making a row of each word."
+            "and building the batch of words. Each side does that five times on each batch, and "
+            "counts a quarter of the last four: Native by timing calls into a shared library, and "
+            "Sandbox by subtracting the query that does it once. Whole query is that one, as a "
+            "`davy sql` command with nothing subtracted: it adds starting up, unsealing, copying "
+            "in and out, checking the result, and making and counting a row for each word."
         )
         header = ["Allocating for each word", "1 thread", "2 threads", "Speed-up"]
         yield markdown.table(header, [_threads(modules["Rust"], batches, options.rounds)])
@@ -88,9 +89,11 @@ class _Module:
         for lines in batches:
             batch = _encode(lines)
             ctypes.memmove(self.native.davy_input(len(batch)), batch, len(batch))
+            self.native.davy_rows_words()
             start = time.perf_counter()
-            result = self.native.davy_rows_words()
-            elapsed += time.perf_counter() - start
+            for _ in range(4):
+                result = self.native.davy_rows_words()
+            elapsed += (time.perf_counter() - start) / 4
             # The last offset, after the lengths of the result, the rows, `valid` and `offsets`.
             words = ctypes.c_int32.from_address(result + 32 + 4 * len(lines)).value
             _check(words, expected=len(lines) * _WORDS_A_LINE)
