@@ -4,7 +4,6 @@ import dataclasses
 import enum
 import functools
 import importlib
-import linecache
 import math
 import subprocess
 import sys
@@ -49,6 +48,16 @@ def logged(function):
 @functools.cache
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+@functools.singledispatch
+def depth_of(value):
+    return 0
+
+
+@depth_of.register
+def _(value: list):
+    return 1 + max(map(depth_of, value), default=0)
 
 
 @contextmanager
@@ -205,7 +214,7 @@ FUNCTIONS = {
     "globals and modules": lambda: [lambda n: math.floor(n * SCALE / 2), is_even, with_a_manager],
     "submodules": lambda: [lambda n: urllib.parse.quote(" " * n), imports_for_itself],
     "library functions": lambda: [lambda n: md5(bytes(n)).hexdigest(), math.sqrt, "{:03}".format],
-    "decorated": lambda: [fibonacci],
+    "decorated": lambda: [fibonacci, lambda n: depth_of([n, [[]] * n])],
     "shared cells": lambda: [counter(), local_recursion()],
     "partial": lambda: [functools.partial(lambda a, n, k: a * n + k, 2, k=1)],
     "generators": lambda: [lambda n: list(x for x in (lambda: (yield from range(n)))() if x)],  # noqa: C400
@@ -258,11 +267,22 @@ def test_a_function_within_an_element_survives_a_shuffle_but_does_not_run_here(s
         table["b"]
 
 
-def test_a_notebooks_cell_is_found_as_ipython_keeps_it(sc, monkeypatch):
-    cell, name, scope = "import math\nf = lambda n: math.isqrt(n)\n", "<ipython-input-1>", {}
-    monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(True), name))
-    exec(compile(cell, name, "exec"), scope)
-    assert sc.parallelize([17]).map(scope["f"]).collect() == [4]
+def test_functions_from_a_notebooks_cells(davy):
+    cells = [
+        "import math\nfrom davy import SparkContext\nnumbers = SparkContext().parallelize([17])",
+        "class Root:\n    def of(self, n): return math.isqrt(n)",
+        "%%time\n\ndef twice(n):\n    return 2 * Root().of(n)",
+        "%time first = numbers.map(lambda n: twice(n) + 1).first()",
+        "print('answers', first, numbers.map(lambda n: -twice(n)).first())",
+    ]
+    program = (
+        "from IPython import InteractiveShell\n"
+        f"for cell in {cells!r}: InteractiveShell.instance().run_cell(cell, store_history=True)"
+    )
+    variables = {**davy.env, "IPYTHONDIR": str(davy.folder)}
+    assert b"answers 9 -8" in subprocess.check_output(
+        [sys.executable, "-c", program], env=variables
+    )
 
 
 def test_a_program_on_the_command_line_has_source(davy):

@@ -29,6 +29,7 @@ _ATTRIBUTES = (
     "__kwdefaults__",
 )
 _CACHED = type(functools.cache(len))
+_DISPATCHER = getattr(functools.singledispatch(len), "__code__", None)
 
 
 class Pickler(pickle.Pickler):
@@ -77,6 +78,8 @@ class Pickler(pickle.Pickler):
         raise pickle.PicklingError(f"{what} is not supported; {remedy}")
 
     def _function(self, function: FunctionType) -> Any:
+        if function.__code__ is _DISPATCHER:
+            return make_dispatcher, (dict(vars(function)["registry"]),)
         found = source.find(function.__code__)
         if found is None:
             self.refuse(
@@ -141,6 +144,13 @@ def make_cell() -> CellType:
 
 def make_cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
+
+
+def make_dispatcher(registry: dict[type, Callable[..., Any]]) -> Any:
+    dispatcher = functools.singledispatch(registry[object])
+    for cls, function in registry.items():
+        dispatcher.register(cls, function)
+    return dispatcher
 
 
 def make_cached_property(function: Callable[..., Any], name: str) -> Any:

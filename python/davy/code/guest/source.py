@@ -10,6 +10,7 @@ import __future__
 import ast
 import dis
 import linecache
+import re
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -113,6 +114,17 @@ def _texts(code: CodeType) -> Iterator[tuple[str, str]]:
         yield "".join(typed_at_the_prompt(code)), "_"
     if filename == "<string>" and "-c" in sys.orig_argv[:-1]:
         yield sys.orig_argv[sys.orig_argv.index("-c") + 1], "_"
+    if filename.startswith("<timed ") and "IPython" in sys.modules:
+        yield from ((text, "_") for text in _timed_texts())
+
+
+def _timed_texts() -> Iterator[str]:
+    """What IPython's `%time` and `%%time` have run, which only its history has."""
+    shell = sys.modules["IPython"].get_ipython()
+    for cell in reversed(shell.history_manager.input_hist_raw):
+        if cell.lstrip().startswith("%%"):
+            yield shell.transform_cell(cell.lstrip().partition("\n")[2])
+        yield from re.findall(r"%time[ \t]+(.*)", cell)
 
 
 @lru_cache(maxsize=64)
