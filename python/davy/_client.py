@@ -44,6 +44,7 @@ def configure(session: Session, settings: Settings, progress: Progress | None = 
         allow_simulated=settings.allow_simulated,
         code_memory=settings.code_memory,
         bounds_checks=settings.bounds_checks,
+        image=settings.image,
         progress=progress,
     )
 
@@ -54,6 +55,8 @@ def _runner_command(session: Session, settings: Settings) -> list[str] | None:
     from davy import runners
 
     host = [settings.cluster_host, "cluster", "--store", session.store, "--owner", session.owner]
+    if settings.image is not None:
+        host += ["--image", settings.image]
     try:
         return list(runners.command(settings.runner, host))
     except ValueError as error:

@@ -89,6 +89,7 @@ class Session:
         allow_simulated: bool = False,
         code_memory: int | None = None,
         bounds_checks: bool = False,
+        image: str | None = None,
         progress: Callable[[int, int, int], None] | None = None,
     ) -> None:
         """Set how later jobs run. `runner` is the command that starts a runner, or None for this
@@ -369,6 +370,15 @@ class Rows:
         `spreadsheet` is CSV in which no value is a formula.
         """
 
+def inspect_evidence(
+    folder: str, *, at: int | None = None, policy: str | None = None, fetch_into: str | None = None
+) -> str:
+    """The checked claims, as JSON. `fetch_into` is the home that keeps fetched collateral."""
+
+def owner_of(key: str) -> str:
+    """The name by which an enclave knows the owner of a public key."""
+
+def simulated_measurement(enclave: str, owners: Sequence[str]) -> str: ...
 def parse_schema(ddl: str) -> pa.Schema:
     """The Arrow schema for Spark DDL such as `id INT, cost DECIMAL(10,2)`."""
 

@@ -46,6 +46,8 @@ class Settings:
     """The bytes that one instance of a user's code may hold. None allows 1G."""
     bounds_checks: bool = False
     """Whether to compile users' code as for SGX, whatever the policy accepts."""
+    image: str | None = None
+    """The folder, on the machines that run tasks, of the image to start. None is simulation."""
     host: str = PACKAGED_HOST
     """The `davy-host` to start on this machine."""
     cluster_host: str = PACKAGED_HOST
@@ -115,6 +117,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "allow_simulated": _flag,
     "code_memory": _size,
     "bounds_checks": _flag,
+    "image": lambda path: os.path.abspath(os.path.expanduser(path)),
     "host": os.path.expanduser,
     "cluster_host": str,
 }

@@ -1,0 +1,84 @@
+"""A distribution's Linux kernel, installed or only unpacked, and the modules that the VM needs."""
+
+import gzip
+import lzma
+import re
+from pathlib import Path
+
+from davy.images import ImageError
+
+# No driver for a disk or a network card is among them. `sev_guest` looks for AES-GCM by name, so
+# it does not list the ciphers as its dependencies.
+_WANTED = (
+    *("virtio_pci", "virtio_console", "configfs"),
+    *("ctr", "ghash_generic", "gcm", "aesni_intel", "sev_guest", "tdx_guest"),
+)
+_REQUIRED = {
+    "simulated": ["virtio_console"],
+    "tdx": ["virtio_console", "tdx_guest", "tsm"],
+    "snp": ["virtio_console", "sev_guest", "tsm"],
+}
+
+
+def installed() -> Path:
+    """This machine's latest kernel."""
+    kernels = Path("/boot").glob("vmlinuz-*")
+    latest = max(kernels, key=lambda path: [*map(int, re.findall(r"\d+", path.name))], default=None)
+    if latest is None:
+        raise ImageError("/boot has no kernel: unpack a distribution's, and name it with --kernel")
+    return latest
+
+
+def modules_beside(kernel: Path) -> Path:
+    """The folder of modules for `ROOT/boot/vmlinuz-VERSION`."""
+    root, version = kernel.resolve().parent.parent, kernel.resolve().name.removeprefix("vmlinuz-")
+    for folder in (root / "lib/modules" / version, root / "usr/lib/modules" / version):
+        if folder.is_dir():
+            return folder
+    raise ImageError(f"cannot find the modules of {kernel}: name their folder with --modules")
+
+
+def modules(folder: Path, platform: str) -> dict[str, bytes]:
+    """Those to load, uncompressed and each after its dependencies. The rest are built in."""
+    paths = {_name(path): path for path in sorted(folder.rglob("*.ko*"))}
+    built_in = {_name(Path(line)) for line in (folder / "modules.builtin").read_text().split()}
+    for name in _REQUIRED[platform]:
+        # Linux 6.16 renamed `tsm`.
+        if not {name, f"{name}_report"} & (paths.keys() | built_in):
+            raise ImageError(
+                f"the kernel of {folder} has no {name}, which {platform} needs: use Linux 6.7 or "
+                "later, built for confidential guests"
+            )
+    ordered: dict[str, bytes] = {}
+
+    def add(name: str) -> None:
+        if name in paths and name not in ordered:
+            module = _uncompressed(paths[name])
+            for listed in re.findall(rb"\0depends=([\w,-]+)\0", b"\0" + module):
+                for needed in listed.decode().split(","):
+                    add(needed.replace("-", "_"))
+            ordered[name] = module
+
+    for name in _WANTED:
+        add(name)
+    return ordered
+
+
+def _name(path: Path) -> str:
+    return path.name.partition(".")[0].replace("-", "_")
+
+
+def _uncompressed(path: Path) -> bytes:
+    try:
+        match path.suffix:
+            case ".xz":
+                return lzma.decompress(path.read_bytes())
+            case ".gz":
+                return gzip.decompress(path.read_bytes())
+            case ".zst":
+                import pyarrow as pa
+
+                return bytes(pa.input_stream(str(path), compression="zstd").read())
+    except (lzma.LZMAError, EOFError, OSError) as error:
+        raise ImageError(f"cannot unpack {path}: {error}") from None
+    return path.read_bytes()

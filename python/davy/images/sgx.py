@@ -1,0 +1,81 @@
+"""The image for SGX: the enclave under Gramine."""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from davy.images import ImageError, Recipe, tool, write_launcher, write_policy
+
+# Gramine brings its own build of the C library.
+_GLIBC = re.compile(r"/.*|lib(c|dl|m|pthread|rt|util)\.so\.\d+")
+
+# The main thread, the one that reads frames, Gramine's three, and room for some that are ending.
+_OTHER_THREADS = 8
+
+_TEMPLATE = """\
+# All of this is in MRENCLAVE. The host supplies no argument, variable or unlisted file.
+
+libos.entrypoint = "/davy-enclave"
+loader.argv = {arguments}
+loader.log_level = "error"
+loader.env.LD_LIBRARY_PATH = "/lib:/usr/lib"
+# Address space that is reserved is enclave memory that is used.
+loader.env.MALLOC_ARENA_MAX = "1"
+loader.env.MIMALLOC_ARENA_RESERVE = "128MiB"
+
+fs.root = {{ type = "tmpfs" }}
+fs.mounts = [
+  {{ path = "/davy-enclave", uri = "file:davy-enclave" }},
+  {{ path = "/lib", uri = "file:{runtime}" }},
+  {{ path = "/usr/lib", uri = "file:lib" }},
+]
+
+sys.stack.size = "16M"
+sys.disallow_subprocesses = true
+
+sgx.debug = false
+sgx.remote_attestation = "dcap"
+sgx.enclave_size = "{memory_mib}M"
+sgx.max_threads = {max_threads}
+sgx.edmm_enable = false
+sgx.use_exinfo = true
+sgx.file_check_policy = "strict"
+sgx.trusted_files = ["file:davy-enclave", "file:lib/", "file:{runtime}/"]
+"""
+
+
+def build(recipe: Recipe, folder: Path) -> str | None:
+    """Returns MRENCLAVE, or None if Gramine's tools are not installed."""
+    if recipe.memory_mib.bit_count() != 1:
+        raise ImageError("an SGX enclave's memory must be a power of two, such as 4G")
+    (folder / "lib").mkdir()
+    for name, path in recipe.libraries().items():
+        if not _GLIBC.fullmatch(name):
+            shutil.copy(path, folder / "lib" / name)
+    shutil.copy(recipe.enclave, folder / "davy-enclave")
+    manifest = _TEMPLATE.format(
+        arguments=json.dumps(["davy-enclave", *recipe.arguments()]),
+        runtime="{{ gramine.runtimedir() }}",
+        memory_mib=recipe.memory_mib,
+        # Each worker may be joined by two blocking threads.
+        max_threads=3 * recipe.threads + _OTHER_THREADS,
+    )
+    (folder / "davy.manifest.template").write_text(manifest)
+    write_launcher(folder, ["gramine-sgx davy"])
+    measurement = _sign(folder) if shutil.which("gramine-sgx-sign") else None
+    write_policy(folder, "sgx", measurement)
+    return measurement
+
+
+def _sign(folder: Path) -> str:
+    """A policy names MRENCLAVE and never the signer, so the key is used once and forgotten."""
+    tool("gramine-manifest", "davy.manifest.template", "davy.manifest", cwd=folder)
+    with tempfile.TemporaryDirectory() as private:
+        key = Path(private, "key.pem")
+        tool("gramine-sgx-gen-private-key", key)
+        files = ["--manifest", "davy.manifest", "--output", "davy.manifest.sgx"]
+        tool("gramine-sgx-sign", "--key", key, *files, "--sigfile", "davy.sig", cwd=folder)
+    view = tool("gramine-sgx-sigstruct-view", "--output-format", "json", "davy.sig", cwd=folder)
+    return str(json.loads(view)["mr_enclave"])
