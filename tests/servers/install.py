@@ -7,6 +7,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -20,9 +21,12 @@ _TOOLS = _CACHE / "davy" / "tools"
 # Hadoop 3.4 calls security interfaces that later Javas have disabled.
 _JAVA_VERSIONS = ("17", "21")
 
+CAN_RUN_VM = platform.machine() == "x86_64" and bool(shutil.which("apt-get"))
+
 
 def main() -> None:
-    for tool in (java_home, hadoop_jars, weed, maven, rustc_for_wasm):
+    for_vm = (qemu, guest_kernel) if CAN_RUN_VM else ()
+    for tool in (java_home, hadoop_jars, weed, maven, rustc_for_wasm, *for_vm):
         try:
             print(f"{tool.__name__}: {tool()}")
         except (RuntimeError, subprocess.CalledProcessError) as error:
@@ -96,6 +100,42 @@ def rustc_for_wasm() -> Path:
     if shutil.which("micromamba"):
         return _conda("rust=1.96.0", f"rust-std-{target}=1.96.0") / "bin" / "rustc"
     raise RuntimeError(f"the tests need Rust's target {target}: run `rustup target add {target}`")
+
+
+@functools.cache
+def qemu() -> Path:
+    if not shutil.which("qemu-system-x86_64"):
+        _apt("qemu-system-x86")
+    return Path(str(shutil.which("qemu-system-x86_64")))
+
+
+@functools.cache
+def guest_kernel() -> Path:
+    """Debian's cloud kernel, unpacked and not installed, with its modules beside it."""
+
+    def fetch(folder: Path) -> None:
+        folder.mkdir()
+        # An old index names a kernel that the mirrors have dropped.
+        if os.geteuid() == 0:
+            subprocess.run(["apt-get", "-qq", "update"], check=True)
+        if not (package := _kernel_package()):
+            raise RuntimeError("the VM tests need Debian's cloud kernel, which apt does not list")
+        subprocess.run(["apt-get", "-qq", "download", package], cwd=folder, check=True)
+        [archive] = folder.glob("*.deb")
+        subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
+        archive.unlink()
+
+    [kernel] = _once("guest-kernel", fetch).glob("boot/vmlinuz-*")
+    return kernel
+
+
+def _kernel_package() -> str | None:
+    """Debian 12's own kernel is too old to have configfs-tsm, so it offers 6.12 beside it."""
+    for family in ("linux-image-6.12-cloud-amd64", "linux-image-cloud-amd64"):
+        asked = subprocess.run(["apt-cache", "depends", family], capture_output=True, check=False)
+        if found := re.search(rb"Depends: (linux-image-\S+)", asked.stdout):
+            return found[1].decode()
+    return None
 
 
 def _installed_jdk() -> Path | None:

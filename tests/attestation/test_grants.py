@@ -1,0 +1,134 @@
+"""From evidence in the hardware's formats to a grant and an answer, under the test's own roots.
+
+The client, the host and the enclave are the real ones. The test plays the hardware: it takes what
+the enclave says of itself, and signs that as a quote.
+"""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.attestation.world import SIZES
+from tests.harness import Davy
+from tests.hostile import Adversary
+from tests.hostile.wire import flipped
+
+HEAVIEST = "SELECT max(body_mass_g) AS g FROM penguins"
+CODES = {"sgx": 2, "tdx": 3, "snp": 4}
+
+
+class Hardware:
+    def __init__(self, world, kit, platform):
+        self.world, self.kit, self.platform = world, kit, platform
+        self.table = b""
+        self.measurement = self.measure(bytes.fromhex(world.davy.ok("enclave", "measurement")))
+        world.publish(platform)
+        world.trust(platform, self.measurement)
+        kit.adversary = Adversary(evidence=self.evidence)
+
+    def measure(self, code_and_owners):
+        return hashlib.shake_256(code_and_owners).digest(SIZES[self.platform])
+
+    def evidence(self, simulated):
+        key, data, identity = simulated[12:44], simulated[-96:-32], simulated[-32:]
+        quote = self.world.quote(self.platform, self.measure(identity), data)
+        fields = _field(2, key) + _field(3, quote) + _field(4, self.table)
+        return b"DAVYEVI1" + bytes([8, CODES[self.platform]]) + fields
+
+    def answer(self):
+        rows, report = self.world.query(HEAVIEST, host=self.kit.program)
+        assert (report["platform"], report["measurement"]) == (
+            self.platform,
+            self.measurement.hex(),
+        )
+        return rows
+
+    def denied(self):
+        self.kit.forget()
+        message = self.world.query(HEAVIEST, 3, host=self.kit.program)
+        assert [line.split()[0] for line in self.kit.lines if line[0] in "eg"] == ["evidence"] * 2
+        return message
+
+
+def _field(tag, value):
+    length = [len(value)] if len(value) < 128 else [len(value) & 127 | 128, len(value) >> 7]
+    return bytes([tag << 3 | 2, *length]) + value
+
+
+@pytest.fixture(params=SIZES)
+def hardware(request, penguins, world, kit):
+    return Hardware(world, kit, request.param)
+
+
+def test_the_listed_enclave_answers(hardware):
+    assert hardware.answer() == [{"g": 6300}]
+
+
+def test_a_vlek_comes_with_the_evidence(penguins, world, kit):
+    world.chip = world.amd["Turin"].chip("VLEK")
+    hardware = Hardware(world, kit, "snp")
+    for hardware.table in (b"", b"\xff" * 48):
+        assert "no usable VLEK certificate" in hardware.denied()
+    hardware.table = world.chip.table()
+    assert hardware.answer() == [{"g": 6300}]
+
+
+def test_another_key(hardware, kit):
+    kit.adversary.evidence = lambda evidence: hardware.evidence(flipped(evidence, 20))
+    assert "made for another job or another key" in hardware.denied()
+
+
+def test_another_job(hardware, kit):
+    seen = []
+    kit.adversary.evidence = lambda evidence: seen.append(hardware.evidence(evidence)) or seen[0]
+    hardware.answer()
+    assert "made for another job or another key" in hardware.denied()
+
+
+def test_another_owner(hardware, kit, tmp_path):
+    stranger = Davy(tmp_path / "stranger").ok("key", "show")[5:69]
+    kit.adversary.launch = lambda command: [*command[:2], stranger]
+    assert "is not in the policy" in hardware.denied()
+
+
+def test_other_code(hardware, kit, tmp_path):
+    def launch(command):
+        other = Path(shutil.copy(command[0], tmp_path / "other"))
+        with other.open("ab") as program:
+            program.write(b"\0")
+        return [other, *command[1:]]
+
+    kit.adversary.launch = launch
+    assert "is not in the policy" in hardware.denied()
+    (tmp_path / "other").unlink()
+
+
+def test_a_simulated_enclave_in_its_place(hardware, kit):
+    kit.adversary = Adversary()
+    assert f"its platform is simulated; expected {hardware.platform}" in hardware.denied()
+
+
+def test_a_quote_under_another_platforms_name(penguins, world, kit):
+    hardware = Hardware(world, kit, "sgx")
+    sgx_rules, sgx_pages = world.policy.read_text(), world.service.pages
+    world.trust("tdx", bytes(SIZES["tdx"]))
+    world.policy.write_text(sgx_rules + world.policy.read_text())
+    world.service.fault = lambda path: (200, *sgx_pages[path.replace("/tdx/", "/sgx/")])
+    kit.adversary.evidence = lambda evidence: b"DAVYEVI1\x08\x03" + hardware.evidence(evidence)[10:]
+    assert "its platform is sgx; expected tdx" in hardware.denied()
+
+
+def test_the_installed_client_does_not_trust_the_tests_root(hardware, world, kit):
+    """With the same evidence, policy and home, in which the test's collateral is already kept."""
+    hardware.answer()
+    kit.forget()
+    root = world.chip.amd.root if hardware.platform == "snp" else world.intel.root
+    refusal = f"its root key is {root.fingerprint()}; expected"
+    assert refusal in world.davy.fails(3, "sql", HEAVIEST, "--policy", world.policy, env=kit.env)
+    assert not any(line.startswith("grant ") for line in kit.lines)
+
+    world.save(hardware.platform)
+    inspect = ("attest", "inspect", world.folder, "--fetch", "--policy", world.policy)
+    assert refusal in world.davy.fails(3, *inspect)

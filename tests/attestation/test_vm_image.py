@@ -1,0 +1,147 @@
+"""`davy enclave build vm`, and the image under Debian's QEMU, which has no TEE to offer it."""
+
+import filecmp
+import json
+import os
+import shlex
+import shutil
+import stat
+import struct
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.harness import alive, descendants, wait_for
+from tests.servers import install
+
+pytestmark = pytest.mark.skipif(
+    not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64"
+)
+
+OWNER = "ab" * 32
+QEMU = "qemu-system-x86"
+
+
+@pytest.fixture
+def build(davy):
+    """Builds an image, and returns its folder and its measurement."""
+    images = davy.folder / "images"
+
+    def build(name, *options, **how):
+        given = ["--output", images / name, "--kernel", install.guest_kernel(), *options]
+        return images / name, davy.ok("enclave", "build", "vm", *given, **how).strip()
+
+    yield build
+    shutil.rmtree(images, ignore_errors=True)
+
+
+def members(initramfs):
+    """The mode and the contents of each."""
+    archive, at, found = initramfs.read_bytes(), 0, {}
+    while at < len(archive):
+        fields = struct.unpack(">13I", bytes.fromhex(archive[at + 6 : at + 110].decode()))
+        name, start = archive[at + 110 : at + 109 + fields[11]], (at + 113 + fields[11]) & ~3
+        found[name.decode()] = (fields[1], archive[start : start + fields[6]])
+        at = (start + fields[6] + 3) & ~3
+    return found
+
+
+def firmware(path, has_kernel_hashes):
+    """Only the tables that a launch digest reads of OVMF."""
+
+    def entry(guid, data, more=0):
+        return data + struct.pack("<H", len(data) + 18 + more) + uuid.UUID(guid).bytes_le
+
+    section = struct.pack("<III", 0x1000, 0x1000, 0x10 if has_kernel_hashes else 1)
+    metadata = b"ASEV" + struct.pack("<III", 28, 1, 1) + section
+    table = entry("dc886566-984a-4798-a75e-5585a7bf67cc", struct.pack("<I", 4096))
+    table += entry("7255371f-3a3b-4b04-927b-1da6efa8d454", struct.pack("<II", 0x1C00, 0x400))
+    table += entry("00f771de-1a7e-4fcb-890e-68c77e2fb44e", struct.pack("<I", 0x80B004))
+    table += entry("96b582de-1fb2-45f7-baea-a366c55a082d", b"", len(table)) + bytes(32)
+    path.write_bytes(metadata.ljust(4096 - len(table), b"\0") + table)
+    return path
+
+
+def test_the_image_boots_answers_and_ends_with_its_session(penguins, build):
+    install.qemu()
+    image, measurement = build("image", "--threads", 2, "--memory", "1G")
+    with penguins.session(image=str(image), policy=str(image / "policy.toml")) as spark:
+        assert spark.sql("SELECT max(body_mass_g) FROM penguins").first()[0] == 6300
+        [machine] = descendants(os.getpid(), QEMU)
+        # A second job, with megabytes each way on the port.
+        wide = "SELECT id, xxhash64(id) AS h FROM range(300000)"
+        spark.sql(f"CREATE TABLE wide AS {wide}")
+        rows = "SELECT count(*) FROM wide WHERE h = xxhash64(id)"
+        assert spark.sql(rows).first()[0] == 300000
+        assert descendants(os.getpid(), QEMU) == [machine]
+        assert descendants(os.getpid(), "davy-enclave") == []
+    wait_for(lambda: not alive([machine]))
+    report = penguins.folder / "report.json"
+    penguins.ok("sql", "SELECT 1", "--report", report)
+    assert json.loads(report.read_text())["measurement"] == measurement
+
+
+def test_two_builds_are_identical_and_hold_one_program(build, tmp_path):
+    first, _ = build("first", "--owner", OWNER)
+    elsewhere = {"cwd": tmp_path, "umask": 0o077, "env": {"TZ": "Asia/Tokyo", "PYTHONHASHSEED": 7}}
+    second, _ = build("second/deeper", "--owner", OWNER, **elsewhere)
+    names = sorted(path.name for path in first.iterdir())
+    assert names == ["initramfs", "kernel", "launch", "measurement", "policy.toml"]
+    assert filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
+
+    inside = members(first / "initramfs")
+    files = {name for name, (mode, _) in inside.items() if stat.S_ISREG(mode)}
+    modules = {name for name in files if name.startswith("modules/")}
+    assert {name for name in files - modules if ".so." not in name} == {"init", "arguments"}
+    assert inside["arguments"][1] == f"1 {OWNER}".encode()
+    order = [Path(name).stem.partition("-")[2] for name in sorted(modules)]
+    assert order.index("configfs") < order.index("tsm") < order.index("sev_guest")
+    assert "tdx_guest" in order
+    assert not any("net" in name or "blk" in name for name in order)
+
+
+def test_snps_measurement_is_of_what_the_launcher_starts_and_covers_the_owner(build, tmp_path):
+    options = ["--platform", "snp", "--firmware", firmware(tmp_path / "ovmf", True)]
+    image, measurement = build("image", "--owner", OWNER, *options)
+    assert (image / "policy.toml").read_text() == f'[snp]\nmeasurements = ["{measurement}"]\n'
+    assert build("other", "--owner", "cd" * 32, *options)[1] != measurement
+
+    words = shlex.split((image / "launch").read_text())
+    assert any("kernel-hashes=on" in word for word in words)
+    assert "acpi=off" in words[words.index("-append") + 1]
+    flags = {"-smp": "vcpus", "-cpu": "vcpu-type", "-bios": "ovmf"}
+    flags |= {f"-{name}": name for name in ("kernel", "initrd", "append")}
+    given = [f"--{theirs}={words[words.index(ours) + 1]}" for ours, theirs in flags.items()]
+    tool = [Path(sys.executable).with_name("sev-snp-measure"), "--mode=snp", *given]
+    assert subprocess.check_output(tool, cwd=image, text=True).strip() == measurement
+
+
+def test_tdxs_policy_accepts_nothing_until_it_is_filled_in(world, build, tmp_path):
+    options = ["--platform", "tdx", "--firmware", firmware(tmp_path / "ovmf", False)]
+    image, printed = build("image", *options)
+    assert printed == ""
+    assert '"qom-type": "tdx-guest"' in (image / "launch").read_text()
+    world.save("tdx")
+    cache = f'[tdx]\ncollateral = "{world.service.url}"\n'
+    world.policy.write_text(cache + (image / "policy.toml").read_text())
+    assert f'expected mrtd = "{"0" * 96}"' in world.inspect(3)
+
+
+def test_what_would_not_be_measured_or_would_not_boot_is_refused(davy, tmp_path):
+    plain, modules = firmware(tmp_path / "ovmf", False), tmp_path / "modules"
+    modules.mkdir()
+    (modules / "modules.builtin").write_text("kernel/drivers/char/virtio_console.ko\n")
+    snp = ["--platform", "snp", "--firmware", plain]
+    for options, cause in [
+        (snp, "would not measure the kernel and the enclave"),
+        ([*snp, "--threads", 2], "not supported: more than one thread on snp"),
+        ([*snp, "--modules", modules], "has no sev_guest"),
+        (["--platform", "tdx"], "name it with --firmware"),
+        (["--kernel", plain, "--modules", modules], "is not a Linux kernel"),
+    ]:
+        given = ["--output", tmp_path / "image", "--kernel", install.guest_kernel(), *options]
+        assert cause in davy.fails(1, "enclave", "build", "vm", *given)
+        assert not (tmp_path / "image").exists()
