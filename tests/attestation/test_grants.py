@@ -48,7 +48,7 @@ class Hardware:
     def denied(self):
         self.kit.forget()
         message = self.world.query(HEAVIEST, 3, host=self.kit.program)
-        assert [line.split()[0] for line in self.kit.lines if line[0] in "eg"] == ["evidence"] * 2
+        assert {line.split()[0] for line in self.kit.lines} == {"run", "evidence"}
         return message
 
 

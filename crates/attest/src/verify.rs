@@ -48,16 +48,7 @@ impl Verifier<'_> {
             _ => self.authenticate(&evidence.quote, collateral)?,
         };
         expect("platform", claims.platform, platform)?;
-        if matches!(&claims.vendor, Vendor::Amd(amd) if !amd.revocation_checked) {
-            return Err(Refusal::Collateral("revocation list"));
-        }
-        policy.judge(&claims)?;
-        let expected = report_data(&public_key, job);
-        if claims.report_data != expected {
-            let (found, expected) = (hex::encode(claims.report_data), hex::encode(expected));
-            return Err(Refusal::ReportData { found, expected });
-        }
-        Ok(VerifiedEnclave { platform, measurement: claims.measurement, public_key, job: *job })
+        accept(claims, public_key, job, policy)
     }
 
     /// Checks that a vendor stands behind `quote`, and that it is not a debug enclave's.
@@ -88,6 +79,29 @@ impl VerifiedEnclave {
     }
 }
 
+fn accept(
+    claims: Claims,
+    public_key: [u8; 32],
+    job: &[u8; 16],
+    policy: &Policy,
+) -> Result<VerifiedEnclave, Refusal> {
+    if matches!(&claims.vendor, Vendor::Amd(amd) if !amd.revocation_checked) {
+        return Err(Refusal::Collateral("revocation list"));
+    }
+    policy.judge(&claims)?;
+    let expected = report_data(&public_key, job);
+    if claims.report_data != expected {
+        let (found, expected) = (hex::encode(claims.report_data), hex::encode(expected));
+        return Err(Refusal::ReportData { found, expected });
+    }
+    Ok(VerifiedEnclave {
+        platform: claims.platform,
+        measurement: claims.measurement,
+        public_key,
+        job: *job,
+    })
+}
+
 fn simulated(quote: &[u8], channel: Channel, policy: &Policy) -> Result<Claims, Refusal> {
     if channel != Channel::OwnChild && !policy.allow_remote_simulated {
         return Err(Refusal::RemoteSimulation);
@@ -108,7 +122,8 @@ fn simulated(quote: &[u8], channel: Channel, policy: &Policy) -> Result<Claims, 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::CodeDigest;
+    use crate::claims::AmdClaims;
+    use crate::{CodeDigest, Product};
 
     const JOB: [u8; 16] = [1; 16];
 
@@ -173,6 +188,33 @@ mod tests {
         assert_eq!(refusal.to_string(), "its platform is simulated; expected sgx");
         evidence.platform = Platform::Sgx.into();
         assert!(verify(&evidence.to_bytes(), &JOB, Channel::OwnChild, &policy).is_err());
+    }
+
+    #[test]
+    fn amds_revocation_list_is_not_optional_for_a_grant() {
+        let (measurement, product) = (Measurement(vec![5; 48]), Product::Genoa);
+        let policy = Policy::from_toml(&format!("snp.measurements = ['{measurement}']")).unwrap();
+        let check = |revocation_checked| {
+            let vendor = Vendor::Amd(AmdClaims {
+                product,
+                reported_tcb: product.floor(),
+                launch_tcb: product.floor(),
+                vmpl: 0,
+                migration_agent: false,
+                chip: None,
+                provider: None,
+                revocation_checked,
+            });
+            let claims = Claims {
+                platform: Platform::Snp,
+                measurement: measurement.clone(),
+                report_data: report_data(&[2; 32], &JOB),
+                vendor,
+                details: serde_json::Value::Null,
+            };
+            accept(claims, [2; 32], &JOB, &policy).map(drop)
+        };
+        assert_eq!([true, false].map(check), [Ok(()), Err(Refusal::Collateral("revocation list"))]);
     }
 
     #[test]
