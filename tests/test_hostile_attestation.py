@@ -1,13 +1,12 @@
 """Keys go only to the owner's own code, and that code works only for its owner."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.harness import Davy
 from tests.hostile import Adversary
+from tests.hostile.kit import other_code
 from tests.hostile.wire import Kind, flipped
 from tests.sealed_tables import signing_key
 
@@ -56,13 +55,7 @@ def assert_refused_unread(davy, kit, query=HEAVIEST):
 
 
 def test_evidence_for_other_code(penguins, kit, tmp_path):
-    def launch(command):
-        other = Path(shutil.copy(command[0], tmp_path / "other-enclave"))
-        with other.open("ab") as program:
-            program.write(b"\0")
-        return [other, *command[1:]]
-
-    kit.adversary = Adversary(launch=launch)
+    kit.adversary = Adversary(launch=other_code(tmp_path / "other-enclave"))
     assert NOT_IN_POLICY in denied(penguins, kit)
     (tmp_path / "other-enclave").unlink()
 

@@ -5,14 +5,13 @@ the enclave says of itself, and signs that as a quote.
 """
 
 import hashlib
-import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.attestation.world import SIZES
 from tests.harness import Davy
 from tests.hostile import Adversary
+from tests.hostile.kit import other_code
 from tests.hostile.wire import flipped
 
 HEAVIEST = "SELECT max(body_mass_g) AS g FROM penguins"
@@ -94,13 +93,7 @@ def test_another_owner(hardware, kit, tmp_path):
 
 
 def test_other_code(hardware, kit, tmp_path):
-    def launch(command):
-        other = Path(shutil.copy(command[0], tmp_path / "other"))
-        with other.open("ab") as program:
-            program.write(b"\0")
-        return [other, *command[1:]]
-
-    kit.adversary.launch = launch
+    kit.adversary.launch = other_code(tmp_path / "other")
     assert "is not in the policy" in hardware.denied()
     (tmp_path / "other").unlink()
 

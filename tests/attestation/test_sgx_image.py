@@ -99,6 +99,8 @@ def test_without_gramine_the_manifest_is_whole_and_the_policy_empty(penguins, im
     assert not any(hole in manifest for hole in ("insecure", "allowed_files", "passthrough"))
 
     assert "was measured" in penguins.fails(1, "enclave", "measurement", image)
+    assert "is for 2 owners" in penguins.fails(1, "sql", SPECIES, "--image", image)
+    (image / "owners").unlink()
     assert "gramine-sgx: not found" in penguins.fails(1, "sql", SPECIES, "--image", image)
 
 

@@ -89,7 +89,7 @@ def test_two_builds_are_identical_and_hold_one_program(build, tmp_path):
     elsewhere = {"cwd": tmp_path, "umask": 0o077, "env": {"TZ": "Asia/Tokyo", "PYTHONHASHSEED": 7}}
     second, _ = build("second/deeper", "--owner", OWNER, **elsewhere)
     names = sorted(path.name for path in first.iterdir())
-    assert names == ["initramfs", "kernel", "launch", "measurement", "policy.toml"]
+    assert names == ["initramfs", "kernel", "launch", "measurement", "owners", "policy.toml"]
     assert filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
 
     inside = members(first / "initramfs")

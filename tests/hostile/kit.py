@@ -45,6 +45,18 @@ class Adversary:
         return frame
 
 
+def other_code(path):
+    """A `launch` that starts a copy of the enclave at `path`, with one byte more."""
+
+    def launch(command):
+        shutil.copy(command[0], path)
+        with path.open("ab") as program:
+            program.write(b"\0")
+        return [path, *command[1:]]
+
+    return launch
+
+
 class Kit:
     """A context manager. The client must start `program` as its host, and end within the block."""
 

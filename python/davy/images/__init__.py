@@ -63,7 +63,9 @@ def new_folder(output: Path) -> Iterator[Path]:
         folder.rename(output)
 
 
-def write_launcher(folder: Path, lines: Sequence[str]) -> None:
+def write_launcher(folder: Path, recipe: Recipe, lines: Sequence[str]) -> None:
+    """All that the host reads of an image."""
+    (folder / "owners").write_text("".join(f"{owner}\n" for owner in recipe.owners))
     command = " \\\n    ".join(lines)
     script = folder / "launch"
     script.write_text(f'#!/bin/sh\ncd "$(dirname "$0")" || exit\nexec {command}\n')

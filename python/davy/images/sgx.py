@@ -63,7 +63,7 @@ def build(recipe: Recipe, folder: Path) -> str | None:
         max_threads=3 * recipe.threads + _OTHER_THREADS,
     )
     (folder / "davy.manifest.template").write_text(manifest)
-    write_launcher(folder, ["gramine-sgx davy"])
+    write_launcher(folder, recipe, ["gramine-sgx davy"])
     measurement = _sign(folder) if shutil.which("gramine-sgx-sign") else None
     write_policy(folder, "sgx", measurement)
     return measurement

@@ -57,7 +57,7 @@ def build(recipe: Recipe, machine: Machine, folder: Path) -> str | None:
     if machine.firmware:
         shutil.copyfile(machine.firmware, folder / "firmware")
     initramfs.write(folder / "initramfs", _files(recipe, machine), ["modules", "sys"])
-    write_launcher(folder, _qemu(recipe, machine))
+    write_launcher(folder, recipe, _qemu(recipe, machine))
     if machine.platform == "tdx":
         (folder / POLICY_FILE).write_text(_TDX_POLICY)
         return None

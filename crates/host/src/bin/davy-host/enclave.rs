@@ -35,7 +35,7 @@ impl Slot {
         let ((stdin, to), (from, stdout)) = (io::pipe()?, io::pipe()?);
         pipe::widen(&to);
         pipe::widen(&from);
-        let mut command = command(options);
+        let mut command = command(options)?;
         let mut child = command.stdin(stdin).stdout(stdout).spawn().map_err(|error| {
             io::Error::other(format!("cannot start {}: {error}", command.get_program().display()))
         })?;
@@ -78,17 +78,26 @@ impl Sender {
     }
 }
 
-fn command(options: &Options) -> Command {
+fn command(options: &Options) -> io::Result<Command> {
     let Some(image) = &options.image else {
         let mut command = Command::new(&options.enclave);
         command.arg(options.threads.to_string()).args(&options.owners);
         command.env_clear().stderr(Stdio::null());
-        return command;
+        return Ok(command);
     };
+    // An enclave waits for a grant from each of its owners, however few the job has.
+    if let Ok(owners) = std::fs::read_to_string(image.join("owners"))
+        && owners.lines().count() != options.owners.len()
+    {
+        let (built, given) = (owners.lines().count(), options.owners.len());
+        return Err(io::Error::other(format!(
+            "the image is for {built} owners, and the job has {given}"
+        )));
+    }
     let mut command = Command::new(image.join("launch"));
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.stderr(Stdio::piped());
-    command
+    Ok(command)
 }
 
 /// Reads on past what it keeps, so that a talkative program is never held up.
