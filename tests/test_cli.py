@@ -40,6 +40,8 @@ def test_help_lists_every_command_and_creates_nothing(davy):
         "vacuum",
         "key",
         "code",
+        "enclave",
+        "attest",
     ]
     for name in names:
         assert "--store" in davy.ok(name, "--help")
