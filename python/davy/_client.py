@@ -42,6 +42,7 @@ def configure(session: Session, settings: Settings, progress: Progress | None = 
         partitions=settings.partitions,
         policy=settings.policy,
         allow_simulated=settings.allow_simulated,
+        memory=settings.memory,
         code_memory=settings.code_memory,
         bounds_checks=settings.bounds_checks,
         image=settings.image,

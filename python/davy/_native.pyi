@@ -87,6 +87,7 @@ class Session:
         partitions: int | None = None,
         policy: str | None = None,
         allow_simulated: bool = False,
+        memory: int | None = None,
         code_memory: int | None = None,
         bounds_checks: bool = False,
         image: str | None = None,

@@ -42,6 +42,8 @@ class Settings:
     """The file that says which enclaves to accept."""
     allow_simulated: bool = False
     """Whether to accept simulated evidence from a cluster."""
+    memory: int | None = None
+    """The cap, in bytes, on each enclave's whole process."""
     code_memory: int | None = None
     """The bytes that one instance of a user's code may hold. None allows 1G."""
     bounds_checks: bool = False
@@ -115,6 +117,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "partitions": _count,
     "policy": os.path.expanduser,
     "allow_simulated": _flag,
+    "memory": _size,
     "code_memory": _size,
     "bounds_checks": _flag,
     "image": lambda path: os.path.abspath(os.path.expanduser(path)),

@@ -22,6 +22,7 @@ macro_rules! unsupported {
 }
 
 mod expr;
+mod joins;
 mod library;
 mod optimize;
 mod plan;
@@ -34,6 +35,7 @@ use datafusion::error::Result;
 use datafusion::sql::sqlparser;
 
 pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
+pub use self::joins::{Estimate, LARGE};
 pub use self::optimize::{calls_user_code, optimize};
 pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
 

@@ -13,7 +13,7 @@ use davy_operators::code::UserScalar;
 use davy_operators::functions::Kernel;
 
 use crate::expr::case;
-use crate::{Result, each, plan};
+use crate::{Result, each, joins, plan};
 
 /// Rules that would find nothing to do, or that run later.
 const LEFT_OUT: &[&str] = &[
@@ -51,7 +51,7 @@ pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Logic
     first.rules.retain(|rule| !LEFT_OUT.contains(&rule.name()));
     // Plans carry many columns that nothing uses, and every rule is faster without them.
     first.rules.insert(0, Arc::new(OptimizeProjections::new()));
-    let plan = first.optimize(plan, config, |_, _| {})?;
+    let plan = joins::reorder(first.optimize(plan, config, |_, _| {})?)?;
     // Simplification would undo the guards, and sharing subexpressions would get in before them.
     let plan = plan.transform_up_with_subqueries(guard_node)?.data;
     let last = Optimizer::with_rules(vec![
@@ -124,7 +124,7 @@ pub fn calls_user_code(expr: &Expr) -> bool {
     )
 }
 
-fn may_fail(expr: &Expr) -> bool {
+pub fn may_fail(expr: &Expr) -> bool {
     calls_user_code(expr)
         || plan::has(expr, |part| {
             let Expr::ScalarFunction(call) = part else { return false };

@@ -10,44 +10,44 @@ use datafusion_execution::object_store::ObjectStoreUrl;
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use davy_operators::config;
 use davy_operators::io::Io;
+use davy_operators::memory::{Pool, Spills};
 use davy_operators::shuffle::Inputs;
 use davy_operators::table::STORE_URL;
+use davy_wire::Id;
 use object_store::memory::InMemory;
 
+use crate::budget::pool_len;
 use crate::programs::Programs;
 
 /// What all tasks share.
 pub struct Engine {
-    context: TaskContext,
+    config: SessionConfig,
     pub programs: Programs,
 }
 
 impl Engine {
-    pub fn new(has_guard_pages: bool) -> Result<Self> {
-        // DataFusion would spill in the clear.
-        let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
-        let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).build_arc()?;
-        runtime.register_object_store(
-            ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
-            Arc::new(InMemory::new()),
-        );
-        let context = TaskContext::default().with_session_config(config()).with_runtime(runtime);
-        Ok(Self { context, programs: Programs::new(has_guard_pages) })
+    pub fn new(has_guard_pages: bool) -> Self {
+        Self { config: config(), programs: Programs::new(has_guard_pages) }
     }
 
-    /// For decoding plans.
-    pub fn functions(&self) -> &TaskContext {
-        &self.context
-    }
-
-    /// For running one task.
-    pub fn task(&self, io: Io, inputs: Arc<Inputs>) -> Arc<TaskContext> {
-        let config: SessionConfig = self.context.session_config().clone();
-        let config = config.with_extension(Arc::new(io)).with_extension(inputs);
-        Arc::new(
-            TaskContext::default()
-                .with_session_config(config)
-                .with_runtime(self.context.runtime_env()),
-        )
+    /// For running one task, in a process that is held to `cap` bytes unless that is zero.
+    pub fn task(&self, io: &Io, inputs: Arc<Inputs>, job: Id, cap: u64) -> Result<Arc<TaskContext>> {
+        // DataFusion's own spills would be files in the clear.
+        let spills = DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Spills::new(io, job))));
+        let mut runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(spills.with_max_temp_directory_size(u64::MAX));
+        let mut config = self.config.clone().with_extension(Arc::new(io.clone())).with_extension(inputs);
+        if cap > 0 {
+            let pool = pool_len(cap);
+            runtime = runtime.with_memory_pool(Arc::new(Pool::new(pool)));
+            config = config.with_sort_spill_reservation_bytes(pool / 16);
+        } else {
+            // Integer keys index an array in place of a hash table, even if most of it stays empty.
+            let execution = &mut config.options_mut().execution;
+            execution.perfect_hash_join_small_build_threshold = 1 << 18;
+            execution.perfect_hash_join_min_key_density = 0.008;
+        }
+        let runtime = runtime.build_arc()?;
+        runtime.register_object_store(ObjectStoreUrl::parse(STORE_URL)?.as_ref(), Arc::new(InMemory::new()));
+        Ok(Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime)))
     }
 }

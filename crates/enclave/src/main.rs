@@ -6,7 +6,9 @@
 
 #[cfg(target_os = "linux")]
 mod boot;
+mod budget;
 mod context;
+mod heap;
 mod link;
 #[cfg(target_os = "linux")]
 mod lockdown;
@@ -24,9 +26,8 @@ use davy_sealed::keys::OwnerId;
 
 use crate::platform::{Attester, Habitat};
 
-/// Each thread has a heap of its own, so threads do not queue for memory.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: heap::Heap = heap::Heap;
 
 const STACK_LEN: usize = 16 << 20;
 const MAX_THREADS: usize = 1024;

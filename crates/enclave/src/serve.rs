@@ -8,11 +8,12 @@ use datafusion_common::DataFusionError;
 use davy_operators::io::{Fault, Io};
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
-use davy_sealed::receipt::{Blame, Failure};
+use davy_sealed::receipt::{Blame, Failure, Receipt};
 use davy_wire::frame::{Task, ToEnclave, ToHost};
 use davy_wire::{Id, Malformed, ObjectName};
 use tokio::runtime::Runtime;
 
+use crate::budget::{Budget, exceeded};
 use crate::context::Engine;
 use crate::link::Link;
 use crate::platform::Attester;
@@ -26,6 +27,7 @@ pub struct Enclave {
     link: Arc<Link>,
     runtime: Runtime,
     engine: Arc<Engine>,
+    budget: Budget,
 }
 
 impl Enclave {
@@ -41,7 +43,8 @@ impl Enclave {
             key: EnclaveKey::generate(),
             link,
             runtime,
-            engine: Arc::new(Engine::new(true)?),
+            engine: Arc::new(Engine::new(true)),
+            budget: Budget::default(),
         })
     }
 
@@ -80,6 +83,13 @@ impl Enclave {
     }
 
     fn run(&self, job: Arc<GrantedJob>, task: Task) -> ToHost {
+        let failed = |failure| {
+            let receipt = Receipt { failure: Some(failure), ..Receipt::default() };
+            ToHost::Failed { receipt: job.seal_receipt(&receipt).into() }
+        };
+        if let Err(failure) = self.budget.enforce(job.memory(), &self.link, failed) {
+            return failed(failure);
+        }
         let link = self.link.for_task();
         let io = Io::new(link.clone());
         let running = self.runtime.spawn(job.clone().run(self.engine.clone(), io.clone(), task));
@@ -94,6 +104,9 @@ impl Enclave {
             }
             (Some(fault @ Fault::Store(_)), _) => {
                 Some(Failure::new(Blame::Store, fault.to_string()))
+            }
+            (None, Err(error)) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) => {
+                Some(Failure::new(Blame::Query, format!("{} DEBUG {error}", exceeded(job.memory()).message)))
             }
             (None, Err(error)) => {
                 Some(Failure::new(Blame::Query, davy_operators::describe(&error)))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion_common::{Result, exec_err, internal_datafusion_err};
-use datafusion_execution::SendableRecordBatchStream;
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_plan::execute_stream;
 use davy_operators::code::{Linker, Sandboxes};
 use davy_operators::codec::Codec;
@@ -11,7 +11,7 @@ use davy_operators::io::Io;
 use davy_operators::shuffle::{Inputs, OutputWriter, Router, Routing, open_inputs};
 use davy_operators::slice::slice;
 use davy_operators::table::SealedFiles;
-use davy_operators::{Plan, codec};
+use davy_operators::{Plan, codec, memory};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
@@ -67,6 +67,11 @@ impl GrantedJob {
         self.id
     }
 
+    /// The cap on this process, or zero.
+    pub fn memory(&self) -> u64 {
+        self.job.memory
+    }
+
     pub fn seal_receipt(&self, receipt: &Receipt) -> Vec<u8> {
         receipt.seal(self.id, &self.recipient)
     }
@@ -80,19 +85,20 @@ impl GrantedJob {
         let programs = self.permits.iter().map(|permit| engine.programs.get(permit, &io));
         let sandboxes =
             Sandboxes::new(try_join_all(programs).await?, self.job.code_memory as usize);
-        let plan = self.plan(&engine, &io, task.id, &sandboxes)?;
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
         let inputs = Arc::new(Inputs::new(inputs));
+        let context = engine.task(&io, inputs.clone(), self.id, self.memory())?;
+        let plan = self.plan(&context, &io, task.id, &sandboxes)?;
 
         let attempt = random_id();
-        let (edges, headers) = self.outputs(task.id, attempt, &views, &inputs).await?;
+        let (edges, headers) = self.outputs(task.id, attempt, &views, &inputs, &context).await?;
         let is_result = task.id.stage + 1 == self.job.client();
         let secret = if is_result { self.recipient.result_secret() } else { secret };
         let object = ObjectName::output(self.id, task.output);
         let mut output = OutputWriter::new(&io, object, &secret, &headers).await?;
-        send(execute_stream(plan, engine.task(io.clone(), inputs))?, edges, &mut output).await?;
+        send(execute_stream(plan, context)?, edges, &mut output).await?;
 
         // An operator may have swallowed a fault. Its task still gets no last block.
         if let Some(fault) = io.fault() {
@@ -108,7 +114,7 @@ impl GrantedJob {
 
     fn plan(
         &self,
-        engine: &Engine,
+        context: &TaskContext,
         io: &Io,
         task: TaskId,
         sandboxes: &Arc<Sandboxes>,
@@ -117,12 +123,13 @@ impl GrantedJob {
             self.job.stages.get(task.stage as usize).filter(|stage| task.task < stage.tasks);
         let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
         let codec = Codec(Linker::Task(sandboxes.clone()));
-        let mut plan = codec::decode(&stage.plan, engine.functions(), &codec)?;
+        let mut plan = codec::decode(&stage.plan, context, &codec)?;
         // A stage's only task runs all of its partitions, on all threads.
         if stage.tasks > 1 {
             plan = slice(plan, task.task as usize)?;
         }
-        SealedFiles::new(io, self.files.iter().cloned()).bind(plan)
+        let plan = SealedFiles::new(io, self.files.iter().cloned()).bind(plan)?;
+        if self.memory() > 0 { memory::bound(plan) } else { Ok(plan) }
     }
 
     async fn outputs(
@@ -131,6 +138,7 @@ impl GrantedJob {
         attempt: Id,
         views: &Views,
         inputs: &Inputs,
+        context: &TaskContext,
     ) -> Result<(Vec<Edge>, Vec<Header>)> {
         let header =
             |consumer| Header { job: self.id, producer, attempt, consumer, views: views.clone() };
@@ -138,7 +146,7 @@ impl GrantedJob {
         for (edge, consumers) in self.job.outputs(producer.stage) {
             let routing = Routing::decode(&edge.routing[..])
                 .map_err(|error| internal_datafusion_err!("{error}"))?;
-            let router = Router::new(routing, producer.task, &self.key, inputs).await?;
+            let router = Router::new(routing, producer.task, &self.key, inputs, context).await?;
             edges.push(Edge { router, first_stream: headers.len() });
             headers.extend(consumers.into_iter().map(header));
         }

@@ -10,6 +10,7 @@ pub mod code;
 pub mod codec;
 pub mod functions;
 pub mod io;
+pub mod memory;
 pub mod shuffle;
 pub mod slice;
 pub mod table;

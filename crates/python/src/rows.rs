@@ -24,7 +24,7 @@ impl Rows {
         arrow_pyarrow::Table::try_new(batches, schema).map(PyArrowType).map_err(to_python)
     }
 
-    fn cells(&self) -> Vec<Vec<Option<String>>> {
+    fn cells(&self) -> io::Result<Vec<Vec<Option<String>>>> {
         self.0.cells().collect()
     }
 

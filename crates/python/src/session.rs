@@ -55,7 +55,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, code_memory=None, bounds_checks=false, image=None, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, code_memory=None, bounds_checks=false, image=None, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -65,6 +65,7 @@ impl Session {
         partitions: Option<usize>,
         policy: Option<PathBuf>,
         allow_simulated: bool,
+        memory: Option<u64>,
         code_memory: Option<u64>,
         bounds_checks: bool,
         image: Option<PathBuf>,
@@ -83,6 +84,7 @@ impl Session {
             partitions,
             policy,
             allow_simulated,
+            memory,
             code_memory,
             bounds_checks,
             image,

@@ -2,6 +2,7 @@
 
 use wasmtime::{Engine, ResourceLimiter, Store, ThrownException, Trap};
 
+use crate::ballast::Ballast;
 use crate::{Error, Pipe};
 
 const MAX_TABLE_LEN: usize = 1 << 20;
@@ -11,12 +12,13 @@ pub(crate) struct Fence {
     limit: usize,
     /// Over all of the instance's memories and tables.
     held: usize,
+    ballast: Ballast,
     pub pipe: Option<Box<dyn Pipe>>,
 }
 
 impl Fence {
     pub fn store(engine: &Engine, limit: usize) -> Store<Self> {
-        let mut store = Store::new(engine, Self { limit, held: 0, pipe: None });
+        let mut store = Store::new(engine, Self { limit, held: 0, ballast: Ballast::default(), pipe: None });
         store.limiter(|fence| fence);
         store
     }
@@ -24,6 +26,7 @@ impl Fence {
     fn take(&mut self, more: usize) -> wasmtime::Result<bool> {
         self.held = self.held.saturating_add(more);
         if self.held <= self.limit {
+            self.ballast.grow_to(self.held);
             return Ok(true);
         }
         let megabytes = self.limit >> 20;

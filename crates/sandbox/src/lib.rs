@@ -4,6 +4,7 @@
 //! it returns is copied out and checked. So code that is wrong, even C that is wrong, can spoil
 //! only its own memory and its own answer.
 
+mod ballast;
 pub mod batch;
 mod bounds;
 mod fence;

@@ -8,10 +8,14 @@ use davy_sealed::code::GrantedCode;
 use wasmtime::component::Component;
 use wasmtime::{Engine, Precompiled};
 
+use crate::ballast::Ballast;
 use crate::{Bounds, Error, Interpreter, Module, Result, module, python};
 
 /// Loaded and linked once. It holds no state: that is in its instances.
-pub struct Program(Linked);
+pub struct Program {
+    linked: Linked,
+    _ballast: Ballast,
+}
 
 enum Linked {
     Module(module::Linked),
@@ -21,7 +25,9 @@ enum Linked {
 impl Program {
     pub fn load(code: &GrantedCode, bounds: Bounds) -> Result<Self> {
         let (engine, native) = (engine(bounds)?, code.native());
-        Ok(Self(if Engine::detect_precompiled(native) == Some(Precompiled::Component) {
+        let mut ballast = Ballast::default();
+        ballast.grow_to(native.len());
+        let linked = if Engine::detect_precompiled(native) == Some(Precompiled::Component) {
             // SAFETY: these bytes become machine code unchecked. They are `davy-compile`'s output
             // on the machine of this enclave's only owner, who signed their digest: there is no
             // other way to a `GrantedCode`.
@@ -31,12 +37,13 @@ impl Program {
             Linked::Module(module::link(&unsafe {
                 wasmtime::Module::deserialize(engine, native)
             }?)?)
-        }))
+        };
+        Ok(Self { linked, _ballast: ballast })
     }
 
     /// A fresh instance that may hold `memory` bytes.
     pub fn module(&self, memory: usize) -> Result<Module> {
-        match &self.0 {
+        match &self.linked {
             Linked::Module(linked) => Module::new(linked, memory),
             Linked::Python(_) => Err(Error::Stopped("its code is not a module".to_owned())),
         }
@@ -44,7 +51,7 @@ impl Program {
 
     /// Likewise.
     pub fn interpreter(&self, memory: usize) -> Result<Interpreter> {
-        match &self.0 {
+        match &self.linked {
             Linked::Python(linked) => Interpreter::new(linked, memory),
             Linked::Module(_) => Err(Error::Stopped("its code is not the interpreter".to_owned())),
         }

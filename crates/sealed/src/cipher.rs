@@ -52,12 +52,21 @@ impl Cipher {
         self.key.open_in_place(nonce, Aad::from(clear), sealed).ok()
     }
 
-    fn next_nonce(&mut self) -> Nonce {
-        let mut nonce = [0; 12];
-        nonce[4..].copy_from_slice(&self.messages.to_be_bytes());
-        self.messages += 1;
-        Nonce::assume_unique_for_key(nonce)
+    /// Opens any one message, as often as need be.
+    pub fn open_numbered<'a>(&self, number: u64, clear: &[u8], sealed: &'a mut [u8]) -> Option<&'a mut [u8]> {
+        self.key.open_in_place(nonce(number), Aad::from(clear), sealed).ok()
     }
+
+    fn next_nonce(&mut self) -> Nonce {
+        self.messages += 1;
+        nonce(self.messages - 1)
+    }
+}
+
+fn nonce(number: u64) -> Nonce {
+    let mut nonce = [0; 12];
+    nonce[4..].copy_from_slice(&number.to_be_bytes());
+    Nonce::assume_unique_for_key(nonce)
 }
 
 /// A kind of object that is sealed whole: magic, salt, ciphertext, tag.

@@ -30,6 +30,9 @@ pub struct Job {
     /// The memory that one instance of a program may hold.
     #[prost(uint64, tag = "5")]
     pub code_memory: u64,
+    /// The cap on each enclave's whole process, or zero.
+    #[prost(uint64, tag = "6")]
+    pub memory: u64,
 }
 
 #[derive(Clone, PartialEq, Message)]

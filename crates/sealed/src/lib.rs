@@ -18,6 +18,7 @@ pub mod keys;
 mod letter;
 pub mod manifest;
 pub mod receipt;
+pub mod spill;
 pub mod stream;
 mod violation;
 

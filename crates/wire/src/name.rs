@@ -26,6 +26,11 @@ impl ObjectName {
         Self::scratch(job).folder("outputs").child(output)
     }
 
+    /// The folder of what tasks put away while they run.
+    pub fn spills(job: Id) -> Self {
+        Self::scratch(job).folder("spills")
+    }
+
     /// The scheduler's choice of attempts for one stage to read.
     pub fn picks(job: Id, picks: Id) -> Self {
         Self::scratch(job).folder("picks").child(picks)

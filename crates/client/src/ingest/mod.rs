@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use davy_host::Store;
-use davy_operators::table::{Piece, pieces, write_files};
+use davy_operators::table::{GROUP_BYTES, Piece, pieces, write_files};
 use davy_sealed::manifest::FileEntry;
 use futures::{Stream, StreamExt, stream};
 
@@ -88,7 +88,7 @@ impl Sealer<'_> {
         schema: SchemaRef,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Written> {
-        self.pieces(schema, pieces(stream::iter(batches).map(|batch| Ok(batch?)))).await
+        self.pieces(schema, pieces(stream::iter(batches).map(|batch| Ok(batch?)), GROUP_BYTES)).await
     }
 
     async fn pieces(

@@ -21,7 +21,7 @@ pub fn write(
     csv.write_record(rows.columns.iter().map(|column| change(column.name.clone())))
         .map_err(failed)?;
     for row in rows.cells() {
-        let cells = row.into_iter().map(Option::unwrap_or_default).zip(&rows.columns);
+        let cells = row?.into_iter().map(Option::unwrap_or_default).zip(&rows.columns);
         let cells =
             cells.map(|(text, column)| if column.of.is_numeric() { text } else { change(text) });
         csv.write_record(cells).map_err(failed)?;

@@ -10,10 +10,8 @@ use super::table::is_control;
 use crate::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
-    let all =
-        rows.batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
-    list(to, "[", ",\n ", "]\n", all, |to, (batch, row)| {
-        object(to, &rows.columns, batch.columns(), row)
+    list(to, "[", ",\n ", "]\n", rows.each_row(), |to, row| {
+        row.and_then(|(columns, row)| object(to, &rows.columns, &columns, row))
     })
 }
 

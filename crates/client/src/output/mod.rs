@@ -3,24 +3,26 @@
 mod csv;
 mod json;
 mod parquet;
+mod spool;
 mod table;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
+use std::rc::Rc;
 
 use ::csv::QuoteStyle;
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_functions::{Member, conform, text};
 use tempfile::NamedTempFile;
 
+pub(crate) use self::spool::Spool;
 use crate::{Error, Result};
 
 /// A result that has passed the guard.
-#[derive(Debug, Clone)]
 pub struct Rows {
     pub(crate) columns: Vec<Member>,
-    pub(crate) batches: Vec<RecordBatch>,
+    pub(crate) batches: Spool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +37,7 @@ pub enum Style {
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.batches.iter().map(|batch| batch.num_rows()).sum()
+        self.batches.rows()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -45,21 +47,27 @@ impl Rows {
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
         let schema = self.exported_schema();
-        let batches =
-            self.batches.iter().map(|batch| export(batch, &schema)).collect::<Result<_>>()?;
-        Ok((batches, schema))
+        let batches = self.batches.batches().map(|batch| export(&batch.map_err(spool::lost)?, &schema));
+        Ok((batches.collect::<Result<_>>()?, schema))
     }
 
     /// Each row's values as Spark shows them.
-    pub fn cells(&self) -> impl Iterator<Item = Vec<Option<String>>> {
-        self.batches.iter().flat_map(|batch| {
-            let columns = || batch.columns().iter().zip(&self.columns);
-            let cell = |row| {
-                columns().map(move |(values, column)| {
-                    text(values, &column.of, row, davy_functions::Style::Show)
-                })
-            };
-            (0..batch.num_rows()).map(cell).map(Iterator::collect).collect::<Vec<_>>()
+    pub fn cells(&self) -> impl Iterator<Item = io::Result<Vec<Option<String>>>> {
+        self.each_row().map(|row| {
+            let (columns, row) = row?;
+            let cell = |(values, column): (&ArrayRef, &Member)| text(values, &column.of, row, davy_functions::Style::Show);
+            Ok(columns.iter().zip(&self.columns).map(cell).collect())
+        })
+    }
+
+    /// Each row, as its batch's columns and its place in them.
+    fn each_row(&self) -> impl Iterator<Item = io::Result<(Rc<[ArrayRef]>, usize)>> {
+        self.batches.batches().flat_map(|batch| match batch {
+            Ok(batch) => {
+                let columns = Rc::from(batch.columns());
+                (0..batch.num_rows()).map(|row| Ok((Rc::clone(&columns), row))).collect()
+            }
+            Err(error) => vec![Err(error)],
         })
     }
 

@@ -13,8 +13,8 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     // The writer wants a destination that can change threads, so its bytes are passed on from here.
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties))?;
-    for batch in &rows.batches {
-        writer.write(&super::export(batch, &schema).map_err(io::Error::other)?)?;
+    for batch in rows.batches.batches() {
+        writer.write(&super::export(&batch?, &schema).map_err(io::Error::other)?)?;
         to.write_all(&std::mem::take(writer.inner_mut()))?;
     }
     writer.finish()?;

@@ -9,14 +9,14 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let names: Vec<_> = fields.iter().map(|field| harmless(&field.name)).collect();
     let shown = || {
         rows.cells().map(|row| {
-            row.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL"))).collect::<Vec<_>>()
+            io::Result::Ok(Vec::from_iter(row?.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL")))))
         })
     };
     let mut widths = vec![0; names.len()];
-    for row in shown().chain([names.clone()]) {
+    for row in shown().chain([Ok(names.clone())]) {
         widths
             .iter_mut()
-            .zip(row)
+            .zip(row?)
             .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
     }
 
@@ -33,7 +33,7 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
         row.iter().zip(&widths).zip(fields).map(cell).collect()
     };
     writeln!(to, "{rule}+\n{}|\n{rule}+", line(&names))?;
-    shown().try_for_each(|row| writeln!(to, "{}|", line(&row)))?;
+    shown().try_for_each(|row| writeln!(to, "{}|", line(&row?)))?;
     writeln!(to, "{rule}+")
 }
 

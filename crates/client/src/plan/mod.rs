@@ -5,6 +5,7 @@ mod explain;
 mod order;
 mod rdd;
 mod scan;
+mod sides;
 mod sizing;
 mod stages;
 
@@ -21,6 +22,7 @@ use davy_wire::{Id, ObjectName};
 pub use self::explain::explain;
 use self::order::Order;
 pub use self::scan::Source;
+use self::sides::Sides;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
 use crate::catalog::Catalog;
@@ -78,7 +80,10 @@ impl Planner {
         order.configure(state.config_mut().options_mut());
 
         let physical = async |sizing: Sizing| -> Result<Plan> {
-            let mut state = state.clone();
+            let mut rules = state.physical_optimizers().to_vec();
+            let at = rules.iter().position(|rule| rule.name() == Sides::AFTER).map_or(0, |at| at + 1);
+            rules.insert(at, Arc::new(Sides::new(&logical, sizing)?));
+            let mut state = SessionStateBuilder::from(state.clone()).with_physical_optimizer_rules(rules).build();
             sizing.configure(state.config_mut().options_mut());
             let logical = snapshot.bind(logical.clone(), sizing)?;
             let mut plan = state.query_planner().create_physical_plan(&logical, &state).await?;

@@ -83,15 +83,20 @@ impl Source {
                 .data_type()
                 .primitive_width()
                 .map_or(rows * 16 + stored as usize, |width| rows * width);
+            let least = stats.clone().filter_map(|stats| stats.min).min();
+            let most = stats.clone().filter_map(|stats| stats.max).max();
+            let distinct = match least.zip(most) {
+                Some((least, most)) => most.abs_diff(least) as f64 + 1.0,
+                // A dictionary takes about as many bits for a row as it needs to number its values.
+                None => (8.0 * stored as f64 / rows.max(1) as f64).exp2(),
+            };
             ColumnStatistics::new_unknown()
+                .with_distinct_count(Inexact(distinct.min(rows as f64) as usize))
                 .with_null_count(Inexact(
                     stats.clone().filter_map(|stats| stats.nulls).sum::<u64>() as usize,
                 ))
-                .with_min_value(bound(
-                    field.data_type(),
-                    stats.clone().filter_map(|stats| stats.min).min(),
-                ))
-                .with_max_value(bound(field.data_type(), stats.filter_map(|stats| stats.max).max()))
+                .with_min_value(bound(field.data_type(), least))
+                .with_max_value(bound(field.data_type(), most))
                 .with_byte_size(Inexact(bytes))
         };
         let columns: Vec<_> = schema.fields().iter().enumerate().map(column).collect();
@@ -112,6 +117,10 @@ impl TableProvider for Source {
 
     fn table_type(&self) -> TableType {
         TableType::Base
+    }
+
+    fn statistics(&self) -> Option<Statistics> {
+        Some(self.estimates())
     }
 
     async fn scan(

@@ -12,7 +12,6 @@ mod settings;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use davy_operators::code::Linker;
 use davy_operators::codec::Codec;
 use davy_sealed::grant::Grant;
@@ -27,9 +26,10 @@ use self::grants::{Expectation, Grants};
 use self::local::Local;
 pub use self::report::Report;
 use self::schedule::Scheduler;
-pub use self::settings::{Binaries, Progress, Settings, cores};
+pub use self::settings::{Binaries, MIN_MEMORY, Progress, Settings, cores};
 use crate::catalog::Catalog;
 use crate::code::{Shipper, Target};
+use crate::output::Spool;
 use crate::plan::Planned;
 use crate::{Interrupt, Result};
 
@@ -45,7 +45,7 @@ pub struct Executor {
 
 /// What the guard let through of a job.
 pub struct Outcome {
-    pub rows: Vec<RecordBatch>,
+    pub rows: Spool,
     /// What users' code added to accumulators.
     pub notes: Vec<Vec<u8>>,
     pub report: Report,
@@ -79,7 +79,7 @@ impl Executor {
     }
 
     pub async fn configure(&mut self, settings: Settings) {
-        let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.image.clone());
+        let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.memory, of.image.clone());
         if placing(&settings) != placing(&self.settings) {
             self.stop().await;
             self.runner = Runner::new(&self.catalog, &self.binaries, &settings);
@@ -112,9 +112,10 @@ impl Executor {
 
         // Stop whatever might still write before removing what it wrote. If the store will not
         // delete, what stays is ciphertext under keys that die here, and the answer stands.
-        // When one of a task's threads fails, another may be in users' code that never returns.
-        let may_spin = outcome.is_err() && !job.code.is_empty() && self.settings.runner.is_none();
-        self.runner.stop(if may_spin { child::Which::All } else { child::Which::Busy }).await;
+        // When one of a task's threads fails, another may be in users' code that never returns; and
+        // an enclave that runs out of memory ends.
+        let is_spoilt = outcome.is_err() && (!job.code.is_empty() || job.memory > 0) && self.settings.runner.is_none();
+        self.runner.stop(if is_spoilt { child::Which::All } else { child::Which::Busy }).await;
         let _ = self.catalog.discard(claim).await;
         outcome
     }
@@ -130,6 +131,7 @@ impl Executor {
         let mut job = Job {
             stages: stages.collect::<Result<_, _>>()?,
             recipient: self.catalog.home.secret().owner().0.to_vec(),
+            memory: self.settings.memory.unwrap_or(0),
             code_memory: self.settings.code_memory,
             ..Job::default()
         };

@@ -1,6 +1,5 @@
 //! The client as the last consumer: the result passes the same guard as every shuffle.
 
-use arrow::array::RecordBatch;
 use davy_host::Store;
 use davy_operators::io::Fault;
 use davy_operators::shuffle::open_inputs;
@@ -11,12 +10,13 @@ use davy_wire::{Id, Picks, TaskId};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::grants::Grants;
-use crate::Result;
+use crate::output::Spool;
+use crate::{Error, Result};
 use crate::storage::{Direct, verdict};
 
 pub enum Read {
     /// Every stream, in the order of the tasks, read to its last block.
-    Rows(Vec<RecordBatch>, Views),
+    Rows(Spool, Views),
     Lost(Id),
 }
 
@@ -27,8 +27,11 @@ pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) 
         let (inputs, views) =
             open_inputs(&io, job, id, &secret, TaskId { stage: job.client(), task: 0 }, picks)
                 .await?;
-        let rows = stream::iter(inputs.into_iter().flatten()).flatten().try_collect().await;
-        rows.map(|rows| Read::Rows(rows, views))
+        let (mut batches, mut rows) = (stream::iter(inputs.into_iter().flatten()).flatten(), Spool::default());
+        while let Some(batch) = batches.try_next().await? {
+            rows.push(batch).map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
+        }
+        Ok::<_, Error>(Read::Rows(rows, views))
     };
     let rows = rows.await;
     if let Some(Fault::Integrity(Violation::Missing(object))) = io.fault()

@@ -6,6 +6,11 @@ use std::sync::Arc;
 
 use davy_attest::Roots;
 
+/// With less, the enclave's own code would leave no room for rows.
+pub const MIN_MEMORY: u64 = 96 << 20;
+/// Each thread has its own pages being decoded, its own batches and its own part of every operator.
+const THREAD_BYTES: u64 = 112 << 20;
+
 /// Called with a stage's number, how many of its tasks have finished, and how many it has.
 pub type Progress = Arc<dyn Fn(u32, u32, u32) + Send + Sync>;
 
@@ -33,6 +38,8 @@ pub struct Settings {
     pub partitions: Option<usize>,
     pub policy: Option<PathBuf>,
     pub allow_simulated: bool,
+    /// The cap on each enclave's whole process.
+    pub memory: Option<u64>,
     /// The memory that one instance of a user's code may hold.
     pub code_memory: u64,
     /// Compiles users' code as for SGX, whatever the policy accepts.
@@ -51,6 +58,7 @@ impl Default for Settings {
             partitions: None,
             policy: None,
             allow_simulated: false,
+            memory: None,
             code_memory: 1 << 30,
             bounds_checks: false,
             image: None,
@@ -68,7 +76,8 @@ impl Settings {
 
     /// Each enclave's threads. A cluster gives a task one core.
     pub(crate) fn threads(&self) -> usize {
-        if self.runner.is_some() { 1 } else { (cores() / self.enclaves).max(1) }
+        let affordable = self.memory.map_or(usize::MAX, |cap| (cap / THREAD_BYTES) as usize);
+        if self.runner.is_some() { 1 } else { (cores() / self.enclaves).min(affordable).max(1) }
     }
 }
 

@@ -21,8 +21,9 @@ use crate::catalog::{Catalog, Draft, no_such_table};
 use crate::error::refuse;
 use crate::home::{Claim, Home};
 use crate::ingest::{Sealer, Written, by_name};
+use crate::output::Spool;
 use crate::plan::{self, Planner, Query, Source};
-use crate::run::{Executor, Outcome};
+use crate::run::{Executor, MIN_MEMORY, Outcome};
 use crate::{
     Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table,
     types,
@@ -68,6 +69,9 @@ impl Session {
             || settings.runner.as_ref().is_some_and(Vec::is_empty)
         {
             refuse!("a job needs a runner, and at least one enclave and one partition");
+        }
+        if settings.memory.is_some_and(|cap| cap < MIN_MEMORY) {
+            refuse!("an enclave needs at least {}M; raise --memory (davy.memory in Python)", MIN_MEMORY >> 20);
         }
         self.executor.configure(settings).await;
         Ok(())
@@ -170,7 +174,7 @@ impl Session {
 
     pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
         let columns = query.columns().iter().map(|c| Member::new(&c.name, c.of.clone())).collect();
-        let batches = if query.is_empty() { vec![] } else { self.run(query.into(), None).await? };
+        let batches = if query.is_empty() { Spool::default() } else { self.run(query.into(), None).await? };
         Ok(Rows { columns, batches })
     }
 
@@ -234,7 +238,7 @@ impl Session {
     }
 
     async fn write_files(&mut self, query: Query<'_>, draft: &Draft) -> Result<Vec<FileEntry>> {
-        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?)?;
+        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?.all()?)?;
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
         Ok(files)
     }
@@ -243,7 +247,7 @@ impl Session {
         &mut self,
         query: Query<'_>,
         into: Option<&ObjectName>,
-    ) -> Result<Vec<RecordBatch>> {
+    ) -> Result<Spool> {
         let start = Instant::now();
         let planned = self
             .interrupt

@@ -11,6 +11,9 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
+use datafusion_functions as scalar;
+use datafusion_functions_aggregate as aggregate;
+use datafusion_spark::function::hash;
 
 pub use self::kernel::Kernel;
 pub use self::reduce::Reduce;
@@ -29,14 +32,14 @@ macro_rules! by_name {
     };
 }
 
+// Only what is listed is linked into the enclave. DataFusion's own rules use its core functions.
 pub static SCALAR: LazyLock<Listed<ScalarUDF>> = by_name!(
-    datafusion_functions::all_default_functions(),
-    datafusion_functions_nested::all_default_nested_functions()
+    scalar::core::functions(),
+    [scalar::crypto::md5(), scalar::datetime::now(&Default::default()), scalar::math::random(), scalar::string::uuid()]
 );
 
 /// Some of these share a name with one in [`SCALAR`], so the codec marks them.
-pub static SPARK: LazyLock<Listed<ScalarUDF>> =
-    by_name!(datafusion_spark::all_default_scalar_functions());
+pub static SPARK: LazyLock<Listed<ScalarUDF>> = by_name!([hash::crc32(), hash::sha1(), hash::sha2()]);
 
 pub static HIGHER_ORDER: LazyLock<Listed<HigherOrderUDF>> = by_name!(
     datafusion_functions_nested::all_default_higher_order_functions(),
@@ -44,7 +47,25 @@ pub static HIGHER_ORDER: LazyLock<Listed<HigherOrderUDF>> = by_name!(
 );
 
 pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
-    datafusion_functions_aggregate::all_default_aggregate_functions(),
+    [
+        aggregate::array_agg::array_agg_udaf(),
+        aggregate::average::avg_udaf(),
+        aggregate::bit_and_or_xor::bit_and_udaf(),
+        aggregate::bit_and_or_xor::bit_or_udaf(),
+        aggregate::bit_and_or_xor::bit_xor_udaf(),
+        aggregate::bool_and_or::bool_and_udaf(),
+        aggregate::bool_and_or::bool_or_udaf(),
+        aggregate::count::count_udaf(),
+        aggregate::covariance::covar_pop_udaf(),
+        aggregate::covariance::covar_samp_udaf(),
+        aggregate::first_last::first_value_udaf(),
+        aggregate::first_last::last_value_udaf(),
+        aggregate::min_max::max_udaf(),
+        aggregate::min_max::min_udaf(),
+        aggregate::sum::sum_udaf(),
+        aggregate::variance::var_pop_udaf(),
+        aggregate::variance::var_samp_udaf(),
+    ],
     [Reduce::ExactSum, Reduce::FloatMin, Reduce::FloatMax].map(Reduce::function)
 );
 

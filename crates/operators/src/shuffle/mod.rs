@@ -13,3 +13,4 @@ pub use input::{InputExec, Inputs, as_schema};
 pub use read::{Batches, open_inputs};
 pub use route::{Method, Router, Routing, SortKey};
 pub use write::OutputWriter;
+pub(crate) use write::without_slack;

@@ -5,11 +5,13 @@ use arrow::compute::{SortOptions, concat_batches, take_record_batch};
 use arrow::datatypes::Int32Type;
 use datafusion_common::Result;
 use datafusion_common::hash_utils::{RandomState, create_hashes};
+use datafusion_execution::TaskContext;
 use davy_sealed::keys::JobKey;
 use prost::Message;
 
 use super::Inputs;
 use super::range::{Bounds, Sampler};
+use crate::memory::buffer_len;
 
 /// Rows wait until each consumer would get a full batch, or until they hold this much memory.
 const MAX_WAITING_BYTES: usize = 32 << 20;
@@ -66,6 +68,7 @@ pub struct SortKey {
 pub struct Router {
     routing: Routing,
     state: State,
+    max_waiting_bytes: usize,
 }
 
 enum State {
@@ -101,7 +104,7 @@ impl Routing {
 }
 
 impl Router {
-    pub async fn new(routing: Routing, task: u32, key: &JobKey, inputs: &Inputs) -> Result<Self> {
+    pub async fn new(routing: Routing, task: u32, key: &JobKey, inputs: &Inputs, context: &TaskContext) -> Result<Self> {
         let deal = |dealer| State::Deal(dealer, Waiting::default());
         let state = match routing.method() {
             Method::All => State::To(0),
@@ -117,7 +120,7 @@ impl Router {
                 Bounds::new(inputs.take(routing.samples)?, routing.tasks).await?,
             )),
         };
-        Ok(Self { routing, state })
+        Ok(Self { routing, state, max_waiting_bytes: buffer_len(context, MAX_WAITING_BYTES) })
     }
 
     pub fn route(&mut self, batch: &RecordBatch) -> Result<Routed> {
@@ -135,7 +138,7 @@ impl Router {
                     }
                 };
                 waiting.add(batch, &consumers, *tasks as usize);
-                if waiting.is_full() { waiting.deal(&self.routing) } else { Ok(vec![]) }
+                if waiting.is_full(self.max_waiting_bytes) { waiting.deal(&self.routing) } else { Ok(vec![]) }
             }
         }
     }
@@ -175,8 +178,8 @@ impl Waiting {
         self.batches.push(batch.clone());
     }
 
-    fn is_full(&self) -> bool {
-        self.count as usize >= BATCH_ROWS * self.rows.len() || self.bytes >= MAX_WAITING_BYTES
+    fn is_full(&self, max_bytes: usize) -> bool {
+        self.count as usize >= BATCH_ROWS * self.rows.len() || self.bytes >= max_bytes
     }
 
     fn deal(&mut self, routing: &Routing) -> Result<Routed> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::MetadataVersion;
 use arrow::ipc::writer::{IpcWriteOptions, StreamEncoder};
 use datafusion_common::{Result, exec_err};
@@ -95,17 +95,23 @@ fn blocks(plaintext: Vec<u8>) -> Vec<Vec<u8>> {
     }
 }
 
-/// Drops the columns' names, which the consumer knows, and the bytes of strings that are not in
-/// this batch, which a view array would otherwise bring along.
+/// Drops the columns' names, which the consumer knows.
 fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
-    let compact = |column: &ArrayRef| match column.data_type() {
+    let fields = batch.columns().iter().map(|column| Field::new("", column.data_type().clone(), true));
+    tightened(batch, Arc::new(Schema::new(fields.collect::<Vec<_>>())))
+}
+
+/// Drops the bytes of strings that are not in this batch, which a view array brings along.
+pub fn without_slack(batch: &RecordBatch) -> Result<RecordBatch> {
+    tightened(batch, batch.schema())
+}
+
+fn tightened(batch: &RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
+    let tighten = |column: &ArrayRef| match column.data_type() {
         DataType::Utf8View => Arc::new(column.as_string_view().gc()) as ArrayRef,
         DataType::BinaryView => Arc::new(column.as_binary_view().gc()),
         _ => column.clone(),
     };
-    let columns: Vec<_> = batch.columns().iter().map(compact).collect();
-    let fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true));
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema, columns, &rows)?)
+    Ok(RecordBatch::try_new_with_options(schema, batch.columns().iter().map(tighten).collect(), &rows)?)
 }

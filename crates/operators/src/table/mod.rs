@@ -6,4 +6,4 @@ mod write;
 
 pub use read::{STORE_URL, SealedFiles};
 pub use sink::WriteExec;
-pub use write::{Piece, pieces, write_files};
+pub use write::{GROUP_BYTES, Piece, pieces, write_files};

@@ -16,10 +16,11 @@ use davy_sealed::manifest::FileEntry;
 use davy_wire::ObjectName;
 use prost::Message;
 
-use super::{pieces, write_files};
+use super::{GROUP_BYTES, pieces, write_files};
 use crate::Plan;
 use crate::codec::external;
 use crate::io::Io;
+use crate::memory::buffer_len;
 use crate::slice::partitions;
 
 /// Writes each partition of its input as files, and yields their manifest entries as rows.
@@ -88,10 +89,11 @@ impl ExecutionPlan for WriteExec {
     ) -> Result<SendableRecordBatchStream> {
         let io = context.session_config().get_extension::<Io>();
         let io = io.ok_or_else(|| internal_datafusion_err!("only a task can write a table"))?;
+        let group_bytes = buffer_len(&context, GROUP_BYTES);
         let rows = self.rows.execute(partition, context)?;
         let (folder, stored, schema) = (self.folder.clone(), self.rows.schema(), self.schema());
         let write = async move {
-            let files = write_files(&io, &folder, &stored, pieces(rows), 2).await?;
+            let files = write_files(&io, &folder, &stored, pieces(rows, group_bytes), 2).await?;
             let entries = BinaryArray::from_iter_values(files.iter().map(Message::encode_to_vec));
             Ok(RecordBatch::try_new(schema, vec![Arc::new(entries)])?)
         };

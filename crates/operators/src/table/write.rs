@@ -14,11 +14,12 @@ use davy_sealed::manifest::{ColumnStats, FileEntry};
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use parquet::arrow::ArrowWriter;
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
 };
-use parquet::basic::Compression;
+use parquet::basic::Type::{INT32, INT64};
+use parquet::basic::{Compression, Encoding};
 use parquet::encryption::encrypt::FileEncryptionProperties;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -28,7 +29,7 @@ use crate::codec::external;
 use crate::io::Io;
 
 const GROUP_ROWS: usize = 128 << 10;
-const GROUP_BYTES: usize = 32 << 20;
+pub const GROUP_BYTES: usize = 32 << 20;
 const GROUPS_IN_FILE: usize = 32;
 
 /// Makes the rows of one row group. It runs on the thread that will encode them.
@@ -43,10 +44,11 @@ impl Piece {
 /// Gathers batches into pieces of a good size.
 pub fn pieces(
     batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
+    max_bytes: usize,
 ) -> impl Stream<Item = Result<Piece>> {
-    stream::try_unfold(batches.fuse(), |mut batches| async move {
+    stream::try_unfold(batches.fuse(), move |mut batches| async move {
         let (mut group, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while rows < GROUP_ROWS && bytes < GROUP_BYTES {
+        while rows < GROUP_ROWS && bytes < max_bytes {
             let Some(batch) = batches.try_next().await? else { break };
             rows += batch.num_rows();
             for column in batch.columns() {
@@ -118,7 +120,7 @@ async fn write_file(
 /// Bloom filters stay off, as Parquet's encryption does not cover them.
 fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     let encryption = FileEncryptionProperties::builder(key.expose().to_vec()).build()?;
-    let properties = WriterProperties::builder()
+    let mut properties = WriterProperties::builder()
         .with_file_encryption_properties(encryption)
         .set_bloom_filter_enabled(false)
         .set_compression(Compression::LZ4_RAW)
@@ -126,6 +128,14 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
         .set_offset_index_disabled(true)
         .set_dictionary_page_size_limit(128 << 10)
         .set_data_page_row_count_limit(GROUP_ROWS / 2);
+    // Integers are packed to the bit either way, and LZ4 would then only cost time.
+    let columns = ArrowSchemaConverter::new().convert(schema)?;
+    for column in columns.columns().iter().filter(|c| matches!(c.physical_type(), INT32 | INT64)) {
+        properties = properties
+            .set_column_encoding(column.path().clone(), Encoding::DELTA_BINARY_PACKED)
+            .set_column_dictionary_page_size_limit(column.path().clone(), 32 << 10)
+            .set_column_compression(column.path().clone(), Compression::UNCOMPRESSED);
+    }
     // Without Arrow's schema, an interval of months is read back as one of days.
     let mut types = schema.fields().iter().filter_map(|field| Type::of(field.data_type()));
     let has_months = types.any(|of| of.holds(&|of| matches!(of, Type::Months(..))));

@@ -1,0 +1,164 @@
+//! The allocator, and the cap on it.
+//!
+//! Without a cap this is mimalloc, whose threads do not queue for memory. Under a cap every block
+//! lies in memory that was reserved once, so the cap holds whatever an operator forgets to count.
+//! That memory is shared out by TLSF, which joins free neighbours at once: mimalloc, confined to a
+//! region, failed with over half of it free. It keeps a corner for small blocks, which are the many.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::ops::Range;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, Thread};
+use std::{io, time::Duration};
+
+use libmimalloc_sys as mi;
+use mimalloc::MiMalloc;
+
+const SMALL: usize = 1 << 10;
+/// The least that mimalloc will manage. A heap too small to spare it has only one worker.
+const CORNER_LEN: usize = 32 << 20;
+
+type Tlsf = rlsf::Tlsf<'static, u64, u32, 40, 32>;
+
+pub struct Heap;
+
+struct Capped {
+    region: Range<usize>,
+    /// The address of mimalloc's heap in the corner, or zero.
+    corner: usize,
+    watcher: Thread,
+}
+
+static CAPPED: OnceLock<Capped> = OnceLock::new();
+static BLOCKS: Mutex<Tlsf> = Mutex::new(Tlsf::new());
+static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on the heap has `len` bytes. If they run out, `last_words` runs and the process ends.
+/// Call it once.
+pub fn cap(len: usize, last_words: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let watcher = thread::Builder::new().spawn(move || {
+        while !EXHAUSTED.load(Acquire) {
+            thread::park();
+        }
+        last_words();
+        // SAFETY: it takes no pointer. Exit handlers are skipped, as they might allocate.
+        unsafe { libc::_exit(1) }
+    })?;
+    let corner = if len >= 5 * CORNER_LEN { reserve_corner() } else { 0 };
+    let len = if corner == 0 { len } else { len - CORNER_LEN };
+
+    let (access, private) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new mapping, which is handed to TLSF alone and never unmapped.
+    let start = unsafe {
+        let start = libc::mmap(null_mut(), len, access, private | libc::MAP_NORESERVE, -1, 0);
+        let region = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        let region = region.ok_or_else(io::Error::last_os_error)?;
+        blocks().insert_free_block_ptr(NonNull::slice_from_raw_parts(region, len));
+        start as usize
+    };
+    CAPPED.get_or_init(|| Capped { region: start..start + len, corner, watcher: watcher.thread().clone() });
+    Ok(())
+}
+
+fn reserve_corner() -> usize {
+    let mut arena = null_mut();
+    // SAFETY: `arena` is written only on success, and is then live for good.
+    unsafe {
+        match mi::mi_reserve_os_memory_ex(CORNER_LEN, false, false, true, &raw mut arena) {
+            0 => mi::mi_heap_new_in_arena(arena) as usize,
+            _ => 0,
+        }
+    }
+}
+
+fn blocks() -> MutexGuard<'static, Tlsf> {
+    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Capped {
+    fn allocate(&self, layout: Layout) -> *mut u8 {
+        if layout.size() <= SMALL && self.corner != 0 {
+            // SAFETY: the heap is live, and any thread may use it.
+            let block = unsafe { mi::mi_heap_malloc_aligned(self.corner as _, layout.size(), layout.align()) };
+            if !block.is_null() {
+                return block.cast();
+            }
+        }
+        let block = blocks().allocate(layout);
+        block.map_or_else(|| self.run_out(layout), NonNull::as_ptr)
+    }
+
+    /// Rust would abort on a failed allocation, and the owner would not learn why. So a thread waits
+    /// for the end; unless it wants little, since it may hold the stream that the last words need.
+    #[cold]
+    fn run_out(&self, layout: Layout) -> *mut u8 {
+        EXHAUSTED.store(true, Release);
+        self.watcher.unpark();
+        if layout.size() <= SMALL {
+            // SAFETY: the layout is one that `Heap` was given.
+            return unsafe { MiMalloc.alloc(layout) };
+        }
+        loop {
+            thread::sleep(Duration::from_secs(60));
+        }
+    }
+}
+
+fn in_region(block: *mut u8) -> Option<NonNull<u8>> {
+    NonNull::new(block).filter(|_| CAPPED.get().is_some_and(|capped| capped.region.contains(&block.addr())))
+}
+
+// SAFETY: a block has the size and alignment asked for, and goes back to the allocator that gave it:
+// TLSF if it lies in the region, and otherwise mimalloc, which frees those of any of its heaps.
+unsafe impl GlobalAlloc for Heap {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        match CAPPED.get() {
+            // SAFETY: as above.
+            None => unsafe { MiMalloc.alloc(layout) },
+            Some(capped) => capped.allocate(layout),
+        }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe {
+            let Some(capped) = CAPPED.get() else { return MiMalloc.alloc_zeroed(layout) };
+            let block = NonNull::new(capped.allocate(layout));
+            block.inspect(|block| block.write_bytes(0, layout.size())).map_or(null_mut(), NonNull::as_ptr)
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, old: Layout, len: usize) -> *mut u8 {
+        // SAFETY: as above. The caller vouches for the new layout, and a move that fails changes nothing.
+        unsafe {
+            let Some(capped) = CAPPED.get() else { return MiMalloc.realloc(block, old, len) };
+            let new = Layout::from_size_align_unchecked(len, old.align());
+            if let Some(resized) = in_region(block).and_then(|block| blocks().reallocate(block, new)) {
+                return resized.as_ptr();
+            }
+            let Some(moved) = NonNull::new(capped.allocate(new)) else { return null_mut() };
+            moved.as_ptr().copy_from_nonoverlapping(block, len.min(old.size()));
+            self.dealloc(block, old);
+            moved.as_ptr()
+        }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe {
+            match in_region(block) {
+                Some(block) => blocks().deallocate(block, layout.align()),
+                None => mi::mi_free(block.cast()),
+            }
+        }
+    }
+}

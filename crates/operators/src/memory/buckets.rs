@@ -1,0 +1,100 @@
+//! Rows dealt into spills by a hash of their keys, so that equal keys can be joined apart from the rest.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::{concat_batches, take_record_batch};
+use arrow::datatypes::SchemaRef;
+use datafusion_common::Result;
+use datafusion_common::hash_utils::{RandomState, create_hashes};
+use datafusion_execution::TaskContext;
+use datafusion_execution::spill_file::SpillFile;
+use datafusion_physical_expr::PhysicalExpr;
+use datafusion_physical_plan::SpillManager;
+use datafusion_physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::shuffle::Batches;
+
+pub const BUCKETS: usize = 16;
+
+/// Both sides of a join must be dealt under one seed. It is secret, so that the host cannot read
+/// the sizes of the spills as the frequencies of keys that it can guess.
+#[derive(Clone, Copy)]
+pub struct Seed(u64);
+
+/// Spilled rows, which can be read any number of times.
+#[derive(Clone)]
+pub struct Bucket {
+    manager: SpillManager,
+    files: Vec<Arc<dyn SpillFile>>,
+}
+
+impl Seed {
+    pub fn generate() -> Self {
+        Self(u64::from_le_bytes(davy_sealed::random()))
+    }
+}
+
+impl Bucket {
+    pub fn rows(&self) -> Batches {
+        let manager = self.manager.clone();
+        let read = move |file| manager.read_spill_as_stream_unbuffered(file, None);
+        stream::iter(self.files.clone()).map(read).try_flatten().boxed()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().filter_map(|file| file.size()).sum()
+    }
+
+    /// Bucket `at` of each of several deals, as one.
+    pub fn gather(deals: &[Vec<Self>], at: usize) -> Self {
+        let files = deals.iter().flat_map(|deal| deal[at].files.clone()).collect();
+        Self { manager: deals[0][at].manager.clone(), files }
+    }
+}
+
+pub async fn deal(
+    mut rows: Batches,
+    schema: SchemaRef,
+    keys: &[Arc<dyn PhysicalExpr>],
+    seed: Seed,
+    context: &TaskContext,
+) -> Result<Vec<Bucket>> {
+    let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
+    let manager = SpillManager::new(context.runtime_env(), metrics, schema.clone());
+    let files = (0..BUCKETS).map(|_| manager.create_in_progress_file("a join"));
+    let mut files = files.collect::<Result<Vec<_>>>()?;
+    let enough = super::buffer_len(context, 8 << 20);
+
+    // Rows wait for company, or each bucket would get them a few hundred at a time.
+    let (mut waiting, mut bytes, mut ended) = (Vec::new(), 0, false);
+    while !ended {
+        let batch = rows.try_next().await?;
+        ended = batch.is_none();
+        bytes += batch.as_ref().map_or(0, RecordBatch::get_array_memory_size);
+        waiting.extend(batch);
+        if ended || bytes >= enough {
+            let all = concat_batches(&schema, &std::mem::take(&mut waiting))?;
+            for (file, places) in files.iter_mut().zip(places(&all, keys, seed)?) {
+                for some in places.chunks(context.session_config().batch_size()) {
+                    file.append_batch(&take_record_batch(&all, &UInt32Array::from(some.to_vec()))?)?;
+                }
+            }
+            bytes = 0;
+        }
+    }
+    let bucket = |file: Option<_>| Bucket { manager: manager.clone(), files: Vec::from_iter(file) };
+    files.iter_mut().map(|file| file.finish().map(bucket)).collect()
+}
+
+fn places(rows: &RecordBatch, keys: &[Arc<dyn PhysicalExpr>], seed: Seed) -> Result<Vec<Vec<u32>>> {
+    let keys = keys.iter().map(|key| key.evaluate(rows)?.into_array(rows.num_rows()));
+    let mut hashes = vec![0; rows.num_rows()];
+    create_hashes(&keys.collect::<Result<Vec<_>>>()?, &RandomState::with_seed(seed.0), &mut hashes)?;
+    let mut places = vec![Vec::new(); BUCKETS];
+    for (row, hash) in (0..).zip(hashes) {
+        places[(hash >> 40) as usize % BUCKETS].push(row);
+    }
+    Ok(places)
+}

@@ -1,0 +1,249 @@
+//! A hash join whose build side need not fit in memory.
+//!
+//! If it does fit, DataFusion's join runs as it was planned. If not, both sides are dealt into
+//! buckets, and that join runs on each pair (Grace's method). A bucket that is still too large is
+//! dealt again; and one that stays so, because a key is frequent, is joined a chunk at a time.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::RecordBatch;
+use datafusion_common::{DataFusionError, JoinType, Result, internal_datafusion_err};
+use datafusion_common_runtime::SpawnedTask;
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::EquivalenceProperties;
+use datafusion_physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion_physical_plan::sorts::sort::SortExec;
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::OnceCell;
+
+use super::buckets::{BUCKETS, Bucket, Seed, deal};
+use super::given::{GivenExec, replay};
+use super::{displayed_by_name, only_run};
+use crate::Plan;
+use crate::codec::external;
+use crate::shuffle::{Batches, without_slack};
+use crate::slice::partitions;
+
+const MAX_DEALS: usize = 3;
+/// What a hash table adds to a row.
+const TABLE_BYTES: usize = 32;
+
+pub struct SpillingJoinExec {
+    join: Plan,
+    /// The partitions decide together, as they share a table or a filter for the scan below.
+    decision: Arc<OnceCell<Result<Decision, Arc<DataFusionError>>>>,
+}
+
+enum Decision {
+    /// The join for each partition to take. Its table goes when the last of them has ended.
+    Fits(Mutex<Vec<Plan>>),
+    /// The build side's buckets, for each of its partitions.
+    Spilled { build: Vec<Vec<Bucket>>, seed: Seed },
+    /// Only a build row's bucket of every probing partition can say that nothing matches it.
+    BothSpilled { build: Vec<Bucket>, probe: Vec<Vec<Bucket>> },
+}
+
+#[derive(Clone)]
+struct Join {
+    plan: Plan,
+    context: Arc<TaskContext>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Build,
+    Probe,
+}
+
+impl SpillingJoinExec {
+    pub fn new(join: Plan) -> Self {
+        Self { join, decision: Arc::default() }
+    }
+}
+
+impl ExecutionPlan for SpillingJoinExec {
+    only_run!("SpillingJoinExec");
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.join.properties()
+    }
+
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let (join, decision) = (Join { plan: self.join.clone(), context }, self.decision.clone());
+        let start = async move {
+            let decide = || async { join.decide().await.map_err(Arc::new) };
+            let decision = decision.get_or_init(decide).await.as_ref()?;
+            join.run(decision, partition).await
+        };
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(start).try_flatten())))
+    }
+}
+
+displayed_by_name!(SpillingJoinExec);
+
+impl Join {
+    fn planned(&self) -> &HashJoinExec {
+        self.plan.downcast_ref().expect("only hash joins are wrapped")
+    }
+
+    fn input(&self, side: Side) -> &Plan {
+        if side == Side::Build { &self.planned().left } else { &self.planned().right }
+    }
+
+    fn streams(&self, side: Side) -> Result<Vec<Batches>> {
+        let input = self.input(side);
+        (0..partitions(input)).map(|at| Ok(input.execute(at, self.context.clone())?.boxed())).collect()
+    }
+
+    fn reserve(&self) -> Arc<MemoryReservation> {
+        Arc::new(MemoryConsumer::new("SpillingJoin").with_can_spill(true).register(self.context.memory_pool()))
+    }
+
+    async fn decide(&self) -> Result<Decision> {
+        let room = self.reserve();
+        let filled = each_apart(self.streams(Side::Build)?, |rows| fill(rows, room.clone())).await?;
+        let fits = filled.iter().all(|(_, rest)| rest.is_none());
+        let rows = filled.into_iter().map(|(held, rest)| replay(held).chain(stream::iter(rest).flatten()).boxed());
+        if fits {
+            let children = vec![GivenExec::all(self.input(Side::Build), rows), self.input(Side::Probe).clone()];
+            let join = self.planned().builder().with_new_children(children)?.build_exec()?;
+            return Ok(Decision::Fits(Mutex::new(vec![join; partitions(&self.plan)])));
+        }
+        let seed = Seed::generate();
+        let mut build = each_apart(rows, |rows| self.clone().deal(rows, Side::Build, seed)).await?;
+        drop(room);
+        let shares_build = self.planned().mode == PartitionMode::CollectLeft;
+        if !shares_build || !self.judges(Side::Build) {
+            return Ok(Decision::Spilled { build, seed });
+        }
+        let probe = each_apart(self.streams(Side::Probe)?, |rows| self.clone().deal(rows, Side::Probe, seed));
+        Ok(Decision::BothSpilled { build: build.remove(0), probe: probe.await? })
+    }
+
+    async fn run(self, decision: &Decision, partition: usize) -> Result<Batches> {
+        let pairs: Vec<_> = match decision {
+            Decision::Fits(joins) => {
+                let join = joins.lock().unwrap_or_else(PoisonError::into_inner).pop();
+                let join = join.ok_or_else(|| internal_datafusion_err!("a join is run twice"))?;
+                return Ok(join.execute(partition, self.context)?.boxed());
+            }
+            Decision::Spilled { build, seed } => {
+                let rows = self.input(Side::Probe).execute(partition, self.context.clone())?;
+                let probe = self.clone().deal(rows.boxed(), Side::Probe, *seed).await?;
+                build[partition.min(build.len() - 1)].iter().cloned().zip(probe).collect()
+            }
+            Decision::BothSpilled { build, probe } => {
+                let own = (partition..BUCKETS).step_by(probe.len());
+                own.map(|at| (build[at].clone(), Bucket::gather(probe, at))).collect()
+            }
+        };
+        let rows = self.pairs(pairs, 1);
+        // What is above may count on the probe side's order, which the buckets have lost.
+        let Some(order) = self.plan.output_ordering() else { return Ok(rows) };
+        let unordered = GivenExec::part(EquivalenceProperties::new(self.plan.schema()), rows);
+        Ok(SortExec::new(order.clone(), unordered).execute(0, self.context)?.boxed())
+    }
+
+    fn pairs(&self, pairs: Vec<(Bucket, Bucket)>, deals: usize) -> Batches {
+        let join = self.clone();
+        let pair = move |(build, probe)| join.clone().pair(build, probe, deals);
+        stream::iter(pairs).then(pair).try_flatten().boxed()
+    }
+
+    async fn pair(self, build: Bucket, probe: Bucket, deals: usize) -> Result<Batches> {
+        let held = match fill(build.rows(), self.reserve()).await? {
+            (held, None) => Some(held),
+            _ => None,
+        };
+        if let Some(held) = held {
+            return self.join(replay(held), probe.rows(), Side::Build);
+        }
+        if deals < MAX_DEALS {
+            let seed = Seed::generate();
+            let builds = self.clone().deal(build.rows(), Side::Build, seed).await?;
+            if builds.iter().all(|part| part.bytes() < build.bytes() / 10 * 9) {
+                let probes = self.clone().deal(probe.rows(), Side::Probe, seed).await?;
+                return Ok(self.pairs(builds.into_iter().zip(probes).collect(), deals + 1));
+            }
+        }
+        Ok(self.in_chunks(build, probe))
+    }
+
+    /// A chunk of one side meets all of the other. That is right if only the chunk's rows are judged
+    /// by whether they match. A full join judges both sides, so it must hold one.
+    fn in_chunks(self, build: Bucket, probe: Bucket) -> Batches {
+        let held = match (self.judges(Side::Build), self.judges(Side::Probe)) {
+            (true, false) => Side::Build,
+            (false, true) => Side::Probe,
+            _ if probe.bytes() < build.bytes() => Side::Probe,
+            _ => Side::Build,
+        };
+        let (chunked, other) = if held == Side::Build { (build, probe) } else { (probe, build) };
+        if self.planned().join_type == JoinType::Full {
+            return stream::iter([self.join(chunked.rows(), other.rows(), held)]).try_flatten().boxed();
+        }
+        let next = move |rest: Option<Batches>| {
+            let (join, other) = (self.clone(), other.clone());
+            async move {
+                let Some(rows) = rest else { return Ok::<_, DataFusionError>(None) };
+                let (chunk, rest) = fill(rows, join.reserve()).await?;
+                Ok(Some((join.join(replay(chunk), other.rows(), held)?, rest)))
+            }
+        };
+        stream::try_unfold(Some(chunked.rows()), next).try_flatten().boxed()
+    }
+
+    /// DataFusion's join, with its table made of `held`, which are rows of `side`.
+    fn join(&self, held: Batches, other: Batches, side: Side) -> Result<Batches> {
+        let (build, probe) = if side == Side::Build { (held, other) } else { (other, held) };
+        let given = |side, rows| GivenExec::part(EquivalenceProperties::new(self.input(side).schema()), rows);
+        let join = self.planned().builder().reset_state().with_partition_mode(PartitionMode::CollectLeft);
+        let join = join.with_new_children(vec![given(Side::Build, build), given(Side::Probe, probe)])?;
+        let join = join.recompute_properties().build()?;
+        let join = if side == Side::Build { Arc::new(join) } else { join.swap_inputs(PartitionMode::CollectLeft)? };
+        Ok(crate::shuffle::as_schema(self.plan.schema(), join.execute(0, self.context.clone())?).boxed())
+    }
+
+    /// Whether a row of `side` appears once, or not, according to whether anything matches it.
+    fn judges(&self, side: Side) -> bool {
+        use JoinType::*;
+        match self.planned().join_type {
+            Inner => false,
+            Full => true,
+            Left | LeftSemi | LeftAnti | LeftMark => side == Side::Build,
+            Right | RightSemi | RightAnti | RightMark => side == Side::Probe,
+        }
+    }
+
+    async fn deal(self, rows: Batches, side: Side, seed: Seed) -> Result<Vec<Bucket>> {
+        let keys = self.planned().on.iter().map(|(build, probe)| if side == Side::Build { build } else { probe });
+        deal(rows, self.input(side).schema(), &keys.cloned().collect::<Vec<_>>(), seed, &self.context).await
+    }
+}
+
+/// Takes batches, at least one, while there is room for a table of them. Returns what is left too.
+async fn fill(mut rows: Batches, room: Arc<MemoryReservation>) -> Result<(Vec<RecordBatch>, Option<Batches>)> {
+    let mut held = Vec::new();
+    while let Some(batch) = rows.try_next().await? {
+        let batch = without_slack(&batch)?;
+        let bytes = batch.get_array_memory_size() + batch.num_rows() * TABLE_BYTES;
+        held.push(batch);
+        if room.try_grow(bytes).is_err() {
+            return Ok((held, Some(rows)));
+        }
+    }
+    Ok((held, None))
+}
+
+/// Works on each partition in a task of its own.
+async fn each_apart<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    partitions: impl IntoIterator<Item = Batches>,
+    work: impl Fn(Batches) -> F,
+) -> Result<Vec<T>> {
+    let tasks: Vec<_> = partitions.into_iter().map(|rows| SpawnedTask::spawn(work(rows))).collect();
+    try_join_all(tasks.into_iter().map(|task| async { task.join_unwind().await.map_err(external)? })).await
+}

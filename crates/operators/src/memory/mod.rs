@@ -1,0 +1,97 @@
+//! Running a task within a budget: who may hold how much, and where the rest goes.
+//!
+//! DataFusion's sorts, aggregates and exchanges spill when the [`Pool`] refuses them. Its hash joins
+//! and some of its windows cannot, so [`bound`] puts operators around them that hand them their
+//! input in parts. The pool is advice; the enclave's allocator is what enforces the cap.
+
+mod buckets;
+mod given;
+mod join;
+mod pool;
+mod spill;
+mod window;
+
+use std::sync::Arc;
+
+use datafusion_common::Result;
+use datafusion_common::tree_node::{Transformed, TreeNode};
+use datafusion_execution::TaskContext;
+use datafusion_execution::memory_pool::MemoryLimit;
+use datafusion_physical_plan::joins::HashJoinExec;
+use datafusion_physical_plan::windows::WindowAggExec;
+
+pub use self::pool::Pool;
+pub use self::spill::Spills;
+use crate::Plan;
+
+/// The same plan, with no operator that must hold all of a large input.
+pub fn bound(plan: Plan) -> Result<Plan> {
+    let wrap = |node: Plan| {
+        Ok(match node.downcast_ref::<HashJoinExec>() {
+            Some(join) if !join.null_aware => Transformed::yes(Arc::new(join::SpillingJoinExec::new(node)) as Plan),
+            None if node.is::<WindowAggExec>() => Transformed::yes(Arc::new(window::GroupwiseExec(node)) as Plan),
+            _ => Transformed::no(node),
+        })
+    };
+    Ok(plan.transform_up(wrap)?.data)
+}
+
+/// How much a buffer that the pool does not count may hold, if it would like `wanted` bytes.
+pub fn buffer_len(context: &TaskContext, wanted: usize) -> usize {
+    match context.memory_pool().memory_limit() {
+        MemoryLimit::Finite(limit) => wanted.min(limit / 24),
+        _ => wanted,
+    }
+}
+
+/// The parts of [`ExecutionPlan`](datafusion_physical_plan::ExecutionPlan) for an operator that is
+/// made in the enclave, after planning, and is only run.
+macro_rules! only_run {
+    ($name:literal) => {
+        fn name(&self) -> &str {
+            $name
+        }
+
+        fn children(&self) -> Vec<&crate::Plan> {
+            vec![]
+        }
+
+        fn apply_expressions(
+            &self,
+            _: &mut dyn FnMut(
+                &std::sync::Arc<dyn datafusion_physical_expr::PhysicalExpr>,
+            ) -> datafusion_common::Result<datafusion_common::tree_node::TreeNodeRecursion>,
+        ) -> datafusion_common::Result<datafusion_common::tree_node::TreeNodeRecursion> {
+            Ok(datafusion_common::tree_node::TreeNodeRecursion::Continue)
+        }
+
+        fn with_new_children(
+            self: std::sync::Arc<Self>,
+            _: Vec<crate::Plan>,
+        ) -> datafusion_common::Result<crate::Plan> {
+            Ok(self)
+        }
+    };
+}
+use only_run;
+
+macro_rules! displayed_by_name {
+    ($operator:ty) => {
+        impl datafusion_physical_plan::DisplayAs for $operator {
+            fn fmt_as(
+                &self,
+                _: datafusion_physical_plan::DisplayFormatType,
+                f: &mut std::fmt::Formatter,
+            ) -> std::fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+
+        impl std::fmt::Debug for $operator {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
+}
+use displayed_by_name;
