@@ -10,6 +10,9 @@ from benchmarks.options import Options
 
 NAMES = (
     "tpch",
+    "versus",
+    "memory",
+    "growth",
     "seal",
     "startup",
     "partitions",
@@ -49,6 +52,7 @@ def _arguments() -> tuple[list[str], dict[str, object]]:
     parser.add_argument("--rounds", type=_count, help="how many times to take each measurement")
     parser.add_argument("--queries", type=_counts, metavar="N,N", help="run only these queries")
     parser.add_argument("--tasks", type=_count, help="the most tasks in a stage, for scaling")
+    parser.add_argument("--chart", metavar="FILE", help="draw the times of tpch, as SVG")
     given = vars(parser.parse_args())
     names = given.pop("names")
     for name in names:

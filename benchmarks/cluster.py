@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
 from pyspark.sql.connect.session import SparkSession
 
 from benchmarks.answers import Engine
 from benchmarks.markdown import versioned
 from benchmarks.options import Options
 from benchmarks.race import race
+from benchmarks.spark import in_snappy
 from benchmarks.tpc import TPCH, duckdb_on
 from benchmarks.workspace import workspace
 from tests.servers.spark import SparkCluster
@@ -21,13 +21,13 @@ _CORES = 2
 _WARM_UPS = 2
 
 
-def run(options: Options) -> Iterator[str]:
+def run(options: Options) -> Iterator[object]:
     queries, files = options.chosen(TPCH), TPCH.files(options.scale)
     with (
         workspace(files) as sealed,
         SparkCluster(executor_memory="3g") as cluster,
         sealed.engine(runner=cluster.connect_url, enclaves=_CORES, allow_simulated=True) as davy,
-        _spark_sql_on(_rewritten(files, sealed.folder), cluster.connect_url) as spark,
+        _spark_sql_on(in_snappy(files, sealed.folder), cluster.connect_url) as spark,
         duckdb_on(files) as reference,
     ):
         yield race(
@@ -37,14 +37,6 @@ def run(options: Options) -> Iterator[str]:
         f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
         f"with {versioned('PySpark')}."
     )
-
-
-def _rewritten(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
-    """The same rows in Spark's default codec: it fails to read `lineitem` in LZ4."""
-    copies = {table: folder / path.name for table, path in files.items()}
-    for table, path in files.items():
-        duckdb.execute(f"COPY (FROM '{path}') TO '{copies[table]}' (COMPRESSION snappy)")
-    return copies
 
 
 @contextmanager

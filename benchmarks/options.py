@@ -13,6 +13,8 @@ class Options:
     """Empty for all."""
     tasks: int = 256
     """The most tasks in a stage, for `scaling`."""
+    chart: str = ""
+    """Where `tpch` is to draw its times."""
 
     def chosen(self, suite: Suite) -> dict[int, str]:
         """The chosen queries of `suite`, by number."""

@@ -10,7 +10,7 @@ from benchmarks.workspace import workspace
 DEFAULTS = Options()
 
 
-def run(options: Options) -> Iterator[str]:
+def run(options: Options) -> Iterator[object]:
     queries, files = options.chosen(TPCH), TPCH.files(options.scale)
     with (
         workspace(files) as sealed,

@@ -3,11 +3,9 @@
 import importlib
 import math
 import multiprocessing
-import os
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,7 +14,7 @@ import duckdb
 
 from benchmarks import markdown
 from benchmarks.answers import WrongAnswer
-from benchmarks.spark import LOCAL_SETTINGS, local_environment
+from benchmarks.spark import tuned_session
 from benchmarks.workspace import workspace
 
 # It takes a session and the `functions` module of either engine, and returns some numbers.
@@ -67,7 +65,7 @@ def _check(name: str, answer: list[float], expected: list[float]) -> None:
 
 
 def _on_spark(program: Program, files: Mapping[str, Path]) -> tuple[float, list[float]]:
-    session = _spark()
+    session = tuned_session()
     for name, path in files.items():
         session.read.parquet(str(path)).createOrReplaceTempView(name)
     try:
@@ -76,14 +74,3 @@ def _on_spark(program: Program, files: Mapping[str, Path]) -> tuple[float, list[
         # Local checkpoints would otherwise crowd the next program's memory.
         for rdd in session.sparkContext._jsc.getPersistentRDDs().values():
             rdd.unpersist(True)
-
-
-@cache
-def _spark() -> Any:
-    from pyspark.sql import SparkSession
-
-    os.environ.update(local_environment())
-    tuned = {"spark.driver.memory": "8g", "spark.sql.shuffle.partitions": 2 * (os.cpu_count() or 1)}
-    session = SparkSession.builder.config(map=LOCAL_SETTINGS | tuned).getOrCreate()
-    session.sparkContext.setLogLevel("OFF")
-    return session

@@ -3,11 +3,30 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from statistics import median
 
 from benchmarks import markdown
 from benchmarks.answers import Engine, WrongAnswer, check
+
+
+@dataclass(frozen=True)
+class Times:
+    """For each query, each engine's median. As text, a table with the first engine's ratios."""
+
+    engines: list[str]
+    medians: dict[int, list[float]]
+
+    def totals(self) -> list[float]:
+        return [sum(column) for column in zip(*self.medians.values(), strict=True)]
+
+    def __str__(self) -> str:
+        first, *others = self.engines
+        rows = [[number, *_cells(row)] for number, row in self.medians.items()]
+        rows.append([f"**{cell}**" for cell in ("Total", *_cells(self.totals()))])
+        ratios = [f"{first} / {name}" for name in others]
+        return markdown.table(["Query", *self.engines, *ratios], rows)
 
 
 def race(
@@ -16,8 +35,8 @@ def race(
     reference: Engine,
     rounds: int,
     warm_ups: int = 1,
-) -> str:
-    """A table of median times, with the first engine's as a ratio of each other's.
+) -> Times:
+    """Each engine's median time on each query.
 
     The engines take turns on each query, and the one that starts changes with the round, so a
     machine that slows down slows them all. Every answer is checked, off the clock.
@@ -41,10 +60,7 @@ def race(
                     times[name, number].append(elapsed)
 
     medians = {number: [median(times[name, number]) for name in names] for number in queries}
-    totals = [sum(column) for column in zip(*medians.values(), strict=True)]
-    rows = [[number, *_cells(row)] for number, row in medians.items()]
-    rows.append([f"**{cell}**" for cell in ("Total", *_cells(totals))])
-    return markdown.table(["Query", *names, *(f"{names[0]} / {name}" for name in names[1:])], rows)
+    return Times(names, medians)
 
 
 def _cells(times: list[float]) -> list[str]:

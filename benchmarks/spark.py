@@ -4,7 +4,7 @@ import hashlib
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import duckdb
 import pyarrow as pa
 
 from benchmarks.answers import Engine
@@ -72,6 +73,44 @@ def spark_on(suite: Suite, scale: float) -> Iterator[Engine]:
             return pa.ipc.open_file(path.read_bytes()).read_all()
 
         yield answer
+
+
+@contextmanager
+def plain_spark(files: Mapping[str, Path], scratch: Path) -> Iterator[Engine]:
+    """Spark on every core, in a child process, computing each answer afresh."""
+    copies = in_snappy(files, scratch)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        child.submit(_add_views, copies).result()
+        yield lambda query: child.submit(_answer, query).result()
+
+
+def in_snappy(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+    """The same rows in Spark's default codec: it fails to read `lineitem` in LZ4."""
+    copies = {table: folder / path.name for table, path in files.items()}
+    for table, path in files.items():
+        duckdb.execute(f"COPY (FROM '{path}') TO '{copies[table]}' (COMPRESSION snappy)")
+    return copies
+
+
+@cache
+def tuned_session() -> Any:
+    """This process's Spark, as one would set it up to be fast on this machine."""
+    from pyspark.sql import SparkSession
+
+    os.environ.update(local_environment())
+    tuned = {"spark.driver.memory": "8g", "spark.sql.shuffle.partitions": 2 * (os.cpu_count() or 1)}
+    session = SparkSession.builder.config(map=LOCAL_SETTINGS | tuned).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    return session
+
+
+def _add_views(files: Mapping[str, Path]) -> None:
+    for table, path in files.items():
+        tuned_session().read.parquet(str(path)).createOrReplaceTempView(table)
+
+
+def _answer(query: str) -> pa.Table:
+    return tuned_session().sql(query).toArrow()
 
 
 def _store_answer(suite: Suite, scale: float, query: str, path: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import datafusion
 
+from benchmarks import chart
 from benchmarks.answers import Engine
 from benchmarks.markdown import versioned
 from benchmarks.options import Options
@@ -15,11 +16,14 @@ from benchmarks.workspace import workspace
 DEFAULTS = Options()
 
 
-def run(options: Options) -> Iterator[str]:
+def run(options: Options) -> Iterator[object]:
     queries, files = options.chosen(TPCH), TPCH.files(options.scale)
     with workspace(files) as sealed, sealed.engine() as davy, duckdb_on(files) as duckdb:
         engines = {"Davy": davy, "DataFusion": _datafusion_on(files), "DuckDB": duckdb}
-        yield race(engines, queries, duckdb, options.rounds)
+        times = race(engines, queries, duckdb, options.rounds)
+    if options.chart:
+        Path(options.chart).write_text(chart.bars(times), encoding="utf-8")
+    yield times
     yield (
         f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
         f"with {versioned('DataFusion')} and {versioned('DuckDB')}."

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 from decimal import Decimal
+from xml.etree import ElementTree
 
 import pyarrow as pa
 import pytest
 
+from benchmarks import chart
 from benchmarks.answers import WrongAnswer, check, check_schema
-from benchmarks.race import race
+from benchmarks.race import Times, race
 from benchmarks.tpc import TPCH, duckdb_on
 from tests.harness import ROOT, TIMEOUT_SECONDS
 
@@ -39,6 +41,10 @@ def column(*values):
     [
         ("--scale 0.01 --queries 1,14", ["1", "14", "**Total**"]),
         ("seal --scale 0.001", ["CSV", "CSV", "Parquet", "Parquet", "CSV", "Parquet"]),
+        ("memory --scale 0.01 --queries 3", ["3", "**Total**", "none", "256M", "128M"]),
+        ("growth --scale 0.001 --queries 3", ["0.001", "0.01"]),
+        ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
+        ("python --scale 0.0002", ["UDF", "RDD word count"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),
@@ -70,6 +76,12 @@ def test_wrong_usage_is_named(arguments, message):
     done = benchmark(arguments)
     assert done.returncode != 0
     assert message in done.stderr
+
+
+def test_the_chart_has_a_bar_for_each_engine_and_query():
+    drawn = ElementTree.fromstring(chart.bars(Times(["A", "B"], {1: [0.2, 0.4], 2: [0.1, 0.1]})))
+    heights = [float(bar.get("height")) for bar in drawn if bar.get("class") == "bar"]
+    assert [round(height / heights[0], 2) for height in heights] == [1, 2, 0.5, 0.5]
 
 
 def test_a_wrong_answer_gets_no_time(duckdb):

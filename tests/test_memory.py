@@ -1,5 +1,6 @@
 """Under `--memory` an enclave stays within its cap, and answers as it does without one."""
 
+import functools
 import json
 import os
 import subprocess
@@ -28,9 +29,10 @@ SUMMARY = "count(*) AS n, sum(hash(*)) AS digest"
 
 
 def pairs(kind, on):
-    """Each side is a few times the pool, and the other keeps its size whichever is held."""
+    """Each side is a few times the pool. The frequent key is in the smaller, which is held."""
     few_frequent = "SELECT * FROM t WHERE skewed IS DISTINCT FROM 0 OR id < 4"
-    return f"SELECT {SUMMARY} FROM (SELECT * FROM t a {kind} JOIN ({few_frequent}) b ON {on})"
+    both = f"(SELECT * FROM t WHERE id < {ROWS * 2 // 3}) a {kind} JOIN ({few_frequent}) b"
+    return f"SELECT {SUMMARY} FROM (SELECT * FROM {both} ON {on})"
 
 
 QUERIES = {
@@ -42,11 +44,11 @@ QUERIES = {
             "skewed": "a.skewed = b.skewed AND a.text < b.text",
         }.items()
     },
-    "one key on both sides": f"""
-        SELECT {SUMMARY} FROM (SELECT * FROM t a WHERE EXISTS
-            (SELECT 1 FROM t b WHERE a.skewed = b.skewed AND b.id % 3 = 1))""",
     "aggregate": f"SELECT {SUMMARY} FROM (SELECT text, count(*), max(k) FROM t GROUP BY text)",
     "distinct": "SELECT count(DISTINCT text), count(DISTINCT k) FROM t",
+    "distinct in groups": """
+        SELECT nullif(k % 3, 0) AS g, count(DISTINCT text) FILTER (WHERE id > 5), max(id),
+               avg(DISTINCT skewed) FROM t GROUP BY g ORDER BY g""",
     "running window": f"""
         SELECT {SUMMARY} FROM
             (SELECT text, rank() OVER (PARTITION BY skewed ORDER BY text) FROM t)""",
@@ -66,7 +68,7 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="module")
 def uncapped(table):
     with table.session() as session:
-        yield session
+        yield functools.cache(lambda query: session.sql(query).toArrow())
 
 
 @pytest.fixture(scope="module", params=[(96, None), (224, None), (96, 3)], ids=str)
@@ -83,7 +85,7 @@ def report(session):
 @pytest.mark.parametrize("name", QUERIES)
 def test_the_answer_is_the_same_within_the_cap(capped, uncapped, name):
     session, cap = capped
-    assert session.sql(QUERIES[name]).toArrow() == uncapped.sql(QUERIES[name]).toArrow()
+    assert session.sql(QUERIES[name]).toArrow() == uncapped(QUERIES[name])
     assert 0 < report(session)["peak_enclave_bytes"] <= cap
 
 

@@ -21,6 +21,7 @@ macro_rules! unsupported {
     };
 }
 
+mod distinct;
 mod expr;
 mod joins;
 mod library;
@@ -34,6 +35,7 @@ pub mod syntax;
 use datafusion::error::Result;
 use datafusion::sql::sqlparser;
 
+pub use self::distinct::split_distinct;
 pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
 pub use self::joins::{Estimate, LARGE};
 pub use self::optimize::{calls_user_code, optimize};

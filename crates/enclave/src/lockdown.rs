@@ -14,6 +14,7 @@ use seccompiler::{
 const ALLOWED: &[libc::c_long] = &[
     // The descriptors that are already open.
     libc::SYS_read,
+    libc::SYS_pread64,
     libc::SYS_write,
     libc::SYS_writev,
     libc::SYS_close,

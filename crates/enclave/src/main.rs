@@ -59,6 +59,7 @@ fn arguments(habitat: Habitat) -> Option<(usize, Vec<OwnerId>)> {
 fn run(habitat: Habitat, threads: usize, owners: Vec<OwnerId>) -> Result<(), Box<dyn Error>> {
     let (from_host, to_host) = process::take_stream()?;
     let attester = Attester::new(habitat, &owners)?;
+    let gauge = process::Gauge::open();
     // Gramine has no seccomp, and real evidence takes files that the filter would deny.
     if habitat != Habitat::Gramine && attester.platform() == davy_attest::Platform::Simulated {
         #[cfg(target_os = "linux")]
@@ -72,6 +73,6 @@ fn run(habitat: Habitat, threads: usize, owners: Vec<OwnerId>) -> Result<(), Box
     }
     let runtime = runtime.worker_threads(threads).thread_stack_size(STACK_LEN).build()?;
     let (link, orders) = link::Link::start(from_host, to_host)?;
-    let enclave = serve::Enclave::new(owners, attester, link, runtime)?;
+    let enclave = serve::Enclave::new(owners, attester, link, runtime, gauge);
     Ok(enclave.serve(&orders)?)
 }

@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::FileExt;
 
 /// Moves the host's stream off the standard descriptors and silences them, so that nothing a
 /// library prints, a panic's message least of all, can reach the host.
@@ -22,8 +23,28 @@ pub fn take_stream() -> io::Result<(File, File)> {
     Ok((from_host.into(), to_host.into()))
 }
 
-/// The most memory that this process has held.
-pub fn peak_bytes() -> u64 {
+/// Reads the most memory that this process has held.
+pub struct Gauge(Option<File>);
+
+impl Gauge {
+    /// Call it before the lockdown.
+    pub fn open() -> Self {
+        Self(File::open("/proc/self/status").ok())
+    }
+
+    pub fn peak_bytes(&self) -> u64 {
+        let own = || {
+            let mut status = [0; 4096];
+            let len = self.0.as_ref()?.read_at(&mut status, 0).ok()?;
+            let (_, rest) = str::from_utf8(&status[..len]).ok()?.split_once("VmHWM:")?;
+            Some(rest.split_whitespace().next()?.parse::<u64>().ok()?.saturating_mul(1024))
+        };
+        own().unwrap_or_else(peak_with_parent)
+    }
+}
+
+/// Linux counts in it what the host held when it started this process.
+fn peak_with_parent() -> u64 {
     // SAFETY: `rusage` is plain integers, and `getrusage` writes only within it.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();

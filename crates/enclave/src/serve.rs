@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use datafusion_common::DataFusionError;
+use davy_attest::Platform;
 use davy_operators::io::{Fault, Io};
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
@@ -17,7 +18,7 @@ use crate::budget::{Budget, exceeded};
 use crate::context::Engine;
 use crate::link::Link;
 use crate::platform::Attester;
-use crate::process;
+use crate::process::Gauge;
 use crate::task::GrantedJob;
 
 pub struct Enclave {
@@ -28,6 +29,7 @@ pub struct Enclave {
     runtime: Runtime,
     engine: Arc<Engine>,
     budget: Budget,
+    gauge: Gauge,
 }
 
 impl Enclave {
@@ -36,16 +38,20 @@ impl Enclave {
         attester: Attester,
         link: Arc<Link>,
         runtime: Runtime,
-    ) -> Result<Self, DataFusionError> {
-        Ok(Self {
+        gauge: Gauge,
+    ) -> Self {
+        // Under SGX it is the host that says which page has faulted.
+        let has_guard_pages = attester.platform() != Platform::Sgx;
+        Self {
             owners,
             attester,
             key: EnclaveKey::generate(),
             link,
             runtime,
-            engine: Arc::new(Engine::new(true)),
+            engine: Arc::new(Engine::new(has_guard_pages)),
             budget: Budget::default(),
-        })
+            gauge,
+        }
     }
 
     pub fn serve(&self, orders: &Receiver<ToEnclave>) -> io::Result<()> {
@@ -106,7 +112,7 @@ impl Enclave {
                 Some(Failure::new(Blame::Store, fault.to_string()))
             }
             (None, Err(error)) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) => {
-                Some(Failure::new(Blame::Query, format!("{} DEBUG {error}", exceeded(job.memory()).message)))
+                Some(exceeded(job.memory()))
             }
             (None, Err(error)) => {
                 Some(Failure::new(Blame::Query, davy_operators::describe(&error)))
@@ -116,7 +122,7 @@ impl Enclave {
                 None
             }
         };
-        receipt.peak_bytes = process::peak_bytes();
+        receipt.peak_bytes = self.gauge.peak_bytes();
         receipt.failure = failure;
         let sealed = job.seal_receipt(&receipt).into();
         match receipt.failure {

@@ -11,8 +11,9 @@ from davy.images import ImageError, Recipe, tool, write_launcher, write_policy
 # Gramine brings its own build of the C library.
 _GLIBC = re.compile(r"/.*|lib(c|dl|m|pthread|rt|util)\.so\.\d+")
 
-# The main thread, the one that reads frames, Gramine's three, and room for some that are ending.
-_OTHER_THREADS = 8
+# The main thread, the one that reads frames, the one that watches the heap, Gramine's three, and
+# room for some that are ending.
+_OTHER_THREADS = 9
 
 _TEMPLATE = """\
 # All of this is in MRENCLAVE. The host supplies no argument, variable or unlisted file.

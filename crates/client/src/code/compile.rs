@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use davy_attest::CodeDigest;
+use davy_attest::{CodeDigest, Platform};
 use davy_operators::code::Wasm;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use crate::attest::read_policy;
 use crate::error::refuse;
 use crate::{Error, Result, Settings};
 
@@ -31,7 +32,11 @@ pub struct Target {
 
 impl Target {
     pub fn of(settings: &Settings) -> Result<Self> {
-        Ok(Self { checked: settings.bounds_checks, hardware: false })
+        let policy = settings.policy.as_deref().map(read_policy).transpose()?.unwrap_or_default();
+        Ok(Self {
+            checked: settings.bounds_checks || policy.accepts(Platform::Sgx),
+            hardware: [Platform::Sgx, Platform::Tdx, Platform::Snp].iter().any(|on| policy.accepts(*on)),
+        })
     }
 
     fn words(self) -> [&'static str; 2] {

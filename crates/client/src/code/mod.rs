@@ -41,6 +41,9 @@ impl Code {
                 "it is not WebAssembly; `davy code build` makes that",
             ));
         }
+        if let Some(cause) = wasmparser::Parser::new(0).parse_all(&bytes).find_map(Result::err) {
+            return Err(Error::unreadable(path, format_args!("the module is damaged: {cause}")));
+        }
         Ok(Self(Arc::new(Wasm { digest: blake3::hash(&bytes), bytes })))
     }
 

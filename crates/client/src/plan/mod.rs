@@ -70,7 +70,11 @@ impl Planner {
     ) -> Result<Planned> {
         let mut state = self.0.clone();
         state.mark_start_execution();
-        let logical = davy_analyzer::optimize(rows.finish()?, &state)?;
+        let mut logical = rows.finish()?;
+        if settings.memory.is_some() {
+            logical = davy_analyzer::split_distinct(logical)?;
+        }
+        let logical = davy_analyzer::optimize(logical, &state)?;
         let snapshot = scan::Snapshot::take(catalog, &logical).await?;
 
         let order = match stage {
