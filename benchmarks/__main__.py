@@ -23,6 +23,7 @@ NAMES = (
     "compiled",
     "python",
     "flare",
+    "oblivious",
 )
 
 

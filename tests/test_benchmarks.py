@@ -45,6 +45,7 @@ def column(*values):
         ("growth --scale 0.001 --queries 3", ["0.001", "0.01"]),
         ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("python --scale 0.0002", ["UDF", "RDD word count"]),
+        ("oblivious --scale 0.01 --queries 6", ["2^17", "6", "**Total**"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),

@@ -54,6 +54,18 @@ class CsvOptions:
     def take_notices(self) -> list[str]:
         """The choices that were made in reading with these options, for the user to check."""
 
+class Declared:
+    """What an owner says of a table when it is made, beyond its rows."""
+
+    def __init__(
+        self,
+        *,
+        oblivious: bool = False,
+        widths: Sequence[tuple[str, int]] = (),
+        distinct: Sequence[tuple[str, int]] = (),
+        unique: Sequence[Sequence[str]] = (),
+    ) -> None: ...
+
 class Table:
     """One version of a sealed table."""
 
@@ -64,6 +76,8 @@ class Table:
     bytes: int
     columns: list[tuple[str, str]]
     """Each column's name and Spark type, such as `("year", "int")`."""
+    public: list[str] | None
+    """What an oblivious table's layout makes public. None for any other table."""
 
 class Session:
     """A home, a store and the enclaves that this client keeps between queries."""
@@ -88,6 +102,8 @@ class Session:
         policy: str | None = None,
         allow_simulated: bool = False,
         memory: int | None = None,
+        oblivious: bool = False,
+        bound: int | None = None,
         code_memory: int | None = None,
         bounds_checks: bool = False,
         image: str | None = None,
@@ -117,7 +133,7 @@ class Session:
         """The stages of a query, and what the host sees of each. Runs nothing."""
 
     def table(self, name: str) -> Frame: ...
-    def seal(self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions) -> Table:
+    def seal(self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions, layout: Declared | None = None) -> Table:
         """Seal files, folders, globs or `-` (standard input), in any format that Davy reads."""
 
     def read_csv(self, paths: Sequence[str], csv: CsvOptions) -> Frame:
@@ -326,7 +342,7 @@ class Frame:
         """A query whose one row and column is this query's row count."""
 
     def run(self) -> Rows: ...
-    def save(self, table: str, mode: _Mode) -> None:
+    def save(self, table: str, mode: _Mode, layout: Declared | None = None) -> None:
         """Have the enclaves write the rows as a table. Appending matches columns by name."""
 
     def insert(self, table: str, overwrite: bool) -> None:
@@ -346,10 +362,10 @@ class Frame:
     ) -> Rows:
         """The same, into a checked result."""
 
-    def cached(self) -> Frame:
+    def cached(self, rows: int | None = None) -> Frame:
         """Have the enclaves write the rows as a temporary table, and read that.
 
-        The columns keep their identity.
+        The columns keep their identity. In oblivious mode, the table is padded to `rows`.
         """
 
     def create_view(self, name: str, replace: bool) -> None: ...

@@ -44,6 +44,10 @@ class Settings:
     """Whether to accept simulated evidence from a cluster."""
     memory: int | None = None
     """The cap, in bytes, on each enclave's whole process."""
+    oblivious: bool = False
+    """Whether to hide access patterns and sizes too, and refuse what cannot."""
+    bound: int | None = None
+    """In oblivious mode, the most rows that a join without a unique key may give."""
     code_memory: int | None = None
     """The bytes that one instance of a user's code may hold. None allows 1G."""
     bounds_checks: bool = False
@@ -93,6 +97,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _rows(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 1 << 36:
+        raise ValueError("a positive number of rows")
+    return int(text)
+
+
 def _size(text: str) -> int:
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:I?B)?", text.upper())
     size = int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1)) if match else 0
@@ -118,6 +128,8 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "policy": os.path.expanduser,
     "allow_simulated": _flag,
     "memory": _size,
+    "oblivious": _flag,
+    "bound": _rows,
     "code_memory": _size,
     "bounds_checks": _flag,
     "image": lambda path: os.path.abspath(os.path.expanduser(path)),

@@ -25,8 +25,8 @@ CAN_RUN_VM = platform.machine() == "x86_64" and bool(shutil.which("apt-get"))
 
 
 def main() -> None:
-    for_vm = (qemu, guest_kernel) if CAN_RUN_VM else ()
-    for tool in (java_home, hadoop_jars, weed, maven, rustc_for_wasm, *for_vm):
+    for_x86 = (qemu, guest_kernel, valgrind) if CAN_RUN_VM else ()
+    for tool in (java_home, hadoop_jars, weed, maven, rustc_for_wasm, *for_x86):
         try:
             print(f"{tool.__name__}: {tool()}")
         except (RuntimeError, subprocess.CalledProcessError) as error:
@@ -107,6 +107,13 @@ def qemu() -> Path:
     if not shutil.which("qemu-system-x86_64"):
         _apt("qemu-system-x86")
     return Path(str(shutil.which("qemu-system-x86_64")))
+
+
+@functools.cache
+def valgrind() -> Path:
+    if not shutil.which("valgrind"):
+        _apt("valgrind")
+    return Path(str(shutil.which("valgrind")))
 
 
 @functools.cache

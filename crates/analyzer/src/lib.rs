@@ -38,7 +38,7 @@ use datafusion::sql::sqlparser;
 pub use self::distinct::split_distinct;
 pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
 pub use self::joins::{Estimate, LARGE};
-pub use self::optimize::{calls_user_code, optimize};
+pub use self::optimize::{calls_user_code, may_fail, optimize};
 pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
 
 /// Whether two names are the same to Spark.

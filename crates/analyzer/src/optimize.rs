@@ -33,6 +33,7 @@ const TOTAL: &[&str] = &[
     "day",
     "endswith",
     "float_key",
+    "from_cell",
     "ilike",
     "length",
     "like",

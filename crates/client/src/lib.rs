@@ -6,10 +6,12 @@
 pub mod attest;
 mod catalog;
 mod code;
+mod declared;
 mod error;
 mod home;
 mod ingest;
 mod interrupt;
+mod oblivious;
 pub mod output;
 mod plan;
 mod run;
@@ -19,6 +21,7 @@ pub mod types;
 
 pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
 pub use code::{Code, RddStage};
+pub use declared::Declared;
 pub use error::{Error, Result};
 pub use home::{Home, KEYS_FILE, is_protected};
 pub use ingest::{CsvOptions, Dates, Format, Notices};

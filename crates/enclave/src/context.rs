@@ -22,12 +22,13 @@ use crate::programs::Programs;
 /// What all tasks share.
 pub struct Engine {
     config: SessionConfig,
+    pub threads: usize,
     pub programs: Programs,
 }
 
 impl Engine {
-    pub fn new(has_guard_pages: bool) -> Self {
-        Self { config: config(), programs: Programs::new(has_guard_pages) }
+    pub fn new(threads: usize, has_guard_pages: bool) -> Self {
+        Self { config: config(), threads, programs: Programs::new(has_guard_pages) }
     }
 
     /// For running one task, in a process that is held to `cap` bytes unless that is zero.

@@ -47,8 +47,8 @@ impl Enclave {
             attester,
             key: EnclaveKey::generate(),
             link,
+            engine: Arc::new(Engine::new(runtime.metrics().num_workers(), has_guard_pages)),
             runtime,
-            engine: Arc::new(Engine::new(has_guard_pages)),
             budget: Budget::default(),
             gauge,
         }

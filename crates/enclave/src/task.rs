@@ -11,16 +11,16 @@ use davy_operators::io::Io;
 use davy_operators::shuffle::{Inputs, OutputWriter, Router, Routing, open_inputs};
 use davy_operators::slice::slice;
 use davy_operators::table::SealedFiles;
-use davy_operators::{Plan, codec, memory};
+use davy_operators::{Plan, codec, memory, oblivious};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
-use davy_sealed::job::Job;
+use davy_sealed::job::{Job, Stage};
 use davy_sealed::keys::{FileKey, JobKey, Share};
 use davy_sealed::manifest::EncodedFileRef;
 use davy_sealed::random_id;
 use davy_sealed::receipt::{MAX_NOTES, Notes, Receipt};
-use davy_sealed::stream::{Header, Views};
+use davy_sealed::stream::Header;
 use davy_wire::frame::Task;
 use davy_wire::{Id, Malformed, ObjectName, TaskId};
 use futures::TryStreamExt;
@@ -88,17 +88,28 @@ impl GrantedJob {
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
-        let inputs = Arc::new(Inputs::new(inputs));
-        let context = engine.task(&io, inputs.clone(), self.id, self.memory())?;
-        let plan = self.plan(&context, &io, task.id, &sandboxes)?;
+        let stage = self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
+        let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
+        let files = SealedFiles::new(&io, self.files.iter().cloned());
 
-        let attempt = random_id();
-        let (edges, headers) = self.outputs(task.id, attempt, &views, &inputs, &context).await?;
+        let (attempt, edges) = (random_id(), self.job.outputs(task.id.stage));
+        let header = |consumer: &_| Header { job: self.id, producer: task.id, attempt, consumer: *consumer, views: views.clone() };
+        let headers: Vec<_> = edges.iter().flat_map(|(_, consumers)| consumers).map(header).collect();
         let is_result = task.id.stage + 1 == self.job.client();
         let secret = if is_result { self.recipient.result_secret() } else { secret };
         let object = ObjectName::output(self.id, task.output);
         let mut output = OutputWriter::new(&io, object, &secret, &headers).await?;
-        send(execute_stream(plan, context)?, edges, &mut output).await?;
+
+        if self.job.oblivious {
+            let place = [task.id.task as usize, stage.tasks as usize, engine.threads];
+            oblivious::run(&stage.plan, place, files, inputs).await?.send(&io, edges, &mut output).await?;
+        } else {
+            let inputs = Arc::new(Inputs::new(inputs));
+            let context = engine.task(&io, inputs.clone(), self.id, self.memory())?;
+            let plan = self.plan(&context, files, stage, task.id, &sandboxes)?;
+            let edges = self.routers(task.id, &inputs, &context).await?;
+            send(execute_stream(plan, context)?, edges, &mut output).await?;
+        }
 
         // An operator may have swallowed a fault. Its task still gets no last block.
         if let Some(fault) = io.fault() {
@@ -115,42 +126,31 @@ impl GrantedJob {
     fn plan(
         &self,
         context: &TaskContext,
-        io: &Io,
+        files: SealedFiles,
+        stage: &Stage,
         task: TaskId,
         sandboxes: &Arc<Sandboxes>,
     ) -> Result<Plan> {
-        let stage =
-            self.job.stages.get(task.stage as usize).filter(|stage| task.task < stage.tasks);
-        let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
         let codec = Codec(Linker::Task(sandboxes.clone()));
         let mut plan = codec::decode(&stage.plan, context, &codec)?;
         // A stage's only task runs all of its partitions, on all threads.
         if stage.tasks > 1 {
             plan = slice(plan, task.task as usize)?;
         }
-        let plan = SealedFiles::new(io, self.files.iter().cloned()).bind(plan)?;
+        let plan = files.bind(plan)?;
         if self.memory() > 0 { memory::bound(plan) } else { Ok(plan) }
     }
 
-    async fn outputs(
-        &self,
-        producer: TaskId,
-        attempt: Id,
-        views: &Views,
-        inputs: &Inputs,
-        context: &TaskContext,
-    ) -> Result<(Vec<Edge>, Vec<Header>)> {
-        let header =
-            |consumer| Header { job: self.id, producer, attempt, consumer, views: views.clone() };
-        let (mut edges, mut headers) = (Vec::new(), Vec::new());
+    async fn routers(&self, producer: TaskId, inputs: &Inputs, context: &TaskContext) -> Result<Vec<Edge>> {
+        let (mut edges, mut first_stream) = (Vec::new(), 0);
         for (edge, consumers) in self.job.outputs(producer.stage) {
             let routing = Routing::decode(&edge.routing[..])
                 .map_err(|error| internal_datafusion_err!("{error}"))?;
             let router = Router::new(routing, producer.task, &self.key, inputs, context).await?;
-            edges.push(Edge { router, first_stream: headers.len() });
-            headers.extend(consumers.into_iter().map(header));
+            edges.push(Edge { router, first_stream });
+            first_stream += consumers.len();
         }
-        Ok((edges, headers))
+        Ok(edges)
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod cast;
+mod cells;
 mod conditional;
 mod conform;
 mod hash;
@@ -31,7 +32,9 @@ use arrow::error::ArrowError;
 use serde::{Deserialize, Serialize};
 
 pub use self::cast::castable;
+pub use self::cells::Cell;
 pub use self::conform::conform;
+pub use self::patterns::like::pieces as like_pieces;
 use self::rows::{Args, Kernel, Kernels};
 pub use self::text::{Style, text};
 pub use self::types::{MAX_DIGITS, Member, Type, Unit};
@@ -111,6 +114,7 @@ const FAMILIES: &[Kernels] = &[
     arithmetic::KERNELS,
     arithmetic::sums::KERNELS,
     cast::KERNELS,
+    cells::KERNELS,
     conditional::KERNELS,
     hash::KERNELS,
     json::KERNELS,

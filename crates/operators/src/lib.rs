@@ -11,6 +11,7 @@ pub mod codec;
 pub mod functions;
 pub mod io;
 pub mod memory;
+pub mod oblivious;
 pub mod shuffle;
 pub mod slice;
 pub mod table;

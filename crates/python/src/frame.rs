@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 
 use crate::code::Code;
 use crate::expr::{Expr, nodes};
+use crate::options::{Declared, declared};
 use crate::rows::Rows;
 use crate::session::parse_mode;
 use crate::worker::Worker;
@@ -186,9 +187,10 @@ impl Frame {
         self.worker.call(py, async |session| session.collect(&self.rows).await).map(Rows)
     }
 
-    fn save(&self, py: Python<'_>, table: &str, mode: &str) -> PyResult<()> {
+    #[pyo3(signature = (table, mode, layout=None))]
+    fn save(&self, py: Python<'_>, table: &str, mode: &str, layout: Option<&Declared>) -> PyResult<()> {
         let mode = parse_mode(mode)?;
-        self.worker.call(py, async |session| session.save(&self.rows, table, mode).await)
+        self.worker.call(py, async |session| session.save(&self.rows, table, mode, declared(layout)).await)
     }
 
     fn insert(&self, py: Python<'_>, table: &str, overwrite: bool) -> PyResult<()> {
@@ -196,8 +198,9 @@ impl Frame {
     }
 
     /// It stands in for this frame, so it gets no marks of its own.
-    fn cached(&self, py: Python<'_>) -> PyResult<Self> {
-        let rows = self.worker.call(py, async |session| session.cache(&self.rows).await)?;
+    #[pyo3(signature = (rows=None))]
+    fn cached(&self, py: Python<'_>, rows: Option<usize>) -> PyResult<Self> {
+        let rows = self.worker.call(py, async |session| session.cache(&self.rows, rows).await)?;
         Ok(Self { worker: self.worker.clone(), rows })
     }
 

@@ -34,7 +34,7 @@ mod native {
     #[pymodule_export]
     use super::keeping::Keeper;
     #[pymodule_export]
-    use super::options::CsvOptions;
+    use super::options::{CsvOptions, Declared};
     #[pymodule_export]
     use super::rows::Rows;
     #[pymodule_export]

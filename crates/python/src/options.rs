@@ -1,4 +1,4 @@
-//! `CsvOptions`: how to read files.
+//! `CsvOptions` and `Declared`: how to read files, and what table to make of them.
 
 use pyo3::prelude::*;
 
@@ -56,6 +56,22 @@ impl CsvOptions {
     fn take_notices(&self) -> Vec<String> {
         self.0.notices.take()
     }
+}
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct Declared(davy_client::Declared);
+
+#[pymethods]
+impl Declared {
+    #[new]
+    #[pyo3(signature = (*, oblivious=false, widths=vec![], distinct=vec![], unique=vec![]))]
+    fn new(oblivious: bool, widths: Vec<(String, u32)>, distinct: Vec<(String, u64)>, unique: Vec<Vec<String>>) -> Self {
+        Self(davy_client::Declared { oblivious, widths, distinct, unique })
+    }
+}
+
+pub fn declared(given: Option<&Declared>) -> davy_client::Declared {
+    given.map(|given| given.0.clone()).unwrap_or_default()
 }
 
 fn one_byte(separator: &str) -> PyResult<u8> {

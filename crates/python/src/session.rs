@@ -14,7 +14,7 @@ use crate::code::Function;
 use crate::expr::Expr;
 use crate::frame::Frame;
 use crate::keeping::Keeper;
-use crate::options::CsvOptions;
+use crate::options::{CsvOptions, Declared, declared};
 use crate::worker::Worker;
 
 #[pyclass(frozen, module = "davy._native")]
@@ -28,6 +28,7 @@ pub struct Table {
     files: usize,
     bytes: u64,
     columns: Vec<(String, String)>,
+    public: Option<Vec<String>>,
 }
 
 #[pymethods]
@@ -55,7 +56,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, code_memory=None, bounds_checks=false, image=None, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, oblivious=false, bound=None, code_memory=None, bounds_checks=false, image=None, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -66,6 +67,8 @@ impl Session {
         policy: Option<PathBuf>,
         allow_simulated: bool,
         memory: Option<u64>,
+        oblivious: bool,
+        bound: Option<u64>,
         code_memory: Option<u64>,
         bounds_checks: bool,
         image: Option<PathBuf>,
@@ -85,6 +88,8 @@ impl Session {
             policy,
             allow_simulated,
             memory,
+            oblivious,
+            bound,
             code_memory,
             bounds_checks,
             image,
@@ -134,6 +139,7 @@ impl Session {
         self.frame(py, async |session| session.table(name).await)
     }
 
+    #[pyo3(signature = (paths, table, mode, csv, layout=None))]
     fn seal(
         &self,
         py: Python<'_>,
@@ -141,10 +147,11 @@ impl Session {
         table: &str,
         mode: &str,
         csv: &CsvOptions,
+        layout: Option<&Declared>,
     ) -> PyResult<Table> {
         let mode = parse_mode(mode)?;
         self.0
-            .call(py, async |session| session.seal(&paths, table, mode, &csv.0).await)
+            .call(py, async |session| session.seal(&paths, table, mode, &csv.0, declared(layout)).await)
             .map(Table::from)
     }
 
@@ -234,6 +241,7 @@ impl From<Arc<client::Table>> for Table {
             files: manifest.files.len(),
             bytes: manifest.stored_bytes(),
             columns: types::describe(&table.schema),
+            public: table.public_facts(),
         }
     }
 }

@@ -33,6 +33,9 @@ pub struct Job {
     /// The cap on each enclave's whole process, or zero.
     #[prost(uint64, tag = "6")]
     pub memory: u64,
+    /// Whether its stages hold oblivious programs in place of plans.
+    #[prost(bool, tag = "7")]
+    pub oblivious: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

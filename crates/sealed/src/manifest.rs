@@ -32,6 +32,31 @@ pub struct Manifest {
     /// What made this version, such as `append`.
     #[prost(string, tag = "7")]
     pub operation: String,
+    /// Only an oblivious table has one.
+    #[prost(message, optional, tag = "8")]
+    pub layout: Option<Layout>,
+}
+
+/// How an oblivious table's values lie in cells, and what else is public of them.
+#[derive(Clone, PartialEq, Message)]
+pub struct Layout {
+    /// For each column, the most bytes in a string, or zero.
+    #[prost(uint32, repeated, tag = "1")]
+    pub widths: Vec<u32>,
+    /// For each column, the most different values, or zero.
+    #[prost(uint64, repeated, tag = "2")]
+    pub distinct: Vec<u64>,
+    #[prost(message, repeated, tag = "3")]
+    pub unique: Vec<UniqueKey>,
+    /// Whether some rows are padding, as in a temporary table.
+    #[prost(bool, tag = "4")]
+    pub padded: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct UniqueKey {
+    #[prost(uint32, repeated, tag = "1")]
+    pub columns: Vec<u32>,
 }
 
 /// One particular manifest, as the home pinned it.

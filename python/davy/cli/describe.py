@@ -23,4 +23,7 @@ def summary(table: Table) -> str:
     counts = ", ".join(f"{n:,} {unit}{'' if n == 1 else 's'}" for unit, n in sizes.items())
     width = max((len(name) for name, _ in table.columns), default=0)
     columns = [f"  {name:{width}}  {type_}" for name, type_ in table.columns]
-    return harmless("\n".join([f"{table.name}, version {table.version}: {counts}", *columns]))
+    lines = [f"{table.name}, version {table.version}: {counts}", *columns]
+    if table.public is not None:
+        lines.append("; ".join(["Oblivious. Its size and types are public", *table.public]) + ".")
+    return harmless("\n".join(lines))

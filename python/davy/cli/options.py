@@ -42,6 +42,8 @@ def planning(command: _F) -> _F:
         _setting("--partitions", **count, help="Force N tasks in every stage that can be split."),
         _setting("--image", metavar="DIR", help="Run the enclaves from this SGX or VM image."),
         _setting("--memory", metavar="SIZE", help="Hold each enclave to SIZE, such as 512M."),
+        _setting("--oblivious", is_flag=True, help="Hide access patterns and sizes from the host."),
+        _setting("--bound", **count, help="The most rows of an oblivious join with no unique key."),
         _setting("--policy", metavar="FILE", help="Accept only the enclaves that FILE describes."),
         _setting(
             "--allow-simulated",

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import click
 
+from davy._declared import declared
 from davy._native import CsvOptions
 from davy.cli import options
 from davy.cli.describe import summary
@@ -47,6 +48,26 @@ from davy.cli.terminal import harmless
 )
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
 @click.option("--records", metavar="KEY", help="The member of a JSON object that holds the rows.")
+@click.option("--oblivious", is_flag=True, help="Use the fixed layout that oblivious queries need.")
+@click.option(
+    "--width",
+    metavar="COLUMN=N",
+    multiple=True,
+    help="The most bytes in an oblivious column's strings. [default: as VARCHAR(N) in --schema, "
+    "or else the longest, rounded up to a power of two]",
+)
+@click.option(
+    "--unique",
+    metavar="COLUMN[,COLUMN]",
+    multiple=True,
+    help="A key of an oblivious table, on which joins need no bound.",
+)
+@click.option(
+    "--distinct",
+    metavar="COLUMN=N",
+    multiple=True,
+    help="The most different values in an oblivious column. A few make grouping by it fast.",
+)
 @options.location
 def command(
     files: tuple[str, ...],
@@ -55,6 +76,10 @@ def command(
     separator: str | None,
     decimal: str | None,
     totals: str | None,
+    oblivious: bool,
+    width: tuple[str, ...],
+    unique: tuple[str, ...],
+    distinct: tuple[str, ...],
     **as_given: Any,
 ) -> None:
     """Encrypt files into a table in the store, and show the columns that were found.
@@ -71,8 +96,9 @@ def command(
         keep_totals=None if totals is None else totals == "keep",
         **as_given,
     )
+    layout = declared(oblivious, width, distinct, unique)
     with options.session() as session:
-        sealed = session.seal(list(files), table, mode, reading)
+        sealed = session.seal(list(files), table, mode, reading, layout)
     click.echo(f"Sealed {summary(sealed)}", err=True)
     for notice in reading.take_notices():
         click.echo(f"Note: {harmless(notice)}", err=True)

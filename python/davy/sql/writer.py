@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from davy._declared import declared
 from davy._native import QueryError
 from davy._unsupported import Refusing, refuse
 from davy.sql import _folders, _names, _paths
@@ -82,16 +83,23 @@ class DataFrameWriter(Refusing):
         partitionBy: _Names = None,
         **options: OptionValue,
     ) -> None:
-        """Write the rows as the table `name`."""
+        """Write the rows as the table `name`. The options are those of `davy seal` that declare."""
         self._configure(format, mode, partitionBy, options)
-        self._check_for_table()
+        rest = self._options.copy()
+
+        def parts(option: str, separator: str) -> list[str]:
+            return [part for part in (rest.take(option) or "").split(separator) if part.strip()]
+
+        lists = (parts("width", ","), parts("distinct", ","), parts("unique", ";"))
+        layout = declared(rest.take_flag("oblivious"), *lists)
+        self._check_for_table(rest)
         data, keys = self._places()
         ordered = self._frame.select([self._frame[place] for place in data + keys])
-        ordered._frame().save(name, self._mode)
+        ordered._frame().save(name, self._mode, layout)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Add the rows to an existing table, or replace its rows. Columns match by position."""
-        self._check_for_table()
+        self._check_for_table(self._options)
         if self._keys:
             raise QueryError("insertInto follows the table's own layout; leave partitionBy out")
         replace = self._mode == "overwrite" if overwrite is None else overwrite
@@ -150,10 +158,10 @@ class DataFrameWriter(Refusing):
         if keys is not None:
             self.partitionBy(keys)
 
-    def _check_for_table(self) -> None:
+    def _check_for_table(self, options: Options) -> None:
         if self._format != "parquet":
             refuse(f"the format '{self._format}' for a table", "tables are sealed Parquet")
-        self._options.refuse_rest("a table", {})
+        options.refuse_rest("a table", {})
 
     def _places(self) -> tuple[list[int], list[int]]:
         """Where the ordinary columns are, and the partition columns."""

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SortExpr};
-use davy_functions::Type;
+use davy_functions::{Member, Type};
 
 pub use self::aggregate::Group;
 pub use self::join::{JoinKind, Matching};
@@ -91,6 +91,10 @@ impl Relation {
 
     pub fn columns(&self) -> &[Attribute] {
         &self.columns
+    }
+
+    pub fn members(&self) -> Vec<Member> {
+        self.columns.iter().map(|column| Member::new(&column.name, column.of.clone())).collect()
     }
 
     /// The columns, in the Arrow types that callers are given.

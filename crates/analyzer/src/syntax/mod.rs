@@ -20,7 +20,7 @@ pub(crate) use self::statement::table_name;
 pub use self::statement::{Source, Statement};
 pub(crate) use self::tokens::{Parsed, parse};
 pub(crate) use self::types::data_type;
-pub use self::types::{parse_schema, parse_type};
+pub use self::types::{parse_schema, parse_type, parse_widths};
 use crate::expr::{UserFunction, Value};
 use crate::sqlparser::ast::Query;
 use crate::{Result, listed};

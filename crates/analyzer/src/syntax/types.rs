@@ -19,13 +19,28 @@ pub fn parse_schema(ddl: &str) -> Result<Vec<Member>> {
     parse(ddl, columns)
 }
 
-pub(super) fn columns(parser: &mut Parser) -> Parsed<Vec<Member>> {
-    let columns = parser.parse_comma_separated(|parser| {
+/// The columns of such a schema that are `VARCHAR(n)` or `CHAR(n)`, each with its `n`.
+pub fn parse_widths(ddl: &str) -> Result<Vec<(String, u32)>> {
+    let width = |(name, of, _)| match of {
+        DataType::Varchar(Some(length)) | DataType::Char(Some(length)) | DataType::Character(Some(length)) => {
+            Some((name, length.to_string().parse().ok()?))
+        }
+        _ => None,
+    };
+    Ok(parse(ddl, written_columns)?.into_iter().filter_map(width).collect())
+}
+
+/// Each with whether it is `NOT NULL`.
+fn written_columns(parser: &mut Parser) -> Parsed<Vec<(String, DataType, bool)>> {
+    Ok(parser.parse_comma_separated(|parser| {
         let name = parser.parse_identifier()?.value;
         let _ = parser.consume_token(&Token::Colon);
         Ok((name, parser.parse_data_type()?, parser.parse_keywords(&[Keyword::NOT, Keyword::NULL])))
-    })?;
-    Ok(each(columns, |(name, of, required)| match required {
+    })?)
+}
+
+pub(super) fn columns(parser: &mut Parser) -> Parsed<Vec<Member>> {
+    Ok(each(written_columns(parser)?, |(name, of, required)| match required {
         true => unsupported!("NOT NULL, on the column {name}"),
         false => Ok(Member::new(name, data_type(&of)?)),
     })?)

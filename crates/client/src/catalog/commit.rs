@@ -12,41 +12,14 @@ use arrow::ipc::writer::StreamWriter;
 use davy_sealed::head::Head;
 use davy_sealed::manifest::{FileEntry, Manifest, Parent};
 use davy_sealed::random_id;
-use davy_wire::{Id, ObjectName};
+use davy_wire::Id;
 
-use super::{Catalog, Table, manifest_in, unqualified};
+use super::{Catalog, Draft, Mode, Table, Written, manifest_in, unqualified};
 use crate::error::refuse;
-use crate::home::{Claim, Locked, Pin};
-use crate::{Error, Result, types};
+use crate::home::{Locked, Pin};
+use crate::{Declared, Error, Result, oblivious, types};
 
 const MAX_NAME_LEN: usize = 255;
-
-/// What to do if the table exists.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    Error,
-    Append,
-    Overwrite,
-    Ignore,
-}
-
-/// A write that has begun.
-pub struct Draft {
-    /// Empty for a temporary table.
-    name: String,
-    table: Id,
-    write: Id,
-    /// The table's version when the write began, if it had one.
-    began_at: Option<u64>,
-    mode: Mode,
-    claim: Claim,
-    /// What `history` is to call it.
-    pub operation: &'static str,
-    /// Where the files go. No other write uses it.
-    pub folder: ObjectName,
-    /// The schema that the rows must have, when they are added to a table.
-    pub schema: Option<SchemaRef>,
-}
 
 impl Catalog {
     /// Returns nothing if there is nothing to do.
@@ -55,7 +28,7 @@ impl Catalog {
         let Some(pin) = self.home.pins()?.tables.remove(&name) else {
             return Ok(Some(Draft { name, mode, ..self.draft(random_id())? }));
         };
-        let (operation, schema) = match mode {
+        let (operation, kept) = match mode {
             Mode::Ignore => return Ok(None),
             Mode::Error => refuse!(
                 "the table {name} already exists; append to it, overwrite it or choose another name"
@@ -64,13 +37,14 @@ impl Catalog {
                 refuse!("the table {name} is shared with you to read; only its owner can change it")
             }
             Mode::Overwrite => ("overwrite", None),
-            Mode::Append => ("append", Some(self.load(&name, &pin).await?.schema)),
+            Mode::Append => ("append", Some(Arc::new(self.load(&name, &pin).await?))),
         };
         Ok(Some(Draft {
             name,
             mode,
             operation,
-            schema,
+            schema: kept.as_ref().map(|table| table.schema.clone()),
+            kept,
             began_at: Some(pin.version),
             ..self.draft(pin.table()?)?
         }))
@@ -84,10 +58,10 @@ impl Catalog {
     pub(crate) async fn end(
         &self,
         draft: Draft,
-        written: Result<(SchemaRef, Vec<FileEntry>)>,
+        written: Result<Written>,
     ) -> Result<Arc<Table>> {
         let staged = match written {
-            Ok((schema, files)) => self.stage(&draft, schema, files).await,
+            Ok(written) => self.stage(&draft, written).await,
             Err(error) => Err(error),
         };
         let (table, locked) = match staged {
@@ -155,6 +129,8 @@ impl Catalog {
             operation: "create",
             folder,
             schema: None,
+            kept: None,
+            declared: Declared::default(),
         })
     }
 
@@ -162,8 +138,7 @@ impl Catalog {
     async fn stage(
         &self,
         draft: &Draft,
-        schema: SchemaRef,
-        files: Vec<FileEntry>,
+        Written { schema, files, layout, faults }: Written,
     ) -> Result<(Table, Option<Locked<'_>>)> {
         let mut manifest = Manifest {
             name: draft.name.clone(),
@@ -173,9 +148,10 @@ impl Catalog {
             schema: StreamWriter::try_new(Vec::new(), &types::exported(&schema))?.into_inner()?,
             files,
             operation: draft.operation.to_owned(),
+            layout,
         };
-        if draft.name.is_empty() {
-            return Ok((Table { schema, manifest, id: draft.table, follows: false }, None));
+        if draft.is_temporary() {
+            return Ok((Table { schema, manifest, id: draft.table, follows: false, faults }, None));
         }
         let mut locked = self.home.lock()?;
         let old = locked.pins.tables.get(&draft.name);
@@ -184,9 +160,10 @@ impl Catalog {
             None if draft.began_at.is_some() => return Err(Error::Conflict(draft.name.clone())),
             None => self.check_name_is_free(&draft.name, &locked.pins).await?,
         }
+        oblivious::layout::check(&self.store, &schema, &manifest).await?;
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
-        Ok((Table { schema, manifest, id: draft.table, follows: true }, Some(locked)))
+        Ok((Table { schema, manifest, id: draft.table, follows: true, faults }, Some(locked)))
     }
 
     async fn continue_from(
@@ -205,7 +182,7 @@ impl Catalog {
         (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
         if draft.mode == Mode::Append {
             let earlier = self.load(&draft.name, old).await?;
-            if earlier.schema != *schema {
+            if earlier.schema != *schema || earlier.manifest.layout != manifest.layout {
                 return Err(Error::Conflict(draft.name.clone()));
             }
             manifest.files.splice(..0, earlier.manifest.files);

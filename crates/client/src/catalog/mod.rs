@@ -1,6 +1,7 @@
 //! Tables: pins in the home; manifests, files and heads in the store.
 
 mod commit;
+mod draft;
 mod heads;
 mod history;
 mod sharing;
@@ -17,7 +18,7 @@ use davy_sealed::manifest::{Manifest, Parent};
 use davy_sealed::random_id;
 use davy_wire::{Id, ObjectName};
 
-pub use self::commit::{Draft, Mode};
+pub use self::draft::{Draft, Mode, Written};
 pub use self::history::Version;
 pub use self::vacuum::Vacuumed;
 use crate::home::{Claim, Claimed, Home, Pin};
@@ -38,6 +39,9 @@ pub struct Table {
     pub(crate) id: Id,
     /// Whether a query of it is to read whichever version is current when it runs.
     pub(crate) follows: bool,
+    /// The errors of the oblivious job that made a temporary table. They wait for a result, so that
+    /// the host does not see a loop end early.
+    pub(crate) faults: u64,
 }
 
 impl Catalog {
@@ -147,7 +151,12 @@ impl Table {
     fn new(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
         name.clone_into(&mut manifest.name);
         let schema = types::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
-        Ok(Self { schema, manifest, id, follows: true })
+        Ok(Self { schema, manifest, id, follows: true, faults: 0 })
+    }
+
+    /// What an oblivious table makes public, or nothing for any other.
+    pub fn public_facts(&self) -> Option<Vec<String>> {
+        self.manifest.layout.as_ref().map(|_| crate::oblivious::layout::facts(self))
     }
 }
 

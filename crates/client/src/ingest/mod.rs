@@ -1,5 +1,6 @@
 //! Plain files in, sealed files out. No plaintext touches a disk in between.
 
+mod cells;
 mod charset;
 mod columnar;
 mod conform;
@@ -26,12 +27,10 @@ use self::conform::Conform;
 pub use self::conform::by_name;
 pub use self::options::{CsvOptions, Dates, Format, Notices};
 use self::source::Source;
-use crate::catalog::Draft;
+use crate::catalog::{Draft, Written};
 use crate::error::refuse;
 use crate::storage::{Direct, verdict};
 use crate::{Interrupt, Result, types};
-
-pub type Written = (SchemaRef, Vec<FileEntry>);
 
 /// Writes rows into a draft's folder.
 pub struct Sealer<'a> {
@@ -96,17 +95,24 @@ impl Sealer<'_> {
         schema: SchemaRef,
         pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
     ) -> Result<Written> {
+        match self.draft.layout(&schema)? {
+            Some(layout) => self.cells(schema, layout, pieces).await,
+            None => Ok(Written::new(schema.clone(), self.write(&schema, pieces).await?)),
+        }
+    }
+
+    async fn write(&self, schema: &SchemaRef, pieces: impl Stream<Item = datafusion::error::Result<Piece>>) -> Result<Vec<FileEntry>> {
         let (direct, io) = Direct::new(self.store);
         let write = async {
             verdict(
                 &io,
-                write_files(&io, &self.draft.folder, &schema, pieces, crate::run::cores() + 1)
+                write_files(&io, &self.draft.folder, schema, pieces, crate::run::cores() + 1)
                     .await,
             )
         };
         let files = self.interrupt.or(write).await;
         direct.uploads.abandon().await;
-        Ok((schema, files?))
+        files
     }
 }
 

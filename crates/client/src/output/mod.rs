@@ -16,7 +16,7 @@ use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_functions::{Member, conform, text};
 use tempfile::NamedTempFile;
 
-pub(crate) use self::spool::Spool;
+pub(crate) use self::spool::{Spool, lost};
 use crate::{Error, Result};
 
 /// A result that has passed the guard.

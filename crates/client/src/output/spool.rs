@@ -85,5 +85,5 @@ impl Overflow {
 }
 
 pub fn lost(cause: io::Error) -> crate::Error {
-    crate::Error::Store(format!("cannot read the result back from the temporary folder: {cause}"))
+    crate::Error::Store(format!("cannot keep rows in the temporary folder: {cause}"))
 }

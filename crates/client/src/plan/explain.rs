@@ -7,14 +7,18 @@ use davy_operators::shuffle::Method;
 use davy_operators::table::WriteExec;
 
 use super::stages::Edge;
-use super::{Planned, StagePlan};
+use super::{Planned, StagePlan, Work};
 
 pub fn explain(planned: &Planned) -> String {
+    let stages = match &planned.work {
+        Work::Plans(stages) => stages,
+        Work::Oblivious(job) => return crate::oblivious::explain(job, &planned.snapshot),
+    };
     let mut lines = Vec::new();
-    for (name, version) in &planned.versions {
+    for (name, version) in planned.snapshot.versions() {
         lines.push(format!("Table {name}, version {version}"));
     }
-    for (number, stage) in planned.stages.iter().enumerate() {
+    for (number, stage) in stages.iter().enumerate() {
         let plural = if stage.tasks == 1 { "" } else { "s" };
         lines.push(format!("Stage {number}: {} task{plural}", stage.tasks));
         lines.extend(
@@ -29,7 +33,7 @@ pub fn explain(planned: &Planned) -> String {
         lines.extend(operators.lines().map(|line| format!("    {line}")));
         lines.push(format!(
             "  The host sees: {}.",
-            visible(stage, number + 1 == planned.stages.len()).join("; ")
+            visible(stage, number + 1 == stages.len()).join("; ")
         ));
     }
     lines.push("The host sees no value, no table or column name, and no SQL.".to_owned());

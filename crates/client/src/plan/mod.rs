@@ -1,5 +1,6 @@
 //! From an analysed query to a job. All planning happens here, on the client.
 
+mod cells;
 mod cut;
 mod explain;
 mod order;
@@ -9,31 +10,48 @@ mod sides;
 mod sizing;
 mod stages;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
 use davy_analyzer::Relation;
 use davy_operators::Plan;
+use davy_operators::codec::Codec;
 use davy_operators::table::WriteExec;
-use davy_sealed::manifest::FileEntry;
-use davy_wire::{Id, ObjectName};
+use davy_sealed::job::Stage;
+use davy_wire::ObjectName;
 
 pub use self::explain::explain;
 use self::order::Order;
-pub use self::scan::Source;
+pub use self::scan::{Snapshot, Source};
 use self::sides::Sides;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
 use crate::catalog::Catalog;
-use crate::{RddStage, Result, Settings};
+use crate::{RddStage, Result, Settings, oblivious};
 
 /// A query cut into stages, over fixed versions of its tables.
 pub struct Planned {
-    pub stages: Vec<StagePlan>,
-    pub files: Vec<FileEntry>,
-    pub tables: Vec<Id>,
-    pub versions: BTreeMap<String, u64>,
+    pub work: Work,
+    pub snapshot: Snapshot,
+}
+
+pub enum Work {
+    Plans(Vec<StagePlan>),
+    Oblivious(Arc<oblivious::Job>),
+}
+
+impl Planned {
+    pub fn is_oblivious(&self) -> bool {
+        matches!(self.work, Work::Oblivious(_))
+    }
+
+    pub fn encode(&self, codec: &Codec) -> Result<Vec<Stage>> {
+        match &self.work {
+            Work::Plans(stages) => stages.iter().map(|stage| Ok(stage.encode(codec)?)).collect(),
+            Work::Oblivious(job) => Ok(job.encode()),
+        }
+    }
 }
 
 /// The rows that a job is to make.
@@ -68,14 +86,9 @@ impl Planner {
         into: Option<&ObjectName>,
         settings: &Settings,
     ) -> Result<Planned> {
-        let mut state = self.0.clone();
-        state.mark_start_execution();
-        let mut logical = rows.finish()?;
-        if settings.memory.is_some() {
-            logical = davy_analyzer::split_distinct(logical)?;
-        }
-        let logical = davy_analyzer::optimize(logical, &state)?;
-        let snapshot = scan::Snapshot::take(catalog, &logical).await?;
+        let (mut state, logical) = self.optimize(rows, settings.memory.is_some())?;
+        let snapshot = Snapshot::take(catalog, &logical).await?;
+        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
 
         let order = match stage {
             Some(_) => Order::Partitions,
@@ -112,11 +125,23 @@ impl Planner {
                 vec![StagePlan::uncut(order.keep(physical(Sizing::Threads(threads)).await?)?)]
             }
         };
-        Ok(Planned {
-            stages,
-            tables: snapshot.ids(),
-            versions: snapshot.versions(),
-            files: snapshot.files,
-        })
+        Ok(Planned { work: Work::Plans(stages), snapshot })
+    }
+
+    pub async fn plan_obliviously(&self, catalog: &Catalog, rows: &Relation, sink: Option<oblivious::Sink>, settings: &Settings) -> Result<(Planned, Arc<oblivious::Job>)> {
+        let (_, logical) = self.optimize(rows, true)?;
+        let snapshot = Snapshot::take(catalog, &logical).await?;
+        let job = Arc::new(oblivious::Job::plan(&logical, &rows.members(), sink, &snapshot, settings)?);
+        Ok((Planned { work: Work::Oblivious(job.clone()), snapshot }, job))
+    }
+
+    fn optimize(&self, rows: &Relation, splits_distinct: bool) -> Result<(SessionState, LogicalPlan)> {
+        let (mut state, mut logical) = (self.0.clone(), rows.finish()?);
+        state.mark_start_execution();
+        if splits_distinct {
+            logical = davy_analyzer::split_distinct(logical)?;
+        }
+        let logical = davy_analyzer::optimize(logical, &state)?;
+        Ok((state, logical))
     }
 }

@@ -130,16 +130,23 @@ impl TableProvider for Source {
         _: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Plan> {
-        let options = TableParquetOptions {
-            global: state.config_options().execution.parquet.clone(),
-            ..Default::default()
+        let files = |schema| {
+            let options = TableParquetOptions {
+                global: state.config_options().execution.parquet.clone(),
+                ..Default::default()
+            };
+            let source = ParquetSource::new(schema).with_table_parquet_options(options);
+            let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
+                .with_file_groups(self.file_groups())
+                .with_preserve_order(!state.config_options().execution.enable_file_stream_work_stealing);
+            Ok::<_, datafusion::error::DataFusionError>(scan)
         };
-        let source = ParquetSource::new(self.schema()).with_table_parquet_options(options);
-        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
-            .with_file_groups(self.file_groups())
+        if let Some(layout) = &self.table.manifest.layout {
+            return super::cells::scan(&self.table, layout, projection, files);
+        }
+        let scan = files(self.schema())?
             .with_statistics(self.estimates())
             .with_projection_indices(projection.map(<[usize]>::to_vec))?
-            .with_preserve_order(!state.config_options().execution.enable_file_stream_work_stealing)
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(scan.build()))
     }
@@ -185,6 +192,15 @@ impl Snapshot {
             Ok(Transformed::no(node))
         });
         Ok(bound?.data)
+    }
+
+    /// The version that a scan reads, and where its files start in the job's list.
+    pub fn of(&self, scan: &TableScan) -> Option<(&Table, usize)> {
+        self.find(&table_of(scan)?).map(|current| (&*current.table, current.first_file))
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.tables.iter().map(|(_, current)| &*current.table)
     }
 
     pub fn ids(&self) -> Vec<davy_wire::Id> {

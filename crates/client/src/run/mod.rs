@@ -93,7 +93,7 @@ impl Executor {
         let id = grant.job.id;
         let grants = Grants::new(home, grant, &self.expectation, &self.settings)?;
 
-        let claim = self.catalog.claim(&ObjectName::scratch(id), &planned.tables)?;
+        let claim = self.catalog.claim(&ObjectName::scratch(id), &planned.snapshot.ids())?;
         let outcome = interrupt.or(async {
             store.put(&ObjectName::job(id), sealed).await?;
             let mut scheduler =
@@ -106,7 +106,7 @@ impl Executor {
                 }
             };
             let notes = if job.code.is_empty() { vec![] } else { scheduler.notes(&views)? };
-            Ok(Outcome { rows, notes, report: scheduler.report(planned.versions.clone()) })
+            Ok(Outcome { rows, notes, report: scheduler.report(planned.snapshot.versions()) })
         });
         let outcome = outcome.await;
 
@@ -127,16 +127,16 @@ impl Executor {
 
     async fn seal(&mut self, planned: &Planned) -> Result<(Job, Grant, Vec<u8>)> {
         let codec = Codec(Linker::client());
-        let stages = planned.stages.iter().map(|stage| stage.encode(&codec));
         let mut job = Job {
-            stages: stages.collect::<Result<_, _>>()?,
+            stages: planned.encode(&codec)?,
+            oblivious: planned.is_oblivious(),
             recipient: self.catalog.home.secret().owner().0.to_vec(),
             memory: self.settings.memory.unwrap_or(0),
             code_memory: self.settings.code_memory,
             ..Job::default()
         };
         let mut file_keys = HashMap::new();
-        for entry in &planned.files {
+        for entry in &planned.snapshot.files {
             let file = entry.file()?;
             job.files.push((&file).into());
             file_keys.insert(file.name, entry.key()?);

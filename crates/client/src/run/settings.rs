@@ -40,6 +40,9 @@ pub struct Settings {
     pub allow_simulated: bool,
     /// The cap on each enclave's whole process.
     pub memory: Option<u64>,
+    pub oblivious: bool,
+    /// In oblivious mode, the most rows that a join without a unique key may give.
+    pub bound: Option<u64>,
     /// The memory that one instance of a user's code may hold.
     pub code_memory: u64,
     /// Compiles users' code as for SGX, whatever the policy accepts.
@@ -59,6 +62,8 @@ impl Default for Settings {
             policy: None,
             allow_simulated: false,
             memory: None,
+            oblivious: false,
+            bound: None,
             code_memory: 1 << 30,
             bounds_checks: false,
             image: None,

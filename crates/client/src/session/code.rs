@@ -5,6 +5,7 @@ use std::sync::Arc;
 use davy_analyzer::{Relation, UserFunction};
 
 use super::Session;
+use crate::catalog::Written;
 use crate::plan::{Query, Source};
 use crate::{RddStage, Result, Rows, types};
 
@@ -33,6 +34,6 @@ impl Session {
         let schema = types::stored(&Relation::empty(&stage.returns)?.schema())?;
         let draft = self.begin_temporary()?;
         let files = self.write_files(Query { rows, stage: Some(stage) }, &draft).await;
-        Source::relation(self.catalog.end(draft, files.map(|files| (schema, files))).await?)
+        Source::relation(self.catalog.end(draft, files.map(|files| Written::new(schema, files))).await?)
     }
 }

@@ -2,34 +2,25 @@
 
 mod code;
 mod statements;
+mod writes;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
 use davy_analyzer::{Relation, UserFunctions};
-use davy_functions::Member;
 use davy_host::Store;
-use davy_operators::table::WriteExec;
-use davy_sealed::manifest::FileEntry;
+use davy_sealed::manifest::Layout;
 use davy_wire::ObjectName;
 
-use crate::catalog::{Catalog, Draft, no_such_table};
+use crate::catalog::{Catalog, no_such_table};
 use crate::error::refuse;
 use crate::home::{Claim, Home};
-use crate::ingest::{Sealer, Written, by_name};
+use crate::oblivious::{self, Sink};
 use crate::output::Spool;
-use crate::plan::{self, Planner, Query, Source};
+use crate::plan::{self, Planned, Planner, Query, Source};
 use crate::run::{Executor, MIN_MEMORY, Outcome};
-use crate::{
-    Binaries, CsvOptions, Error, Format, Interrupt, Mode, Report, Result, Rows, Settings, Table,
-    types,
-};
-
-const MAX_REWRITES: usize = 8;
+use crate::{Binaries, Interrupt, Report, Result, Rows, Settings, Table};
 
 /// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
 pub struct Session {
@@ -94,9 +85,15 @@ impl Session {
     }
 
     pub async fn explain(&self, query: &Relation, into: Option<&ObjectName>) -> Result<String> {
-        Ok(plan::explain(
-            &self.planner.plan(&self.catalog, query.into(), into, self.executor.settings()).await?,
-        ))
+        let (catalog, settings) = (&self.catalog, self.executor.settings());
+        let sink = |folder: &ObjectName| {
+            let layout = Layout { widths: vec![0; query.columns().len()], ..Layout::default() };
+            Sink { folder: folder.clone(), layout, rows: None }
+        };
+        Ok(plan::explain(&match settings.oblivious {
+            true => self.planner.plan_obliviously(catalog, query, into.map(sink), settings).await?.0,
+            false => self.planner.plan(catalog, query.into(), into, settings).await?,
+        }))
     }
 
     /// A view, or else a table.
@@ -135,88 +132,15 @@ impl Session {
         self.views.remove(&name.to_lowercase()).is_some()
     }
 
-    /// Seals files on this machine as a table.
-    pub async fn seal(
-        &self,
-        paths: &[PathBuf],
-        table: &str,
-        mode: Mode,
-        options: &CsvOptions,
-    ) -> Result<Arc<Table>> {
-        let Some(draft) = self.catalog.begin(table, mode).await? else {
-            return self.describe(table).await;
-        };
-        let written = self.sealer(&draft).files(paths, None, options).await;
-        self.catalog.end(draft, written).await
-    }
-
-    /// Seals files on this machine as a temporary table.
-    pub async fn read_files(
-        &mut self,
-        paths: &[PathBuf],
-        format: Format,
-        options: &CsvOptions,
-    ) -> Result<Relation> {
-        let draft = self.begin_temporary()?;
-        let written = self.sealer(&draft).files(paths, Some(format), options).await;
-        Source::relation(self.catalog.end(draft, written).await?)
-    }
-
-    pub async fn read_batches(
-        &mut self,
-        schema: &Schema,
-        batches: Vec<RecordBatch>,
-    ) -> Result<Relation> {
-        let draft = self.begin_temporary()?;
-        let written = self.sealer(&draft).batches(schema, batches).await;
-        Source::relation(self.catalog.end(draft, written).await?)
-    }
-
     pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
-        let columns = query.columns().iter().map(|c| Member::new(&c.name, c.of.clone())).collect();
-        let batches = if query.is_empty() { Spool::default() } else { self.run(query.into(), None).await? };
-        Ok(Rows { columns, batches })
-    }
-
-    /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
-    pub async fn save(&mut self, query: &Relation, table: &str, mode: Mode) -> Result<()> {
-        if let Some(draft) = self.catalog.begin(table, mode).await? {
-            let written = self.write(query, &draft).await;
-            self.catalog.end(draft, written).await?;
-        }
-        Ok(())
-    }
-
-    /// Writes a table's rows again, under new file keys.
-    pub async fn reencrypt(&mut self, table: &str) -> Result<()> {
-        let rows = Source::relation(self.catalog.table(table).await?)?;
-        self.rewrite(&rows, table, "reencrypt").await
-    }
-
-    /// Replaces a table by rows made from it. If another writer gets in first, it starts again.
-    async fn rewrite(
-        &mut self,
-        rows: &Relation,
-        table: &str,
-        operation: &'static str,
-    ) -> Result<()> {
-        for attempt in 1.. {
-            let Some(mut draft) = self.catalog.begin(table, Mode::Overwrite).await? else { break };
-            draft.operation = operation;
-            let written = self.write(rows, &draft).await;
-            match self.catalog.end(draft, written).await {
-                Err(Error::Conflict(_)) if attempt < MAX_REWRITES => {}
-                outcome => return outcome.map(drop),
-            }
-        }
-        Ok(())
-    }
-
-    /// Has the enclaves write a query's rows as a temporary table.
-    pub async fn cache(&mut self, query: &Relation) -> Result<Relation> {
-        let (draft, stored) = (self.begin_temporary()?, query.for_storage());
-        let written = self.write(&stored, &draft).await;
-        Ok(query.stored_in(&Source::relation(self.catalog.end(draft, written).await?)?))
+        let batches = if query.is_empty() {
+            Spool::default()
+        } else if self.executor.settings().oblivious {
+            self.run_obliviously(query, None).await.and_then(|(job, result)| job.rows(&result))?
+        } else {
+            self.run(query.into(), None).await?
+        };
+        Ok(Rows { columns: query.members(), batches })
     }
 
     /// Stops the enclaves and removes the temporary tables.
@@ -228,49 +152,28 @@ impl Session {
         }
     }
 
-    async fn write(&mut self, query: &Relation, draft: &Draft) -> Result<Written> {
-        let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
-        let names = query.names();
-        by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
-        let fitted =
-            self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
-        Ok((schema, self.write_files((&fitted).into(), draft).await?))
+    async fn run(&mut self, query: Query<'_>, into: Option<&ObjectName>) -> Result<Spool> {
+        let (start, settings) = (Instant::now(), self.executor.settings());
+        if settings.oblivious {
+            return Err(oblivious::refusal("RDDs, which run your own code"));
+        }
+        let planned = self.interrupt.or(self.planner.plan(&self.catalog, query, into, settings)).await?;
+        self.execute(&planned, start).await
     }
 
-    async fn write_files(&mut self, query: Query<'_>, draft: &Draft) -> Result<Vec<FileEntry>> {
-        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?.all()?)?;
-        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
-        Ok(files)
+    async fn run_obliviously(&mut self, query: &Relation, sink: Option<Sink>) -> Result<(Arc<oblivious::Job>, Spool)> {
+        let (start, settings) = (Instant::now(), self.executor.settings());
+        let (planned, job) = self.interrupt.or(self.planner.plan_obliviously(&self.catalog, query, sink, settings)).await?;
+        Ok((job, self.execute(&planned, start).await?))
     }
 
-    async fn run(
-        &mut self,
-        query: Query<'_>,
-        into: Option<&ObjectName>,
-    ) -> Result<Spool> {
-        let start = Instant::now();
-        let planned = self
-            .interrupt
-            .or(self.planner.plan(&self.catalog, query, into, self.executor.settings()))
-            .await?;
+    async fn execute(&mut self, planned: &Planned, start: Instant) -> Result<Spool> {
         let planning = start.elapsed();
-        let Outcome { rows, notes, mut report } =
-            self.executor.run(&planned, &self.interrupt).await?;
+        let Outcome { rows, notes, mut report } = self.executor.run(planned, &self.interrupt).await?;
         self.notes.extend(notes);
         report.times.plan_seconds = planning.as_secs_f64();
         report.times.run_seconds = (start.elapsed() - planning).as_secs_f64();
         self.report = Some(report);
         Ok(rows)
-    }
-
-    fn begin_temporary(&mut self) -> Result<Draft> {
-        if self.temporary.is_none() {
-            self.temporary = Some(self.catalog.claim(&self.catalog.temporary_folder(), &[])?);
-        }
-        self.catalog.begin_temporary()
-    }
-
-    fn sealer<'a>(&'a self, draft: &'a Draft) -> Sealer<'a> {
-        Sealer { store: &self.catalog.store, draft, interrupt: &self.interrupt }
     }
 }

@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 use super::Session;
 use crate::catalog::no_such_table;
 use crate::error::refuse;
-use crate::{Mode, Result, Version};
+use crate::{Declared, Mode, Result, Version};
 
 pub type Parameters = HashMap<String, Node>;
 
@@ -40,7 +40,7 @@ impl Session {
             Command::Query(rows) => return Ok(Some(rows)),
             Command::Nothing => {}
             Command::Delete { table, kept } => self.rewrite(&kept, &table, "delete").await?,
-            Command::Write { table, mode, rows } => self.save(&rows, &table, mode).await?,
+            Command::Write { table, mode, rows } => self.save(&rows, &table, mode, Declared::default()).await?,
             Command::CreateView { name, replace, rows } => {
                 self.create_view(&name, rows, replace)?
             }
@@ -70,7 +70,7 @@ impl Session {
     /// Writes rows into a table that exists, matching columns by position.
     pub async fn insert(&mut self, rows: &Relation, table: &str, overwrite: bool) -> Result<()> {
         let rows = self.fitted(rows, table, None).await?;
-        self.save(&rows, table, insert_mode(overwrite)).await
+        self.save(&rows, table, insert_mode(overwrite), Declared::default()).await
     }
 
     async fn command(&self, text: &str, parameters: &Parameters) -> Result<Command> {

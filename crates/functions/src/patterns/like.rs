@@ -120,7 +120,7 @@ fn after<'a>(text: &'a [u8], piece: &Finder) -> Option<&'a [u8]> {
 }
 
 /// The characters between one `%` and the next. `None` stands for `_`.
-fn pieces(pattern: &str, escape: char) -> Option<Vec<Vec<Option<char>>>> {
+pub fn pieces(pattern: &str, escape: char) -> Option<Vec<Vec<Option<char>>>> {
     let (mut pieces, mut chars) = (vec![Vec::new()], pattern.chars());
     while let Some(next) = chars.next() {
         match next {

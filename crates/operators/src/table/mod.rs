@@ -1,5 +1,6 @@
 //! A table's files: Parquet with modular encryption, each under its own key and hash.
 
+pub mod cells;
 mod read;
 mod sink;
 mod write;

@@ -57,7 +57,7 @@ struct Checked {
     data: Bytes,
 }
 
-struct Reader(Arc<SealedFile>);
+pub(super) struct Reader(Arc<SealedFile>);
 
 impl SealedFiles {
     pub fn new(io: &Io, files: impl IntoIterator<Item = (FileRef, FileKey)>) -> Self {
@@ -71,6 +71,10 @@ impl SealedFiles {
             })
         };
         Self(files.into_iter().map(file).collect())
+    }
+
+    pub(super) fn reader(&self, at: usize) -> Result<Reader> {
+        self.0.get(at).cloned().map(Reader).ok_or_else(|| internal_datafusion_err!("a scan names no granted file"))
     }
 
     /// Makes every scan of `plan` read from these files.
@@ -99,9 +103,7 @@ impl ParquetFileReaderFactory for SealedFiles {
         _hint: Option<usize>,
         _metrics: &ExecutionPlanMetricsSet,
     ) -> Result<Box<dyn AsyncFileReader + Send>> {
-        let file = file.path().as_ref().parse().ok().and_then(|at: usize| self.0.get(at));
-        let file = file.ok_or_else(|| internal_datafusion_err!("a scan names no granted file"))?;
-        Ok(Box::new(Reader(file.clone())))
+        Ok(Box::new(self.reader(file.path().as_ref().parse().unwrap_or(usize::MAX))?))
     }
 }
 

@@ -25,6 +25,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::statistics::Statistics;
 
+use super::cells;
 use crate::codec::external;
 use crate::io::Io;
 
@@ -38,6 +39,10 @@ pub struct Piece(Box<dyn FnOnce() -> Result<Vec<RecordBatch>> + Send>);
 impl Piece {
     pub fn new(rows: impl FnOnce() -> Result<Vec<RecordBatch>> + Send + 'static) -> Self {
         Self(Box::new(rows))
+    }
+
+    pub fn rows(self) -> Result<Vec<RecordBatch>> {
+        self.0()
     }
 }
 
@@ -128,6 +133,9 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
         .set_offset_index_disabled(true)
         .set_dictionary_page_size_limit(128 << 10)
         .set_data_page_row_count_limit(GROUP_ROWS / 2);
+    if cells::is_cells(schema) {
+        properties = cells::as_they_are(properties);
+    }
     // Integers are packed to the bit either way, and LZ4 would then only cost time.
     let columns = ArrowSchemaConverter::new().convert(schema)?;
     for column in columns.columns().iter().filter(|c| matches!(c.physical_type(), INT32 | INT64)) {
@@ -149,7 +157,7 @@ fn encode(
     piece: Piece,
 ) -> Result<Vec<ArrowColumnChunk>> {
     let mut writers = factory.create_column_writers(ordinal)?;
-    for batch in piece.0()? {
+    for batch in piece.rows()? {
         let mut writers = writers.iter_mut();
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             for (leaf, writer) in compute_leaves(field, column)?.iter().zip(&mut writers) {

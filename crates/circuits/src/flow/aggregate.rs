@@ -1,0 +1,179 @@
+//! Grouping. With a public bound of few groups, every row is offered to every group. Otherwise rows
+//! are sorted, and a scan folds each group into the row that follows it.
+
+use davy_oblivious::circuit::Fold;
+use davy_oblivious::program::Reduce;
+
+use super::running::{Moment, State};
+use super::{Flow, Id, Key, Table, input, loaded, packed, shapes, stored, unpacked};
+use crate::bits::Bits;
+use crate::fault::Fault;
+use crate::values::{Data, Int, Real, Shape, Value, bit_len};
+use crate::word::Word;
+
+/// Up to here, offering a row to each group costs less than sorting it.
+const FEW: usize = 200;
+
+/// All but `First` leave out NULLs.
+pub enum Aggregate {
+    Count(Value),
+    Sum(Value),
+    Min(Value),
+    Max(Value),
+    /// The value of the row that `counts` and comes first by `order`.
+    First { value: Value, order: Vec<Key>, counts: Word },
+}
+
+/// What one row adds to its group. A sum is of numbers without signs.
+type Measure = (Fold, Bits);
+
+impl Aggregate {
+    fn measures(&self) -> Vec<Measure> {
+        let count = |value: &Value| (Fold::Sum, Bits::flag(value.present));
+        let greatest = |counts: Word, bits: &[Bits]| vec![(Fold::Max, Bits::join([&Bits::flag(counts)].into_iter().chain(bits)).masked(counts))];
+        match self {
+            Self::Count(value) => vec![count(value)],
+            Self::Sum(value @ Value { present, data: Data::Real(real) }) => {
+                vec![count(value), (Fold::FloatSum, Bits::new([real.0 & *present], 64))]
+            }
+            Self::Sum(value) => vec![count(value), (Fold::Sum, bare(value).bits(value).masked(value.present))],
+            Self::Min(value) => greatest(value.present, &[bare(value).bits(value).inverted()]),
+            Self::Max(value) => greatest(value.present, &[bare(value).bits(value)]),
+            Self::First { value, order, counts } => {
+                let rank = Bits::join(&order.iter().map(Key::bits).collect::<Vec<_>>());
+                greatest(*counts, &[rank.inverted(), Shape::of([value]).bits(value)])
+            }
+        }
+    }
+
+    /// From the folds of its measures over at most `rows` rows.
+    fn value(&self, mut folded: Vec<Bits>, rows: usize) -> Value {
+        let count = Int::unsigned(&folded[0]).narrowed(0, rows);
+        let any = !count.equals(&Int::constant(0));
+        let mut last = folded.pop().unwrap_or_default();
+        match self {
+            Self::Count(_) => Value::new(Data::Int(count)),
+            Self::Sum(Value { data: Data::Real(_), .. }) => Value { present: any, data: Data::Real(Real(last.word_at(0))) },
+            Self::Sum(value) => {
+                let Int { least, most, .. } = value.int();
+                let sum = Int::unsigned(&last).add(&count.mul(&Int::constant(least.clone())));
+                Value { present: any, data: Data::Int(sum.narrowed(least.min(0.into()) * rows, most.max(0.into()) * rows)) }
+            }
+            Self::Min(value) | Self::Max(value) => {
+                let found = last.take_flag();
+                bare(value).take(&mut if let Self::Min(_) = self { last.inverted() } else { last }).only_if(found)
+            }
+            Self::First { value, .. } => {
+                let (found, shape) = (last.take_flag(), Shape::of([value]));
+                shape.take(&mut last.slice(0, shape.len())).only_if(found)
+            }
+        }
+    }
+}
+
+/// A value's shape, without room for NULL.
+fn bare(value: &Value) -> Shape {
+    Shape::of([&Value::new(value.data.clone())])
+}
+
+impl Flow {
+    /// The keys, and then the aggregates, of at most `groups` groups. With no keys there is one.
+    /// The keys and aggregates are over the table as it is, so its columns do not matter.
+    pub fn aggregate(&mut self, table: Table, keys: &[Value], aggregates: &[Aggregate], groups: usize) -> Table {
+        let mut measures: Vec<Measure> = Vec::new();
+        for measure in aggregates.iter().flat_map(Aggregate::measures) {
+            measures.extend((!measures.contains(&measure)).then_some(measure));
+        }
+        let (rows, groups) = (table.most.max(1), if keys.is_empty() { 1 } else { groups.clamp(1, table.most.max(1)) });
+        let limbs = Limbs { len: 64 - bit_len(rows), rows };
+        let key = Bits::join([&Bits::flag(!table.live), &packed(&shapes(keys), keys)]);
+
+        let (source, states) = match groups <= FEW && self.rows(&table) > 16 * groups || keys.is_empty() {
+            true => self.offer(&table, &key, limbs.split(&measures), groups),
+            false => {
+                let row = Bits::join([&key].into_iter().chain(measures.iter().map(|(_, bits)| bits)));
+                let mut rest = loaded(0, row.len()).slice(0, row.len() - key.len());
+                let read: Vec<_> = measures.iter().map(|(fold, bits)| (*fold, rest.take(bits.len()))).collect();
+                (self.store(&table, &row), limbs.split(&read))
+            }
+        };
+        let (mut grouped, states) = if keys.is_empty() { self.fold_all(source, states) } else { self.fold_groups(source, keys, key.len(), states) };
+
+        // Dead rows are shed before the arithmetic that ends an aggregate, which may be a division.
+        let folded = limbs.join(&measures, states);
+        grouped.columns.extend(folded.iter().map(|bits| Value::new(Data::Int(Int::unsigned(bits)))));
+        grouped.most = groups;
+        if groups <= 1 << 16 {
+            grouped = self.shrunk(grouped);
+        }
+        let carried = grouped.columns.split_off(keys.len());
+        let fold_of = |measure: Measure| {
+            let at = measures.iter().position(|known| *known == measure).expect("it was added");
+            carried[at].int().low_bits(folded[at].len())
+        };
+        let value = |aggregate: &Aggregate| aggregate.value(aggregate.measures().into_iter().map(fold_of).collect(), rows);
+        grouped.columns.extend(aggregates.iter().map(value));
+        grouped
+    }
+
+    /// Rows of a stored key and partial states, in one task.
+    fn offer(&mut self, table: &Table, key: &Bits, states: Vec<State>, slots: usize) -> (Id, Vec<State>) {
+        let row = Moment { segment: stored(key), states };
+        let folds = row.states.iter().filter_map(|state| Some((state.fold?, state.words.len()))).collect();
+        let shares = if self.rows(table) > 1 << 14 { self.threads } else { 1 };
+        let reduce = Reduce { key: row.segment.len(), folds, slots, shares, fault: Fault::RowBound.bit() };
+        let partial = self.map(table, &row.words(), Some(reduce));
+        (self.gather(partial), row.with(input).states)
+    }
+
+    fn fold_all(&mut self, source: Id, states: Vec<State>) -> (Table, Vec<State>) {
+        let rows = Moment { segment: vec![Word::TRUE], states };
+        let last = self.last(&Table::on(source, Word::TRUE, vec![], 0), &rows);
+        (Table::on(last, Word::TRUE, vec![], 1), rows.with(input).states)
+    }
+
+    fn fold_groups(&mut self, source: Id, keys: &[Value], key_len: usize, states: Vec<State>) -> (Table, Vec<State>) {
+        // The last group needs a row to follow it.
+        let dead = self.fill(self.width(source), 1, self.tasks(source));
+        let all = self.concat(vec![source, dead]);
+        let mut table = Table::on(self.sorted(all, key_len.div_ceil(64)), Word::TRUE, vec![], 0);
+        let running = self.running(&mut table, &loaded(0, key_len), states);
+        let (exists, key) = running.before.segment.split_at(1);
+        let mut key = Bits::new(key.iter().copied(), key_len);
+        table.live = (running.starts_segment & exists[0].equals(Word::TRUE)).and_not(key.take_flag());
+        table.columns = unpacked(&shapes(keys), &mut key);
+        (table, running.before.states)
+    }
+}
+
+/// A long sum is kept as short ones that cannot overflow, so that no fold needs a carry.
+struct Limbs {
+    len: usize,
+    rows: usize,
+}
+
+impl Limbs {
+    fn split(&self, measures: &[Measure]) -> Vec<State> {
+        let split = |(fold, bits): &Measure| match fold {
+            Fold::Sum => {
+                let limb = |start| State::of(Some(Fold::Sum), &bits.slice(start, self.len.min(bits.len() - start)));
+                (0..bits.len()).step_by(self.len).map(limb).collect()
+            }
+            _ => vec![State::of(Some(*fold), bits)],
+        };
+        measures.iter().flat_map(split).collect()
+    }
+
+    fn join(&self, measures: &[Measure], states: Vec<State>) -> Vec<Bits> {
+        let mut states = states.into_iter();
+        let mut next = |len: usize| states.next().expect("each was split").bits(len);
+        let join = |(fold, bits): &Measure| match fold {
+            Fold::Sum => {
+                let limbs = (0..bits.len()).step_by(self.len).map(|start| Int::unsigned(&next(64)).shl(start));
+                limbs.fold(Int::constant(0), |sum, limb| sum.add(&limb)).low_bits(bits.len() + bit_len(self.rows))
+            }
+            _ => next(bits.len()),
+        };
+        measures.iter().map(join).collect()
+    }
+}

@@ -1,0 +1,84 @@
+//! A write, from its beginning until it is committed.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Schema, SchemaRef};
+use davy_sealed::manifest::{FileEntry, Layout};
+use davy_wire::{Id, ObjectName};
+
+use super::Table;
+use crate::error::refuse;
+use crate::home::Claim;
+use crate::oblivious::{layout, refusal};
+use crate::{Declared, Result};
+
+/// What to do if the table exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Error,
+    Append,
+    Overwrite,
+    Ignore,
+}
+
+/// A write that has begun.
+pub struct Draft {
+    /// Empty for a temporary table.
+    pub(super) name: String,
+    pub(super) table: Id,
+    pub(super) write: Id,
+    /// The table's version when the write began, if it had one.
+    pub(super) began_at: Option<u64>,
+    pub(super) mode: Mode,
+    pub(super) claim: Claim,
+    /// What `history` is to call it.
+    pub operation: &'static str,
+    /// Where the files go. No other write uses it.
+    pub folder: ObjectName,
+    /// The schema that the rows must have, when they are added to a table.
+    pub schema: Option<SchemaRef>,
+    /// The version whose layout goes on, when rows are added or deleted.
+    pub kept: Option<Arc<Table>>,
+    pub declared: Declared,
+}
+
+pub struct Written {
+    pub schema: SchemaRef,
+    pub files: Vec<FileEntry>,
+    pub layout: Option<Layout>,
+    /// See [`Table::faults`].
+    pub faults: u64,
+}
+
+impl Written {
+    pub fn new(schema: SchemaRef, files: Vec<FileEntry>) -> Self {
+        Self { schema, files, layout: None, faults: 0 }
+    }
+}
+
+impl Draft {
+    pub fn is_temporary(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    /// Nothing for an ordinary table. A width that is still to be found is zero.
+    pub fn layout(&self, schema: &Schema) -> Result<Option<Layout>> {
+        let (name, declared) = (&self.name, || layout::declare(&self.declared, schema));
+        let agrees = |new: Layout, old: &Layout| {
+            new.widths.iter().zip(&old.widths).all(|(new, old)| *new == 0 || new == old)
+                && new.distinct.iter().zip(&old.distinct).all(|(new, old)| *new == 0 || new == old)
+                && new.unique.iter().all(|key| old.unique.contains(key))
+        };
+        match self.kept.as_ref().map(|table| &table.manifest.layout) {
+            Some(Some(old)) if agrees(declared()?, old) => Ok(Some(old.clone())),
+            Some(Some(_)) => refuse!("the table {name} was declared otherwise; only an overwrite changes that"),
+            Some(None) if self.declared.oblivious => {
+                Err(refusal(format_args!("changing the table {name}, which was not sealed with --oblivious")))
+            }
+            None if self.declared.oblivious => declared().map(Some),
+            _ if self.declared.has_layout() => refuse!("--width, --unique and --distinct are for oblivious tables; add --oblivious"),
+            _ => Ok(None),
+        }
+    }
+}
+

@@ -1,0 +1,150 @@
+//! Oblivious mode on the client: from an analysed query to programs whose every length is public.
+//!
+//! DataFusion only rewrites the logical plan here. What has no translation is refused by name, and
+//! there is no way from this module to an ordinary plan.
+
+mod aggregates;
+mod calls;
+mod explain;
+mod expressions;
+mod inner_joins;
+mod joins;
+pub mod layout;
+mod outcome;
+mod relation;
+
+use datafusion::logical_expr::{LogicalPlan, Subquery};
+use davy_circuits::{Ending, Fault, Flow, Value};
+use davy_functions::{Cell, Member, Type};
+use davy_oblivious::program::Route;
+use davy_operators::oblivious::{self as running, encode};
+use davy_sealed::job::{Input, Stage};
+use davy_sealed::manifest::Layout;
+use davy_wire::ObjectName;
+
+pub use self::explain::explain;
+pub use self::outcome::error;
+use crate::error::refuse;
+use crate::plan::Snapshot;
+use crate::{Result, Settings};
+
+/// A sort across tasks pads its input to the cube of their number.
+const MAX_TASKS: usize = 256;
+/// Without `--memory`, what one task's tables are planned to fit in.
+const TASK_BYTES: u64 = 6 << 30;
+/// Sorting across tasks is three times the work, which shorter tables do not repay.
+const SHARED_BYTES: usize = 32 << 20;
+
+/// Returns an error that names what has no oblivious form.
+macro_rules! cannot {
+    ($($what:tt)*) => { return Err($crate::oblivious::refusal(format_args!($($what)*))) };
+}
+use cannot;
+
+pub fn refusal(what: impl std::fmt::Display) -> crate::Error {
+    crate::Error::Query(format!("not supported in oblivious mode: {what}"))
+}
+
+pub struct Job {
+    pub stages: Vec<davy_circuits::Stage>,
+    columns: Vec<(Member, Cell)>,
+    pub sink: Option<Sink>,
+    /// Those of the temporary tables that it reads.
+    faults: u64,
+    bound: Option<usize>,
+}
+
+/// The table that a job is to write.
+#[derive(Clone)]
+pub struct Sink {
+    pub folder: ObjectName,
+    /// A width of zero is left for the planner to find. So is all else, if it is padded.
+    pub layout: Layout,
+    /// The declared length of a padded table.
+    pub rows: Option<usize>,
+}
+
+struct Compiler<'a> {
+    flow: Flow,
+    snapshot: &'a Snapshot,
+    bound: Option<usize>,
+    subqueries: Vec<(Subquery, Value)>,
+    faults: u64,
+}
+
+impl Job {
+    /// Tries ever more tasks, until their tables fit in memory.
+    pub fn plan(query: &LogicalPlan, columns: &[Member], sink: Option<Sink>, snapshot: &Snapshot, settings: &Settings) -> Result<Self> {
+        // A step holds its input and its output, and the other side of a join waits meanwhile.
+        let room = (settings.memory.map_or(TASK_BYTES, |cap| cap.saturating_sub(72 << 20)) / 4) as usize;
+        let mut tasks = settings.partitions.unwrap_or(1);
+        while tasks <= MAX_TASKS {
+            let flow = Flow::new(tasks, settings.partitions.is_some(), settings.threads());
+            let bound = settings.bound.map(|rows| rows as usize);
+            let mut compiler = Compiler { flow, snapshot, bound, subqueries: vec![], faults: 0 };
+            let job = compiler.job(query, columns, sink.clone())?;
+            let largest = compiler.flow.largest_table();
+            tasks = match tasks {
+                _ if settings.partitions.is_some() => return Ok(job),
+                1 if settings.enclaves > 1 && largest > SHARED_BYTES => settings.enclaves.min(MAX_TASKS),
+                _ if largest <= room => return Ok(job),
+                _ => (tasks * largest.div_ceil(room).min(MAX_TASKS)).min(MAX_TASKS.max(tasks + 1)),
+            };
+        }
+        refuse!("an oblivious job has at most {MAX_TASKS} tasks a stage, and this one needs more; raise --memory, or lower --bound or --partitions")
+    }
+
+    pub fn encode(&self) -> Vec<Stage> {
+        let write = self.sink.as_ref().map(|sink| {
+            let columns = self.columns.iter().map(|(column, cell)| (column.name.clone(), *cell));
+            (sink.folder.to_string(), layout::stored_columns(columns, sink.layout.padded))
+        });
+        let stage = |(number, stage): (usize, &davy_circuits::Stage)| {
+            let input = |edge: &davy_circuits::Edge| Input {
+                stage: edge.stage as u32,
+                broadcast: edge.route == Route::All,
+                routing: encode(&(edge.output, edge.route)),
+            };
+            let write = write.clone().filter(|_| number + 1 == self.stages.len());
+            Stage {
+                tasks: stage.tasks as u32,
+                inputs: stage.inputs.iter().map(input).collect(),
+                plan: encode(&running::Stage { program: stage.program.clone(), write }),
+            }
+        };
+        self.stages.iter().enumerate().map(stage).collect()
+    }
+}
+
+impl Compiler<'_> {
+    fn job(&mut self, query: &LogicalPlan, columns: &[Member], mut sink: Option<Sink>) -> Result<Job> {
+        let slots = query.schema().columns();
+        let mut rows = self.relation(query, &slots.iter().cloned().collect())?;
+        rows.arrange(&slots)?;
+        let mut cells = Vec::new();
+        for (at, column) in columns.iter().enumerate() {
+            let (value, is_text) = (rows.table.columns[at].clone(), matches!(column.of, Type::String | Type::Binary));
+            let mut width = if is_text { value.text().width().max(1) } else { 0 };
+            if let Some(declared) = sink.as_mut().map(|sink| &mut sink.layout.widths[at]).filter(|_| is_text) {
+                width = if *declared == 0 { width } else { *declared as usize };
+                *declared = width as u32;
+                rows.table.raise(Fault::Width, value.present.and_not(value.text().byte_count().within(0, width)));
+            }
+            cells.push((column.clone(), layout::cell(column, width)?));
+        }
+        let ending = match &mut sink {
+            None => Ending::Result,
+            Some(Sink { layout: layout @ Layout { padded: true, .. }, rows: declared, .. }) => {
+                rows.describe(layout);
+                if let Some(declared) = *declared {
+                    rows.table = self.flow.bounded(rows.table, declared, Fault::RowBound);
+                }
+                Ending::Padded
+            }
+            Some(_) => Ending::Exact,
+        };
+        let sizes: Vec<_> = cells.iter().map(|(_, cell)| (cell.tag, cell.bytes)).collect();
+        let stages = self.flow.finish(rows.table, &sizes, ending);
+        Ok(Job { stages, columns: cells, sink, faults: self.faults, bound: self.bound })
+    }
+}

@@ -1,0 +1,157 @@
+//! Making and changing tables: from files on this machine, or by the enclaves from a query.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use davy_analyzer::{Relation, syntax};
+use davy_operators::table::WriteExec;
+use davy_sealed::manifest::{FileEntry, Layout};
+
+use super::Session;
+use crate::catalog::{Draft, Written};
+use crate::ingest::{Sealer, by_name};
+use crate::oblivious::{self, Sink};
+use crate::plan::{Query, Source};
+use crate::{CsvOptions, Declared, Error, Format, Mode, Result, Table, types};
+
+const MAX_REWRITES: usize = 8;
+
+impl Session {
+    /// Seals files on this machine as a table.
+    pub async fn seal(
+        &self,
+        paths: &[PathBuf],
+        table: &str,
+        mode: Mode,
+        options: &CsvOptions,
+        declared: Declared,
+    ) -> Result<Arc<Table>> {
+        let lengths = options.schema.as_deref().and_then(|ddl| syntax::parse_widths(ddl).ok());
+        let Some(mut draft) = self.begin(table, mode, declared).await? else {
+            return self.describe(table).await;
+        };
+        if draft.declared.oblivious {
+            draft.declared.widths.splice(..0, lengths.unwrap_or_default());
+        }
+        let written = self.sealer(&draft).files(paths, None, options).await;
+        self.catalog.end(draft, written).await
+    }
+
+    /// Seals files on this machine as a temporary table.
+    pub async fn read_files(
+        &mut self,
+        paths: &[PathBuf],
+        format: Format,
+        options: &CsvOptions,
+    ) -> Result<Relation> {
+        let draft = self.begin_temporary()?;
+        let written = self.sealer(&draft).files(paths, Some(format), options).await;
+        Source::relation(self.catalog.end(draft, written).await?)
+    }
+
+    pub async fn read_batches(
+        &mut self,
+        schema: &Schema,
+        batches: Vec<RecordBatch>,
+    ) -> Result<Relation> {
+        let draft = self.begin_temporary()?;
+        let written = self.sealer(&draft).batches(schema, batches).await;
+        Source::relation(self.catalog.end(draft, written).await?)
+    }
+
+    /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
+    pub async fn save(&mut self, query: &Relation, table: &str, mode: Mode, declared: Declared) -> Result<()> {
+        if let Some(draft) = self.begin(table, mode, declared).await? {
+            let written = self.write(query, &draft, None).await;
+            self.catalog.end(draft, written).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes a table's rows again, under new file keys.
+    pub async fn reencrypt(&mut self, table: &str) -> Result<()> {
+        let rows = Source::relation(self.catalog.table(table).await?)?;
+        self.rewrite(&rows, table, "reencrypt").await
+    }
+
+    /// Replaces a table by rows made from it. If another writer gets in first, it starts again.
+    pub(super) async fn rewrite(
+        &mut self,
+        rows: &Relation,
+        table: &str,
+        operation: &'static str,
+    ) -> Result<()> {
+        for attempt in 1.. {
+            let Some(mut draft) = self.begin(table, Mode::Overwrite, Declared::default()).await? else { break };
+            draft.operation = operation;
+            let written = async {
+                draft.kept = Some(self.catalog.table(table).await?);
+                self.write(rows, &draft, None).await
+            };
+            let written = written.await;
+            match self.catalog.end(draft, written).await {
+                Err(Error::Conflict(_)) if attempt < MAX_REWRITES => {}
+                outcome => return outcome.map(drop),
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the enclaves write a query's rows as a temporary table. In oblivious mode it is padded,
+    /// to a length of `rows` if that is declared.
+    pub async fn cache(&mut self, query: &Relation, rows: Option<usize>) -> Result<Relation> {
+        let (draft, stored) = (self.begin_temporary()?, query.for_storage());
+        let written = self.write(&stored, &draft, rows).await;
+        Ok(query.stored_in(&Source::relation(self.catalog.end(draft, written).await?)?))
+    }
+
+    async fn write(&mut self, query: &Relation, draft: &Draft, rows: Option<usize>) -> Result<Written> {
+        let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
+        let names = query.names();
+        by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
+        let fitted =
+            self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
+        let Some(layout) = draft.layout(&schema)? else {
+            return Ok(Written::new(schema, self.write_files((&fitted).into(), draft).await?));
+        };
+        let layout = Layout { padded: draft.is_temporary(), ..layout };
+        let sink = Sink { folder: draft.folder.clone(), layout, rows };
+        let (job, result) = self.run_obliviously(&fitted, Some(sink)).await?;
+        let (files, faults) = job.files(&result)?;
+        if !draft.is_temporary() {
+            oblivious::error(faults)?;
+        }
+        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
+        Ok(Written { schema, files, layout: job.sink.as_ref().map(|sink| sink.layout.clone()), faults })
+    }
+
+    pub(super) async fn write_files(&mut self, query: Query<'_>, draft: &Draft) -> Result<Vec<FileEntry>> {
+        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?.all()?)?;
+        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
+        Ok(files)
+    }
+
+    async fn begin(&self, table: &str, mode: Mode, declared: Declared) -> Result<Option<Draft>> {
+        Ok(self.catalog.begin(table, mode).await?.map(|draft| self.declaring(draft, declared)))
+    }
+
+    /// All that an oblivious session writes is oblivious.
+    fn declaring(&self, mut draft: Draft, mut declared: Declared) -> Draft {
+        declared.oblivious |= self.executor.settings().oblivious;
+        draft.declared = declared;
+        draft
+    }
+
+    pub(super) fn begin_temporary(&mut self) -> Result<Draft> {
+        if self.temporary.is_none() {
+            self.temporary = Some(self.catalog.claim(&self.catalog.temporary_folder(), &[])?);
+        }
+        Ok(self.declaring(self.catalog.begin_temporary()?, Declared::default()))
+    }
+
+    fn sealer<'a>(&'a self, draft: &'a Draft) -> Sealer<'a> {
+        Sealer { store: &self.catalog.store, draft, interrupt: &self.interrupt }
+    }
+}

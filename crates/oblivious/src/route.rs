@@ -1,0 +1,45 @@
+//! The rows that one task sends another. How many there are depends on lengths alone.
+//!
+//! A sort across `n` tasks is Leighton's column sort, with its last steps folded into the second
+//! exchange. Each task sorts and deals, and sorts what it was dealt. For any threshold, the tasks'
+//! counts of rows below it now differ by at most `n`, so read crosswise every row is within `n * n`
+//! of its place. Each task therefore takes a window that much wider than its share, sorts it and
+//! trims it. Those sorts must be by whole rows, or two tasks could break a tie differently.
+
+use crate::program::Route;
+use crate::rows::Rows;
+
+impl Route {
+    /// What the task `from` sends the task `to`, of `tasks` in the later stage.
+    pub fn select(self, rows: &Rows, from: usize, to: usize, tasks: usize) -> Rows {
+        let len = self.len(rows.len(), from, to, tasks);
+        match self {
+            Self::All | Self::Own | Self::Later => rows.slice(0..len),
+            Self::Deal => {
+                let mut hand = Rows::filler(rows.width(), len);
+                (to..rows.len()).step_by(tasks).enumerate().for_each(|(at, row)| hand.copy_row(at, 0, rows, row));
+                hand
+            }
+            Self::Windows => {
+                let start = (rows.len() / tasks * to).saturating_sub(tasks);
+                rows.slice(start..start + len)
+            }
+        }
+    }
+
+    pub fn len(self, rows: usize, from: usize, to: usize, tasks: usize) -> usize {
+        match self {
+            Self::Own if to != from => 0,
+            Self::Later if to <= from => 0,
+            Self::All | Self::Own | Self::Later => rows,
+            // Filler makes the hands equal, and long enough to be cut into windows.
+            Self::Deal => rows.max(1).next_multiple_of(tasks * tasks) / tasks,
+            Self::Windows => rows / tasks + tasks * (usize::from(to > 0) + usize::from(to + 1 < tasks)),
+        }
+    }
+
+    /// The rows that a task keeps of the `len` that came to it by [`Self::Windows`].
+    pub fn trimmed(len: usize, task: usize, tasks: usize) -> std::ops::Range<usize> {
+        tasks * tasks * usize::from(task > 0)..len - tasks * tasks * usize::from(task + 1 < tasks)
+    }
+}

@@ -1,0 +1,69 @@
+"""Control flow that does not show the host where it goes. See docs/oblivious.md.
+
+Python's own `if` and `while` on a collected value decide which jobs run, and the host sees jobs.
+Here a loop runs a declared number of times and both sides of a condition are computed, so the jobs
+are the same whatever the data. Without `davy.oblivious` they give the same answers and hide nothing.
+"""
+
+from collections.abc import Callable, Sequence
+
+from davy.errors import PySparkValueError
+from davy.sql import DataFrame
+from davy.sql import functions as F
+
+__all__ = ["cond", "loop"]
+
+Step = Callable[[DataFrame], DataFrame]
+
+
+def cond(test: DataFrame, then: DataFrame, otherwise: DataFrame) -> DataFrame:
+    """The rows of `then` if `test`'s one boolean column is true in any row, or else `otherwise`'s.
+
+    Both are computed, so an error in either may be raised. Columns are matched by name.
+    """
+    if [of for _, of in test.dtypes] != ["boolean"]:
+        raise PySparkValueError(f"a condition has one boolean column, not {test.dtypes}")
+    verdict = test.agg(F.coalesce(F.bool_or(test[0]), F.lit(False)).alias("davy: holds"))
+    holds = F.col("davy: holds")
+    sides = (then.crossJoin(verdict).where(holds), otherwise.crossJoin(verdict).where(~holds))
+    return sides[0].unionByName(sides[1]).drop("davy: holds")
+
+
+def loop(
+    state: DataFrame,
+    body: Step,
+    *,
+    times: int,
+    rows: int,
+    key: str | Sequence[str] = (),
+    until: Step | None = None,
+) -> DataFrame:
+    """Apply `body` to `state`, `times` times over.
+
+    Between rounds the state is a sealed table that is padded to `rows` rows. `key` names columns
+    that are unique in it, so that `body` can join on them with no bound. Once `until(state)` holds,
+    as the test of `cond` does, the remaining rounds still run but change nothing.
+
+    In oblivious mode an error waits, and is raised by whatever uses the state in the end.
+    """
+    if times < 0 or rows < 1:
+        raise PySparkValueError("a loop needs a count of rounds, and room for at least one row")
+    names = [key] if isinstance(key, str) else list(key)
+
+    def kept(frame: DataFrame) -> DataFrame:
+        frame = _keyed(frame, names) if names else frame
+        return frame._derive(frame._frame().cached(rows))
+
+    state = kept(state)
+    for _ in range(times):
+        following = body(state)
+        state = kept(cond(until(state), state, following) if until else following)
+    return state
+
+
+def _keyed(frame: DataFrame, key: list[str]) -> DataFrame:
+    """The same rows, grouped so that the planner knows the key, which is checked."""
+    rest = [F.max(frame[name]).alias(name) for name in frame.columns if name not in key]
+    grouped = frame.groupBy(*key).agg(F.count("*").alias("davy: rows"), *rest)
+    is_single = F.assert_true(F.col("davy: rows") == 1, "two rows of a loop's state have one key")
+    return grouped.where(is_single.isNull()).select(*frame.columns)
