@@ -179,7 +179,7 @@ impl Int {
     /// that depends on its operands, so this is long division, or for a constant, a multiplication
     /// by its reciprocal (Granlund and Montgomery, 1994).
     pub(crate) fn divided(&self, divisor: &Self) -> (Self, Self) {
-        let (len, largest_rest) = (self.most.bits() as usize, &divisor.most - 1);
+        let (len, largest_rest) = (self.most.bits() as usize, &divisor.most - BigInt::from(1));
         let most = &self.most / divisor.least.clone().max(1.into());
         if divisor.least == divisor.most && divisor.least.sign() == Sign::Plus {
             let shift = len + divisor.least.bits() as usize;

@@ -63,7 +63,7 @@ impl Shape {
     fn merge(self, machine: Machine, quads: &mut [Quad]) {
         let len = quads.len();
         if self.is_block(quads) {
-            return self.run(machine, Work::Merge(quads));
+            return self.run(machine, Work::Merge(quads, (len / self.width).next_power_of_two() * self.width));
         }
         let (low, high) = self.split(quads);
         if low.len() > high.len() || self.is_block(low) {

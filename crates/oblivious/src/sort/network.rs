@@ -1,4 +1,5 @@
-//! The sort's comparators, on groups of four rows.
+//! The sort's comparators, on groups of four rows. Not even a length is divided here, so that a
+//! disassembly can show that no value is.
 
 use crate::lanes::{Kernel, Lanes, Quad};
 
@@ -11,7 +12,8 @@ pub struct Shape {
 
 pub enum Work<'a> {
     Sort(&'a mut [Quad]),
-    Merge(&'a mut [Quad]),
+    /// With the length that they would have if their groups were a power of two.
+    Merge(&'a mut [Quad], usize),
     /// Each row of the first against its mirror image in the second.
     Flip(&'a mut [Quad], &'a mut [Quad]),
     /// Each row of the first against the same row of the second.
@@ -66,7 +68,7 @@ impl<const WIDTH: usize, const KEY: usize> Kernel for Pass<'_, WIDTH, KEY> {
         let network = Network::<L, WIDTH, KEY>(shape, std::marker::PhantomData);
         match self.1 {
             Work::Sort(quads) => network.sort(quads),
-            Work::Merge(quads) => network.merge(quads, shape.width * (quads.len() / shape.width).next_power_of_two()),
+            Work::Merge(quads, span) => network.merge(quads, span),
             Work::Flip(low, high) => network.flip(low, high),
             Work::Halve(low, high) => network.halve(low, high),
             Work::Quarter(parts) => network.quarter(parts),
@@ -78,7 +80,7 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
     #[inline(always)]
     fn sort(self, quads: &mut [Quad]) {
         let width = self.0.width;
-        for pair in quads.chunks_exact_mut(2 * width) {
+        for pair in quads.chunks_mut(2 * width) {
             let (a, b) = pair.split_at_mut(width);
             on!(a, b => { self.sort_eight(a, b) });
         }
@@ -98,13 +100,12 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
     fn merge(self, quads: &mut [Quad], mut span: usize) {
         let width = self.0.width;
         while span >= 8 * width {
-            let mut whole = quads.chunks_exact_mut(span);
-            for part in &mut whole {
+            let mut rest = &mut *quads;
+            while let Some(part) = rest.split_off_mut(..span) {
                 let (low, high) = part.split_at_mut(span / 2);
                 let ((a, b), (c, d)) = (low.split_at_mut(span / 4), high.split_at_mut(span / 4));
                 self.quarter([a, b, c, d]);
             }
-            let rest = whole.into_remainder();
             self.halve_each(rest, span);
             self.halve_each(rest, span / 2);
             span /= 4;
@@ -112,7 +113,7 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
         if span == 4 * width {
             self.halve_each(quads, span);
         }
-        for pair in quads.chunks_exact_mut(2 * width) {
+        for pair in quads.chunks_mut(2 * width) {
             let (a, b) = pair.split_at_mut(width);
             on!(a, b => {
                 self.order(a, b);
