@@ -8,13 +8,15 @@ use datafusion::common::{Column, JoinConstraint, NullEquality};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, Join, JoinType, LogicalPlan};
 
+use crate::Result;
 use crate::expr::case;
 use crate::plan::{self, Assigned};
-use crate::Result;
 
 pub fn split_distinct(plan: LogicalPlan) -> Result<LogicalPlan> {
     let step = |node: LogicalPlan| match &node {
-        LogicalPlan::Aggregate(aggregate) if can_split(aggregate)? => split(aggregate).map(Transformed::yes),
+        LogicalPlan::Aggregate(aggregate) if can_split(aggregate)? => {
+            split(aggregate).map(Transformed::yes)
+        }
         _ => Ok(Transformed::no(node)),
     };
     Ok(plan.transform_up_with_subqueries(step)?.data)
@@ -49,16 +51,19 @@ fn split(aggregate: &Aggregate) -> Result<LogicalPlan> {
     let mut parts: Vec<(Option<(Expr, Column)>, Assigned)> = Vec::new();
     for (value, result) in aggregate.aggr_expr.iter().zip(results) {
         let (call, argument) = distinct_argument(value).unzip();
-        let is_its = |(of, _): &(Option<(Expr, Column)>, _)| of.as_ref().map(|of| &of.0) == argument.as_ref();
+        let is_its = |(of, _): &(Option<(Expr, Column)>, _)| {
+            of.as_ref().map(|of| &of.0) == argument.as_ref()
+        };
         let at = parts.iter().position(is_its).unwrap_or_else(|| {
             parts.push((argument.map(|argument| (argument, plan::slot("distinct"))), vec![]));
             parts.len() - 1
         });
         let (of, values) = &mut parts[at];
-        let value = call.zip(of.as_ref()).map_or(value.clone().unalias(), |(mut call, (_, slot))| {
-            call.params.args = vec![slot.clone().into()];
-            Expr::AggregateFunction(call)
-        });
+        let value =
+            call.zip(of.as_ref()).map_or(value.clone().unalias(), |(mut call, (_, slot))| {
+                call.params.args = vec![slot.clone().into()];
+                Expr::AggregateFunction(call)
+            });
         values.push((value, result.clone()));
     }
 
@@ -66,17 +71,31 @@ fn split(aggregate: &Aggregate) -> Result<LogicalPlan> {
     for (argument, values) in parts {
         let mut rows = (*aggregate.input).clone();
         if let Some(argument) = argument {
-            rows = plan::aggregate(rows, [plan::unchanged(keys.to_vec()), vec![argument]].concat(), vec![])?;
+            rows = plan::aggregate(
+                rows,
+                [plan::unchanged(keys.to_vec()), vec![argument]].concat(),
+                vec![],
+            )?;
         }
         let Some(left) = joined else {
             joined = Some(plan::aggregate(rows, plan::unchanged(keys.to_vec()), values)?);
             continue;
         };
-        let own: Assigned = keys.iter().map(|key| (key.clone().into(), plan::slot("key"))).collect();
+        let own: Assigned =
+            keys.iter().map(|key| (key.clone().into(), plan::slot("key"))).collect();
         let on = own.iter().map(|(key, slot)| (key.clone(), slot.clone().into())).collect();
         let right = plan::aggregate(rows, own, values)?;
         let nulls = NullEquality::NullEqualsNull;
-        let join = Join::try_new(left.into(), right.into(), on, None, JoinType::Inner, JoinConstraint::On, nulls, false);
+        let join = Join::try_new(
+            left.into(),
+            right.into(),
+            on,
+            None,
+            JoinType::Inner,
+            JoinConstraint::On,
+            nulls,
+            false,
+        );
         joined = Some(LogicalPlan::Join(join?));
     }
     plan::project(joined.expect("there is a part"), plan::unchanged(slots))

@@ -14,7 +14,14 @@ impl Bits {
     pub(crate) fn new(words: impl IntoIterator<Item = Word>, len: usize) -> Self {
         let words = words.into_iter().chain(std::iter::repeat(Word::FALSE));
         let kept = |at: usize| u64::MAX >> (64 * (at + 1)).saturating_sub(len);
-        Self { words: words.take(len.div_ceil(64)).enumerate().map(|(at, word)| word & kept(at)).collect(), len }
+        Self {
+            words: words
+                .take(len.div_ceil(64))
+                .enumerate()
+                .map(|(at, word)| word & kept(at))
+                .collect(),
+            len,
+        }
     }
 
     pub(crate) fn zeros(len: usize) -> Self {
@@ -32,7 +39,9 @@ impl Bits {
         let (mut words, mut start) = (vec![Word::FALSE; usize::div_ceil(len, 64)], len);
         for part in parts {
             start -= part.len;
-            for (at, word) in words.iter_mut().enumerate().take((start + part.len).div_ceil(64)).skip(start / 64) {
+            for (at, word) in
+                words.iter_mut().enumerate().take((start + part.len).div_ceil(64)).skip(start / 64)
+            {
                 *word = *word | part.word_at(64 * at as isize - start as isize);
             }
         }
@@ -62,7 +71,11 @@ impl Bits {
             if is_within { whole >> (from % 64) as u64 } else { self.word_at(from as isize) }
         };
         let words = (0..len.div_ceil(64)).map(word);
-        if start + len >= self.len { Self { words: words.collect(), len } } else { Self::new(words, len) }
+        if start + len >= self.len {
+            Self { words: words.collect(), len }
+        } else {
+            Self::new(words, len)
+        }
     }
 
     /// Takes the most significant `len` bits away.
@@ -95,7 +108,10 @@ impl Bits {
     /// `combine` must give zero for two zeros.
     pub(crate) fn zip(&self, other: &Self, combine: impl Fn(Word, Word) -> Word) -> Self {
         assert_eq!(self.len, other.len);
-        Self { words: self.words.iter().zip(&other.words).map(|(a, b)| combine(*a, *b)).collect(), len: self.len }
+        Self {
+            words: self.words.iter().zip(&other.words).map(|(a, b)| combine(*a, *b)).collect(),
+            len: self.len,
+        }
     }
 
     pub(crate) fn choose(mask: Word, yes: &Self, no: &Self) -> Self {
@@ -114,7 +130,8 @@ impl Bits {
     /// By a secret number of `unit`s, of at most `most`: to the left, or with a negative unit, right.
     pub(crate) fn shifted(&self, by: Word, most: usize, unit: isize) -> Self {
         (0..usize::BITS - most.leading_zeros()).fold(self.clone(), |bits, bit| {
-            let moved = (0..bits.words.len() as isize).map(|at| bits.word_at(64 * at - (unit << bit)));
+            let moved =
+                (0..bits.words.len() as isize).map(|at| bits.word_at(64 * at - (unit << bit)));
             Self::choose((by & 1 << bit).equals(0), &bits, &Self::new(moved, bits.len))
         })
     }

@@ -18,7 +18,18 @@ pub enum Fault {
 impl Fault {
     pub fn first_of(bits: u64) -> Option<Self> {
         use Fault::*;
-        let all = [JoinBound, RowBound, Width, Overflow, CastOverflow, OutOfRange, DivideByZero, RemainderByZero, SeveralRows, Raised];
+        let all = [
+            JoinBound,
+            RowBound,
+            Width,
+            Overflow,
+            CastOverflow,
+            OutOfRange,
+            DivideByZero,
+            RemainderByZero,
+            SeveralRows,
+            Raised,
+        ];
         all.into_iter().find(|fault| bits & fault.bit() != 0)
     }
 

@@ -103,7 +103,9 @@ impl Word {
             (_, Constant(_), Self::Wire(_)) if commutes => other.apply(op, self),
             (_, Self::Wire(a), Self::Wire(b)) if commutes && a > b => other.apply(op, self),
             (AndNot, _, Constant(b)) => self & !b,
-            (And | MulLow | MulHigh | Below, _, Self::FALSE) | (MulHigh, _, Constant(1)) => Self::FALSE,
+            (And | MulLow | MulHigh | Below, _, Self::FALSE) | (MulHigh, _, Constant(1)) => {
+                Self::FALSE
+            }
             (AndNot | Shl | Shr, Self::FALSE, _) | (Shl | Shr, _, Constant(64..)) => Self::FALSE,
             (Or | Xor | Add | Sub | Shl | Shr, _, Self::FALSE) => self,
             (And, _, Self::TRUE) | (MulLow, _, Constant(1)) => self,
@@ -111,7 +113,8 @@ impl Word {
             (And | Or, ..) if self == other => self,
             (Xor | Sub | AndNot | Less | Below, ..) if self == other => Self::FALSE,
             (And | Xor | Add, Self::Wire(wire), Constant(b))
-                if let Node::Apply(inner, x, Constant(a)) = node(wire) && inner == op =>
+                if let Node::Apply(inner, x, Constant(a)) = node(wire)
+                    && inner == op =>
             {
                 Self::Wire(x).apply(op, Constant(a).apply(op, Constant(b)))
             }
@@ -178,7 +181,10 @@ impl From<u64> for Word {
 /// The gates that `outputs` and `faults` need, with each register used again once it is free.
 pub(crate) fn circuit(outputs: &[Word], faults: Word) -> Circuit {
     let mut sinks: HashMap<usize, Vec<Option<usize>>> = HashMap::new();
-    outputs.iter().enumerate().for_each(|(at, word)| sinks.entry(word.wire()).or_default().push(Some(at)));
+    outputs
+        .iter()
+        .enumerate()
+        .for_each(|(at, word)| sinks.entry(word.wire()).or_default().push(Some(at)));
     if faults != Word::FALSE {
         sinks.entry(faults.wire()).or_default().push(None);
     }
@@ -194,7 +200,8 @@ pub(crate) fn circuit(outputs: &[Word], faults: Word) -> Circuit {
     let (mut held, mut free, mut done) = (HashMap::new(), Vec::new(), BTreeSet::new());
     // A gate is younger than its operands. A leaf waits for the first gate that uses it.
     let is_due = |wire: &usize| matches!(node(*wire), Node::Apply(..)) || !uses.contains_key(wire);
-    let order: Vec<_> = needed.into_iter().filter(is_due).flat_map(|wire| operands(wire).chain([wire])).collect();
+    let order: Vec<_> =
+        needed.into_iter().filter(is_due).flat_map(|wire| operands(wire).chain([wire])).collect();
     for wire in order.into_iter().filter(|wire| done.insert(*wire)) {
         let sources: Vec<usize> = operands(wire).map(|operand| held[&operand]).collect();
         for operand in operands(wire) {
@@ -208,7 +215,8 @@ pub(crate) fn circuit(outputs: &[Word], faults: Word) -> Circuit {
             Node::Apply(op, _, Word::Constant(b)) => Gate::WithConstant(to, op, sources[0], b),
             Node::Apply(op, ..) => Gate::Apply(to, op, sources[0], sources[1]),
         });
-        let sink = |word: &Option<usize>| word.map_or(Gate::Fault(to), |word| Gate::Store(to, word));
+        let sink =
+            |word: &Option<usize>| word.map_or(Gate::Fault(to), |word| Gate::Store(to, word));
         made.gates.extend(sinks.get(&wire).into_iter().flatten().map(sink));
         held.insert(wire, to);
         free.extend((!uses.contains_key(&wire)).then_some(to));

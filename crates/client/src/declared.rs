@@ -24,7 +24,10 @@ impl Declared {
         let names = || schema.fields().iter().map(|field| field.name().as_str());
         match names().position(|own| own.to_lowercase() == name.to_lowercase()) {
             Some(at) => Ok(at),
-            None => refuse!("there is no column {name}; there are {}", names().collect::<Vec<_>>().join(", ")),
+            None => refuse!(
+                "there is no column {name}; there are {}",
+                names().collect::<Vec<_>>().join(", ")
+            ),
         }
     }
 }

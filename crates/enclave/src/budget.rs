@@ -21,19 +21,38 @@ pub struct Budget {
 
 impl Budget {
     /// Holds the process to `cap`, and has it end with `failed` if the task then needs more.
-    pub fn enforce(&self, cap: u64, link: &Arc<Link>, failed: impl FnOnce(Failure) -> ToHost) -> Result<(), Failure> {
+    pub fn enforce(
+        &self,
+        cap: u64,
+        link: &Arc<Link>,
+        failed: impl FnOnce(Failure) -> ToHost,
+    ) -> Result<(), Failure> {
         let is_first = self.cap.set(cap).is_ok();
         if self.cap.get() != Some(&cap) {
-            return Err(Failure::new(Blame::Store, "the host used an enclave again under another --memory".to_owned()));
+            return Err(Failure::new(
+                Blame::Store,
+                "the host used an enclave again under another --memory".to_owned(),
+            ));
         }
         if cap == 0 {
             return Ok(());
         }
-        *self.last_words.lock().unwrap_or_else(PoisonError::into_inner) = Some(failed(exceeded(cap)));
+        *self.last_words.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some(failed(exceeded(cap)));
         if is_first {
             let (link, words) = (link.clone(), self.last_words.clone());
-            let say = move || words.lock().into_iter().for_each(|words| words.iter().for_each(|frame| drop(link.send(frame))));
-            let unmet = |_| Failure::new(Blame::Query, format!("the enclave cannot reserve the {} MB of --memory", cap >> 20));
+            let say = move || {
+                words
+                    .lock()
+                    .into_iter()
+                    .for_each(|words| words.iter().for_each(|frame| drop(link.send(frame))))
+            };
+            let unmet = |_| {
+                Failure::new(
+                    Blame::Query,
+                    format!("the enclave cannot reserve the {} MB of --memory", cap >> 20),
+                )
+            };
             heap::cap(heap_len(cap), say).map_err(unmet)?;
         }
         Ok(())

@@ -32,11 +32,20 @@ impl Engine {
     }
 
     /// For running one task, in a process that is held to `cap` bytes unless that is zero.
-    pub fn task(&self, io: &Io, inputs: Arc<Inputs>, job: Id, cap: u64) -> Result<Arc<TaskContext>> {
+    pub fn task(
+        &self,
+        io: &Io,
+        inputs: Arc<Inputs>,
+        job: Id,
+        cap: u64,
+    ) -> Result<Arc<TaskContext>> {
         // DataFusion's own spills would be files in the clear.
-        let spills = DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Spills::new(io, job))));
-        let mut runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(spills.with_max_temp_directory_size(u64::MAX));
-        let mut config = self.config.clone().with_extension(Arc::new(io.clone())).with_extension(inputs);
+        let spills = DiskManagerBuilder::default()
+            .with_mode(DiskManagerMode::Custom(Arc::new(Spills::new(io, job))));
+        let mut runtime = RuntimeEnvBuilder::new()
+            .with_disk_manager_builder(spills.with_max_temp_directory_size(u64::MAX));
+        let mut config =
+            self.config.clone().with_extension(Arc::new(io.clone())).with_extension(inputs);
         if cap > 0 {
             let pool = pool_len(cap);
             runtime = runtime.with_memory_pool(Arc::new(Pool::new(pool)));
@@ -48,7 +57,10 @@ impl Engine {
             execution.perfect_hash_join_min_key_density = 0.008;
         }
         let runtime = runtime.build_arc()?;
-        runtime.register_object_store(ObjectStoreUrl::parse(STORE_URL)?.as_ref(), Arc::new(InMemory::new()));
+        runtime.register_object_store(
+            ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
+            Arc::new(InMemory::new()),
+        );
         Ok(Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime)))
     }
 }

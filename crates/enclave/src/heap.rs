@@ -52,7 +52,8 @@ pub fn cap(len: usize, last_words: impl FnOnce() + Send + 'static) -> io::Result
     let corner = if len >= 5 * CORNER_LEN { reserve_corner() } else { 0 };
     let len = if corner == 0 { len } else { len - CORNER_LEN };
 
-    let (access, private) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let (access, private) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new mapping, which is handed to TLSF alone and never unmapped.
     let start = unsafe {
         let start = libc::mmap(null_mut(), len, access, private | libc::MAP_NORESERVE, -1, 0);
@@ -61,7 +62,11 @@ pub fn cap(len: usize, last_words: impl FnOnce() + Send + 'static) -> io::Result
         blocks().insert_free_block_ptr(NonNull::slice_from_raw_parts(region, len));
         start as usize
     };
-    CAPPED.get_or_init(|| Capped { region: start..start + len, corner, watcher: watcher.thread().clone() });
+    CAPPED.get_or_init(|| Capped {
+        region: start..start + len,
+        corner,
+        watcher: watcher.thread().clone(),
+    });
     Ok(())
 }
 
@@ -84,7 +89,9 @@ impl Capped {
     fn allocate(&self, layout: Layout) -> *mut u8 {
         if layout.size() <= SMALL && self.corner != 0 {
             // SAFETY: the heap is live, and any thread may use it.
-            let block = unsafe { mi::mi_heap_malloc_aligned(self.corner as _, layout.size(), layout.align()) };
+            let block = unsafe {
+                mi::mi_heap_malloc_aligned(self.corner as _, layout.size(), layout.align())
+            };
             if !block.is_null() {
                 return block.cast();
             }
@@ -110,7 +117,8 @@ impl Capped {
 }
 
 fn in_region(block: *mut u8) -> Option<NonNull<u8>> {
-    NonNull::new(block).filter(|_| CAPPED.get().is_some_and(|capped| capped.region.contains(&block.addr())))
+    NonNull::new(block)
+        .filter(|_| CAPPED.get().is_some_and(|capped| capped.region.contains(&block.addr())))
 }
 
 // SAFETY: a block has the size and alignment asked for, and goes back to the allocator that gave it:
@@ -131,7 +139,9 @@ unsafe impl GlobalAlloc for Heap {
         unsafe {
             let Some(capped) = CAPPED.get() else { return MiMalloc.alloc_zeroed(layout) };
             let block = NonNull::new(capped.allocate(layout));
-            block.inspect(|block| block.write_bytes(0, layout.size())).map_or(null_mut(), NonNull::as_ptr)
+            block
+                .inspect(|block| block.write_bytes(0, layout.size()))
+                .map_or(null_mut(), NonNull::as_ptr)
         }
     }
 
@@ -141,7 +151,9 @@ unsafe impl GlobalAlloc for Heap {
         unsafe {
             let Some(capped) = CAPPED.get() else { return MiMalloc.realloc(block, old, len) };
             let new = Layout::from_size_align_unchecked(len, old.align());
-            if let Some(resized) = in_region(block).and_then(|block| blocks().reallocate(block, new)) {
+            if let Some(resized) =
+                in_region(block).and_then(|block| blocks().reallocate(block, new))
+            {
                 return resized.as_ptr();
             }
             let Some(moved) = NonNull::new(capped.allocate(new)) else { return null_mut() };

@@ -111,7 +111,9 @@ impl Enclave {
             (Some(fault @ Fault::Store(_)), _) => {
                 Some(Failure::new(Blame::Store, fault.to_string()))
             }
-            (None, Err(error)) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) => {
+            (None, Err(error))
+                if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) =>
+            {
                 Some(exceeded(job.memory()))
             }
             (None, Err(error)) => {

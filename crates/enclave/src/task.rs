@@ -88,13 +88,21 @@ impl GrantedJob {
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
-        let stage = self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
+        let stage =
+            self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
         let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
         let files = SealedFiles::new(&io, self.files.iter().cloned());
 
         let (attempt, edges) = (random_id(), self.job.outputs(task.id.stage));
-        let header = |consumer: &_| Header { job: self.id, producer: task.id, attempt, consumer: *consumer, views: views.clone() };
-        let headers: Vec<_> = edges.iter().flat_map(|(_, consumers)| consumers).map(header).collect();
+        let header = |consumer: &_| Header {
+            job: self.id,
+            producer: task.id,
+            attempt,
+            consumer: *consumer,
+            views: views.clone(),
+        };
+        let headers: Vec<_> =
+            edges.iter().flat_map(|(_, consumers)| consumers).map(header).collect();
         let is_result = task.id.stage + 1 == self.job.client();
         let secret = if is_result { self.recipient.result_secret() } else { secret };
         let object = ObjectName::output(self.id, task.output);
@@ -102,7 +110,10 @@ impl GrantedJob {
 
         if self.job.oblivious {
             let place = [task.id.task as usize, stage.tasks as usize, engine.threads];
-            oblivious::run(&stage.plan, place, files, inputs).await?.send(&io, edges, &mut output).await?;
+            oblivious::run(&stage.plan, place, files, inputs)
+                .await?
+                .send(&io, edges, &mut output)
+                .await?;
         } else {
             let inputs = Arc::new(Inputs::new(inputs));
             let context = engine.task(&io, inputs.clone(), self.id, self.memory())?;
@@ -141,7 +152,12 @@ impl GrantedJob {
         if self.memory() > 0 { memory::bound(plan) } else { Ok(plan) }
     }
 
-    async fn routers(&self, producer: TaskId, inputs: &Inputs, context: &TaskContext) -> Result<Vec<Edge>> {
+    async fn routers(
+        &self,
+        producer: TaskId,
+        inputs: &Inputs,
+        context: &TaskContext,
+    ) -> Result<Vec<Edge>> {
         let (mut edges, mut first_stream) = (Vec::new(), 0);
         for (edge, consumers) in self.job.outputs(producer.stage) {
             let routing = Routing::decode(&edge.routing[..])

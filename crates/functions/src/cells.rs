@@ -6,7 +6,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BinaryArray, BooleanArray, FixedSizeBinaryArray, make_array, new_null_array};
+use arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, BinaryArray, BooleanArray, FixedSizeBinaryArray,
+    make_array, new_null_array,
+};
 use arrow::buffer::{MutableBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 
@@ -14,7 +17,9 @@ use crate::numbers::ten;
 use crate::rows::Kernels;
 use crate::{Error, Result, Type, conform};
 
-pub const KERNELS: Kernels = &[("from_cell", |args| Cell::decode(args.array(0)?.as_binary::<i32>().iter().flatten(), args.returns()))];
+pub const KERNELS: Kernels = &[("from_cell", |args| {
+    Cell::decode(args.array(0)?.as_binary::<i32>().iter().flatten(), args.returns())
+})];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell {
@@ -26,7 +31,9 @@ impl Cell {
     /// `width` is the most bytes in a string. A nested type has no cell.
     pub fn of(of: &Type, width: usize) -> Option<Self> {
         let bytes = match (of, Self::range(of)) {
-            (Type::String | Type::Binary, _) => return Some(Self { tag: if width < 255 { 1 } else { 2 }, bytes: width }),
+            (Type::String | Type::Binary, _) => {
+                return Some(Self { tag: if width < 255 { 1 } else { 2 }, bytes: width });
+            }
             (_, Some((_, most))) => (most.ilog2() as usize + 2).div_ceil(8),
             (Type::Float | Type::Double, _) => 8,
             (Type::Boolean, _) => 1,
@@ -41,7 +48,10 @@ impl Cell {
         match of {
             Type::Decimal(digits, _) => Some((1 - ten(*digits), ten(*digits) - 1)),
             _ if of.is_floating() => None,
-            _ => of.arrow().primitive_width().map(|bytes| (-1 << (8 * bytes - 1), (1 << (8 * bytes - 1)) - 1)),
+            _ => of
+                .arrow()
+                .primitive_width()
+                .map(|bytes| (-1 << (8 * bytes - 1), (1 << (8 * bytes - 1)) - 1)),
         }
     }
 
@@ -64,7 +74,10 @@ impl Cell {
         let held = conform(values, &held_as(of))?;
         let (data, width) = (held.to_data(), held.data_type().primitive_width().unwrap_or(0));
         let mut cells = vec![0; values.len() * self.size()];
-        let present = cells.chunks_exact_mut(self.size()).enumerate().filter(|(row, _)| *of != Type::Void && held.is_valid(*row));
+        let present = cells
+            .chunks_exact_mut(self.size())
+            .enumerate()
+            .filter(|(row, _)| *of != Type::Void && held.is_valid(*row));
         for (row, cell) in present {
             let (tag, bytes) = cell.split_at_mut(self.tag);
             tag[0] = 1;
@@ -76,7 +89,9 @@ impl Cell {
                 }
                 Type::Boolean => bytes[0] = held.as_boolean().value(row).into(),
                 _ => {
-                    bytes.copy_from_slice(&data.buffers()[0][(data.offset() + row) * width..][..self.bytes]);
+                    bytes.copy_from_slice(
+                        &data.buffers()[0][(data.offset() + row) * width..][..self.bytes],
+                    );
                     bytes[self.bytes - 1] ^= offset(of);
                 }
             }
@@ -87,17 +102,21 @@ impl Cell {
     pub fn decode<'a>(cells: impl Iterator<Item = &'a [u8]>, of: &Type) -> Result<ArrayRef> {
         let values: ArrayRef = match of {
             Type::Void => new_null_array(&DataType::Null, cells.count()),
-            Type::Boolean => Arc::new(cells.map(|cell| (cell[0] > 0).then_some(cell[1] > 0)).collect::<BooleanArray>()),
+            Type::Boolean => Arc::new(
+                cells.map(|cell| (cell[0] > 0).then_some(cell[1] > 0)).collect::<BooleanArray>(),
+            ),
             Type::String | Type::Binary => {
                 let text = |cell: &[u8]| {
-                    let tag = usize::from(cell[0]) + if cell.len() > 255 { usize::from(cell[1]) << 8 } else { 0 };
+                    let tag = usize::from(cell[0])
+                        + if cell.len() > 255 { usize::from(cell[1]) << 8 } else { 0 };
                     Some(cell.iter().rev().take(tag.checked_sub(1)?).copied().collect::<Vec<_>>())
                 };
                 Arc::new(cells.map(text).collect::<BinaryArray>())
             }
             _ => {
                 let width = held_as(of).primitive_width().ok_or_else(Error::mistyped)?;
-                let (mut bytes, mut present, offset) = (MutableBuffer::new(0), Vec::new(), offset(of));
+                let (mut bytes, mut present, offset) =
+                    (MutableBuffer::new(0), Vec::new(), offset(of));
                 for cell in cells {
                     let top = cell[cell.len() - 1] ^ offset;
                     let mut value = [(top as i8 >> 7) as u8; 16];
@@ -106,7 +125,8 @@ impl Cell {
                     bytes.extend_from_slice(&value[..width]);
                     present.push(cell[0] > 0);
                 }
-                let data = ArrayData::builder(held_as(of)).len(present.len()).add_buffer(bytes.into());
+                let data =
+                    ArrayData::builder(held_as(of)).len(present.len()).add_buffer(bytes.into());
                 make_array(data.nulls(Some(NullBuffer::from(present))).build()?)
             }
         };

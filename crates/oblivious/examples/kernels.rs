@@ -20,7 +20,9 @@ fn main() {
         ["race", log] => race(1 << log.parse::<u32>().expect("a number")),
         ["portable"] => portable(),
         ["branch"] => (0..secrets[0] % 4).for_each(|turn| _ = black_box(turn)),
-        ["address"] => _ = black_box(black_box(&[1_u8; 256])[secrets[0] as u8 as usize]).to_string(),
+        ["address"] => {
+            _ = black_box(black_box(&[1_u8; 256])[secrets[0] as u8 as usize]).to_string()
+        }
         ["divide"] => _ = black_box(planted_division(secrets[0], secrets[1])),
         _ => panic!("see the head of this file"),
     }
@@ -57,7 +59,13 @@ struct Noise;
 impl World for Noise {
     type Error = ();
 
-    fn read(&self, _: usize, _: &[(usize, usize)], rows: Range<usize>, each: &mut dyn FnMut(Cells)) -> Result<(), ()> {
+    fn read(
+        &self,
+        _: usize,
+        _: &[(usize, usize)],
+        rows: Range<usize>,
+        each: &mut dyn FnMut(Cells),
+    ) -> Result<(), ()> {
         let bytes: Vec<_> = words(2 * rows.len()).into_iter().flat_map(u64::to_le_bytes).collect();
         each(Cells { columns: &[&bytes], rows: rows.len() });
         Ok(())
@@ -71,14 +79,22 @@ impl World for Noise {
 /// Every gate, and then every action that looks at values.
 fn portable() {
     use Op::*;
-    let ops = [And, AndNot, Or, Xor, Add, Sub, MulLow, MulHigh, Shl, Shr, Less, Below, Equal, FloatAdd, FloatMul, Previous];
-    let ops: Vec<_> = ops.into_iter().chain([Fold::Sum, Fold::FloatSum, Fold::Max].map(Op::Scan)).collect();
-    let mut gates = vec![Gate::Load(0, Leaf::Input(0)), Gate::Load(1, Leaf::Input(1)), Gate::Fault(0)];
-    gates.extend(ops.iter().enumerate().flat_map(|(at, op)| [Gate::Apply(2, *op, 0, 1), Gate::Store(2, at)]));
+    let ops = [
+        And, AndNot, Or, Xor, Add, Sub, MulLow, MulHigh, Shl, Shr, Less, Below, Equal, FloatAdd,
+        FloatMul, Previous,
+    ];
+    let ops: Vec<_> =
+        ops.into_iter().chain([Fold::Sum, Fold::FloatSum, Fold::Max].map(Op::Scan)).collect();
+    let mut gates =
+        vec![Gate::Load(0, Leaf::Input(0)), Gate::Load(1, Leaf::Input(1)), Gate::Fault(0)];
+    gates.extend(
+        ops.iter().enumerate().flat_map(|(at, op)| [Gate::Apply(2, *op, 0, 1), Gate::Store(2, at)]),
+    );
     let width = ops.len();
     let circuit = Circuit { gates, registers: 3, width };
     let folds = vec![(Fold::Sum, 1), (Fold::FloatSum, 1), (Fold::Max, width - 4)];
-    let scan = Some(davy_oblivious::program::Scan { files: vec![(0, 1003)], columns: vec![(0, 16)] });
+    let scan =
+        Some(davy_oblivious::program::Scan { files: vec![(0, 1003)], columns: vec![(0, 16)] });
     let actions = [
         Action::Map(Map { scan, circuit: circuit.clone(), reduce: None }),
         Action::Sort(3),
@@ -86,10 +102,21 @@ fn portable() {
         Action::Expand(1500),
         Action::Smallest { key: 2, rows: 200 },
         Action::Keep { rows: 150, across: false, fault: 1 },
-        Action::Map(Map { scan: None, circuit, reduce: Some(Reduce { key: 2, folds, slots: 5, shares: 2, fault: 2 }) }),
+        Action::Map(Map {
+            scan: None,
+            circuit,
+            reduce: Some(Reduce { key: 2, folds, slots: 5, shares: 2, fault: 2 }),
+        }),
         Action::Reveal(1),
     ];
-    let step = |(at, action): (usize, _)| Step { action, inputs: at.checked_sub(1).into_iter().collect(), width };
-    let program = Program { steps: actions.into_iter().enumerate().map(step).collect(), outputs: vec![7] };
-    Task { world: &Noise, machine: Machine::portable(1), task: 0, tasks: 1, faults: 0 }.run(&program).expect("it reads no input");
+    let step = |(at, action): (usize, _)| Step {
+        action,
+        inputs: at.checked_sub(1).into_iter().collect(),
+        width,
+    };
+    let program =
+        Program { steps: actions.into_iter().enumerate().map(step).collect(), outputs: vec![7] };
+    Task { world: &Noise, machine: Machine::portable(1), task: 0, tasks: 1, faults: 0 }
+        .run(&program)
+        .expect("it reads no input");
 }

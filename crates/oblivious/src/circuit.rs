@@ -39,7 +39,11 @@ pub enum Leaf {
     /// A word of the row.
     Input(usize),
     /// A word of a fixed row of another table.
-    Scalar { table: usize, row: usize, word: usize },
+    Scalar {
+        table: usize,
+        row: usize,
+        word: usize,
+    },
     /// The row's place among its task's.
     Index,
     Task,
@@ -114,7 +118,14 @@ impl<'a> Run<'a> {
     }
 
     /// Takes up to [`CHUNK`] rows of `width` words.
-    pub fn chunk(&mut self, machine: Machine, input: &[Quad], width: usize, output: &mut [Quad], rows: usize) {
+    pub fn chunk(
+        &mut self,
+        machine: Machine,
+        input: &[Quad],
+        width: usize,
+        output: &mut [Quad],
+        rows: usize,
+    ) {
         machine.run(Chunk { run: self, input, width, output, rows });
         self.index += rows as u64;
     }
@@ -150,7 +161,9 @@ impl Kernel for Chunk<'_, '_> {
                 }
                 Gate::Load(to, Leaf::Constant(value)) => fill(&registers[to], value),
                 Gate::Load(to, Leaf::Task) => fill(&registers[to], run.task),
-                Gate::Load(to, Leaf::Scalar { table, row, word }) => fill(&registers[to], run.scalars[table].get(row, word)),
+                Gate::Load(to, Leaf::Scalar { table, row, word }) => {
+                    fill(&registers[to], run.scalars[table].get(row, word))
+                }
                 Gate::Apply(to, op, a, b) => {
                     let (to, a, b) = (&registers[to], &registers[a], &registers[b]);
                     if !lanewise::<L>(op, to, a, b) {
@@ -171,7 +184,9 @@ impl Kernel for Chunk<'_, '_> {
                 Gate::Fault(from) => {
                     let mut faults = L::splat(0);
                     for (first, from) in (0..).step_by(4).zip(&registers[from]) {
-                        let exists = L::splat(first).add(L::load(Quad([0, 1, 2, 3]))).less(L::splat(rows as u64));
+                        let exists = L::splat(first)
+                            .add(L::load(Quad([0, 1, 2, 3])))
+                            .less(L::splat(rows as u64));
                         faults = faults.or(L::load(from.get()).and(exists));
                     }
                     run.faults |= faults.quad().0.into_iter().fold(0, |all, lane| all | lane);
@@ -231,14 +246,22 @@ fn lanewise<L: Lanes>(op: Op, to: &Register, a: &Register, b: impl Operand) -> b
 #[inline(never)]
 fn wordwise(op: Op, to: &Register, a: &Register, b: &Register, state: &mut u64, rows: usize) {
     #[inline(always)]
-    fn each(to: &Register, a: &Register, b: &Register, rows: usize, mut word: impl FnMut(u64, u64) -> u64) {
+    fn each(
+        to: &Register,
+        a: &Register,
+        b: &Register,
+        rows: usize,
+        mut word: impl FnMut(u64, u64) -> u64,
+    ) {
         for group in 0..rows / 4 {
             let (a, b) = (a.at(group).0, b.at(group).0);
             to[group].set(Quad(std::array::from_fn(|lane| word(a[lane], b[lane]))));
         }
         if !rows.is_multiple_of(4) {
             let (a, b) = (a.at(rows / 4).0, b.at(rows / 4).0);
-            to[rows / 4].set(Quad(std::array::from_fn(|lane| if lane < rows % 4 { word(a[lane], b[lane]) } else { 0 })));
+            to[rows / 4].set(Quad(std::array::from_fn(|lane| {
+                if lane < rows % 4 { word(a[lane], b[lane]) } else { 0 }
+            })));
         }
     }
     let mut held = *state;
@@ -255,7 +278,9 @@ fn wordwise(op: Op, to: &Register, a: &Register, b: &Register, state: &mut u64, 
         Op::MulLow => each(to, a, b, rows, u64::wrapping_mul),
         Op::MulHigh => each(to, a, b, rows, |a, b| ((u128::from(a) * u128::from(b)) >> 64) as u64),
         Op::Scan(Fold::Sum) => scan!(|sum, next| sum.wrapping_add(next)),
-        Op::Scan(Fold::FloatSum) => scan!(|sum, next| (f64::from_bits(sum) + f64::from_bits(next)).to_bits()),
+        Op::Scan(Fold::FloatSum) => {
+            scan!(|sum, next| (f64::from_bits(sum) + f64::from_bits(next)).to_bits())
+        }
         Op::Scan(Fold::Max) => scan!(|most, next| most ^ ((most ^ next) & mask(most < next))),
         _ => each(to, a, b, rows, |next, _| std::mem::replace(&mut held, next)),
     }

@@ -69,7 +69,9 @@ impl Walk {
         let live = self.live_before(machine, part.quads, len / 2, first_row + half);
         let ([low_offset, from], inverse) = offsets(part.offset, live, half);
         let (low, high) = part.quads.split_at_mut(len / 2);
-        let join = |low: &mut [Quad], high: &mut [Quad]| machine.run(Swap { low, high, width: self.width, from, inverse });
+        let join = |low: &mut [Quad], high: &mut [Quad]| {
+            machine.run(Swap { low, high, width: self.width, from, inverse })
+        };
         if self.expands {
             join(low, high);
         }
@@ -86,8 +88,15 @@ impl Walk {
     /// The same recursion, within one group.
     fn four(self, Part { quads, first_row, offset }: &mut Part) {
         let before = |quads: &[Quad], lanes: std::ops::Range<usize>, split: usize| {
-            let (end, limit) = if self.expands { (lanes.end, limit(*first_row + split as u64)) } else { (split, 0) };
-            quads[0].0[lanes.start..end].iter().map(|word| mask((*word as i64) < limit as i64) & 1).sum::<u64>()
+            let (end, limit) = if self.expands {
+                (lanes.end, limit(*first_row + split as u64))
+            } else {
+                (split, 0)
+            };
+            quads[0].0[lanes.start..end]
+                .iter()
+                .map(|word| mask((*word as i64) < limit as i64) & 1)
+                .sum::<u64>()
         };
         let swap = |quads: &mut [Quad], a: usize, b: usize, does: u64| {
             for Quad(lanes) in quads {
@@ -96,7 +105,9 @@ impl Walk {
             }
         };
         let (starts, inverse) = offsets(*offset, before(quads, 0..4, 2), 2);
-        let join = |quads: &mut [Quad]| (0..2).for_each(|at| swap(quads, at, at + 2, inverse ^ mask(at as u64 >= starts[1])));
+        let join = |quads: &mut [Quad]| {
+            (0..2).for_each(|at| swap(quads, at, at + 2, inverse ^ mask(at as u64 >= starts[1])))
+        };
         if self.expands {
             join(quads);
         }
@@ -167,7 +178,9 @@ impl Kernel for Swap<'_> {
     #[inline(always)]
     fn run<L: Lanes>(mut self) {
         let mut places = L::load(Quad([0, 1, 2, 3]));
-        while let (Some(low), Some(high)) = (self.low.split_off_mut(..self.width), self.high.split_off_mut(..self.width)) {
+        while let (Some(low), Some(high)) =
+            (self.low.split_off_mut(..self.width), self.high.split_off_mut(..self.width))
+        {
             let swap = places.less(L::splat(self.from)).xor(L::splat(!self.inverse));
             for (a, b) in low.iter_mut().zip(high) {
                 let difference = L::load(*a).xor(L::load(*b)).and(swap);

@@ -27,23 +27,33 @@ impl<W: World> Task<'_, W> {
     pub(crate) fn map(&mut self, map: &Map, inputs: &[&Rows]) -> Result<Rows, W::Error> {
         let (first, len) = match (&map.scan, inputs) {
             (Some(scan), _) => {
-                let [start, end] = [self.task, self.task + 1].map(|task| scan.rows() * task / self.tasks);
+                let [start, end] =
+                    [self.task, self.task + 1].map(|task| scan.rows() * task / self.tasks);
                 (start, end - start)
             }
             (None, inputs) => (0, inputs.last().map_or(0, |rows| rows.len())),
         };
         let width = map.circuit.width;
         let count = map.reduce.as_ref().map_or(self.machine.threads(), |reduce| reduce.shares);
-        let each = len.div_ceil(if map.circuit.has_state() { 1 } else { count }).next_multiple_of(CHUNK);
+        let each =
+            len.div_ceil(if map.circuit.has_state() { 1 } else { count }).next_multiple_of(CHUNK);
         let mut made = Rows::zeroed(width, if map.reduce.is_some() { 0 } else { len });
         let mut rest = &mut made.quads[..];
         let share = |at: usize| {
             let rows = (at * each).min(len)..((at + 1) * each).min(len);
             let sink = match &map.reduce {
                 Some(reduce) => Sink::Slots(Slots::new(reduce, width), Rows::zeroed(width, CHUNK)),
-                None => Sink::Rows(rest.split_off_mut(..rows.len().div_ceil(4) * width).expect("there is room")),
+                None => Sink::Rows(
+                    rest.split_off_mut(..rows.len().div_ceil(4) * width).expect("there is room"),
+                ),
             };
-            Share { run: Run::new(&map.circuit, inputs, self.task, rows.start), rows, sink, width, outcome: Ok(()) }
+            Share {
+                run: Run::new(&map.circuit, inputs, self.task, rows.start),
+                rows,
+                sink,
+                width,
+                outcome: Ok(()),
+            }
         };
         let mut shares: Vec<_> = (0..count).map(share).collect();
         self.machine.each(len, &mut shares, &|machine, share| match (&map.scan, inputs.last()) {
@@ -67,11 +77,22 @@ impl<W: World> Task<'_, W> {
 impl<E> Share<'_, E> {
     fn table(&mut self, machine: Machine, rows: &Rows) {
         for start in self.rows.clone().step_by(CHUNK) {
-            self.chunk(machine, &rows.quads[start / 4 * rows.width()..], rows.width(), CHUNK.min(self.rows.end - start));
+            self.chunk(
+                machine,
+                &rows.quads[start / 4 * rows.width()..],
+                rows.width(),
+                CHUNK.min(self.rows.end - start),
+            );
         }
     }
 
-    fn scan(&mut self, machine: Machine, world: &impl World<Error = E>, scan: &Scan, first: usize) -> Result<(), E> {
+    fn scan(
+        &mut self,
+        machine: Machine,
+        world: &impl World<Error = E>,
+        scan: &Scan,
+        first: usize,
+    ) -> Result<(), E> {
         let width = scan.columns.iter().map(|(_, bytes)| bytes.div_ceil(8)).sum();
         let (mut chunk, mut held, mut passed) = (Rows::zeroed(width, CHUNK), 0, 0);
         let (start, end) = (first + self.rows.start, first + self.rows.end);
@@ -106,7 +127,8 @@ impl<E> Share<'_, E> {
         match &mut self.sink {
             _ if rows == 0 => {}
             Sink::Rows(rest) => {
-                let output = rest.split_off_mut(..rows.div_ceil(4) * self.width).expect("there is room");
+                let output =
+                    rest.split_off_mut(..rows.div_ceil(4) * self.width).expect("there is room");
                 self.run.chunk(machine, input, width, output, rows);
             }
             Sink::Slots(slots, made) => {
@@ -125,10 +147,12 @@ fn unpack(scan: &Scan, columns: &[&[u8]], rows: Range<usize>, chunk: &mut Rows, 
             if rows.len() == CHUNK && bytes.len() >= CHUNK * len + 8 {
                 for group in 0..CHUNK / 4 {
                     let bytes = &bytes[4 * group * len..][..3 * len + 8];
-                    chunk.quads[group * width + word] = Quad(std::array::from_fn(|lane| first_word(&bytes[lane * len..][..8])));
+                    chunk.quads[group * width + word] =
+                        Quad(std::array::from_fn(|lane| first_word(&bytes[lane * len..][..8])));
                 }
             } else {
-                (0..rows.len()).for_each(|row| chunk.set(at + row, word, first_word(&bytes[row * len..])));
+                (0..rows.len())
+                    .for_each(|row| chunk.set(at + row, word, first_word(&bytes[row * len..])));
             }
             word += 1;
         }

@@ -31,14 +31,21 @@ pub enum Action {
     Product,
     /// By that many words.
     Sort(usize),
-    Smallest { key: usize, rows: usize },
+    Smallest {
+        key: usize,
+        rows: usize,
+    },
     /// Drops the rows that [`Route::Windows`] sent twice.
     Trim,
     Compact,
     Expand(usize),
     /// The first `rows` of each task; or `across` tasks, which must be equally long, of them all.
     /// If a live row is dropped, `fault` is raised.
-    Keep { rows: usize, across: bool, fault: u64 },
+    Keep {
+        rows: usize,
+        across: bool,
+        fault: u64,
+    },
     /// The last row, if there is one.
     Last,
     /// The live rows, which must come first, and as many more as make a multiple of this; after a

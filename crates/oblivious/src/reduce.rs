@@ -49,7 +49,8 @@ impl Kernel for Offer<'_, '_> {
             *waiting = L::load(chunk[group * width]).less(zero);
         }
         for slot in 0..reduce.slots {
-            let (key, mut states) = slots.rows.quads[slot * width..][..width].split_at_mut(reduce.key);
+            let (key, mut states) =
+                slots.rows.quads[slot * width..][..width].split_at_mut(reduce.key);
             for (group, (waiting, taken)) in waiting.iter_mut().zip(taken.iter_mut()).enumerate() {
                 *taken = claim(key, &chunk[group * width..], *waiting);
                 *waiting = waiting.and_not(*taken);
@@ -83,7 +84,13 @@ fn claim<L: Lanes>(key: &mut [Quad], row: &[Quad], waiting: L) -> L {
 
 /// A sum has one word. A maximum may have several, the most significant first.
 #[inline(always)]
-fn accumulate<L: Lanes>(fold: Fold, state: &mut [Quad], values: &[Quad], width: usize, taken: &[L]) {
+fn accumulate<L: Lanes>(
+    fold: Fold,
+    state: &mut [Quad],
+    values: &[Quad],
+    width: usize,
+    taken: &[L],
+) {
     if fold != Fold::Max {
         let mut sum = L::load(state[0]);
         for (group, taken) in taken.iter().enumerate() {

@@ -17,7 +17,10 @@ impl Route {
             Self::All | Self::Own | Self::Later => rows.slice(0..len),
             Self::Deal => {
                 let mut hand = Rows::filler(rows.width(), len);
-                (to..rows.len()).step_by(tasks).enumerate().for_each(|(at, row)| hand.copy_row(at, 0, rows, row));
+                (to..rows.len())
+                    .step_by(tasks)
+                    .enumerate()
+                    .for_each(|(at, row)| hand.copy_row(at, 0, rows, row));
                 hand
             }
             Self::Windows => {
@@ -34,7 +37,9 @@ impl Route {
             Self::All | Self::Own | Self::Later => rows,
             // Filler makes the hands equal, and long enough to be cut into windows.
             Self::Deal => rows.max(1).next_multiple_of(tasks * tasks) / tasks,
-            Self::Windows => rows / tasks + tasks * (usize::from(to > 0) + usize::from(to + 1 < tasks)),
+            Self::Windows => {
+                rows / tasks + tasks * (usize::from(to > 0) + usize::from(to + 1 < tasks))
+            }
         }
     }
 

@@ -71,7 +71,8 @@ impl Rows {
         let mut cells = Vec::with_capacity(rows.len() * len + 8);
         for row in rows {
             let end = cells.len() + len;
-            (first..first + len.div_ceil(8)).for_each(|word| cells.extend(self.get(row, word).to_le_bytes()));
+            (first..first + len.div_ceil(8))
+                .for_each(|word| cells.extend(self.get(row, word).to_le_bytes()));
             cells.truncate(end);
         }
         cells
@@ -81,14 +82,19 @@ impl Rows {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(8 + size_of_val(&self.quads[..]));
         bytes.extend((self.len as u64).to_le_bytes());
-        self.quads.iter().for_each(|quad| bytes.extend(quad.0.map(u64::to_le_bytes).as_flattened()));
+        self.quads
+            .iter()
+            .for_each(|quad| bytes.extend(quad.0.map(u64::to_le_bytes).as_flattened()));
         bytes
     }
 
     pub fn from_bytes(width: usize, bytes: &[u8]) -> Option<Self> {
         let (len, bytes) = bytes.split_first_chunk()?;
-        let len = usize::try_from(u64::from_le_bytes(*len)).ok().filter(|len| *len <= bytes.len())?;
-        let quad = |bytes: &[u8; 32]| Quad(std::array::from_fn(|lane| u64::from_le_bytes(bytes.as_chunks().0[lane])));
+        let len =
+            usize::try_from(u64::from_le_bytes(*len)).ok().filter(|len| *len <= bytes.len())?;
+        let quad = |bytes: &[u8; 32]| {
+            Quad(std::array::from_fn(|lane| u64::from_le_bytes(bytes.as_chunks().0[lane])))
+        };
         let held: Vec<_> = bytes.as_chunks().0.iter().map(quad).collect();
         (held.len() == quads(width, len)).then_some(Self { width, len, quads: held })
     }
@@ -108,7 +114,8 @@ impl Rows {
     /// It may spoil the rest of the last group that it writes to.
     pub(crate) fn copy(&mut self, at: usize, from: &Self, rows: Range<usize>) {
         if (at | rows.start).is_multiple_of(4) {
-            let groups = &from.quads[rows.start / 4 * self.width..rows.end.div_ceil(4) * self.width];
+            let groups =
+                &from.quads[rows.start / 4 * self.width..rows.end.div_ceil(4) * self.width];
             return self.quads[at / 4 * self.width..][..groups.len()].copy_from_slice(groups);
         }
         (at..).zip(rows).for_each(|(to, row)| self.copy_row(to, 0, from, row));

@@ -15,7 +15,9 @@ pub(crate) fn mask(holds: bool) -> u64 {
 #[inline(always)]
 pub(crate) fn opaque(mut word: u64) -> u64 {
     // SAFETY: it holds no instruction.
-    unsafe { std::arch::asm!("/* {0} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags)) };
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags))
+    };
     word
 }
 

@@ -14,7 +14,13 @@ pub trait World: Sync {
     type Error: Send;
 
     /// Gives `each` the cells of some columns of a file, for `rows` in order.
-    fn read(&self, file: usize, columns: &[(usize, usize)], rows: Range<usize>, each: &mut dyn FnMut(Cells)) -> Result<(), Self::Error>;
+    fn read(
+        &self,
+        file: usize,
+        columns: &[(usize, usize)],
+        rows: Range<usize>,
+        each: &mut dyn FnMut(Cells),
+    ) -> Result<(), Self::Error>;
 
     /// What an input of the stage holds, and the faults of the tasks that sent it.
     fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64), Self::Error>;
@@ -49,7 +55,11 @@ impl<W: World> Task<'_, W> {
         Ok(program.outputs.iter().map(|table| tables.take(*table)).collect())
     }
 
-    fn step(&mut self, Step { action, inputs, width }: &Step, tables: &mut Tables) -> Result<Rows, W::Error> {
+    fn step(
+        &mut self,
+        Step { action, inputs, width }: &Step,
+        tables: &mut Tables,
+    ) -> Result<Rows, W::Error> {
         Ok(match action {
             Action::Receive(input) => {
                 let (rows, faults) = self.world.receive(*input, *width)?;
@@ -63,7 +73,9 @@ impl<W: World> Task<'_, W> {
             Action::Concat => Rows::concat(*width, inputs.iter().map(|table| tables.take(*table))),
             Action::Map(map) => tables.lend(inputs, |inputs| self.map(map, inputs))?,
             Action::Product => tables.lend(inputs, |inputs| product(inputs[0], inputs[1])),
-            Action::Last => tables.lend(inputs, |inputs| inputs[0].slice(inputs[0].len().saturating_sub(1)..inputs[0].len())),
+            Action::Last => tables.lend(inputs, |inputs| {
+                inputs[0].slice(inputs[0].len().saturating_sub(1)..inputs[0].len())
+            }),
             action => self.rearrange(action, tables.take(inputs[0])),
         })
     }
@@ -71,12 +83,16 @@ impl<W: World> Task<'_, W> {
     fn rearrange(&mut self, action: &Action, mut rows: Rows) -> Rows {
         match *action {
             Action::Sort(key) => sort(self.machine, &mut rows, key),
-            Action::Smallest { key, rows: count } => return smallest(self.machine, rows, key, count),
+            Action::Smallest { key, rows: count } => {
+                return smallest(self.machine, rows, key, count);
+            }
             Action::Trim => return rows.slice(Route::trimmed(rows.len(), self.task, self.tasks)),
             Action::Compact => compact(self.machine, &mut rows),
             Action::Expand(len) => expand(self.machine, &mut rows, len),
             Action::Keep { rows: kept, across, fault } => {
-                let kept = kept.saturating_sub(if across { self.task * rows.len() } else { 0 }).min(rows.len());
+                let kept = kept
+                    .saturating_sub(if across { self.task * rows.len() } else { 0 })
+                    .min(rows.len());
                 let dropped = (kept..rows.len()).fold(0, |all, row| all | rows.get(row, 0));
                 self.faults |= fault & mask((dropped as i64) < 0);
                 rows.resize(kept);
@@ -111,13 +127,16 @@ impl Tables {
 
     fn release(&mut self, table: usize) -> Option<Rows> {
         self.uses[table] -= 1;
-        (self.uses[table] == 0).then(|| std::mem::replace(&mut self.rows[table], Rows::zeroed(1, 0)))
+        (self.uses[table] == 0)
+            .then(|| std::mem::replace(&mut self.rows[table], Rows::zeroed(1, 0)))
     }
 }
 
 fn product(left: &Rows, right: &Rows) -> Rows {
     let mut pairs = Rows::zeroed(left.width() + right.width(), left.len() * right.len());
-    for (at, (a, b)) in (0..left.len()).flat_map(|a| (0..right.len()).map(move |b| (a, b))).enumerate() {
+    for (at, (a, b)) in
+        (0..left.len()).flat_map(|a| (0..right.len()).map(move |b| (a, b))).enumerate()
+    {
         pairs.copy_row(at, 0, left, a);
         pairs.copy_row(at, left.width(), right, b);
     }

@@ -32,7 +32,9 @@ fn rows(width: usize, table: &[Vec<i64>]) -> Rows {
 }
 
 fn listed(rows: &Rows) -> Vec<Vec<i64>> {
-    (0..rows.len()).map(|row| (0..rows.width()).map(|word| rows.get(row, word) as i64).collect()).collect()
+    (0..rows.len())
+        .map(|row| (0..rows.width()).map(|word| rows.get(row, word) as i64).collect())
+        .collect()
 }
 
 fn sorted(mut table: Vec<Vec<i64>>) -> Vec<Vec<i64>> {
@@ -56,7 +58,9 @@ fn sorting_orders_the_keys_and_keeps_every_row() {
 
 #[test]
 fn the_smallest_are_the_first_of_a_sort() {
-    for (len, count) in LENGTHS.into_iter().flat_map(|len| [0, 1, 10, 600].map(|count| (len, count))) {
+    for (len, count) in
+        LENGTHS.into_iter().flat_map(|len| [0, 1, 10, 600].map(|count| (len, count)))
+    {
         for machine in machines() {
             let found = smallest(machine, rows(3, &table(3, len)), 3, count);
             assert_eq!(listed(&found), sorted(table(3, len))[..count.min(len)]);
@@ -66,9 +70,15 @@ fn the_smallest_are_the_first_of_a_sort() {
 
 #[test]
 fn compaction_keeps_the_order_and_expansion_undoes_it() {
-    for (len, machine) in LENGTHS.into_iter().flat_map(|len| machines().map(|machine| (len, machine))) {
+    for (len, machine) in
+        LENGTHS.into_iter().flat_map(|len| machines().map(|machine| (len, machine)))
+    {
         let mut placed = table(3, len);
-        placed.iter_mut().zip(i64::MIN..).filter(|(row, _)| row[0] < 0).for_each(|(row, place)| row[0] = place);
+        placed
+            .iter_mut()
+            .zip(i64::MIN..)
+            .filter(|(row, _)| row[0] < 0)
+            .for_each(|(row, place)| row[0] = place);
         let live: Vec<_> = placed.iter().filter(|row| row[0] < 0).cloned().collect();
         let mut made = rows(3, &placed);
         compact(machine, &mut made);
@@ -76,7 +86,9 @@ fn compaction_keeps_the_order_and_expansion_undoes_it() {
 
         let mut spread = rows(3, &live);
         expand(machine, &mut spread, len);
-        let only_live = |table: Vec<Vec<i64>>| table.into_iter().map(|row| (row[0] < 0).then_some(row)).collect::<Vec<_>>();
+        let only_live = |table: Vec<Vec<i64>>| {
+            table.into_iter().map(|row| (row[0] < 0).then_some(row)).collect::<Vec<_>>()
+        };
         assert_eq!(only_live(listed(&spread)), only_live(placed));
     }
 }
@@ -90,12 +102,23 @@ fn two_exchanges_sort_across_tasks() {
             rows
         };
         let exchange = |parts: Vec<Rows>, route: Route| -> Vec<Rows> {
-            let to = |to| Rows::concat(2, parts.iter().enumerate().map(|(from, rows)| route.select(rows, from, to, tasks)));
+            let to = |to| {
+                Rows::concat(
+                    2,
+                    parts
+                        .iter()
+                        .enumerate()
+                        .map(|(from, rows)| route.select(rows, from, to, tasks)),
+                )
+            };
             (0..tasks).map(to).map(in_order).collect()
         };
         let parts = lens.iter().map(|len| in_order(rows(2, &table(2, *len)))).collect();
         let windows = exchange(exchange(parts, Route::Deal), Route::Windows);
-        let trimmed = windows.iter().enumerate().map(|(task, rows)| rows.slice(Route::trimmed(rows.len(), task, tasks)));
+        let trimmed = windows
+            .iter()
+            .enumerate()
+            .map(|(task, rows)| rows.slice(Route::trimmed(rows.len(), task, tasks)));
         let found = listed(&Rows::concat(2, trimmed));
 
         let mut expected = sorted(lens.iter().flat_map(|len| table(2, *len)).collect());

@@ -90,7 +90,12 @@ impl Io {
         Ok(data)
     }
 
-    pub(crate) async fn append(&self, object: &ObjectName, mut data: Bytes, last: bool) -> Result<()> {
+    pub(crate) async fn append(
+        &self,
+        object: &ObjectName,
+        mut data: Bytes,
+        last: bool,
+    ) -> Result<()> {
         loop {
             let part = data.split_to(data.len().min(MAX_DATA));
             let appended = self.storage.append(object, part, last && data.is_empty()).await;

@@ -52,11 +52,17 @@ pub fn encode(part: &impl Serialize) -> Vec<u8> {
 }
 
 /// `task` is this task's number among `tasks`.
-pub async fn run(plan: &[u8], [task, tasks, threads]: [usize; 3], files: SealedFiles, inputs: Vec<Vec<Batches>>) -> Result<Outputs> {
+pub async fn run(
+    plan: &[u8],
+    [task, tasks, threads]: [usize; 3],
+    files: SealedFiles,
+    inputs: Vec<Vec<Batches>>,
+) -> Result<Outputs> {
     let stage: Stage = serde_json::from_slice(plan).map_err(external)?;
     let compute = move || {
         let world = Sources { files, inputs: inputs.into() };
-        let mut running = Task { world: &world, machine: Machine::new(threads), task, tasks, faults: 0 };
+        let mut running =
+            Task { world: &world, machine: Machine::new(threads), task, tasks, faults: 0 };
         let tables = running.run(&stage.program)?;
         Ok(Outputs { stage, task, tables, faults: running.faults })
     };
@@ -73,17 +79,27 @@ const FAULTS: &[u8] = &[0; 4];
 
 impl Outputs {
     /// `edges` are those that leave the stage, in the order of `output`'s streams.
-    pub async fn send(self, io: &Io, edges: Vec<(Input, Vec<Consumer>)>, output: &mut OutputWriter) -> Result<()> {
+    pub async fn send(
+        self,
+        io: &Io,
+        edges: Vec<(Input, Vec<Consumer>)>,
+        output: &mut OutputWriter,
+    ) -> Result<()> {
         let faults = message([FAULTS, &self.faults.to_le_bytes()].concat())?;
         if let Some((folder, columns)) = &self.stage.write {
             output.write(0, &faults).await?;
             let (schema, rows) = (cells::schema(columns.clone()), &self.tables[0]);
             let piece = |group: Range<usize>| {
-                let batch = RecordBatch::try_new(schema.clone(), cut(rows, group, columns.iter().map(|(_, size)| *size))?)?;
+                let batch = RecordBatch::try_new(
+                    schema.clone(),
+                    cut(rows, group, columns.iter().map(|(_, size)| *size))?,
+                )?;
                 Ok(Piece::new(move || Ok(vec![batch])))
             };
             let pieces = stream::iter(runs(rows.len(), cells::group_rows(&schema)).map(piece));
-            for file in write_files(io, &folder.parse().map_err(external)?, &schema, pieces, 1).await? {
+            for file in
+                write_files(io, &folder.parse().map_err(external)?, &schema, pieces, 1).await?
+            {
                 output.write(0, &message(file.encode_to_vec())?).await?;
             }
             return Ok(());
@@ -91,11 +107,14 @@ impl Outputs {
         let mut streams = 0..;
         for (edge, consumers) in edges {
             // The client's edge has no routing.
-            let (table, route) = serde_json::from_slice::<Routing>(&edge.routing).unwrap_or((0, Route::All));
+            let (table, route) =
+                serde_json::from_slice::<Routing>(&edge.routing).unwrap_or((0, Route::All));
             for (to, stream) in (0..consumers.len()).zip(&mut streams) {
                 output.write(stream, &faults).await?;
                 let rows = route.select(&self.tables[table], self.task, to, consumers.len());
-                for run in runs(rows.len(), (MESSAGE_WORDS / rows.width()).max(1).next_multiple_of(8)) {
+                for run in
+                    runs(rows.len(), (MESSAGE_WORDS / rows.width()).max(1).next_multiple_of(8))
+                {
                     output.write(stream, &message(rows.slice(run).to_bytes())?).await?;
                 }
             }
@@ -105,7 +124,11 @@ impl Outputs {
 }
 
 /// Some of a job's last rows as arrays of cells of these sizes.
-pub fn cut(rows: &Rows, run: Range<usize>, sizes: impl Iterator<Item = usize>) -> Result<Vec<ArrayRef>> {
+pub fn cut(
+    rows: &Rows,
+    run: Range<usize>,
+    sizes: impl Iterator<Item = usize>,
+) -> Result<Vec<ArrayRef>> {
     let mut word = 0;
     let column = |size: usize| {
         let cells = rows.cells(run.clone(), word, size);
@@ -121,18 +144,35 @@ fn runs(len: usize, each: usize) -> impl Iterator<Item = Range<usize>> {
 
 fn message(bytes: Vec<u8>) -> Result<RecordBatch> {
     let offsets = arrow::buffer::OffsetBuffer::from_lengths([bytes.len()]);
-    Ok(RecordBatch::try_from_iter([("", Arc::new(BinaryArray::try_new(offsets, bytes.into(), None)?) as ArrayRef)])?)
+    Ok(RecordBatch::try_from_iter([(
+        "",
+        Arc::new(BinaryArray::try_new(offsets, bytes.into(), None)?) as ArrayRef,
+    )])?)
 }
 
 /// Replies come on a thread of their own, so these can wait for them.
 impl World for Sources {
     type Error = DataFusionError;
 
-    fn read(&self, file: usize, columns: &[(usize, usize)], rows: Range<usize>, each: &mut dyn FnMut(Cells)) -> Result<()> {
+    fn read(
+        &self,
+        file: usize,
+        columns: &[(usize, usize)],
+        rows: Range<usize>,
+        each: &mut dyn FnMut(Cells),
+    ) -> Result<()> {
         block_on(async {
-            let mut batches = pin!(self.files.cells(file, columns.iter().map(|(column, _)| *column).collect(), rows).await?);
+            let mut batches = pin!(
+                self.files
+                    .cells(file, columns.iter().map(|(column, _)| *column).collect(), rows)
+                    .await?
+            );
             while let Some(batch) = batches.try_next().await? {
-                let columns: Vec<_> = batch.columns().iter().map(|cells| cells.as_fixed_size_binary().value_data()).collect();
+                let columns: Vec<_> = batch
+                    .columns()
+                    .iter()
+                    .map(|cells| cells.as_fixed_size_binary().value_data())
+                    .collect();
                 each(Cells { columns: &columns, rows: batch.num_rows() });
             }
             Ok(())
@@ -140,14 +180,18 @@ impl World for Sources {
     }
 
     fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64)> {
-        let streams = std::mem::take(&mut self.inputs.lock().unwrap_or_else(PoisonError::into_inner)[input]);
+        let streams =
+            std::mem::take(&mut self.inputs.lock().unwrap_or_else(PoisonError::into_inner)[input]);
         let (mut parts, mut faults) = (Vec::new(), 0);
         for mut stream in streams {
             while let Some(batch) = block_on(stream.try_next())? {
                 let value = batch.column(0).as_binary::<i32>().value(0);
                 match faults_in(value) {
                     Some(more) => faults |= more,
-                    None => parts.push(Rows::from_bytes(width, value).ok_or_else(|| internal_datafusion_err!("rows of another width"))?),
+                    None => parts.push(
+                        Rows::from_bytes(width, value)
+                            .ok_or_else(|| internal_datafusion_err!("rows of another width"))?,
+                    ),
                 }
             }
         }

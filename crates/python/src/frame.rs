@@ -188,9 +188,16 @@ impl Frame {
     }
 
     #[pyo3(signature = (table, mode, layout=None))]
-    fn save(&self, py: Python<'_>, table: &str, mode: &str, layout: Option<&Declared>) -> PyResult<()> {
+    fn save(
+        &self,
+        py: Python<'_>,
+        table: &str,
+        mode: &str,
+        layout: Option<&Declared>,
+    ) -> PyResult<()> {
         let mode = parse_mode(mode)?;
-        self.worker.call(py, async |session| session.save(&self.rows, table, mode, declared(layout)).await)
+        self.worker
+            .call(py, async |session| session.save(&self.rows, table, mode, declared(layout)).await)
     }
 
     fn insert(&self, py: Python<'_>, table: &str, overwrite: bool) -> PyResult<()> {

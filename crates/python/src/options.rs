@@ -65,7 +65,12 @@ pub struct Declared(davy_client::Declared);
 impl Declared {
     #[new]
     #[pyo3(signature = (*, oblivious=false, widths=vec![], distinct=vec![], unique=vec![]))]
-    fn new(oblivious: bool, widths: Vec<(String, u32)>, distinct: Vec<(String, u64)>, unique: Vec<Vec<String>>) -> Self {
+    fn new(
+        oblivious: bool,
+        widths: Vec<(String, u32)>,
+        distinct: Vec<(String, u64)>,
+        unique: Vec<Vec<String>>,
+    ) -> Self {
         Self(davy_client::Declared { oblivious, widths, distinct, unique })
     }
 }

@@ -151,7 +151,9 @@ impl Session {
     ) -> PyResult<Table> {
         let mode = parse_mode(mode)?;
         self.0
-            .call(py, async |session| session.seal(&paths, table, mode, &csv.0, declared(layout)).await)
+            .call(py, async |session| {
+                session.seal(&paths, table, mode, &csv.0, declared(layout)).await
+            })
             .map(Table::from)
     }
 

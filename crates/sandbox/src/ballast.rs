@@ -26,7 +26,11 @@ fn release(piece: &mut Vec<u8>) {
     let unused = &mut piece.spare_capacity_mut()[skipped..];
     // SAFETY: these are whole pages of a block that we own and will never read.
     unsafe {
-        libc::madvise(unused.as_mut_ptr().cast(), unused.len() / PAGE_LEN * PAGE_LEN, libc::MADV_DONTNEED);
+        libc::madvise(
+            unused.as_mut_ptr().cast(),
+            unused.len() / PAGE_LEN * PAGE_LEN,
+            libc::MADV_DONTNEED,
+        );
     }
 }
 

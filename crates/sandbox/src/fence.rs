@@ -18,7 +18,8 @@ pub(crate) struct Fence {
 
 impl Fence {
     pub fn store(engine: &Engine, limit: usize) -> Store<Self> {
-        let mut store = Store::new(engine, Self { limit, held: 0, ballast: Ballast::default(), pipe: None });
+        let mut store =
+            Store::new(engine, Self { limit, held: 0, ballast: Ballast::default(), pipe: None });
         store.limiter(|fence| fence);
         store
     }

@@ -53,7 +53,12 @@ impl Cipher {
     }
 
     /// Opens any one message, as often as need be.
-    pub fn open_numbered<'a>(&self, number: u64, clear: &[u8], sealed: &'a mut [u8]) -> Option<&'a mut [u8]> {
+    pub fn open_numbered<'a>(
+        &self,
+        number: u64,
+        clear: &[u8],
+        sealed: &'a mut [u8],
+    ) -> Option<&'a mut [u8]> {
         self.key.open_in_place(nonce(number), Aad::from(clear), sealed).ok()
     }
 

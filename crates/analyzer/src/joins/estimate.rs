@@ -39,21 +39,32 @@ impl Estimate {
             }
             (LogicalPlan::Projection(projection), [input]) => {
                 let slots = projection.schema.columns().into_iter().zip(&projection.expr);
-                (input.rows, slots.filter_map(|(slot, expr)| Some((slot, input.values(expr)?))).collect())
+                (
+                    input.rows,
+                    slots.filter_map(|(slot, expr)| Some((slot, input.values(expr)?))).collect(),
+                )
             }
             (_, [input]) => (input.through(node), std::mem::take(&mut input.slots)),
             (_, []) => (node.max_rows().unwrap_or(1) as f64, HashMap::new()),
-            (_, [first, rest @ ..]) => {
-                (first.rows + rest.iter().map(|input| input.rows).sum::<f64>(), std::mem::take(&mut first.slots))
-            }
+            (_, [first, rest @ ..]) => (
+                first.rows + rest.iter().map(|input| input.rows).sum::<f64>(),
+                std::mem::take(&mut first.slots),
+            ),
         };
         Self { rows: rows.max(1.0), read, slots }
     }
 
     /// The share of all pairs of rows that have equal keys.
     pub(super) fn matching(&self, other: &Self, keys: &[(Expr, Expr)]) -> f64 {
-        let or_unique = |side: &Self, key| side.values(key).unwrap_or(Values { distinct: side.rows, among: side.rows, range: None });
-        let pairs: Vec<_> = keys.iter().map(|(a, b)| (or_unique(self, a), or_unique(other, b))).collect();
+        let or_unique = |side: &Self, key| {
+            side.values(key).unwrap_or(Values {
+                distinct: side.rows,
+                among: side.rows,
+                range: None,
+            })
+        };
+        let pairs: Vec<_> =
+            keys.iter().map(|(a, b)| (or_unique(self, a), or_unique(other, b))).collect();
         let combinations: f64 = pairs.iter().map(|(a, b)| a.distinct.max(b.distinct)).product();
         // Keys may be sparse, or depend on each other. Then the smaller table's rows bound them.
         let tables = pairs.iter().map(|(a, b)| a.among.min(b.among));
@@ -76,13 +87,23 @@ impl Estimate {
         let table = source_as_provider(&scan.source).ok()?.statistics()?;
         let rows = *table.num_rows.get_value()? as f64;
         let values = |column: &ColumnStatistics| {
-            let [least, most] = [&column.min_value, &column.max_value].map(|end| number(end.get_value()?));
+            let [least, most] =
+                [&column.min_value, &column.max_value].map(|end| number(end.get_value()?));
             let distinct = column.distinct_count.get_value().map_or(rows, |count| *count as f64);
             Values { distinct: distinct.max(1.0), among: rows, range: least.zip(most) }
         };
         let all: Vec<_> = (0..table.column_statistics.len()).collect();
-        let read = scan.projection.as_deref().unwrap_or(&all).iter().map(|at| values(&table.column_statistics[*at]));
-        Some(Self { rows, read: rows, slots: scan.projected_schema.columns().into_iter().zip(read).collect() })
+        let read = scan
+            .projection
+            .as_deref()
+            .unwrap_or(&all)
+            .iter()
+            .map(|at| values(&table.column_statistics[*at]));
+        Some(Self {
+            rows,
+            read: rows,
+            slots: scan.projected_schema.columns().into_iter().zip(read).collect(),
+        })
     }
 
     fn through(&mut self, node: &LogicalPlan) -> f64 {
@@ -90,11 +111,14 @@ impl Estimate {
             LogicalPlan::Filter(filter) => self.rows * self.passing(&filter.predicate),
             LogicalPlan::Aggregate(aggregate) => {
                 let distinct = |key| self.values(key).map_or(self.rows, |values| values.distinct);
-                let groups = aggregate.group_expr.iter().map(distinct).product::<f64>().min(self.rows);
+                let groups =
+                    aggregate.group_expr.iter().map(distinct).product::<f64>().min(self.rows);
                 self.slots.retain(|slot, _| aggregate.schema.has_column(slot));
                 groups
             }
-            LogicalPlan::Limit(limit) if let Ok(FetchType::Literal(Some(rows))) = limit.get_fetch_type() => {
+            LogicalPlan::Limit(limit)
+                if let Ok(FetchType::Literal(Some(rows))) = limit.get_fetch_type() =>
+            {
                 self.rows.min(rows as f64)
             }
             LogicalPlan::Unnest(_) => self.rows * 4.0,

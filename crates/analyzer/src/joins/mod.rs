@@ -60,12 +60,19 @@ pub fn reorder(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 /// `x IN (…)` above an inner join moves to the side that has `x`, unless that has more rows to test.
 fn sink_semi_join(node: LogicalPlan) -> Result<LogicalPlan> {
-    let LogicalPlan::Join(semi @ Join { join_type: JoinType::LeftSemi, filter: None, .. }) = &node else { return Ok(node) };
+    let LogicalPlan::Join(semi @ Join { join_type: JoinType::LeftSemi, filter: None, .. }) = &node
+    else {
+        return Ok(node);
+    };
     let below = under_projections(&semi.left);
     let Some(inner) = as_inner(below).filter(|_| can_move(semi)) else { return Ok(node) };
     let whole = Estimate::of(below);
     let takes = |side: &LogicalPlan| {
-        let has_keys = semi.on.iter().flat_map(|(key, _)| key.column_refs()).all(|slot| side.schema().has_column(slot));
+        let has_keys = semi
+            .on
+            .iter()
+            .flat_map(|(key, _)| key.column_refs())
+            .all(|slot| side.schema().has_column(slot));
         has_keys && whole.read >= LARGE && Estimate::of(side).rows <= 1.5 * whole.rows
     };
     let tested = |side: &Arc<LogicalPlan>| {
@@ -104,7 +111,9 @@ fn can_move(join: &Join) -> bool {
 
 impl Graph {
     fn add(&mut self, node: &LogicalPlan) {
-        let Some(join) = as_inner(under_projections(node)) else { return self.inputs.push(node.clone()) };
+        let Some(join) = as_inner(under_projections(node)) else {
+            return self.inputs.push(node.clone());
+        };
         self.add(&join.left);
         self.add(&join.right);
         self.keys.extend(join.on.iter().cloned());
@@ -114,24 +123,38 @@ impl Graph {
     fn rebuild(mut self) -> Result<Option<LogicalPlan>> {
         let estimates: Vec<_> = self.inputs.iter().map(Estimate::of).collect();
         let mut slots = HashSet::new();
-        let is_ambiguous = self.inputs.iter().flat_map(|input| input.schema().columns()).any(|slot| !slots.insert(slot));
-        if !(3..=MAX_INPUTS).contains(&self.inputs.len()) || is_ambiguous || estimates.iter().all(|input| input.read < LARGE) {
+        let is_ambiguous = self
+            .inputs
+            .iter()
+            .flat_map(|input| input.schema().columns())
+            .any(|slot| !slots.insert(slot));
+        if !(3..=MAX_INPUTS).contains(&self.inputs.len())
+            || is_ambiguous
+            || estimates.iter().all(|input| input.read < LARGE)
+        {
             return Ok(None);
         }
         let shares = self.shares(&estimates);
         let mut parts: Vec<_> = (0..self.inputs.len())
-            .map(|at| Part { plan: self.inputs[at].clone(), set: 1 << at, rows: estimates[at].rows })
+            .map(|at| Part {
+                plan: self.inputs[at].clone(),
+                set: 1 << at,
+                rows: estimates[at].rows,
+            })
             .collect();
         while parts.len() > 1 {
             let outcome = |(a, b): (usize, usize)| {
                 let (left, right) = (&parts[a], &parts[b]);
-                let between = shares.iter().filter(|(set, _)| set & left.set != 0 && set & right.set != 0);
-                let between: Vec<_> = between.filter(|(set, _)| set & !(left.set | right.set) == 0).collect();
+                let between =
+                    shares.iter().filter(|(set, _)| set & left.set != 0 && set & right.set != 0);
+                let between: Vec<_> =
+                    between.filter(|(set, _)| set & !(left.set | right.set) == 0).collect();
                 let share: f64 = between.iter().map(|(_, share)| share).product();
                 ((between.is_empty(), (left.rows * right.rows * share).max(1.0)), a, b)
             };
             let pairs = (0..parts.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
-            let best = pairs.map(outcome).reduce(|best, next| if next.0 < best.0 { next } else { best });
+            let best =
+                pairs.map(outcome).reduce(|best, next| if next.0 < best.0 { next } else { best });
             let ((_, rows), a, b) = best.expect("there are two parts");
             let (b, a) = (parts.remove(b), parts.remove(a));
             let (small, large) = if a.rows <= b.rows { (a, b) } else { (b, a) };
@@ -161,8 +184,10 @@ impl Graph {
         let (keys, tests) = (std::mem::take(&mut self.keys), std::mem::take(&mut self.tests));
         let (mut on, mut filter) = (Vec::new(), Vec::new());
         for (a, b) in keys {
-            let within = |expr: &Expr, part: &Part| self.uses(expr) != 0 && self.uses(expr) & !part.set == 0;
-            match (within(&a, &left) && within(&b, &right), within(&b, &left) && within(&a, &right)) {
+            let within =
+                |expr: &Expr, part: &Part| self.uses(expr) != 0 && self.uses(expr) & !part.set == 0;
+            match (within(&a, &left) && within(&b, &right), within(&b, &left) && within(&a, &right))
+            {
                 (true, _) => on.push((a, b)),
                 (_, true) => on.push((b, a)),
                 _ => self.keys.push((a, b)),
@@ -172,14 +197,25 @@ impl Graph {
             let is_ready = self.uses(&test) & !(left.set | right.set) == 0;
             if is_ready { &mut filter } else { &mut self.tests }.push(test);
         }
-        let (left, right, nulls) = (left.plan.into(), right.plan.into(), NullEquality::NullEqualsNothing);
-        let join = Join::try_new(left, right, on, conjunction(filter), JoinType::Inner, JoinConstraint::On, nulls, false);
+        let (left, right, nulls) =
+            (left.plan.into(), right.plan.into(), NullEquality::NullEqualsNothing);
+        let join = Join::try_new(
+            left,
+            right,
+            on,
+            conjunction(filter),
+            JoinType::Inner,
+            JoinConstraint::On,
+            nulls,
+            false,
+        );
         join.map(LogicalPlan::Join)
     }
 
     fn uses(&self, expr: &Expr) -> Set {
         let slots = expr.column_refs();
-        let is_used = |input: &LogicalPlan| slots.iter().any(|slot| input.schema().has_column(slot));
+        let is_used =
+            |input: &LogicalPlan| slots.iter().any(|slot| input.schema().has_column(slot));
         (0..).zip(&self.inputs).filter(|(_, input)| is_used(input)).map(|(at, _)| 1 << at).sum()
     }
 }

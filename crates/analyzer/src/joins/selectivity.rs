@@ -26,7 +26,8 @@ impl Estimate {
             }
         }
         // In a fixed order, so that one query always gets one plan.
-        let mut widths: Vec<_> = ranges.values().map(|(start, end)| (end - start).max(0.001)).collect();
+        let mut widths: Vec<_> =
+            ranges.values().map(|(start, end)| (end - start).max(0.001)).collect();
         widths.sort_by(f64::total_cmp);
         share * widths.iter().product::<f64>()
     }
@@ -36,7 +37,9 @@ impl Estimate {
         match test {
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
                 Operator::Or => 1.0 - (1.0 - self.passing(left)) * (1.0 - self.passing(right)),
-                Operator::Eq if right.column_refs().is_empty() && left.try_as_col().is_some() => one_value(left),
+                Operator::Eq if right.column_refs().is_empty() && left.try_as_col().is_some() => {
+                    one_value(left)
+                }
                 Operator::Eq => SEARCH,
                 Operator::NotEq => 1.0 - SEARCH,
                 _ => UNKNOWN,
@@ -74,7 +77,9 @@ pub fn number(value: &ScalarValue) -> Option<f64> {
         ScalarValue::Int8(value) => value.map(f64::from),
         ScalarValue::Int16(value) => value.map(f64::from),
         ScalarValue::Int32(value) | ScalarValue::Date32(value) => value.map(f64::from),
-        ScalarValue::Int64(value) | ScalarValue::TimestampMicrosecond(value, _) => value.map(|n| n as f64),
+        ScalarValue::Int64(value) | ScalarValue::TimestampMicrosecond(value, _) => {
+            value.map(|n| n as f64)
+        }
         ScalarValue::Decimal128(value, ..) => value.map(|n| n as f64),
         _ => None,
     }

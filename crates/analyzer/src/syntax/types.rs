@@ -22,9 +22,9 @@ pub fn parse_schema(ddl: &str) -> Result<Vec<Member>> {
 /// The columns of such a schema that are `VARCHAR(n)` or `CHAR(n)`, each with its `n`.
 pub fn parse_widths(ddl: &str) -> Result<Vec<(String, u32)>> {
     let width = |(name, of, _)| match of {
-        DataType::Varchar(Some(length)) | DataType::Char(Some(length)) | DataType::Character(Some(length)) => {
-            Some((name, length.to_string().parse().ok()?))
-        }
+        DataType::Varchar(Some(length))
+        | DataType::Char(Some(length))
+        | DataType::Character(Some(length)) => Some((name, length.to_string().parse().ok()?)),
         _ => None,
     };
     Ok(parse(ddl, written_columns)?.into_iter().filter_map(width).collect())

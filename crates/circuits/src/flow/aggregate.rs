@@ -21,7 +21,11 @@ pub enum Aggregate {
     Min(Value),
     Max(Value),
     /// The value of the row that `counts` and comes first by `order`.
-    First { value: Value, order: Vec<Key>, counts: Word },
+    First {
+        value: Value,
+        order: Vec<Key>,
+        counts: Word,
+    },
 }
 
 /// What one row adds to its group. A sum is of numbers without signs.
@@ -30,13 +34,20 @@ type Measure = (Fold, Bits);
 impl Aggregate {
     fn measures(&self) -> Vec<Measure> {
         let count = |value: &Value| (Fold::Sum, Bits::flag(value.present));
-        let greatest = |counts: Word, bits: &[Bits]| vec![(Fold::Max, Bits::join([&Bits::flag(counts)].into_iter().chain(bits)).masked(counts))];
+        let greatest = |counts: Word, bits: &[Bits]| {
+            vec![(
+                Fold::Max,
+                Bits::join([&Bits::flag(counts)].into_iter().chain(bits)).masked(counts),
+            )]
+        };
         match self {
             Self::Count(value) => vec![count(value)],
             Self::Sum(value @ Value { present, data: Data::Real(real) }) => {
                 vec![count(value), (Fold::FloatSum, Bits::new([real.0 & *present], 64))]
             }
-            Self::Sum(value) => vec![count(value), (Fold::Sum, bare(value).bits(value).masked(value.present))],
+            Self::Sum(value) => {
+                vec![count(value), (Fold::Sum, bare(value).bits(value).masked(value.present))]
+            }
             Self::Min(value) => greatest(value.present, &[bare(value).bits(value).inverted()]),
             Self::Max(value) => greatest(value.present, &[bare(value).bits(value)]),
             Self::First { value, order, counts } => {
@@ -53,15 +64,24 @@ impl Aggregate {
         let mut last = folded.pop().unwrap_or_default();
         match self {
             Self::Count(_) => Value::new(Data::Int(count)),
-            Self::Sum(Value { data: Data::Real(_), .. }) => Value { present: any, data: Data::Real(Real(last.word_at(0))) },
+            Self::Sum(Value { data: Data::Real(_), .. }) => {
+                Value { present: any, data: Data::Real(Real(last.word_at(0))) }
+            }
             Self::Sum(value) => {
                 let Int { least, most, .. } = value.int();
                 let sum = Int::unsigned(&last).add(&count.mul(&Int::constant(least.clone())));
-                Value { present: any, data: Data::Int(sum.narrowed(least.min(0.into()) * rows, most.max(0.into()) * rows)) }
+                Value {
+                    present: any,
+                    data: Data::Int(
+                        sum.narrowed(least.min(0.into()) * rows, most.max(0.into()) * rows),
+                    ),
+                }
             }
             Self::Min(value) | Self::Max(value) => {
                 let found = last.take_flag();
-                bare(value).take(&mut if let Self::Min(_) = self { last.inverted() } else { last }).only_if(found)
+                bare(value)
+                    .take(&mut if let Self::Min(_) = self { last.inverted() } else { last })
+                    .only_if(found)
             }
             Self::First { value, .. } => {
                 let (found, shape) = (last.take_flag(), Shape::of([value]));
@@ -79,29 +99,48 @@ fn bare(value: &Value) -> Shape {
 impl Flow {
     /// The keys, and then the aggregates, of at most `groups` groups. With no keys there is one.
     /// The keys and aggregates are over the table as it is, so its columns do not matter.
-    pub fn aggregate(&mut self, table: Table, keys: &[Value], aggregates: &[Aggregate], groups: usize) -> Table {
+    pub fn aggregate(
+        &mut self,
+        table: Table,
+        keys: &[Value],
+        aggregates: &[Aggregate],
+        groups: usize,
+    ) -> Table {
         let mut measures: Vec<Measure> = Vec::new();
         for measure in aggregates.iter().flat_map(Aggregate::measures) {
             measures.extend((!measures.contains(&measure)).then_some(measure));
         }
-        let (rows, groups) = (table.most.max(1), if keys.is_empty() { 1 } else { groups.clamp(1, table.most.max(1)) });
+        let (rows, groups) = (
+            table.most.max(1),
+            if keys.is_empty() { 1 } else { groups.clamp(1, table.most.max(1)) },
+        );
         let limbs = Limbs { len: 64 - bit_len(rows), rows };
         let key = Bits::join([&Bits::flag(!table.live), &packed(&shapes(keys), keys)]);
 
-        let (source, states) = match groups <= FEW && self.rows(&table) > 16 * groups || keys.is_empty() {
+        let (source, states) = match groups <= FEW && self.rows(&table) > 16 * groups
+            || keys.is_empty()
+        {
             true => self.offer(&table, &key, limbs.split(&measures), groups),
             false => {
-                let row = Bits::join([&key].into_iter().chain(measures.iter().map(|(_, bits)| bits)));
+                let row =
+                    Bits::join([&key].into_iter().chain(measures.iter().map(|(_, bits)| bits)));
                 let mut rest = loaded(0, row.len()).slice(0, row.len() - key.len());
-                let read: Vec<_> = measures.iter().map(|(fold, bits)| (*fold, rest.take(bits.len()))).collect();
+                let read: Vec<_> =
+                    measures.iter().map(|(fold, bits)| (*fold, rest.take(bits.len()))).collect();
                 (self.store(&table, &row), limbs.split(&read))
             }
         };
-        let (mut grouped, states) = if keys.is_empty() { self.fold_all(source, states) } else { self.fold_groups(source, keys, key.len(), states) };
+        let (mut grouped, states) = if keys.is_empty() {
+            self.fold_all(source, states)
+        } else {
+            self.fold_groups(source, keys, key.len(), states)
+        };
 
         // Dead rows are shed before the arithmetic that ends an aggregate, which may be a division.
         let folded = limbs.join(&measures, states);
-        grouped.columns.extend(folded.iter().map(|bits| Value::new(Data::Int(Int::unsigned(bits)))));
+        grouped
+            .columns
+            .extend(folded.iter().map(|bits| Value::new(Data::Int(Int::unsigned(bits)))));
         grouped.most = groups;
         if groups <= 1 << 16 {
             grouped = self.shrunk(grouped);
@@ -111,17 +150,27 @@ impl Flow {
             let at = measures.iter().position(|known| *known == measure).expect("it was added");
             carried[at].int().low_bits(folded[at].len())
         };
-        let value = |aggregate: &Aggregate| aggregate.value(aggregate.measures().into_iter().map(fold_of).collect(), rows);
+        let value = |aggregate: &Aggregate| {
+            aggregate.value(aggregate.measures().into_iter().map(fold_of).collect(), rows)
+        };
         grouped.columns.extend(aggregates.iter().map(value));
         grouped
     }
 
     /// Rows of a stored key and partial states, in one task.
-    fn offer(&mut self, table: &Table, key: &Bits, states: Vec<State>, slots: usize) -> (Id, Vec<State>) {
+    fn offer(
+        &mut self,
+        table: &Table,
+        key: &Bits,
+        states: Vec<State>,
+        slots: usize,
+    ) -> (Id, Vec<State>) {
         let row = Moment { segment: stored(key), states };
-        let folds = row.states.iter().filter_map(|state| Some((state.fold?, state.words.len()))).collect();
+        let folds =
+            row.states.iter().filter_map(|state| Some((state.fold?, state.words.len()))).collect();
         let shares = if self.rows(table) > 1 << 14 { self.threads } else { 1 };
-        let reduce = Reduce { key: row.segment.len(), folds, slots, shares, fault: Fault::RowBound.bit() };
+        let reduce =
+            Reduce { key: row.segment.len(), folds, slots, shares, fault: Fault::RowBound.bit() };
         let partial = self.map(table, &row.words(), Some(reduce));
         (self.gather(partial), row.with(input).states)
     }
@@ -132,7 +181,13 @@ impl Flow {
         (Table::on(last, Word::TRUE, vec![], 1), rows.with(input).states)
     }
 
-    fn fold_groups(&mut self, source: Id, keys: &[Value], key_len: usize, states: Vec<State>) -> (Table, Vec<State>) {
+    fn fold_groups(
+        &mut self,
+        source: Id,
+        keys: &[Value],
+        key_len: usize,
+        states: Vec<State>,
+    ) -> (Table, Vec<State>) {
         // The last group needs a row to follow it.
         let dead = self.fill(self.width(source), 1, self.tasks(source));
         let all = self.concat(vec![source, dead]);
@@ -140,7 +195,8 @@ impl Flow {
         let running = self.running(&mut table, &loaded(0, key_len), states);
         let (exists, key) = running.before.segment.split_at(1);
         let mut key = Bits::new(key.iter().copied(), key_len);
-        table.live = (running.starts_segment & exists[0].equals(Word::TRUE)).and_not(key.take_flag());
+        table.live =
+            (running.starts_segment & exists[0].equals(Word::TRUE)).and_not(key.take_flag());
         table.columns = unpacked(&shapes(keys), &mut key);
         (table, running.before.states)
     }
@@ -156,7 +212,9 @@ impl Limbs {
     fn split(&self, measures: &[Measure]) -> Vec<State> {
         let split = |(fold, bits): &Measure| match fold {
             Fold::Sum => {
-                let limb = |start| State::of(Some(Fold::Sum), &bits.slice(start, self.len.min(bits.len() - start)));
+                let limb = |start| {
+                    State::of(Some(Fold::Sum), &bits.slice(start, self.len.min(bits.len() - start)))
+                };
                 (0..bits.len()).step_by(self.len).map(limb).collect()
             }
             _ => vec![State::of(Some(*fold), bits)],
@@ -169,8 +227,12 @@ impl Limbs {
         let mut next = |len: usize| states.next().expect("each was split").bits(len);
         let join = |(fold, bits): &Measure| match fold {
             Fold::Sum => {
-                let limbs = (0..bits.len()).step_by(self.len).map(|start| Int::unsigned(&next(64)).shl(start));
-                limbs.fold(Int::constant(0), |sum, limb| sum.add(&limb)).low_bits(bits.len() + bit_len(self.rows))
+                let limbs = (0..bits.len())
+                    .step_by(self.len)
+                    .map(|start| Int::unsigned(&next(64)).shl(start));
+                limbs
+                    .fold(Int::constant(0), |sum, limb| sum.add(&limb))
+                    .low_bits(bits.len() + bit_len(self.rows))
             }
             _ => next(bits.len()),
         };

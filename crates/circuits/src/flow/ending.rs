@@ -24,9 +24,16 @@ pub enum Ending {
 impl Flow {
     /// The job. Each of its rows is the words of a cell for each column, and then 1 if it is live.
     /// `cells` are the bytes of each column's tag and data.
-    pub fn finish(&mut self, mut table: Table, cells: &[(usize, usize)], ending: Ending) -> Vec<Stage> {
-        let row_bytes = 8 + cells.iter().map(|(tag, bytes)| (tag + bytes).next_multiple_of(8)).sum::<usize>();
-        let fits = |rows: usize| ending == Ending::Result && rows.saturating_mul(row_bytes) <= WHOLE_BYTES;
+    pub fn finish(
+        &mut self,
+        mut table: Table,
+        cells: &[(usize, usize)],
+        ending: Ending,
+    ) -> Vec<Stage> {
+        let row_bytes =
+            8 + cells.iter().map(|(tag, bytes)| (tag + bytes).next_multiple_of(8)).sum::<usize>();
+        let fits =
+            |rows: usize| ending == Ending::Result && rows.saturating_mul(row_bytes) <= WHOLE_BYTES;
         if ending == Ending::Padded || fits(table.most) && !fits(self.rows(&table)) {
             let most = table.most;
             table = self.bounded(table, most, Fault::RowBound);
@@ -34,15 +41,24 @@ impl Flow {
             // After a sort across tasks, each task's share of the live rows follows from their
             // number, and each task has heard of every fault.
             let reveal = Action::Reveal(if ending == Ending::Result { RESULT_UNIT } else { 1 });
-            let keys = Vec::from_iter((self.tasks(table.source) > 1).then(|| Key::ascending(Table::position())));
+            let keys = Vec::from_iter(
+                (self.tasks(table.source) > 1).then(|| Key::ascending(Table::position())),
+            );
             let cut = |flow: &mut Self, id, key| {
-                let id = if keys.is_empty() { flow.apply(Action::Compact, id) } else { flow.sorted(id, key) };
+                let id = if keys.is_empty() {
+                    flow.apply(Action::Compact, id)
+                } else {
+                    flow.sorted(id, key)
+                };
                 flow.apply(reveal, id)
             };
             table = self.moved(table, &keys, cut).0;
         }
-        let cell = |(column, (tag, bytes)): (&Value, &(usize, usize))| column.clone().only_if(table.live).to_cell(*tag, *bytes);
-        let words: Vec<Word> = table.columns.iter().zip(cells).flat_map(cell).chain([table.live & 1]).collect();
+        let cell = |(column, (tag, bytes)): (&Value, &(usize, usize))| {
+            column.clone().only_if(table.live).to_cell(*tag, *bytes)
+        };
+        let words: Vec<Word> =
+            table.columns.iter().zip(cells).flat_map(cell).chain([table.live & 1]).collect();
         let last = self.map(&table, &words, None);
         self.stages(last)
     }

@@ -65,7 +65,11 @@ impl Flow {
 
     /// The most bytes that one task holds of one table.
     pub fn largest_table(&self) -> usize {
-        self.nodes.iter().map(|node| node.lens.iter().max().unwrap_or(&0).saturating_mul(8 * node.width)).max().unwrap_or(0)
+        self.nodes
+            .iter()
+            .map(|node| node.lens.iter().max().unwrap_or(&0).saturating_mul(8 * node.width))
+            .max()
+            .unwrap_or(0)
     }
 
     pub(super) fn len(&self, id: Id) -> usize {
@@ -98,31 +102,51 @@ impl Flow {
     /// At least `rows` rows, and a word that numbers them.
     pub(super) fn numbers(&mut self, rows: usize, tasks: usize) -> (Id, Word) {
         let [task, index] = [Leaf::Task, Leaf::Index].map(Word::leaf);
-        let first = task.apply(davy_oblivious::circuit::Op::MulLow, (rows.div_ceil(tasks) as u64).into());
+        let first =
+            task.apply(davy_oblivious::circuit::Op::MulLow, (rows.div_ceil(tasks) as u64).into());
         (self.fill(1, rows.div_ceil(tasks), tasks), first + index)
     }
 
     pub(super) fn map(&mut self, table: &Table, words: &[Word], reduce: Option<Reduce>) -> Id {
         let (mut circuit, source) = (word::circuit(words, table.faults), table.source);
         let (mut inputs, mut columns) = (Vec::new(), Vec::new());
-        let stored = if let Origin::Stored(files, cells) = &self.nodes[source].origin { Some((files.clone(), cells.clone())) } else { None };
+        let stored = if let Origin::Stored(files, cells) = &self.nodes[source].origin {
+            Some((files.clone(), cells.clone()))
+        } else {
+            None
+        };
         for gate in &mut circuit.gates {
             match (gate, &stored) {
-                (Gate::Load(_, Leaf::Scalar { table, .. }), _) => *table = place(&mut inputs, *table),
+                (Gate::Load(_, Leaf::Scalar { table, .. }), _) => {
+                    *table = place(&mut inputs, *table)
+                }
                 (Gate::Load(_, Leaf::Input(word)), Some((_, cells))) => {
                     let at = place(&mut columns, (*word >> 16, cells[*word >> 16]));
-                    *word = *word % (1 << 16) + columns[..at].iter().map(|(_, bytes)| bytes.div_ceil(8)).sum::<usize>();
+                    *word = *word % (1 << 16)
+                        + columns[..at].iter().map(|(_, bytes)| bytes.div_ceil(8)).sum::<usize>();
                 }
                 _ => {}
             }
         }
         for input in &mut inputs {
-            *input = if self.tasks(*input) == self.tasks(source) { *input } else { self.broadcast(*input) };
+            *input = if self.tasks(*input) == self.tasks(source) {
+                *input
+            } else {
+                self.broadcast(*input)
+            };
         }
         inputs.extend(stored.is_none().then_some(source));
-        let lens = self.nodes[source].lens.iter().map(|len| reduce.as_ref().map_or(*len, |reduce| 4 * reduce.slots * reduce.shares)).collect();
+        let lens = self.nodes[source]
+            .lens
+            .iter()
+            .map(|len| reduce.as_ref().map_or(*len, |reduce| 4 * reduce.slots * reduce.shares))
+            .collect();
         let scan = stored.map(|(files, _)| Scan { files, columns });
-        self.add(Origin::Step(Action::Map(Map { scan, circuit, reduce }), inputs), words.len(), lens)
+        self.add(
+            Origin::Step(Action::Map(Map { scan, circuit, reduce }), inputs),
+            words.len(),
+            lens,
+        )
     }
 
     pub(super) fn step(&mut self, action: Action, inputs: Vec<Id>) -> Id {
@@ -130,7 +154,9 @@ impl Flow {
         let len = |(task, &len): (usize, &usize)| match action {
             Action::Concat => inputs.iter().map(|input| self.nodes[*input].lens[task]).sum(),
             Action::Product => len * self.len(inputs[1]),
-            Action::Smallest { rows, .. } | Action::Keep { rows, across: false, .. } => len.min(rows),
+            Action::Smallest { rows, .. } | Action::Keep { rows, across: false, .. } => {
+                len.min(rows)
+            }
             Action::Keep { rows, .. } => len.min(rows.saturating_sub(task * len)),
             Action::Trim => Route::trimmed(len, task, tasks).len(),
             Action::Expand(rows) => rows,
@@ -138,7 +164,8 @@ impl Flow {
             _ => len,
         };
         let lens = first.lens.iter().enumerate().map(len).collect();
-        let width = first.width + if let Action::Product = action { self.width(inputs[1]) } else { 0 };
+        let width =
+            first.width + if let Action::Product = action { self.width(inputs[1]) } else { 0 };
         self.add(Origin::Step(action, inputs), width, lens)
     }
 
@@ -165,12 +192,23 @@ impl Flow {
     }
 
     /// Ends a stage with these steps, and returns what `tasks` tasks receive of each.
-    pub(super) fn exchange<const N: usize>(&mut self, sent: [(Id, Route); N], tasks: usize) -> [Id; N] {
+    pub(super) fn exchange<const N: usize>(
+        &mut self,
+        sent: [(Id, Route); N],
+        tasks: usize,
+    ) -> [Id; N] {
         let stage = self.exits.len();
         self.exits.push(sent.iter().map(|(id, _)| *id).collect());
         std::array::from_fn(|output| {
             let (id, route) = sent[output];
-            let len = |to| self.nodes[id].lens.iter().enumerate().map(|(from, len)| route.len(*len, from, to, tasks)).sum();
+            let len = |to| {
+                self.nodes[id]
+                    .lens
+                    .iter()
+                    .enumerate()
+                    .map(|(from, len)| route.len(*len, from, to, tasks))
+                    .sum()
+            };
             let lens = (0..tasks).map(len).collect();
             self.add(Origin::Exchange(Edge { stage, output, route }), self.width(id), lens)
         })
@@ -184,7 +222,12 @@ impl Flow {
         stages
     }
 
-    fn cut(&self, exit: usize, stages: &mut Vec<Stage>, numbers: &mut HashMap<usize, usize>) -> usize {
+    fn cut(
+        &self,
+        exit: usize,
+        stages: &mut Vec<Stage>,
+        numbers: &mut HashMap<usize, usize>,
+    ) -> usize {
         if let Some(number) = numbers.get(&exit) {
             return *number;
         }
@@ -195,16 +238,22 @@ impl Flow {
             }
         }
         let (members, mut inputs) = (Vec::from_iter(members), Vec::new());
-        let numbered = |ids: &[Id]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
+        let numbered =
+            |ids: &[Id]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let step = |id: &Id| match &self.nodes[*id] {
-            Node { origin: Origin::Step(action, from), width, .. } => Step { action: action.clone(), inputs: numbered(from), width: *width },
+            Node { origin: Origin::Step(action, from), width, .. } => {
+                Step { action: action.clone(), inputs: numbered(from), width: *width }
+            }
             Node { origin: Origin::Exchange(edge), width, .. } => {
                 inputs.push(Edge { stage: self.cut(edge.stage, stages, numbers), ..*edge });
                 Step { action: Action::Receive(inputs.len() - 1), inputs: vec![], width: *width }
             }
             Node { origin: Origin::Stored(..), .. } => unreachable!("only a map reads files"),
         };
-        let program = Program { steps: members.iter().map(step).collect(), outputs: numbered(&self.exits[exit]) };
+        let program = Program {
+            steps: members.iter().map(step).collect(),
+            outputs: numbered(&self.exits[exit]),
+        };
         let rows = members.iter().map(|id| self.len(*id)).collect();
         stages.push(Stage { tasks: self.tasks(self.exits[exit][0]), program, inputs, rows });
         numbers.insert(exit, stages.len() - 1);

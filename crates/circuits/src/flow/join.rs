@@ -26,22 +26,29 @@ pub struct Lookup {
 
 impl Flow {
     /// Returns the joined table, and which of its rows found a partner. The rest hold arbitrary values.
-    pub fn lookup(&mut self, Lookup { probe, build, nulls_match, is_outer }: Lookup) -> (Table, Word) {
+    pub fn lookup(
+        &mut self,
+        Lookup { probe, build, nulls_match, is_outer }: Lookup,
+    ) -> (Table, Word) {
         let (mut build, build_key) = self.shrunk_with(build.0, build.1);
         let is_tiny = self.rows(&build) <= TINY;
-        let (mut probe, probe_key) = if is_tiny { probe } else { self.shrunk_with(probe.0, probe.1) };
+        let (mut probe, probe_key) =
+            if is_tiny { probe } else { self.shrunk_with(probe.0, probe.1) };
         let shape = |(a, b): (&Value, &Value)| {
             let mut shape = Shape::of([a, b]);
             shape.is_nullable &= nulls_match;
             shape
         };
         let key: Vec<_> = probe_key.iter().zip(&build_key).map(shape).collect();
-        let can_match = |key: &[Value]| Word::mask(nulls_match) | Word::all(key.iter().map(|part| part.present));
+        let can_match = |key: &[Value]| {
+            Word::mask(nulls_match) | Word::all(key.iter().map(|part| part.present))
+        };
         build.live = build.live & can_match(&build_key);
 
         if is_tiny {
             let (wanted, columns) = (packed(&key, &probe_key), shapes(&build.columns));
-            let (mut any, mut found) = (Word::FALSE, Bits::zeros(columns.iter().map(Shape::len).sum()));
+            let (mut any, mut found) =
+                (Word::FALSE, Bits::zeros(columns.iter().map(Shape::len).sum()));
             for (live, mut row) in self.constants(&build, &packed(&key, &build_key)) {
                 let is_it = live & row.take(wanted.len()).equals(&wanted);
                 (any, found) = (any | is_it, found.zip(&row, |found, word| found | word & is_it));
@@ -53,20 +60,30 @@ impl Flow {
         // Each row of `build` sorts just before the rows that want it, and a scan hands it on.
         let asked = Riders::new(&probe.columns, if is_outer { &[] } else { &probe_key });
         let offered = Riders::new(&build.columns, &build_key);
-        let tails = [Bits::join([&Bits::flag(Word::TRUE), &Bits::flag(!probe.live), &asked.bits]), Bits::join([&Bits::flag(Word::FALSE), &offered.bits])];
-        let (key_len, tail_len) = (1 + key.iter().map(Shape::len).sum::<usize>(), tails[0].len().max(tails[1].len()));
+        let tails = [
+            Bits::join([&Bits::flag(Word::TRUE), &Bits::flag(!probe.live), &asked.bits]),
+            Bits::join([&Bits::flag(Word::FALSE), &offered.bits]),
+        ];
+        let (key_len, tail_len) =
+            (1 + key.iter().map(Shape::len).sum::<usize>(), tails[0].len().max(tails[1].len()));
         let mut store = |table: &Table, values: &[Value], tail: &Bits| {
             let is_lost = Bits::flag(!(table.live & can_match(values)));
-            self.store(table, &Bits::join([&is_lost, &packed(&key, values), &tail.padded(tail_len)]))
+            self.store(
+                table,
+                &Bits::join([&is_lost, &packed(&key, values), &tail.padded(tail_len)]),
+            )
         };
-        let parts = vec![store(&probe, &probe_key, &tails[0]), store(&build, &build_key, &tails[1])];
+        let parts =
+            vec![store(&probe, &probe_key, &tails[0]), store(&build, &build_key, &tails[1])];
         let all = self.concat(parts);
-        let mut joined = Table::on(self.sorted(all, (key_len + 1).div_ceil(64)), Word::TRUE, vec![], probe.most);
+        let mut joined =
+            Table::on(self.sorted(all, (key_len + 1).div_ceil(64)), Word::TRUE, vec![], probe.most);
 
         let mut row = loaded(0, key_len + tail_len);
         let mut segment = row.take(key_len);
         let head = State::of(None, &row.clone().take(tails[1].len()));
-        let mut head = self.running(&mut joined, &segment, vec![head]).here.states[0].bits(tails[1].len());
+        let mut head =
+            self.running(&mut joined, &segment, vec![head]).here.states[0].bits(tails[1].len());
         let found = !(segment.take_flag() | head.take_flag());
         let key = unpacked(&key, &mut segment);
         joined.live = row.take_flag().and_not(row.take_flag());
@@ -77,10 +94,17 @@ impl Flow {
     /// Every pair of rows. The right side should be the shorter.
     pub fn product(&mut self, left: Table, right: Table) -> Table {
         let tables = [self.shrunk(left), self.shrunk(right)];
-        let rows = tables.each_ref().map(|table| Bits::join([&Bits::flag(!table.live), &packed(&shapes(&table.columns), &table.columns)]));
+        let rows = tables.each_ref().map(|table| {
+            Bits::join([&Bits::flag(!table.live), &packed(&shapes(&table.columns), &table.columns)])
+        });
         let [left, right] = [0, 1].map(|side| self.store(&tables[side], &rows[side]));
         let right = if self.tasks(left) == 1 { self.gather(right) } else { self.broadcast(right) };
-        let mut pairs = Table::on(self.step(Action::Product, vec![left, right]), Word::TRUE, vec![], tables[0].most * tables[1].most);
+        let mut pairs = Table::on(
+            self.step(Action::Product, vec![left, right]),
+            Word::TRUE,
+            vec![],
+            tables[0].most * tables[1].most,
+        );
         for (side, first) in [0, self.width(left)].into_iter().enumerate() {
             let mut row = loaded(first, rows[side].len());
             pairs.live = pairs.live.and_not(row.take_flag());
@@ -90,12 +114,28 @@ impl Flow {
     }
 
     /// The pairs of rows with equal keys, of which there may be `bound`.
-    pub fn join(&mut self, mut left: (Table, Vec<Value>), right: (Table, Vec<Value>), nulls_match: bool, bound: usize) -> Table {
+    pub fn join(
+        &mut self,
+        mut left: (Table, Vec<Value>),
+        right: (Table, Vec<Value>),
+        nulls_match: bool,
+        bound: usize,
+    ) -> Table {
         let (own, parts) = (left.0.columns.len(), left.1.len());
-        let mut counts = self.aggregate(right.0.clone(), &right.1, &[Aggregate::Count(Value::bool(Word::TRUE))], usize::MAX);
+        let mut counts = self.aggregate(
+            right.0.clone(),
+            &right.1,
+            &[Aggregate::Count(Value::bool(Word::TRUE))],
+            usize::MAX,
+        );
         let counted = counts.columns.drain(..parts).collect();
         left.0.columns.extend(left.1.clone());
-        let (mut left, found) = self.lookup(Lookup { probe: left, build: (counts, counted), nulls_match, is_outer: false });
+        let (mut left, found) = self.lookup(Lookup {
+            probe: left,
+            build: (counts, counted),
+            nulls_match,
+            is_outer: false,
+        });
         left.live = left.live & found;
         let (mut copies, copy) = self.copies(left, bound);
 
@@ -103,16 +143,27 @@ impl Flow {
         let keys: Vec<_> = right.1.into_iter().map(Key::ascending).collect();
         let (mut ranked, mut key) = self.moved(right.0, &keys, Self::sorted);
         let segment = Bits::join([&Bits::flag(ranked.live), &packed(&shapes(&key), &key)]);
-        let rank = self.running(&mut ranked, &segment, vec![State { fold: Some(Fold::Sum), words: vec![1.into()] }]);
+        let rank = self.running(
+            &mut ranked,
+            &segment,
+            vec![State { fold: Some(Fold::Sum), words: vec![1.into()] }],
+        );
         key.push(Value::new(Data::Int(Int::small(rank.here.states[0].words[0] - 1, ranked.most))));
         let wanted = [copies.columns.split_off(own), vec![copy]].concat();
-        self.lookup(Lookup { probe: (copies, wanted), build: (ranked, key), nulls_match, is_outer: false }).0
+        self.lookup(Lookup {
+            probe: (copies, wanted),
+            build: (ranked, key),
+            nulls_match,
+            is_outer: false,
+        })
+        .0
     }
 
     /// Repeats each row as often as its last column says, in `bound` rows, and numbers the copies.
     fn copies(&mut self, table: Table, bound: usize) -> (Table, Value) {
         let (mut table, _) = self.moved(table, &[], |_, id, _| id);
-        let count = table.columns.pop().map_or(Word::FALSE, |count| count.int().word(0)) & table.live;
+        let count =
+            table.columns.pop().map_or(Word::FALSE, |count| count.int().word(0)) & table.live;
         let total = vec![State { fold: Some(Fold::Sum), words: vec![count] }];
         let end = self.running(&mut table, &Bits::default(), total).here.states[0].words[0];
         let fits = end.less(bound as u64 + 1);
@@ -121,7 +172,12 @@ impl Flow {
         // A row goes to the place of its first copy, and a scan hands it on to the places after.
         let (columns, end_len) = (shapes(&table.columns), crate::values::bit_len(bound));
         let row = |is_dead: Word, place: Word, is_place: bool, rest: &Bits| {
-            Bits::join([&Bits::flag(is_dead), &Bits::new([place], 63), &Bits::flag(Word::mask(is_place)), rest])
+            Bits::join([
+                &Bits::flag(is_dead),
+                &Bits::new([place], 63),
+                &Bits::flag(Word::mask(is_place)),
+                rest,
+            ])
         };
         let rest = Bits::join([&Bits::new([end], end_len), &packed(&columns, &table.columns)]);
         let mut source = self.store(&table, &row(!(table.live & fits), end - count, false, &rest));
@@ -134,14 +190,21 @@ impl Flow {
             (Word::leaf(davy_oblivious::circuit::Leaf::Index), Word::TRUE)
         } else {
             let (places, number) = self.numbers(bound, tasks);
-            let places = self.store(&Table::on(places, Word::TRUE, vec![], 0), &row(Word::FALSE, number, true, &Bits::zeros(rest.len())));
+            let places = self.store(
+                &Table::on(places, Word::TRUE, vec![], 0),
+                &row(Word::FALSE, number, true, &Bits::zeros(rest.len())),
+            );
             let all = self.concat(vec![source, places]);
             source = self.sorted(all, 2);
             (start.word_at(0), is_place.and_not(is_dead))
         };
         let latest = Bits::join([&start.slice(0, end_len), &read]).masked(!(is_dead | is_place));
         let mut copies = Table::on(source, Word::TRUE, vec![], bound);
-        let mut latest = self.running(&mut copies, &Bits::default(), vec![State::of(Some(Fold::Max), &latest)]).here.states[0].bits(latest.len());
+        let mut latest = self
+            .running(&mut copies, &Bits::default(), vec![State::of(Some(Fold::Max), &latest)])
+            .here
+            .states[0]
+            .bits(latest.len());
         let [start, end] = [(); 2].map(|()| latest.take(end_len).word_at(0));
         copies.live = counts & place.less(end);
         copies.columns = unpacked(&columns, &mut latest);

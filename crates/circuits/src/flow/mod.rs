@@ -54,9 +54,17 @@ impl Table {
 
 impl Flow {
     /// A table of stored cells. `column` is given each column's number and words.
-    pub fn scan(&mut self, files: Vec<(usize, usize)>, cells: Vec<usize>, mut column: impl FnMut(usize, &[Word]) -> Value) -> Table {
-        let words = |at: usize, bytes: usize| (0..bytes.div_ceil(8)).map(|word| graph::cell_word(at, word)).collect::<Vec<_>>();
-        let columns = cells.iter().enumerate().map(|(at, bytes)| column(at, &words(at, *bytes))).collect();
+    pub fn scan(
+        &mut self,
+        files: Vec<(usize, usize)>,
+        cells: Vec<usize>,
+        mut column: impl FnMut(usize, &[Word]) -> Value,
+    ) -> Table {
+        let words = |at: usize, bytes: usize| {
+            (0..bytes.div_ceil(8)).map(|word| graph::cell_word(at, word)).collect::<Vec<_>>()
+        };
+        let columns =
+            cells.iter().enumerate().map(|(at, bytes)| column(at, &words(at, *bytes))).collect();
         let source = self.stored(files, cells);
         Table::on(source, Word::TRUE, columns, self.len(source))
     }
@@ -64,7 +72,12 @@ impl Flow {
     /// A table whose one column counts its rows from zero.
     pub fn count_to(&mut self, rows: usize) -> Table {
         let (source, index) = self.numbers(rows, 1);
-        Table::on(source, Word::TRUE, vec![Value::new(Data::Int(Int::small(index, rows.saturating_sub(1))))], rows)
+        Table::on(
+            source,
+            Word::TRUE,
+            vec![Value::new(Data::Int(Int::small(index, rows.saturating_sub(1))))],
+            rows,
+        )
     }
 
     /// The public length of a table, dead rows included.
@@ -75,18 +88,27 @@ impl Flow {
     pub fn union(&mut self, tables: &[Table]) -> Table {
         let shape = |at: usize| Shape::of(tables.iter().map(|table| &table.columns[at]));
         let shapes: Vec<_> = (0..tables[0].columns.len()).map(shape).collect();
-        let row = |table: &Table| Bits::join([&Bits::flag(!table.live), &packed(&shapes, &table.columns)]);
+        let row = |table: &Table| {
+            Bits::join([&Bits::flag(!table.live), &packed(&shapes, &table.columns)])
+        };
         let parts = tables.iter().map(|table| self.store(table, &row(table))).collect();
         let mut row = loaded(0, row(&tables[0]).len());
         let live = !row.take_flag();
-        Table::on(self.concat(parts), live, unpacked(&shapes, &mut row), tables.iter().map(|table| table.most).sum())
+        Table::on(
+            self.concat(parts),
+            live,
+            unpacked(&shapes, &mut row),
+            tables.iter().map(|table| table.most).sum(),
+        )
     }
 
     /// The one value of a table of at most one row, for use in any other table.
     pub fn scalar(&mut self, mut table: Table) -> Value {
         table = self.bounded(table, 1, Fault::SeveralRows);
         let found = self.constants(&table, &Bits::default()).pop();
-        found.map_or(Value::NULL, |(live, mut row)| Shape::of(&table.columns).take(&mut row).only_if(live))
+        found.map_or(Value::NULL, |(live, mut row)| {
+            Shape::of(&table.columns).take(&mut row).only_if(live)
+        })
     }
 
     /// Each row of a short table as wires that any table may use: whether it is live, and `key`
@@ -96,7 +118,12 @@ impl Flow {
         let source = self.map(table, &[row.words(), &[table.live]].concat(), None);
         let source = self.gather(source);
         let word = |row, word| Word::leaf(Leaf::Scalar { table: source, row, word });
-        let each = |at| (word(at, row.words().len()), Bits::new((0..).map(|number| word(at, number)), row.len()));
+        let each = |at| {
+            (
+                word(at, row.words().len()),
+                Bits::new((0..).map(|number| word(at, number)), row.len()),
+            )
+        };
         (0..self.len(source)).map(each).collect()
     }
 
@@ -113,7 +140,12 @@ impl Flow {
 
 /// The top bits are turned over, because rows are compared with signs.
 fn stored(row: &Bits) -> Vec<Word> {
-    row.padded(row.len().next_multiple_of(64)).words().iter().rev().map(|word| *word ^ 1 << 63).collect()
+    row.padded(row.len().next_multiple_of(64))
+        .words()
+        .iter()
+        .rev()
+        .map(|word| *word ^ 1 << 63)
+        .collect()
 }
 
 /// The `len` bits that were stored from this word of each row on.
@@ -131,7 +163,9 @@ fn shapes(values: &[Value]) -> Vec<Shape> {
 }
 
 fn packed(shapes: &[Shape], values: &[Value]) -> Bits {
-    Bits::join(&shapes.iter().zip(values).map(|(shape, value)| shape.bits(value)).collect::<Vec<_>>())
+    Bits::join(
+        &shapes.iter().zip(values).map(|(shape, value)| shape.bits(value)).collect::<Vec<_>>(),
+    )
 }
 
 fn unpacked(shapes: &[Shape], bits: &mut Bits) -> Vec<Value> {
@@ -147,13 +181,23 @@ struct Riders {
 
 impl Riders {
     fn new(columns: &[Value], key: &[Value]) -> Self {
-        let place = |column: &Value| key.iter().position(|part| part == column).ok_or_else(|| Shape::of([column]));
+        let place = |column: &Value| {
+            key.iter().position(|part| part == column).ok_or_else(|| Shape::of([column]))
+        };
         let places: Vec<_> = columns.iter().map(place).collect();
-        let own = places.iter().zip(columns).filter_map(|(place, column)| Some(place.as_ref().err()?.bits(column)));
+        let own = places
+            .iter()
+            .zip(columns)
+            .filter_map(|(place, column)| Some(place.as_ref().err()?.bits(column)));
         Self { bits: Bits::join(&own.collect::<Vec<_>>()), places }
     }
 
     fn read(&self, bits: &mut Bits, key: &[Value]) -> Vec<Value> {
-        self.places.iter().map(|place| place.as_ref().map_or_else(|shape| shape.take(bits), |at| key[*at].clone())).collect()
+        self.places
+            .iter()
+            .map(|place| {
+                place.as_ref().map_or_else(|shape| shape.take(bits), |at| key[*at].clone())
+            })
+            .collect()
     }
 }

@@ -42,12 +42,16 @@ impl Flow {
     /// The live rows come first. With `fetch`, only so many are kept.
     pub fn sort(&mut self, table: Table, keys: &[Key], fetch: Option<usize>) -> Table {
         let Some(rows) = fetch.filter(|rows| self.tasks_for(*rows) == 1 || *rows <= 1024) else {
-            let (table, values) = self.shrunk_with(table, keys.iter().map(|key| key.value.clone()).collect());
-            let keys: Vec<_> = keys.iter().zip(values).map(|(key, value)| Key { value, ..*key }).collect();
+            let (table, values) =
+                self.shrunk_with(table, keys.iter().map(|key| key.value.clone()).collect());
+            let keys: Vec<_> =
+                keys.iter().zip(values).map(|(key, value)| Key { value, ..*key }).collect();
             return self.moved(table, &keys, Self::sorted).0;
         };
         let most = table.most.min(rows);
-        let smallest = |flow: &mut Self, id, key| flow.each_then_all(id, |flow, id| flow.apply(Action::Smallest { key, rows }, id));
+        let smallest = |flow: &mut Self, id, key| {
+            flow.each_then_all(id, |flow, id| flow.apply(Action::Smallest { key, rows }, id))
+        };
         Table { most, ..self.moved(table, keys, smallest).0 }
     }
 
@@ -78,12 +82,17 @@ impl Flow {
     /// Sheds dead rows, if so many are sure to be dead that it pays.
     pub fn shrunk(&mut self, table: Table) -> Table {
         let (most, tasks) = (table.most, self.tasks(table.source));
-        let pays = most.saturating_mul(2 * tasks) <= self.rows(&table) && (tasks == 1 || most <= 1 << 16);
+        let pays =
+            most.saturating_mul(2 * tasks) <= self.rows(&table) && (tasks == 1 || most <= 1 << 16);
         if pays { self.first(table, most, Fault::RowBound.bit()) } else { table }
     }
 
     /// [`Self::shrunk`], with values that are not among the columns.
-    pub(super) fn shrunk_with(&mut self, mut table: Table, values: Vec<Value>) -> (Table, Vec<Value>) {
+    pub(super) fn shrunk_with(
+        &mut self,
+        mut table: Table,
+        values: Vec<Value>,
+    ) -> (Table, Vec<Value>) {
         let own = table.columns.len();
         let place = |value: Value| {
             table.columns.iter().position(|column| *column == value).unwrap_or_else(|| {
@@ -114,9 +123,17 @@ impl Flow {
     }
 
     /// Stores the table with `keys` in front, has `work` move its rows, and reads both again.
-    pub(super) fn moved(&mut self, table: Table, keys: &[Key], work: impl FnOnce(&mut Self, Id, usize) -> Id) -> (Table, Vec<Value>) {
+    pub(super) fn moved(
+        &mut self,
+        table: Table,
+        keys: &[Key],
+        work: impl FnOnce(&mut Self, Id, usize) -> Id,
+    ) -> (Table, Vec<Value>) {
         let values: Vec<_> = keys.iter().map(|key| key.value.clone()).collect();
-        let (key, riders) = (Bits::join(&keys.iter().map(Key::bits).collect::<Vec<_>>()), Riders::new(&table.columns, &values));
+        let (key, riders) = (
+            Bits::join(&keys.iter().map(Key::bits).collect::<Vec<_>>()),
+            Riders::new(&table.columns, &values),
+        );
         let row = Bits::join([&Bits::flag(!table.live), &key, &riders.bits]);
         let stored = self.store(&table, &row);
         let source = work(self, stored, (1 + key.len()).div_ceil(64));

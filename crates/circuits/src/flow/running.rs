@@ -58,7 +58,8 @@ impl State {
             None => (word & restart).scan(Fold::Sum, restart),
             Some(Fold::Max) => {
                 let most = (word & leads).scan(Fold::Max, restart);
-                (leads, restart) = (leads & word.equals(most), restart | !most.equals(most.previous()));
+                (leads, restart) =
+                    (leads & word.equals(most), restart | !most.equals(most.previous()));
                 most
             }
             Some(fold) => word.scan(fold, restart),
@@ -69,13 +70,20 @@ impl State {
 
 impl Moment {
     pub fn words(&self) -> Vec<Word> {
-        self.segment.iter().chain(self.states.iter().flat_map(|state| &state.words)).copied().collect()
+        self.segment
+            .iter()
+            .chain(self.states.iter().flat_map(|state| &state.words))
+            .copied()
+            .collect()
     }
 
     /// The same shape, with each word replaced, given its place.
     pub fn with(&self, word: impl Fn(usize) -> Word) -> Self {
         let mut other = self.clone();
-        let words = other.segment.iter_mut().chain(other.states.iter_mut().flat_map(|state| &mut state.words));
+        let words = other
+            .segment
+            .iter_mut()
+            .chain(other.states.iter_mut().flat_map(|state| &mut state.words));
         words.enumerate().for_each(|(at, place)| *place = word(at));
         other
     }
@@ -86,30 +94,50 @@ impl Moment {
         let before = |moment: &Self| {
             let (words, start) = (moment.words(), start.map(Self::words));
             let previous = |at: usize| words[at].previous();
-            moment.with(|at| start.as_ref().map_or(previous(at), |start| is_first.choose(start[at], previous(at))))
+            moment.with(|at| {
+                start
+                    .as_ref()
+                    .map_or(previous(at), |start| is_first.choose(start[at], previous(at)))
+            })
         };
-        let starts_segment = !Word::all(self.segment.iter().zip(before(self).segment).map(|(own, earlier)| own.equals(earlier)));
+        let starts_segment = !Word::all(
+            self.segment.iter().zip(before(self).segment).map(|(own, earlier)| own.equals(earlier)),
+        );
         let scanned = |(at, state): (usize, &State)| {
             let Some(start) = start else { return state.scanned(starts_segment) };
-            let (joined, continues) = (start.states[at].joined(state), is_first.and_not(starts_segment));
-            let words = joined.into_iter().zip(&state.words).map(|(joined, own)| continues.choose(joined, *own)).collect();
+            let (joined, continues) =
+                (start.states[at].joined(state), is_first.and_not(starts_segment));
+            let words = joined
+                .into_iter()
+                .zip(&state.words)
+                .map(|(joined, own)| continues.choose(joined, *own))
+                .collect();
             State { fold: state.fold, words }.scanned(starts_segment | is_first)
         };
-        let here = Self { segment: self.segment.clone(), states: self.states.iter().enumerate().map(scanned).collect() };
+        let here = Self {
+            segment: self.segment.clone(),
+            states: self.states.iter().enumerate().map(scanned).collect(),
+        };
         Running { starts_segment, before: before(&here), here }
     }
 }
 
 impl Flow {
     /// The table must have been stored, with equal segments together.
-    pub(super) fn running(&mut self, table: &mut Table, segment: &Bits, states: Vec<State>) -> Running {
+    pub(super) fn running(
+        &mut self,
+        table: &mut Table,
+        segment: &Bits,
+        states: Vec<State>,
+    ) -> Running {
         let rows = Moment { segment: [&[Word::TRUE], segment.words()].concat(), states };
         let tasks = self.tasks(table.source);
         if tasks == 1 {
             return rows.run(None);
         }
         let last = self.last(table, &rows);
-        let [earlier, own] = self.exchange([(last, Route::Later), (table.source, Route::Own)], tasks);
+        let [earlier, own] =
+            self.exchange([(last, Route::Later), (table.source, Route::Own)], tasks);
         table.source = own;
         // Filler stands for the rows before the first: its segment is no other's.
         let nothing = self.fill(self.width(last), 1, tasks);

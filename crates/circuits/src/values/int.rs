@@ -31,15 +31,22 @@ impl Int {
 
     /// `word` is asked for each word in turn, unless the bounds leave only one value.
     fn new(least: BigInt, most: BigInt, word: impl FnMut(usize) -> Word) -> Self {
-        let magnitude = |bound: &BigInt| if bound.sign() == Sign::Minus { (!bound).bits() } else { bound.bits() };
+        let magnitude = |bound: &BigInt| {
+            if bound.sign() == Sign::Minus { (!bound).bits() } else { bound.bits() }
+        };
         let places = 0..magnitude(&least).max(magnitude(&most)) as usize / 64 + 1;
-        let fixed = |at: usize| u64::try_from((&least >> (64 * at)) & BigInt::from(u64::MAX)).unwrap_or_default().into();
-        let words = if least == most { places.map(fixed).collect() } else { places.map(word).collect() };
+        let fixed = |at: usize| {
+            u64::try_from((&least >> (64 * at)) & BigInt::from(u64::MAX)).unwrap_or_default().into()
+        };
+        let words =
+            if least == most { places.map(fixed).collect() } else { places.map(word).collect() };
         Self { words, least, most }
     }
 
     pub(crate) fn unsigned(bits: &Bits) -> Self {
-        Self::new(0.into(), (BigInt::from(1) << bits.len()) - 1, |at| bits.word_at(64 * at as isize))
+        Self::new(0.into(), (BigInt::from(1) << bits.len()) - 1, |at| {
+            bits.word_at(64 * at as isize)
+        })
     }
 
     /// A word that is known to be from zero to `most`, which is below 2^63.
@@ -91,7 +98,11 @@ impl Int {
 
     pub fn equals(&self, other: &Self) -> Word {
         let can_meet = Word::mask(self.least <= other.most && other.least <= self.most);
-        can_meet & Word::all((0..self.words.len().max(other.words.len())).map(|at| self.word(at).equals(other.word(at))))
+        can_meet
+            & Word::all(
+                (0..self.words.len().max(other.words.len()))
+                    .map(|at| self.word(at).equals(other.word(at))),
+            )
     }
 
     pub fn less(&self, other: &Self) -> Word {
@@ -107,12 +118,16 @@ impl Int {
 
     pub fn add(&self, other: &Self) -> Self {
         let mut carry = Word::FALSE;
-        Self::new(&self.least + &other.least, &self.most + &other.most, |at| add(self.word(at), other.word(at), &mut carry))
+        Self::new(&self.least + &other.least, &self.most + &other.most, |at| {
+            add(self.word(at), other.word(at), &mut carry)
+        })
     }
 
     pub fn sub(&self, other: &Self) -> Self {
         let mut borrow = Word::FALSE;
-        Self::new(&self.least - &other.most, &self.most - &other.least, |at| sub(self.word(at), other.word(at), &mut borrow))
+        Self::new(&self.least - &other.most, &self.most - &other.least, |at| {
+            sub(self.word(at), other.word(at), &mut borrow)
+        })
     }
 
     pub fn negated_if(&self, mask: Word) -> Self {
@@ -126,19 +141,31 @@ impl Int {
 
     /// The words are multiplied without their signs, and each negative factor is then paid back.
     pub fn mul(&self, other: &Self) -> Self {
-        let corners = [&self.least, &self.most].map(|a| [&other.least, &other.most].map(|b| a * b)).concat();
-        let [least, most] = [corners.iter().min(), corners.iter().max()].map(|bound| bound.cloned().unwrap_or_default());
-        let mut product = vec![Word::FALSE; Self::new(least.clone(), most.clone(), |_| Word::FALSE).words.len()];
+        let corners =
+            [&self.least, &self.most].map(|a| [&other.least, &other.most].map(|b| a * b)).concat();
+        let [least, most] = [corners.iter().min(), corners.iter().max()]
+            .map(|bound| bound.cloned().unwrap_or_default());
+        let mut product =
+            vec![Word::FALSE; Self::new(least.clone(), most.clone(), |_| Word::FALSE).words.len()];
         let mut apply = |from: usize, terms: Vec<Word>, step: fn(Word, Word, &mut Word) -> Word| {
-            let (mut carry, terms) = (Word::FALSE, terms.into_iter().chain(std::iter::repeat(Word::FALSE)));
-            product.iter_mut().skip(from).zip(terms).for_each(|(sum, term)| *sum = step(*sum, term, &mut carry));
+            let (mut carry, terms) =
+                (Word::FALSE, terms.into_iter().chain(std::iter::repeat(Word::FALSE)));
+            product
+                .iter_mut()
+                .skip(from)
+                .zip(terms)
+                .for_each(|(sum, term)| *sum = step(*sum, term, &mut carry));
         };
         for (at, a) in self.words.iter().enumerate() {
             apply(at, other.words.iter().map(|b| a.apply(Op::MulLow, *b)).collect(), add);
             apply(at + 1, other.words.iter().map(|b| a.apply(Op::MulHigh, *b)).collect(), add);
         }
         for (signed, factor) in [(self, other), (other, self)] {
-            apply(signed.words.len(), factor.words.iter().map(|word| *word & signed.is_negative()).collect(), sub);
+            apply(
+                signed.words.len(),
+                factor.words.iter().map(|word| *word & signed.is_negative()).collect(),
+                sub,
+            );
         }
         Self::new(least, most, |at| product[at])
     }
@@ -172,7 +199,9 @@ impl Int {
 
     pub(crate) fn shl(&self, by: usize) -> Self {
         let bits = self.low_bits(64 * (self.words.len() + 1));
-        Self::new(&self.least << by, &self.most << by, |at| bits.word_at(64 * at as isize - by as isize))
+        Self::new(&self.least << by, &self.most << by, |at| {
+            bits.word_at(64 * at as isize - by as isize)
+        })
     }
 
     /// The quotient and remainder of numbers that are not negative. Hardware division takes a time
@@ -183,8 +212,10 @@ impl Int {
         let most = &self.most / divisor.least.clone().max(1.into());
         if divisor.least == divisor.most && divisor.least.sign() == Sign::Plus {
             let shift = len + divisor.least.bits() as usize;
-            let product = self.mul(&Self::constant((BigInt::from(1) << shift) / &divisor.least + 1));
-            let quotient = Self::unsigned(&product.low_bits(shift + len).slice(shift, len)).narrowed(0, most);
+            let product =
+                self.mul(&Self::constant((BigInt::from(1) << shift) / &divisor.least + 1));
+            let quotient =
+                Self::unsigned(&product.low_bits(shift + len).slice(shift, len)).narrowed(0, most);
             let rest = self.sub(&quotient.mul(divisor)).narrowed(0, largest_rest);
             return (quotient, rest);
         }
@@ -192,10 +223,13 @@ impl Int {
         for at in (0..len).rev() {
             let digit = digits.slice(at, 1).word_at(0);
             let doubled = rest.shl(1);
-            let next = Self::new(0.into(), &doubled.most + 1, |word| doubled.word(word) | if word == 0 { digit } else { Word::FALSE });
+            let next = Self::new(0.into(), &doubled.most + 1, |word| {
+                doubled.word(word) | if word == 0 { digit } else { Word::FALSE }
+            });
             let difference = next.sub(divisor);
             fits.push(Bits::flag(!difference.is_negative()));
-            rest = Self::choose(difference.is_negative(), &next, &difference).narrowed(0, largest_rest.clone());
+            rest = Self::choose(difference.is_negative(), &next, &difference)
+                .narrowed(0, largest_rest.clone());
         }
         (Self::unsigned(&Bits::join(&fits)).narrowed(0, most), rest)
     }

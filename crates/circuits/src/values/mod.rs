@@ -115,10 +115,18 @@ impl Value {
     }
 
     /// A stored cell is a tag of `tag` bytes, which is zero for NULL, with `bytes` above it.
-    pub fn from_cell(words: &[Word], tag: usize, bytes: usize, data: impl FnOnce(Bits, Word) -> Data) -> Self {
+    pub fn from_cell(
+        words: &[Word],
+        tag: usize,
+        bytes: usize,
+        data: impl FnOnce(Bits, Word) -> Data,
+    ) -> Self {
         let cell = Bits::new(words.iter().copied(), 8 * (tag + bytes));
         let tag = cell.slice(0, 8 * tag).word_at(0);
-        Self { present: !tag.equals(0), data: data(cell.slice(cell.len() - 8 * bytes, 8 * bytes), tag - 1) }
+        Self {
+            present: !tag.equals(0),
+            data: data(cell.slice(cell.len() - 8 * bytes, 8 * bytes), tag - 1),
+        }
     }
 
     /// The words of its cell. A string must fit.
@@ -160,7 +168,9 @@ impl Shape {
             shape.is_nullable |= value.present != Word::TRUE;
             shape.kind = match (shape.kind, &value.data) {
                 (kind, _) if value.present == Word::FALSE => kind,
-                (Kind::Int(least, most), Data::Int(int)) => Kind::Int(least.min(int.least.clone()), most.max(int.most.clone())),
+                (Kind::Int(least, most), Data::Int(int)) => {
+                    Kind::Int(least.min(int.least.clone()), most.max(int.most.clone()))
+                }
                 (_, Data::Int(int)) => Kind::Int(int.least.clone(), int.most.clone()),
                 (Kind::Text(width), Data::Text(text)) => Kind::Text(width.max(text.width())),
                 (_, Data::Text(text)) => Kind::Text(text.width()),
@@ -178,7 +188,11 @@ impl Shape {
 
     pub fn bits(&self, value: &Value) -> Bits {
         let data = self.kind.bits(value);
-        if self.is_nullable { Bits::join([&Bits::flag(value.present), &data.masked(value.present)]) } else { data }
+        if self.is_nullable {
+            Bits::join([&Bits::flag(value.present), &data.masked(value.present)])
+        } else {
+            data
+        }
     }
 
     /// Takes a value from the most significant end of `bits`.
@@ -203,9 +217,13 @@ impl Kind {
     fn bits(&self, value: &Value) -> Bits {
         match (self, &value.data) {
             (Self::Bool, Data::Bool(holds)) => Bits::flag(*holds),
-            (Self::Int(least, _), Data::Int(int)) => int.sub(&Int::constant(least.clone())).low_bits(self.len()),
+            (Self::Int(least, _), Data::Int(int)) => {
+                int.sub(&Int::constant(least.clone())).low_bits(self.len())
+            }
             (Self::Real, Data::Real(real)) => Bits::new([real.ordered()], 64),
-            (Self::Text(width), Data::Text(text)) => Bits::join([&text.bytes_in(*width), &Bits::new([text.len], bit_len(*width))]),
+            (Self::Text(width), Data::Text(text)) => {
+                Bits::join([&text.bytes_in(*width), &Bits::new([text.len], bit_len(*width))])
+            }
             _ => Bits::zeros(self.len()),
         }
     }
@@ -214,9 +232,15 @@ impl Kind {
         match self {
             Self::Nothing => Data::Bool(Word::FALSE),
             Self::Bool => Data::Bool(bits.take_flag()),
-            Self::Int(least, most) => Data::Int(Int::unsigned(&bits).add(&Int::constant(least.clone())).narrowed(least.clone(), most.clone())),
+            Self::Int(least, most) => Data::Int(
+                Int::unsigned(&bits)
+                    .add(&Int::constant(least.clone()))
+                    .narrowed(least.clone(), most.clone()),
+            ),
             Self::Real => Data::Real(Real::from_ordered(bits.word_at(0))),
-            Self::Text(width) => Data::Text(Text { bytes: bits.take(8 * width), len: bits.word_at(0) }),
+            Self::Text(width) => {
+                Data::Text(Text { bytes: bits.take(8 * width), len: bits.word_at(0) })
+            }
         }
     }
 }

@@ -58,8 +58,10 @@ impl Real {
             (Int::unsigned(&top), exponent - shift)
         });
         let (quotient, rest) = a.shl(56).divided(&b.narrowed(1_u64 << 52, u64::MAX));
-        let finite = rounded(&quotient, a_exponent - b_exponent - 56, !rest.equals(&Int::constant(0)));
-        let [a_is_infinite, b_is_infinite] = [self, other].map(|real| real.abs().0.equals(INFINITY));
+        let finite =
+            rounded(&quotient, a_exponent - b_exponent - 56, !rest.equals(&Int::constant(0)));
+        let [a_is_infinite, b_is_infinite] =
+            [self, other].map(|real| real.abs().0.equals(INFINITY));
         let magnitude = a_is_infinite.choose(INFINITY, finite.and_not(b_is_infinite));
         let is_nan = self.is_nan() | other.is_nan() | a_is_infinite & b_is_infinite;
         Self(is_nan.choose(NAN, magnitude | (self.0 ^ other.0) & SIGN))
@@ -70,7 +72,8 @@ impl Real {
         let unit = BigInt::from(10).pow(scale);
         let shift = if scale == 0 { 0 } else { unit.bits() as usize + 55 };
         let (quotient, rest) = digits.abs().shl(shift).divided(&Int::constant(unit));
-        let magnitude = rounded(&quotient, Word::FALSE - shift as u64, !rest.equals(&Int::constant(0)));
+        let magnitude =
+            rounded(&quotient, Word::FALSE - shift as u64, !rest.equals(&Int::constant(0)));
         Self(magnitude | digits.is_negative() & SIGN)
     }
 
@@ -103,7 +106,10 @@ impl Real {
     fn parts(self) -> (Word, Word) {
         let field = self.abs().0 >> 52;
         let is_subnormal = field.equals(0);
-        (self.0 & ((1 << 52) - 1) | Word::from(1 << 52).and_not(is_subnormal), field - is_subnormal - 1075)
+        (
+            self.0 & ((1 << 52) - 1) | Word::from(1 << 52).and_not(is_subnormal),
+            field - is_subnormal - 1075,
+        )
     }
 }
 
@@ -113,7 +119,10 @@ fn normalised(bits: &Bits) -> (Bits, Word) {
     (0..super::bit_len(len - 1)).rev().fold((bits.clone(), Word::FALSE), |(bits, total), log| {
         let by = 1 << log;
         let has_room = bits.slice(len - by, by).equals(&Bits::zeros(by));
-        (Bits::choose(has_room, &bits.slice(0, len - by).padded(len), &bits), total | has_room & by as u64)
+        (
+            Bits::choose(has_room, &bits.slice(0, len - by).padded(len), &bits),
+            total | has_room & by as u64,
+        )
     })
 }
 
@@ -126,7 +135,8 @@ fn rounded(magnitude: &Int, exponent: Word, is_inexact: Word) -> Word {
     let is_subnormal = field.less(1);
     let kept_from = (Word::from(1) - field & is_subnormal) + 11;
     let (mantissa, half) = (top >> kept_from, Word::from(1) << (kept_from - 1));
-    let is_tie = (top & half - 1).equals(0) & rest.equals(&Bits::zeros(len - 64)).and_not(is_inexact);
+    let is_tie =
+        (top & half - 1).equals(0) & rest.equals(&Bits::zeros(len - 64)).and_not(is_inexact);
     let stays = (top & half).equals(0) | is_tie & (mantissa & 1).equals(0);
     let bits = ((field - 1).and_not(is_subnormal) << 52) + mantissa - !stays;
     field.less(2047).choose(bits, INFINITY) & top.less(0)

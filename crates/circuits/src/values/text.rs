@@ -21,8 +21,13 @@ pub enum Piece {
 
 impl Text {
     pub fn constant(bytes: &[u8]) -> Self {
-        let word = |chunk: &[u8]| Word::from(chunk.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
-        Self { bytes: Bits::new(bytes.rchunks(8).map(word), 8 * bytes.len()), len: (bytes.len() as u64).into() }
+        let word = |chunk: &[u8]| {
+            Word::from(chunk.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)))
+        };
+        Self {
+            bytes: Bits::new(bytes.rchunks(8).map(word), 8 * bytes.len()),
+            len: (bytes.len() as u64).into(),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -34,7 +39,10 @@ impl Text {
     }
 
     pub fn char_count(&self) -> Int {
-        Int::small((0..self.width()).fold(self.len, |count, at| count + self.continues(at)), self.width())
+        Int::small(
+            (0..self.width()).fold(self.len, |count, at| count + self.continues(at)),
+            self.width(),
+        )
     }
 
     pub fn concat(&self, other: &Self) -> Self {
@@ -47,7 +55,8 @@ impl Text {
     pub fn substring(&self, skip: usize, count: usize) -> Self {
         let [start, end] = [skip, skip.saturating_add(count)].map(|chars| self.offset(chars));
         let width = self.width().saturating_sub(skip).min(count.saturating_mul(4));
-        let moved = self.bytes.shifted(start, self.width().min(skip.saturating_mul(4)), 8).take(8 * width);
+        let moved =
+            self.bytes.shifted(start, self.width().min(skip.saturating_mul(4)), 8).take(8 * width);
         let beyond = Bits::zeros(8 * width).inverted().shifted(end - start, width, -8);
         Self { bytes: moved.zip(&beyond, Word::and_not), len: end - start }
     }
@@ -61,7 +70,11 @@ impl Text {
             let next = |at: usize| match piece {
                 Piece::Literal(bytes) => match at.checked_sub(bytes.len()) {
                     Some(start) if ends[start] != Word::FALSE => {
-                        ends[start] & self.bytes.slice(8 * (self.width() - at), 8 * bytes.len()).equals(&Self::constant(bytes).bytes)
+                        ends[start]
+                            & self
+                                .bytes
+                                .slice(8 * (self.width() - at), 8 * bytes.len())
+                                .equals(&Self::constant(bytes).bytes)
                     }
                     _ => Word::FALSE,
                 },
@@ -85,7 +98,11 @@ impl Text {
 
     /// Padded or cut to `width`.
     pub(crate) fn bytes_in(&self, width: usize) -> Bits {
-        if width >= self.width() { self.bytes.padded(8 * width) } else { self.bytes.clone().take(8 * width) }
+        if width >= self.width() {
+            self.bytes.padded(8 * width)
+        } else {
+            self.bytes.clone().take(8 * width)
+        }
     }
 
     /// Whether the byte is within a character of UTF-8.

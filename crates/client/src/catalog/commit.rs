@@ -55,11 +55,7 @@ impl Catalog {
     }
 
     /// Commits what was written, or removes it if the writing failed.
-    pub(crate) async fn end(
-        &self,
-        draft: Draft,
-        written: Result<Written>,
-    ) -> Result<Arc<Table>> {
+    pub(crate) async fn end(&self, draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
         let staged = match written {
             Ok(written) => self.stage(&draft, written).await,
             Err(error) => Err(error),

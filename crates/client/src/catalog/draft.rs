@@ -71,14 +71,17 @@ impl Draft {
         };
         match self.kept.as_ref().map(|table| &table.manifest.layout) {
             Some(Some(old)) if agrees(declared()?, old) => Ok(Some(old.clone())),
-            Some(Some(_)) => refuse!("the table {name} was declared otherwise; only an overwrite changes that"),
-            Some(None) if self.declared.oblivious => {
-                Err(refusal(format_args!("changing the table {name}, which was not sealed with --oblivious")))
+            Some(Some(_)) => {
+                refuse!("the table {name} was declared otherwise; only an overwrite changes that")
             }
+            Some(None) if self.declared.oblivious => Err(refusal(format_args!(
+                "changing the table {name}, which was not sealed with --oblivious"
+            ))),
             None if self.declared.oblivious => declared().map(Some),
-            _ if self.declared.has_layout() => refuse!("--width, --unique and --distinct are for oblivious tables; add --oblivious"),
+            _ if self.declared.has_layout() => refuse!(
+                "--width, --unique and --distinct are for oblivious tables; add --oblivious"
+            ),
             _ => Ok(None),
         }
     }
 }
-

@@ -35,7 +35,9 @@ impl Target {
         let policy = settings.policy.as_deref().map(read_policy).transpose()?.unwrap_or_default();
         Ok(Self {
             checked: settings.bounds_checks || policy.accepts(Platform::Sgx),
-            hardware: [Platform::Sgx, Platform::Tdx, Platform::Snp].iter().any(|on| policy.accepts(*on)),
+            hardware: [Platform::Sgx, Platform::Tdx, Platform::Snp]
+                .iter()
+                .any(|on| policy.accepts(*on)),
         })
     }
 

@@ -23,7 +23,12 @@ use crate::{Error, Result};
 const LEAST_FOUND_WIDTH: usize = 8;
 
 impl Sealer<'_> {
-    pub(super) async fn cells(&self, schema: SchemaRef, mut layout: Layout, pieces: impl Stream<Item = datafusion::error::Result<Piece>>) -> Result<Written> {
+    pub(super) async fn cells(
+        &self,
+        schema: SchemaRef,
+        mut layout: Layout,
+        pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+    ) -> Result<Written> {
         let members = layout::members(&schema)?;
         members.iter().try_for_each(|column| layout::cell(column, 0).map(drop))?;
         let (spool, longest) = self.interrupt.or(spool(pieces, members.len())).await?;
@@ -31,33 +36,53 @@ impl Sealer<'_> {
             if *width == 0 && matches!(column.of, Type::String | Type::Binary) {
                 *width = longest.next_power_of_two().max(LEAST_FOUND_WIDTH) as u32;
             } else if longest > *width as usize {
-                refuse!("the column {} has a string of {longest} bytes, but its width is {width}; seal the table with --width {0}={longest} or more", column.name);
+                refuse!(
+                    "the column {} has a string of {longest} bytes, but its width is {width}; seal the table with --width {0}={longest} or more",
+                    column.name
+                );
             }
         }
 
-        let (stored, columns) = (layout::stored_schema(&schema, &layout)?, layout::columns(&schema, &layout)?);
+        let (stored, columns) =
+            (layout::stored_schema(&schema, &layout)?, layout::columns(&schema, &layout)?);
         let piece = |group: Result<Vec<RecordBatch>>| {
             let (group, stored, columns) = (group?, stored.clone(), columns.clone());
             Ok(Piece::new(move || {
                 let rows = concat_batches(group[0].schema_ref(), &group)?;
-                let cells = rows.columns().iter().zip(&columns).map(|(values, (column, cell))| cell.encode(values, &column.of));
-                let cells = cells.collect::<Result<_, _>>().map_err(|cause| DataFusionError::Execution(cause.to_string()))?;
+                let cells = rows
+                    .columns()
+                    .iter()
+                    .zip(&columns)
+                    .map(|(values, (column, cell))| cell.encode(values, &column.of));
+                let cells = cells
+                    .collect::<Result<_, _>>()
+                    .map_err(|cause| DataFusionError::Execution(cause.to_string()))?;
                 Ok(vec![RecordBatch::try_new(stored, cells)?])
             }))
         };
-        let files = self.write(&stored, stream::iter(groups(&spool, cells::group_rows(&stored)).map(piece))).await?;
+        let files = self
+            .write(&stored, stream::iter(groups(&spool, cells::group_rows(&stored)).map(piece)))
+            .await?;
         Ok(Written { layout: Some(layout), ..Written::new(schema, files) })
     }
 }
 
 /// All the rows, and the longest string in each column.
-async fn spool(pieces: impl Stream<Item = datafusion::error::Result<Piece>>, columns: usize) -> Result<(Spool, Vec<usize>)> {
-    let parse = |piece: datafusion::error::Result<Piece>| async { tokio::spawn(async { piece?.rows() }).await.map_err(|panic| Error::Query(panic.to_string())) };
+async fn spool(
+    pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+    columns: usize,
+) -> Result<(Spool, Vec<usize>)> {
+    let parse = |piece: datafusion::error::Result<Piece>| async {
+        tokio::spawn(async { piece?.rows() }).await.map_err(|panic| Error::Query(panic.to_string()))
+    };
     let mut parsed = pin!(pieces.map(parse).buffered(crate::run::cores()));
     let (mut spool, mut longest) = (Spool::default(), vec![0; columns]);
     while let Some(batches) = parsed.try_next().await? {
         for batch in batches? {
-            longest.iter_mut().zip(batch.columns()).for_each(|(longest, values)| *longest = Cell::longest(values).max(*longest));
+            longest
+                .iter_mut()
+                .zip(batch.columns())
+                .for_each(|(longest, values)| *longest = Cell::longest(values).max(*longest));
             spool.push(batch).map_err(lost)?;
         }
     }
@@ -69,13 +94,16 @@ fn groups(spool: &Spool, rows: usize) -> impl Iterator<Item = Result<Vec<RecordB
     let (mut batches, mut rest) = (spool.batches(), None);
     std::iter::from_fn(move || {
         let (mut group, mut missing) = (Vec::new(), rows);
-        while missing > 0 && let Some(batch) = rest.take().or_else(|| batches.next()) {
+        while missing > 0
+            && let Some(batch) = rest.take().or_else(|| batches.next())
+        {
             let batch: RecordBatch = match batch {
                 Ok(batch) => batch,
                 Err(cause) => return Some(Err(lost(cause))),
             };
             let taken = missing.min(batch.num_rows());
-            rest = (taken < batch.num_rows()).then(|| Ok(batch.slice(taken, batch.num_rows() - taken)));
+            rest = (taken < batch.num_rows())
+                .then(|| Ok(batch.slice(taken, batch.num_rows() - taken)));
             missing -= taken;
             group.push(batch.slice(0, taken));
         }

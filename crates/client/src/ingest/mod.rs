@@ -87,7 +87,8 @@ impl Sealer<'_> {
         schema: SchemaRef,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Written> {
-        self.pieces(schema, pieces(stream::iter(batches).map(|batch| Ok(batch?)), GROUP_BYTES)).await
+        self.pieces(schema, pieces(stream::iter(batches).map(|batch| Ok(batch?)), GROUP_BYTES))
+            .await
     }
 
     async fn pieces(
@@ -101,13 +102,16 @@ impl Sealer<'_> {
         }
     }
 
-    async fn write(&self, schema: &SchemaRef, pieces: impl Stream<Item = datafusion::error::Result<Piece>>) -> Result<Vec<FileEntry>> {
+    async fn write(
+        &self,
+        schema: &SchemaRef,
+        pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+    ) -> Result<Vec<FileEntry>> {
         let (direct, io) = Direct::new(self.store);
         let write = async {
             verdict(
                 &io,
-                write_files(&io, &self.draft.folder, schema, pieces, crate::run::cores() + 1)
-                    .await,
+                write_files(&io, &self.draft.folder, schema, pieces, crate::run::cores() + 1).await,
             )
         };
         let files = self.interrupt.or(write).await;

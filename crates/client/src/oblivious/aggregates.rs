@@ -9,47 +9,81 @@ use super::{Compiler, cannot};
 use crate::Result;
 
 impl Compiler<'_> {
-    pub(super) fn aggregate(&mut self, plan: &LogicalPlan, node: &logical_expr::Aggregate, mut rows: Rows) -> Result<Rows> {
+    pub(super) fn aggregate(
+        &mut self,
+        plan: &LogicalPlan,
+        node: &logical_expr::Aggregate,
+        mut rows: Rows,
+    ) -> Result<Rows> {
         if node.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_))) {
             cannot!("ROLLUP, CUBE and GROUPING SETS");
         }
-        let (keys, groups) = (self.each_value(&mut rows, &node.group_expr)?, rows.distinct(&node.group_expr));
+        let (keys, groups) =
+            (self.each_value(&mut rows, &node.group_expr)?, rows.distinct(&node.group_expr));
         let mut distinct: Vec<_> = node.group_expr.iter().map(|key| rows.distinct([key])).collect();
         let mut folds = Vec::new();
         for value in &node.aggr_expr {
-            let Expr::AggregateFunction(call) = value.clone().unalias_nested().data else { cannot!("{value}") };
+            let Expr::AggregateFunction(call) = value.clone().unalias_nested().data else {
+                cannot!("{value}")
+            };
             let parts = self.folds(&mut rows, &call)?;
             // These give one of their argument's values, or NULL.
-            let picks = matches!(parts[..], [Aggregate::Min(_) | Aggregate::Max(_) | Aggregate::First { .. }]);
-            distinct.push(if picks { rows.distinct(&call.params.args).saturating_add(1) } else { usize::MAX });
+            let picks = matches!(
+                parts[..],
+                [Aggregate::Min(_) | Aggregate::Max(_) | Aggregate::First { .. }]
+            );
+            distinct.push(if picks {
+                rows.distinct(&call.params.args).saturating_add(1)
+            } else {
+                usize::MAX
+            });
             folds.push(parts);
         }
 
         let counts: Vec<_> = folds.iter().map(Vec::len).collect();
-        let mut table = self.flow.aggregate(rows.table, &keys, &folds.into_iter().flatten().collect::<Vec<_>>(), groups);
+        let mut table = self.flow.aggregate(
+            rows.table,
+            &keys,
+            &folds.into_iter().flatten().collect::<Vec<_>>(),
+            groups,
+        );
         let mut folded = table.columns.split_off(keys.len()).into_iter();
         for count in counts {
             table.columns.push(match &folded.by_ref().take(count).collect::<Vec<_>>()[..] {
-                [sum, count] => Value { present: sum.present, data: Data::Real(sum.real().div(Real::from_decimal(&count.int(), 0))) },
+                [sum, count] => Value {
+                    present: sum.present,
+                    data: Data::Real(sum.real().div(Real::from_decimal(&count.int(), 0))),
+                },
                 only => only[0].clone(),
             });
         }
-        Ok(Rows { keys: vec![plan.schema().columns()[..keys.len()].to_vec()], ..Rows::of(plan, table, distinct) })
+        Ok(Rows {
+            keys: vec![plan.schema().columns()[..keys.len()].to_vec()],
+            ..Rows::of(plan, table, distinct)
+        })
     }
 
     /// One fold, or for the mean of doubles, a sum and a count.
     fn folds(&mut self, rows: &mut Rows, call: &AggregateFunction) -> Result<Vec<Aggregate>> {
-        let (name, AggregateFunctionParams { args, distinct, filter, order_by, .. }) = (call.func.name(), &call.params);
-        let counts = filter.as_ref().map_or(Ok(Word::TRUE), |filter| self.value(rows, filter, Word::TRUE).map(|test| test.is(true)))?;
+        let (name, AggregateFunctionParams { args, distinct, filter, order_by, .. }) =
+            (call.func.name(), &call.params);
+        let counts = filter.as_ref().map_or(Ok(Word::TRUE), |filter| {
+            self.value(rows, filter, Word::TRUE).map(|test| test.is(true))
+        })?;
         let name = match name {
-            "array_agg" => cannot!("collect_list, and the aggregates that need all of a group's values"),
-            "var" | "var_pop" | "covar_samp" | "covar_pop" => cannot!("variance, stddev, covariance and corr"),
+            "array_agg" => {
+                cannot!("collect_list, and the aggregates that need all of a group's values")
+            }
+            "var" | "var_pop" | "covar_samp" | "covar_pop" => {
+                cannot!("variance, stddev, covariance and corr")
+            }
             _ if *distinct => cannot!("{name}(DISTINCT …) over a limit or random values"),
             name => name,
         };
         let value = self.value(rows, &args[0], counts)?;
         let counted = value.clone().only_if(counts);
-        let normal = || Value { present: counted.present, data: Data::Real(counted.real().normal()) };
+        let normal =
+            || Value { present: counted.present, data: Data::Real(counted.real().normal()) };
         Ok(vec![match name {
             "count" => Aggregate::Count(counted),
             "sum" | "exact_sum" => Aggregate::Sum(counted),
@@ -61,7 +95,11 @@ impl Compiler<'_> {
             "first_value" | "last_value" => {
                 let mut order = self.sort_keys(rows, order_by)?;
                 if order.is_empty() {
-                    order.push(davy_circuits::Key { value: davy_circuits::Table::position(), descending: name == "last_value", nulls_first: true });
+                    order.push(davy_circuits::Key {
+                        value: davy_circuits::Table::position(),
+                        descending: name == "last_value",
+                        nulls_first: true,
+                    });
                 }
                 Aggregate::First { value, order, counts }
             }

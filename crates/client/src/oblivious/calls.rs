@@ -57,8 +57,13 @@ impl Calling<'_> {
     }
 
     fn raise(&mut self, happens: Word) -> Value {
-        let is_subquery = self.text(0).is_ok_and(|message| message.starts_with("[SCALAR_SUBQUERY_TOO_MANY_ROWS]"));
-        self.table.raise(if is_subquery { Fault::SeveralRows } else { Fault::Raised }, happens & self.counts);
+        let is_subquery = self
+            .text(0)
+            .is_ok_and(|message| message.starts_with("[SCALAR_SUBQUERY_TOO_MANY_ROWS]"));
+        self.table.raise(
+            if is_subquery { Fault::SeveralRows } else { Fault::Raised },
+            happens & self.counts,
+        );
         Value::NULL
     }
 
@@ -75,18 +80,37 @@ impl Calling<'_> {
 
     fn cast(&self) -> Result<Answer> {
         let (from, to, value) = (&self.call.args[0], &self.call.returns, &self.args[0]);
-        let exact = if *from == Type::Boolean { Int::choose(value.is(true), &Int::constant(1), &Int::constant(0)) } else { value.int() };
-        let (is_exact, day) = (from.digits().is_some() || *from == Type::Boolean, Int::constant(MICROSECONDS_A_DAY));
+        let exact = if *from == Type::Boolean {
+            Int::choose(value.is(true), &Int::constant(1), &Int::constant(0))
+        } else {
+            value.int()
+        };
+        let (is_exact, day) =
+            (from.digits().is_some() || *from == Type::Boolean, Int::constant(MICROSECONDS_A_DAY));
         let fitted = |whole| self.fitted(whole, Fault::CastOverflow);
         Ok(match (from, to) {
-            (Type::Void, _) | (Type::Float, Type::Double) | (Type::String, Type::Binary) => (value.data.clone(), vec![]),
-            (Type::Timestamp | Type::TimestampNtz, Type::Timestamp | Type::TimestampNtz) => (value.data.clone(), vec![]),
+            (Type::Void, _) | (Type::Float, Type::Double) | (Type::String, Type::Binary) => {
+                (value.data.clone(), vec![])
+            }
+            (Type::Timestamp | Type::TimestampNtz, Type::Timestamp | Type::TimestampNtz) => {
+                (value.data.clone(), vec![])
+            }
             (Type::Date, Type::Timestamp | Type::TimestampNtz) => fitted(exact.mul(&day)),
-            (Type::Timestamp | Type::TimestampNtz, Type::Date) => fitted(exact.quotient(&day, Rounding::Floor)),
-            (_, Type::Boolean) if is_exact => (Data::Bool(!exact.equals(&Int::constant(0))), vec![]),
-            (_, Type::Double) if is_exact => (Data::Real(Real::from_decimal(&exact, scale(from) as u32)), vec![]),
-            (_, Type::Decimal(..)) if is_exact => fitted(shifted(&exact, scale(to) - scale(from), Rounding::HalfUp)),
-            _ if is_exact && to.is_integral() => fitted(shifted(&exact, -scale(from), Rounding::Down)),
+            (Type::Timestamp | Type::TimestampNtz, Type::Date) => {
+                fitted(exact.quotient(&day, Rounding::Floor))
+            }
+            (_, Type::Boolean) if is_exact => {
+                (Data::Bool(!exact.equals(&Int::constant(0))), vec![])
+            }
+            (_, Type::Double) if is_exact => {
+                (Data::Real(Real::from_decimal(&exact, scale(from) as u32)), vec![])
+            }
+            (_, Type::Decimal(..)) if is_exact => {
+                fitted(shifted(&exact, scale(to) - scale(from), Rounding::HalfUp))
+            }
+            _ if is_exact && to.is_integral() => {
+                fitted(shifted(&exact, -scale(from), Rounding::Down))
+            }
             _ if from.is_floating() && to.is_integral() => {
                 let (whole, exists) = value.real().whole(Rounding::Down);
                 let (data, faults) = fitted(whole);
@@ -98,13 +122,24 @@ impl Calling<'_> {
 
     fn on_exact(&self, name: &str) -> Result<Answer> {
         let (a, b) = (self.args[0].int(), self.args.get(1).map_or(Int::constant(0), Value::int));
-        let [left, right, wanted] = [&self.call.args[0], self.call.args.get(1).unwrap_or(&Type::Int), &self.call.returns].map(scale);
+        let [left, right, wanted] =
+            [&self.call.args[0], self.call.args.get(1).unwrap_or(&Type::Int), &self.call.returns]
+                .map(scale);
         let common = left.max(right);
         let (x, y) = (a.scaled((common - left) as u32), b.scaled((common - right) as u32));
-        let fitted = |exact: Int, scale: i32| self.fitted(shifted(&exact, wanted - scale, Rounding::HalfUp), Fault::Overflow);
-        let by = |fault: Fault, (data, faults): Answer| (data, [vec![(fault, b.equals(&Int::constant(0)))], faults].concat());
-        let ratio = |shift: i32| a.scaled(shift.max(0) as u32).quotient(&b.scaled((-shift).max(0) as u32), Rounding::HalfUp);
-        let as_overflow = |(data, faults): Answer| (data, faults.into_iter().map(|(_, happens)| (Fault::Overflow, happens)).collect());
+        let fitted = |exact: Int, scale: i32| {
+            self.fitted(shifted(&exact, wanted - scale, Rounding::HalfUp), Fault::Overflow)
+        };
+        let by = |fault: Fault, (data, faults): Answer| {
+            (data, [vec![(fault, b.equals(&Int::constant(0)))], faults].concat())
+        };
+        let ratio = |shift: i32| {
+            a.scaled(shift.max(0) as u32)
+                .quotient(&b.scaled((-shift).max(0) as u32), Rounding::HalfUp)
+        };
+        let as_overflow = |(data, faults): Answer| {
+            (data, faults.into_iter().map(|(_, happens)| (Fault::Overflow, happens)).collect())
+        };
         Ok(match name {
             _ if self.call.returns.is_interval() => cannot!("arithmetic on intervals"),
             "add" => fitted(x.add(&y), common),
@@ -115,13 +150,17 @@ impl Calling<'_> {
             "remainder" => by(Fault::RemainderByZero, fitted(x.remainder(&y), common)),
             "pmod" if y.is_negative() == Word::FALSE => {
                 let rest = x.remainder(&y);
-                by(Fault::RemainderByZero, fitted(Int::choose(rest.is_negative(), &rest.add(&y), &rest), common))
+                by(
+                    Fault::RemainderByZero,
+                    fitted(Int::choose(rest.is_negative(), &rest.add(&y), &rest), common),
+                )
             }
             "pmod" => cannot!("pmod by anything but a positive constant"),
             "negative" | "abs" => {
                 // Spark would round a decimal of more than 34 digits here, so that is an error.
                 let is_long = !a.within(1 - 10_i128.pow(34), 10_i128.pow(34) - 1);
-                let (data, faults) = fitted(if name == "abs" { a.abs() } else { a.negated_if(Word::TRUE) }, left);
+                let (data, faults) =
+                    fitted(if name == "abs" { a.abs() } else { a.negated_if(Word::TRUE) }, left);
                 (data, [vec![(Fault::OutOfRange, is_long)], faults].concat())
             }
             "decimal_check" => as_overflow(fitted(a.clone(), wanted)),
@@ -146,22 +185,28 @@ impl Calling<'_> {
     }
 
     fn on_reals(&self, name: &str) -> Result<Answer> {
-        let (a, b) = (self.args[0].real(), self.args.get(1).map_or(Real::constant(0.0), Value::real));
+        let (a, b) =
+            (self.args[0].real(), self.args.get(1).map_or(Real::constant(0.0), Value::real));
         let real = match name {
             "float_key" => a.normal(),
             "negative" => a.neg(),
             "abs" => a.abs(),
             "isnan" => return Ok((Data::Bool(a.is_nan()), vec![])),
             "ceil" | "floor" => {
-                let (whole, exists) = a.whole(if name == "ceil" { Rounding::Ceiling } else { Rounding::Floor });
+                let (whole, exists) =
+                    a.whole(if name == "ceil" { Rounding::Ceiling } else { Rounding::Floor });
                 let whole = Int::choose(a.is_nan(), &Int::constant(0), &whole);
                 return Ok((Data::Int(whole), vec![(Fault::Overflow, !(exists | a.is_nan()))]));
             }
-            _ if self.call.returns == Type::Float => cannot!("{name} of floats; cast them to double"),
+            _ if self.call.returns == Type::Float => {
+                cannot!("{name} of floats; cast them to double")
+            }
             "add" => a.add(b),
             "subtract" => a.add(b.neg()),
             "multiply" => a.mul(b),
-            "divide" => return Ok((Data::Real(a.div(b)), vec![(Fault::DivideByZero, b.is_zero())])),
+            "divide" => {
+                return Ok((Data::Real(a.div(b)), vec![(Fault::DivideByZero, b.is_zero())]));
+            }
             _ => cannot!("the function {name} of a double"),
         };
         Ok((Data::Real(real), vec![]))
@@ -177,17 +222,25 @@ impl Calling<'_> {
             "contains" => Data::Bool(text.like(&[Piece::Any, literal()?, Piece::Any])),
             "length" => Data::Int(text.char_count()),
             "octet_length" => Data::Int(text.byte_count()),
-            "concat" => Data::Text(self.args.iter().map(Value::text).fold(Text::constant(b""), |all, part| all.concat(&part))),
+            "concat" => Data::Text(
+                self.args
+                    .iter()
+                    .map(Value::text)
+                    .fold(Text::constant(b""), |all, part| all.concat(&part)),
+            ),
             "substring" => match (self.integer(1)?, self.integer(2)?) {
                 (..0, _) => cannot!("substring from the end"),
-                (place, count) => Data::Text(text.substring((place - 1).max(0) as usize, count.max(0) as usize)),
+                (place, count) => {
+                    Data::Text(text.substring((place - 1).max(0) as usize, count.max(0) as usize))
+                }
             },
             _ => cannot!("the function {name}"),
         })
     }
 
     fn on_date(&self, name: &str) -> Option<Answer> {
-        let (days, other) = (self.args[0].int(), self.args.get(1).map_or(Int::constant(0), Value::int));
+        let (days, other) =
+            (self.args[0].int(), self.args.get(1).map_or(Int::constant(0), Value::int));
         let weekday = |first: i64| floor_mod(&days.add(&Int::constant(first)), 7);
         let [year, month, day] = civil(&days);
         let whole = match name {
@@ -208,12 +261,18 @@ impl Calling<'_> {
     /// As the type that is returned.
     fn fitted(&self, whole: Int, fault: Fault) -> Answer {
         let (least, most) = Cell::range(&self.call.returns).unwrap_or_default();
-        let fault = if let Type::Decimal(..) = self.call.returns { Fault::OutOfRange } else { fault };
+        let fault =
+            if let Type::Decimal(..) = self.call.returns { Fault::OutOfRange } else { fault };
         (Data::Int(whole.narrowed(least, most)), vec![(fault, !whole.within(least, most))])
     }
 
     fn text(&self, at: usize) -> Result<&str> {
-        match self.written.get(at).and_then(Expr::as_literal).and_then(|value| value.try_as_str()?) {
+        match self
+            .written
+            .get(at)
+            .and_then(Expr::as_literal)
+            .and_then(|value| value.try_as_str()?)
+        {
             Some(text) => Ok(text),
             None => cannot!("{} with a pattern that is not a constant", self.call.name),
         }
@@ -233,7 +292,11 @@ fn scale(of: &Type) -> i32 {
 
 /// Times a power of ten.
 fn shifted(digits: &Int, by: i32, rounding: Rounding) -> Int {
-    if by >= 0 { digits.scaled(by as u32) } else { digits.quotient(&Int::constant(1).scaled(-by as u32), rounding) }
+    if by >= 0 {
+        digits.scaled(by as u32)
+    } else {
+        digits.quotient(&Int::constant(1).scaled(-by as u32), rounding)
+    }
 }
 
 fn floor_div(whole: &Int, by: i64) -> Int {
@@ -247,19 +310,29 @@ fn floor_mod(whole: &Int, by: i64) -> Int {
 /// The year, month and day, in years that start in March (Neri and Schneider, 2023).
 fn civil(days: &Int) -> [Int; 3] {
     const ERAS: i64 = 14_700;
-    let line = |whole: &Int, slope: i64, offset: i64| whole.mul(&Int::constant(slope)).add(&Int::constant(offset));
+    let line = |whole: &Int, slope: i64, offset: i64| {
+        whole.mul(&Int::constant(slope)).add(&Int::constant(offset))
+    };
     let quarters = line(days, 4, 4 * (719_468 + ERAS * 146_097) + 3);
     let in_century = line(&floor_div(&floor_mod(&quarters, 146_097), 4), 4, 3);
-    let year = line(&floor_div(&quarters, 146_097), 100, -400 * ERAS).add(&floor_div(&in_century, 1461));
+    let year =
+        line(&floor_div(&quarters, 146_097), 100, -400 * ERAS).add(&floor_div(&in_century, 1461));
     let in_year = line(&floor_div(&floor_mod(&in_century, 1461), 4), 5, 461);
-    let (month, day) = (floor_div(&in_year, 153), line(&floor_div(&floor_mod(&in_year, 153), 5), 1, 1));
+    let (month, day) =
+        (floor_div(&in_year, 153), line(&floor_div(&floor_mod(&in_year, 153), 5), 1, 1));
     let is_next = Int::constant(12).less(&month);
-    [Int::choose(is_next, &line(&year, 1, 1), &year), Int::choose(is_next, &line(&month, 1, -12), &month).narrowed(1, 12), day]
+    [
+        Int::choose(is_next, &line(&year, 1, 1), &year),
+        Int::choose(is_next, &line(&month, 1, -12), &month).narrowed(1, 12),
+        day,
+    ]
 }
 
 fn pattern(text: &str, escape: &str) -> Result<Vec<Piece>> {
     let Some(parts) = escape.parse().ok().and_then(|escape| like_pieces(text, escape)) else {
-        crate::error::refuse!("[INVALID_FORMAT] In '{text:.100}', the escape must precede %, _ or itself.");
+        crate::error::refuse!(
+            "[INVALID_FORMAT] In '{text:.100}', the escape must precede %, _ or itself."
+        );
     };
     let mut pieces = Vec::new();
     for (number, part) in parts.into_iter().enumerate() {

@@ -6,25 +6,45 @@ use super::{Job, layout};
 use crate::plan::Snapshot;
 
 pub fn explain(job: &Job, snapshot: &Snapshot) -> String {
-    let mut lines = vec!["Oblivious. What the host sees follows from these public values alone:".to_owned()];
+    let mut lines =
+        vec!["Oblivious. What the host sees follows from these public values alone:".to_owned()];
     lines.push("  the query, its constants included".to_owned());
     for table in snapshot.tables() {
         let (manifest, files) = (&table.manifest, table.manifest.files.len());
-        let name = if manifest.name.is_empty() { "a temporary table".to_owned() } else { format!("table {}, version {}", manifest.name, manifest.version) };
-        let facts = [vec![format!("{} rows in {files} file{}", manifest.rows(), plural(files)), "its columns' types".to_owned()], layout::facts(table)];
+        let name = if manifest.name.is_empty() {
+            "a temporary table".to_owned()
+        } else {
+            format!("table {}, version {}", manifest.name, manifest.version)
+        };
+        let facts = [
+            vec![
+                format!("{} rows in {files} file{}", manifest.rows(), plural(files)),
+                "its columns' types".to_owned(),
+            ],
+            layout::facts(table),
+        ];
         lines.push(format!("  {name}: {}", facts.concat().join("; ")));
     }
-    lines.extend(job.bound.map(|rows| format!("  the bound on each join without a unique key: {rows} rows")));
+    lines.extend(
+        job.bound.map(|rows| format!("  the bound on each join without a unique key: {rows} rows")),
+    );
     let last = job.stages.iter().flat_map(|stage| &stage.program.steps);
     lines.extend(last.filter_map(|step| match step.action {
         Action::Reveal(1) => Some("  the number of rows that are written".to_owned()),
-        Action::Reveal(unit) => Some(format!("  the number of rows in the result, rounded up to a multiple of {unit}")),
+        Action::Reveal(unit) => {
+            Some(format!("  the number of rows in the result, rounded up to a multiple of {unit}"))
+        }
         _ => None,
     }));
     for (number, stage) in job.stages.iter().enumerate() {
         lines.push(format!("Stage {number}: {} task{}", stage.tasks, plural(stage.tasks)));
         for (step, rows) in stage.program.steps.iter().zip(&stage.rows) {
-            lines.push(format!("  {}: {rows} row{} of {} bytes", name(step, stage), plural(*rows), 8 * step.width));
+            lines.push(format!(
+                "  {}: {rows} row{} of {} bytes",
+                name(step, stage),
+                plural(*rows),
+                8 * step.width
+            ));
         }
     }
     lines.join("\n")
@@ -43,8 +63,12 @@ fn name(step: &Step, stage: &davy_circuits::Stage) -> String {
             return format!("receive {how} rows from stage {}", stage.inputs[*input].stage);
         }
         Action::Map(Map { scan, circuit, reduce }) => {
-            let from = scan.as_ref().map_or(String::new(), |scan| format!("scan {} rows and ", scan.rows()));
-            let into = reduce.as_ref().map_or(String::new(), |reduce| format!(" into {} group{}", reduce.slots, plural(reduce.slots)));
+            let from = scan
+                .as_ref()
+                .map_or(String::new(), |scan| format!("scan {} rows and ", scan.rows()));
+            let into = reduce.as_ref().map_or(String::new(), |reduce| {
+                format!(" into {} group{}", reduce.slots, plural(reduce.slots))
+            });
             return format!("{from}apply {} gates{into}", circuit.gates.len());
         }
         Action::Fill(_) => "make",

@@ -4,7 +4,9 @@ use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int32Type, Int64Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
-use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, ExprSchemable, Operator, Subquery};
+use datafusion::logical_expr::{
+    Between, BinaryExpr, Case, Expr, ExprSchemable, Operator, Subquery,
+};
 use davy_circuits::{Data, Int, Real, Text, Value, Word};
 use davy_functions::{Call, MAX_DIGITS, Type};
 use davy_operators::code::UserScalar;
@@ -16,7 +18,11 @@ use super::{Compiler, cannot};
 use crate::Result;
 
 impl Compiler<'_> {
-    pub(super) fn each_value<'e>(&mut self, rows: &mut Rows, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Value>> {
+    pub(super) fn each_value<'e>(
+        &mut self,
+        rows: &mut Rows,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Vec<Value>> {
         exprs.into_iter().map(|expr| self.value(rows, expr, Word::TRUE)).collect()
     }
 
@@ -27,7 +33,9 @@ impl Compiler<'_> {
             Expr::Alias(alias) => of(&alias.expr)?,
             Expr::Column(name) => rows.table.columns[rows.place(name)?].clone(),
             Expr::Literal(value, _) => literal(value)?,
-            Expr::BinaryExpr(BinaryExpr { left, op, right }) => binary(&of(left)?, *op, &of(right)?)?,
+            Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+                binary(&of(left)?, *op, &of(right)?)?
+            }
             Expr::Not(test) => not(&of(test)?),
             Expr::IsNull(value) | Expr::IsUnknown(value) => Value::bool(!of(value)?.present),
             Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => Value::bool(of(value)?.present),
@@ -36,7 +44,8 @@ impl Compiler<'_> {
             Expr::IsNotTrue(test) => Value::bool(!of(test)?.is(true)),
             Expr::IsNotFalse(test) => Value::bool(!of(test)?.is(false)),
             Expr::Between(Between { expr, negated, low, high }) => {
-                let within = of(&expr.clone().gt_eq(*low.clone()).and(expr.clone().lt_eq(*high.clone())))?;
+                let within =
+                    of(&expr.clone().gt_eq(*low.clone()).and(expr.clone().lt_eq(*high.clone())))?;
                 if *negated { not(&within) } else { within }
             }
             Expr::InList(InList { expr, list, negated }) => {
@@ -49,23 +58,44 @@ impl Compiler<'_> {
             Expr::Case(case) => self.case(rows, case, counts)?,
             Expr::Cast(cast) => {
                 let value = of(&cast.expr)?;
-                let [from, to] = [&cast.expr.get_type(rows)?, cast.field.data_type()].map(exact_type);
+                let [from, to] =
+                    [&cast.expr.get_type(rows)?, cast.field.data_type()].map(exact_type);
                 match (from?, to?) {
                     // The least or greatest of some floats, on its way back.
                     (Type::Double, Type::Float) => value,
                     (from, returns) => {
-                        let call = Call { name: "cast".to_owned(), args: vec![from], returns, lenient: false };
-                        Calling { call: &call, args: &[value], written: &[], table: &mut rows.table, counts }.value()?
+                        let call = Call {
+                            name: "cast".to_owned(),
+                            args: vec![from],
+                            returns,
+                            lenient: false,
+                        };
+                        Calling {
+                            call: &call,
+                            args: &[value],
+                            written: &[],
+                            table: &mut rows.table,
+                            counts,
+                        }
+                        .value()?
                     }
                 }
             }
             Expr::ScalarFunction(ScalarFunction { func, args }) => {
                 let Some(kernel) = func.inner().downcast_ref::<Kernel>() else {
-                    let whose = if func.inner().is::<UserScalar>() { "your own code, as in " } else { "" };
+                    let whose =
+                        if func.inner().is::<UserScalar>() { "your own code, as in " } else { "" };
                     cannot!("{whose}the function {}", func.name())
                 };
                 let values = args.iter().map(of).collect::<Result<Vec<_>>>()?;
-                Calling { call: kernel.call(), args: &values, written: args, table: &mut rows.table, counts }.value()?
+                Calling {
+                    call: kernel.call(),
+                    args: &values,
+                    written: args,
+                    table: &mut rows.table,
+                    counts,
+                }
+                .value()?
             }
             Expr::ScalarSubquery(subquery) => self.subquery(subquery)?,
             Expr::HigherOrderFunction(_) => cannot!("functions of arrays and maps"),
@@ -73,11 +103,17 @@ impl Compiler<'_> {
         })
     }
 
-    fn case(&mut self, rows: &mut Rows, Case { expr, when_then_expr, else_expr }: &Case, counts: Word) -> Result<Value> {
+    fn case(
+        &mut self,
+        rows: &mut Rows,
+        Case { expr, when_then_expr, else_expr }: &Case,
+        counts: Word,
+    ) -> Result<Value> {
         let (mut is_open, mut result) = (Word::TRUE, Value::NULL);
         let mut branches = Vec::new();
         for (when, then) in when_then_expr {
-            let test = expr.as_ref().map_or(*when.clone(), |subject| subject.clone().eq(*when.clone()));
+            let test =
+                expr.as_ref().map_or(*when.clone(), |subject| subject.clone().eq(*when.clone()));
             let holds = self.value(rows, &test, counts & is_open)?.is(true);
             branches.push((holds, self.value(rows, then, counts & is_open & holds)?));
             is_open = is_open.and_not(holds);
@@ -85,14 +121,19 @@ impl Compiler<'_> {
         if let Some(otherwise) = else_expr {
             result = self.value(rows, otherwise, counts & is_open)?;
         }
-        Ok(branches.into_iter().rfold(result, |rest, (holds, value)| Value::choose(holds, &value, &rest)))
+        Ok(branches
+            .into_iter()
+            .rfold(result, |rest, (holds, value)| Value::choose(holds, &value, &rest)))
     }
 
     fn subquery(&mut self, subquery: &Subquery) -> Result<Value> {
         if let Some((_, value)) = self.subqueries.iter().find(|(known, _)| known == subquery) {
             return Ok(value.clone());
         }
-        let rows = self.relation(&subquery.subquery, &subquery.subquery.schema().columns().into_iter().collect())?;
+        let rows = self.relation(
+            &subquery.subquery,
+            &subquery.subquery.schema().columns().into_iter().collect(),
+        )?;
         let value = self.flow.scalar(rows.table);
         self.subqueries.push((subquery.clone(), value.clone()));
         Ok(value)
@@ -114,11 +155,21 @@ fn literal(value: &ScalarValue) -> Result<Value> {
         _ if of.is_nested() => cannot!("arrays, maps and structs"),
         _ if array.logical_null_count() > 0 => return Ok(Value::NULL),
         Type::Boolean => Data::Bool(Word::mask(array.as_boolean().value(0))),
-        Type::Float | Type::Double => Data::Real(Real::constant(cast(DataType::Float64)?.as_primitive::<Float64Type>().value(0))),
-        Type::String | Type::Binary => Data::Text(Text::constant(cast(DataType::Binary)?.as_binary::<i32>().value(0))),
-        Type::Decimal(..) => Data::Int(Int::constant(cast(of.arrow())?.as_primitive::<Decimal128Type>().value(0))),
-        Type::Months(..) if let ScalarValue::IntervalYearMonth(Some(months)) = value => Data::Int(Int::constant(*months)),
-        Type::Date => Data::Int(Int::constant(cast(DataType::Int32)?.as_primitive::<Int32Type>().value(0))),
+        Type::Float | Type::Double => Data::Real(Real::constant(
+            cast(DataType::Float64)?.as_primitive::<Float64Type>().value(0),
+        )),
+        Type::String | Type::Binary => {
+            Data::Text(Text::constant(cast(DataType::Binary)?.as_binary::<i32>().value(0)))
+        }
+        Type::Decimal(..) => {
+            Data::Int(Int::constant(cast(of.arrow())?.as_primitive::<Decimal128Type>().value(0)))
+        }
+        Type::Months(..) if let ScalarValue::IntervalYearMonth(Some(months)) = value => {
+            Data::Int(Int::constant(*months))
+        }
+        Type::Date => {
+            Data::Int(Int::constant(cast(DataType::Int32)?.as_primitive::<Int32Type>().value(0)))
+        }
         _ => Data::Int(Int::constant(cast(DataType::Int64)?.as_primitive::<Int64Type>().value(0))),
     }))
 }
@@ -131,8 +182,12 @@ pub fn binary(a: &Value, operator: Operator, b: &Value) -> Result<Value> {
     let both = a.present & b.present;
     let is_same = || both & a.equals(b) | !(a.present | b.present);
     Ok(match operator {
-        Operator::And => Value::bool(a.is(true) & b.is(true)).only_if(both | a.is(false) | b.is(false)),
-        Operator::Or => Value::bool(a.is(true) | b.is(true)).only_if(both | a.is(true) | b.is(true)),
+        Operator::And => {
+            Value::bool(a.is(true) & b.is(true)).only_if(both | a.is(false) | b.is(false))
+        }
+        Operator::Or => {
+            Value::bool(a.is(true) | b.is(true)).only_if(both | a.is(true) | b.is(true))
+        }
         Operator::Eq => Value::bool(a.equals(b)).only_if(both),
         Operator::NotEq => Value::bool(!a.equals(b)).only_if(both),
         Operator::Lt => Value::bool(a.less(b)).only_if(both),

@@ -13,20 +13,34 @@ use crate::Result;
 
 impl Compiler<'_> {
     /// Nothing, unless the plan is an inner join whose tests may be moved.
-    pub(super) fn inner_joins(&mut self, plan: &LogicalPlan, needed: &Needed) -> Result<Option<Rows>> {
+    pub(super) fn inner_joins(
+        &mut self,
+        plan: &LogicalPlan,
+        needed: &Needed,
+    ) -> Result<Option<Rows>> {
         let (mut inputs, mut open) = (Vec::new(), On::default());
         if !take_apart(plan, &mut inputs, &mut open) {
             return Ok(None);
         }
         let used = with_refs(needed, open.exprs());
-        let mut parts = inputs.into_iter().map(|input| self.relation(input, &used)).collect::<Result<Vec<_>>>()?;
+        let mut parts = inputs
+            .into_iter()
+            .map(|input| self.relation(input, &used))
+            .collect::<Result<Vec<_>>>()?;
         while parts.len() > 1 {
             let cost = |&(a, b): &(usize, usize)| {
                 let on = between(&mut open.clone(), &parts[a], &parts[b]);
                 let is_lookup = on.picks_one_of(&parts[b]) || on.swapped().picks_one_of(&parts[a]);
-                (!is_lookup, on.keys.is_empty(), self.flow.rows(&parts[a].table) + self.flow.rows(&parts[b].table))
+                (
+                    !is_lookup,
+                    on.keys.is_empty(),
+                    self.flow.rows(&parts[a].table) + self.flow.rows(&parts[b].table),
+                )
             };
-            let (a, b) = (0..parts.len()).flat_map(|b| (0..b).map(move |a| (a, b))).min_by_key(cost).expect("there are two");
+            let (a, b) = (0..parts.len())
+                .flat_map(|b| (0..b).map(move |a| (a, b)))
+                .min_by_key(cost)
+                .expect("there are two");
             let (right, left) = (parts.remove(b), parts.remove(a));
             let on = between(&mut open, &left, &right);
             parts.push(self.inner(left, right, &on, &with_refs(needed, open.exprs()))?);
@@ -38,7 +52,11 @@ impl Compiler<'_> {
 /// Whether `plan` was a join that could be taken apart.
 fn take_apart<'p>(plan: &'p LogicalPlan, inputs: &mut Vec<&'p LogicalPlan>, on: &mut On) -> bool {
     match plan {
-        LogicalPlan::Projection(only) if only.expr.iter().all(|expr| expr.try_as_col().is_some()) => take_apart(&only.input, inputs, on),
+        LogicalPlan::Projection(only)
+            if only.expr.iter().all(|expr| expr.try_as_col().is_some()) =>
+        {
+            take_apart(&only.input, inputs, on)
+        }
         LogicalPlan::Join(join)
             if join.join_type == JoinType::Inner
                 && join.null_equality == NullEquality::NullEqualsNothing
@@ -59,8 +77,13 @@ fn take_apart<'p>(plan: &'p LogicalPlan, inputs: &mut Vec<&'p LogicalPlan>, on: 
 
 /// Takes from `open` all that the two have the columns for.
 fn between(open: &mut On, left: &Rows, right: &Rows) -> On {
-    let is_ready = |expr: &Expr| expr.column_refs().into_iter().all(|name| left.place(name).is_ok() || right.place(name).is_ok());
-    let mut on = On { tests: open.tests.extract_if(.., |test| is_ready(test)).collect(), ..On::default() };
+    let is_ready = |expr: &Expr| {
+        expr.column_refs()
+            .into_iter()
+            .all(|name| left.place(name).is_ok() || right.place(name).is_ok())
+    };
+    let mut on =
+        On { tests: open.tests.extract_if(.., |test| is_ready(test)).collect(), ..On::default() };
     for (a, b) in open.keys.extract_if(.., |(a, b)| is_ready(a) && is_ready(b)) {
         match (left.has(&a) && right.has(&b), left.has(&b) && right.has(&a)) {
             (true, _) => on.keys.push((a, b)),

@@ -20,7 +20,10 @@ pub const MAX_WIDTH: usize = 4096;
 
 pub fn cell(column: &Member, width: usize) -> Result<Cell> {
     match Cell::of(&column.of, width) {
-        _ if width > MAX_WIDTH => cannot!("the column {}, whose strings may have more than {MAX_WIDTH} bytes", column.name),
+        _ if width > MAX_WIDTH => cannot!(
+            "the column {}, whose strings may have more than {MAX_WIDTH} bytes",
+            column.name
+        ),
         None => cannot!("the column {}, of type {}", column.name, column.of),
         Some(cell) => Ok(cell),
     }
@@ -31,12 +34,22 @@ pub fn members(schema: &Schema) -> Result<Vec<Member>> {
 }
 
 pub fn columns(schema: &Schema, layout: &Layout) -> Result<Vec<(Member, Cell)>> {
-    members(schema)?.into_iter().zip(&layout.widths).map(|(column, width)| cell(&column, *width as usize).map(|cell| (column, cell))).collect()
+    members(schema)?
+        .into_iter()
+        .zip(&layout.widths)
+        .map(|(column, width)| cell(&column, *width as usize).map(|cell| (column, cell)))
+        .collect()
 }
 
 /// The name of each column of the files, and the size of its cells.
-pub fn stored_columns(columns: impl Iterator<Item = (String, Cell)>, is_padded: bool) -> Vec<(String, usize)> {
-    columns.map(|(name, cell)| (name, cell.size())).chain(is_padded.then(|| (cells::LIVE.to_owned(), 1))).collect()
+pub fn stored_columns(
+    columns: impl Iterator<Item = (String, Cell)>,
+    is_padded: bool,
+) -> Vec<(String, usize)> {
+    columns
+        .map(|(name, cell)| (name, cell.size()))
+        .chain(is_padded.then(|| (cells::LIVE.to_owned(), 1)))
+        .collect()
 }
 
 pub fn stored_schema(schema: &Schema, layout: &Layout) -> Result<SchemaRef> {
@@ -48,14 +61,23 @@ pub fn stored_schema(schema: &Schema, layout: &Layout) -> Result<SchemaRef> {
 pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     let (columns, count) = (members(schema)?, schema.fields().len());
     let counted = |name: &String| match declared.place(name, schema)? {
-        at if columns[at].of.is_floating() => refuse!("the column {name} is {}, which cannot be declared unique or distinct", columns[at].of),
+        at if columns[at].of.is_floating() => refuse!(
+            "the column {name} is {}, which cannot be declared unique or distinct",
+            columns[at].of
+        ),
         at => Ok(at),
     };
-    let mut layout = Layout { widths: vec![0; count], distinct: vec![0; count], ..Layout::default() };
+    let mut layout =
+        Layout { widths: vec![0; count], distinct: vec![0; count], ..Layout::default() };
     for (name, width) in &declared.widths {
         let at = declared.place(name, schema)?;
-        if !matches!(columns[at].of, Type::String | Type::Binary) || !(1..=MAX_WIDTH).contains(&(*width as usize)) {
-            refuse!("a width is from 1 to {MAX_WIDTH} bytes, for a column of strings; {name} is {} and was given {width}", columns[at].of);
+        if !matches!(columns[at].of, Type::String | Type::Binary)
+            || !(1..=MAX_WIDTH).contains(&(*width as usize))
+        {
+            refuse!(
+                "a width is from 1 to {MAX_WIDTH} bytes, for a column of strings; {name} is {} and was given {width}",
+                columns[at].of
+            );
         }
         layout.widths[at] = *width;
     }
@@ -63,7 +85,8 @@ pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
         layout.distinct[counted(name)?] = *count;
     }
     for names in &declared.unique {
-        let mut columns = names.iter().map(|name| Ok(counted(name)? as u32)).collect::<Result<Vec<_>>>()?;
+        let mut columns =
+            names.iter().map(|name| Ok(counted(name)? as u32)).collect::<Result<Vec<_>>>()?;
         columns.sort_unstable();
         columns.dedup();
         layout.unique.push(UniqueKey { columns });
@@ -76,8 +99,11 @@ pub fn facts(table: &Table) -> Vec<String> {
     let Some(layout) = &table.manifest.layout else { return vec![] };
     let name = |at: usize| table.schema.field(at).name();
     let widths = layout.widths.iter().enumerate().filter(|(_, width)| **width > 0);
-    let distinct = layout.distinct.iter().enumerate().filter(|(_, count)| **count > 0 && !layout.padded);
-    let key = |key: &UniqueKey| key.columns.iter().map(|at| name(*at as usize).as_str()).collect::<Vec<_>>().join(", ");
+    let distinct =
+        layout.distinct.iter().enumerate().filter(|(_, count)| **count > 0 && !layout.padded);
+    let key = |key: &UniqueKey| {
+        key.columns.iter().map(|at| name(*at as usize).as_str()).collect::<Vec<_>>().join(", ")
+    };
     (widths.map(|(at, width)| format!("{} has up to {width} bytes", name(at))))
         .chain(distinct.map(|(at, count)| format!("{} has up to {count} values", name(at))))
         .chain(layout.unique.iter().map(|columns| format!("({}) is unique", key(columns))))
@@ -87,19 +113,26 @@ pub fn facts(table: &Table) -> Vec<String> {
 /// Checks what is declared against all of a version's rows. It reads whole columns, so that the
 /// store learns nothing from it but its outcome.
 pub async fn check(store: &Store, schema: &Schema, manifest: &Manifest) -> Result<()> {
-    let Some(layout) = manifest.layout.as_ref().filter(|layout| !layout.padded) else { return Ok(()) };
+    let Some(layout) = manifest.layout.as_ref().filter(|layout| !layout.padded) else {
+        return Ok(());
+    };
     let name = |at: &usize| schema.field(*at).name().as_str();
     for key in &layout.unique {
         let columns: Vec<_> = key.columns.iter().map(|at| *at as usize).collect();
         if count_distinct(store, manifest, &columns).await? < manifest.rows() {
             let names = columns.iter().map(name).collect::<Vec<_>>().join(", ");
-            refuse!("({names}) is declared unique, but two rows would have the same, or both NULL; nothing was written");
+            refuse!(
+                "({names}) is declared unique, but two rows would have the same, or both NULL; nothing was written"
+            );
         }
     }
     for (at, most) in layout.distinct.iter().enumerate().filter(|(_, most)| **most > 0) {
         let found = count_distinct(store, manifest, &[at]).await?;
         if found > *most {
-            refuse!("{} is declared to have up to {most} values, but would have {found}, NULL counting as one; nothing was written", name(&at));
+            refuse!(
+                "{} is declared to have up to {most} values, but would have {found}, NULL counting as one; nothing was written",
+                name(&at)
+            );
         }
     }
     Ok(())
@@ -107,15 +140,23 @@ pub async fn check(store: &Store, schema: &Schema, manifest: &Manifest) -> Resul
 
 async fn count_distinct(store: &Store, manifest: &Manifest, columns: &[usize]) -> Result<u64> {
     let (_, io) = Direct::new(store);
-    let files = manifest.files.iter().map(|entry| Ok((entry.file()?, entry.key()?))).collect::<Result<Vec<_>>>()?;
+    let files = manifest
+        .files
+        .iter()
+        .map(|entry| Ok((entry.file()?, entry.key()?)))
+        .collect::<Result<Vec<_>>>()?;
     let (files, mut digests, mut key) = (SealedFiles::new(&io, files), Vec::new(), Vec::new());
     let read = async {
         for (at, entry) in manifest.files.iter().enumerate() {
-            let mut batches = pin!(files.cells(at, columns.to_vec(), 0..entry.rows as usize).await?);
+            let mut batches =
+                pin!(files.cells(at, columns.to_vec(), 0..entry.rows as usize).await?);
             while let Some(batch) = batches.try_next().await? {
                 for row in 0..batch.num_rows() {
                     key.clear();
-                    batch.columns().iter().for_each(|cells| key.extend(cells.as_fixed_size_binary().value(row)));
+                    batch
+                        .columns()
+                        .iter()
+                        .for_each(|cells| key.extend(cells.as_fixed_size_binary().value(row)));
                     digests.push(digest(&key));
                 }
             }
@@ -130,6 +171,7 @@ async fn count_distinct(store: &Store, manifest: &Manifest, columns: &[usize]) -
 
 /// Keys of one table are equally long, so a short one stands for itself.
 fn digest(key: &[u8]) -> u128 {
-    let pack = |bytes: &[u8]| bytes.iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));
+    let pack =
+        |bytes: &[u8]| bytes.iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));
     if key.len() <= 16 { pack(key) } else { pack(blake3::hash(key).as_bytes()) }
 }

@@ -74,9 +74,16 @@ struct Compiler<'a> {
 
 impl Job {
     /// Tries ever more tasks, until their tables fit in memory.
-    pub fn plan(query: &LogicalPlan, columns: &[Member], sink: Option<Sink>, snapshot: &Snapshot, settings: &Settings) -> Result<Self> {
+    pub fn plan(
+        query: &LogicalPlan,
+        columns: &[Member],
+        sink: Option<Sink>,
+        snapshot: &Snapshot,
+        settings: &Settings,
+    ) -> Result<Self> {
         // A step holds its input and its output, and the other side of a join waits meanwhile.
-        let room = (settings.memory.map_or(TASK_BYTES, |cap| cap.saturating_sub(72 << 20)) / 4) as usize;
+        let room =
+            (settings.memory.map_or(TASK_BYTES, |cap| cap.saturating_sub(72 << 20)) / 4) as usize;
         let mut tasks = settings.partitions.unwrap_or(1);
         while tasks <= MAX_TASKS {
             let flow = Flow::new(tasks, settings.partitions.is_some(), settings.threads());
@@ -86,12 +93,16 @@ impl Job {
             let largest = compiler.flow.largest_table();
             tasks = match tasks {
                 _ if settings.partitions.is_some() => return Ok(job),
-                1 if settings.enclaves > 1 && largest > SHARED_BYTES => settings.enclaves.min(MAX_TASKS),
+                1 if settings.enclaves > 1 && largest > SHARED_BYTES => {
+                    settings.enclaves.min(MAX_TASKS)
+                }
                 _ if largest <= room => return Ok(job),
                 _ => (tasks * largest.div_ceil(room).min(MAX_TASKS)).min(MAX_TASKS.max(tasks + 1)),
             };
         }
-        refuse!("an oblivious job has at most {MAX_TASKS} tasks a stage, and this one needs more; raise --memory, or lower --bound or --partitions")
+        refuse!(
+            "an oblivious job has at most {MAX_TASKS} tasks a stage, and this one needs more; raise --memory, or lower --bound or --partitions"
+        )
     }
 
     pub fn encode(&self) -> Vec<Stage> {
@@ -117,18 +128,29 @@ impl Job {
 }
 
 impl Compiler<'_> {
-    fn job(&mut self, query: &LogicalPlan, columns: &[Member], mut sink: Option<Sink>) -> Result<Job> {
+    fn job(
+        &mut self,
+        query: &LogicalPlan,
+        columns: &[Member],
+        mut sink: Option<Sink>,
+    ) -> Result<Job> {
         let slots = query.schema().columns();
         let mut rows = self.relation(query, &slots.iter().cloned().collect())?;
         rows.arrange(&slots)?;
         let mut cells = Vec::new();
         for (at, column) in columns.iter().enumerate() {
-            let (value, is_text) = (rows.table.columns[at].clone(), matches!(column.of, Type::String | Type::Binary));
+            let (value, is_text) =
+                (rows.table.columns[at].clone(), matches!(column.of, Type::String | Type::Binary));
             let mut width = if is_text { value.text().width().max(1) } else { 0 };
-            if let Some(declared) = sink.as_mut().map(|sink| &mut sink.layout.widths[at]).filter(|_| is_text) {
+            if let Some(declared) =
+                sink.as_mut().map(|sink| &mut sink.layout.widths[at]).filter(|_| is_text)
+            {
                 width = if *declared == 0 { width } else { *declared as usize };
                 *declared = width as u32;
-                rows.table.raise(Fault::Width, value.present.and_not(value.text().byte_count().within(0, width)));
+                rows.table.raise(
+                    Fault::Width,
+                    value.present.and_not(value.text().byte_count().within(0, width)),
+                );
             }
             cells.push((column.clone(), layout::cell(column, width)?));
         }

@@ -21,17 +21,25 @@ impl Job {
         let sizes = || self.columns.iter().map(|(_, cell)| cell.size());
         let width = sizes().map(|size| size.div_ceil(8)).sum::<usize>() + 1;
         let fields = self.columns.iter().map(|(column, _)| Field::new("", column.of.arrow(), true));
-        let (schema, mut live_rows) = (std::sync::Arc::new(Schema::new(fields.collect::<Vec<_>>())), Spool::default());
+        let (schema, mut live_rows) =
+            (std::sync::Arc::new(Schema::new(fields.collect::<Vec<_>>())), Spool::default());
         error(self.each(result, |_| Ok(()))?)?;
         self.each(result, |bytes| {
             let rows = Rows::from_bytes(width, bytes).ok_or(Malformed("run of rows"))?;
             let cells = cut(&rows, 0..rows.len(), sizes())?;
-            let column = |(cells, (column, _)): (&arrow::array::ArrayRef, &(davy_functions::Member, _))| {
-                Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.of).map_err(|cause| Error::Query(cause.to_string()))
-            };
+            let column =
+                |(cells, (column, _)): (&arrow::array::ArrayRef, &(davy_functions::Member, _))| {
+                    Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.of)
+                        .map_err(|cause| Error::Query(cause.to_string()))
+                };
             let columns = cells.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
-            let all = RecordBatch::try_new_with_options(schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows.len())))?;
-            let is_live: BooleanArray = (0..rows.len()).map(|row| rows.get(row, width - 1) == 1).collect();
+            let all = RecordBatch::try_new_with_options(
+                schema.clone(),
+                columns,
+                &RecordBatchOptions::new().with_row_count(Some(rows.len())),
+            )?;
+            let is_live: BooleanArray =
+                (0..rows.len()).map(|row| rows.get(row, width - 1) == 1).collect();
             live_rows.push(filter_record_batch(&all, &is_live)?).map_err(lost)
         })?;
         Ok(live_rows)
@@ -62,16 +70,32 @@ impl Job {
 pub fn error(faults: u64) -> Result<()> {
     let message = match Fault::first_of(faults) {
         None => return Ok(()),
-        Some(Fault::JoinBound) => "a join gives more rows than its bound; raise --bound (davy.bound in Python)",
-        Some(Fault::RowBound) => "there are more rows than were declared; raise the `rows` of the loop",
-        Some(Fault::Width) => "a string is longer than its column's width; seal the table with a greater --width",
+        Some(Fault::JoinBound) => {
+            "a join gives more rows than its bound; raise --bound (davy.bound in Python)"
+        }
+        Some(Fault::RowBound) => {
+            "there are more rows than were declared; raise the `rows` of the loop"
+        }
+        Some(Fault::Width) => {
+            "a string is longer than its column's width; seal the table with a greater --width"
+        }
         Some(Fault::Overflow) => "[ARITHMETIC_OVERFLOW] A number overflows its type.",
-        Some(Fault::CastOverflow) => "[CAST_OVERFLOW] A value overflows the type that it is cast to.",
+        Some(Fault::CastOverflow) => {
+            "[CAST_OVERFLOW] A value overflows the type that it is cast to."
+        }
         Some(Fault::OutOfRange) => "[NUMERIC_VALUE_OUT_OF_RANGE] A decimal overflows its type.",
-        Some(Fault::DivideByZero) => "[DIVIDE_BY_ZERO] Division by zero. Use try_divide to get NULL instead.",
-        Some(Fault::RemainderByZero) => "[REMAINDER_BY_ZERO] Remainder by zero. Use try_mod to get NULL instead.",
-        Some(Fault::SeveralRows) => "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.",
-        Some(Fault::Raised) => "[USER_RAISED_EXCEPTION] A row has met raise_error or failed assert_true.",
+        Some(Fault::DivideByZero) => {
+            "[DIVIDE_BY_ZERO] Division by zero. Use try_divide to get NULL instead."
+        }
+        Some(Fault::RemainderByZero) => {
+            "[REMAINDER_BY_ZERO] Remainder by zero. Use try_mod to get NULL instead."
+        }
+        Some(Fault::SeveralRows) => {
+            "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows."
+        }
+        Some(Fault::Raised) => {
+            "[USER_RAISED_EXCEPTION] A row has met raise_error or failed assert_true."
+        }
     };
     Err(Error::Query(message.to_owned()))
 }

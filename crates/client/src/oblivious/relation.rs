@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{Column, ExprSchema, internal_datafusion_err};
-use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, Projection, SkipType, SortExpr, TableScan, Values};
+use datafusion::logical_expr::{
+    Expr, FetchType, Limit, LogicalPlan, Projection, SkipType, SortExpr, TableScan, Values,
+};
 use davy_circuits::{Data, Int, Key, Table, Value, Word};
 use davy_functions::{Cell, Type};
 use davy_operators::functions::Kernel;
@@ -38,14 +40,24 @@ pub struct Slot {
 
 impl Rows {
     pub fn of(plan: &LogicalPlan, table: Table, distinct: impl IntoIterator<Item = usize>) -> Self {
-        let slot = |((name, field), distinct): ((_, &FieldRef), _)| Slot { name, field: field.clone(), distinct };
+        let slot = |((name, field), distinct): ((_, &FieldRef), _)| Slot {
+            name,
+            field: field.clone(),
+            distinct,
+        };
         let named = plan.schema().columns().into_iter().zip(plan.schema().fields());
-        let slots = named.zip(distinct.into_iter().chain(std::iter::repeat(usize::MAX))).map(slot).collect();
+        let slots = named
+            .zip(distinct.into_iter().chain(std::iter::repeat(usize::MAX)))
+            .map(slot)
+            .collect();
         Self { table, slots, keys: vec![] }
     }
 
     pub fn place(&self, name: &Column) -> datafusion::error::Result<usize> {
-        self.slots.iter().position(|slot| slot.name == *name).ok_or_else(|| internal_datafusion_err!("no column is {name}"))
+        self.slots
+            .iter()
+            .position(|slot| slot.name == *name)
+            .ok_or_else(|| internal_datafusion_err!("no column is {name}"))
     }
 
     pub fn has(&self, expr: &Expr) -> bool {
@@ -53,7 +65,11 @@ impl Rows {
     }
 
     pub fn add(&mut self, name: Column, of: &Type, value: Value) {
-        self.slots.push(Slot { field: Arc::new(Field::new(&name.name, of.arrow(), true)), name, distinct: usize::MAX });
+        self.slots.push(Slot {
+            field: Arc::new(Field::new(&name.name, of.arrow(), true)),
+            name,
+            distinct: usize::MAX,
+        });
         self.table.columns.push(value);
     }
 
@@ -76,23 +92,30 @@ impl Rows {
     /// Whether no two rows agree on all of these.
     pub fn is_unique<'e>(&self, exprs: impl Iterator<Item = &'e Expr>) -> bool {
         let names: Vec<_> = exprs.filter_map(same_as).collect();
-        self.table.most <= 1 || self.keys.iter().any(|key| key.iter().all(|name| names.contains(&name)))
+        self.table.most <= 1
+            || self.keys.iter().any(|key| key.iter().all(|name| names.contains(&name)))
     }
 
     /// A bound on the different values that these can have together.
     pub fn distinct<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> usize {
         let one = |expr: &Expr| {
             let slots = self.slots.iter().filter(|slot| expr.column_refs().contains(&slot.name));
-            slots.fold(1, |all: usize, slot| all.saturating_mul(slot.distinct.min(domain(&slot.field))))
+            slots.fold(1, |all: usize, slot| {
+                all.saturating_mul(slot.distinct.min(domain(&slot.field)))
+            })
         };
         exprs.into_iter().map(one).fold(1, usize::saturating_mul).min(self.table.most)
     }
 
     /// Passes what is known on to a table of these rows.
     pub fn describe(&self, layout: &mut Layout) {
-        let key = |key: &Vec<Column>| key.iter().map(|name| Some(self.place(name).ok()? as u32)).collect::<Option<_>>();
-        layout.unique = self.keys.iter().filter_map(key).map(|columns| UniqueKey { columns }).collect();
-        layout.distinct = self.slots.iter().map(|slot| slot.distinct.min(self.table.most) as u64).collect();
+        let key = |key: &Vec<Column>| {
+            key.iter().map(|name| Some(self.place(name).ok()? as u32)).collect::<Option<_>>()
+        };
+        layout.unique =
+            self.keys.iter().filter_map(key).map(|columns| UniqueKey { columns }).collect();
+        layout.distinct =
+            self.slots.iter().map(|slot| slot.distinct.min(self.table.most) as u64).collect();
     }
 }
 
@@ -111,7 +134,11 @@ pub fn same_as(expr: &Expr) -> Option<&Column> {
     match expr {
         Expr::Alias(alias) => same_as(&alias.expr),
         Expr::Cast(cast) if !cast.field.data_type().is_floating() => same_as(&cast.expr),
-        Expr::ScalarFunction(call) if call.func.inner().is::<Kernel>() && call.name() == "float_key" => same_as(&call.args[0]),
+        Expr::ScalarFunction(call)
+            if call.func.inner().is::<Kernel>() && call.name() == "float_key" =>
+        {
+            same_as(&call.args[0])
+        }
         expr => expr.try_as_col(),
     }
 }
@@ -127,7 +154,8 @@ impl Compiler<'_> {
         let rows = match plan {
             LogicalPlan::TableScan(scan) => self.scan(plan, scan)?,
             LogicalPlan::Projection(projection) => {
-                let rows = self.relation(&projection.input, &with_refs(&Needed::new(), &projection.expr))?;
+                let rows =
+                    self.relation(&projection.input, &with_refs(&Needed::new(), &projection.expr))?;
                 self.project(plan, projection, rows)?
             }
             LogicalPlan::Filter(filter) => {
@@ -168,7 +196,11 @@ impl Compiler<'_> {
         Ok(rows.keep(needed))
     }
 
-    pub(super) fn filter<'e>(&mut self, mut rows: Rows, tests: impl IntoIterator<Item = &'e Expr>) -> Result<Rows> {
+    pub(super) fn filter<'e>(
+        &mut self,
+        mut rows: Rows,
+        tests: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Rows> {
         for test in tests {
             rows.table.live = rows.table.live & self.value(&mut rows, test, Word::TRUE)?.is(true);
         }
@@ -176,7 +208,13 @@ impl Compiler<'_> {
     }
 
     pub(super) fn sort_keys(&mut self, rows: &mut Rows, order: &[SortExpr]) -> Result<Vec<Key>> {
-        let key = |key: &SortExpr| Ok(Key { value: self.value(rows, &key.expr, Word::TRUE)?, descending: !key.asc, nulls_first: key.nulls_first });
+        let key = |key: &SortExpr| {
+            Ok(Key {
+                value: self.value(rows, &key.expr, Word::TRUE)?,
+                descending: !key.asc,
+                nulls_first: key.nulls_first,
+            })
+        };
         order.iter().map(key).collect()
     }
 
@@ -190,36 +228,67 @@ impl Compiler<'_> {
         };
         self.faults |= stored.faults;
         let columns = layout::columns(&stored.schema, layout)?;
-        let sizes = layout::stored_columns(columns.iter().map(|(column, cell)| (column.name.clone(), *cell)), layout.padded);
-        let files = (first_file..).zip(&stored.manifest.files).map(|(at, file)| (at, file.rows as usize)).collect();
-        let mut table = self.flow.scan(files, sizes.into_iter().map(|(_, size)| size).collect(), |at, words| match columns.get(at) {
-            Some((column, cell)) => from_cell(words, *cell, &column.of),
-            None => from_cell(words, Cell { tag: 1, bytes: 0 }, &Type::Void),
-        });
+        let sizes = layout::stored_columns(
+            columns.iter().map(|(column, cell)| (column.name.clone(), *cell)),
+            layout.padded,
+        );
+        let files = (first_file..)
+            .zip(&stored.manifest.files)
+            .map(|(at, file)| (at, file.rows as usize))
+            .collect();
+        let mut table = self.flow.scan(
+            files,
+            sizes.into_iter().map(|(_, size)| size).collect(),
+            |at, words| match columns.get(at) {
+                Some((column, cell)) => from_cell(words, *cell, &column.of),
+                None => from_cell(words, Cell { tag: 1, bytes: 0 }, &Type::Void),
+            },
+        );
         if layout.padded {
             table.live = table.columns[columns.len()].present;
         }
 
         let read = scan.projection.clone().unwrap_or_else(|| (0..columns.len()).collect());
         table.columns = read.iter().map(|at| table.columns[*at].clone()).collect();
-        let distinct = |at: &usize| layout.distinct.get(*at).filter(|count| **count > 0).map_or(usize::MAX, |count| *count as usize);
+        let distinct = |at: &usize| {
+            layout
+                .distinct
+                .get(*at)
+                .filter(|count| **count > 0)
+                .map_or(usize::MAX, |count| *count as usize)
+        };
         let rows = Rows::of(plan, table, read.iter().map(distinct));
-        let name = |column: &u32| Some(rows.slots[read.iter().position(|at| *at == *column as usize)?].name.clone());
-        let keys = layout.unique.iter().filter_map(|key| key.columns.iter().map(name).collect()).collect();
+        let name = |column: &u32| {
+            Some(rows.slots[read.iter().position(|at| *at == *column as usize)?].name.clone())
+        };
+        let keys =
+            layout.unique.iter().filter_map(|key| key.columns.iter().map(name).collect()).collect();
         Ok(Rows { keys, ..rows })
     }
 
-    fn project(&mut self, plan: &LogicalPlan, projection: &Projection, mut rows: Rows) -> Result<Rows> {
+    fn project(
+        &mut self,
+        plan: &LogicalPlan,
+        projection: &Projection,
+        mut rows: Rows,
+    ) -> Result<Rows> {
         let columns = self.each_value(&mut rows, &projection.expr)?;
-        let (distinct, names): (Vec<_>, _) = (projection.expr.iter().map(|expr| rows.distinct([expr])).collect(), plan.schema().columns());
-        let renamed = |old: &Column| Some(names[projection.expr.iter().position(|expr| same_as(expr) == Some(old))?].clone());
+        let (distinct, names): (Vec<_>, _) = (
+            projection.expr.iter().map(|expr| rows.distinct([expr])).collect(),
+            plan.schema().columns(),
+        );
+        let renamed = |old: &Column| {
+            Some(names[projection.expr.iter().position(|expr| same_as(expr) == Some(old))?].clone())
+        };
         let keys = rows.keys.iter().filter_map(|key| key.iter().map(renamed).collect()).collect();
         rows.table.columns = columns;
         Ok(Rows { keys, ..Rows::of(plan, rows.table, distinct) })
     }
 
     fn limit(&mut self, limit: &Limit, needed: &Needed) -> Result<Rows> {
-        let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (limit.get_skip_type()?, limit.get_fetch_type()?) else {
+        let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
+            (limit.get_skip_type()?, limit.get_fetch_type()?)
+        else {
             cannot!("a LIMIT that is not a constant")
         };
         let rows = self.relation(&limit.input, needed)?;
@@ -230,8 +299,10 @@ impl Compiler<'_> {
         if values.len() > MAX_VALUES {
             cannot!("VALUES with more than {MAX_VALUES} rows; seal them as a table");
         }
-        let mut rows = Rows { table: self.flow.count_to(values.len()), slots: vec![], keys: vec![] };
-        let (number, mut columns) = (rows.table.columns[0].int(), vec![Value::NULL; schema.fields().len()]);
+        let mut rows =
+            Rows { table: self.flow.count_to(values.len()), slots: vec![], keys: vec![] };
+        let (number, mut columns) =
+            (rows.table.columns[0].int(), vec![Value::NULL; schema.fields().len()]);
         for (at, row) in values.iter().enumerate() {
             for (column, value) in columns.iter_mut().zip(self.each_value(&mut rows, row)?) {
                 *column = Value::choose(number.equals(&Int::constant(at)), &value, column);

@@ -47,7 +47,8 @@ impl Rows {
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
         let schema = self.exported_schema();
-        let batches = self.batches.batches().map(|batch| export(&batch.map_err(spool::lost)?, &schema));
+        let batches =
+            self.batches.batches().map(|batch| export(&batch.map_err(spool::lost)?, &schema));
         Ok((batches.collect::<Result<_>>()?, schema))
     }
 
@@ -55,7 +56,9 @@ impl Rows {
     pub fn cells(&self) -> impl Iterator<Item = io::Result<Vec<Option<String>>>> {
         self.each_row().map(|row| {
             let (columns, row) = row?;
-            let cell = |(values, column): (&ArrayRef, &Member)| text(values, &column.of, row, davy_functions::Style::Show);
+            let cell = |(values, column): (&ArrayRef, &Member)| {
+                text(values, &column.of, row, davy_functions::Style::Show)
+            };
             Ok(columns.iter().zip(&self.columns).map(cell).collect())
         })
     }

@@ -35,14 +35,19 @@ impl Spool {
         self.rows += batch.num_rows();
         if self.held_bytes < MAX_HELD_BYTES {
             // The columns are slices of one block.
-            let sizes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
+            let sizes =
+                batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
             self.held_bytes += sizes.flatten().sum::<usize>();
             self.held.push(batch);
             return Ok(());
         }
         match &mut self.rest {
             Some(rest) => rest,
-            none => none.insert(Overflow { file: tempfile::tempfile()?.into(), key: SpillKey::generate(), blocks: vec![] }),
+            none => none.insert(Overflow {
+                file: tempfile::tempfile()?.into(),
+                key: SpillKey::generate(),
+                blocks: vec![],
+            }),
         }
         .push(&batch)
     }
@@ -56,14 +61,16 @@ impl Spool {
     }
 
     pub fn batches(&self) -> impl Iterator<Item = io::Result<RecordBatch>> {
-        let rest = self.rest.iter().flat_map(|rest| (0..rest.blocks.len()).map(|number| rest.get(number)));
+        let rest =
+            self.rest.iter().flat_map(|rest| (0..rest.blocks.len()).map(|number| rest.get(number)));
         self.held.iter().cloned().map(Ok).chain(rest)
     }
 }
 
 impl Overflow {
     fn push(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref()).map_err(io::Error::other)?;
+        let mut writer =
+            StreamWriter::try_new(Vec::new(), batch.schema_ref()).map_err(io::Error::other)?;
         let encoded = writer.write(batch).and_then(|()| writer.into_inner());
         let block = self.key.seal(encoded.map_err(io::Error::other)?);
         let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
@@ -79,7 +86,8 @@ impl Overflow {
         file.seek(SeekFrom::Start(start))?;
         file.read_exact(&mut block)?;
         let encoded = self.key.open(number, block.into()).map_err(io::Error::other)?;
-        let mut reader = StreamReader::try_new(Cursor::new(encoded), None).map_err(io::Error::other)?;
+        let mut reader =
+            StreamReader::try_new(Cursor::new(encoded), None).map_err(io::Error::other)?;
         reader.next().ok_or(io::ErrorKind::UnexpectedEof)?.map_err(io::Error::other)
     }
 }

@@ -9,7 +9,9 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let names: Vec<_> = fields.iter().map(|field| harmless(&field.name)).collect();
     let shown = || {
         rows.cells().map(|row| {
-            io::Result::Ok(Vec::from_iter(row?.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL")))))
+            io::Result::Ok(Vec::from_iter(
+                row?.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL"))),
+            ))
         })
     };
     let mut widths = vec![0; names.len()];

@@ -21,24 +21,43 @@ use davy_sealed::manifest::Layout;
 use crate::Table;
 use crate::oblivious::layout;
 
-pub fn scan(table: &Table, layout: &Layout, projection: Option<&[usize]>, files: impl FnOnce(SchemaRef) -> Result<FileScanConfigBuilder>) -> Result<Plan> {
-    let (members, stored) = (layout::members(&table.schema)?, layout::stored_schema(&table.schema, layout)?);
+pub fn scan(
+    table: &Table,
+    layout: &Layout,
+    projection: Option<&[usize]>,
+    files: impl FnOnce(SchemaRef) -> Result<FileScanConfigBuilder>,
+) -> Result<Plan> {
+    let (members, stored) =
+        (layout::members(&table.schema)?, layout::stored_schema(&table.schema, layout)?);
     let wanted = projection.map_or_else(|| (0..members.len()).collect(), <[usize]>::to_vec);
     let read = wanted.iter().copied().chain(layout.padded.then_some(members.len())).collect();
-    let estimates = Statistics::new_unknown(&stored).with_num_rows(Precision::Inexact(table.manifest.rows() as usize));
+    let estimates = Statistics::new_unknown(&stored)
+        .with_num_rows(Precision::Inexact(table.manifest.rows() as usize));
     let scan = files(stored)?.with_statistics(estimates).with_projection_indices(Some(read))?;
     let mut cells: Plan = DataSourceExec::from_data_source(scan.build());
     if layout.padded {
         let live = lit(ScalarValue::FixedSizeBinary(1, Some(vec![1])));
-        let is_live = BinaryExpr::new(Arc::new(Column::new(LIVE, wanted.len())), Operator::Eq, live);
+        let is_live =
+            BinaryExpr::new(Arc::new(Column::new(LIVE, wanted.len())), Operator::Eq, live);
         cells = Arc::new(FilterExec::try_new(Arc::new(is_live), cells)?);
     }
     let value = |(at, column): (usize, &usize)| {
         let (name, returns) = (&members[*column].name, members[*column].of.clone());
         let field = Arc::new(Field::new(name, returns.arrow(), true));
-        let call = Call { name: "from_cell".to_owned(), args: vec![Type::Binary], returns, lenient: false };
+        let call = Call {
+            name: "from_cell".to_owned(),
+            args: vec![Type::Binary],
+            returns,
+            lenient: false,
+        };
         let cell = vec![Arc::new(Column::new(name, at)) as _];
-        let value: Arc<dyn PhysicalExpr> = Arc::new(ScalarFunctionExpr::new("from_cell", Kernel::function(call), cell, field, Arc::default()));
+        let value: Arc<dyn PhysicalExpr> = Arc::new(ScalarFunctionExpr::new(
+            "from_cell",
+            Kernel::function(call),
+            cell,
+            field,
+            Arc::default(),
+        ));
         (value, name.clone())
     };
     Ok(Arc::new(ProjectionExec::try_new(wanted.iter().enumerate().map(value), cells)?))

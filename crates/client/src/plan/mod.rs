@@ -98,9 +98,12 @@ impl Planner {
 
         let physical = async |sizing: Sizing| -> Result<Plan> {
             let mut rules = state.physical_optimizers().to_vec();
-            let at = rules.iter().position(|rule| rule.name() == Sides::AFTER).map_or(0, |at| at + 1);
+            let at =
+                rules.iter().position(|rule| rule.name() == Sides::AFTER).map_or(0, |at| at + 1);
             rules.insert(at, Arc::new(Sides::new(&logical, sizing)?));
-            let mut state = SessionStateBuilder::from(state.clone()).with_physical_optimizer_rules(rules).build();
+            let mut state = SessionStateBuilder::from(state.clone())
+                .with_physical_optimizer_rules(rules)
+                .build();
             sizing.configure(state.config_mut().options_mut());
             let logical = snapshot.bind(logical.clone(), sizing)?;
             let mut plan = state.query_planner().create_physical_plan(&logical, &state).await?;
@@ -128,14 +131,25 @@ impl Planner {
         Ok(Planned { work: Work::Plans(stages), snapshot })
     }
 
-    pub async fn plan_obliviously(&self, catalog: &Catalog, rows: &Relation, sink: Option<oblivious::Sink>, settings: &Settings) -> Result<(Planned, Arc<oblivious::Job>)> {
+    pub async fn plan_obliviously(
+        &self,
+        catalog: &Catalog,
+        rows: &Relation,
+        sink: Option<oblivious::Sink>,
+        settings: &Settings,
+    ) -> Result<(Planned, Arc<oblivious::Job>)> {
         let (_, logical) = self.optimize(rows, true)?;
         let snapshot = Snapshot::take(catalog, &logical).await?;
-        let job = Arc::new(oblivious::Job::plan(&logical, &rows.members(), sink, &snapshot, settings)?);
+        let job =
+            Arc::new(oblivious::Job::plan(&logical, &rows.members(), sink, &snapshot, settings)?);
         Ok((Planned { work: Work::Oblivious(job.clone()), snapshot }, job))
     }
 
-    fn optimize(&self, rows: &Relation, splits_distinct: bool) -> Result<(SessionState, LogicalPlan)> {
+    fn optimize(
+        &self,
+        rows: &Relation,
+        splits_distinct: bool,
+    ) -> Result<(SessionState, LogicalPlan)> {
         let (mut state, mut logical) = (self.0.clone(), rows.finish()?);
         state.mark_start_execution();
         if splits_distinct {

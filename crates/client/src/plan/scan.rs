@@ -136,9 +136,12 @@ impl TableProvider for Source {
                 ..Default::default()
             };
             let source = ParquetSource::new(schema).with_table_parquet_options(options);
-            let scan = FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
-                .with_file_groups(self.file_groups())
-                .with_preserve_order(!state.config_options().execution.enable_file_stream_work_stealing);
+            let scan =
+                FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
+                    .with_file_groups(self.file_groups())
+                    .with_preserve_order(
+                        !state.config_options().execution.enable_file_stream_work_stealing,
+                    );
             Ok::<_, datafusion::error::DataFusionError>(scan)
         };
         if let Some(layout) = &self.table.manifest.layout {

@@ -41,12 +41,20 @@ impl Sides {
     }
 
     fn estimate(&mut self, node: &LogicalPlan) -> Result<Estimate> {
-        node.apply_subqueries(|subquery| self.estimate(subquery).map(|_| TreeNodeRecursion::Continue))?;
-        let inputs = node.inputs().into_iter().map(|input| self.estimate(input)).collect::<Result<Vec<_>>>()?;
+        node.apply_subqueries(|subquery| {
+            self.estimate(subquery).map(|_| TreeNodeRecursion::Continue)
+        })?;
+        let inputs = node
+            .inputs()
+            .into_iter()
+            .map(|input| self.estimate(input))
+            .collect::<Result<Vec<_>>>()?;
         if let (LogicalPlan::Join(join), [left, right]) = (node, &inputs[..])
             && left.read.max(right.read) >= LARGE
         {
-            let slots = |key: &Expr| key.column_refs().into_iter().map(|slot| slot.name.clone()).collect::<Vec<_>>();
+            let slots = |key: &Expr| {
+                key.column_refs().into_iter().map(|slot| slot.name.clone()).collect::<Vec<_>>()
+            };
             let ours: Keys = join.on.iter().flat_map(|(key, _)| slots(key)).collect();
             let theirs: Keys = join.on.iter().flat_map(|(_, key)| slots(key)).collect();
             self.rows.insert((ours.clone(), theirs.clone()), left.rows);
@@ -56,18 +64,24 @@ impl Sides {
     }
 
     fn choose(&self, join: &HashJoinExec) -> Result<Option<Plan>> {
-        let slots = |key: &Arc<dyn PhysicalExpr>| collect_columns(key).into_iter().map(|slot| slot.name().to_owned());
+        let slots = |key: &Arc<dyn PhysicalExpr>| {
+            collect_columns(key).into_iter().map(|slot| slot.name().to_owned())
+        };
         let ours: Keys = join.on.iter().flat_map(|(key, _)| slots(key)).collect();
         let theirs: Keys = join.on.iter().flat_map(|(_, key)| slots(key)).collect();
-        let (Some(left), Some(right), false) =
-            (self.rows.get(&(ours.clone(), theirs.clone())), self.rows.get(&(theirs, ours)), join.null_aware)
-        else {
+        let (Some(left), Some(right), false) = (
+            self.rows.get(&(ours.clone(), theirs.clone())),
+            self.rows.get(&(theirs, ours)),
+            join.null_aware,
+        ) else {
             return Ok(None);
         };
         let (small, large) = (left.min(*right), left.max(*right));
         let is_shared = match self.sizing {
             // One thread builds a shared table, but then no row has to change threads.
-            Sizing::Threads(count) => count == 1 || small <= BROADCAST_ROWS.max(large / count as f64),
+            Sizing::Threads(count) => {
+                count == 1 || small <= BROADCAST_ROWS.max(large / count as f64)
+            }
             Sizing::Tasks { .. } => small <= BROADCAST_ROWS,
         };
         let mode = if is_shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };

@@ -114,7 +114,9 @@ impl Executor {
         // delete, what stays is ciphertext under keys that die here, and the answer stands.
         // When one of a task's threads fails, another may be in users' code that never returns; and
         // an enclave that runs out of memory ends.
-        let is_spoilt = outcome.is_err() && (!job.code.is_empty() || job.memory > 0) && self.settings.runner.is_none();
+        let is_spoilt = outcome.is_err()
+            && (!job.code.is_empty() || job.memory > 0)
+            && self.settings.runner.is_none();
         self.runner.stop(if is_spoilt { child::Which::All } else { child::Which::Busy }).await;
         let _ = self.catalog.discard(claim).await;
         outcome

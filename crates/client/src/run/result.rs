@@ -11,8 +11,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::grants::Grants;
 use crate::output::Spool;
-use crate::{Error, Result};
 use crate::storage::{Direct, verdict};
+use crate::{Error, Result};
 
 pub enum Read {
     /// Every stream, in the order of the tasks, read to its last block.
@@ -27,7 +27,8 @@ pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) 
         let (inputs, views) =
             open_inputs(&io, job, id, &secret, TaskId { stage: job.client(), task: 0 }, picks)
                 .await?;
-        let (mut batches, mut rows) = (stream::iter(inputs.into_iter().flatten()).flatten(), Spool::default());
+        let (mut batches, mut rows) =
+            (stream::iter(inputs.into_iter().flatten()).flatten(), Spool::default());
         while let Some(batch) = batches.try_next().await? {
             rows.push(batch).map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
         }

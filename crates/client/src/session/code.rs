@@ -34,6 +34,8 @@ impl Session {
         let schema = types::stored(&Relation::empty(&stage.returns)?.schema())?;
         let draft = self.begin_temporary()?;
         let files = self.write_files(Query { rows, stage: Some(stage) }, &draft).await;
-        Source::relation(self.catalog.end(draft, files.map(|files| Written::new(schema, files))).await?)
+        Source::relation(
+            self.catalog.end(draft, files.map(|files| Written::new(schema, files))).await?,
+        )
     }
 }

@@ -62,7 +62,10 @@ impl Session {
             refuse!("a job needs a runner, and at least one enclave and one partition");
         }
         if settings.memory.is_some_and(|cap| cap < MIN_MEMORY) {
-            refuse!("an enclave needs at least {}M; raise --memory (davy.memory in Python)", MIN_MEMORY >> 20);
+            refuse!(
+                "an enclave needs at least {}M; raise --memory (davy.memory in Python)",
+                MIN_MEMORY >> 20
+            );
         }
         self.executor.configure(settings).await;
         Ok(())
@@ -91,7 +94,9 @@ impl Session {
             Sink { folder: folder.clone(), layout, rows: None }
         };
         Ok(plan::explain(&match settings.oblivious {
-            true => self.planner.plan_obliviously(catalog, query, into.map(sink), settings).await?.0,
+            true => {
+                self.planner.plan_obliviously(catalog, query, into.map(sink), settings).await?.0
+            }
             false => self.planner.plan(catalog, query.into(), into, settings).await?,
         }))
     }
@@ -157,19 +162,28 @@ impl Session {
         if settings.oblivious {
             return Err(oblivious::refusal("RDDs, which run your own code"));
         }
-        let planned = self.interrupt.or(self.planner.plan(&self.catalog, query, into, settings)).await?;
+        let planned =
+            self.interrupt.or(self.planner.plan(&self.catalog, query, into, settings)).await?;
         self.execute(&planned, start).await
     }
 
-    async fn run_obliviously(&mut self, query: &Relation, sink: Option<Sink>) -> Result<(Arc<oblivious::Job>, Spool)> {
+    async fn run_obliviously(
+        &mut self,
+        query: &Relation,
+        sink: Option<Sink>,
+    ) -> Result<(Arc<oblivious::Job>, Spool)> {
         let (start, settings) = (Instant::now(), self.executor.settings());
-        let (planned, job) = self.interrupt.or(self.planner.plan_obliviously(&self.catalog, query, sink, settings)).await?;
+        let (planned, job) = self
+            .interrupt
+            .or(self.planner.plan_obliviously(&self.catalog, query, sink, settings))
+            .await?;
         Ok((job, self.execute(&planned, start).await?))
     }
 
     async fn execute(&mut self, planned: &Planned, start: Instant) -> Result<Spool> {
         let planning = start.elapsed();
-        let Outcome { rows, notes, mut report } = self.executor.run(planned, &self.interrupt).await?;
+        let Outcome { rows, notes, mut report } =
+            self.executor.run(planned, &self.interrupt).await?;
         self.notes.extend(notes);
         report.times.plan_seconds = planning.as_secs_f64();
         report.times.run_seconds = (start.elapsed() - planning).as_secs_f64();

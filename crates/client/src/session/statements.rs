@@ -40,7 +40,9 @@ impl Session {
             Command::Query(rows) => return Ok(Some(rows)),
             Command::Nothing => {}
             Command::Delete { table, kept } => self.rewrite(&kept, &table, "delete").await?,
-            Command::Write { table, mode, rows } => self.save(&rows, &table, mode, Declared::default()).await?,
+            Command::Write { table, mode, rows } => {
+                self.save(&rows, &table, mode, Declared::default()).await?
+            }
             Command::CreateView { name, replace, rows } => {
                 self.create_view(&name, rows, replace)?
             }

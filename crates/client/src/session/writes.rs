@@ -62,7 +62,13 @@ impl Session {
     }
 
     /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
-    pub async fn save(&mut self, query: &Relation, table: &str, mode: Mode, declared: Declared) -> Result<()> {
+    pub async fn save(
+        &mut self,
+        query: &Relation,
+        table: &str,
+        mode: Mode,
+        declared: Declared,
+    ) -> Result<()> {
         if let Some(draft) = self.begin(table, mode, declared).await? {
             let written = self.write(query, &draft, None).await;
             self.catalog.end(draft, written).await?;
@@ -84,7 +90,10 @@ impl Session {
         operation: &'static str,
     ) -> Result<()> {
         for attempt in 1.. {
-            let Some(mut draft) = self.begin(table, Mode::Overwrite, Declared::default()).await? else { break };
+            let Some(mut draft) = self.begin(table, Mode::Overwrite, Declared::default()).await?
+            else {
+                break;
+            };
             draft.operation = operation;
             let written = async {
                 draft.kept = Some(self.catalog.table(table).await?);
@@ -107,7 +116,12 @@ impl Session {
         Ok(query.stored_in(&Source::relation(self.catalog.end(draft, written).await?)?))
     }
 
-    async fn write(&mut self, query: &Relation, draft: &Draft, rows: Option<usize>) -> Result<Written> {
+    async fn write(
+        &mut self,
+        query: &Relation,
+        draft: &Draft,
+        rows: Option<usize>,
+    ) -> Result<Written> {
         let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
         let names = query.names();
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)?;
@@ -124,10 +138,19 @@ impl Session {
             oblivious::error(faults)?;
         }
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
-        Ok(Written { schema, files, layout: job.sink.as_ref().map(|sink| sink.layout.clone()), faults })
+        Ok(Written {
+            schema,
+            files,
+            layout: job.sink.as_ref().map(|sink| sink.layout.clone()),
+            faults,
+        })
     }
 
-    pub(super) async fn write_files(&mut self, query: Query<'_>, draft: &Draft) -> Result<Vec<FileEntry>> {
+    pub(super) async fn write_files(
+        &mut self,
+        query: Query<'_>,
+        draft: &Draft,
+    ) -> Result<Vec<FileEntry>> {
         let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?.all()?)?;
         self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
         Ok(files)

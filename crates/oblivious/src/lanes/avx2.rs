@@ -35,7 +35,9 @@ impl Present {
 #[target_feature(enable = "avx2")]
 fn opaque(mut mask: __m256i) -> __m256i {
     // SAFETY: it holds no instruction.
-    unsafe { asm!("/* {0} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags)) };
+    unsafe {
+        asm!("/* {0} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags))
+    };
     mask
 }
 
@@ -89,7 +91,12 @@ impl Lanes for Avx2 {
     #[inline(always)]
     fn halves(self, Self(b): Self) -> (Self, Self) {
         // SAFETY: there is AVX2.
-        unsafe { (Self(_mm256_permute2x128_si256::<0x20>(self.0, b)), Self(_mm256_permute2x128_si256::<0x31>(self.0, b))) }
+        unsafe {
+            (
+                Self(_mm256_permute2x128_si256::<0x20>(self.0, b)),
+                Self(_mm256_permute2x128_si256::<0x31>(self.0, b)),
+            )
+        }
     }
 
     #[inline(always)]

@@ -97,7 +97,12 @@ impl Machine {
     }
 
     /// Does `work` on each of `parts`, which hold `quads` in all, sharing out the threads.
-    pub(crate) fn each<T: Send>(self, quads: usize, parts: &mut [T], work: &(impl Fn(Self, &mut T) + Sync)) {
+    pub(crate) fn each<T: Send>(
+        self,
+        quads: usize,
+        parts: &mut [T],
+        work: &(impl Fn(Self, &mut T) + Sync),
+    ) {
         const WORTH_A_THREAD: usize = 1 << 14;
         if self.threads == 1 || quads < WORTH_A_THREAD || parts.len() < 2 {
             return parts.iter_mut().for_each(|part| work(self, part));

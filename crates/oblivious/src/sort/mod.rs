@@ -29,7 +29,8 @@ pub fn smallest(machine: Machine, mut rows: Rows, key: usize, count: usize) -> R
         rows.resize(len);
         let block_quads = block / 4 * shape.width;
         let share = rows.quads.len().div_ceil(machine.threads()).next_multiple_of(block_quads);
-        let mut parts: Vec<_> = rows.quads.chunks(share).map(|part| (part, Rows::filler(shape.width, block))).collect();
+        let mut parts: Vec<_> =
+            rows.quads.chunks(share).map(|part| (part, Rows::filler(shape.width, block))).collect();
         machine.each(rows.quads.len(), &mut parts, &|machine, (part, best)| {
             let mut next = Vec::new();
             for block in part.chunks(block_quads) {
@@ -63,7 +64,10 @@ impl Shape {
     fn merge(self, machine: Machine, quads: &mut [Quad]) {
         let len = quads.len();
         if self.is_block(quads) {
-            return self.run(machine, Work::Merge(quads, (len / self.width).next_power_of_two() * self.width));
+            return self.run(
+                machine,
+                Work::Merge(quads, (len / self.width).next_power_of_two() * self.width),
+            );
         }
         let (low, high) = self.split(quads);
         if low.len() > high.len() || self.is_block(low) {
@@ -75,7 +79,10 @@ impl Shape {
         // Two strides in one pass over memory.
         let ((a, b), (c, d)) = (low.split_at_mut(len / 4), high.split_at_mut(len / 4));
         let share = self.share(machine, a);
-        let parts = a.chunks_mut(share).zip(b.chunks_mut(share)).zip(c.chunks_mut(share).zip(d.chunks_mut(share)));
+        let parts = a
+            .chunks_mut(share)
+            .zip(b.chunks_mut(share))
+            .zip(c.chunks_mut(share).zip(d.chunks_mut(share)));
         self.run_all(machine, len, parts.map(|((a, b), (c, d))| Work::Quarter([a, b, c, d])));
         machine.each(len, &mut [a, b, c, d], &|machine, part| self.merge(machine, part));
     }
@@ -92,7 +99,9 @@ impl Shape {
             return parts.for_each(|work| self.run(machine, work));
         }
         let mut parts: Vec<_> = parts.map(Some).collect();
-        machine.each(quads, &mut parts, &|machine, work| work.take().into_iter().for_each(|work| self.run(machine, work)));
+        machine.each(quads, &mut parts, &|machine, work| {
+            work.take().into_iter().for_each(|work| self.run(machine, work))
+        });
     }
 
     /// Narrow rows have kernels of their own, which keep them in registers.
@@ -121,7 +130,12 @@ impl Shape {
 }
 
 /// Unequal parts would leave a thread idle, so each of them has all the threads in turn.
-fn both(machine: Machine, low: &mut [Quad], high: &mut [Quad], work: impl Fn(Machine, &mut [Quad]) + Sync) {
+fn both(
+    machine: Machine,
+    low: &mut [Quad],
+    high: &mut [Quad],
+    work: impl Fn(Machine, &mut [Quad]) + Sync,
+) {
     let worth = if low.len() == high.len() { 2 * low.len() } else { 0 };
     machine.each(worth, &mut [low, high], &|machine, part| work(machine, part));
 }

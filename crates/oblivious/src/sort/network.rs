@@ -139,7 +139,9 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
 
     #[inline(always)]
     fn quarter(self, [mut a, mut b, mut c, mut d]: [&mut [Quad]; 4]) {
-        while let (Some(a), Some(b), Some(c), Some(d)) = (self.next(&mut a), self.next(&mut b), self.next(&mut c), self.next(&mut d)) {
+        while let (Some(a), Some(b), Some(c), Some(d)) =
+            (self.next(&mut a), self.next(&mut b), self.next(&mut c), self.next(&mut d))
+        {
             on!(a, b, c, d => {
                 self.order(a, c);
                 self.order(b, d);

@@ -35,11 +35,17 @@ macro_rules! by_name {
 // Only what is listed is linked into the enclave. DataFusion's own rules use its core functions.
 pub static SCALAR: LazyLock<Listed<ScalarUDF>> = by_name!(
     scalar::core::functions(),
-    [scalar::crypto::md5(), scalar::datetime::now(&Default::default()), scalar::math::random(), scalar::string::uuid()]
+    [
+        scalar::crypto::md5(),
+        scalar::datetime::now(&Default::default()),
+        scalar::math::random(),
+        scalar::string::uuid()
+    ]
 );
 
 /// Some of these share a name with one in [`SCALAR`], so the codec marks them.
-pub static SPARK: LazyLock<Listed<ScalarUDF>> = by_name!([hash::crc32(), hash::sha1(), hash::sha2()]);
+pub static SPARK: LazyLock<Listed<ScalarUDF>> =
+    by_name!([hash::crc32(), hash::sha1(), hash::sha2()]);
 
 pub static HIGHER_ORDER: LazyLock<Listed<HigherOrderUDF>> = by_name!(
     datafusion_functions_nested::all_default_higher_order_functions(),

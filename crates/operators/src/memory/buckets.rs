@@ -78,7 +78,10 @@ pub async fn deal(
             let all = concat_batches(&schema, &std::mem::take(&mut waiting))?;
             for (file, places) in files.iter_mut().zip(places(&all, keys, seed)?) {
                 for some in places.chunks(context.session_config().batch_size()) {
-                    file.append_batch(&take_record_batch(&all, &UInt32Array::from(some.to_vec()))?)?;
+                    file.append_batch(&take_record_batch(
+                        &all,
+                        &UInt32Array::from(some.to_vec()),
+                    )?)?;
                 }
             }
             bytes = 0;
@@ -91,7 +94,11 @@ pub async fn deal(
 fn places(rows: &RecordBatch, keys: &[Arc<dyn PhysicalExpr>], seed: Seed) -> Result<Vec<Vec<u32>>> {
     let keys = keys.iter().map(|key| key.evaluate(rows)?.into_array(rows.num_rows()));
     let mut hashes = vec![0; rows.num_rows()];
-    create_hashes(&keys.collect::<Result<Vec<_>>>()?, &RandomState::with_seed(seed.0), &mut hashes)?;
+    create_hashes(
+        &keys.collect::<Result<Vec<_>>>()?,
+        &RandomState::with_seed(seed.0),
+        &mut hashes,
+    )?;
     let mut places = vec![Vec::new(); BUCKETS];
     for (row, hash) in (0..).zip(hashes) {
         places[(hash >> 40) as usize % BUCKETS].push(row);

@@ -31,8 +31,12 @@ impl GivenExec {
     /// Some rows, of which `known` holds, as one partition.
     pub fn part(known: EquivalenceProperties, rows: Batches) -> Plan {
         let one = Partitioning::UnknownPartitioning(1);
-        let properties = PlanProperties::new(known, one, EmissionType::Incremental, Boundedness::Bounded);
-        Arc::new(Self { partitions: Mutex::new(vec![Some(rows)]), properties: Arc::new(properties) })
+        let properties =
+            PlanProperties::new(known, one, EmissionType::Incremental, Boundedness::Bounded);
+        Arc::new(Self {
+            partitions: Mutex::new(vec![Some(rows)]),
+            properties: Arc::new(properties),
+        })
     }
 }
 

@@ -72,14 +72,21 @@ impl ExecutionPlan for SpillingJoinExec {
         self.join.properties()
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let (join, decision) = (Join { plan: self.join.clone(), context }, self.decision.clone());
         let start = async move {
             let decide = || async { join.decide().await.map_err(Arc::new) };
             let decision = decision.get_or_init(decide).await.as_ref()?;
             join.run(decision, partition).await
         };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(start).try_flatten())))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            stream::once(start).try_flatten(),
+        )))
     }
 }
 
@@ -96,20 +103,32 @@ impl Join {
 
     fn streams(&self, side: Side) -> Result<Vec<Batches>> {
         let input = self.input(side);
-        (0..partitions(input)).map(|at| Ok(input.execute(at, self.context.clone())?.boxed())).collect()
+        (0..partitions(input))
+            .map(|at| Ok(input.execute(at, self.context.clone())?.boxed()))
+            .collect()
     }
 
     fn reserve(&self) -> Arc<MemoryReservation> {
-        Arc::new(MemoryConsumer::new("SpillingJoin").with_can_spill(true).register(self.context.memory_pool()))
+        Arc::new(
+            MemoryConsumer::new("SpillingJoin")
+                .with_can_spill(true)
+                .register(self.context.memory_pool()),
+        )
     }
 
     async fn decide(&self) -> Result<Decision> {
         let room = self.reserve();
-        let filled = each_apart(self.streams(Side::Build)?, |rows| fill(rows, room.clone())).await?;
+        let filled =
+            each_apart(self.streams(Side::Build)?, |rows| fill(rows, room.clone())).await?;
         let fits = filled.iter().all(|(_, rest)| rest.is_none());
-        let rows = filled.into_iter().map(|(held, rest)| replay(held).chain(stream::iter(rest).flatten()).boxed());
+        let rows = filled
+            .into_iter()
+            .map(|(held, rest)| replay(held).chain(stream::iter(rest).flatten()).boxed());
         if fits {
-            let children = vec![GivenExec::all(self.input(Side::Build), rows), self.input(Side::Probe).clone()];
+            let children = vec![
+                GivenExec::all(self.input(Side::Build), rows),
+                self.input(Side::Probe).clone(),
+            ];
             let join = self.planned().builder().with_new_children(children)?.build_exec()?;
             return Ok(Decision::Fits(Mutex::new(vec![join; partitions(&self.plan)])));
         }
@@ -120,7 +139,9 @@ impl Join {
         if !shares_build || !self.judges(Side::Build) {
             return Ok(Decision::Spilled { build, seed });
         }
-        let probe = each_apart(self.streams(Side::Probe)?, |rows| self.clone().deal(rows, Side::Probe, seed));
+        let probe = each_apart(self.streams(Side::Probe)?, |rows| {
+            self.clone().deal(rows, Side::Probe, seed)
+        });
         Ok(Decision::BothSpilled { build: build.remove(0), probe: probe.await? })
     }
 
@@ -184,7 +205,9 @@ impl Join {
         };
         let (chunked, other) = if held == Side::Build { (build, probe) } else { (probe, build) };
         if self.planned().join_type == JoinType::Full {
-            return stream::iter([self.join(chunked.rows(), other.rows(), held)]).try_flatten().boxed();
+            return stream::iter([self.join(chunked.rows(), other.rows(), held)])
+                .try_flatten()
+                .boxed();
         }
         let next = move |rest: Option<Batches>| {
             let (join, other) = (self.clone(), other.clone());
@@ -200,12 +223,21 @@ impl Join {
     /// DataFusion's join, with its table made of `held`, which are rows of `side`.
     fn join(&self, held: Batches, other: Batches, side: Side) -> Result<Batches> {
         let (build, probe) = if side == Side::Build { (held, other) } else { (other, held) };
-        let given = |side, rows| GivenExec::part(EquivalenceProperties::new(self.input(side).schema()), rows);
-        let join = self.planned().builder().reset_state().with_partition_mode(PartitionMode::CollectLeft);
-        let join = join.with_new_children(vec![given(Side::Build, build), given(Side::Probe, probe)])?;
+        let given = |side, rows| {
+            GivenExec::part(EquivalenceProperties::new(self.input(side).schema()), rows)
+        };
+        let join =
+            self.planned().builder().reset_state().with_partition_mode(PartitionMode::CollectLeft);
+        let join =
+            join.with_new_children(vec![given(Side::Build, build), given(Side::Probe, probe)])?;
         let join = join.recompute_properties().build()?;
-        let join = if side == Side::Build { Arc::new(join) } else { join.swap_inputs(PartitionMode::CollectLeft)? };
-        Ok(crate::shuffle::as_schema(self.plan.schema(), join.execute(0, self.context.clone())?).boxed())
+        let join = if side == Side::Build {
+            Arc::new(join)
+        } else {
+            join.swap_inputs(PartitionMode::CollectLeft)?
+        };
+        Ok(crate::shuffle::as_schema(self.plan.schema(), join.execute(0, self.context.clone())?)
+            .boxed())
     }
 
     /// Whether a row of `side` appears once, or not, according to whether anything matches it.
@@ -220,13 +252,27 @@ impl Join {
     }
 
     async fn deal(self, rows: Batches, side: Side, seed: Seed) -> Result<Vec<Bucket>> {
-        let keys = self.planned().on.iter().map(|(build, probe)| if side == Side::Build { build } else { probe });
-        deal(rows, self.input(side).schema(), &keys.cloned().collect::<Vec<_>>(), seed, &self.context).await
+        let keys = self
+            .planned()
+            .on
+            .iter()
+            .map(|(build, probe)| if side == Side::Build { build } else { probe });
+        deal(
+            rows,
+            self.input(side).schema(),
+            &keys.cloned().collect::<Vec<_>>(),
+            seed,
+            &self.context,
+        )
+        .await
     }
 }
 
 /// Takes batches, at least one, while there is room for a table of them. Returns what is left too.
-async fn fill(mut rows: Batches, room: Arc<MemoryReservation>) -> Result<(Vec<RecordBatch>, Option<Batches>)> {
+async fn fill(
+    mut rows: Batches,
+    room: Arc<MemoryReservation>,
+) -> Result<(Vec<RecordBatch>, Option<Batches>)> {
     let mut held = Vec::new();
     while let Some(batch) = rows.try_next().await? {
         let batch = without_slack(&batch)?;
@@ -245,5 +291,8 @@ async fn each_apart<T: Send + 'static, F: Future<Output = Result<T>> + Send + 's
     work: impl Fn(Batches) -> F,
 ) -> Result<Vec<T>> {
     let tasks: Vec<_> = partitions.into_iter().map(|rows| SpawnedTask::spawn(work(rows))).collect();
-    try_join_all(tasks.into_iter().map(|task| async { task.join_unwind().await.map_err(external)? })).await
+    try_join_all(
+        tasks.into_iter().map(|task| async { task.join_unwind().await.map_err(external)? }),
+    )
+    .await
 }

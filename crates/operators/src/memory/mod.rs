@@ -28,8 +28,12 @@ use crate::Plan;
 pub fn bound(plan: Plan) -> Result<Plan> {
     let wrap = |node: Plan| {
         Ok(match node.downcast_ref::<HashJoinExec>() {
-            Some(join) if !join.null_aware => Transformed::yes(Arc::new(join::SpillingJoinExec::new(node)) as Plan),
-            None if node.is::<WindowAggExec>() => Transformed::yes(Arc::new(window::GroupwiseExec(node)) as Plan),
+            Some(join) if !join.null_aware => {
+                Transformed::yes(Arc::new(join::SpillingJoinExec::new(node)) as Plan)
+            }
+            None if node.is::<WindowAggExec>() => {
+                Transformed::yes(Arc::new(window::GroupwiseExec(node)) as Plan)
+            }
             _ => Transformed::no(node),
         })
     };
@@ -60,7 +64,9 @@ macro_rules! only_run {
             &self,
             _: &mut dyn FnMut(
                 &std::sync::Arc<dyn datafusion_physical_expr::PhysicalExpr>,
-            ) -> datafusion_common::Result<datafusion_common::tree_node::TreeNodeRecursion>,
+            ) -> datafusion_common::Result<
+                datafusion_common::tree_node::TreeNodeRecursion,
+            >,
         ) -> datafusion_common::Result<datafusion_common::tree_node::TreeNodeRecursion> {
             Ok(datafusion_common::tree_node::TreeNodeRecursion::Continue)
         }

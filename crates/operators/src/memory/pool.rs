@@ -39,7 +39,8 @@ impl MemoryPool for Pool {
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (consumer, own) = (reservation.consumer(), reservation.size() + more);
         // A sort's merge takes as many runs at once as it is allowed to.
-        let can_do_with_less = consumer.can_spill() || consumer.name().starts_with("ExternalSorterMerge");
+        let can_do_with_less =
+            consumer.can_spill() || consumer.name().starts_with("ExternalSorterMerge");
         let is_full = self.reserved() + more > self.limit || own > self.limit / 3;
         if can_do_with_less && is_full && own > FLOOR {
             return resources_err!("{} would hold {} kB", consumer.name(), own >> 10);

@@ -61,7 +61,12 @@ impl TempFileFactory for Spills {
         let (key, blocks, unsealed) = (SpillKey::generate(), vec![], vec![]);
         let state = State { key, blocks, open: None, unsealed, len: 0, finished: false };
         let (io, folder) = (self.io.clone(), self.folder.clone());
-        Ok(Arc::new(Spill { io, folder, state: Arc::new(state.into()), changed: Default::default() }))
+        Ok(Arc::new(Spill {
+            io,
+            folder,
+            state: Arc::new(state.into()),
+            changed: Default::default(),
+        }))
     }
 }
 
@@ -75,7 +80,8 @@ impl Spill {
         if state.unsealed.is_empty() && state.open.is_none() {
             return Ok(());
         }
-        let (object, start) = state.open.take().unwrap_or_else(|| (self.folder.child(random_id()), 0));
+        let (object, start) =
+            state.open.take().unwrap_or_else(|| (self.folder.child(random_id()), 0));
         let mut block = std::mem::take(&mut state.unsealed);
         if !block.is_empty() {
             block = state.key.seal(block);
@@ -89,7 +95,9 @@ impl Spill {
 
     fn next(&self, number: usize) -> Result<Next> {
         let mut state = self.state();
-        let is_open = |(object, _): &(ObjectName, _)| state.open.as_ref().is_some_and(|(open, _)| open == object);
+        let is_open = |(object, _): &(ObjectName, _)| {
+            state.open.as_ref().is_some_and(|(open, _)| open == object)
+        };
         if state.blocks.get(number).is_none_or(is_open) {
             self.send(&mut state, true)?;
         }

@@ -27,7 +27,11 @@ impl ExecutionPlan for GroupwiseExec {
         self.0.properties()
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let window = self.0.downcast_ref::<WindowAggExec>();
         let window = window.ok_or_else(|| internal_datafusion_err!("not a window"))?;
         let keys = window.window_expr()[0].partition_by().to_vec();

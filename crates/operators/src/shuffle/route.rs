@@ -104,7 +104,13 @@ impl Routing {
 }
 
 impl Router {
-    pub async fn new(routing: Routing, task: u32, key: &JobKey, inputs: &Inputs, context: &TaskContext) -> Result<Self> {
+    pub async fn new(
+        routing: Routing,
+        task: u32,
+        key: &JobKey,
+        inputs: &Inputs,
+        context: &TaskContext,
+    ) -> Result<Self> {
         let deal = |dealer| State::Deal(dealer, Waiting::default());
         let state = match routing.method() {
             Method::All => State::To(0),
@@ -138,7 +144,11 @@ impl Router {
                     }
                 };
                 waiting.add(batch, &consumers, *tasks as usize);
-                if waiting.is_full(self.max_waiting_bytes) { waiting.deal(&self.routing) } else { Ok(vec![]) }
+                if waiting.is_full(self.max_waiting_bytes) {
+                    waiting.deal(&self.routing)
+                } else {
+                    Ok(vec![])
+                }
             }
         }
     }

@@ -97,7 +97,8 @@ fn blocks(plaintext: Vec<u8>) -> Vec<Vec<u8>> {
 
 /// Drops the columns' names, which the consumer knows.
 fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
-    let fields = batch.columns().iter().map(|column| Field::new("", column.data_type().clone(), true));
+    let fields =
+        batch.columns().iter().map(|column| Field::new("", column.data_type().clone(), true));
     tightened(batch, Arc::new(Schema::new(fields.collect::<Vec<_>>())))
 }
 
@@ -113,5 +114,9 @@ fn tightened(batch: &RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
         _ => column.clone(),
     };
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema, batch.columns().iter().map(tighten).collect(), &rows)?)
+    Ok(RecordBatch::try_new_with_options(
+        schema,
+        batch.columns().iter().map(tighten).collect(),
+        &rows,
+    )?)
 }

@@ -24,7 +24,9 @@ const BATCH_ROWS: usize = 4096;
 
 /// From each column's name and the size of its cells.
 pub fn schema(columns: impl IntoIterator<Item = (String, usize)>) -> SchemaRef {
-    let field = |(name, size): (String, usize)| Field::new(name, DataType::FixedSizeBinary(size as i32), false);
+    let field = |(name, size): (String, usize)| {
+        Field::new(name, DataType::FixedSizeBinary(size as i32), false)
+    };
     Arc::new(Schema::new(columns.into_iter().map(field).collect::<Vec<_>>()))
 }
 
@@ -48,14 +50,26 @@ pub(super) fn as_they_are(properties: WriterPropertiesBuilder) -> WriterProperti
 }
 
 fn size(field: &Field) -> Option<usize> {
-    if let DataType::FixedSizeBinary(size) = field.data_type() { Some(*size as usize) } else { None }
+    if let DataType::FixedSizeBinary(size) = field.data_type() {
+        Some(*size as usize)
+    } else {
+        None
+    }
 }
 
 impl SealedFiles {
     /// Some rows of one file, with the columns in the order asked for.
-    pub async fn cells(&self, file: usize, columns: Vec<usize>, rows: Range<usize>) -> Result<impl Stream<Item = Result<RecordBatch>> + use<>> {
+    pub async fn cells(
+        &self,
+        file: usize,
+        columns: Vec<usize>,
+        rows: Range<usize>,
+    ) -> Result<impl Stream<Item = Result<RecordBatch>> + use<>> {
         let mut reader = self.reader(file)?;
-        let metadata = ArrowReaderMetadata::try_new(reader.get_metadata(None).await?, ArrowReaderOptions::new())?;
+        let metadata = ArrowReaderMetadata::try_new(
+            reader.get_metadata(None).await?,
+            ArrowReaderOptions::new(),
+        )?;
         let (mut groups, mut skipped, mut end) = (Vec::new(), 0, 0);
         for (number, group) in metadata.metadata().row_groups().iter().enumerate() {
             let start = end;
@@ -74,6 +88,9 @@ impl SealedFiles {
             .with_offset(rows.start - skipped)
             .with_limit(rows.len())
             .with_batch_size(BATCH_ROWS);
-        Ok(batches.build()?.err_into().and_then(move |batch| std::future::ready(batch.project(&order).map_err(Into::into))))
+        Ok(batches
+            .build()?
+            .err_into()
+            .and_then(move |batch| std::future::ready(batch.project(&order).map_err(Into::into))))
     }
 }

@@ -74,7 +74,11 @@ impl SealedFiles {
     }
 
     pub(super) fn reader(&self, at: usize) -> Result<Reader> {
-        self.0.get(at).cloned().map(Reader).ok_or_else(|| internal_datafusion_err!("a scan names no granted file"))
+        self.0
+            .get(at)
+            .cloned()
+            .map(Reader)
+            .ok_or_else(|| internal_datafusion_err!("a scan names no granted file"))
     }
 
     /// Makes every scan of `plan` read from these files.

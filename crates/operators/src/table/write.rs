@@ -14,10 +14,10 @@ use davy_sealed::manifest::{ColumnStats, FileEntry};
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
 };
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Type::{INT32, INT64};
 use parquet::basic::{Compression, Encoding};
 use parquet::encryption::encrypt::FileEncryptionProperties;
