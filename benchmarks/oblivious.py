@@ -67,12 +67,14 @@ def seal_arguments(files: Mapping[str, Path]) -> Iterator[list[object]]:
     """For each of TPC-H's tables, the command that seals it for oblivious mode."""
     for table, path in files.items():
         given = {"--unique": _KEYS, "--width": _WIDTHS, "--distinct": _DISTINCT}
-        flags = [f"{flag}={each}" for flag, of in given.items() for each in of.get(table, "").split()]
+        flags = [
+            f"{flag}={each}" for flag, of in given.items() for each in of.get(table, "").split()
+        ]
         yield ["seal", path, "--table", table, "--oblivious", *flags]
 
 
 def kernels() -> Path:
-    """`crates/oblivious/examples/kernels.rs`, which is built from the kernels as they are shipped."""
+    """`crates/oblivious/examples/kernels.rs`, built from the kernels as they are shipped."""
     root = Path(__file__).parent.parent
     target = root / (os.environ.get("CARGO_TARGET_DIR") or CACHE / "target")
     program = target / "release" / "examples" / "kernels"

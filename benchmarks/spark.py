@@ -98,7 +98,8 @@ def tuned_session() -> Any:
     from pyspark.sql import SparkSession
 
     os.environ.update(local_environment())
-    tuned = {"spark.driver.memory": "8g", "spark.sql.shuffle.partitions": 2 * (os.cpu_count() or 1)}
+    partitions = str(2 * (os.cpu_count() or 1))
+    tuned = {"spark.driver.memory": "8g", "spark.sql.shuffle.partitions": partitions}
     session = SparkSession.builder.config(map=LOCAL_SETTINGS | tuned).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
     return session

@@ -1,7 +1,7 @@
 """k-means that shows the host neither the points, nor the clusters' sizes, nor when it converged.
 
-    davy seal points.csv --table points --oblivious --unique id    # id, x, y
-    python examples/oblivious/kmeans.py
+davy seal points.csv --table points --oblivious --unique id    # id, x, y
+python examples/oblivious/kmeans.py
 """
 
 from davy.oblivious import loop

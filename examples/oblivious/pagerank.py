@@ -1,7 +1,7 @@
-"""PageRank that shows the host nothing of the graph but its number of links and a bound on its pages.
+"""PageRank that shows the host only the number of links, and a bound on the pages.
 
-    davy seal links.csv --table links --oblivious    # src, dst
-    python examples/oblivious/pagerank.py
+davy seal links.csv --table links --oblivious    # src, dst
+python examples/oblivious/pagerank.py
 """
 
 from davy.oblivious import loop

@@ -133,7 +133,14 @@ class Session:
         """The stages of a query, and what the host sees of each. Runs nothing."""
 
     def table(self, name: str) -> Frame: ...
-    def seal(self, paths: Sequence[str], table: str, mode: _Mode, csv: CsvOptions, layout: Declared | None = None) -> Table:
+    def seal(
+        self,
+        paths: Sequence[str],
+        table: str,
+        mode: _Mode,
+        csv: CsvOptions,
+        layout: Declared | None = None,
+    ) -> Table:
         """Seal files, folders, globs or `-` (standard input), in any format that Davy reads."""
 
     def read_csv(self, paths: Sequence[str], csv: CsvOptions) -> Frame:

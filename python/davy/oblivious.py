@@ -2,7 +2,7 @@
 
 Python's own `if` and `while` on a collected value decide which jobs run, and the host sees jobs.
 Here a loop runs a declared number of times and both sides of a condition are computed, so the jobs
-are the same whatever the data. Without `davy.oblivious` they give the same answers and hide nothing.
+are the same whatever the data. Without `davy.oblivious` they give the same answers, unhidden.
 """
 
 from collections.abc import Callable, Sequence

@@ -59,5 +59,7 @@ def seal(davy, seed, rows=300, oblivious=True):
     for name, table in {"facts": facts(seed, rows), "kinds": kinds(seed, 90)}.items():
         path = davy.folder / f"{name}.parquet"
         parquet.write_table(table, path)
-        davy.ok("seal", path, "--table", name, *(["--oblivious", *FLAGS[name]] if oblivious else []))
+        davy.ok(
+            "seal", path, "--table", name, *(["--oblivious", *FLAGS[name]] if oblivious else [])
+        )
     return davy

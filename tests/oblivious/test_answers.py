@@ -19,8 +19,8 @@ EXPRESSIONS = """
     round(vast, 3); round(big, -2); ceil(cost); floor(vast); ceil(x); floor(x); ceil(vast, -1)
     CAST(vast AS DOUBLE); CAST(big AS DOUBLE); CAST(cost AS INT); CAST(vast AS DECIMAL(22, 1))
     CAST(big AS INT); try_cast(big AS INT); try_cast(odd AS BIGINT); CAST(flag AS INT); boolean(n)
-    odd + x; odd * odd; odd - 0.1D; try_divide(odd, x); try_divide(x, odd); try_divide(n, big); x / n
-    odd < x; odd = odd; odd <=> -0.0D; isnan(odd); greatest(odd, x); least(n, big, NULL)
+    odd + x; odd * odd; odd - 0.1D; try_divide(odd, x); try_divide(x, odd); try_divide(n, big)
+    x / n; odd < x; odd = odd; odd <=> -0.0D; isnan(odd); greatest(odd, x); least(n, big, NULL)
     year(day); month(day); day(day); quarter(day); dayofweek(day); weekday(day); date_add(day, kind)
     datediff(day, DATE '2000-02-29'); day < DATE '5000-01-01'; date(timestamp(day))
     word < 'ab'; word = 'a'; word IN ('é', 'abc', NULL); length(word); concat(word, '-', word)
@@ -28,7 +28,8 @@ EXPRESSIONS = """
     word LIKE 'a%'; word LIKE '%b%'; word LIKE '_'; word LIKE 'a_b'; word LIKE '%_x'; word LIKE ''
     word LIKE 'a\\\\%'; word LIKE '%b%k_'; word NOT LIKE '__%'; word LIKE '%本'
     CASE WHEN n > 0 THEN word WHEN flag THEN 'a rather longer string' END; if(n = 0, 0, big div n)
-    coalesce(cost, vast, 0); nullif(kind, 2); flag AND n > 0; flag OR NULL; NOT flag; n BETWEEN 0 AND 9
+    coalesce(cost, vast, 0); nullif(kind, 2); flag AND n > 0; flag OR NULL; NOT flag
+    n BETWEEN 0 AND 9
     n <> 0 AND 10 / n > 1; (SELECT max(weight) FROM kinds) + n; (SELECT weight FROM kinds)
 """
 AGGREGATES = """
@@ -106,7 +107,9 @@ def outcome(session, query):
         table = session.sql(query).toArrow()
     except QueryError as error:
         return re.match(r"\[\w+\]|.*", str(error))[0]
-    rows = [repr(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
+    rows = [
+        repr(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)
+    ]
     return table.schema, rows if re.search(r"ORDER BY [^)]*$", query) else sorted(rows)
 
 
@@ -121,7 +124,9 @@ def expected(tmp_path_factory):
         yield functools.cache(lambda query: outcome(session, query))
 
 
-@pytest.fixture(scope="module", params=[{}, {"bound": 9000}, {"bound": 9000, "partitions": 3}], ids=str)
+@pytest.fixture(
+    scope="module", params=[{}, {"bound": 9000}, {"bound": 9000, "partitions": 3}], ids=str
+)
 def oblivious(tables, request):
     with tables.session(oblivious=True, **request.param) as session:
         yield session

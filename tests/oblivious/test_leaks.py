@@ -72,7 +72,9 @@ def transcript(davy, **settings):
         names, seen = {}, []
         for frame in kit.frames:
             if frame.kind in (Kind.READ, Kind.APPEND):
-                name = re.sub("[0-9a-f]{32}", lambda m: f"{names.setdefault(m[0], len(names))}", frame.object)
+                name = re.sub(
+                    "[0-9a-f]{32}", lambda m: f"{names.setdefault(m[0], len(names))}", frame.object
+                )
                 place = frame.payload[-12:] if frame.kind == Kind.READ else b""
                 seen.append((frame.kind, name, place, len(frame.payload)))
             elif frame.kind > Kind.STORE_FAILED or frame.kind in (Kind.TASK, Kind.GRANT):
@@ -82,7 +84,9 @@ def transcript(davy, **settings):
 
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_the_host_sees_the_same_for_other_data(twins, partitions):
-    (one, failed), (other, also_failed) = (transcript(davy, partitions=partitions) for davy in twins)
+    (one, failed), (other, also_failed) = (
+        transcript(davy, partitions=partitions) for davy in twins
+    )
     assert failed != also_failed
     assert len(one) > 50
     assert one == other
@@ -106,7 +110,9 @@ def memcheck(davy, folder, *flags, **settings):
     with davy.session() as spark:
         owner = spark._client.owner
     valgrind = [str(install.valgrind()), "--quiet", f"--log-file={log}", "--read-inline-info=no"]
-    command = shlex.join([*valgrind, "--soname-synonyms=somalloc=NONE", PACKAGED_ENCLAVE, "2", owner])
+    command = shlex.join(
+        [*valgrind, "--soname-synonyms=somalloc=NONE", PACKAGED_ENCLAVE, "2", owner]
+    )
     (folder / "launch").write_text(f"#!/bin/sh\nLD_PRELOAD={library} exec {command}\n")
     (folder / "launch").chmod(0o755)
     with davy.session(image=folder, oblivious=True, bound=5000) as spark:
@@ -137,7 +143,9 @@ def test_memcheck_catches_a_leak_that_is_planted_in_the_enclave(twins, tmp_path)
 
 
 @on_x86_linux
-@pytest.mark.parametrize(("mode", "leaks"), [("portable", False), ("branch", True), ("address", True)])
+@pytest.mark.parametrize(
+    ("mode", "leaks"), [("portable", False), ("branch", True), ("address", True)]
+)
 def test_memcheck_passes_the_fallback_and_catches_each_kind_of_leak(mode, leaks):
     command = [install.valgrind(), "--quiet", "--error-exitcode=9", kernels(), mode]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -145,7 +153,9 @@ def test_memcheck_passes_the_fallback_and_catches_each_kind_of_leak(mode, leaks)
 
 
 # Their time, or the addresses that they touch, can depend on their operands.
-SUSPECT = re.compile(r"\t(i?div[bwlq]? |v?(div|sqrt)[ps][sd]|vp?(gather|scatter|maskmov)\w*|v?maskmovdqu)")
+SUSPECT = re.compile(
+    r"\t(i?div[bwlq]? |v?(div|sqrt)[ps][sd]|vp?(gather|scatter|maskmov)\w*|v?maskmovdqu)"
+)
 DIVIDING = re.compile(r"<__u?(div|mod)ti3")
 
 
@@ -155,7 +165,9 @@ def suspects(binary, pattern):
     found = {}
     for start, size, name in re.findall(rf"(?m)^(\w+) (\w+) [tT] (.*(?:{pattern}).*)$", listing):
         span = [f"--start-address=0x{start}", f"--stop-address={int(start, 16) + int(size, 16)}"]
-        code = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", *span, binary], text=True)
+        code = subprocess.check_output(
+            ["objdump", "-d", "--no-show-raw-insn", *span, binary], text=True
+        )
         found[f"{name} at {start}"] = [
             line for line in code.splitlines() if SUSPECT.search(line) or DIVIDING.search(line)
         ]
@@ -164,7 +176,9 @@ def suspects(binary, pattern):
 
 @on_x86_linux
 def test_the_kernels_have_no_instruction_whose_time_depends_on_a_secret():
-    found = suspects(PACKAGED_ENCLAVE, r"davy_oblivious::(lanes::avx2|circuit::wordwise|compact::Walk::four)")
+    found = suspects(
+        PACKAGED_ENCLAVE, r"davy_oblivious::(lanes::avx2|circuit::wordwise|compact::Walk::four)"
+    )
     assert sum("with_avx2" in name for name in found) >= 9
     assert {name: lines for name, lines in found.items() if lines} == {}
 

@@ -50,7 +50,9 @@ def test_declarations_hold_through_a_tables_life(davy):
     davy.ok("verify")
     assert "(id) is unique" in davy.ok("explain", "SELECT * FROM t", "--oblivious")
     assert "2 rows" in davy.ok("describe", "u")
-    assert davy.rows("SELECT id FROM t ORDER BY id", "--oblivious") == [{"id": n} for n in (1, 3, 4)]
+    assert davy.rows("SELECT id FROM t ORDER BY id", "--oblivious") == [
+        {"id": n} for n in (1, 3, 4)
+    ]
     assert davy.rows("SELECT max(name) AS m FROM u", "--oblivious") == [{"m": "cy"}]
 
 
@@ -109,7 +111,10 @@ def test_control_flow_follows_the_data(davy, oblivious):
             return state.select(F.col("n") > 10)
 
         assert sorted(loop(start, doubled, times=2, rows=2).collect()) == [(4,), (12,)]
-        assert sorted(loop(start, doubled, times=5, rows=2, until=is_large).collect()) == [(4,), (12,)]
+        assert sorted(loop(start, doubled, times=5, rows=2, until=is_large).collect()) == [
+            (4,),
+            (12,),
+        ]
         assert sorted(cond(is_large(start), start, doubled(start)).collect()) == [(2,), (6,)]
         with pytest.raises(QueryError, match="USER_RAISED"):
             loop(start, lambda state: state.union(state), times=1, rows=4, key="n").collect()

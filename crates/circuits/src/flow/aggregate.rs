@@ -63,6 +63,12 @@ impl Aggregate {
         let any = !count.equals(&Int::constant(0));
         let mut last = folded.pop().unwrap_or_default();
         match self {
+            // It has no type, and must go on passing for any.
+            Self::Sum(value) | Self::Min(value) | Self::Max(value)
+                if value.present == Word::FALSE =>
+            {
+                Value::NULL
+            }
             Self::Count(_) => Value::new(Data::Int(count)),
             Self::Sum(Value { data: Data::Real(_), .. }) => {
                 Value { present: any, data: Data::Real(Real(last.word_at(0))) }
