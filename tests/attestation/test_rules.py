@@ -44,6 +44,11 @@ def test_a_debug_enclave(world, platform):
     assert "its debug flag is true; expected false" in world.inspect(3)
 
 
+def test_the_same_pages_in_32_bit_mode(world):
+    world.save("sgx", flags=1)
+    assert "its 64-bit flag is false" in world.inspect(3)
+
+
 @INTEL
 @pytest.mark.parametrize("status", ["OutOfDate", "SWHardeningNeeded"])
 def test_a_patch_status_must_be_listed(world, platform, status):
@@ -150,6 +155,12 @@ def test_a_policy_raises_the_floor_of_any_part(world, part):
     world.chip = world.amd["Turin"].chip()
     world.trust("snp", world.save("snp"), rules=f"min_tcb.turin = {{ {part} }}")
     assert part in world.inspect(3).partition("expected at least")[2]
+
+
+def test_raising_one_part_lowers_no_other(world):
+    world.chip = world.amd["Genoa"].chip(snp=22)
+    world.trust("snp", world.save("snp"), rules="min_tcb.genoa = { microcode = 1 }")
+    assert "snp = 23" in world.inspect(3).partition("expected at least")[2]
 
 
 def test_amds_chain_must_be_whole_current_and_unrevoked(world):

@@ -9,6 +9,8 @@ from davy import QueryError
 from davy.oblivious import cond, loop
 from davy.sql import functions as F
 from tests.harness import ROOT
+from tests.hostile import Kit
+from tests.hostile.wire import Kind
 
 
 def seal(davy, text, *flags, table="t", code=None):
@@ -66,6 +68,25 @@ def test_nothing_runs_the_ordinary_way(penguins):
             rows.select(F.udf(lambda n: n, "int")("n")).collect()
         with pytest.raises(QueryError, match="oblivious mode: RDDs"):
             rows.rdd.map(str).collect()
+        with pytest.raises(QueryError, match="oblivious mode: tail"):
+            rows.tail(1)
+        with pytest.raises(QueryError, match="pivot without a list"):
+            rows.groupBy().pivot("n")
+        assert rows.groupBy().pivot("n", [1]).count().collect() == [(1,)]
+
+
+def test_a_forgotten_flag_does_not_undo_a_tables_protection(davy, tmp_path):
+    seal(davy, "name\nann\n", "--oblivious")
+    seal(davy, "name\nbob\n", "--mode", "overwrite")
+    assert "Oblivious" in davy.ok("describe", "t")
+    transcripts = []
+    for name in ("b", "b" * 8):
+        seal(davy, "name\n" + f"{name}\n" * 99, "--mode", "overwrite")
+        with Kit() as kit:
+            davy.ok("unseal", "t", "--output", tmp_path / "t.csv", env=kit.env)
+            transcripts.append([len(f.payload) for f in kit.frames if f.kind == Kind.APPEND])
+        assert (tmp_path / "t.csv").read_text().split()[1:] == [name] * 99
+    assert transcripts[0] == transcripts[1] != []
 
 
 def test_a_join_needs_a_key_or_a_bound_and_keeps_to_it(davy):

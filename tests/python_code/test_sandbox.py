@@ -19,7 +19,7 @@ from random import random as draw
 
 import pytest
 
-from davy import QueryError
+from davy import QueryError, StoreError
 from davy.code import interpreter
 from davy.code.guest import stdlib
 from davy.sql import functions as F
@@ -261,3 +261,7 @@ def test_many_first_uses_build_one_interpreter(tmp_path, monkeypatch, capsys):
         texts = pool.map(lambda _: interpreter.component().read_text(), range(4))
     assert (list(texts), len(builds)) == (["whole"] * 4, 1)
     assert capsys.readouterr().err.count("\n") == 1
+
+    interpreter.component().chmod(0o666)
+    with pytest.raises(StoreError, match="another user can write"):
+        interpreter.component()

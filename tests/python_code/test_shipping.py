@@ -306,6 +306,31 @@ def modules(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
+def test_a_result_cannot_call_a_function_of_a_module_that_was_sent(sc, modules):
+    source = """
+        CALLS = []
+
+        def note():
+            CALLS.append(1)
+
+        class Sly:
+            def __init__(self, *call):
+                self.call = call
+
+            def __reduce__(self):
+                return self.call
+
+        def sly(n):
+            return Sly(type, (int,)) if n else Sly(note, ())
+    """
+    modules({"own_sly.py": source})
+    sly = importlib.import_module("own_sly")
+    for n, refusal in enumerate([r"calling the function own_sly\.note", "calls type"]):
+        with pytest.raises(QueryError, match=refusal):
+            sc.parallelize([n]).map(sly.sly).collect()
+    assert sly.CALLS == []
+
+
 def test_the_users_packages_go_too(sc, modules):
     modules(
         {

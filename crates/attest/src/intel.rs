@@ -32,6 +32,9 @@ pub(crate) fn authenticate(
 ) -> Result<Claims, Refusal> {
     let quote = parse(bytes)?;
     expect("debug flag", is_debug(&quote.report), false)?;
+    // The mode is not measured, and in the other one the same bytes are other instructions.
+    let is_64_bit = quote.report.as_sgx().is_none_or(|enclave| enclave.attributes[0] & 4 != 0);
+    expect("64-bit flag", is_64_bit, true)?;
 
     // The library would prefer a chain in the collateral, and leave the quote's own unchecked.
     let mut collateral = collateral.clone();

@@ -1,10 +1,12 @@
 """`davy unseal`."""
 
 import os
+from dataclasses import replace
 from typing import Literal
 
 import click
 
+from davy._client import configure
 from davy.cli import options
 
 _Format = Literal["csv", "json", "parquet"]
@@ -22,5 +24,8 @@ def command(name: str, output: str, version: int | None) -> None:
     if format_ is None:
         raise click.UsageError("The name of --output must end in .parquet, .csv or .json.")
     with options.session() as session:
-        rows = session.table(name if version is None else f"{name}@v{version}").run()
+        name = name if version is None else f"{name}@v{version}"
+        if session.describe(name).public is not None:
+            configure(session, replace(options.settings(), oblivious=True))
+        rows = session.table(name).run()
     rows.write(format_, output)

@@ -59,7 +59,7 @@ def component() -> Path:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "davy" / "code"
     built = folder / f"python-{digest[:32]}.wasm"
     if built.exists():
-        return built
+        return _own(built)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder / "python.lock").open("w") as lock:
@@ -68,11 +68,22 @@ def component() -> Path:
             if not built.exists():
                 print("Building Python for enclaves, once; this takes a minute.", file=sys.stderr)
                 with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                    _build(files, Path(scratch)).replace(built)
+                    made = _build(files, Path(scratch))
+                    made.chmod(0o600)
+                    made.replace(built)
     except OSError as error:
         raise StoreError(
             f"cannot build Python in {folder}: {error}; set XDG_CACHE_HOME to a writable folder"
         ) from None
+    return _own(built)
+
+
+def _own(built: Path) -> Path:
+    """It will see the data, so nobody else may have been able to write it."""
+    for path in (built.parent, built):
+        found = path.stat()
+        if found.st_uid != os.geteuid() or found.st_mode & 0o022:
+            raise StoreError(f"another user can write {path}; remove it, or set XDG_CACHE_HOME")
     return built
 
 

@@ -2,7 +2,7 @@
 
 A result is checked before it gets here, so it is what the user's own code made. But a pickle can
 call anything, and this process holds the keys. So a result may name only classes of data, and the
-code that the user sent.
+classes that the user sent.
 """
 
 import io
@@ -61,7 +61,8 @@ class _Unpickler(pickle.Unpickler):
         if module in self._modules:
             found = super().find_class(module, name)
             if getattr(found, "__module__", None) == module:
-                return found
+                is_function = callable(found) and not isinstance(found, type)
+                return _staying(f"{module}.{name}") if is_function else found
         found = getattr(sys.modules.get(module), name, None)
         if isinstance(found, type) and issubclass(found, Exception):
             return found
@@ -76,9 +77,12 @@ def _row(names: Iterable[str], values: Iterable[Any]) -> Row:
 
 def _function(found: Source, *surroundings: object) -> Callable[..., NoReturn]:
     """Stands for a function in a result, such as the one in `defaultdict(lambda: 0)`."""
+    return _staying(f"from line {found.first_line}")
 
+
+def _staying(name: str) -> Callable[..., NoReturn]:
     def stay(*args: object, **kwargs: object) -> NoReturn:
-        what = f"calling the function from line {found.first_line} that came back in a result"
+        what = f"calling the function {name} that came back in a result"
         refuse(what, "it runs only in enclaves, so convert a defaultdict with dict()")
 
     return stay
@@ -86,6 +90,12 @@ def _function(found: Source, *surroundings: object) -> Callable[..., NoReturn]:
 
 def _nothing(*args: object) -> None:
     return None
+
+
+def _unnamed_class(value: object) -> type:
+    if type(value) not in classes.UNNAMED:
+        refuse("collecting a value that calls type", "convert it to plain data first")
+    return type(value)
 
 
 _STAND_INS: dict[tuple[str, str], Any] = {
@@ -96,6 +106,5 @@ _STAND_INS: dict[tuple[str, str], Any] = {
     (pickling.__name__, pickling.make_cell.__name__): _nothing,
     (pickling.__name__, pickling.lookup.__name__): _nothing,
     (classes.__name__, classes.fill_class.__name__): _nothing,
-    # What names the class of None.
-    ("builtins", "type"): lambda value: type(value),
+    ("builtins", "type"): _unnamed_class,
 }

@@ -90,6 +90,7 @@ class Results:
 
     def tail(self, num: int) -> list[Row]:
         """The last `num` rows."""
+        self._session._choose_by_data("tail")
         skipped = max(self.count() - row_count(num, "tail"), 0)
         return _rows(self._frame().offset(skipped)) if self.columns else []
 

@@ -72,6 +72,7 @@ class GroupedData(Refusing):
         return replace(self, _pivot=(column_of(column), cases))
 
     def _discover(self, column: Column) -> list[Expr]:
+        self._source.sparkSession._choose_by_data("crosstab, and pivot without a list of values")
         distinct = self._source.select(column.alias("value")).distinct()
         found = distinct.sort("value").limit(_MOST_PIVOT_VALUES + 1).toArrow()[0].combine_chunks()
         if len(found) > _MOST_PIVOT_VALUES:

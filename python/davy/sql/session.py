@@ -110,10 +110,20 @@ class SparkSession(Refusing):
             return
         self._opened: Session | None = None
         self._settings: Settings | None = None
-        self.conf = RuntimeConfig(options, self._apply)
-        self.catalog = Catalog(self)
+        self._conf = RuntimeConfig(options, self._apply)
+        self._catalog = Catalog(self)
         self._context = SparkContext._of(self)
         atexit.register(self.stop)
+
+    @property
+    def conf(self) -> RuntimeConfig:
+        """The session's settings."""
+        return self._conf
+
+    @property
+    def catalog(self) -> Catalog:
+        """The session's tables and views."""
+        return self._catalog
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":
@@ -213,6 +223,11 @@ class SparkSession(Refusing):
         if self._opened is None:
             raise QueryError("this session has stopped; get another from SparkSession.builder")
         return self._opened
+
+    def _choose_by_data(self, what: str) -> None:
+        """To be called before a collected value shapes a second job, which the host sees."""
+        if self._settings is not None and self._settings.oblivious:
+            raise QueryError(f"not supported in oblivious mode: {what}")
 
     def _apply(self, settings: Settings) -> None:
         if self._settings is None:

@@ -15,8 +15,7 @@ pub enum Product {
 }
 
 /// The security patch level of each part. Only Turin has an `fmc`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Tcb {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fmc: Option<u8>,

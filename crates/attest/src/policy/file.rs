@@ -66,10 +66,33 @@ pub(super) struct IntelRules<M> {
 pub(super) struct AmdRules {
     pub measurements: Vec<Digest<48>>,
     #[serde(default)]
-    pub min_tcb: BTreeMap<Product, Tcb>,
+    pub min_tcb: BTreeMap<Product, Levels>,
     pub chips: Option<Vec<Hex>>,
     pub providers: Option<Vec<String>>,
     pub collateral: Option<Url>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Levels {
+    fmc: Option<u8>,
+    bootloader: Option<u8>,
+    tee: Option<u8>,
+    snp: Option<u8>,
+    microcode: Option<u8>,
+}
+
+impl Levels {
+    /// Raising one part must not lower another.
+    pub fn or(self, floor: Tcb) -> Tcb {
+        Tcb {
+            fmc: self.fmc.or(floor.fmc),
+            bootloader: self.bootloader.unwrap_or(floor.bootloader),
+            tee: self.tee.unwrap_or(floor.tee),
+            snp: self.snp.unwrap_or(floor.snp),
+            microcode: self.microcode.unwrap_or(floor.microcode),
+        }
+    }
 }
 
 /// MRTD covers only the firmware, so none of these may be left out.

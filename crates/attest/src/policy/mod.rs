@@ -103,7 +103,8 @@ impl AmdRules {
         expect("vmpl", claims.vmpl, 0)?;
         expect("migration_agent", claims.migration_agent, false)?;
 
-        let floor = self.min_tcb.get(&claims.product).copied().unwrap_or(claims.product.floor());
+        let asked = self.min_tcb.get(&claims.product).copied().unwrap_or_default();
+        let floor = asked.or(claims.product.floor());
         for (claim, tcb) in
             [("reported_tcb", claims.reported_tcb), ("launch_tcb", claims.launch_tcb)]
         {

@@ -4,7 +4,7 @@
 //! it is closed to other users.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
@@ -90,12 +90,26 @@ async fn compile(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>
 
 /// An entry starts with its own hash, so that a damaged one is made again rather than run.
 fn recall(path: &Path) -> Option<Vec<u8>> {
-    let mut entry = fs::read(path).ok()?;
+    let (mut file, mut entry) = (File::open(path).ok()?, Vec::new());
+    is_own(&file)?.then(|| file.read_to_end(&mut entry))?.ok()?;
     let (hash, native) = entry.split_first_chunk::<32>()?;
     (blake3::hash(native) == *hash).then_some(())?;
-    let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    let _ = file.set_modified(SystemTime::now());
     entry.drain(..32);
     Some(entry)
+}
+
+/// Whether only this user can have written it.
+#[cfg(unix)]
+fn is_own(file: &File) -> Option<bool> {
+    use std::os::unix::fs::MetadataExt;
+    let (found, new) = (file.metadata().ok()?, tempfile::tempfile().ok()?.metadata().ok()?);
+    Some(found.uid() == new.uid() && found.mode() & 0o022 == 0)
+}
+
+#[cfg(not(unix))]
+fn is_own(_: &File) -> Option<bool> {
+    None
 }
 
 fn keep(path: &Path, native: &[u8]) -> io::Result<()> {
@@ -119,7 +133,6 @@ fn cache() -> Option<PathBuf> {
     let root = named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
     let folder = root.join("davy").join(SUFFIX);
     fs::create_dir_all(&folder).ok()?;
-    // Only the folder's owner may do this, so another user's folder is not used.
     #[cfg(unix)]
     fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok()?;
     Some(folder)
@@ -131,4 +144,21 @@ fn is_like_hardware() -> bool {
     return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
     #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
     false
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn an_entry_that_others_can_write_is_not_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("entry");
+        keep(&path, b"code").unwrap();
+        assert_eq!(recall(&path).unwrap(), b"code");
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o620)).unwrap();
+        assert_eq!(recall(&path), None);
+    }
 }

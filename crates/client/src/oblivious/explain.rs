@@ -30,9 +30,9 @@ pub fn explain(job: &Job, snapshot: &Snapshot) -> String {
     );
     let last = job.stages.iter().flat_map(|stage| &stage.program.steps);
     lines.extend(last.filter_map(|step| match step.action {
-        Action::Reveal(1) => Some("  the number of rows that are written".to_owned()),
+        Action::Reveal(1) => Some("  the number of rows that are written, and whether there was an error".to_owned()),
         Action::Reveal(unit) => {
-            Some(format!("  the number of rows in the result, rounded up to a multiple of {unit}"))
+            Some(format!("  the number of rows in the result, rounded up to a multiple of {unit}; none after an error"))
         }
         _ => None,
     }));

@@ -156,7 +156,18 @@ impl Session {
         Ok(files)
     }
 
-    async fn begin(&self, table: &str, mode: Mode, declared: Declared) -> Result<Option<Draft>> {
+    async fn begin(
+        &self,
+        table: &str,
+        mode: Mode,
+        mut declared: Declared,
+    ) -> Result<Option<Draft>> {
+        // An overwrite may be what mends a table, so one that cannot be read does not stop it.
+        if mode == Mode::Overwrite
+            && let Ok(old) = self.catalog.table(table).await
+        {
+            declared.oblivious |= old.manifest.layout.is_some();
+        }
         Ok(self.catalog.begin(table, mode).await?.map(|draft| self.declaring(draft, declared)))
     }
 
