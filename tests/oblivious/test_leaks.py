@@ -1,7 +1,7 @@
 """Three checks that nothing depends on a secret, each with a leak that it must catch.
 
-Memcheck watches the shipped enclave run whole queries, with each cell undefined once it has been
-read. A hostile host records every frame. And the kernels are disassembled, for the instructions whose
+Memcheck watches the shipped enclave run whole queries, with each cell undefined once it is read.
+A hostile host records every frame. And the kernels are disassembled, for the instructions whose
 time or addresses memcheck cannot see.
 """
 
