@@ -144,7 +144,7 @@ pub fn same_as(expr: &Expr) -> Option<&Column> {
 }
 
 pub fn with_refs<'e>(needed: &Needed, exprs: impl IntoIterator<Item = &'e Expr>) -> Needed {
-    exprs.into_iter().flat_map(Expr::column_refs).chain(needed).cloned().collect()
+    exprs.into_iter().flat_map(Expr::column_refs).cloned().chain(needed.clone()).collect()
 }
 
 impl Compiler<'_> {
