@@ -39,6 +39,9 @@ pub fn config() -> SessionConfig {
 /// An error's cause, without the layers that it passed through.
 pub fn describe(error: &DataFusionError) -> String {
     match error.find_root() {
+        DataFusionError::Execution(cause) if cause.starts_with("Scalar subquery returned more") => {
+            "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.".to_owned()
+        }
         DataFusionError::Plan(cause) | DataFusionError::Execution(cause) => cause.clone(),
         DataFusionError::NotImplemented(what) => format!("not supported: {what}"),
         DataFusionError::ArrowError(error, _) => match &**error {

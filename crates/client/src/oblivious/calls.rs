@@ -31,6 +31,7 @@ impl Calling<'_> {
         let (data, faults) = match name {
             "conform" => return Ok(args[0].clone()),
             "null_unless" => return Ok(args[1].clone().only_if(args[0].is(true))),
+            "isnan" => return Ok(Value::bool(args[0].present & args[0].real().is_nan())),
             "greatest" | "least" => return Ok(self.extreme(name == "least")),
             "raise_error" => return Ok(self.raise(Word::TRUE)),
             "assert_true" => return Ok(self.raise(!args[0].is(true))),
@@ -89,6 +90,7 @@ impl Calling<'_> {
             (from.digits().is_some() || *from == Type::Boolean, Int::constant(MICROSECONDS_A_DAY));
         let fitted = |whole| self.fitted(whole, Fault::CastOverflow);
         Ok(match (from, to) {
+            _ if from == to && !is_exact => (value.data.clone(), vec![]),
             (Type::Void, _) | (Type::Float, Type::Double) | (Type::String, Type::Binary) => {
                 (value.data.clone(), vec![])
             }
@@ -191,7 +193,6 @@ impl Calling<'_> {
             "float_key" => a.normal(),
             "negative" => a.neg(),
             "abs" => a.abs(),
-            "isnan" => return Ok((Data::Bool(a.is_nan()), vec![])),
             "ceil" | "floor" => {
                 let (whole, exists) =
                     a.whole(if name == "ceil" { Rounding::Ceiling } else { Rounding::Floor });
