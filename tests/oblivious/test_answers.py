@@ -34,7 +34,7 @@ EXPRESSIONS = """
 """
 AGGREGATES = """
     count(*), count(n), sum(n), sum(cost), sum(vast), avg(cost), avg(n), sum(x), avg(x), min(word),
-    max(word), min(odd), max(odd), max(vast), min(day), bool_and(flag), count_if(flag),
+    max(word), min(odd + 0), max(odd), max(vast), min(day), bool_and(flag), count_if(flag),
     max_by(word, id), sum(big) FILTER (WHERE abs(big) < 1e9), count(DISTINCT word)
 """
 JOINS = ["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"]

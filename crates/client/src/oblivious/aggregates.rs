@@ -82,8 +82,11 @@ impl Compiler<'_> {
         };
         let value = self.value(rows, &args[0], counts)?;
         let counted = value.clone().only_if(counts);
-        let normal =
-            || Value { present: counted.present, data: Data::Real(counted.real().normal()) };
+        // Every NaN is the greatest value, but a zero keeps its sign.
+        let normal = || {
+            let normal = Value { data: Data::Real(counted.real().normal()), ..counted };
+            Value::choose(counted.real().is_nan(), &normal, &counted)
+        };
         Ok(vec![match name {
             "count" => Aggregate::Count(counted),
             "sum" | "exact_sum" => Aggregate::Sum(counted),
