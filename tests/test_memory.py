@@ -13,7 +13,7 @@ from tests.harness import ROOT, Davy, descendants
 from tests.hostile import Adversary
 from tests.hostile.wire import Kind, flipped
 
-CAP = "96M"
+CAP = "112M"
 MARKER = "a marker that is long enough to be stored outside its view"
 ROWS = 600_000
 
@@ -71,7 +71,7 @@ def uncapped(table):
         yield functools.cache(lambda query: session.sql(query).toArrow())
 
 
-@pytest.fixture(scope="module", params=[(96, None), (224, None), (96, 3)], ids=str)
+@pytest.fixture(scope="module", params=[(112, None), (240, None), (112, 3)], ids=str)
 def capped(request, table):
     megabytes, partitions = request.param
     with table.session(memory=f"{megabytes}M", partitions=partitions or "") as session:
@@ -95,24 +95,24 @@ def test_what_cannot_fit_is_an_error_that_names_the_setting(table):
 
     before = set(descendants(os.getpid(), "davy-enclave"))
     with table.session(memory=CAP) as session:
-        with pytest.raises(QueryError, match="does not fit in 96 MB; raise --memory"):
+        with pytest.raises(QueryError, match="does not fit in 112 MB; raise --memory"):
             session.sql("SELECT size(collect_list(text)) FROM t").collect()
         assert session.sql(SORT).toArrow().num_rows == ROWS
         (enclave,) = set(descendants(os.getpid(), "davy-enclave")) - before
         with open(f"/proc/{enclave}/status") as status:
             (peak,) = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
-    assert peak <= 96 << 10
+    assert peak <= 112 << 10
 
 
 def test_too_small_a_cap_is_refused(davy):
-    assert "at least 96M" in davy.fails(1, "sql", "SELECT 1", "--memory", "10M")
+    assert "at least 112M" in davy.fails(1, "sql", "SELECT 1", "--memory", "10M")
     assert "a size such as" in davy.fails(2, "sql", "SELECT 1", "--memory", "much")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is counted differently")
 def test_the_client_holds_no_more_for_a_larger_result(table, tmp_path):
     def peak(copies):
-        query = f"SELECT id, repeat(text, 4) FROM t, (SELECT 1 FROM range({copies}))"
+        query = f"SELECT explode(sequence(1, {copies})), repeat(text, 4) FROM t"
         command = [sys.executable, ROOT / "benchmarks" / "meter.py", sys.executable, "-m", "davy"]
         options = ["--format", "csv", "--output", os.devnull, "--memory", "128M"]
         printed = subprocess.check_output([*command, "sql", query, *options], env=table.env)

@@ -9,7 +9,7 @@ use crate::heap;
 use crate::link::Link;
 
 /// For the pages of the binary that a task touches, its threads' stacks, and the allocator's own.
-const NOT_HEAP: u64 = 44 << 20;
+const NOT_HEAP: u64 = 60 << 20;
 
 #[derive(Default)]
 pub struct Budget {
@@ -68,7 +68,8 @@ pub fn pool_len(cap: u64) -> usize {
 pub fn exceeded(cap: u64) -> Failure {
     let message = format!(
         "this query does not fit in {} MB; raise --memory (davy.memory in Python). A row, the rows \
-         of one group of a window or of collect_list, and your own code must each fit whole",
+         of one group of a window or of collect_list, a side of a join with no equality, and your \
+         own code must each fit whole",
         cap >> 20
     );
     Failure::new(Blame::Query, message)

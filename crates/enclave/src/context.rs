@@ -48,7 +48,7 @@ impl Engine {
             self.config.clone().with_extension(Arc::new(io.clone())).with_extension(inputs);
         if cap > 0 {
             let pool = pool_len(cap);
-            runtime = runtime.with_memory_pool(Arc::new(Pool::new(pool)));
+            runtime = runtime.with_memory_pool(Arc::new(Pool::new(pool, self.threads)));
             config = config.with_sort_spill_reservation_bytes(pool / 16);
         } else {
             // Integer keys index an array in place of a hash table, even if most of it stays empty.

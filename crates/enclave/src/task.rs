@@ -82,15 +82,15 @@ impl GrantedJob {
         io: Io,
         task: Task,
     ) -> Result<Option<Notes>> {
+        let stage =
+            self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
+        let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
         let programs = self.permits.iter().map(|permit| engine.programs.get(permit, &io));
         let sandboxes =
             Sandboxes::new(try_join_all(programs).await?, self.job.code_memory as usize);
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
-        let stage =
-            self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
-        let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
         let files = SealedFiles::new(&io, self.files.iter().cloned());
 
         let (attempt, edges) = (random_id(), self.job.outputs(task.id.stage));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use davy_attest::Roots;
 
 /// With less, the enclave's own code would leave no room for rows.
-pub const MIN_MEMORY: u64 = 96 << 20;
+pub const MIN_MEMORY: u64 = 112 << 20;
 /// Each thread has its own pages being decoded, its own batches and its own part of every operator.
 const THREAD_BYTES: u64 = 112 << 20;
 

@@ -18,7 +18,6 @@ use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryLimit;
 use datafusion_physical_plan::joins::HashJoinExec;
-use datafusion_physical_plan::windows::WindowAggExec;
 
 pub use self::pool::Pool;
 pub use self::spill::Spills;
@@ -31,8 +30,8 @@ pub fn bound(plan: Plan) -> Result<Plan> {
             Some(join) if !join.null_aware => {
                 Transformed::yes(Arc::new(join::SpillingJoinExec::new(node)) as Plan)
             }
-            None if node.is::<WindowAggExec>() => {
-                Transformed::yes(Arc::new(window::GroupwiseExec(node)) as Plan)
+            None if let Some(groupwise) = window::GroupwiseExec::around(&node) => {
+                Transformed::yes(Arc::new(groupwise) as Plan)
             }
             _ => Transformed::no(node),
         })

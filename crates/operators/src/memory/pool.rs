@@ -14,12 +14,18 @@ const FLOOR: usize = 12 << 20;
 #[derive(Debug)]
 pub struct Pool {
     limit: usize,
+    /// The most that one who can spill may hold.
+    share: usize,
     reserved: AtomicUsize,
 }
 
 impl Pool {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, reserved: AtomicUsize::new(0) }
+    pub fn new(limit: usize, threads: usize) -> Self {
+        Self {
+            limit,
+            share: FLOOR.max(limit / (threads + 1).max(3)),
+            reserved: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -38,11 +44,15 @@ impl MemoryPool for Pool {
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (consumer, own) = (reservation.consumer(), reservation.size() + more);
-        // A sort's merge takes as many runs at once as it is allowed to.
-        let can_do_with_less =
-            consumer.can_spill() || consumer.name().starts_with("ExternalSorterMerge");
-        let is_full = self.reserved() + more > self.limit || own > self.limit / 3;
-        if can_do_with_less && is_full && own > FLOOR {
+        let is_refused = if consumer.name().starts_with("ExternalSorterMerge") {
+            // It takes as many spilled runs at once as it is allowed to. But it must be able to take
+            // all that its sort held, however full the pool is: that is how the sort spills.
+            own > self.share * 3 / 2
+        } else {
+            let is_full = self.reserved() + more > self.limit;
+            consumer.can_spill() && own > if is_full { FLOOR } else { self.share }
+        };
+        if is_refused {
             return resources_err!("{} would hold {} kB", consumer.name(), own >> 10);
         }
         self.grow(reservation, more);

@@ -4,27 +4,51 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::partition;
-use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use arrow::datatypes::DataType;
+use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_expr::PhysicalExpr;
 use datafusion_physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion_physical_plan::windows::WindowAggExec;
-use datafusion_physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use datafusion_physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion_physical_plan::{
+    ExecutionPlan, ExecutionPlanProperties, InputOrderMode, PlanProperties,
+};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::given::{GivenExec, replay};
 use super::{displayed_by_name, only_run};
 use crate::Plan;
 
-/// Runs a [`WindowAggExec`], which would hold all of its input, on a few groups at a time.
-pub struct GroupwiseExec(pub Plan);
+/// Runs a window that would hold all of its input, on a few groups at a time.
+pub struct GroupwiseExec {
+    window: Plan,
+    keys: Vec<Arc<dyn PhysicalExpr>>,
+}
+
+impl GroupwiseExec {
+    /// Nothing, unless `node` is such a window.
+    pub fn around(node: &Plan) -> Option<Self> {
+        // A running window drops the rows that it has passed, but never their strings' buffers.
+        let has_views =
+            node.schema().flattened_fields().iter().any(|field| {
+                matches!(field.data_type(), DataType::Utf8View | DataType::BinaryView)
+            });
+        let functions = match node.downcast_ref::<BoundedWindowAggExec>() {
+            Some(running) if has_views && running.input_order_mode == InputOrderMode::Sorted => {
+                running.window_expr()
+            }
+            _ => node.downcast_ref::<WindowAggExec>()?.window_expr(),
+        };
+        Some(Self { window: node.clone(), keys: functions.first()?.partition_by().to_vec() })
+    }
+}
 
 impl ExecutionPlan for GroupwiseExec {
     only_run!("GroupwiseExec");
 
     fn properties(&self) -> &Arc<PlanProperties> {
-        self.0.properties()
+        self.window.properties()
     }
 
     fn execute(
@@ -32,11 +56,9 @@ impl ExecutionPlan for GroupwiseExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let window = self.0.downcast_ref::<WindowAggExec>();
-        let window = window.ok_or_else(|| internal_datafusion_err!("not a window"))?;
-        let keys = window.window_expr()[0].partition_by().to_vec();
-        let groups = whole_groups(window.input().execute(partition, context.clone())?, keys);
-        let (known, window) = (window.input().equivalence_properties().clone(), self.0.clone());
+        let (input, window) = (self.window.children()[0], self.window.clone());
+        let groups = whole_groups(input.execute(partition, context.clone())?, self.keys.clone());
+        let known = input.equivalence_properties().clone();
         let run = move |groups: Result<Vec<RecordBatch>>| {
             let given = GivenExec::part(known.clone(), replay(groups?));
             replace_children_if_necessary(window.clone(), vec![given])?.execute(0, context.clone())
