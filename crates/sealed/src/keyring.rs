@@ -47,6 +47,11 @@ impl Keyring {
         self.0.iter().rev()
     }
 
+    /// Counting from the oldest as 0.
+    pub fn numbered(&self, number: usize) -> Option<&RootSecret> {
+        self.0.get(number)
+    }
+
     /// It stays the same through rotations.
     pub fn folder(&self) -> ObjectName {
         self.0[0].folder()

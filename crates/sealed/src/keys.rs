@@ -3,6 +3,7 @@
 //! ```text
 //! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
 //!             ├─ sharing key (X25519) ── opens invitations
+//!             ├─ ColumnKey ── encrypts an exposed column, or a group of them
 //!             └─ TableKey ── seals that table's manifests, which hold its FileKeys
 //! Share (one for each owner and job) ─┬─ alone: seals the job, its result and its receipts
 //!                                     └─ with all the others: JobKey ── shuffles, partitioning
@@ -38,6 +39,8 @@ secrets! {
     TableKey;
     /// Encrypts one Parquet file.
     FileKey;
+    /// Encrypts an exposed column, or a group of them. It never leaves the client.
+    ColumnKey;
     /// One owner's contribution to one job.
     Share;
     /// Known only to the enclaves of one job: no owner holds another's share.
@@ -64,6 +67,10 @@ impl RootSecret {
         TableKey(derive(&self.0, b"table key", &table.0))
     }
 
+    pub fn column_key(&self, context: &[u8]) -> ColumnKey {
+        ColumnKey(derive(&self.0, b"column key", context))
+    }
+
     /// The folder of a store under which this owner's tables lie.
     pub fn folder(&self) -> ObjectName {
         let name = derive(&self.0, b"store folder", &[]);
@@ -82,6 +89,13 @@ impl FileKey {
     }
 
     /// For the Parquet reader and writer, and nothing else.
+    pub fn expose(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+impl ColumnKey {
+    /// For the column's scheme, and nothing else.
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
     }

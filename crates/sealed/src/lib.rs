@@ -8,6 +8,7 @@
 pub mod chunks;
 mod cipher;
 pub mod code;
+pub mod exposure;
 pub mod grant;
 pub mod guard;
 pub mod head;

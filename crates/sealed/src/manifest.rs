@@ -6,6 +6,7 @@ use zeroize::{Zeroize, Zeroizing};
 
 use crate::chunks::FileRef;
 use crate::cipher::Envelope;
+use crate::exposure::{ExposedCopy, Exposure};
 use crate::keys::{FileKey, TableKey};
 use crate::{Digest, Violation};
 
@@ -35,6 +36,9 @@ pub struct Manifest {
     /// Only an oblivious table has one.
     #[prost(message, optional, tag = "8")]
     pub layout: Option<Layout>,
+    /// Only a table with exposed columns has one.
+    #[prost(message, optional, tag = "9")]
+    pub exposure: Option<Exposure>,
 }
 
 /// How an oblivious table's values lie in cells, and what else is public of them.
@@ -82,6 +86,8 @@ pub struct FileEntry {
     /// One for each column of the schema.
     #[prost(message, repeated, tag = "4")]
     pub columns: Vec<ColumnStats>,
+    #[prost(message, optional, tag = "5")]
+    pub copy: Option<ExposedCopy>,
 }
 
 /// What the planner knows of one column of one file.
@@ -139,7 +145,13 @@ impl Manifest {
 
 impl FileEntry {
     pub fn new(file: &FileRef, key: &FileKey, rows: u64, columns: Vec<ColumnStats>) -> Self {
-        Self { file: file.into(), key: key.0.to_vec(), rows, columns }
+        Self { file: file.into(), key: key.0.to_vec(), rows, columns, copy: None }
+    }
+
+    /// The sealed file, and the copy of its exposed columns if it has one.
+    pub fn stored(&self) -> Result<Vec<FileRef>, Malformed> {
+        let copy = self.copy.as_ref().map(|copy| &copy.file);
+        [&self.file].into_iter().chain(copy).map(EncodedFileRef::parse).collect()
     }
 
     pub fn file(&self) -> Result<FileRef, Malformed> {

@@ -19,7 +19,7 @@ use crate::code::{
     EncodedPartitions, EncodedRoutine, Linker, PartitionsExec, Routine, UserAggregate, UserScalar,
 };
 use crate::shuffle::{EncodedInput, InputExec};
-use crate::table::WriteExec;
+use crate::table::{EncodedLookup, LookupExec, WriteExec};
 use crate::{Plan, functions};
 
 pub fn encode(plan: Plan, codec: &Codec) -> Result<Vec<u8>> {
@@ -39,7 +39,7 @@ pub struct Codec(pub Linker);
 
 #[derive(Clone, PartialEq, Message)]
 struct Node {
-    #[prost(oneof = "Operator", tags = "1, 2, 3, 4")]
+    #[prost(oneof = "Operator", tags = "1, 2, 3, 4, 5")]
     operator: Option<Operator>,
 }
 
@@ -54,6 +54,8 @@ enum Operator {
     Partitions(EncodedPartitions),
     #[prost(message, tag = "4")]
     Chain(()),
+    #[prost(message, tag = "5")]
+    Lookup(EncodedLookup),
 }
 
 /// What stands for a user's function, after [`USER_MARK`].
@@ -100,6 +102,9 @@ impl PhysicalExtensionCodec for Codec {
                 Ok(Arc::new(PartitionsExec::decode(stage, rows.clone(), &self.0)?))
             }
             (Some(Operator::Chain(())), [rows]) => Ok(Arc::new(ChainExec::new(rows.clone()))),
+            (Some(Operator::Lookup(lookup)), [rows]) => {
+                Ok(Arc::new(LookupExec::decode(lookup, rows.clone())?))
+            }
             _ => internal_err!("the plan holds an unknown operator"),
         }
     }
@@ -118,6 +123,8 @@ impl PhysicalExtensionCodec for Codec {
             Operator::Partitions(stage.encode(&self.0)?)
         } else if plan.is::<ChainExec>() {
             Operator::Chain(())
+        } else if let Some(lookup) = plan.downcast_ref::<LookupExec>() {
+            Operator::Lookup(lookup.encode()?)
         } else {
             return not_impl_err!("running {} in an enclave", plan.name());
         };

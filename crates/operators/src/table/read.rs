@@ -23,6 +23,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tokio::sync::OnceCell;
 
+use super::LookupExec;
 use crate::Plan;
 use crate::io::Io;
 
@@ -85,6 +86,9 @@ impl SealedFiles {
     pub fn bind(self, plan: Plan) -> Result<Plan> {
         let files = Arc::new(self);
         let bound = plan.transform_up(|node| {
+            if let Some(lookup) = node.downcast_ref::<LookupExec>() {
+                return Ok(Transformed::yes(lookup.reading(&files)));
+            }
             let scan = node.downcast_ref::<DataSourceExec>();
             let Some((scan, source)) =
                 scan.and_then(|scan| scan.downcast_to_file_source::<ParquetSource>())
