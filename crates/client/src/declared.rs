@@ -2,8 +2,8 @@
 
 use arrow::datatypes::Schema;
 
-use crate::Result;
 use crate::error::refuse;
+use crate::{Expose, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct Declared {
@@ -13,6 +13,7 @@ pub struct Declared {
     /// The most different values in a column.
     pub distinct: Vec<(String, u64)>,
     pub unique: Vec<Vec<String>>,
+    pub exposed: Vec<Expose>,
 }
 
 impl Declared {

@@ -17,7 +17,7 @@ use davy_wire::Id;
 use super::{Catalog, Draft, Mode, Table, Written, manifest_in, unqualified};
 use crate::error::refuse;
 use crate::home::{Locked, Pin};
-use crate::{Declared, Error, Result, oblivious, types};
+use crate::{Declared, Error, Result, exposed, oblivious, types};
 
 const MAX_NAME_LEN: usize = 255;
 
@@ -127,6 +127,7 @@ impl Catalog {
             schema: None,
             kept: None,
             declared: Declared::default(),
+            exposure: None,
         })
     }
 
@@ -145,6 +146,7 @@ impl Catalog {
             files,
             operation: draft.operation.to_owned(),
             layout,
+            exposure: draft.exposure.clone(),
         };
         if draft.is_temporary() {
             return Ok((Table { schema, manifest, id: draft.table, follows: false, faults }, None));
@@ -157,6 +159,8 @@ impl Catalog {
             None => self.check_name_is_free(&draft.name, &locked.pins).await?,
         }
         oblivious::layout::check(&self.store, &schema, &manifest).await?;
+        // Copies are made again only after a rotation, or if another writer's rows got in first.
+        exposed::copy(self, draft, &schema, &mut manifest.files, 0).await?;
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
         Ok((Table { schema, manifest, id: draft.table, follows: true, faults }, Some(locked)))
@@ -178,7 +182,11 @@ impl Catalog {
         (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
         if draft.mode == Mode::Append {
             let earlier = self.load(&draft.name, old).await?;
-            if earlier.schema != *schema || earlier.manifest.layout != manifest.layout {
+            let exposed = |of: &Manifest| of.exposure.clone().map(|exposure| exposure.columns);
+            if earlier.schema != *schema
+                || earlier.manifest.layout != manifest.layout
+                || exposed(&earlier.manifest) != exposed(manifest)
+            {
                 return Err(Error::Conflict(draft.name.clone()));
             }
             manifest.files.splice(..0, earlier.manifest.files);

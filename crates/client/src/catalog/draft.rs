@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
+use davy_sealed::exposure::Exposure;
 use davy_sealed::manifest::{FileEntry, Layout};
 use davy_wire::{Id, ObjectName};
 
@@ -40,6 +41,8 @@ pub struct Draft {
     /// The version whose layout goes on, when rows are added or deleted.
     pub kept: Option<Arc<Table>>,
     pub declared: Declared,
+    /// Settled once the rows are written, and their columns known.
+    pub exposure: Option<Exposure>,
 }
 
 pub struct Written {
@@ -59,6 +62,10 @@ impl Written {
 impl Draft {
     pub fn is_temporary(&self) -> bool {
         self.name.is_empty()
+    }
+
+    pub fn appends(&self) -> bool {
+        self.mode == Mode::Append
     }
 
     /// Nothing for an ordinary table. A width that is still to be found is zero.

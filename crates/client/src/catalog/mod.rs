@@ -57,6 +57,12 @@ impl Catalog {
         Ok(self.home.pins()?.tables.contains_key(&unqualified(name)))
     }
 
+    /// Whether this home wrote the table, rather than a colleague.
+    pub(crate) fn owns(&self, table: &Table) -> Result<bool> {
+        let pin = self.home.pins()?.tables.remove(&table.manifest.name);
+        Ok(pin.is_some_and(|pin| pin.invitation.is_none() && pin.table().is_ok_and(|id| id == table.id)))
+    }
+
     /// The current version; or for `name@v3` version 3, and for `name@t5` the version that was
     /// current 5 microseconds into 1970.
     pub async fn table(&self, name: &str) -> Result<Arc<Table>> {
@@ -157,6 +163,11 @@ impl Table {
     /// What an oblivious table makes public, or nothing for any other.
     pub fn public_facts(&self) -> Option<Vec<String>> {
         self.manifest.layout.as_ref().map(|_| crate::oblivious::layout::facts(self))
+    }
+
+    /// What its exposed columns show, in sentences.
+    pub fn exposed_facts(&self) -> Vec<String> {
+        crate::exposed::facts(self)
     }
 }
 

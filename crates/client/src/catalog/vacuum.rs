@@ -151,11 +151,9 @@ impl Catalog {
 
 /// The folders that a version's files are in. The files of one write come and go together.
 fn writes(manifest: &Manifest) -> Result<HashSet<ObjectName>> {
-    manifest
-        .files
-        .iter()
-        .filter_map(|entry| {
-            entry.file().map(|file| file.name.parent()).map_err(Into::into).transpose()
-        })
-        .collect()
+    let mut folders = HashSet::new();
+    for entry in &manifest.files {
+        folders.extend(entry.stored()?.iter().filter_map(|file| file.name.parent()));
+    }
+    Ok(folders)
 }

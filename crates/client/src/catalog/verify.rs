@@ -30,7 +30,7 @@ impl Catalog {
         let listed = async {
             while let Some(manifest) = walk.step().await? {
                 for entry in &manifest.files {
-                    files.extend(Some(entry.file()?).filter(|file| seen.insert(file.name.clone())));
+                    files.extend(entry.stored()?.into_iter().filter(|file| seen.insert(file.name.clone())));
                 }
             }
             Ok(())
@@ -60,7 +60,7 @@ impl Catalog {
     }
 
     /// The outcomes for its list of hashes and for its data, which can be judged without the list.
-    async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
+    pub(crate) async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
         let list = async {
             Ok(ChunkList::check(
                 file,

@@ -1,0 +1,85 @@
+//! One version of a table, as Spark is to see it.
+
+use std::sync::Arc;
+
+use davy_exposed::Cipher;
+use davy_sealed::chunks::FileRef;
+
+use super::{ROW_ID, ciphers, copied_name};
+use crate::catalog::Catalog;
+use crate::{Result, Table};
+
+#[derive(Debug)]
+pub struct Copies {
+    /// Named by its files, so that a session may keep it for as long as it likes.
+    pub view: String,
+    /// The statement that makes the view.
+    pub definition: String,
+    pub files: Vec<FileRef>,
+    /// Where the sealed files start in the job's list, and the rows in each.
+    pub first_file: usize,
+    pub file_rows: Vec<u64>,
+    /// Each column of a copy: its place in the table, and its cipher.
+    columns: Vec<(usize, Arc<Cipher>)>,
+}
+
+impl Copies {
+    /// Nothing unless the table has exposed rows and is this home's own. A manifest from someone
+    /// else could name one of this owner's groups, and so have its key used on their ciphertexts.
+    pub fn of(catalog: &Catalog, table: &Table, first_file: usize) -> Result<Option<Self>> {
+        let (manifest, keys) = (&table.manifest, &catalog.home.keys);
+        let copies: Option<Vec<_>> = manifest.files.iter().map(|file| file.copy.as_ref()).collect();
+        let (Some(exposure), Some(copies @ [_, ..])) = (&manifest.exposure, copies.as_deref())
+        else {
+            return Ok(None);
+        };
+        let (Some(ciphers), true) = (ciphers(exposure, &table.schema, keys), catalog.owns(table)?)
+        else {
+            return Ok(None);
+        };
+        let files = copies.iter().map(|copy| copy.file.parse()).collect::<Result<Vec<_>, _>>()?;
+        let path = glob(catalog.store.location(), &files);
+        let view = format!("t{:.16}", blake3::hash(path.as_bytes()).to_hex().as_str());
+        // Given the columns, Spark runs no job to find them.
+        let columns: String =
+            (0..ciphers.len()).map(|at| format!(", {} BINARY", copied_name(at))).collect();
+        let definition = format!(
+            "CREATE OR REPLACE TEMPORARY VIEW {view} ({ROW_ID} BIGINT{columns}) \
+             USING parquet OPTIONS (path '{}')",
+            escaped(&path, r"\'")
+        );
+        Ok(Some(Self {
+            view,
+            definition,
+            files,
+            first_file,
+            file_rows: manifest.files.iter().map(|file| file.rows).collect(),
+            columns: exposure.columns.iter().map(|of| of.column as usize).zip(ciphers).collect(),
+        }))
+    }
+
+    /// A column's name in the view and its cipher, if it is exposed.
+    pub fn column(&self, column: usize) -> Option<(String, Arc<Cipher>)> {
+        let at = self.columns.iter().position(|(own, _)| *own == column)?;
+        Some((copied_name(at), self.columns[at].1.clone()))
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.file_rows.iter().sum()
+    }
+}
+
+/// Just these files, as Hadoop writes a path. Their folders also hold sealed files and old copies.
+fn glob(store: &str, files: &[FileRef]) -> String {
+    let root = match store.split_once("://") {
+        Some(("s3", rest)) => format!("s3a://{rest}"),
+        Some(_) => store.to_owned(),
+        None => format!("file:{store}"),
+    };
+    let names: Vec<_> = files.iter().map(|file| file.data().to_string()).collect();
+    format!("{}/{{{}}}", escaped(root.trim_end_matches('/'), r"\{}[]*?"), names.join(","))
+}
+
+fn escaped(text: &str, special: &str) -> String {
+    text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
+}

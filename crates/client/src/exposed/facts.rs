@@ -1,0 +1,64 @@
+//! What exposing shows, in words for the owner.
+
+use davy_exposed::Kind;
+use davy_sealed::exposure::ExposedColumn;
+
+use super::Split;
+use crate::Table;
+use crate::plan::Snapshot;
+
+/// Up to this many different values, their frequencies alone tend to name them.
+pub const FEW: usize = 256;
+
+/// A line for each exposed column, a warning for each that has few values, and the copies' size.
+pub fn facts(table: &Table) -> Vec<String> {
+    let Some(exposure) = &table.manifest.exposure else { return vec![] };
+    let copies = table.manifest.files.iter().filter_map(|file| file.copy.as_ref());
+    let mut lines = Vec::new();
+    for (at, ExposedColumn { column, scheme, group }) in exposure.columns.iter().enumerate() {
+        let (Some(kind), Some(field)) =
+            (Kind::named(scheme), table.schema.fields().get(*column as usize))
+        else {
+            continue;
+        };
+        let name = field.name();
+        let across = match group.as_str() {
+            "" => String::new(),
+            group => format!(", across all columns of the group {group}"),
+        };
+        lines.push(format!("{name} is exposed by {kind}: the host sees {}{across}.", kind.leaks()));
+        let distinct = copies.clone().filter_map(|copy| copy.distinct.get(at)).max();
+        if let Some(count) = distinct.filter(|count| (1..=FEW).contains(&(**count as usize))) {
+            let plural = if *count == 1 { "" } else { "s" };
+            let by = if kind.keeps_order() { "their order or " } else { "" };
+            lines.push(format!(
+                "Warning: {name} has only {count} different value{plural} in a file. Whoever knows \
+                 {by}how common they are can tell which is which, so treat {name} as public."
+            ));
+        }
+    }
+    let bytes: u64 = copies.filter_map(|copy| Some(copy.file.parse().ok()?.size)).sum();
+    lines.push(format!("The exposed copies take {bytes} more bytes."));
+    lines
+}
+
+/// What Spark is asked, and what is left to do.
+pub fn explain(split: &Split, snapshot: &Snapshot, needs_enclave: bool) -> String {
+    let mut lines = Vec::new();
+    for table in snapshot.tables().filter(|table| !table.manifest.name.is_empty()) {
+        lines.push(format!("Table {}, version {}", table.manifest.name, table.manifest.version));
+        lines.extend(facts(table).iter().map(|fact| format!("  {fact}")));
+    }
+    for (number, question) in split.questions.iter().enumerate() {
+        lines.push(format!("Spark query {number}, on ciphertext:\n  {}", question.sql));
+    }
+    let place = if needs_enclave { "in enclaves" } else { "on this machine" };
+    lines.push(format!("The rest, {place}:"));
+    lines.extend(split.rest.display_indent().to_string().lines().map(|line| format!("  {line}")));
+    lines.push(
+        "The host sees each Spark query and the rows that it keeps, but no plain name or value.\n\
+         The answer is not verified: it is right only if Spark is honest."
+            .to_owned(),
+    );
+    lines.join("\n")
+}

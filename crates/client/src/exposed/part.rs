@@ -1,0 +1,125 @@
+//! A subtree of a plan, as a query for Spark and the steps that must wait for its reply.
+//!
+//! A test or an expression that Spark cannot work out does not end a part. It is put off, and Spark
+//! goes on to the joins above it. A step that is put off meets only rows that it would have met
+//! where it was, so it fails no query that would have succeeded.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::Field;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, Result, internal_datafusion_err};
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, lit, when};
+use davy_analyzer::Estimate;
+
+use super::copies::Copies;
+use super::reply::{Origin, POSITION, Reply};
+use super::terms::Terms;
+
+/// A larger reply costs more to fetch and hold than the sealed files do to scan.
+const MAX_REPLY_ROWS: f64 = 8e6;
+
+/// Every name in a part is used once in the whole query, so parts can be joined as they are.
+#[derive(Clone, Default)]
+pub struct Part {
+    /// The subtree, as it is run if Spark is not asked after all.
+    pub original: LogicalPlan,
+    /// A `SELECT`, and the `ORDER BY` that its rows are to come in, or nothing.
+    pub select: String,
+    pub order: String,
+    /// Whether its reader needs each row only once.
+    pub is_distinct: bool,
+    pub tables: Vec<Arc<Copies>>,
+    /// The subtree's columns that Spark has.
+    pub terms: Terms,
+    /// The values that a reply can give, and the steps that make others from them.
+    pub origins: Vec<(Field, Origin)>,
+    pub steps: Vec<Step>,
+    /// The value that each column of the subtree is.
+    pub values: HashMap<Column, String>,
+    /// The share of Spark's rows that the tests among the steps are expected to drop.
+    pub dropped: f64,
+    /// Whether Spark does more than read a table.
+    pub is_useful: bool,
+    /// Whether a step is random or a user's code, and so must meet each of its rows just once.
+    pub is_closed: bool,
+}
+
+#[derive(Clone)]
+pub enum Step {
+    Filter(Expr),
+    /// It `keeps_null` if it is one of Spark's columns under another type.
+    Extend { name: String, value: Expr, keeps_null: bool },
+}
+
+impl Part {
+    /// The same expression, of this part's values.
+    pub fn renamed(&self, expr: &Expr) -> Result<Expr> {
+        let rename = |part| match part {
+            Expr::Column(column) => self.value(&column).map(Transformed::yes),
+            other => Ok(Transformed::no(other)),
+        };
+        Ok(expr.clone().unalias().transform_up(rename)?.data)
+    }
+
+    /// Whether Spark has just the subtree's rows.
+    pub fn is_exact(&self) -> bool {
+        !self.steps.iter().any(|step| matches!(step, Step::Filter(_)))
+    }
+
+    /// Whether an outer join may add rows of NULLs before the steps are taken.
+    pub fn keeps_null(&self) -> bool {
+        self.steps.iter().all(|step| matches!(step, Step::Extend { keeps_null: true, .. }))
+    }
+
+    /// How many rows Spark is expected to have.
+    pub fn rows(&self) -> f64 {
+        Estimate::of(&self.original).rows / (1.0 - self.dropped).max(f64::EPSILON)
+    }
+
+    /// A plan with the subtree's rows and columns. Which values it needs is not yet known.
+    pub fn into_plan(mut self) -> Result<LogicalPlan> {
+        if !self.is_useful || self.rows() > MAX_REPLY_ROWS {
+            return Ok(self.original);
+        }
+        let named = |column: Column| Ok(self.value(&column)?.alias_qualified(column.relation, column.name));
+        let columns = self.original.schema().columns().into_iter().map(named);
+        let columns = columns.collect::<Result<_>>()?;
+        let (steps, is_sorted) = (std::mem::take(&mut self.steps), !self.order.is_empty());
+        let reply = provider_as_source(Arc::new(Reply::new(self)));
+        let mut plan = LogicalPlanBuilder::scan("spark", reply, None)?.build()?;
+        let mut earlier: Option<Expr> = None;
+        for step in steps {
+            plan = match step {
+                // DataFusion may merge filters and try them in any order, unless they are in a CASE.
+                Step::Filter(mut test) => {
+                    if let Some(earlier) = earlier {
+                        test = when(earlier, test).otherwise(lit(false))?;
+                    }
+                    earlier = Some(test.clone());
+                    LogicalPlan::Filter(Filter::try_new(test, plan.into())?)
+                }
+                Step::Extend { name, value, .. } => {
+                    let all = plan.schema().columns().into_iter().map(Expr::Column);
+                    let all = all.chain([value.alias(name)]).collect();
+                    LogicalPlan::Projection(Projection::try_new(all, plan.into())?)
+                }
+            };
+        }
+        if is_sorted {
+            let position = Expr::Column(Column::new_unqualified(POSITION));
+            plan = LogicalPlanBuilder::new(plan).sort([position.sort(true, false)])?.build()?;
+        }
+        Projection::try_new(columns, plan.into()).map(LogicalPlan::Projection)
+    }
+
+    fn value(&self, column: &Column) -> Result<Expr> {
+        let name = self.values.get(column).ok_or_else(|| internal_datafusion_err!("no {column}"))?;
+        Ok(match self.origins.iter().any(|(field, _)| field.name() == name) {
+            true => Expr::Column(Column::new(Some("spark"), name)),
+            false => Expr::Column(Column::new_unqualified(name)),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Has a Spark runner run queries on ciphertext. Nothing vouches for the rows that come back.
+//!
+//! The runner is sent `ask REQUEST` and an empty line. It answers with chunks, each the line
+//! `rows QUERY ROWS LENGTH` and then that many bytes, and ends as it ends a wave.
+
+use std::collections::BTreeSet;
+
+use arrow::array::RecordBatch;
+use davy_wire::Malformed;
+use davy_wire::order::printable;
+use serde_json::json;
+
+use super::child::{Child, Which};
+use crate::error::refuse;
+use crate::exposed::Question;
+use crate::{Error, Result, Settings};
+
+/// For all the replies to one statement, which the client holds in memory.
+const MAX_BYTES: usize = 1 << 30;
+/// What a chunk counts as at the least, so that empty ones cannot go on for ever.
+const MIN_CHUNK_BYTES: usize = 4 << 10;
+const PARTITION_ROWS: u64 = 2 << 20;
+
+#[derive(Default, Clone)]
+pub struct Answered {
+    pub batches: Vec<RecordBatch>,
+    pub rows: usize,
+}
+
+/// A failure is tried once more, since the runner replaces a session that has expired.
+pub async fn ask(
+    runner: &mut Child,
+    questions: &[Question],
+    settings: &Settings,
+) -> Result<Vec<Answered>> {
+    let tables = questions.iter().flat_map(|question| &question.tables);
+    let rows = tables.clone().map(|table| table.rows()).max().unwrap_or(0);
+    let request = json!({
+        "views": tables.map(|table| &table.definition).collect::<BTreeSet<_>>(),
+        "queries": questions.iter().map(|question| &question.sql).collect::<Vec<_>>(),
+        "partitions": settings.partitions.unwrap_or(
+            (rows.div_ceil(PARTITION_ROWS) as usize).max(2 * settings.enclaves.max(2))
+        ),
+    });
+    let request = format!("ask {}\n", hex::encode(request.to_string()));
+    match attempt(runner, &request, questions).await {
+        Err(Error::Store(_)) => {
+            runner.stop(Which::Busy).await;
+            attempt(runner, &request, questions).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn attempt(runner: &mut Child, request: &str, questions: &[Question]) -> Result<Vec<Answered>> {
+    let died = || Error::Store("the runner died while Spark ran the query".to_owned());
+    let (mut replies, mut room) = (vec![Answered::default(); questions.len()], MAX_BYTES);
+    runner.send(request).await?;
+    loop {
+        let line = runner.receive().await?.ok_or_else(died)?;
+        let numbers = match line.split_once(' ') {
+            _ if line.is_empty() => break,
+            Some(("rows", numbers)) => numbers.split(' ').map(|number| number.parse().ok()),
+            Some(("error" | "fatal", cause)) => {
+                runner.busy = runner.receive().await?.is_some_and(|end| !end.is_empty());
+                return Err(Error::Store(printable(cause)));
+            }
+            _ => return Err(Malformed("line").into()),
+        };
+        let [Some(number), Some(rows), Some(len)] = numbers.collect::<Vec<Option<usize>>>()[..] else {
+            return Err(Malformed("line").into());
+        };
+        let (question, reply) =
+            questions.get(number).zip(replies.get_mut(number)).ok_or(Malformed("line"))?;
+        let Some(left) = room.checked_sub(len.max(MIN_CHUNK_BYTES)) else {
+            refuse!(
+                "Spark's rows exceed the limit of {} GiB; narrow the query, or run it without \
+                 --trust-host",
+                MAX_BYTES >> 30
+            );
+        };
+        room = left;
+        let chunk = runner.receive_bytes(len).await.ok_or_else(died)?;
+        reply.batches.push(question.read(&chunk, rows, reply.rows)?);
+        reply.rows += rows;
+    }
+    runner.busy = false;
+    Ok(replies)
+}
