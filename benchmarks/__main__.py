@@ -24,6 +24,7 @@ NAMES = (
     "python",
     "flare",
     "oblivious",
+    "exposed",
 )
 
 

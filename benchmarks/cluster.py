@@ -27,7 +27,7 @@ def run(options: Options) -> Iterator[object]:
         workspace(files) as sealed,
         SparkCluster(executor_memory="3g") as cluster,
         sealed.engine(runner=cluster.connect_url, enclaves=_CORES, allow_simulated=True) as davy,
-        _spark_sql_on(in_snappy(files, sealed.folder), cluster.connect_url) as spark,
+        spark_sql_on(in_snappy(files, sealed.folder), cluster.connect_url) as spark,
         duckdb_on(files) as reference,
     ):
         yield race(
@@ -40,7 +40,7 @@ def run(options: Options) -> Iterator[object]:
 
 
 @contextmanager
-def _spark_sql_on(files: Mapping[str, Path], url: str) -> Iterator[Engine]:
+def spark_sql_on(files: Mapping[str, Path], url: str) -> Iterator[Engine]:
     session = SparkSession.builder.remote(url).create()
     try:
         # The default of 200 partitions is meant for a far larger cluster.

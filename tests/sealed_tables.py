@@ -34,14 +34,14 @@ def open_table(davy, name):
     """The version of the table `name` that the home of `davy` has pinned."""
     pin = json.loads((davy.home / "tables.json").read_text())["tables"][name]
     table = bytes.fromhex(pin["table"])
-    folder = _derive(davy.home, b"store folder")[:16].hex()
+    folder = derive(davy.home, b"store folder")[:16].hex()
     manifest = davy.store / folder / pin["table"] / "manifests" / pin["manifest"]
 
     sealed = manifest.read_bytes()
     assert blake3(sealed).hexdigest() == pin["digest"]
     magic, salt, ciphertext = sealed[:8], sealed[8:40], sealed[40:]
     assert magic == b"DAVYMAN1"
-    key = HKDF(SHA256(), 32, salt, magic + table).derive(_derive(davy.home, b"table key", table))
+    key = HKDF(SHA256(), 32, salt, magic + table).derive(derive(davy.home, b"table key", table))
     padded = iter(AESGCM(key).decrypt(bytes(12), ciphertext, magic + salt))
     fields = _fields(bytes(next(padded) for _ in range(_varint(padded))))
     files = [_file(davy.store, _fields(entry)) for entry in fields[6]]
@@ -49,7 +49,7 @@ def open_table(davy, name):
 
 
 def signing_key(home):
-    return Ed25519PrivateKey.from_private_bytes(_derive(home, b"signing key"))
+    return Ed25519PrivateKey.from_private_bytes(derive(home, b"signing key"))
 
 
 def _file(store, entry):
@@ -59,7 +59,7 @@ def _file(store, entry):
     return SealedFile(*paths, size, root, key=entry[2][0], rows=entry[3][0])
 
 
-def _derive(home, label, context=b""):
+def derive(home, label, context=b""):
     stored = (home / "root.key").read_bytes()
     assert stored.startswith(b"DAVYKEY1")
     return HKDF(SHA256(), 32, b"davy 1", label + b"\0" + context).derive(stored[8:40])

@@ -6,7 +6,14 @@ from davy._native import Declared, QueryError
 
 
 def declared(
-    oblivious: bool, widths: Iterable[str], distinct: Iterable[str], unique: Iterable[str]
+    oblivious: bool,
+    widths: Iterable[str],
+    distinct: Iterable[str],
+    unique: Iterable[str],
+    *,
+    table: str,
+    exposed: Iterable[str],
+    exposed_file: str | None,
 ) -> Declared:
     """`widths` and `distinct` are like `COLUMN=N`, and each of `unique` like `COLUMN,COLUMN`."""
     return Declared(
@@ -14,6 +21,8 @@ def declared(
         widths=[_counted(text) for text in widths],
         distinct=[_counted(text) for text in distinct],
         unique=[[name.strip() for name in key.split(",")] for key in unique],
+        exposed=list(exposed),
+        exposed_in=None if exposed_file is None else (exposed_file, table),
     )
 
 

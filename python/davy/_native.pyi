@@ -64,7 +64,10 @@ class Declared:
         widths: Sequence[tuple[str, int]] = (),
         distinct: Sequence[tuple[str, int]] = (),
         unique: Sequence[Sequence[str]] = (),
-    ) -> None: ...
+        exposed: Sequence[str] = (),
+        exposed_in: tuple[str, str] | None = None,
+    ) -> None:
+        """`exposed` are like `COLUMN=order`. `exposed_in` is a TOML file, and its section."""
 
 class Table:
     """One version of a sealed table."""
@@ -78,6 +81,8 @@ class Table:
     """Each column's name and Spark type, such as `("year", "int")`."""
     public: list[str] | None
     """What an oblivious table's layout makes public. None for any other table."""
+    exposed: list[str]
+    """What its exposed columns show, in sentences."""
 
 class Session:
     """A home, a store and the enclaves that this client keeps between queries."""
@@ -104,6 +109,8 @@ class Session:
         memory: int | None = None,
         oblivious: bool = False,
         bound: int | None = None,
+        trust_host: bool = False,
+        no_enclave: bool = False,
         code_memory: int | None = None,
         bounds_checks: bool = False,
         image: str | None = None,

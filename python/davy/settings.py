@@ -48,6 +48,10 @@ class Settings:
     """Whether to hide access patterns and sizes too, and refuse what cannot."""
     bound: int | None = None
     """In oblivious mode, the most rows that a join without a unique key may give."""
+    trust_host: bool = False
+    """Whether a Spark runner may work on exposed columns, giving answers that are not verified."""
+    no_enclave: bool = False
+    """Whether this machine does all that enclaves would."""
     code_memory: int | None = None
     """The bytes that one instance of a user's code may hold. None allows 1G."""
     bounds_checks: bool = False
@@ -130,6 +134,8 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "memory": _size,
     "oblivious": _flag,
     "bound": _rows,
+    "trust_host": _flag,
+    "no_enclave": _flag,
     "code_memory": _size,
     "bounds_checks": _flag,
     "image": lambda path: os.path.abspath(os.path.expanduser(path)),

@@ -1,5 +1,8 @@
 //! `CsvOptions` and `Declared`: how to read files, and what table to make of them.
 
+use std::path::PathBuf;
+
+use davy_client::Expose;
 use pyo3::prelude::*;
 
 use crate::error::{QueryError, to_python};
@@ -64,14 +67,21 @@ pub struct Declared(davy_client::Declared);
 #[pymethods]
 impl Declared {
     #[new]
-    #[pyo3(signature = (*, oblivious=false, widths=vec![], distinct=vec![], unique=vec![]))]
+    #[pyo3(signature = (*, oblivious=false, widths=vec![], distinct=vec![], unique=vec![], exposed=vec![], exposed_in=None))]
     fn new(
         oblivious: bool,
         widths: Vec<(String, u32)>,
         distinct: Vec<(String, u64)>,
         unique: Vec<Vec<String>>,
-    ) -> Self {
-        Self(davy_client::Declared { oblivious, widths, distinct, unique })
+        exposed: Vec<String>,
+        exposed_in: Option<(PathBuf, String)>,
+    ) -> PyResult<Self> {
+        let exposed = exposed.iter().map(|text| text.parse()).collect::<Result<_, _>>();
+        let mut exposed: Vec<_> = exposed.map_err(to_python)?;
+        if let Some((file, table)) = exposed_in {
+            exposed.extend(Expose::read(&file, &table).map_err(to_python)?);
+        }
+        Ok(Self(davy_client::Declared { oblivious, widths, distinct, unique, exposed }))
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Table {
     bytes: u64,
     columns: Vec<(String, String)>,
     public: Option<Vec<String>>,
+    exposed: Vec<String>,
 }
 
 #[pymethods]
@@ -56,7 +57,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, oblivious=false, bound=None, code_memory=None, bounds_checks=false, image=None, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, oblivious=false, bound=None, trust_host=false, no_enclave=false, code_memory=None, bounds_checks=false, image=None, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -69,6 +70,8 @@ impl Session {
         memory: Option<u64>,
         oblivious: bool,
         bound: Option<u64>,
+        trust_host: bool,
+        no_enclave: bool,
         code_memory: Option<u64>,
         bounds_checks: bool,
         image: Option<PathBuf>,
@@ -90,6 +93,8 @@ impl Session {
             memory,
             oblivious,
             bound,
+            trust_host,
+            no_enclave,
             code_memory,
             bounds_checks,
             image,
@@ -244,6 +249,7 @@ impl From<Arc<client::Table>> for Table {
             bytes: manifest.stored_bytes(),
             columns: types::describe(&table.schema),
             public: table.public_facts(),
+            exposed: table.exposed_facts(),
         }
     }
 }

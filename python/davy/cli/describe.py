@@ -26,4 +26,4 @@ def summary(table: Table) -> str:
     lines = [f"{table.name}, version {table.version}: {counts}", *columns]
     if table.public is not None:
         lines.append("; ".join(["Oblivious. Its size and types are public", *table.public]) + ".")
-    return harmless("\n".join(lines))
+    return harmless("\n".join([*lines, *table.exposed]))

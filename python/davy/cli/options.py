@@ -44,6 +44,12 @@ def planning(command: _F) -> _F:
         _setting("--memory", metavar="SIZE", help="Hold each enclave to SIZE, such as 512M."),
         _setting("--oblivious", is_flag=True, help="Hide access patterns and sizes from the host."),
         _setting("--bound", **count, help="The most rows of an oblivious join with no unique key."),
+        _setting(
+            "--trust-host",
+            is_flag=True,
+            help="Let a Spark runner work on exposed columns. The answer is then not verified.",
+        ),
+        _setting("--no-enclave", is_flag=True, help="Do on this machine all that enclaves would."),
         _setting("--policy", metavar="FILE", help="Accept only the enclaves that FILE describes."),
         _setting(
             "--allow-simulated",

@@ -20,6 +20,7 @@ from davy.settings import Settings
 Format = Literal["table", "csv", "spreadsheet", "json", "parquet"]
 
 SIMULATION_NOTICE = "The enclave is simulated: it hides nothing from its machine's administrator."
+UNVERIFIED_NOTICE = "Note: the answer is not verified. It is right only if Spark is honest."
 
 _HISTORY_FILE = "history"
 _REMEMBERED = 1000
@@ -80,6 +81,8 @@ class _Runner:
         if rows is not None:
             rows.write(self._format, None)
         job = json.loads(session.last_report() or "{}")
+        if rows is not None and not job.get("verified", True):
+            click.echo(UNVERIFIED_NOTICE, err=True)
         if job.get("platform") == "simulated" and not self._has_warned:
             self._has_warned = True
             click.secho(SIMULATION_NOTICE, dim=True, err=True)

@@ -68,6 +68,16 @@ from davy.cli.terminal import harmless
     multiple=True,
     help="The most different values in an oblivious column. A few make grouping by it fast.",
 )
+@click.option(
+    "--expose",
+    metavar="COLUMN=equality|order[:GROUP]",
+    multiple=True,
+    help="Show the host this much of a column, so that plain Spark can work on it under "
+    "--trust-host. Columns of one GROUP share a key, and can be joined.",
+)
+@click.option(
+    "--expose-file", metavar="FILE", help="Expose the columns in this table's section of a TOML file."
+)
 @options.location
 def command(
     files: tuple[str, ...],
@@ -80,6 +90,8 @@ def command(
     width: tuple[str, ...],
     unique: tuple[str, ...],
     distinct: tuple[str, ...],
+    expose: tuple[str, ...],
+    expose_file: str | None,
     **as_given: Any,
 ) -> None:
     """Encrypt files into a table in the store, and show the columns that were found.
@@ -96,7 +108,7 @@ def command(
         keep_totals=None if totals is None else totals == "keep",
         **as_given,
     )
-    layout = declared(oblivious, width, distinct, unique)
+    layout = declared(oblivious, width, distinct, unique, table=table, exposed=expose, exposed_file=expose_file)
     with options.session() as session:
         sealed = session.seal(list(files), table, mode, reading, layout)
     click.echo(f"Sealed {summary(sealed)}", err=True)

@@ -75,6 +75,8 @@ def command(
         # The session is closed, so a reader that has seen enough may simply end this process.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         rows.write(format_, output)
+    if not json.loads(job).get("verified", True):
+        click.echo(prompt.UNVERIFIED_NOTICE, err=True)
     if sys.stderr.isatty() and json.loads(job)["platform"] == "simulated":
         click.secho(prompt.SIMULATION_NOTICE, dim=True, err=True)
 

@@ -2,11 +2,12 @@
 
 pyspark's own client imports the module that a result's schema names for a user-defined type,
 and unpickles some metrics. So only its URL parser and generated messages are used here, and of a
-response only the Arrow batch is read, once it proves to be a single column of strings.
+response only the Arrow batch is read, once it proves to have the plain types expected.
 """
 
 import uuid
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from typing import Any
 
 import grpc
@@ -64,16 +65,23 @@ class ConnectSession:
 
     def lines(self, query: str, limit: int) -> list[str]:
         """The rows of `query`, in one call. Reading stops once there are more than `limit`."""
+        lines: list[str] = []
+        with closing(self.streams(query)) as streams:
+            for stream in streams:
+                lines += _strings(stream)
+                if len(lines) > limit:
+                    break
+        return lines
+
+    def streams(self, query: str) -> Generator[bytes, None, None]:
+        """What the server says are Arrow streams of the rows of `query`."""
         request = proto.ExecutePlanRequest(**self._identity)
         request.plan.root.sql.query = query
         responses = self._stub.ExecutePlan(request, metadata=self._metadata)
-        lines: list[str] = []
         try:
             for response in responses:
                 if response.HasField("arrow_batch"):
-                    lines += _strings(response.arrow_batch.data)
-                if len(lines) > limit:
-                    break
+                    yield response.arrow_batch.data
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAVAILABLE:
                 raise WaveError(
@@ -83,7 +91,6 @@ class ConnectSession:
             raise spark_sql.failure(error.details() or _status(error)) from error
         finally:
             responses.cancel()
-        return lines
 
     def release(self) -> None:
         """Ends the session, upon which the server cancels its running query."""

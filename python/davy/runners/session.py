@@ -4,6 +4,8 @@ The client sends a wave: one order a line, then an empty line. The runner answer
 line for each order, in any order, then an empty line. In place of the states it may answer
 `error CAUSE`, after which another wave may succeed, or `fatal CAUSE`, after which none will.
 The end of input or SIGTERM ends the session at once, in the middle of a wave too.
+
+A wave of the one line `ask REQUEST` is for queries on exposed columns: see `questions`.
 """
 
 import re
@@ -13,6 +15,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TextIO
 
+from davy.runners import questions
 from davy.runners.engine import Engine, FatalError, WaveError
 
 _START_SECONDS = 120
@@ -54,7 +57,13 @@ def _answer_waves(engine: Engine, waves: SimpleQueue[list[str]], states: TextIO)
     while True:
         wave = waves.get()
         try:
-            lines = [fatal] if fatal else _run(engine, wave)
+            if fatal:
+                lines = [fatal]
+            elif wave and wave[0].startswith(questions.PREFIX):
+                questions.answer(engine, wave[0], states.buffer)
+                lines = []
+            else:
+                lines = _run(engine, wave)
         except FatalError as error:
             fatal = _failure("fatal", error)
             lines = [fatal]

@@ -1,12 +1,14 @@
 """Runs waves through a Spark driver on this machine, which deserialises what executors send."""
 
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from davy.runners import spark_sql
+from davy.runners import questions, spark_sql
 from davy.runners.engine import FatalError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pyspark.sql import SparkSession
 
 _DRIVER_SETTINGS = {
@@ -15,6 +17,9 @@ _DRIVER_SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
 }
+
+# What `spark_sql.SETTINGS` turns off, and queries on ciphertext need.
+_ANALYTIC = {"spark.sql.adaptive.enabled": "true", "spark.sql.codegen.wholeStage": "true"}
 
 # With any of these set, pyspark would attach to some other session than the one asked for.
 _REDIRECTIONS = ("SPARK_REMOTE", "SPARK_CONNECT_MODE_ENABLED", "PYSPARK_GATEWAY_PORT")
@@ -28,6 +33,8 @@ class SparkClassic:
     def __init__(self, master: str, host_command: list[str]) -> None:
         self._master = master
         self._host_command = host_command
+        self._analytic: SparkSession | None = None
+        self._views: set[str] = set()
 
     def start(self) -> None:
         for name in _REDIRECTIONS:
@@ -69,6 +76,33 @@ class SparkClassic:
         if rows is None:
             raise spark_sql.wrong_schema()
         return [row[0] or "" for row in rows]
+
+    def prepare(self, views: list[str], settings: dict[str, str]) -> None:
+        try:
+            if self._analytic is None:
+                self._analytic, self._views = self._spark.newSession(), set()
+            for name, value in (_ANALYTIC | settings).items():
+                self._analytic.conf.set(name, value)
+            for view in set(views) - self._views:
+                self._analytic.sql(view)
+                self._views.add(view)
+        except Exception as error:
+            raise spark_sql.failure(str(error)) from error
+
+    def batches(self, query: str) -> Iterator["pa.RecordBatch"]:
+        assert self._analytic is not None
+        try:
+            frame = self._analytic.sql(query)
+            expected = all(of in ("bigint", "binary") for _, of in frame.dtypes)
+            rows = frame.toArrow() if expected else None
+        except Exception as error:
+            raise spark_sql.failure(str(error)) from error
+        if rows is None:
+            raise questions.wrong_rows()
+        yield from rows.to_batches()
+
+    def forget(self) -> None:
+        self._analytic = None
 
     def close(self) -> None:
         """The driver cancels its job and leaves the cluster on the SIGTERM that follows."""

@@ -1,11 +1,14 @@
 """Runs waves through a Spark Connect server."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from davy.runners import spark_sql
+from davy.runners import questions, spark_sql
 from davy.runners.engine import WaveError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from davy.runners.connect_session import ConnectSession
 
 
@@ -16,6 +19,9 @@ class SparkConnect:
         self._url = url
         self._host_command = host_command
         self._session: ConnectSession | None = None
+        # Queries on ciphertext want the server's own settings, and not those for waves.
+        self._analytic: ConnectSession | None = None
+        self._views: set[str] = set()
 
     def start(self) -> None:
         self._open(wait_for_server=False)
@@ -29,7 +35,29 @@ class SparkConnect:
             self.close()
             raise
 
+    def prepare(self, views: list[str], settings: dict[str, str]) -> None:
+        from davy.runners.connect_session import ConnectSession
+
+        if self._analytic is None:
+            self._analytic, self._views = ConnectSession(self._url), set()
+        self._analytic.configure(settings, wait_for_server=True)
+        for view in set(views) - self._views:
+            for _ in self._analytic.streams(view):
+                pass
+            self._views.add(view)
+
+    def batches(self, query: str) -> Iterator["pa.RecordBatch"]:
+        assert self._analytic is not None
+        for stream in self._analytic.streams(query):
+            yield from questions.batches_in(stream)
+
+    def forget(self) -> None:
+        session, self._analytic = self._analytic, None
+        if session is not None:
+            session.release()
+
     def close(self) -> None:
+        self.forget()
         session, self._session = self._session, None
         if session is not None:
             session.release()

@@ -1,5 +1,6 @@
 """`DataFrameWriter`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -91,11 +92,17 @@ class DataFrameWriter(Refusing):
             return [part for part in (rest.take(option) or "").split(separator) if part.strip()]
 
         lists = (parts("width", ","), parts("distinct", ","), parts("unique", ";"))
-        layout = declared(rest.take_flag("oblivious"), *lists)
+        exposed, file = parts("expose", ","), rest.take("exposefile")
+        layout = declared(
+            rest.take_flag("oblivious"), *lists, table=name, exposed=exposed, exposed_file=file
+        )
         self._check_for_table(rest)
         data, keys = self._places()
         ordered = self._frame.select([self._frame[place] for place in data + keys])
         ordered._frame().save(name, self._mode, layout)
+        if exposed or file:
+            for fact in self._frame.sparkSession._client.describe(name).exposed:
+                print(fact, file=sys.stderr)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Add the rows to an existing table, or replace its rows. Columns match by position."""

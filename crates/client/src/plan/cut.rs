@@ -44,6 +44,7 @@ const SPLITTABLE: &[&str] = &[
     "HashJoinExec",
     "LazyMemoryExec",
     "LocalLimitExec",
+    "LookupExec",
     "NestedLoopJoinExec",
     "PartialSortExec",
     "PartitionsExec",

@@ -11,12 +11,21 @@ use super::{Planned, StagePlan, Work};
 
 pub fn explain(planned: &Planned) -> String {
     let stages = match &planned.work {
-        Work::Plans(stages) => stages,
+        Work::Plans(stages) => &stages[..],
+        Work::Here(_) => &[],
         Work::Oblivious(job) => return crate::oblivious::explain(job, &planned.snapshot),
     };
     let mut lines = Vec::new();
     for (name, version) in planned.snapshot.versions() {
         lines.push(format!("Table {name}, version {version}"));
+        let table = planned.snapshot.tables().find(|table| table.manifest.name == name);
+        lines.extend(table.iter().flat_map(|of| of.exposed_facts()).map(|fact| format!("  {fact}")));
+    }
+    if let Work::Here(plan) = &planned.work {
+        lines.push("On this machine, with no enclave:".to_owned());
+        let operators = displayable(plan.as_ref()).indent(false).to_string();
+        lines.extend(operators.lines().map(|line| format!("    {line}")));
+        lines.push("  The store sees: which ranges of which sealed files are read.".to_owned());
     }
     for (number, stage) in stages.iter().enumerate() {
         let plural = if stage.tasks == 1 { "" } else { "s" };

@@ -28,7 +28,8 @@ use self::sides::Sides;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
 use crate::catalog::Catalog;
-use crate::{RddStage, Result, Settings, oblivious};
+use crate::error::refuse;
+use crate::{RddStage, Result, Settings, exposed, oblivious};
 
 /// A query cut into stages, over fixed versions of its tables.
 pub struct Planned {
@@ -36,7 +37,26 @@ pub struct Planned {
     pub snapshot: Snapshot,
 }
 
+/// A query that is not yet cut, over fixed versions of its tables.
+pub struct Optimized {
+    state: SessionState,
+    pub logical: LogicalPlan,
+    pub snapshot: Snapshot,
+}
+
+impl Optimized {
+    /// Puts in the plan's place what Spark has left of it. Its scans of replies may be NULL in
+    /// columns that the operators above them know not to be.
+    pub fn continue_with(&mut self, rest: LogicalPlan) -> Result<()> {
+        self.state.config_mut().options_mut().execution.skip_physical_aggregate_schema_check = true;
+        self.logical = rest;
+        self.snapshot.recount(&self.logical)
+    }
+}
+
 pub enum Work {
+    /// One task, which the client runs itself.
+    Here(Plan),
     Plans(Vec<StagePlan>),
     Oblivious(Arc<oblivious::Job>),
 }
@@ -50,6 +70,7 @@ impl Planned {
         match &self.work {
             Work::Plans(stages) => stages.iter().map(|stage| Ok(stage.encode(codec)?)).collect(),
             Work::Oblivious(job) => Ok(job.encode()),
+            Work::Here(plan) => Ok(vec![StagePlan::uncut(plan.clone()).encode(codec)?]),
         }
     }
 }
@@ -82,14 +103,33 @@ impl Planner {
     pub async fn plan(
         &self,
         catalog: &Catalog,
+        query: Query<'_>,
+        into: Option<&ObjectName>,
+        settings: &Settings,
+    ) -> Result<Planned> {
+        let optimized = self.prepare(catalog, query.rows, settings).await?;
+        self.lay_out(optimized, query, into, settings).await
+    }
+
+    pub async fn prepare(
+        &self,
+        catalog: &Catalog,
+        rows: &Relation,
+        settings: &Settings,
+    ) -> Result<Optimized> {
+        let (state, logical) = self.optimize(rows, settings.memory.is_some())?;
+        let snapshot = Snapshot::take(catalog, &logical).await?;
+        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
+        Ok(Optimized { state, logical, snapshot })
+    }
+
+    pub async fn lay_out(
+        &self,
+        Optimized { mut state, logical, snapshot }: Optimized,
         Query { rows, stage }: Query<'_>,
         into: Option<&ObjectName>,
         settings: &Settings,
     ) -> Result<Planned> {
-        let (mut state, logical) = self.optimize(rows, settings.memory.is_some())?;
-        let snapshot = Snapshot::take(catalog, &logical).await?;
-        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
-
         let order = match stage {
             Some(_) => Order::Partitions,
             None => Order::of(&logical, &snapshot.scanned_bytes),
@@ -116,6 +156,14 @@ impl Planner {
                 None => plan,
             })
         };
+        if settings.no_enclave {
+            if stage.is_some() || exposed::runs_user_code(&logical) {
+                refuse!("not supported: your own code with --no-enclave; it runs only in enclaves");
+            }
+            let threads = if order == Order::Written { 1 } else { crate::run::cores() };
+            let work = Work::Here(order.keep(physical(Sizing::Threads(threads)).await?)?);
+            return Ok(Planned { work, snapshot });
+        }
         let sizing = Sizing::choose(settings, &snapshot.scanned_bytes, stage.is_some());
         let mut stages = None;
         if let Sizing::Tasks { count, forced } = sizing {

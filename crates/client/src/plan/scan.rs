@@ -24,7 +24,7 @@ use davy_sealed::manifest::FileEntry;
 use super::sizing::Sizing;
 use crate::catalog::Catalog;
 use crate::error::refuse;
-use crate::{Result, Table};
+use crate::{Result, Settings, Table};
 
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -195,6 +195,28 @@ impl Snapshot {
             Ok(Transformed::no(node))
         });
         Ok(bound?.data)
+    }
+
+    /// Takes the scans to be those of another plan over the same tables.
+    pub(super) fn recount(&mut self, plan: &LogicalPlan) -> Result<()> {
+        let mut scanned = Vec::new();
+        plan.apply_with_subqueries(|node| {
+            if let LogicalPlan::TableScan(scan) = node {
+                scanned.extend(self.of(scan).map(|(table, _)| scanned_bytes(table, scan)));
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        self.scanned_bytes = scanned;
+        Ok(())
+    }
+
+    /// Adds a temporary table that the job is to read whole, and returns it bound.
+    pub fn attach(&mut self, table: Arc<Table>, settings: &Settings) -> Arc<dyn TableProvider> {
+        let (first_file, bytes) = (self.files.len(), table.manifest.stored_bytes());
+        self.files.extend(table.manifest.files.iter().cloned());
+        self.scanned_bytes.push(bytes);
+        let partitions = Sizing::choose(settings, &[bytes], false).scan_partitions(bytes);
+        Arc::new(Source { table, first_file, partitions })
     }
 
     /// The version that a scan reads, and where its files start in the job's list.

@@ -68,6 +68,13 @@ impl Child {
         Ok(None)
     }
 
+    /// Exactly `len` bytes, or `None` if the child has died. Room is made only as they come.
+    pub async fn receive_bytes(&mut self, len: usize) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let _ = (&mut self.running.as_mut()?.output).take(len as u64).read_to_end(&mut bytes).await;
+        (bytes.len() == len).then_some(bytes)
+    }
+
     /// Closing its input tells a child to stop its own children and leave.
     pub async fn stop(&mut self, which: Which) {
         if let Some(Running { mut process, input, output }) =

@@ -24,7 +24,7 @@ const GRANTS_AT_ONCE: usize = 32;
 const MAX_STATES_PER_ORDER: usize = 8;
 
 pub struct Cluster {
-    runner: Child,
+    pub(super) runner: Child,
     store: Store,
 }
 

@@ -4,13 +4,13 @@
 
 use std::sync::Arc;
 
-use datafusion::common::internal_datafusion_err;
 use datafusion::execution::TaskContext;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::object_store::memory::InMemory;
 use datafusion::physical_plan::execute_stream;
+use davy_operators::Plan;
 use davy_operators::io::Io;
 use davy_operators::table::{STORE_URL, SealedFiles};
 use davy_sealed::random_id;
@@ -20,27 +20,23 @@ use futures::TryStreamExt;
 use super::{Outcome, Report};
 use crate::catalog::Catalog;
 use crate::output::Spool;
-use crate::plan::{Planned, Work};
+use crate::plan::Snapshot;
 use crate::storage::{Direct, verdict};
 use crate::{Error, Interrupt, Result};
 
-pub async fn run(catalog: &Catalog, planned: &Planned, interrupt: &Interrupt) -> Result<Outcome> {
-    let claim = catalog.claim(&ObjectName::scratch(random_id()), &planned.snapshot.ids())?;
+pub async fn run(catalog: &Catalog, plan: &Plan, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<Outcome> {
+    let claim = catalog.claim(&ObjectName::scratch(random_id()), &snapshot.ids())?;
     let (direct, io) = Direct::new(&catalog.store);
-    let rows = interrupt.or(async { verdict(&io, rows(planned, &io).await) }).await;
+    let rows = interrupt.or(async { verdict(&io, rows(plan, snapshot, &io).await) }).await;
     direct.uploads.abandon().await;
     claim.release();
-    let tables = planned.snapshot.versions();
+    let tables = snapshot.versions();
     let report = Report { platform: "none".to_owned(), verified: true, tables, ..Report::default() };
     Ok(Outcome { rows: rows?, notes: vec![], report })
 }
 
-async fn rows(planned: &Planned, io: &Io) -> Result<Spool> {
-    let stages = if let Work::Plans(stages) = &planned.work { &stages[..] } else { &[] };
-    let [stage] = stages else {
-        return Err(internal_datafusion_err!("only a job of one task can run here").into());
-    };
-    let files = planned.snapshot.files.iter().map(|entry| Ok((entry.file()?, entry.key()?)));
+async fn rows(plan: &Plan, snapshot: &Snapshot, io: &Io) -> Result<Spool> {
+    let files = snapshot.files.iter().map(|entry| Ok((entry.file()?, entry.key()?)));
     let files = SealedFiles::new(io, files.collect::<Result<Vec<_>>>()?);
     // DataFusion's own spills would be files in the clear.
     let no_spills = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
@@ -50,7 +46,7 @@ async fn rows(planned: &Planned, io: &Io) -> Result<Spool> {
     let config = davy_operators::config().with_extension(Arc::new(io.clone()));
     let context = TaskContext::default().with_session_config(config).with_runtime(runtime);
 
-    let mut batches = execute_stream(files.bind(stage.plan.clone())?, Arc::new(context))?;
+    let mut batches = execute_stream(files.bind(plan.clone())?, Arc::new(context))?;
     let mut rows = Spool::default();
     while let Some(batch) = batches.try_next().await? {
         rows.push(batch).map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;

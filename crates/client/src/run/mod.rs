@@ -1,8 +1,10 @@
 //! A job's life: seal it, have its tasks run, check and open the result, clean up.
 
+mod ask;
 mod child;
 mod cluster;
 mod grants;
+mod here;
 mod local;
 mod report;
 mod result;
@@ -21,16 +23,19 @@ use davy_sealed::random_id;
 use davy_wire::order::{Order, State};
 use davy_wire::{ObjectName, TaskId};
 
+pub use self::ask::Answered;
 use self::cluster::Cluster;
 use self::grants::{Expectation, Grants};
 use self::local::Local;
-pub use self::report::Report;
+pub use self::report::{Report, SparkReport};
 use self::schedule::Scheduler;
 pub use self::settings::{Binaries, MIN_MEMORY, Progress, Settings, cores};
 use crate::catalog::Catalog;
 use crate::code::{Shipper, Target};
+use crate::error::refuse;
+use crate::exposed::Question;
 use crate::output::Spool;
-use crate::plan::Planned;
+use crate::plan::{Planned, Work};
 use crate::{Interrupt, Result};
 
 /// Runs jobs, and keeps its enclaves or its cluster's driver from one to the next.
@@ -88,6 +93,9 @@ impl Executor {
     }
 
     pub async fn run(&mut self, planned: &Planned, interrupt: &Interrupt) -> Result<Outcome> {
+        if let Work::Here(plan) = &planned.work {
+            return here::run(&self.catalog, plan, &planned.snapshot, interrupt).await;
+        }
         let (job, grant, sealed) = interrupt.or(self.seal(planned)).await?;
         let Catalog { home, store, .. } = &*self.catalog;
         let id = grant.job.id;
@@ -120,6 +128,15 @@ impl Executor {
         self.runner.stop(if is_spoilt { child::Which::All } else { child::Which::Busy }).await;
         let _ = self.catalog.discard(claim).await;
         outcome
+    }
+
+    pub async fn ask(&mut self, questions: &[Question], interrupt: &Interrupt) -> Result<Vec<Answered>> {
+        let Runner::Cluster(cluster) = &mut self.runner else {
+            refuse!("only a Spark runner can work on exposed columns");
+        };
+        let replies = interrupt.or(ask::ask(&mut cluster.runner, questions, &self.settings)).await;
+        cluster.stop(child::Which::Busy).await;
+        replies
     }
 
     pub async fn stop(&mut self) {

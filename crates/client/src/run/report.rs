@@ -11,6 +11,10 @@ use serde::Serialize;
 pub struct Report {
     pub platform: String,
     pub measurement: String,
+    /// False if some of the work was left to Spark, for which nothing vouches.
+    pub verified: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spark: Vec<SparkReport>,
     /// The version of each table that was read.
     pub tables: BTreeMap<String, u64>,
     pub stages: Vec<StageReport>,
@@ -29,6 +33,13 @@ pub struct StageReport {
     pub inputs: Vec<u32>,
     #[serde(flatten)]
     pub traffic: Traffic,
+}
+
+/// A query on exposed columns, as Spark saw it.
+#[derive(Debug, Clone, Serialize)]
+pub struct SparkReport {
+    pub sql: String,
+    pub rows: usize,
 }
 
 /// Between enclaves and their hosts.
@@ -57,7 +68,7 @@ impl Report {
             inputs: outline.inputs.clone(),
             traffic: Traffic::default(),
         });
-        Self { stages: stages.collect(), ..Self::default() }
+        Self { stages: stages.collect(), verified: true, ..Self::default() }
     }
 
     pub(super) fn add(&mut self, stage: u32, receipt: &Receipt) {

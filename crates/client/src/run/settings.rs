@@ -43,6 +43,10 @@ pub struct Settings {
     pub oblivious: bool,
     /// In oblivious mode, the most rows that a join without a unique key may give.
     pub bound: Option<u64>,
+    /// Lets the runner, which must be Spark, work on exposed columns.
+    pub trust_host: bool,
+    /// The client does all that enclaves would.
+    pub no_enclave: bool,
     /// The memory that one instance of a user's code may hold.
     pub code_memory: u64,
     /// Compiles users' code as for SGX, whatever the policy accepts.
@@ -64,6 +68,8 @@ impl Default for Settings {
             memory: None,
             oblivious: false,
             bound: None,
+            trust_host: false,
+            no_enclave: false,
             code_memory: 1 << 30,
             bounds_checks: false,
             image: None,

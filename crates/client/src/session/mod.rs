@@ -1,6 +1,7 @@
 //! A home, a store, and the enclaves that are kept between queries.
 
 mod code;
+mod exposed;
 mod statements;
 mod writes;
 
@@ -67,6 +68,9 @@ impl Session {
                 MIN_MEMORY >> 20
             );
         }
+        if settings.oblivious && (settings.trust_host || settings.no_enclave) {
+            refuse!("--oblivious cannot be combined with --trust-host or --no-enclave");
+        }
         self.executor.configure(settings).await;
         Ok(())
     }
@@ -89,6 +93,12 @@ impl Session {
 
     pub async fn explain(&self, query: &Relation, into: Option<&ObjectName>) -> Result<String> {
         let (catalog, settings) = (&self.catalog, self.executor.settings());
+        if settings.trust_host
+            && into.is_none()
+            && let Some(text) = self.explain_trusting(query).await?
+        {
+            return Ok(text);
+        }
         let sink = |folder: &ObjectName| {
             let layout = Layout { widths: vec![0; query.columns().len()], ..Layout::default() };
             Sink { folder: folder.clone(), layout, rows: None }
@@ -142,6 +152,8 @@ impl Session {
             Spool::default()
         } else if self.executor.settings().oblivious {
             self.run_obliviously(query, None).await.and_then(|(job, result)| job.rows(&result))?
+        } else if self.executor.settings().trust_host {
+            self.run_trusting(query).await?
         } else {
             self.run(query.into(), None).await?
         };

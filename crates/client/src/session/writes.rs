@@ -14,7 +14,7 @@ use crate::catalog::{Draft, Written};
 use crate::ingest::{Sealer, by_name};
 use crate::oblivious::{self, Sink};
 use crate::plan::{Query, Source};
-use crate::{CsvOptions, Declared, Error, Format, Mode, Result, Table, types};
+use crate::{CsvOptions, Declared, Error, Format, Mode, Result, Table, exposed, types};
 
 const MAX_REWRITES: usize = 8;
 
@@ -36,7 +36,7 @@ impl Session {
             draft.declared.widths.splice(..0, lengths.unwrap_or_default());
         }
         let written = self.sealer(&draft).files(paths, None, options).await;
-        self.catalog.end(draft, written).await
+        self.commit(draft, written).await
     }
 
     /// Seals files on this machine as a temporary table.
@@ -71,7 +71,7 @@ impl Session {
     ) -> Result<()> {
         if let Some(draft) = self.begin(table, mode, declared).await? {
             let written = self.write(query, &draft, None).await;
-            self.catalog.end(draft, written).await?;
+            self.commit(draft, written).await?;
         }
         Ok(())
     }
@@ -100,7 +100,7 @@ impl Session {
                 self.write(rows, &draft, None).await
             };
             let written = written.await;
-            match self.catalog.end(draft, written).await {
+            match self.commit(draft, written).await {
                 Err(Error::Conflict(_)) if attempt < MAX_REWRITES => {}
                 outcome => return outcome.map(drop),
             }
@@ -156,6 +156,21 @@ impl Session {
         Ok(files)
     }
 
+    /// Ends a write to a named table, with copies of its exposed columns.
+    async fn commit(&self, mut draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
+        let copied = async {
+            let mut written = written?;
+            let Written { schema, files, .. } = &mut written;
+            draft.exposure = exposed::exposure(&draft, schema, &self.catalog.home.keys)?;
+            let kept = draft.kept.as_ref().filter(|_| draft.appends());
+            let first_row = kept.map_or(0, |table| table.manifest.rows());
+            self.interrupt.or(exposed::copy(&self.catalog, &draft, schema, files, first_row)).await?;
+            Ok(written)
+        };
+        let written = copied.await;
+        self.catalog.end(draft, written).await
+    }
+
     async fn begin(
         &self,
         table: &str,
@@ -185,7 +200,7 @@ impl Session {
         Ok(self.declaring(self.catalog.begin_temporary()?, Declared::default()))
     }
 
-    fn sealer<'a>(&'a self, draft: &'a Draft) -> Sealer<'a> {
+    pub(super) fn sealer<'a>(&'a self, draft: &'a Draft) -> Sealer<'a> {
         Sealer { store: &self.catalog.store, draft, interrupt: &self.interrupt }
     }
 }
