@@ -11,7 +11,7 @@ use davy_exposed::{Cipher, Domain, Forged, Kind};
 
 const SAMPLES: usize = 120;
 
-fn random(seed: &str) -> impl Iterator<Item = i128> {
+fn random(seed: &str) -> impl Iterator<Item = i128> + use<> {
     let mut stream = blake3::Hasher::new().update(seed.as_bytes()).finalize_xof();
     std::iter::repeat_with(move || {
         let mut bytes = [0; 16];
@@ -137,7 +137,8 @@ fn a_shared_key_joins_narrow_types_to_wide_ones() {
 
 #[test]
 fn a_string_shows_its_length_only_roughly() {
-    let texts: StringViewArray = [0, 15, 16, 31].map(|len| Some("x".repeat(len))).into_iter().collect();
+    let texts: StringViewArray =
+        [0, 15, 16, 31].map(|len| Some("x".repeat(len))).into_iter().collect();
     let hidden = encrypt(&cipher(Kind::Equality, &Utf8View, false, "a"), &texts);
     assert_eq!(hidden.iter().flatten().map(<[u8]>::len).collect::<Vec<_>>(), [32, 32, 48, 48]);
 }

@@ -60,7 +60,9 @@ impl Catalog {
     /// Whether this home wrote the table, rather than a colleague.
     pub(crate) fn owns(&self, table: &Table) -> Result<bool> {
         let pin = self.home.pins()?.tables.remove(&table.manifest.name);
-        Ok(pin.is_some_and(|pin| pin.invitation.is_none() && pin.table().is_ok_and(|id| id == table.id)))
+        Ok(pin.is_some_and(|pin| {
+            pin.invitation.is_none() && pin.table().is_ok_and(|id| id == table.id)
+        }))
     }
 
     /// The current version; or for `name@v3` version 3, and for `name@t5` the version that was

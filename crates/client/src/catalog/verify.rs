@@ -30,7 +30,9 @@ impl Catalog {
         let listed = async {
             while let Some(manifest) = walk.step().await? {
                 for entry in &manifest.files {
-                    files.extend(entry.stored()?.into_iter().filter(|file| seen.insert(file.name.clone())));
+                    files.extend(
+                        entry.stored()?.into_iter().filter(|file| seen.insert(file.name.clone())),
+                    );
                 }
             }
             Ok(())

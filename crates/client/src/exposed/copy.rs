@@ -93,7 +93,8 @@ impl Copier {
         let factory = Arc::new(factory);
         let step = (GROUP_VALUES / self.ciphers.len() as u64).min(GROUP_ROWS);
         let spawn = |(ordinal, start): (usize, u64)| {
-            let (this, factory, rows) = (self.clone(), factory.clone(), start..rows.min(start + step));
+            let (this, factory, rows) =
+                (self.clone(), factory.clone(), start..rows.min(start + step));
             let task = SpawnedTask::spawn(async move { this.group(&factory, ordinal, rows).await });
             async { task.join_unwind().await.map_err(|e| DataFusionError::External(e.into()))? }
         };

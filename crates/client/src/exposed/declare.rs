@@ -62,7 +62,9 @@ impl Expose {
         let is_name =
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         if let Some(group) = group.filter(|group| !is_name(group)) {
-            refuse!("'{group}' is not a valid name for a group; use letters, digits and underscores");
+            refuse!(
+                "'{group}' is not a valid name for a group; use letters, digits and underscores"
+            );
         }
         let group = group.unwrap_or_default().to_lowercase();
         Ok(Self { column: column.to_owned(), kind, group })
@@ -75,7 +77,9 @@ impl FromStr for Expose {
     fn from_str(text: &str) -> Result<Self> {
         match text.rsplit_once('=') {
             Some((column, how)) => Self::new(column.trim(), how),
-            None => refuse!("'{text}' is not like COLUMN=equality, COLUMN=order or COLUMN=order:GROUP"),
+            None => {
+                refuse!("'{text}' is not like COLUMN=equality, COLUMN=order or COLUMN=order:GROUP")
+            }
         }
     }
 }
@@ -117,7 +121,9 @@ fn declared(draft: &Draft, schema: &Schema) -> Result<Vec<ExposedColumn>> {
             ExposedColumn { column: at as u32, scheme: kind.to_string(), group: group.clone() };
         match columns.iter().find(|known| known.column == new.column) {
             Some(known) if *known == new => {}
-            Some(_) => refuse!("{name} is exposed in two ways; choose one, as order shows equality too"),
+            Some(_) => {
+                refuse!("{name} is exposed in two ways; choose one, as order shows equality too")
+            }
             None => columns.push(new),
         }
     }

@@ -11,7 +11,9 @@ use arrow::datatypes::Field;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, Result, internal_datafusion_err};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, lit, when};
+use datafusion::logical_expr::{
+    Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, lit, when,
+};
 use davy_analyzer::Estimate;
 
 use super::copies::Copies;
@@ -51,7 +53,11 @@ pub struct Part {
 pub enum Step {
     Filter(Expr),
     /// It `keeps_null` if it is one of Spark's columns under another type.
-    Extend { name: String, value: Expr, keeps_null: bool },
+    Extend {
+        name: String,
+        value: Expr,
+        keeps_null: bool,
+    },
 }
 
 impl Part {
@@ -84,7 +90,8 @@ impl Part {
         if !self.is_useful || self.rows() > MAX_REPLY_ROWS {
             return Ok(self.original);
         }
-        let named = |column: Column| Ok(self.value(&column)?.alias_qualified(column.relation, column.name));
+        let named =
+            |column: Column| Ok(self.value(&column)?.alias_qualified(column.relation, column.name));
         let columns = self.original.schema().columns().into_iter().map(named);
         let columns = columns.collect::<Result<_>>()?;
         let (steps, is_sorted) = (std::mem::take(&mut self.steps), !self.order.is_empty());
@@ -116,7 +123,8 @@ impl Part {
     }
 
     fn value(&self, column: &Column) -> Result<Expr> {
-        let name = self.values.get(column).ok_or_else(|| internal_datafusion_err!("no {column}"))?;
+        let name =
+            self.values.get(column).ok_or_else(|| internal_datafusion_err!("no {column}"))?;
         Ok(match self.origins.iter().any(|(field, _)| field.name() == name) {
             true => Expr::Column(Column::new(Some("spark"), name)),
             false => Expr::Column(Column::new_unqualified(name)),

@@ -47,7 +47,9 @@ impl Question {
         let columns = self.columns.iter().map(|(_, content)| content.read(&mut chunk, rows));
         let Some(mut columns) = columns.collect::<Option<Vec<_>>>().filter(|_| chunk.is_empty())
         else {
-            return Err(Error::Integrity("Spark returned rows that the table never had".to_owned()));
+            return Err(Error::Integrity(
+                "Spark returned rows that the table never had".to_owned(),
+            ));
         };
         let positions = (earlier..earlier + rows).map(|position| position as i64);
         columns.push(Arc::new(Int64Array::from_iter_values(positions)));

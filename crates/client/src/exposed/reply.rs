@@ -28,7 +28,11 @@ pub enum Origin {
     /// Spark's column of the same name: ciphertexts, or else counts.
     Spark(Option<Arc<Cipher>>),
     /// A column of the sealed files, at the rows whose ids are in Spark's column `id`.
-    Sealed { id: String, table: Arc<Copies>, column: usize },
+    Sealed {
+        id: String,
+        table: Arc<Copies>,
+        column: usize,
+    },
     Position,
 }
 
@@ -119,7 +123,8 @@ impl TableProvider for Reply {
     ) -> Result<Plan> {
         let answer = self.answer.get();
         let (rows, _) = answer.ok_or_else(|| internal_datafusion_err!("Spark was not asked"))?;
-        let (mut plan, wanted) = (rows.scan(state, None, &[], None).await?, self.projected(projection));
+        let (mut plan, wanted) =
+            (rows.scan(state, None, &[], None).await?, self.projected(projection));
         let mut lookups = BTreeMap::new();
         for (field, origin) in &wanted {
             if let Origin::Sealed { id, table, column } = origin {

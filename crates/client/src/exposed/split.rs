@@ -122,13 +122,17 @@ impl Splitter<'_> {
             }
             (LogicalPlan::Join(of), Some(left), Some(right)) => join(of, left, right)?,
             (LogicalPlan::Aggregate(of), Some(input), _) => self.aggregate(of, input),
-            (LogicalPlan::Sort(of), Some(input), _) => input.terms.order(&of.expr).and_then(|order| {
-                let sorted = Part { order, is_useful: true, ..input };
-                if of.fetch.is_some() { limit(sorted, 0, of.fetch) } else { Some(sorted) }
-            }),
+            (LogicalPlan::Sort(of), Some(input), _) => {
+                input.terms.order(&of.expr).and_then(|order| {
+                    let sorted = Part { order, is_useful: true, ..input };
+                    if of.fetch.is_some() { limit(sorted, 0, of.fetch) } else { Some(sorted) }
+                })
+            }
             (LogicalPlan::Limit(of), Some(input), _) if input.is_useful => {
                 match (of.get_skip_type()?, of.get_fetch_type()?) {
-                    (SkipType::Literal(skip), FetchType::Literal(fetch)) => limit(input, skip, fetch),
+                    (SkipType::Literal(skip), FetchType::Literal(fetch)) => {
+                        limit(input, skip, fetch)
+                    }
                     _ => None,
                 }
             }
@@ -182,7 +186,8 @@ impl Splitter<'_> {
 
     /// Spark is told nothing of it: the question will ask for just the values that are used.
     fn project(&mut self, projection: &Projection, input: Part) -> Result<Part> {
-        let mut part = Part { terms: Terms::default(), values: Default::default(), ..input.clone() };
+        let mut part =
+            Part { terms: Terms::default(), values: Default::default(), ..input.clone() };
         for (slot, expr) in projection.schema.columns().into_iter().zip(&projection.expr) {
             let term = input.terms.get(expr);
             let name = match input.renamed(expr)? {
@@ -190,7 +195,11 @@ impl Splitter<'_> {
                 value => {
                     let name = self.name();
                     part.is_closed |= is_fixed(&value);
-                    part.steps.push(Step::Extend { name: name.clone(), value, keeps_null: term.is_some() });
+                    part.steps.push(Step::Extend {
+                        name: name.clone(),
+                        value,
+                        keeps_null: term.is_some(),
+                    });
                     name
                 }
             };
@@ -205,7 +214,8 @@ impl Splitter<'_> {
         let key = |key| input.terms.exact(key).map(|term| (term.name, term.cipher));
         let keys: Vec<_> = aggregate.group_expr.iter().map(key).collect::<Option<_>>()?;
         let names: Vec<_> = keys.iter().map(|(name, _)| name.as_str()).collect();
-        let by = if keys.is_empty() { String::new() } else { format!(" GROUP BY {}", names.join(", ")) };
+        let by =
+            if keys.is_empty() { String::new() } else { format!(" GROUP BY {}", names.join(", ")) };
         let values = aggregate.aggr_expr.iter().map(|value| input.terms.aggregate(value));
         let results = keys.into_iter().map(Some).chain(values).collect::<Option<Vec<_>>>()?;
 
@@ -220,7 +230,12 @@ impl Splitter<'_> {
             part.values.insert(slot, name);
         }
         let select = format!("SELECT {} FROM ({}){by}", selected.join(", "), input.select);
-        (!selected.is_empty()).then_some(Part { select, tables: input.tables, is_useful: true, ..part })
+        (!selected.is_empty()).then_some(Part {
+            select,
+            tables: input.tables,
+            is_useful: true,
+            ..part
+        })
     }
 }
 
@@ -303,7 +318,10 @@ fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
     let (on, gives_b) = (on.join(" AND "), !matches!(kind, "SEMI" | "ANTI"));
     let mut part = Part {
         original: LogicalPlan::Join(join.clone()),
-        select: format!("SELECT {hint}* FROM ({}) a {kind} JOIN ({}) b ON {on}", a.select, b.select),
+        select: format!(
+            "SELECT {hint}* FROM ({}) a {kind} JOIN ({}) b ON {on}",
+            a.select, b.select
+        ),
         order: String::new(),
         dropped: 1.0 - (1.0 - a.dropped) * (1.0 - b.dropped),
         is_useful: true,
@@ -325,7 +343,8 @@ fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
 
 fn ignores_repeats(aggregate: &Aggregate) -> bool {
     let ignores = |value| {
-        built_in(value).is_some_and(|call| call.params.distinct || matches!(call.func.name(), "min" | "max"))
+        built_in(value)
+            .is_some_and(|call| call.params.distinct || matches!(call.func.name(), "min" | "max"))
     };
     aggregate.aggr_expr.iter().all(ignores)
         && !aggregate.group_expr.iter().chain(&aggregate.aggr_expr).any(is_fixed)

@@ -78,15 +78,18 @@ impl Terms {
         };
         match test {
             Expr::Alias(alias) => self.test(&alias.expr),
-            Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::And | Operator::Or), right }) => {
-                Some(format!("({} {op} {})", self.test(left)?, self.test(right)?))
-            }
+            Expr::BinaryExpr(BinaryExpr {
+                left,
+                op: op @ (Operator::And | Operator::Or),
+                right,
+            }) => Some(format!("({} {op} {})", self.test(left)?, self.test(right)?)),
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
                 self.compare(left, *op, right).or_else(|| self.compare(right, op.swap()?, left))
             }
             Expr::InList(InList { expr, list, negated }) if !list.is_empty() => {
                 let (term, not) = (self.exact(expr)?, if *negated { "NOT " } else { "" });
-                let list: Option<Vec<_>> = list.iter().map(|item| term.operand(item, self)).collect();
+                let list: Option<Vec<_>> =
+                    list.iter().map(|item| term.operand(item, self)).collect();
                 Some(format!("({} {not}IN ({}))", term.name, list?.join(", ")))
             }
             Expr::Not(inner) => Some(format!("(NOT {})", self.test(inner)?)),
@@ -96,7 +99,9 @@ impl Terms {
             Expr::IsFalse(inner) => is(inner, "FALSE"),
             Expr::IsNotTrue(inner) => is(inner, "NOT TRUE"),
             Expr::IsNotFalse(inner) => is(inner, "NOT FALSE"),
-            Expr::Literal(ScalarValue::Boolean(None), _) => Some("CAST(NULL AS BOOLEAN)".to_owned()),
+            Expr::Literal(ScalarValue::Boolean(None), _) => {
+                Some("CAST(NULL AS BOOLEAN)".to_owned())
+            }
             Expr::Column(_) => self.compare(test, Operator::Eq, &Expr::Literal(true.into(), None)),
             _ => None,
         }
@@ -126,9 +131,10 @@ impl Terms {
                 (format!("DISTINCT {}", self.exact(argument)?.name), None)
             }
             ("count", _) => (self.get(argument)?.name, None),
-            ("min" | "max", _) => {
-                self.exact(argument).filter(Term::is_ordered).map(|term| (term.name, term.cipher))?
-            }
+            ("min" | "max", _) => self
+                .exact(argument)
+                .filter(Term::is_ordered)
+                .map(|term| (term.name, term.cipher))?,
             _ => return None,
         };
         let filter = match &params.filter {
@@ -142,7 +148,10 @@ impl Terms {
         let key = |key: &SortExpr| {
             let name = self.exact(&key.expr).filter(Term::is_ordered)?.name;
             let direction = if key.asc { "ASC" } else { "DESC" };
-            Some(format!("{name} {direction} NULLS {}", if key.nulls_first { "FIRST" } else { "LAST" }))
+            Some(format!(
+                "{name} {direction} NULLS {}",
+                if key.nulls_first { "FIRST" } else { "LAST" }
+            ))
         };
         Some(format!(" ORDER BY {}", keys.iter().map(key).collect::<Option<Vec<_>>>()?.join(", ")))
     }
@@ -164,7 +173,10 @@ fn literal(value: &ScalarValue, cipher: &Cipher) -> Option<String> {
         true => value.clone(),
         false => {
             digits(&given).and(digits(own))?;
-            value.cast_to(own).ok().filter(|cast| cast.cast_to(&given).is_ok_and(|b| b == *value))?
+            value
+                .cast_to(own)
+                .ok()
+                .filter(|cast| cast.cast_to(&given).is_ok_and(|b| b == *value))?
         }
     };
     let ciphertexts = cipher.encrypt(&value.to_array().ok()?).ok()?;

@@ -19,7 +19,8 @@ pub fn explain(planned: &Planned) -> String {
     for (name, version) in planned.snapshot.versions() {
         lines.push(format!("Table {name}, version {version}"));
         let table = planned.snapshot.tables().find(|table| table.manifest.name == name);
-        lines.extend(table.iter().flat_map(|of| of.exposed_facts()).map(|fact| format!("  {fact}")));
+        lines
+            .extend(table.iter().flat_map(|of| of.exposed_facts()).map(|fact| format!("  {fact}")));
     }
     if let Work::Here(plan) = &planned.work {
         lines.push("On this machine, with no enclave:".to_owned());

@@ -52,7 +52,11 @@ pub async fn ask(
     }
 }
 
-async fn attempt(runner: &mut Child, request: &str, questions: &[Question]) -> Result<Vec<Answered>> {
+async fn attempt(
+    runner: &mut Child,
+    request: &str,
+    questions: &[Question],
+) -> Result<Vec<Answered>> {
     let died = || Error::Store("the runner died while Spark ran the query".to_owned());
     let (mut replies, mut room) = (vec![Answered::default(); questions.len()], MAX_BYTES);
     runner.send(request).await?;
@@ -67,7 +71,8 @@ async fn attempt(runner: &mut Child, request: &str, questions: &[Question]) -> R
             }
             _ => return Err(Malformed("line").into()),
         };
-        let [Some(number), Some(rows), Some(len)] = numbers.collect::<Vec<Option<usize>>>()[..] else {
+        let [Some(number), Some(rows), Some(len)] = numbers.collect::<Vec<Option<usize>>>()[..]
+        else {
             return Err(Malformed("line").into());
         };
         let (question, reply) =

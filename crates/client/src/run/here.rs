@@ -24,14 +24,20 @@ use crate::plan::Snapshot;
 use crate::storage::{Direct, verdict};
 use crate::{Error, Interrupt, Result};
 
-pub async fn run(catalog: &Catalog, plan: &Plan, snapshot: &Snapshot, interrupt: &Interrupt) -> Result<Outcome> {
+pub async fn run(
+    catalog: &Catalog,
+    plan: &Plan,
+    snapshot: &Snapshot,
+    interrupt: &Interrupt,
+) -> Result<Outcome> {
     let claim = catalog.claim(&ObjectName::scratch(random_id()), &snapshot.ids())?;
     let (direct, io) = Direct::new(&catalog.store);
     let rows = interrupt.or(async { verdict(&io, rows(plan, snapshot, &io).await) }).await;
     direct.uploads.abandon().await;
     claim.release();
     let tables = snapshot.versions();
-    let report = Report { platform: "none".to_owned(), verified: true, tables, ..Report::default() };
+    let report =
+        Report { platform: "none".to_owned(), verified: true, tables, ..Report::default() };
     Ok(Outcome { rows: rows?, notes: vec![], report })
 }
 
@@ -41,8 +47,10 @@ async fn rows(plan: &Plan, snapshot: &Snapshot, io: &Io) -> Result<Spool> {
     // DataFusion's own spills would be files in the clear.
     let no_spills = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
     let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_spills).build_arc()?;
-    runtime
-        .register_object_store(ObjectStoreUrl::parse(STORE_URL)?.as_ref(), Arc::new(InMemory::new()));
+    runtime.register_object_store(
+        ObjectStoreUrl::parse(STORE_URL)?.as_ref(),
+        Arc::new(InMemory::new()),
+    );
     let config = davy_operators::config().with_extension(Arc::new(io.clone()));
     let context = TaskContext::default().with_session_config(config).with_runtime(runtime);
 

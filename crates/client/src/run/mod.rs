@@ -130,7 +130,11 @@ impl Executor {
         outcome
     }
 
-    pub async fn ask(&mut self, questions: &[Question], interrupt: &Interrupt) -> Result<Vec<Answered>> {
+    pub async fn ask(
+        &mut self,
+        questions: &[Question],
+        interrupt: &Interrupt,
+    ) -> Result<Vec<Answered>> {
         let Runner::Cluster(cluster) = &mut self.runner else {
             refuse!("only a Spark runner can work on exposed columns");
         };

@@ -33,7 +33,8 @@ impl Session {
         }
         let planning = start.elapsed().as_secs_f64();
         let reads = optimized.snapshot.ids();
-        let (claim, mut folders) = (self.catalog.claim(&ObjectName::scratch(random_id()), &reads)?, vec![]);
+        let (claim, mut folders) =
+            (self.catalog.claim(&ObjectName::scratch(random_id()), &reads)?, vec![]);
         let rows = self.run_split(query, optimized, split, &settings, &mut folders).await;
         claim.release();
         // What the store will not delete now goes with the session's other temporary tables.
@@ -70,7 +71,8 @@ impl Session {
         for (question, Answered { batches, rows }) in questions.iter().zip(replies) {
             spark.push(SparkReport { sql: question.sql.clone(), rows });
             if settings.no_enclave {
-                question.answer(Arc::new(MemTable::try_new(question.schema(), vec![batches])?), rows);
+                question
+                    .answer(Arc::new(MemTable::try_new(question.schema(), vec![batches])?), rows);
                 continue;
             }
             let draft = self.begin_temporary()?;

@@ -164,7 +164,9 @@ impl Session {
             draft.exposure = exposed::exposure(&draft, schema, &self.catalog.home.keys)?;
             let kept = draft.kept.as_ref().filter(|_| draft.appends());
             let first_row = kept.map_or(0, |table| table.manifest.rows());
-            self.interrupt.or(exposed::copy(&self.catalog, &draft, schema, files, first_row)).await?;
+            self.interrupt
+                .or(exposed::copy(&self.catalog, &draft, schema, files, first_row))
+                .await?;
             Ok(written)
         };
         let written = copied.await;
