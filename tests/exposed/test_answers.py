@@ -73,7 +73,7 @@ PARTLY_OR_NOT = [
     ("SELECT min(category), max(team), max(score) FROM employees", None),
     ("SELECT id, floor FROM employees JOIN teams ON age = floor", None),
     ("SELECT count(salary), count(DISTINCT note) FROM employees", None),
-    where("team NOT IN (SELECT team FROM teams WHERE floor = 1)", "="),
+    where("team NOT IN (SELECT team FROM teams WHERE floor = 2)", "="),
     # Steps that cannot wait for what is above them.
     ("SELECT id FROM employees WHERE salary > 4000 ORDER BY id LIMIT 5", None),
     (f"SELECT count(*) FROM {JOINED} WHERE note LIKE '%1'", "JOIN"),
@@ -168,7 +168,7 @@ def test_the_client_does_the_rest(session, default, query, sparks):
 
 def test_a_random_test_is_not_put_off_past_a_join(session):
     session.conf.set("davy.no_enclave", True)
-    half = "(SELECT team FROM teams WHERE floor >= 0 AND rand(1) < 0.5)"
+    half = "(SELECT team FROM teams WHERE floor >= 0 AND rand() < 0.5)"
     query = f"SELECT count(*) FROM employees JOIN {half} USING (team)"
     session.sql(query).collect()
     assert ["JOIN" in each["sql"] for each in tables.report(session)["spark"]] == [False]

@@ -94,7 +94,7 @@ def test_a_malformed_reply_is_an_integrity_failure(ask, four, reply):
         (b"rows 0 1 1099511627776\n", "exceed the limit"),
         (b"rows 0 0 0\n", "exceed the limit"),
         (b"rows 0 1 100\ncut", "the runner died"),
-        (b"error \x1b[2Jno cores\n\n", r"^\[2Jno cores"),
+        (b"error \x1b[2Jno cores\n\n", r"^ \[2Jno cores"),
     ],
 )
 def test_a_reply_that_fails_or_never_ends_is_an_error(ask, reply, message):

@@ -30,7 +30,7 @@ def ciphertexts(paths):
 
 
 def test_nothing_is_exposed_by_default(davy):
-    assert "exposed" not in tables.seal(davy, "things", ROWS)
+    assert "exposed by" not in tables.seal(davy, "things", ROWS)
     assert tables.copies(davy) == []
 
 

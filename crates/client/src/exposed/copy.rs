@@ -67,7 +67,12 @@ pub async fn copy(
             });
             let made = copier.write(&io, draft.folder.child(random_id()), entry.rows).await;
             direct.uploads.abandon().await;
-            entry.copy = Some(verdict(&io, made)?);
+            // One that this write made under other ids is in no version.
+            if let Some(old) = entry.copy.replace(verdict(&io, made)?)
+                && let Some(old) = old.file.parse().ok().filter(|old| old.name.is_child_of(&draft.folder))
+            {
+                catalog.store.remove(&[old.data(), old.hashes()]).await?;
+            }
         }
         first_row += entry.rows;
     }

@@ -26,7 +26,7 @@ const MAX_REPLY_ROWS: f64 = 8e6;
 /// Every name in a part is used once in the whole query, so parts can be joined as they are.
 #[derive(Clone, Default)]
 pub struct Part {
-    /// The subtree, as it is run if Spark is not asked after all.
+    /// The subtree, as it is run if Spark is not asked after all. Its subqueries are split.
     pub original: LogicalPlan,
     /// A `SELECT`, and the `ORDER BY` that its rows are to come in, or nothing.
     pub select: String,

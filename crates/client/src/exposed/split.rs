@@ -139,7 +139,10 @@ impl Splitter<'_> {
             _ => None,
         };
         if let Some(part) = part {
-            return Ok(Subtree::Spark(Box::new(Part { original: original.clone(), ..part })));
+            let mut below = inputs.iter().filter_map(Subtree::open).map(|input| input.original);
+            let next = |old| Ok(Transformed::yes(below.next().unwrap_or(old)));
+            let original = node.map_children(next)?.data;
+            return Ok(Subtree::Spark(Box::new(Part { original, ..part })));
         }
         if let (LogicalPlan::Aggregate(of), [Subtree::Spark(part)]) = (&node, &mut inputs[..])
             && !part.is_closed
