@@ -199,7 +199,8 @@ def test_a_classic_driver_is_asked_too(sealed, default, spark_cluster):
 
 # At this scale the specified constants select nothing for some queries, so those are widened.
 SCALE = 0.1
-WIDENED = {}
+MAKERS = "338, 732, 553, 363, 168, 119, 185, 15, 143, 137"
+WIDENED = {24: {"= 'peach'": "<> 'peach'"}, 37: {"677": MAKERS}, 82: {"129": MAKERS}}
 
 
 @pytest.fixture(scope="module", params=safespark.SETUPS)
