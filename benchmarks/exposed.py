@@ -1,4 +1,4 @@
-"""SafeSpark's eight TPC-DS queries under its three set-ups: what exposing costs, and what it buys."""
+"""SafeSpark's eight TPC-DS queries under its three set-ups: what exposing costs and buys."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -48,8 +48,8 @@ def run(options: Options) -> Iterator[object]:
     yield markdown.table(header, [_trade_off(setup, loads, totals) for setup in _SETUPS])
     yield (
         f"The {len(files)} tables that the queries read, at scale factor {options.scale:g}. Load "
-        "and space are beside a plain seal's, from one run. Queries are beside Spark SQL's on plain "
-        f"files and the same cluster, medians of {options.rounds} rounds, with "
+        "and space are beside a plain seal's, from one run. Queries are beside Spark SQL's on "
+        f"plain files and the same cluster, medians of {options.rounds} rounds, with "
         f"{markdown.versioned('PySpark')}."
     )
 

@@ -78,6 +78,7 @@ PARTLY_OR_NOT = [
     ("SELECT id FROM employees WHERE salary > 4000 ORDER BY id LIMIT 5", None),
     (f"SELECT count(*) FROM {JOINED} WHERE note LIKE '%1'", "JOIN"),
     where("team IN (SELECT team FROM teams WHERE budget = 0)", None),
+    ("SELECT b.id FROM employees a JOIN employees b USING (remote) WHERE a.salary < 99", None),
     ("SELECT id, city FROM employees e LEFT JOIN teams t ON e.team = t.team AND budget = 0", None),
     ("SELECT id, k FROM employees LEFT JOIN (SELECT team, 1 k FROM teams) USING (team)", None),
     ("SELECT id, city FROM employees e LEFT JOIN teams t ON e.team = t.team AND salary > 99", None),

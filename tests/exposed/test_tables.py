@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from pyarrow import parquet
 
+from davy import QueryError
+from davy.sql.functions import udf
 from tests.exposed import tables
 from tests.harness import Davy, wait_for
 from tests.sealed_tables import derive, open_table
@@ -35,7 +37,9 @@ def test_nothing_is_exposed_by_default(davy):
 
 
 def test_exposing_says_what_it_shows(davy):
-    told = tables.seal(davy, "staff", tables.employees(), "--expose=ID=order", "--expose=remote=equality")
+    told = tables.seal(
+        davy, "staff", tables.employees(), "--expose=ID=order", "--expose=remote=equality"
+    )
     for text in (told, davy.ok("describe", "staff"), davy.ok("explain", "SELECT id FROM staff")):
         assert "id is exposed by order: the host sees" in text
         assert "Warning: remote has only 2 different values" in text
@@ -106,7 +110,9 @@ def test_python_exposes_what_enclaves_write(exposed, spark, capsys):
 
 def test_only_an_overwrite_changes_what_is_exposed(exposed):
     command = ["seal", exposed.folder / "rows.parquet", "--table=things"]
-    assert "only an overwrite" in exposed.fails(1, *command, "--mode=append", "--expose=size=equality")
+    assert "only an overwrite" in exposed.fails(
+        1, *command, "--mode=append", "--expose=size=equality"
+    )
     exposed.ok(*command, "--mode=overwrite")
     exposed.ok("vacuum", "--purge")
     assert tables.copies(exposed) == []
@@ -134,7 +140,10 @@ def test_copies_follow_the_table(exposed, spark_cluster):
     assert changed(append, 4) == 0
     assert changed(lambda: exposed.ok("sql", "INSERT INTO things VALUES (7, 'teal')"), 5) == 1
     # The group keeps its key, and the other column does not.
-    assert changed(lambda: exposed.ok("sql", "DELETE FROM things WHERE size = 7", "--no-enclave"), 4) == 2
+    assert (
+        changed(lambda: exposed.ok("sql", "DELETE FROM things WHERE size = 7", "--no-enclave"), 4)
+        == 2
+    )
     exposed.ok("key", "rotate")
     assert changed(append, 6) == 5
     exposed.ok("key", "rotate")
@@ -197,4 +206,8 @@ def test_the_client_checks_sealed_files_as_an_enclave_does(exposed):
 
 
 def test_what_needs_an_enclave_is_refused_without_one(exposed):
-    assert "cannot be combined" in exposed.fails(1, "sql", "SELECT 1", "--oblivious", "--no-enclave")
+    with exposed.session(no_enclave=True) as session, pytest.raises(QueryError, match="own code"):
+        session.table("things").select(udf(lambda size: size, "long")("size")).collect()
+    assert "cannot be combined" in exposed.fails(
+        1, "sql", "SELECT 1", "--oblivious", "--no-enclave"
+    )

@@ -76,7 +76,9 @@ from davy.cli.terminal import harmless
     "--trust-host. Columns of one GROUP share a key, and can be joined.",
 )
 @click.option(
-    "--expose-file", metavar="FILE", help="Expose the columns in this table's section of a TOML file."
+    "--expose-file",
+    metavar="FILE",
+    help="Expose the columns in this table's section of a TOML file.",
 )
 @options.location
 def command(
@@ -108,7 +110,9 @@ def command(
         keep_totals=None if totals is None else totals == "keep",
         **as_given,
     )
-    layout = declared(oblivious, width, distinct, unique, table=table, exposed=expose, exposed_file=expose_file)
+    layout = declared(
+        oblivious, width, distinct, unique, table=table, exposed=expose, exposed_file=expose_file
+    )
     with options.session() as session:
         sealed = session.seal(list(files), table, mode, reading, layout)
     click.echo(f"Sealed {summary(sealed)}", err=True)

@@ -69,7 +69,8 @@ pub async fn copy(
             direct.uploads.abandon().await;
             // One that this write made under other ids is in no version.
             if let Some(old) = entry.copy.replace(verdict(&io, made)?)
-                && let Some(old) = old.file.parse().ok().filter(|old| old.name.is_child_of(&draft.folder))
+                && let Some(old) =
+                    old.file.parse().ok().filter(|old| old.name.is_child_of(&draft.folder))
             {
                 catalog.store.remove(&[old.data(), old.hashes()]).await?;
             }

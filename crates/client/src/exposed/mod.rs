@@ -4,10 +4,12 @@
 //! `split`: each `part` that Spark can do, in `terms` of ciphertexts, becomes a `question`, and the
 //! rest of the plan scans the `reply`. Columns that are not exposed pass through Spark as a row id.
 
+mod code;
 mod copies;
 mod copy;
 mod declare;
 mod facts;
+mod join;
 mod part;
 mod question;
 mod reply;
@@ -21,11 +23,12 @@ use davy_exposed::{Cipher, Domain, Kind};
 use davy_sealed::exposure::{ExposedColumn, Exposure};
 use davy_sealed::keyring::Keyring;
 
+pub use self::code::runs_user_code;
 pub use self::copy::copy;
 pub use self::declare::{Expose, exposure};
 pub use self::facts::{explain, facts};
 pub use self::question::Question;
-pub use self::split::{Split, runs_user_code};
+pub use self::split::Split;
 
 /// A copy's first column. The exposed columns follow it.
 const ROW_ID: &str = "r";

@@ -11,11 +11,13 @@ use arrow::datatypes::Field;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, Result, internal_datafusion_err};
 use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
     Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, lit, when,
 };
 use davy_analyzer::Estimate;
 
+use super::code::is_fixed;
 use super::copies::Copies;
 use super::reply::{Origin, POSITION, Reply};
 use super::terms::Terms;
@@ -68,6 +70,38 @@ impl Part {
             other => Ok(Transformed::no(other)),
         };
         Ok(expr.clone().unalias().transform_up(rename)?.data)
+    }
+
+    /// The tests are of the rows of `original`.
+    pub fn filter(mut self, tests: Vec<&Expr>) -> Result<Self> {
+        let (mut given, mut kept) = (Vec::new(), Vec::new());
+        for test in tests {
+            match self.terms.test(test) {
+                Some(sql) => given.push(sql),
+                None => kept.push(test.clone()),
+            }
+        }
+        if !given.is_empty() {
+            self.select = format!("SELECT * FROM ({}) WHERE {}", self.select, given.join(" AND "));
+            self.is_useful = true;
+        }
+        if let Some(test) = conjunction(kept) {
+            self.is_closed |= is_fixed(&test);
+            self.steps.push(Step::Filter(self.renamed(&test)?));
+            let tested = LogicalPlan::Filter(Filter::try_new(test, self.original.clone().into())?);
+            let share = Estimate::of(&tested).rows / Estimate::of(&self.original).rows.max(1.0);
+            self.dropped = 1.0 - (1.0 - self.dropped) * share.min(1.0);
+        }
+        Ok(self)
+    }
+
+    pub fn limit(self, skip: usize, fetch: Option<usize>) -> Option<Self> {
+        // Spark counts these in 32 bits.
+        i32::try_from(skip.checked_add(fetch.unwrap_or(0))?).ok().filter(|_| self.is_exact())?;
+        let fetch = fetch.map_or(String::new(), |rows| format!(" LIMIT {rows}"));
+        let skip = if skip == 0 { String::new() } else { format!(" OFFSET {skip}") };
+        let select = format!("SELECT * FROM ({}){}{fetch}{skip}", self.select, self.order);
+        Some(Self { select, ..self })
     }
 
     /// Whether Spark has just the subtree's rows.

@@ -2,34 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::Field;
+use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{NullEquality, Result};
 use datafusion::datasource::source_as_provider;
-use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
-    Aggregate, Expr, FetchType, Filter, Join, JoinType, LogicalPlan, Operator, Projection,
-    SkipType, TableScan, WindowFunctionDefinition,
+    Aggregate, Expr, FetchType, LogicalPlan, Projection, SkipType, TableScan,
 };
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::{Optimizer, OptimizerContext};
-use davy_analyzer::Estimate;
-use davy_operators::code::{UserAggregate, UserScalar};
 
 use super::Question;
+use super::code::{has, is_fixed, runs_user_code};
 use super::copies::Copies;
+use super::join::join;
 use super::part::{Part, Step};
 use super::reply::{Origin, Reply};
 use super::terms::{Term, Terms, built_in};
 use crate::catalog::Catalog;
 use crate::plan::Snapshot;
-
-/// Spark sizes a side by its files, and ciphertexts make those large. So it is told to broadcast a
-/// side that should have this few rows, if its tables are small enough that a bad guess does no harm.
-const BROADCAST_ROWS: f64 = 262_144.0;
-const BROADCAST_FROM_ROWS: f64 = 4e6;
-/// With tests put off, a join may give this many times the rows of its sides.
-const MAX_GROWTH: f64 = 2.0;
 
 pub struct Split {
     pub questions: Vec<Question>,
@@ -62,20 +54,6 @@ impl Split {
         !self.questions.iter().any(Question::needs_sealed_files)
             && !has(&self.rest, is_heavy)
             && !runs_user_code(&self.rest)
-    }
-}
-
-pub fn runs_user_code(plan: &LogicalPlan) -> bool {
-    has(plan, |node| node.expressions().iter().any(holds_user_code))
-}
-
-pub(super) fn is_user_code(expr: &Expr) -> bool {
-    match expr {
-        Expr::ScalarFunction(call) => call.func.inner().is::<UserScalar>(),
-        Expr::AggregateFunction(call) => call.func.inner().is::<UserAggregate>(),
-        Expr::WindowFunction(call) => matches!(&call.fun,
-            WindowFunctionDefinition::AggregateUDF(of) if of.inner().is::<UserAggregate>()),
-        _ => false,
     }
 }
 
@@ -118,20 +96,20 @@ impl Splitter<'_> {
             (LogicalPlan::TableScan(scan), ..) => self.scan(scan)?,
             (LogicalPlan::Projection(of), Some(input), _) => Some(self.project(of, input)?),
             (LogicalPlan::Filter(of), Some(input), _) => {
-                Some(filter(input, split_conjunction(&of.predicate))?)
+                Some(input.filter(split_conjunction(&of.predicate))?)
             }
             (LogicalPlan::Join(of), Some(left), Some(right)) => join(of, left, right)?,
             (LogicalPlan::Aggregate(of), Some(input), _) => self.aggregate(of, input),
             (LogicalPlan::Sort(of), Some(input), _) => {
                 input.terms.order(&of.expr).and_then(|order| {
                     let sorted = Part { order, is_useful: true, ..input };
-                    if of.fetch.is_some() { limit(sorted, 0, of.fetch) } else { Some(sorted) }
+                    if of.fetch.is_some() { sorted.limit(0, of.fetch) } else { Some(sorted) }
                 })
             }
             (LogicalPlan::Limit(of), Some(input), _) if input.is_useful => {
                 match (of.get_skip_type()?, of.get_fetch_type()?) {
                     (SkipType::Literal(skip), FetchType::Literal(fetch)) => {
-                        limit(input, skip, fetch)
+                        input.limit(skip, fetch)
                     }
                     _ => None,
                 }
@@ -227,7 +205,7 @@ impl Splitter<'_> {
         for ((slot, field), (sql, cipher)) in slots.zip(results) {
             let name = self.name();
             selected.push(format!("{sql} AS {name}"));
-            let of: DataType = field.data_type().clone();
+            let of = field.data_type().clone();
             part.origins.push((Field::new(&name, of, true), Origin::Spark(cipher.clone())));
             part.terms.0.insert(slot.clone(), Term { name: name.clone(), cipher, is_loose: false });
             part.values.insert(slot, name);
@@ -242,108 +220,6 @@ impl Splitter<'_> {
     }
 }
 
-/// The tests are of the rows of `part.original`.
-fn filter(mut part: Part, tests: Vec<&Expr>) -> Result<Part> {
-    let (mut given, mut kept) = (Vec::new(), Vec::new());
-    for test in tests {
-        match part.terms.test(test) {
-            Some(sql) => given.push(sql),
-            None => kept.push(test.clone()),
-        }
-    }
-    if !given.is_empty() {
-        part.select = format!("SELECT * FROM ({}) WHERE {}", part.select, given.join(" AND "));
-        part.is_useful = true;
-    }
-    if let Some(test) = conjunction(kept) {
-        part.is_closed |= is_fixed(&test);
-        part.steps.push(Step::Filter(part.renamed(&test)?));
-        let tested = LogicalPlan::Filter(Filter::try_new(test, part.original.clone().into())?);
-        let share = Estimate::of(&tested).rows / Estimate::of(&part.original).rows.max(1.0);
-        part.dropped = 1.0 - (1.0 - part.dropped) * share.min(1.0);
-    }
-    Ok(part)
-}
-
-fn limit(part: Part, skip: usize, fetch: Option<usize>) -> Option<Part> {
-    // Spark counts these in 32 bits.
-    i32::try_from(skip.checked_add(fetch.unwrap_or(0))?).ok().filter(|_| part.is_exact())?;
-    let fetch = fetch.map_or(String::new(), |rows| format!(" LIMIT {rows}"));
-    let skip = if skip == 0 { String::new() } else { format!(" OFFSET {skip}") };
-    let select = format!("SELECT * FROM ({}){}{fetch}{skip}", part.select, part.order);
-    Some(Part { select, ..part })
-}
-
-fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
-    use JoinType::*;
-    let (a, b) = if matches!(join.join_type, Right | RightSemi | RightAnti) {
-        (right, left)
-    } else {
-        (left, right)
-    };
-    // Only the steps of a side whose rows are all kept, or dropped, as they are can wait.
-    let (kind, is_possible) = match join.join_type {
-        Inner => ("INNER", true),
-        Left | Right => ("LEFT", b.keeps_null()),
-        Full => ("FULL", a.keeps_null() && b.keeps_null()),
-        LeftSemi | RightSemi => ("SEMI", b.is_exact()),
-        LeftAnti | RightAnti => ("ANTI", b.is_exact() && !join.null_aware),
-        LeftMark | RightMark => return Ok(None),
-    };
-    let terms = Terms(a.terms.0.clone().into_iter().chain(b.terms.0.clone()).collect());
-    let equals = match join.null_equality {
-        NullEquality::NullEqualsNothing => Operator::Eq,
-        NullEquality::NullEqualsNull => Operator::IsNotDistinctFrom,
-    };
-    let keys = join.on.iter().map(|(left, right)| terms.compare(left, equals, right));
-    let Some(mut on) = keys.collect::<Option<Vec<_>>>() else { return Ok(None) };
-    let mut later = Vec::new();
-    for test in join.filter.iter().flat_map(split_conjunction) {
-        match terms.test(test) {
-            Some(sql) => on.push(sql),
-            None => later.push(test),
-        }
-    }
-    let can_wait = later.is_empty() || kind == "INNER" && !join.on.is_empty();
-    if !is_possible || !can_wait || on.is_empty() {
-        return Ok(None);
-    }
-
-    let sides = [("a", &a), ("b", &b)].map(|(name, side)| (name, side.rows(), side));
-    let is_small = |(name, rows, side): &&(&str, f64, &Part)| {
-        (kind == "INNER" || kind != "FULL" && *name == "b")
-            && *rows <= BROADCAST_ROWS
-            && Estimate::of(&side.original).read <= BROADCAST_FROM_ROWS
-    };
-    let small = sides.iter().filter(is_small).min_by(|x, y| x.1.total_cmp(&y.1));
-    let hint = small.map_or(String::new(), |(name, ..)| format!("/*+ BROADCAST({name}) */ "));
-    let most = MAX_GROWTH * (sides[0].1 + sides[1].1);
-    let (on, gives_b) = (on.join(" AND "), !matches!(kind, "SEMI" | "ANTI"));
-    let mut part = Part {
-        original: LogicalPlan::Join(join.clone()),
-        select: format!(
-            "SELECT {hint}* FROM ({}) a {kind} JOIN ({}) b ON {on}",
-            a.select, b.select
-        ),
-        order: String::new(),
-        dropped: 1.0 - (1.0 - a.dropped) * (1.0 - b.dropped),
-        is_useful: true,
-        ..a
-    };
-    part.tables.extend(b.tables);
-    if gives_b {
-        part.terms = terms;
-        part.origins.extend(b.origins);
-        part.steps.extend(b.steps);
-        part.values.extend(b.values);
-    }
-    // Without the tests that were put off, a join of many to many could have no end.
-    if !part.is_exact() && part.rows() > most {
-        return Ok(None);
-    }
-    filter(part, later).map(Some)
-}
-
 fn ignores_repeats(aggregate: &Aggregate) -> bool {
     let ignores = |value| {
         built_in(value)
@@ -351,21 +227,6 @@ fn ignores_repeats(aggregate: &Aggregate) -> bool {
     };
     aggregate.aggr_expr.iter().all(ignores)
         && !aggregate.group_expr.iter().chain(&aggregate.aggr_expr).any(is_fixed)
-}
-
-fn is_fixed(expr: &Expr) -> bool {
-    expr.is_volatile() || holds_user_code(expr)
-}
-
-fn holds_user_code(expr: &Expr) -> bool {
-    expr.exists(|part| Ok(is_user_code(part))).unwrap_or(true)
-}
-
-fn has(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
-    let stop_if = |node: &LogicalPlan| {
-        Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-    };
-    !matches!(plan.apply_with_subqueries(stop_if), Ok(TreeNodeRecursion::Continue))
 }
 
 fn reply_of(node: &LogicalPlan) -> Option<(Reply, &TableScan)> {

@@ -45,8 +45,8 @@ pub struct Optimized {
 }
 
 impl Optimized {
-    /// Puts in the plan's place what Spark has left of it. Its scans of replies may be NULL in
-    /// columns that the operators above them know not to be.
+    /// Puts in the plan's place what Spark has left of it. Every column of a reply is nullable,
+    /// even one that an aggregate above it was planned to find no NULL in.
     pub fn continue_with(&mut self, rest: LogicalPlan) -> Result<()> {
         self.state.config_mut().options_mut().execution.skip_physical_aggregate_schema_check = true;
         self.logical = rest;

@@ -1,0 +1,36 @@
+//! Finding users' code in a plan. Neither Spark nor the client may run it.
+
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::{Expr, LogicalPlan, WindowFunctionDefinition};
+use davy_operators::code::{UserAggregate, UserScalar};
+
+pub fn runs_user_code(plan: &LogicalPlan) -> bool {
+    has(plan, |node| node.expressions().iter().any(holds_user_code))
+}
+
+pub fn is_user_code(expr: &Expr) -> bool {
+    match expr {
+        Expr::ScalarFunction(call) => call.func.inner().is::<UserScalar>(),
+        Expr::AggregateFunction(call) => call.func.inner().is::<UserAggregate>(),
+        Expr::WindowFunction(call) => matches!(&call.fun,
+            WindowFunctionDefinition::AggregateUDF(of) if of.inner().is::<UserAggregate>()),
+        _ => false,
+    }
+}
+
+/// Whether it matters how often it is evaluated.
+pub fn is_fixed(expr: &Expr) -> bool {
+    expr.is_volatile() || holds_user_code(expr)
+}
+
+fn holds_user_code(expr: &Expr) -> bool {
+    expr.exists(|part| Ok(is_user_code(part))).unwrap_or(true)
+}
+
+/// Whether any node passes `test`, in subqueries too.
+pub fn has(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
+    let stop_if = |node: &LogicalPlan| {
+        Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    };
+    !matches!(plan.apply_with_subqueries(stop_if), Ok(TreeNodeRecursion::Continue))
+}
