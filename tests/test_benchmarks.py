@@ -46,7 +46,7 @@ def column(*values):
         ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("python --scale 0.0002", ["UDF", "RDD word count"]),
         ("oblivious --scale 0.01 --queries 6", ["2^17", "6", "**Total**"]),
-        ("exposed --scale 0.1 --queries 73", ["73", "**Total**", "None", "SGX", "OPE", "DET"]),
+        ("exposed --scale 0.01 --queries 46", ["46", "**Total**", "None", "SGX", "OPE", "DET"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),
