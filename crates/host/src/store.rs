@@ -34,7 +34,8 @@ pub struct Store {
 
 #[derive(Clone)]
 enum Kind {
-    /// `scratch` is the same folder without `fsync`: a job does not outlive a crash anyway.
+    /// `scratch` is the same folder without `fsync`: a job does not outlive a crash anyway, and a
+    /// kept result that is torn is computed again.
     Folder {
         root: PathBuf,
         scratch: Arc<dyn ObjectStore>,
@@ -249,7 +250,7 @@ impl Store {
 
     fn writer(&self, object: &ObjectName) -> &Arc<dyn ObjectStore> {
         match &self.kind {
-            Kind::Folder { scratch, .. } if object.is_scratch() => scratch,
+            Kind::Folder { scratch, .. } if object.is_scratch() || object.is_kept() => scratch,
             _ => &self.objects,
         }
     }

@@ -28,7 +28,7 @@ pub struct Grant {
 
 /// The key pair that an enclave makes when it starts and that dies with it.
 pub struct EnclaveKey {
-    private: PrivateKey,
+    pub(crate) private: PrivateKey,
     public: [u8; 32],
 }
 

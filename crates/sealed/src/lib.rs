@@ -18,6 +18,8 @@ pub mod keys;
 mod letter;
 pub mod manifest;
 pub mod receipt;
+pub mod reuse;
+pub mod service;
 pub mod spill;
 pub mod stream;
 mod violation;

@@ -70,6 +70,15 @@ impl ObjectName {
         self.0.starts_with("jobs/")
     }
 
+    /// The folder of the results that are kept of the tables in this one.
+    pub fn kept(&self) -> Self {
+        self.folder("reuse")
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.0.split('/').nth(1) == Some("reuse")
+    }
+
     /// The last segment, if it is an id.
     pub fn id(&self) -> Option<Id> {
         self.0.rsplit('/').next()?.parse().ok()

@@ -63,7 +63,7 @@ impl Code {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let (name, number) = (name.to_owned(), MADE.fetch_add(1, Relaxed));
         let program = Place::Client(self.0.clone());
-        Routine { name, number, entry, args, returns, deterministic: true, program }
+        Routine { name, number, entry, args, returns, deterministic: true, reusable: None, program }
     }
 }
 

@@ -26,7 +26,7 @@ const GROUPS_AT_ONCE: usize = 8192;
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct UserAggregate {
     /// Combine, merge and finish.
-    pub(crate) routines: Arc<[Routine; 3]>,
+    pub routines: Arc<[Routine; 3]>,
     name: String,
     signature: Signature,
 }

@@ -6,6 +6,7 @@
 mod aggregate;
 mod gather;
 mod partitions;
+pub mod recall;
 mod sandboxes;
 mod scalar;
 
@@ -41,6 +42,8 @@ pub struct Routine {
     pub args: Vec<Type>,
     pub returns: Vec<Type>,
     pub deterministic: bool,
+    /// If its author lets its results be reused, what names its code wherever it is loaded.
+    pub reusable: Option<davy_sealed::Digest>,
     pub program: Place,
 }
 
@@ -139,7 +142,7 @@ impl Linker {
         let entry = entry.ok_or_else(|| internal_datafusion_err!("{name} has no entry"))?;
         let (args, returns) = serde_json::from_str(&types).map_err(external)?;
         let program = Place::Task(sandboxes.clone(), program as usize);
-        Ok(Routine { name, number, entry, args, returns, deterministic, program })
+        Ok(Routine { name, number, entry, args, returns, deterministic, reusable: None, program })
     }
 }
 

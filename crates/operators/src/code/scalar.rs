@@ -14,7 +14,7 @@ use super::Routine;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct UserScalar {
-    pub(crate) routine: Routine,
+    pub routine: Routine,
     name: String,
     signature: Signature,
 }

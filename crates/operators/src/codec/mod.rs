@@ -125,6 +125,9 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
+        if let Some(function) = crate::code::recall::decode(name, bytes)? {
+            return Ok(function);
+        }
         match self.decode_user(bytes)? {
             Some([routine]) => Ok(UserScalar::function(routine)),
             None => functions::decode_scalar(name, bytes),
@@ -132,6 +135,9 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_encode_udf(&self, function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
+        if crate::code::recall::encode(function, bytes)? {
+            return Ok(());
+        }
         match function.inner().downcast_ref::<UserScalar>() {
             Some(user) => self.encode_user(std::slice::from_ref(&user.routine), bytes),
             None => functions::encode_scalar(function).map(|encoded| bytes.extend(encoded)),

@@ -1,0 +1,196 @@
+//! The two functions that stand in for a user's when its results are reused: one names each call,
+//! and one gives the result that the client has found for that name.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use arrow::array::{ArrayRef, AsArray, BinaryArray, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::DataType;
+use arrow::row::{RowConverter, Rows, SortField};
+use datafusion_common::{Result, exec_err, internal_datafusion_err};
+use datafusion_expr::{
+    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use davy_functions::Type;
+use davy_sandbox::batch;
+use davy_sealed::Digest;
+use davy_sealed::service::Call;
+use prost::Message;
+
+use crate::codec::external;
+
+const NAMING_MARK: &[u8] = b"call";
+const RECALL_MARK: &[u8] = b"recall";
+
+static ANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Stable));
+
+/// Gives the [`Call`] of some code on each row's arguments.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Naming {
+    code: Digest,
+    name: String,
+}
+
+/// Gives the result of each [`Call`]. The client plans with it first, and fills it afterwards.
+#[derive(Clone)]
+pub struct Recall {
+    name: String,
+    returns: Type,
+    /// Whether a call that it does not know gives NULL. Otherwise it is an error.
+    lenient: bool,
+    known: Arc<OnceLock<Known>>,
+}
+
+struct Known {
+    calls: Vec<Call>,
+    results: ArrayRef,
+    places: OnceLock<HashMap<Call, u32>>,
+}
+
+#[derive(Message)]
+struct EncodedRecall {
+    /// In JSON.
+    #[prost(string, tag = "1")]
+    returns: String,
+    #[prost(bool, tag = "2")]
+    lenient: bool,
+    #[prost(bytes, tag = "3")]
+    calls: Vec<u8>,
+    #[prost(bytes, tag = "4")]
+    results: Vec<u8>,
+}
+
+/// Bytes that are equal for two rows of these types only if all their values are, to the bit.
+pub fn canonical(columns: &[ArrayRef]) -> Result<Rows> {
+    let fields = columns.iter().map(|column| SortField::new(column.data_type().clone()));
+    Ok(RowConverter::new(fields.collect())?.convert_columns(columns)?)
+}
+
+impl Naming {
+    pub fn function(code: Digest) -> Arc<ScalarUDF> {
+        Arc::new(ScalarUDF::new_from_impl(Self { code, name: format!("call#{code}") }))
+    }
+}
+
+impl Recall {
+    pub fn new(returns: Type, lenient: bool) -> Self {
+        let name = format!("recall#{}", davy_sealed::random_id());
+        Self { name, returns, lenient, known: Arc::default() }
+    }
+
+    /// Fills this and all its clones. `results` has a row for each of `calls`.
+    pub fn fill(&self, calls: Vec<Call>, results: ArrayRef) {
+        self.known.get_or_init(|| Known { calls, results, places: OnceLock::new() });
+    }
+
+    pub fn function(&self) -> Arc<ScalarUDF> {
+        Arc::new(ScalarUDF::new_from_impl(self.clone()))
+    }
+
+    fn known(&self) -> Result<&Known> {
+        self.known.get().ok_or_else(|| internal_datafusion_err!("{} is not filled", self.name))
+    }
+}
+
+/// Returns whether the function is one of these two.
+pub(crate) fn encode(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<bool> {
+    if let Some(naming) = function.inner().downcast_ref::<Naming>() {
+        bytes.extend([NAMING_MARK, naming.code.as_bytes()].concat());
+        return Ok(true);
+    }
+    let Some(recall) = function.inner().downcast_ref::<Recall>() else { return Ok(false) };
+    let (Known { calls, results, .. }, mut encoded) = (recall.known()?, Vec::new());
+    batch::encode(std::slice::from_ref(results), calls.len(), &mut encoded).map_err(external)?;
+    let encoded = EncodedRecall {
+        returns: serde_json::to_string(&recall.returns).map_err(external)?,
+        lenient: recall.lenient,
+        calls: calls.iter().flat_map(|call| call.0).collect(),
+        results: encoded,
+    };
+    bytes.extend(RECALL_MARK);
+    encoded.encode(bytes).map_err(external).map(|()| true)
+}
+
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<Option<Arc<ScalarUDF>>> {
+    if let Some(code) = bytes.strip_prefix(NAMING_MARK) {
+        return Ok(Some(Naming::function(Digest::from_slice(code).map_err(external)?)));
+    }
+    let Some(bytes) = bytes.strip_prefix(RECALL_MARK) else { return Ok(None) };
+    let encoded = EncodedRecall::decode(bytes).map_err(external)?;
+    let returns: Type = serde_json::from_str(&encoded.returns).map_err(external)?;
+    let calls: Vec<_> = encoded.calls.as_chunks().0.iter().copied().map(Call).collect();
+    let results = batch::decode_column(&encoded.results, calls.len(), &returns.arrow());
+    let recall =
+        Recall { name: name.to_owned(), returns, lenient: encoded.lenient, known: Arc::default() };
+    recall.fill(calls, results.map_err(external)?);
+    Ok(Some(recall.function()))
+}
+
+impl ScalarUDFImpl for Naming {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::Binary)
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let args = call.args.into_iter().map(|arg| arg.into_array(call.number_rows));
+        let inputs = canonical(&args.collect::<Result<Vec<_>>>()?)?;
+        let calls = inputs.iter().map(|input| Call::new(&self.code, input.as_ref()).0);
+        Ok(ColumnarValue::Array(Arc::new(BinaryArray::from_iter_values(calls))))
+    }
+}
+
+impl ScalarUDFImpl for Recall {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.returns.arrow())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let Known { calls, results, places } = self.known()?;
+        let places = places.get_or_init(|| calls.iter().copied().zip(0..).collect());
+        let place = |name: Option<&[u8]>| places.get(&Call(name?.try_into().ok()?)).copied();
+        let names = call.args[0].to_array(call.number_rows)?;
+        let found: UInt32Array = names.as_binary::<i32>().iter().map(place).collect();
+        if !self.lenient && found.iter().any(|place| place.is_none()) {
+            return exec_err!("a function met an input that it had not met a moment before");
+        }
+        Ok(ColumnarValue::Array(take(results, &found, None)?))
+    }
+}
+
+impl PartialEq for Recall {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Recall {}
+
+impl Hash for Recall {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Recall {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}

@@ -1,0 +1,144 @@
+//! Connections, and the requests that come over them.
+
+use std::io::{self, ErrorKind};
+
+use davy_sealed::grant::EnclaveKey;
+use davy_sealed::service::{
+    Ask, Channel, Entry, Get, MAX_ENTRIES, MAX_ORIGINS, MAX_RESULT, MAX_WRITERS, Put, Reply,
+    Request,
+};
+use davy_wire::Id;
+
+use crate::host::{Event, Host};
+use crate::index::{Admitted, Index, Place, Record, Tag};
+use crate::platform::Attester;
+
+const MAX_CONNECTIONS: usize = 64;
+
+enum Connection {
+    /// It has been given evidence for this key and id.
+    Attested(Box<EnclaveKey>, Id),
+    Open(Box<Channel>, Admitted),
+}
+
+struct Service {
+    host: Host,
+    index: Index,
+}
+
+/// The connection's next state and the message for it; or nothing, if it has broken the protocol.
+type Step = Option<(Connection, Vec<u8>)>;
+
+/// Only the host can cause an error, which ends the service.
+pub fn serve(host: Host, attester: &Attester, index: Index) -> io::Result<()> {
+    let mut service = Service { host, index };
+    let mut connections: [Option<Connection>; MAX_CONNECTIONS] = std::array::from_fn(|_| None);
+    loop {
+        let event = service.host.next()?;
+        let (Event::Opened(number, _) | Event::Message(number, _)) = event;
+        let slot = connections.get_mut(number as usize).ok_or(ErrorKind::InvalidData)?;
+        let step = match (event, slot.take()) {
+            (Event::Opened(_, id), _) => attest(attester, &id),
+            (Event::Message(_, greeting), Some(Connection::Attested(key, id))) => {
+                service.greet(*key, id, &greeting)
+            }
+            (Event::Message(_, sealed), Some(Connection::Open(mut channel, asker))) => {
+                service.reply(channel.open(sealed).ok(), asker)?.map(|reply| {
+                    let sealed = channel.seal(&reply);
+                    (Connection::Open(channel, asker), sealed)
+                })
+            }
+            (Event::Message(..), None) => None,
+        };
+        let (next, message) = step.unzip();
+        *slot = next;
+        service.host.answer(message.as_deref())?;
+    }
+}
+
+fn attest(attester: &Attester, id: &[u8]) -> Step {
+    let (id, key) = (Id::try_from(id).ok()?, EnclaveKey::generate());
+    let evidence = attester.evidence(key.public(), &id.0).ok()?;
+    Some((Connection::Attested(key.into(), id), evidence.to_bytes()))
+}
+
+impl Service {
+    fn greet(&self, key: EnclaveKey, id: Id, greeting: &[u8]) -> Step {
+        let (mut channel, from) = Channel::accept(key, id, greeting).ok()?;
+        let (asker, welcome) = (self.index.admit(&from.0)?, channel.seal(&Reply::default()));
+        Some((Connection::Open(channel.into(), asker), welcome))
+    }
+
+    fn reply(&mut self, request: Option<Request>, asker: Admitted) -> io::Result<Option<Reply>> {
+        match request.and_then(|request| request.ask) {
+            Some(Ask::Get(get)) => self.get(&get),
+            Some(Ask::Put(put)) => self.put(put, asker),
+            Some(Ask::Withdraw(origin)) => {
+                self.host.remove(&self.index.withdraw(asker, origin))?;
+                Ok(Some(Reply::default()))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn get(&mut self, Get { tags, writers }: &Get) -> io::Result<Option<Reply>> {
+        if tags.len() > MAX_ENTRIES || writers.len() > MAX_WRITERS {
+            return Ok(None);
+        }
+        let writers: Vec<_> = writers.iter().filter_map(|key| self.index.admit(key)).collect();
+        let (mut reply, mut found, mut len) = (Reply::default(), Vec::new(), 0);
+        for tag in tags {
+            let Ok(whole) = tag[..].try_into() else { return Ok(None) };
+            if len >= MAX_RESULT {
+                break;
+            }
+            reply.answered += 1;
+            if let Some(record) = self.index.get(whole, &writers) {
+                len += record.place.len as usize;
+                found.push((tag, record));
+            }
+        }
+        let data = self.host.read(found.iter().map(|(_, record)| record.place))?;
+        let mut rest = &data[..];
+        for (tag, Record { challenge, locked_key, hash, place }) in found {
+            match rest.split_off(..place.len as usize) {
+                Some(sealed) if blake3::hash(sealed) == hash => reply.entries.push(Entry {
+                    tag: tag.clone(),
+                    challenge: challenge.into(),
+                    locked_key: locked_key.into(),
+                    sealed: sealed.into(),
+                }),
+                _ => reply.damaged += 1,
+            }
+        }
+        Ok(Some(reply))
+    }
+
+    fn put(&mut self, Put { entries, origins }: Put, asker: Admitted) -> io::Result<Option<Reply>> {
+        if entries.len() > MAX_ENTRIES || origins.len() > MAX_ORIGINS {
+            return Ok(None);
+        }
+        let (pack, mut data) = (self.index.tick(), Vec::new());
+        let records = entries.iter().map(|entry| record(entry, pack, &mut data));
+        let Some(records) = records.collect() else { return Ok(None) };
+        let evicted = self.index.put(asker, pack, records, origins);
+        if let Some(evicted) = &evicted {
+            self.host.remove(evicted)?;
+            self.host.write(pack, &data)?;
+        }
+        Ok(Some(Reply { over_quota: evicted.is_none(), ..Reply::default() }))
+    }
+}
+
+/// Adds the entry's result to the pack's `data`.
+fn record(entry: &Entry, pack: u64, data: &mut Vec<u8>) -> Option<(Tag, Record)> {
+    let len = Some(entry.sealed.len()).filter(|len| *len <= MAX_RESULT)?;
+    let record = Record {
+        challenge: entry.challenge[..].try_into().ok()?,
+        locked_key: entry.locked_key[..].try_into().ok()?,
+        hash: blake3::hash(&entry.sealed),
+        place: Place { pack, start: data.len() as u32, len: len as u32 },
+    };
+    data.extend_from_slice(&entry.sealed);
+    Some((entry.tag[..].try_into().ok()?, record))
+}

@@ -1,0 +1,84 @@
+//! The protocol of the result service, by which unrelated owners share a function's results.
+//!
+//! An application opens a [`Channel`] to the service's enclave, and sends [`Request`]s over it.
+//! What it stores there is locked by SPEED's scheme, which [`Call`] holds.
+
+mod call;
+mod channel;
+
+use prost::Message;
+
+pub use self::call::Call;
+pub use self::channel::Channel;
+
+/// The longest message, in either direction.
+pub const MAX_MESSAGE: usize = 16 << 20;
+/// The most tags or entries in one message.
+pub const MAX_ENTRIES: usize = 4096;
+/// The longest sealed result, and the length at which a batch of them is full.
+pub const MAX_RESULT: usize = 4 << 20;
+pub const MAX_WRITERS: usize = 256;
+pub const MAX_ORIGINS: usize = 64;
+
+#[derive(Clone, Message)]
+pub struct Request {
+    #[prost(oneof = "Ask", tags = "1, 2, 3")]
+    pub ask: Option<Ask>,
+}
+
+#[derive(Clone, prost::Oneof)]
+pub enum Ask {
+    #[prost(message, tag = "1")]
+    Get(Get),
+    #[prost(message, tag = "2")]
+    Put(Put),
+    /// Removes the asker's entries that have this origin.
+    #[prost(fixed32, tag = "3")]
+    Withdraw(u32),
+}
+
+#[derive(Clone, Message)]
+pub struct Get {
+    #[prost(bytes, repeated, tag = "1")]
+    pub tags: Vec<Vec<u8>>,
+    /// Whose entries the asker accepts, from the most preferred on.
+    #[prost(bytes, repeated, tag = "2")]
+    pub writers: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Message)]
+pub struct Put {
+    #[prost(message, repeated, tag = "1")]
+    pub entries: Vec<Entry>,
+    /// The writer's own numbers for the tables that the inputs came from.
+    #[prost(fixed32, repeated, tag = "2")]
+    pub origins: Vec<u32>,
+}
+
+#[derive(Clone, Message)]
+pub struct Reply {
+    /// How many of the tags were looked at. The rest did not fit, and are to be asked for again.
+    #[prost(uint32, tag = "1")]
+    pub answered: u32,
+    #[prost(message, repeated, tag = "2")]
+    pub entries: Vec<Entry>,
+    /// How many results the host had lost or changed.
+    #[prost(uint32, tag = "3")]
+    pub damaged: u32,
+    /// Whether the entries alone exceed the writer's quota, and so were not kept.
+    #[prost(bool, tag = "4")]
+    pub over_quota: bool,
+}
+
+/// SPEED's `t`, `r`, `[k]` and `[res]`.
+#[derive(Clone, Message)]
+pub struct Entry {
+    #[prost(bytes, tag = "1")]
+    pub tag: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    pub challenge: Vec<u8>,
+    #[prost(bytes, tag = "3")]
+    pub locked_key: Vec<u8>,
+    #[prost(bytes, tag = "4")]
+    pub sealed: Vec<u8>,
+}
