@@ -38,6 +38,7 @@ def _build(root: Path) -> dict[str, Path]:
         "bin/davy-compile": release / "davy-compile",
         "bin/davy-host": release / "davy-host",
         "bin/davy-enclave": release / "davy-enclave",
+        "bin/davy-results": release / "davy-results",
     }
     # Cargo goes by file times, so it would compile a fresh clone of the same sources again.
     sources, record = _digest(root), release / "packaged"

@@ -24,6 +24,8 @@ NAMES = (
     "python",
     "flare",
     "oblivious",
+    "reuse",
+    "speed",
 )
 
 

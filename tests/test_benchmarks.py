@@ -46,6 +46,8 @@ def column(*values):
         ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("python --scale 0.0002", ["UDF", "RDD word count"]),
         ("oblivious --scale 0.01 --queries 6", ["2^17", "6", "**Total**"]),
+        ("reuse --scale 0.01 --queries 1,3", ["1", "3", "**Total**", "1"]),
+        ("speed --scale 0.01", ["compression", "patterns", "words", "features"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),

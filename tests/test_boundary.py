@@ -46,6 +46,7 @@ NEVER = {
         *SQL_PARSER,
     ],
     "host": ["davy-sealed", "davy-operators", *DATAFUSION],
+    "results": [*DATAFUSION, *ARROW_KERNELS, *NETWORK, "tokio", "davy-host", *KEY_HOLDERS],
     "analyzer": ["davy-host", *KEY_HOLDERS],
     "client": ["davy-enclave"],
     "python": ["davy-enclave"],

@@ -38,6 +38,7 @@ def test_help_lists_every_command_and_creates_nothing(davy):
         "unseal",
         "drop",
         "vacuum",
+        "reuse",
         "key",
         "code",
         "enclave",

@@ -48,6 +48,7 @@ def configure(session: Session, settings: Settings, progress: Progress | None = 
         code_memory=settings.code_memory,
         bounds_checks=settings.bounds_checks,
         image=settings.image,
+        reuse=(settings.reuse_limit, settings.reuse_policy) if settings.reuse else None,
         progress=progress,
     )
 

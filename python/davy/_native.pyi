@@ -107,10 +107,12 @@ class Session:
         code_memory: int | None = None,
         bounds_checks: bool = False,
         image: str | None = None,
+        reuse: tuple[int, str | None] | None = None,
         progress: Callable[[int, int, int], None] | None = None,
     ) -> None:
         """Set how later jobs run. `runner` is the command that starts a runner, or None for this
-        machine. `progress(stage, finished, tasks)` is called from another thread."""
+        machine. `progress(stage, finished, tasks)` is called from another thread. `reuse` is the
+        limit in bytes and the policy's file, or None for no reuse."""
 
     @property
     def keeper(self) -> Keeper: ...
@@ -169,6 +171,9 @@ class Session:
     def close(self) -> None:
         """Stop the enclaves and remove temporary tables. Safe to call twice."""
 
+class ReuseWarning(UserWarning):
+    """A result could not be reused, kept or removed. The answer is right all the same."""
+
 class Keeper:
     """A session's keys, and the upkeep of its tables."""
 
@@ -199,6 +204,12 @@ class Keeper:
     def accept(self, invitation: str, owner: str, name: str | None) -> str: ...
     def verify(self, table: str) -> list[str]:
         """A line for each damaged or missing object."""
+
+    def kept(self) -> list[tuple[str, list[str], int, float]]:
+        """The kind, tables, bytes and time of last use of each result that this home keeps."""
+
+    def clear_kept(self, table: str | None) -> int:
+        """Remove the results derived from a table, or from any, and count them."""
 
     def vacuum(self, table: str | None, keep_seconds: int) -> tuple[int, int, list[str]]:
         """How many versions and leftovers went, and the tables that running jobs held back."""
@@ -272,6 +283,9 @@ class Function:
         interpreter: Code, name: str, payload: bytes, returns: str, deterministic: bool
     ) -> Function:
         """The function that `interpreter` makes of `payload`. `returns` is a type in DDL."""
+
+    def reusable(self, identity: bytes | None = None) -> Function:
+        """The same, with its results kept. `identity` names the code of one in Python."""
 
     @property
     def name(self) -> str: ...

@@ -54,6 +54,12 @@ class Settings:
     """Whether to compile users' code as for SGX, whatever the policy accepts."""
     image: str | None = None
     """The folder, on the machines that run tasks, of the image to start. None is simulation."""
+    reuse: bool = False
+    """Whether to keep results, and to use those that are kept."""
+    reuse_limit: int = 1 << 30
+    """The most bytes of results that this home keeps in the store."""
+    reuse_policy: str | None = None
+    """The file that names others whose results to accept, and a result service."""
     host: str = PACKAGED_HOST
     """The `davy-host` to start on this machine."""
     cluster_host: str = PACKAGED_HOST
@@ -133,6 +139,9 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "code_memory": _size,
     "bounds_checks": _flag,
     "image": lambda path: os.path.abspath(os.path.expanduser(path)),
+    "reuse": _flag,
+    "reuse_limit": _size,
+    "reuse_policy": os.path.expanduser,
     "host": os.path.expanduser,
     "cluster_host": str,
 }

@@ -58,6 +58,12 @@ impl Function {
         Ok(Self(interpreter.0.python(name, payload.to_vec().into(), returns, deterministic).into()))
     }
 
+    #[pyo3(signature = (identity=None))]
+    fn reusable(&self, identity: Option<&[u8]>) -> PyResult<Self> {
+        let marked = davy_client::reusable(&self.0, identity.unwrap_or_default());
+        marked.map(|marked| Self(marked.into())).map_err(to_python)
+    }
+
     #[getter]
     fn name(&self) -> &str {
         self.0.name()

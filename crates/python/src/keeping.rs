@@ -97,6 +97,19 @@ impl Keeper {
         self.with(py, async |catalog| catalog.verify(table).await)
     }
 
+    #[expect(clippy::type_complexity, reason = "`_native.pyi` names the parts")]
+    fn kept(&self, py: Python<'_>) -> PyResult<Vec<(&'static str, Vec<String>, u64, f64)>> {
+        let row = |kept: davy_client::Kept| {
+            let age = kept.used_at.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+            (kept.kind, kept.tables, kept.bytes, age.as_secs_f64())
+        };
+        self.with(py, async |catalog| Ok(catalog.kept()?.into_iter().map(row).collect()))
+    }
+
+    fn clear_kept(&self, py: Python<'_>, table: Option<&str>) -> PyResult<usize> {
+        self.with(py, async |catalog| catalog.clear_kept(table).await)
+    }
+
     fn vacuum(
         &self,
         py: Python<'_>,

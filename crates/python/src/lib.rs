@@ -7,6 +7,7 @@ mod expr;
 mod frame;
 mod keeping;
 mod options;
+mod reuse;
 mod rows;
 mod session;
 mod worker;
@@ -35,6 +36,8 @@ mod native {
     use super::keeping::Keeper;
     #[pymodule_export]
     use super::options::{CsvOptions, Declared};
+    #[pymodule_export]
+    use super::reuse::ReuseWarning;
     #[pymodule_export]
     use super::rows::Rows;
     #[pymodule_export]

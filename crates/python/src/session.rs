@@ -56,7 +56,7 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, oblivious=false, bound=None, code_memory=None, bounds_checks=false, image=None, progress=None))]
+    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, oblivious=false, bound=None, code_memory=None, bounds_checks=false, image=None, reuse=None, progress=None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn configure(
         &self,
@@ -72,6 +72,7 @@ impl Session {
         code_memory: Option<u64>,
         bounds_checks: bool,
         image: Option<PathBuf>,
+        reuse: Option<(u64, Option<PathBuf>)>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         // A bar that cannot be drawn is no reason to stop a job.
@@ -93,6 +94,7 @@ impl Session {
             code_memory,
             bounds_checks,
             image,
+            reuse: reuse.map(|(limit, policy)| client::ReuseSettings { limit, policy }),
             progress,
             ..Settings::default()
         };

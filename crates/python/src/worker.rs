@@ -27,10 +27,12 @@ impl Worker {
         py: Python<'_>,
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send,
     ) -> PyResult<T> {
-        self.with_slot(py, async |slot| {
-            work(slot.as_mut().ok_or(Error::Query("this session has been stopped".to_owned()))?)
-                .await
-        })
+        let (value, warnings) = self.with_slot(py, async |slot| {
+            let session =
+                slot.as_mut().ok_or(Error::Query("this session has been stopped".to_owned()))?;
+            Ok((work(session).await?, session.catalog().take_warnings()))
+        })?;
+        crate::reuse::warn(py, warnings).map(|()| value)
     }
 
     pub fn with_slot<T: Send>(

@@ -15,12 +15,13 @@ from davy.cli import exits, options
 
 _COMMANDS = (
     *("demo", "seal", "sql", "explain", "tables", "describe", "history"),
-    *("verify", "unseal", "drop", "vacuum", "key", "code", "enclave", "attest"),
+    *("verify", "unseal", "drop", "vacuum", "reuse", "key", "code", "enclave", "attest"),
 )
 
 
 def main() -> NoReturn:
     """Run the command in `sys.argv`, and exit with its status."""
+    exits.show_warnings_plainly()
     sys.exit(exits.status_of(lambda: _davy.main(prog_name="davy", standalone_mode=False)))
 
 

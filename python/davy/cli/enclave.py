@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from davy._native import owner_of, simulated_measurement
-from davy.cli import options
+from davy.cli import options, reuse
 from davy.images import MEASUREMENT_FILE, POLICY_FILE, ImageError, Recipe, kernel, new_folder
 from davy.images import sgx as sgx_image
 from davy.images import vm as vm_image
+from davy.reuse.host import PACKAGED_SERVICE
 from davy.settings import PACKAGED_ENCLAVE
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -35,6 +36,7 @@ def _recipe_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--memory", metavar="SIZE", default="4G", show_default=True),
         click.option("--threads", metavar="N", type=threads, default=1, show_default=True),
         _owner,
+        reuse.application("For the result service's image, in place of --owner."),
         click.option("--output", metavar="DIR", type=output, required=True, help="A new folder."),
     ):
         command = decorator(command)
@@ -110,13 +112,19 @@ def measurement(image: Path | None, owners: tuple[str, ...]) -> None:
         raise ImageError(f"{image} is not an image that was measured when it was built")
 
 
-def _recipe(owners: tuple[str, ...], threads: int, memory: str) -> Recipe:
+def _recipe(
+    owners: tuple[str, ...], applications: list[str], threads: int, memory: str
+) -> Recipe:
     size = re.fullmatch(r"([0-9]{1,7})([MG])", memory.upper())
     mib = int(size[1]) << (10 if size[2] == "G" else 0) if size else 0
     if mib < _MIN_MEMORY_MIB:
         raise click.UsageError(
             f"--memory must be a size such as 4G, of {_MIN_MEMORY_MIB}M or more."
         )
+    if applications and owners:
+        raise click.UsageError("Give either --owner or --application.")
+    if applications:
+        return Recipe(Path(PACKAGED_SERVICE), applications, threads, mib)
     return Recipe(Path(PACKAGED_ENCLAVE), _owners(owners), threads, mib)
 
 

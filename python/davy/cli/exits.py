@@ -3,12 +3,13 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from types import FrameType
 
 import click
 
-from davy._native import AttestationError, DavyError, IntegrityError
+from davy._native import AttestationError, DavyError, IntegrityError, ReuseWarning
 from davy.cli.terminal import harmless
 from davy.settings import SettingError
 
@@ -41,6 +42,12 @@ def status_of(command: Callable[[], object]) -> int:
         click.echo(f"Error: {harmless(message)}", err=True)
         return status
     return 0
+
+
+def show_warnings_plainly() -> None:
+    """A warning is one line, and no option of Python's turns one of ours into a failure."""
+    warnings.simplefilter("always", ReuseWarning)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {harmless(str(message))}\n"
 
 
 class _Stopped(BaseException):

@@ -44,6 +44,9 @@ def planning(command: _F) -> _F:
         _setting("--memory", metavar="SIZE", help="Hold each enclave to SIZE, such as 512M."),
         _setting("--oblivious", is_flag=True, help="Hide access patterns and sizes from the host."),
         _setting("--bound", **count, help="The most rows of an oblivious join with no unique key."),
+        _setting("--reuse", is_flag=True, help="Keep results, and use those that are kept."),
+        _setting("--reuse-limit", metavar="SIZE", help="Keep at most SIZE. [default: 1G]"),
+        _setting("--reuse-policy", metavar="FILE", help="Share results with whom FILE names."),
         _setting("--policy", metavar="FILE", help="Accept only the enclaves that FILE describes."),
         _setting(
             "--allow-simulated",
@@ -64,6 +67,12 @@ def query(command: _F) -> _F:
             metavar="FILE",
             multiple=True,
             help="Let the query call the functions of a module from `davy code build`. Repeatable.",
+        ),
+        _setting(
+            "--reusable",
+            metavar="NAME",
+            multiple=True,
+            help="With --reuse, keep the results of this function for each input. Repeatable.",
         ),
     )
 
@@ -100,11 +109,16 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
 
 def _register_code(opened: Session) -> None:
     homes: dict[str, str] = {}
-    for path in click.get_current_context().ensure_object(dict).get("code", ()):
+    given = click.get_current_context().ensure_object(dict)
+    marked = {name.lower() for name in given.get("reusable", ())}
+    for path in given.get("code", ()):
         for function in Code(path).functions():
             if (other := homes.setdefault(function.name.lower(), path)) != path:
                 raise click.ClickException(f"both {other} and {path} declare {function.name}")
-            opened.register(function.name, function)
+            is_marked = function.name.lower() in marked
+            opened.register(function.name, function.reusable() if is_marked else function)
+    if unknown := sorted(marked - homes.keys()):
+        raise click.UsageError(f"--reusable names {unknown[0]}, which no --code module declares.")
 
 
 def _with(command: _F, *decorators: Callable[[_F], _F]) -> _F:

@@ -19,6 +19,10 @@ class Function:
         exprs = [column_of(each) if isinstance(each, str) else value_of(each) for each in arguments]
         return Column(self._function.call(exprs))
 
+    def asReusable(self) -> "Function":
+        """The same function, whose results `davy.reuse` keeps for each input."""
+        return Function(self._function.reusable())
+
     def register(self, spark: SparkSession, name: str | None = None) -> None:
         """Let the session's SQL call this function, in place of any other of that name."""
         spark._client.register(name or self._function.name, self._function)

@@ -40,6 +40,7 @@ class UserDefinedFunction(Refusing):
         self.__name__ = name or getattr(func, "__name__", type(func).__name__)
         self.func = func
         self.deterministic = True
+        self._reusable = False
         self._returns = returnType
         self._use_arrow = _default_use_arrow() if useArrow is None else useArrow
         self._functions: dict[tuple[str, ...], Function] = {}
@@ -52,6 +53,12 @@ class UserDefinedFunction(Refusing):
     def asNondeterministic(self) -> "UserDefinedFunction":
         """Say that calls with the same arguments may differ, so that none is merged or moved."""
         self.deterministic = False
+        self._functions.clear()
+        return self
+
+    def asReusable(self) -> "UserDefinedFunction":
+        """Promise that equal arguments give equal results, so that `davy.reuse` may keep them."""
+        self._reusable = True
         self._functions.clear()
         return self
 
@@ -73,9 +80,14 @@ class UserDefinedFunction(Refusing):
                 shipping.payload(work, parcel.needs),
                 _schemas.to_sql(self.returnType),
             )
-            self._functions[keywords] = Function.python(
+            made = Function.python(
                 interpreter(), self.__name__, payload, returns, self.deterministic
             )
+            if self._reusable:
+                from davy.reuse.identity import identity
+
+                made = made.reusable(identity(self.func, keywords, self._use_arrow))
+            self._functions[keywords] = made
         return self._functions[keywords]
 
 
@@ -93,7 +105,7 @@ class UDFRegistration(Refusing):
             if returnType is not None:
                 raise PySparkTypeError("a UDF has its returnType already; leave it out")
             named = UserDefinedFunction(f.func, f._returns, name, f._use_arrow)
-            named.deterministic = f.deterministic
+            named.deterministic, named._reusable = f.deterministic, f._reusable
         else:
             named = UserDefinedFunction(f, StringType() if returnType is None else returnType, name)
         self._session._client.register(name, named._function())

@@ -74,6 +74,9 @@ impl Catalog {
             // The write is committed whatever happens now. The pin says if its head is still owed.
             let _ = self.announce(&mut locked).await;
         }
+        if draft.mode == Mode::Overwrite && draft.began_at.is_some() {
+            self.forget_derived(draft.table).await;
+        }
         draft.claim.release();
         Ok(Arc::new(table))
     }
@@ -98,6 +101,7 @@ impl Catalog {
         locked.pins.dropped.extend(own.map(|table| table.to_string()));
         locked.save()?;
         drop(locked);
+        self.forget_derived(pin.table()?).await;
         if let Some(table) = own {
             self.erase(table).await?;
         }

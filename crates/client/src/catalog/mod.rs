@@ -29,10 +29,11 @@ pub struct Catalog {
     pub(crate) store: Store,
     /// Stands in for a table's id in the names of this process's temporary tables.
     temporary: Id,
+    pub(crate) warnings: crate::Notices,
 }
 
 /// One version of a table. A temporary one has no name.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Table {
     pub schema: SchemaRef,
     pub manifest: Manifest,
@@ -46,7 +47,7 @@ pub struct Table {
 
 impl Catalog {
     pub(crate) fn new(home: Home, store: Store) -> Self {
-        Self { home, store, temporary: random_id() }
+        Self { home, store, temporary: random_id(), warnings: Default::default() }
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
@@ -104,7 +105,7 @@ impl Catalog {
         }
     }
 
-    fn access(&self, pin: &Pin) -> Result<Access> {
+    pub(crate) fn access(&self, pin: &Pin) -> Result<Access> {
         let Some(invitation) = &pin.invitation else {
             return Ok(Access::own(&self.home.keys, pin.table()?));
         };

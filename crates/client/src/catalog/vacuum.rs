@@ -116,6 +116,7 @@ impl Catalog {
             seen.extend(writes(&kept)?);
         }
         walk.oldest = 1;
+        let mut is_erasing = false;
         while let Some((pinned, _)) = &walk.next {
             manifests.push(manifest_of(&walk.access, pinned)?);
             let expired = match walk.step().await {
@@ -126,7 +127,12 @@ impl Catalog {
             for folder in writes(&expired)?.into_iter().filter(|folder| seen.insert(folder.clone()))
             {
                 self.store.remove_folder(&folder).await?;
+                is_erasing = true;
             }
+        }
+        // A query of an old version may have kept results of the rows that are now gone.
+        if is_erasing {
+            self.forget_derived(pin.table()?).await;
         }
         for manifest in manifests.into_iter().rev() {
             self.store.remove(&[manifest]).await?;

@@ -60,11 +60,38 @@ impl Code {
     }
 
     fn routine(&self, name: &str, entry: Entry, args: Vec<Type>, returns: Vec<Type>) -> Routine {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        let (name, number) = (name.to_owned(), MADE.fetch_add(1, Relaxed));
+        let (name, number) = (name.to_owned(), fresh());
         let program = Place::Client(self.0.clone());
         Routine { name, number, entry, args, returns, deterministic: true, reusable: None, program }
     }
+}
+
+/// The same function, marked so that its results are kept for each input. `identity` names the
+/// code of one in Python, whatever file and machine it comes from.
+pub fn reusable(function: &UserFunction, identity: &[u8]) -> Result<UserFunction> {
+    let mark = |routine: &Routine| Routine {
+        number: fresh(),
+        reusable: Some(blake3::hash(identity)),
+        ..routine.clone()
+    };
+    match function {
+        UserFunction::Scalar(Routine { entry: Entry::Python(_), .. }) if identity.is_empty() => {
+            Err(Error::Query("a Python function needs an identity to be reused".to_owned()))
+        }
+        UserFunction::Scalar(routine) if routine.deterministic => {
+            Ok(UserFunction::Scalar(mark(routine)))
+        }
+        UserFunction::Rows(routine) => Ok(UserFunction::Rows(mark(routine))),
+        _ => Err(Error::Query(format!(
+            "only a deterministic function of one row can be marked as reusable, and {} is not one",
+            function.name()
+        ))),
+    }
+}
+
+fn fresh() -> u64 {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    MADE.fetch_add(1, Relaxed)
 }
 
 impl RddStage {

@@ -78,7 +78,7 @@ impl Notices {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub(super) fn add(&self, notice: String) {
+    pub(crate) fn add(&self, notice: String) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !all.contains(&notice) {
             all.push(notice);

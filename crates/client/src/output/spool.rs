@@ -56,6 +56,11 @@ impl Spool {
         self.rows
     }
 
+    /// All the batches, if they fit in memory.
+    pub fn held(&self) -> Option<&[RecordBatch]> {
+        self.rest.is_none().then_some(&self.held)
+    }
+
     pub fn all(&self) -> crate::Result<Vec<RecordBatch>> {
         self.batches().collect::<io::Result<_>>().map_err(lost)
     }

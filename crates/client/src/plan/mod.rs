@@ -23,7 +23,7 @@ use davy_wire::ObjectName;
 
 pub use self::explain::explain;
 use self::order::Order;
-pub use self::scan::{Snapshot, Source};
+pub use self::scan::{Snapshot, Source, table_of};
 use self::sides::Sides;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
@@ -82,11 +82,23 @@ impl Planner {
     pub async fn plan(
         &self,
         catalog: &Catalog,
+        query: Query<'_>,
+        into: Option<&ObjectName>,
+        settings: &Settings,
+    ) -> Result<Planned> {
+        let (state, logical) = self.optimize(query.rows, settings.memory.is_some())?;
+        Self::place(state, logical, catalog, query, into, settings).await
+    }
+
+    /// The same, from the optimised plan of the query's rows.
+    pub async fn place(
+        mut state: SessionState,
+        logical: LogicalPlan,
+        catalog: &Catalog,
         Query { rows, stage }: Query<'_>,
         into: Option<&ObjectName>,
         settings: &Settings,
     ) -> Result<Planned> {
-        let (mut state, logical) = self.optimize(rows, settings.memory.is_some())?;
         let snapshot = Snapshot::take(catalog, &logical).await?;
         snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
 
@@ -150,7 +162,15 @@ impl Planner {
         rows: &Relation,
         splits_distinct: bool,
     ) -> Result<(SessionState, LogicalPlan)> {
-        let (mut state, mut logical) = (self.0.clone(), rows.finish()?);
+        self.optimize_plan(rows.finish()?, splits_distinct)
+    }
+
+    pub fn optimize_plan(
+        &self,
+        mut logical: LogicalPlan,
+        splits_distinct: bool,
+    ) -> Result<(SessionState, LogicalPlan)> {
+        let mut state = self.0.clone();
         state.mark_start_execution();
         if splits_distinct {
             logical = davy_analyzer::split_distinct(logical)?;

@@ -15,7 +15,7 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, Pa
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::{Expr, LogicalPlan, TableScan};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
 use davy_analyzer::Relation;
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
@@ -46,12 +46,15 @@ pub struct Snapshot {
 impl Source {
     /// It names the table, and reads whichever version is current when it runs.
     pub fn relation(table: Arc<Table>) -> Result<Relation> {
-        let name = table.manifest.name.clone();
-        let source = provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }));
+        let (name, source) = (table.manifest.name.clone(), Self::of(table));
         Ok(match name.as_str() {
             "" => Relation::scan("temporary", source)?,
             name => Relation::scan(name, source)?.alias(name),
         })
+    }
+
+    pub fn of(table: Arc<Table>) -> Arc<dyn TableSource> {
+        provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }))
     }
 
     /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.
@@ -237,7 +240,7 @@ impl Snapshot {
     }
 }
 
-fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
+pub fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
     Some(source_as_provider(&scan.source).ok()?.downcast_ref::<Source>()?.table.clone())
 }
 

@@ -78,6 +78,11 @@ impl Executor {
         &self.settings
     }
 
+    /// The enclave that is installed with this client.
+    pub fn enclave(&self) -> &std::path::Path {
+        &self.binaries.enclave
+    }
+
     pub async fn configure(&mut self, settings: Settings) {
         let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.memory, of.image.clone());
         if placing(&settings) != placing(&self.settings) {

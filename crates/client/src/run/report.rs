@@ -20,6 +20,8 @@ pub struct Report {
     #[serde(flatten)]
     pub traffic: Traffic,
     pub peak_enclave_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reuse: Option<crate::reuse::Reused>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -48,6 +50,22 @@ pub struct Times {
 impl Report {
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report has only strings as keys")
+    }
+
+    /// Adds the next of the jobs that answer one query. Its stages are numbered on from the last.
+    pub(crate) fn chain(&mut self, next: Self) {
+        let first = self.stages.len() as u32;
+        self.stages.extend(next.stages.into_iter().map(|stage| StageReport {
+            stage: first + stage.stage,
+            inputs: stage.inputs.iter().map(|input| first + input).collect(),
+            ..stage
+        }));
+        (self.platform, self.measurement) = (next.platform, next.measurement);
+        self.tasks += next.tasks;
+        self.traffic.bytes_read += next.traffic.bytes_read;
+        self.traffic.bytes_written += next.traffic.bytes_written;
+        self.traffic.requests += next.traffic.requests;
+        self.peak_enclave_bytes = self.peak_enclave_bytes.max(next.peak_enclave_bytes);
     }
 
     pub(super) fn new(outline: &Outline) -> Self {

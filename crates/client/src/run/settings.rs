@@ -50,6 +50,7 @@ pub struct Settings {
     /// The image that this machine's hosts start, in place of a simulated enclave.
     pub image: Option<PathBuf>,
     pub roots: Roots,
+    pub reuse: Option<crate::ReuseSettings>,
     pub progress: Option<Progress>,
 }
 
@@ -68,6 +69,7 @@ impl Default for Settings {
             bounds_checks: false,
             image: None,
             roots: Roots::vendors(),
+            reuse: None,
             progress: None,
         }
     }

@@ -162,6 +162,14 @@ impl Session {
         if settings.oblivious {
             return Err(oblivious::refusal("RDDs, which run your own code"));
         }
+        if let Some(reuse) = settings.reuse.clone() {
+            let Self { catalog, planner, executor, interrupt, .. } = self;
+            let chain = crate::reuse::Chain::new(catalog, planner, executor, interrupt, &reuse)?;
+            let Outcome { rows, notes, report } = chain.run(query, into).await?;
+            self.notes.extend(notes);
+            self.report = Some(report);
+            return Ok(rows);
+        }
         let planned =
             self.interrupt.or(self.planner.plan(&self.catalog, query, into, settings)).await?;
         self.execute(&planned, start).await

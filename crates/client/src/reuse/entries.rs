@@ -1,0 +1,361 @@
+//! Entries in the store. Whatever is wrong with one, it is a miss and a warning.
+//!
+//! An entry is `OWNER/reuse/KIND.TAG.MARKS`, in the folder of its tables' owner. It has a mark for
+//! each table, by which that owner finds all that was derived from it, whoever wrote it.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use davy_attest::Platform;
+use davy_host::StoreError;
+use davy_sealed::keys::OwnerId;
+use davy_sealed::reuse::{Computation, Files};
+use davy_sealed::{Digest, Violation, random_id};
+use davy_wire::{Id, ObjectName};
+use prost::Message;
+
+use super::fingerprint::{Fingerprint, Unrepeatable};
+use super::ledger::{self, Ledger, Line};
+use super::policy::ReusePolicy;
+use super::{ReuseSettings, rows};
+use crate::attest::read_policy;
+use crate::catalog::Catalog;
+use crate::{Error, Report, Result, Settings, Table};
+
+const MAX_BYTES: u64 = 96 << 20;
+/// As many as fit in a name.
+const MAX_MARKS: usize = 20;
+const MARK_DIGITS: usize = 6;
+const AGAIN: &str = "a kept result could not be used, and is computed again";
+
+pub struct Entries<'a> {
+    catalog: &'a Catalog,
+    ledger: Ledger,
+    limit: u64,
+    pub policy: ReusePolicy,
+    own: OwnerId,
+    /// Of this version of Davy.
+    pub engine: Digest,
+    /// Of the engine and the settings. It is part of every tag.
+    context: Digest,
+    /// Of this home's policies, which no colleague shares: a measurement covers its owner.
+    trust: Digest,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Kind {
+    Query,
+    Part,
+    Values,
+}
+
+/// Where the entries derived from some tables lie.
+#[derive(Clone)]
+pub struct Place {
+    owner: OwnerId,
+    folder: ObjectName,
+    pub marks: Vec<u32>,
+}
+
+pub struct Address {
+    kind: Kind,
+    place: Place,
+    computation: Computation,
+    /// Tells apart the many entries of one function.
+    serial: Option<Id>,
+}
+
+pub struct Found {
+    pub rows: Vec<RecordBatch>,
+    /// Of the enclave that computed them.
+    pub platform: String,
+    pub measurement: String,
+}
+
+#[derive(Message)]
+struct Entry {
+    /// An Arrow IPC stream, or nothing if there are no rows.
+    #[prost(bytes, tag = "1")]
+    rows: Vec<u8>,
+    #[prost(string, tag = "2")]
+    platform: String,
+    #[prost(string, tag = "3")]
+    measurement: String,
+    #[prost(bytes, tag = "4")]
+    trust: Vec<u8>,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        enclave: &Path,
+        settings: &Settings,
+        reuse: &ReuseSettings,
+    ) -> Result<Self> {
+        let policy = reuse.policy.as_deref().map(ReusePolicy::read).transpose()?;
+        let enclaves = settings.policy.as_deref().map(read_policy).transpose()?;
+        let platforms = Platform::ALL.map(|platform| match &enclaves {
+            Some(enclaves) => enclaves.accepts(platform),
+            None => platform == Platform::Simulated,
+        });
+        let engine = hash((env!("CARGO_PKG_VERSION"), ledger::engine(catalog, enclave)?));
+        let Settings { enclaves: count, partitions, memory, code_memory, .. } = settings;
+        let placing = (settings.runner.is_some(), count, partitions, memory, code_memory);
+        let context =
+            hash((engine, platforms, settings.allow_simulated, settings.bounds_checks, placing));
+        let policy = policy.unwrap_or_default();
+        Ok(Self {
+            catalog,
+            ledger: Ledger::of(catalog),
+            limit: reuse.limit,
+            own: catalog.home.secret().owner(),
+            trust: hash((enclaves, &policy.text)),
+            policy,
+            engine,
+            context,
+        })
+    }
+
+    pub fn own_place(&self) -> Place {
+        Place { owner: self.own, folder: self.catalog.home.keys.folder().kept(), marks: Vec::new() }
+    }
+
+    /// Temporary tables are this home's, and have no mark.
+    pub fn place(&self, tables: &[Arc<Table>]) -> Result<Place, Unrepeatable> {
+        let own = (self.own, self.catalog.home.keys.folder());
+        let (mut owners, mut marks) = (Vec::new(), Vec::new());
+        for (at, table) in tables.iter().enumerate() {
+            if table.manifest.name.is_empty() {
+                owners.push(own.clone());
+            } else if !tables[..at].iter().any(|seen| Arc::ptr_eq(seen, table)) {
+                let owner = self.catalog.owner_of(table);
+                owners.push(owner.ok_or(Unrepeatable("one of its tables has been dropped"))?);
+                marks.push(mark(table.id));
+            }
+        }
+        owners.dedup();
+        marks.sort_unstable();
+        marks.dedup();
+        match (owners.pop().unwrap_or(own), owners.len(), marks.len()) {
+            (_, 1.., _) => Err(Unrepeatable("its tables have several owners")),
+            ((owner, folder), _, ..=MAX_MARKS) => Ok(Place { owner, folder: folder.kept(), marks }),
+            _ => Err(Unrepeatable("it reads more than 20 tables")),
+        }
+    }
+
+    /// Nothing if the plan reads no file, or one of a temporary table, which no later session has.
+    pub fn address(&self, kind: Kind, plan: &Fingerprint) -> Option<Address> {
+        if plan.tables.iter().any(|table| table.manifest.name.is_empty()) {
+            return None;
+        }
+        let computation = self.computation(kind, plan, &inputs(plan)?)?;
+        Some(Address { kind, place: self.place(&plan.tables).ok()?, computation, serial: None })
+    }
+
+    /// The addresses that `now` had when the table of one scan had fewer files, and how many.
+    pub fn earlier(&self, now: &Address, plan: &Fingerprint, scan: usize) -> Vec<(usize, Address)> {
+        let (Some(mut inputs), mut addresses) = (inputs(plan), Vec::new()) else { return vec![] };
+        let (mut files, mut write) = (Files::default(), None);
+        for (count, entry) in plan.tables[scan].manifest.files.iter().enumerate() {
+            let (Ok(file), Ok(more)) = (entry.file(), files.and(entry)) else { break };
+            // A version has all the files of a write, or none.
+            if write.replace(file.name.parent()).is_some_and(|last| last != file.name.parent()) {
+                inputs[scan] = files;
+                addresses.extend(self.computation(now.kind, plan, &inputs).map(|computation| {
+                    (count, Address { computation, place: now.place.clone(), ..*now })
+                }));
+            }
+            files = more;
+        }
+        addresses
+    }
+
+    /// A new address for some results of a function.
+    pub fn for_values(&self, code: &Digest, place: &Place) -> Address {
+        let work = hash((self.context, code));
+        let computation = Computation::of_owner(&work, self.catalog.home.secret());
+        Address { kind: Kind::Values, place: place.clone(), computation, serial: Some(random_id()) }
+    }
+
+    /// The objects beside `address`. One listing spares a request for each that is absent.
+    pub async fn listing(&self, address: &Address) -> HashSet<ObjectName> {
+        let listed = self.catalog.store.list(&address.place.folder).await;
+        self.or_warn(AGAIN, listed.map_err(Into::into)).into_iter().flatten().collect()
+    }
+
+    pub fn is_listed(&self, address: &Address, listing: &HashSet<ObjectName>) -> bool {
+        self.writers(address).into_iter().any(|writer| listing.contains(&address.object(writer)))
+    }
+
+    pub async fn get(&self, address: &Address, schema: &SchemaRef) -> Result<Option<Found>> {
+        for writer in self.writers(address) {
+            let object = address.object(writer);
+            if let Some((found, line)) = self.read(&object, address, writer, schema).await {
+                self.ledger.touch(&line);
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Offers each entry that this home has of a function to `take`, which says whether it was of
+    /// use, or returns nothing once it wants no more.
+    pub async fn each_of_values(
+        &self,
+        address: &Address,
+        schema: &SchemaRef,
+        mut take: impl FnMut(&[RecordBatch]) -> Result<Option<bool>>,
+    ) -> Result<()> {
+        let tag = format!("/{}.{}", address.kind.word(), address.computation.tag(self.own));
+        for line in self.ledger.lines().iter().filter(|line| line.object.as_str().contains(&tag)) {
+            if take(&[])?.is_none() {
+                break;
+            }
+            if let Some((found, line)) = self.read(&line.object, address, self.own, schema).await
+                && take(&found.rows)? == Some(true)
+            {
+                self.ledger.touch(&line);
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn put(&self, address: &Address, rows: &[RecordBatch], from: &Report) -> Result<()> {
+        let entry = Entry {
+            rows: encode(rows)?,
+            platform: from.platform.clone(),
+            measurement: from.measurement.clone(),
+            trust: self.trust.as_bytes().to_vec(),
+        };
+        let sealed = address.computation.seal(self.catalog.home.secret(), &entry.encode_to_vec());
+        let line = Line { object: address.object(self.own), bytes: sealed.len() as u64 };
+        let write = async {
+            let fits = line.bytes <= self.limit.min(MAX_BYTES);
+            // The ledger comes first, so that a crash leaves no object that it does not count.
+            fits.then(|| self.ledger.add(&line)).transpose()?;
+            self.catalog.evict(&self.ledger.surplus(self.limit)).await?;
+            if fits {
+                self.catalog.store.put(&line.object, sealed).await?;
+            }
+            Ok(())
+        };
+        if self.or_warn("a result could not be kept", write.await).is_none() {
+            self.ledger.remove(&line);
+        }
+        Ok(())
+    }
+
+    async fn read(
+        &self,
+        object: &ObjectName,
+        address: &Address,
+        writer: OwnerId,
+        schema: &SchemaRef,
+    ) -> Option<(Found, Line)> {
+        let sealed = match self.catalog.store.read(object, 0..MAX_BYTES).await {
+            Err(StoreError::Missing(_)) if !self.ledger.strike(object) => return None,
+            sealed => self.or_warn(AGAIN, sealed.map_err(Into::into))?,
+        };
+        let open = || {
+            let entry = address.computation.open(writer, &sealed)?;
+            let entry = Entry::decode(&entry[..]).or(Err(Violation::Forged("kept result")))?;
+            Ok((decode(&entry.rows, schema)?, entry))
+        };
+        let line = Line { object: object.clone(), bytes: sealed.len() as u64 };
+        let Some((rows, Entry { platform, measurement, trust, .. })) = self.or_warn(AGAIN, open())
+        else {
+            if self.ledger.strike(object) {
+                let _ = self.catalog.store.remove(&[line.object]).await;
+            }
+            return None;
+        };
+        // What an enclave or a writer gave is not taken once the policy for it has changed.
+        (writer != self.own || self.trust == trust[..])
+            .then_some((Found { rows, platform, measurement }, line))
+    }
+
+    /// A table's owner could as well change the table. Anyone else must be named.
+    fn writers(&self, address: &Address) -> Vec<OwnerId> {
+        let mut writers = vec![self.own];
+        for writer in [address.place.owner].iter().chain(&self.policy.writers) {
+            if !writers.contains(writer) {
+                writers.push(*writer);
+            }
+        }
+        writers
+    }
+
+    fn computation(&self, kind: Kind, plan: &Fingerprint, inputs: &[Files]) -> Option<Computation> {
+        Computation::on_files(&hash((self.context, kind, plan.work)), inputs)
+    }
+
+    fn or_warn<T>(&self, effect: &str, outcome: Result<T>) -> Option<T> {
+        outcome.inspect_err(|cause| self.catalog.warn(effect, cause)).ok()
+    }
+}
+
+impl Kind {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Query => "query",
+            Self::Part => "part",
+            Self::Values => "values",
+        }
+    }
+}
+
+impl Address {
+    fn object(&self, writer: OwnerId) -> ObjectName {
+        let Self { kind, place: Place { folder, marks, .. }, computation, serial } = self;
+        let serial = serial.map(|serial| serial.to_string()).unwrap_or_default();
+        let marks: String = marks.iter().map(|mark| format!("{mark:0MARK_DIGITS$x}")).collect();
+        let name = format!("{folder}/{}.{}{serial}.{marks}", kind.word(), computation.tag(writer));
+        name.parse().expect("with so few marks it is short enough")
+    }
+}
+
+/// The start of a table's id. Two tables that share one only lose each other's entries.
+pub fn mark(table: Id) -> u32 {
+    u32::from_be_bytes([0, table.0[0], table.0[1], table.0[2]])
+}
+
+/// An entry's kind and marks, if the name is an entry's.
+pub fn describe(object: &ObjectName) -> Option<(&'static str, Vec<u32>)> {
+    let (_, name) = object.as_str().rsplit_once('/')?;
+    let [word, tag, marks] = name.split('.').collect::<Vec<_>>()[..] else { return None };
+    let words = [Kind::Query, Kind::Part, Kind::Values].map(Kind::word);
+    tag.get(..32)?.parse::<Id>().ok()?;
+    let mark = |digits| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let marks = marks.as_bytes().chunks(MARK_DIGITS).map(mark).collect::<Option<_>>()?;
+    Some((words.into_iter().find(|known| *known == word)?, marks))
+}
+
+pub fn hash(facts: impl std::fmt::Debug) -> Digest {
+    blake3::hash(format!("{facts:?}").as_bytes())
+}
+
+fn inputs(plan: &Fingerprint) -> Option<Vec<Files>> {
+    let files = |table: &Arc<Table>| {
+        table.manifest.files.iter().try_fold(Files::default(), |files, file| files.and(file)).ok()
+    };
+    plan.tables.iter().map(files).collect()
+}
+
+fn encode(rows: &[RecordBatch]) -> Result<Vec<u8>> {
+    let Some(first) = rows.first() else { return Ok(Vec::new()) };
+    let mut writer = StreamWriter::try_new(Vec::new(), first.schema_ref())?;
+    rows.iter().try_for_each(|batch| writer.write(batch))?;
+    Ok(writer.into_inner()?)
+}
+
+fn decode(encoded: &[u8], schema: &SchemaRef) -> Result<Vec<RecordBatch>, Error> {
+    if encoded.is_empty() {
+        return Ok(Vec::new());
+    }
+    rows::shaped(&StreamReader::try_new(encoded, None)?.collect::<Result<Vec<_>, _>>()?, schema)
+}

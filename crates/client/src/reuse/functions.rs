@@ -1,0 +1,184 @@
+//! The results of marked functions, for each input value.
+//!
+//! One job names the calls that the query would make. The client looks those up, in this home's
+//! entries and then in the result service, and a second job makes the calls that are left. In the
+//! query itself a table of results then stands for the function, so that with no miss no code is shipped.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, new_empty_array};
+use arrow::compute::{concat, filter};
+use arrow::datatypes::{DataType, Field, Schema};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use davy_sandbox::batch;
+use davy_sealed::service::{Call, Entry};
+
+use super::entries::Place;
+use super::service::{self, Service};
+use super::sites::{self, Site};
+use super::{Chain, rows};
+use crate::{Error, Result};
+
+/// What one place in a query may need, as every task of the next job is sent all of it.
+const MAX_CALLS: usize = 1 << 20;
+const MAX_BYTES: usize = 128 << 20;
+
+/// The results that a site needs, as they are found.
+#[derive(Default)]
+struct Results {
+    missing: HashSet<Call>,
+    calls: Vec<Call>,
+    values: Vec<ArrayRef>,
+    bytes: usize,
+}
+
+impl Chain<'_> {
+    pub(super) async fn with_functions(
+        &mut self,
+        state: &SessionState,
+        plan: LogicalPlan,
+    ) -> Result<LogicalPlan> {
+        let (plan, sites) = sites::replace(plan, self.entries.engine)?;
+        for site in sites {
+            let Results { calls, values, .. } = self.results(state, &site).await?;
+            let none = new_empty_array(&site.returns.arrow());
+            let values: Vec<_> = values.iter().chain([&none]).map(AsRef::as_ref).collect();
+            site.recall.fill(calls, concat(&values)?);
+        }
+        Ok(plan)
+    }
+
+    async fn results(&mut self, state: &SessionState, site: &Site) -> Result<Results> {
+        let named = self.step(state, site.naming()?, MAX_CALLS).await?.ok_or_else(too_many)?;
+        let mut results =
+            Results { missing: named.iter().flat_map(calls).collect(), ..Results::default() };
+        let place = self.place.clone();
+        let address = self.entries.for_values(&site.code, &place);
+        let fields = [("c0", DataType::Binary), ("c1", site.returns.arrow())];
+        let schema = Arc::new(Schema::new(fields.map(|(name, of)| Field::new(name, of, true)).to_vec()));
+
+        let kept = self.entries.each_of_values(&address, &schema, |rows| {
+            let wants_more = !results.missing.is_empty();
+            Ok(Some(results.add(rows)? > 0).filter(|_| wants_more))
+        });
+        self.interrupt.or(kept).await?;
+        let kept = results.calls.len();
+        let is_served = self.interrupt.or(self.fetch(site, &mut results)).await?;
+        self.reused.values_kept += kept as u64;
+        self.reused.values_shared += (results.calls.len() - kept) as u64;
+        if results.missing.is_empty() {
+            return Ok(results);
+        }
+
+        let computed = self.step(state, site.calling(&results.missing)?, MAX_CALLS).await?;
+        let computed = rows::shaped(&computed.ok_or_else(too_many)?, &schema)?;
+        self.reused.values_computed += results.add(&computed)? as u64;
+        self.keep(&address, &computed).await?;
+        if is_served && self.notes.is_empty() {
+            match self.interrupt.or(self.publish(&computed, &place)).await {
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(cause) => self.catalog.warn("results were not shared", &cause),
+                Ok(()) => {}
+            }
+        }
+        Ok(results)
+    }
+
+    /// Returns whether there is a service that works.
+    async fn fetch(&self, site: &Site, results: &mut Results) -> Result<bool> {
+        let mut by_tag: HashMap<_, _> = results.missing.iter().map(|call| (call.tag(), *call)).collect();
+        let tags: Vec<_> = by_tag.keys().copied().collect();
+        let writers = [&[self.catalog.home.secret().owner()][..], &self.entries.policy.writers].concat();
+        let (of, mut unopened) = (site.returns.arrow(), 0);
+        let take = |entry: Entry| {
+            let call = entry.tag[..].try_into().ok().and_then(|tag: &[u8; 32]| by_tag.remove(tag));
+            let opened = |call: Call| batch::decode_column(&call.unlock(&entry).ok()?, 1, &of).ok();
+            match call.and_then(|call| Some((call, opened(call)?))) {
+                Some((call, value)) => results.push(vec![call], value)?,
+                None => unopened += 1,
+            }
+            Ok(())
+        };
+        let lookup = async {
+            match self.service().await? {
+                Some(mut service) => service.get(&tags, &writers, take).await.map(Some),
+                None => Ok(None),
+            }
+        };
+        if tags.is_empty() {
+            return Ok(false);
+        }
+        match lookup.await.map(|damaged| damaged.map(|damaged| damaged + unopened)) {
+            Ok(None) => Ok(false),
+            Ok(Some(0)) => Ok(true),
+            Ok(Some(bad)) => {
+                let cause = Error::Store(format!("{bad} were missing, damaged or forged"));
+                self.catalog.warn("shared results are computed again", &cause);
+                Ok(true)
+            }
+            Err(cause) => {
+                self.catalog.warn("results are computed without the result service", &cause);
+                Ok(false)
+            }
+        }
+    }
+
+    async fn publish(&self, computed: &[RecordBatch], place: &Place) -> Result<()> {
+        let Some(mut service) = self.service().await? else { return Ok(()) };
+        let origins = service::note(self.catalog, &self.entries.policy, &place.marks)?;
+        let (mut entries, mut encoded) = (Vec::new(), Vec::new());
+        for rows in computed {
+            for (at, call) in calls(rows).enumerate() {
+                batch::encode(&[rows.column(1).slice(at, 1)], 1, &mut encoded)
+                    .map_err(|error| Error::Query(error.to_string()))?;
+                entries.push(call.lock(&encoded));
+            }
+        }
+        service.put(entries, &origins).await
+    }
+
+    async fn service(&self) -> Result<Option<Service>> {
+        let (policy, settings) = (&self.entries.policy, self.executor.settings());
+        let Some(address) = &policy.service else { return Ok(None) };
+        Service::connect(self.catalog, address, policy, settings).await.map(Some)
+    }
+}
+
+impl Results {
+    /// Takes what is missing from rows of calls and their results, and returns how many those were.
+    fn add(&mut self, batches: &[RecordBatch]) -> Result<usize> {
+        let before = self.calls.len();
+        for rows in batches {
+            let mut taken = Vec::new();
+            let take = |call| self.missing.take(&call).map(|call| taken.push(call)).is_some();
+            let is_taken = BooleanArray::from(calls(rows).map(take).collect::<Vec<_>>());
+            self.push(taken, filter(rows.column(1), &is_taken)?)?;
+        }
+        Ok(self.calls.len() - before)
+    }
+
+    fn push(&mut self, calls: Vec<Call>, values: ArrayRef) -> Result<()> {
+        if calls.is_empty() {
+            return Ok(());
+        }
+        self.bytes += values.to_data().get_slice_memory_size()?;
+        for call in calls {
+            self.missing.remove(&call);
+            self.calls.push(call);
+        }
+        self.values.push(values);
+        if self.bytes > MAX_BYTES { Err(too_many()) } else { Ok(()) }
+    }
+}
+
+/// The first column, which an enclave has filled with hashes.
+fn calls(rows: &RecordBatch) -> impl Iterator<Item = Call> {
+    let call = |bytes: Option<&[u8]>| bytes.and_then(|bytes| bytes.try_into().ok());
+    rows.column(0).as_binary::<i32>().iter().map(move |bytes| Call(call(bytes).unwrap_or_default()))
+}
+
+fn too_many() -> Error {
+    Error::Query("a marked function has more distinct inputs or results than a job can carry".into())
+}

@@ -1,0 +1,126 @@
+//! The parts of a query that are kept: its lowest aggregates with few groups.
+//!
+//! They are where much input becomes little output, so keeping one costs a first run little. And
+//! they are what different queries, and successive versions of a table, have in common.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion::common::tree_node::Transformed;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{Aggregate, LogicalPlan};
+use davy_analyzer::Estimate;
+
+use super::entries::{Address, Kind};
+use super::fingerprint::Fingerprint;
+use super::{Chain, merge, rows, scans};
+use crate::Result;
+
+const MAX_EXPECTED_GROUPS: f64 = 32_768.0;
+/// An estimate that was this wrong has cost the job.
+const MAX_GROUPS: usize = 1 << 18;
+
+struct Part {
+    aggregate: Aggregate,
+    fingerprint: Fingerprint,
+    address: Address,
+}
+
+impl Chain<'_> {
+    /// The plan with each part's rows in its place.
+    pub(super) async fn with_parts(
+        &mut self,
+        state: &SessionState,
+        plan: LogicalPlan,
+    ) -> Result<LogicalPlan> {
+        let mut parts = Vec::new();
+        // An aggregate above a part has no fingerprint, as it reads rows that are in no file.
+        self.replace_parts(plan.clone(), |part| {
+            parts.push(part);
+            Some(Vec::new())
+        })?;
+        let mut found = Vec::new();
+        for part in parts {
+            // Once one stays in the plan, the walk would meet other parts than these.
+            let Some(rows) = self.part(state, part).await? else { break };
+            found.push(rows);
+        }
+        let mut found = found.into_iter();
+        self.replace_parts(plan, |_| found.next())
+    }
+
+    fn replace_parts(
+        &self,
+        plan: LogicalPlan,
+        mut rows_of: impl FnMut(Part) -> Option<Vec<RecordBatch>>,
+    ) -> Result<LogicalPlan> {
+        let step = |node: LogicalPlan| {
+            let LogicalPlan::Aggregate(original) = &node else { return Ok(Transformed::no(node)) };
+            let (aggregate, values) = merge::without_means(original)?;
+            let schema = aggregate.schema.clone();
+            let Some(found) = self.as_part(aggregate).and_then(&mut rows_of) else {
+                return Ok(Transformed::no(node));
+            };
+            let found = rows::carrying(found, &schema)?;
+            Ok(Transformed::yes(rows::named(found, values, node.schema())?))
+        };
+        Ok(plan.transform_up_with_subqueries(step)?.data)
+    }
+
+    fn as_part(&self, aggregate: Aggregate) -> Option<Part> {
+        let plan = LogicalPlan::Aggregate(aggregate.clone());
+        (Estimate::of(&plan).rows <= MAX_EXPECTED_GROUPS).then_some(())?;
+        let fingerprint = Fingerprint::of(&plan).ok()?;
+        let address = self.entries.address(Kind::Part, &fingerprint)?;
+        Some(Part { aggregate, fingerprint, address })
+    }
+
+    async fn part(&mut self, state: &SessionState, part: Part) -> Result<Option<Vec<RecordBatch>>> {
+        self.is_rewritten = true;
+        let schema = rows::numbered(&part.aggregate.schema);
+        if let Some(found) = self.interrupt.or(self.entries.get(&part.address, &schema)).await? {
+            self.reused.parts += 1;
+            return Ok(Some(found.rows));
+        }
+        let plan = match self.interrupt.or(self.increment(&part)).await? {
+            Some(merged) => {
+                self.reused.parts += 1;
+                merged
+            }
+            None => LogicalPlan::Aggregate(part.aggregate),
+        };
+        let plan = self.with_functions(state, plan).await?;
+        let Some(computed) = self.step(state, plan, MAX_GROUPS).await? else { return Ok(None) };
+        let computed = rows::shaped(&computed, &schema)?;
+        self.keep(&part.address, &computed).await?;
+        Ok(Some(computed))
+    }
+
+    /// A plan that reads only the files which a table has gained since the part was last kept.
+    async fn increment(&self, part: &Part) -> Result<Option<LogicalPlan>> {
+        let Part { aggregate, fingerprint, address } = part;
+        let mut candidates = Vec::new();
+        for table in merge::growing(aggregate) {
+            let scans = fingerprint.tables.iter().enumerate();
+            let scans: Vec<_> = scans.filter(|(_, read)| Arc::ptr_eq(read, &table)).collect();
+            // Where a table meets itself, new rows also meet old ones.
+            if let [(scan, table)] = scans[..] {
+                let earlier = self.entries.earlier(address, fingerprint, scan).into_iter().rev();
+                candidates.extend(earlier.map(|(files, address)| (table, files, address)));
+            }
+        }
+        if candidates.is_empty() {
+            return Ok(None);
+        }
+        let (listing, schema) = (self.entries.listing(address).await, rows::numbered(&aggregate.schema));
+        for (table, files, address) in candidates {
+            if self.entries.is_listed(&address, &listing)
+                && let Some(old) = self.entries.get(&address, &schema).await?
+            {
+                let new = scans::after(LogicalPlan::Aggregate(aggregate.clone()), table, files)?;
+                return merge::merged(old.rows, new, aggregate).map(Some);
+            }
+        }
+        Ok(None)
+    }
+}

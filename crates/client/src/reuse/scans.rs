@@ -1,0 +1,41 @@
+//! Pointing a plan's scans at other files.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::Transformed;
+use datafusion::logical_expr::{LogicalPlan, TableScan};
+
+use crate::plan::{Snapshot, Source, table_of};
+use crate::{Result, Table};
+
+/// The plan, reading the snapshot's versions whenever it runs. Scans of one table share one `Arc`.
+pub fn pinned(plan: LogicalPlan, snapshot: &Snapshot) -> Result<LogicalPlan> {
+    let fixed = |table: &Table| Arc::new(Table { follows: false, ..table.clone() });
+    let tables: Vec<_> = snapshot.tables().map(|table| (table, fixed(table))).collect();
+    rebound(plan, |scan| {
+        let (current, _) = snapshot.of(scan)?;
+        let found = tables.iter().find(|(table, _)| std::ptr::eq(*table, current));
+        found.map(|(_, fixed)| fixed.clone())
+    })
+}
+
+/// The plan, without the first `files` files of a table.
+pub fn after(plan: LogicalPlan, table: &Arc<Table>, files: usize) -> Result<LogicalPlan> {
+    let mut rest = Table::clone(table);
+    rest.manifest.files.drain(..files);
+    let rest = Arc::new(rest);
+    rebound(plan, |scan| Arc::ptr_eq(&table_of(scan)?, table).then(|| rest.clone()))
+}
+
+fn rebound(
+    plan: LogicalPlan,
+    to: impl Fn(&TableScan) -> Option<Arc<Table>>,
+) -> Result<LogicalPlan> {
+    let step = |mut node: LogicalPlan| {
+        let LogicalPlan::TableScan(scan) = &mut node else { return Ok(Transformed::no(node)) };
+        let Some(table) = to(scan) else { return Ok(Transformed::no(node)) };
+        scan.source = Source::of(table);
+        Ok(Transformed::yes(node))
+    };
+    Ok(plan.transform_up_with_subqueries(step)?.data)
+}

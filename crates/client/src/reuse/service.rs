@@ -1,0 +1,198 @@
+//! An application's side of the result service.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use davy_attest::{AmdCollateral, Evidence, Need, VerifiedEnclave};
+use davy_sealed::keys::OwnerId;
+use davy_sealed::random_id;
+use davy_sealed::service::{
+    Ask, Channel, Entry, Get, MAX_ENTRIES, MAX_MESSAGE, MAX_RESULT, Put, Reply, Request,
+};
+use davy_wire::Id;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::ledger;
+use super::policy::ReusePolicy;
+use crate::attest::Shelf;
+use crate::catalog::Catalog;
+use crate::{Error, Result, Settings};
+
+/// For each exchange.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The origin of values that come from no table with a name.
+const NO_TABLE: u32 = 0;
+
+pub struct Service {
+    link: Link,
+    channel: Channel,
+}
+
+/// The connection to the service's host. A message is its length (4 bytes) and its bytes.
+struct Link {
+    address: String,
+    stream: TcpStream,
+}
+
+impl Service {
+    /// Nothing is sent but a random id until the enclave has satisfied the policy.
+    pub async fn connect(
+        catalog: &Catalog,
+        address: &str,
+        policy: &ReusePolicy,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (mut link, id) = (Link::open(address).await?, random_id());
+        let evidence = Evidence::from_bytes(&link.exchange(&id.0).await?)?;
+        let enclave = verify(catalog, &evidence, id, policy, settings).await?;
+        let (mut channel, greeting) = Channel::offer(catalog.home.secret(), &enclave)?;
+        let welcome = link.exchange(&greeting).await.map_err(|cause| {
+            Error::Store(format!("{cause}; it may not admit this home's public key"))
+        })?;
+        channel.open::<Reply>(welcome)?;
+        Ok(Self { link, channel })
+    }
+
+    /// Gives each entry that one of `writers` has to `take`, and returns how many were damaged.
+    pub async fn get(
+        &mut self,
+        mut tags: &[[u8; 32]],
+        writers: &[OwnerId],
+        mut take: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<u64> {
+        let mut damaged = 0;
+        while !tags.is_empty() {
+            let get = Get {
+                tags: tags.iter().take(MAX_ENTRIES).map(Vec::from).collect(),
+                writers: writers.iter().map(|writer| writer.0.into()).collect(),
+            };
+            let reply = self.ask(Ask::Get(get)).await?;
+            reply.entries.into_iter().try_for_each(&mut take)?;
+            damaged += u64::from(reply.damaged);
+            tags = tags.get(reply.answered.max(1) as usize..).unwrap_or_default();
+        }
+        Ok(damaged)
+    }
+
+    /// `origins` are the marks of the tables that the inputs came from.
+    pub async fn put(&mut self, entries: Vec<Entry>, origins: &[u32]) -> Result<()> {
+        let mut entries =
+            entries.into_iter().filter(|entry| entry.sealed.len() <= MAX_RESULT).peekable();
+        while entries.peek().is_some() {
+            let (mut put, mut len) = (Put { entries: Vec::new(), origins: origins.into() }, 0);
+            while put.entries.len() < MAX_ENTRIES
+                && len < MAX_RESULT
+                && let Some(entry) = entries.next()
+            {
+                len += entry.sealed.len();
+                put.entries.push(entry);
+            }
+            if self.ask(Ask::Put(put)).await?.over_quota {
+                return Err(Error::Store("they exceed this home's whole quota".to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    async fn ask(&mut self, ask: Ask) -> Result<Reply> {
+        let request = self.channel.seal(&Request { ask: Some(ask) });
+        Ok(self.channel.open(self.link.exchange(&request).await?)?)
+    }
+}
+
+/// Notes in the home that a service is to get values from these tables, and returns their origins.
+/// So a later `DELETE` finds the service, whatever its settings are.
+pub fn note(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Result<Vec<u32>> {
+    let origins = if marks.is_empty() { vec![NO_TABLE] } else { marks.to_vec() };
+    for origin in &origins {
+        let name = format!("{origin:x}.{}", blake3::hash(policy.text.as_bytes()));
+        let path = notes(catalog).join(name);
+        ledger::write(&path, &policy.text).map_err(|cause| Error::unwritable(&path, cause))?;
+    }
+    Ok(origins)
+}
+
+/// Has each noted service remove this home's entries of one origin, or of all.
+pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
+    // The home has written to each of them, so it has already accepted their platforms.
+    let settings = Settings { allow_simulated: true, ..Settings::default() };
+    let mut outcome = Ok(());
+    for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path()) {
+        let origin = path.file_stem().and_then(|stem| u32::from_str_radix(stem.to_str()?, 16).ok());
+        let Some(origin) = origin.filter(|origin| only.is_none_or(|only| only == *origin)) else {
+            continue;
+        };
+        let withdrawn = async {
+            let policy = ReusePolicy::read(&path)?;
+            if let Some(address) = &policy.service {
+                let mut service = Service::connect(catalog, address, &policy, &settings).await?;
+                service.ask(Ask::Withdraw(origin)).await?;
+            }
+            fs::remove_file(&path).map_err(|cause| Error::unwritable(&path, cause))
+        };
+        outcome = outcome.and(withdrawn.await.map_err(|cause| {
+            Error::Store(format!("{cause}. If it is gone for good, delete {}", path.display()))
+        }));
+    }
+    outcome
+}
+
+impl Link {
+    async fn open(address: &str) -> Result<Self> {
+        let connect = async {
+            let stream = TcpStream::connect(address).await?;
+            stream.set_nodelay(true).map(|()| stream)
+        };
+        Ok(Self { address: address.to_owned(), stream: patiently(address, connect).await? })
+    }
+
+    async fn exchange(&mut self, message: &[u8]) -> Result<Vec<u8>> {
+        let Self { address, stream } = self;
+        let exchange = async {
+            stream.write_all(&[&(message.len() as u32).to_le_bytes(), message].concat()).await?;
+            let len = stream.read_u32_le().await? as usize;
+            if len > MAX_MESSAGE {
+                return Err(io::Error::other("its reply is too long"));
+            }
+            let mut reply = vec![0; len];
+            stream.read_exact(&mut reply).await.map(|_| reply)
+        };
+        patiently(address, exchange).await
+    }
+}
+
+async fn patiently<T>(address: &str, work: impl Future<Output = io::Result<T>>) -> Result<T> {
+    let outcome = tokio::time::timeout(PATIENCE, work).await;
+    outcome.unwrap_or(Err(ErrorKind::TimedOut.into())).map_err(|cause| {
+        Error::Store(match cause.kind() {
+            ErrorKind::UnexpectedEof => format!("the service at {address} closed the connection"),
+            _ => format!("the service at {address} failed: {cause}"),
+        })
+    })
+}
+
+async fn verify(
+    catalog: &Catalog,
+    evidence: &Evidence,
+    id: Id,
+    policy: &ReusePolicy,
+    settings: &Settings,
+) -> Result<VerifiedEnclave> {
+    let mut policy = policy.attestation.clone();
+    policy.allow_remote_simulated = settings.allow_simulated;
+    let (platform, quote) = (evidence.platform()?, evidence.quote());
+    policy.check_platform(platform)?;
+    let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
+    let shelf = Shelf::new(catalog.home.folder(), &settings.roots, None);
+    let collateral = shelf.collateral(quote, &needs, policy.collateral_cache(platform)).await?;
+    // Anyone may answer on the network, as anyone may write to the store.
+    let open = davy_attest::Channel::Store;
+    Ok(shelf.verifier().verify(evidence, &collateral, &id.0, open, &policy)?)
+}
+
+fn notes(catalog: &Catalog) -> PathBuf {
+    ledger::folder(catalog).join("services")
+}

@@ -1,0 +1,137 @@
+"""`davy reuse`."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import click
+
+from davy._native import owner_of, simulated_measurement
+from davy.cli import options
+from davy.images import POLICY_FILE
+from davy.reuse.host import PACKAGED_SERVICE, Packs, Service, measured_words
+from davy.settings import _size
+
+_DEFAULT_QUOTA = "256M"
+
+
+def application(purpose: str) -> Callable[[Any], Any]:
+    """The option `--application`, whose value is the arguments of the service's enclave."""
+    return click.option(
+        "--application",
+        "applications",
+        metavar="KEY[=QUOTA]",
+        multiple=True,
+        callback=lambda _context, _option, given: _measured(given),
+        help=f"Admit the home with this public key, with a quota [default: {_DEFAULT_QUOTA}]. "
+        f"Repeatable. {purpose}",
+    )
+
+
+@click.group("reuse")
+@options.location
+def command() -> None:
+    """Inspect and clear kept results, or run a result service."""
+
+
+@command.command("list")
+@click.option("--format", "format_", type=click.Choice(["table", "json"]), default="table")
+@options.location
+def list_(format_: str) -> None:
+    """List the results that this home keeps, from the most recently used on."""
+    with options.session() as session:
+        kept = session.keeper.kept()
+    if format_ == "json":
+        rows = [
+            {"kind": kind, "tables": tables, "bytes": size, "used": _time(used)}
+            for kind, tables, size, used in kept
+        ]
+        click.echo(json.dumps(rows))
+        return
+    for kind, tables, size, used in kept:
+        click.echo(f"{_time(used)}  {kind:6}  {size:>11,}  {', '.join(tables)}".rstrip())
+    click.echo(f"Entries: {len(kept)}. Bytes: {sum(entry[2] for entry in kept):,}.", err=True)
+
+
+@command.command()
+@click.argument("table", required=False)
+@options.location
+def clear(table: str | None) -> None:
+    """Remove the results derived from TABLE, or all results, from the store and from services."""
+    with options.session() as session:
+        removed = session.keeper.clear_kept(table)
+    click.echo(f"Entries removed: {removed}.", err=True)
+
+
+@command.command()
+@application("An --image has its own.")
+@click.option("--listen", metavar="HOST:PORT", default="127.0.0.1:7420", show_default=True)
+@click.option(
+    "--image",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run the enclave from an image that was built with --application.",
+)
+@click.option(
+    "--folder",
+    type=click.Path(exists=True, file_okay=False, writable=True),
+    help="Keep the sealed results under this folder. [default: the temporary folder]",
+)
+@click.option(
+    "--write-policy",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a policy for this service to FILE. [default: standard output]",
+)
+def serve(
+    applications: list[str],
+    listen: str,
+    image: Path | None,
+    folder: str | None,
+    write_policy: Path | None,
+) -> None:
+    """Run a result service until it is interrupted. Its results end with it."""
+    if bool(applications) == bool(image):
+        raise click.UsageError("Give either --application or --image.")
+    host, _, port = listen.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise click.UsageError("--listen must be an address such as 127.0.0.1:7420.")
+    if image is None:
+        launch = [PACKAGED_SERVICE, "1", *applications]
+        measurement = simulated_measurement(PACKAGED_SERVICE, applications)
+        accepted = f'[simulated]\nmeasurements = ["{measurement}"]\n'
+    else:
+        launch, accepted = [str(image.absolute() / "launch")], (image / POLICY_FILE).read_text()
+
+    with (
+        tempfile.TemporaryDirectory(prefix="davy-results-", dir=folder) as packs,
+        Service((host.strip("[]"), int(port)), launch, Packs(Path(packs))) as service,
+    ):
+        address = f"{host}:{service.server_address[1]}"
+        policy = f'service = "{address}"\nwriters = []\n\n{accepted}'
+        if write_policy is None:
+            click.echo(policy, nl=False)
+        else:
+            write_policy.write_text(policy)
+        click.echo(f"Serving at {address}.", err=True)
+        service.serve_forever()
+
+
+def _measured(applications: tuple[str, ...]) -> list[str]:
+    quotas = {}
+    for each in applications:
+        key, has_quota, quota = each.partition("=")
+        try:
+            size = _size(quota if has_quota else _DEFAULT_QUOTA)
+        except ValueError:
+            raise click.UsageError(f"A quota is a size such as 512M, not '{quota}'.") from None
+        quotas[owner_of(key)] = size
+    if len(quotas) < len(applications):
+        raise click.UsageError("An --application is named twice.")
+    return measured_words(quotas)
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%d %H:%M:%S")
