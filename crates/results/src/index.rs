@@ -148,7 +148,9 @@ mod tests {
 
     /// Each application has room for two packs of one empty result.
     fn index() -> Index {
-        Index::new([1, 2].map(|key| (OwnerId([key; 32]), 2 * (PACK_BYTES + ENTRY_BYTES))).into_iter())
+        Index::new(
+            [1, 2].map(|key| (OwnerId([key; 32]), 2 * (PACK_BYTES + ENTRY_BYTES))).into_iter(),
+        )
     }
 
     /// The entry's origin is its tag.

@@ -112,8 +112,9 @@ impl Compiler<'_> {
         let (mut is_open, mut result) = (Word::TRUE, Value::NULL);
         let mut branches = Vec::new();
         for (when, then) in when_then_expr {
-            let test =
-                expr.as_ref().map_or(*when.clone(), |subject| Expr::eq(*subject.clone(), *when.clone()));
+            let test = expr
+                .as_ref()
+                .map_or(*when.clone(), |subject| Expr::eq(*subject.clone(), *when.clone()));
             let holds = self.value(rows, &test, counts & is_open)?.is(true);
             branches.push((holds, self.value(rows, then, counts & is_open & holds)?));
             is_open = is_open.and_not(holds);

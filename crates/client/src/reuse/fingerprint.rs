@@ -101,7 +101,9 @@ impl Writer {
                 self.put(&unnest.options);
             }
             Values(_) => self.put(("values", types(node.schema()))),
-            EmptyRelation(empty) => self.put(("empty", empty.produce_one_row, types(node.schema()))),
+            EmptyRelation(empty) => {
+                self.put(("empty", empty.produce_one_row, types(node.schema())))
+            }
             TableScan(scan) => self.scan(scan)?,
             _ => return Err(UNKNOWN),
         }

@@ -57,7 +57,8 @@ impl Chain<'_> {
         let place = self.place.clone();
         let address = self.entries.for_values(&site.code, &place);
         let fields = [("c0", DataType::Binary), ("c1", site.returns.arrow())];
-        let schema = Arc::new(Schema::new(fields.map(|(name, of)| Field::new(name, of, true)).to_vec()));
+        let schema =
+            Arc::new(Schema::new(fields.map(|(name, of)| Field::new(name, of, true)).to_vec()));
 
         let kept = self.entries.each_of_values(&address, &schema, |rows| {
             let wants_more = !results.missing.is_empty();
@@ -88,9 +89,11 @@ impl Chain<'_> {
 
     /// Returns whether there is a service that works.
     async fn fetch(&self, site: &Site, results: &mut Results) -> Result<bool> {
-        let mut by_tag: HashMap<_, _> = results.missing.iter().map(|call| (call.tag(), *call)).collect();
+        let mut by_tag: HashMap<_, _> =
+            results.missing.iter().map(|call| (call.tag(), *call)).collect();
         let tags: Vec<_> = by_tag.keys().copied().collect();
-        let writers = [&[self.catalog.home.secret().owner()][..], &self.entries.policy.writers].concat();
+        let writers =
+            [&[self.catalog.home.secret().owner()][..], &self.entries.policy.writers].concat();
         let (of, mut unopened) = (site.returns.arrow(), 0);
         let take = |entry: Entry| {
             let call = entry.tag[..].try_into().ok().and_then(|tag: &[u8; 32]| by_tag.remove(tag));
@@ -180,5 +183,7 @@ fn calls(rows: &RecordBatch) -> impl Iterator<Item = Call> {
 }
 
 fn too_many() -> Error {
-    Error::Query("a marked function has more distinct inputs or results than a job can carry".into())
+    Error::Query(
+        "a marked function has more distinct inputs or results than a job can carry".into(),
+    )
 }

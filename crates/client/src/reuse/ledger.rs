@@ -37,7 +37,10 @@ impl Ledger {
     pub fn lines(&self) -> Vec<Line> {
         let line = |name: String| {
             let (object, bytes) = name.split_once('-')?;
-            Some(Line { object: object.replace('_', "/").parse().ok()?, bytes: bytes.parse().ok()? })
+            Some(Line {
+                object: object.replace('_', "/").parse().ok()?,
+                bytes: bytes.parse().ok()?,
+            })
         };
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
         files.filter_map(|file| line(file.file_name().into_string().ok()?)).collect()

@@ -23,7 +23,8 @@ pub fn without_means(aggregate: &Aggregate) -> Result<(Aggregate, Vec<Expr>)> {
         match call(value) {
             Some(mean) if mean.func.name() == "avg" && *field.data_type() == DataType::Float64 => {
                 let mut part = |name: &str| {
-                    let (func, slot) = (find(&AGGREGATE, name)?, format!("{name} {}", field.name()));
+                    let (func, slot) =
+                        (find(&AGGREGATE, name)?, format!("{name} {}", field.name()));
                     let call = AggregateFunction { func, params: mean.params.clone() };
                     values.push(Expr::AggregateFunction(call).alias(&slot));
                     Ok::<_, crate::Error>(Expr::Column(datafusion::common::Column::from_name(slot)))
@@ -33,7 +34,10 @@ pub fn without_means(aggregate: &Aggregate) -> Result<(Aggregate, Vec<Expr>)> {
             _ => values.push(value.clone()),
         }
     }
-    Ok((Aggregate::try_new(aggregate.input.clone(), aggregate.group_expr.clone(), values)?, columns))
+    Ok((
+        Aggregate::try_new(aggregate.input.clone(), aggregate.group_expr.clone(), values)?,
+        columns,
+    ))
 }
 
 /// The tables to which rows can be added such that the aggregate's input only gains rows, and gains

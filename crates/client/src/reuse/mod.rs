@@ -125,7 +125,11 @@ impl<'a> Chain<'a> {
         Ok(Outcome { rows, notes, report })
     }
 
-    fn fingerprint(&mut self, query: Query, plan: &LogicalPlan) -> Result<Fingerprint, Unrepeatable> {
+    fn fingerprint(
+        &mut self,
+        query: Query,
+        plan: &LogicalPlan,
+    ) -> Result<Fingerprint, Unrepeatable> {
         if query.stage.is_some() {
             return Err(Unrepeatable("it is a stage of an RDD"));
         }

@@ -112,7 +112,8 @@ impl Chain<'_> {
         if candidates.is_empty() {
             return Ok(None);
         }
-        let (listing, schema) = (self.entries.listing(address).await, rows::numbered(&aggregate.schema));
+        let (listing, schema) =
+            (self.entries.listing(address).await, rows::numbered(&aggregate.schema));
         for (table, files, address) in candidates {
             if self.entries.is_listed(&address, &listing)
                 && let Some(old) = self.entries.get(&address, &schema).await?

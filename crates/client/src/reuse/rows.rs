@@ -65,7 +65,10 @@ pub fn named(
     like: &DFSchema,
 ) -> Result<LogicalPlan> {
     let columns = values.into_iter().zip(like.columns());
-    projected(plan, columns.map(|(value, to)| value.alias_qualified(to.relation, to.name)).collect())
+    projected(
+        plan,
+        columns.map(|(value, to)| value.alias_qualified(to.relation, to.name)).collect(),
+    )
 }
 
 /// A plan that gives `rows`, which are [`numbered`], in the columns of `like`.

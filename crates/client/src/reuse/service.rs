@@ -120,7 +120,8 @@ pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
     // The home has written to each of them, so it has already accepted their platforms.
     let settings = Settings { allow_simulated: true, ..Settings::default() };
     let mut outcome = Ok(());
-    for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path()) {
+    for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path())
+    {
         let origin = path.file_stem().and_then(|stem| u32::from_str_radix(stem.to_str()?, 16).ok());
         let Some(origin) = origin.filter(|origin| only.is_none_or(|only| only == *origin)) else {
             continue;

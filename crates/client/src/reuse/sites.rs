@@ -56,8 +56,12 @@ impl Site {
 
         let slots: Vec<_> = (0..self.args.len()).map(|at| format!("argument {at}")).collect();
         let args = self.args.iter().zip(&slots).map(|(arg, slot)| arg.clone().alias(slot));
-        let rows = project(self.rows.clone(), [self.name().alias("call")].into_iter().chain(args).collect())?;
-        let rows = self.once_each(filter(rows, is_wanted.function().call(vec![column("call")]))?)?;
+        let rows = project(
+            self.rows.clone(),
+            [self.name().alias("call")].into_iter().chain(args).collect(),
+        )?;
+        let rows =
+            self.once_each(filter(rows, is_wanted.function().call(vec![column("call")]))?)?;
         let args = rows.schema().columns().into_iter().skip(1).map(Expr::Column).collect();
         project(rows, vec![column("call"), self.function.call(args).alias("result")])
     }
@@ -74,7 +78,8 @@ impl Site {
             return Ok(rows);
         }
         let (any, columns) = (find(&AGGREGATE, "first_value")?, rows.schema().columns());
-        let pick = |arg: &Column| any.call(vec![arg.clone().into()]).alias(format!("one {}", arg.name));
+        let pick =
+            |arg: &Column| any.call(vec![arg.clone().into()]).alias(format!("one {}", arg.name));
         let values = columns[1..].iter().map(pick).collect();
         Aggregate::try_new(rows.into(), vec![column("call")], values).map(LogicalPlan::Aggregate)
     }
@@ -105,16 +110,20 @@ impl Finder {
         let expr = match expr {
             Expr::Case(case @ Case { expr: None, .. }) => return self.case(case, input, tests),
             Expr::Case(_) | Expr::Lambda(_) => return Ok(expr),
-            expr => expr.map_children(|child| self.expr(child, input, tests).map(Transformed::yes))?,
+            expr => {
+                expr.map_children(|child| self.expr(child, input, tests).map(Transformed::yes))?
+            }
         };
         let Expr::ScalarFunction(call) = &expr.data else { return Ok(expr.data) };
         let routine = call.func.inner().downcast_ref::<UserScalar>().map(|user| &user.routine);
         let routine = routine.filter(|routine| routine.reusable.is_some() && !call.args.is_empty());
-        let Some((routine, Ok(code))) = routine.map(|routine| (routine, fingerprint::code(routine)))
+        let Some((routine, Ok(code))) =
+            routine.map(|routine| (routine, fingerprint::code(routine)))
         else {
             return Ok(expr.data);
         };
-        let only_if = |rest, test| Expr::Case(Case::new(None, vec![(Box::new(test), Box::new(rest))], None));
+        let only_if =
+            |rest, test| Expr::Case(Case::new(None, vec![(Box::new(test), Box::new(rest))], None));
         let site = Site {
             rows: match tests.iter().cloned().rev().reduce(only_if) {
                 Some(is_reached) => filter(input.clone(), is_reached)?,
@@ -135,7 +144,8 @@ impl Finder {
         let (mut tests, mut branches) = (tests.to_vec(), Vec::new());
         for (test, value) in case.when_then_expr {
             let test = self.expr(*test, input, &tests)?;
-            let value = self.expr(*value, input, &[&tests[..], std::slice::from_ref(&test)].concat())?;
+            let value =
+                self.expr(*value, input, &[&tests[..], std::slice::from_ref(&test)].concat())?;
             tests.push(test.clone().is_not_true());
             branches.push((test.into(), value.into()));
         }

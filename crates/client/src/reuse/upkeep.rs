@@ -29,7 +29,8 @@ impl Catalog {
         let kept = |line: Line| {
             let (kind, marks) = describe(&line.object)?;
             let tables = pins.tables.iter();
-            let tables = tables.filter(|(_, pin)| pin.table().is_ok_and(|id| marks.contains(&mark(id))));
+            let tables =
+                tables.filter(|(_, pin)| pin.table().is_ok_and(|id| marks.contains(&mark(id))));
             let tables = tables.map(|(name, _)| name.clone()).collect();
             Some(Kept { kind, tables, bytes: line.bytes, used_at: ledger.used_at(&line) })
         };
@@ -61,7 +62,10 @@ impl Catalog {
     /// For when a table has lost rows. That is committed by now, so a failure is only a warning.
     pub(crate) async fn forget_derived(&self, table: Id) {
         if let Err(cause) = self.remove_derived(Some(table)).await {
-            self.warn("results derived from the table are still kept; run `davy reuse clear`", &cause);
+            self.warn(
+                "results derived from the table are still kept; run `davy reuse clear`",
+                &cause,
+            );
         }
     }
 
