@@ -72,7 +72,9 @@ def _measure(name: str, first: SparkSession, second: SparkSession, options: Opti
     for _ in range(options.rounds):
         for spark in (first, second):
             spark._client.keeper.clear_kept(None)
-        times, answers = zip(timed(first, False), timed(first, True), timed(second, True), strict=True)
+        times, answers = zip(
+            timed(first, False), timed(first, True), timed(second, True), strict=True
+        )
         if last_report(second)["reuse"]["values_shared"] != len(inputs):
             raise RuntimeError(f"the second owner did not find every result of {name}")
         if any(answer != answers[0] for answer in answers):

@@ -3,6 +3,7 @@
 A keypoint is an extremum of the difference of Gaussians, in place and in scale.
 """
 
+from functools import reduce
 from itertools import pairwise
 from random import Random
 
@@ -34,13 +35,17 @@ def difference(one, other):
 @F.udf("array<struct<x:int,y:int,scale:int>>")
 def keypoints(pixels):
     scales = [[pixels[at : at + SIDE] for at in range(0, SIDE * SIDE, SIDE)]]
-    for _ in range(7):
-        scales.append(blurred(scales[-1]))
+    # Each scale has twice the variance of the last, so that the differences are comparable.
+    for passes in (1, 1, 2, 4, 8):
+        scales.append(reduce(lambda image, _: blurred(image), range(passes), scales[-1]))
+    del scales[0]
     layers = [difference(*pair) for pair in pairwise(scales)]
 
     def is_extremum(x, y, scale):
         near = layers[scale - 1 : scale + 2]
-        around = [value for layer in near for row in layer[y - 1 : y + 2] for value in row[x - 1 : x + 2]]
+        around = [
+            value for layer in near for row in layer[y - 1 : y + 2] for value in row[x - 1 : x + 2]
+        ]
         return layers[scale][y][x] in (min(around), max(around))
 
     return [
@@ -59,7 +64,8 @@ def inputs(count):
     def image():
         pixels = bytearray(random.choices(range(16), k=SIDE * SIDE))
         for _ in range(12):
-            x, y, radius = random.randrange(5, SIDE - 5), random.randrange(5, SIDE - 5), 3
+            x, y = random.randrange(5, SIDE - 5), random.randrange(5, SIDE - 5)
+            radius = random.randint(2, 5)
             for dx in range(-radius, radius + 1):
                 for dy in range(-radius, radius + 1):
                     if dx * dx + dy * dy < radius * radius:

@@ -105,6 +105,12 @@ def test_a_function_meets_only_the_rows_that_reach_it(spark, query, computed):
     assert counts(reused) == (0, computed)
 
 
+def test_a_failure_that_the_query_would_not_have_met_does_not_fail_it(spark):
+    spark.udf.register("share", reusable(F.udf(lambda n: 1 / (1 - n), "double")))
+    query = "SELECT id FROM range(400000) WHERE share(id DIV 399999) > 0 LIMIT 1"
+    assert ask(spark, query, "ran again without reuse")[0] == [(0,)]
+
+
 def test_an_error_is_the_functions_own(spark):
     with pytest.raises(QueryError, match="ZeroDivisionError"):
         spark.table("t").select(reusable(F.udf(lambda n: 1 // n, "long"))("k")).collect()
@@ -112,11 +118,12 @@ def test_an_error_is_the_functions_own(spark):
 
 def test_what_might_be_random_or_adds_to_an_accumulator_is_not_kept(spark, session):
     table, calls = spark.table("t"), spark.sparkContext.accumulator(0)
+    before = entries(session[0])
     _, reused = ask(spark, table.select(F.udf(lambda n: n, "long")("k")))
     assert "not marked" in reused["not_reused"]
     ask(spark, table.select(reusable(F.udf(lambda n: calls.add(1), "long"))("k")))
     assert calls.value == 3
-    assert [entry for entry in entries(session[0]) if not entry.name.endswith(".")] == []
+    assert entries(session[0]) == before
     with pytest.raises(QueryError, match="deterministic"):
         reusable(F.udf(lambda n: n).asNondeterministic())("k")
     with pytest.raises(QueryError, match="above @udf"):
@@ -152,7 +159,12 @@ def test_a_compiled_function_is_marked_on_the_command_line(davy, toolchains, tmp
 
 @pytest.mark.parametrize(
     ("name", "function", "of"),
-    [("compression", "deflate", "string"), ("patterns", "alerts", "string"), ("words", "bag", "string"), ("features", "keypoints", "binary")],
+    [
+        ("compression", "deflate", "string"),
+        ("patterns", "alerts", "string"),
+        ("words", "bag", "string"),
+        ("features", "keypoints", "binary"),
+    ],
 )
 def test_an_example_gives_what_its_function_gives_here(spark, name, function, of):
     workload = example(name)

@@ -39,8 +39,8 @@ def test_without_the_option_nothing_is_kept_or_used(spark, davy):
 
 def test_names_and_layout_make_no_difference(spark):
     ask(spark, SUMS)
-    renamed = spark.sql("select x.K as a, SUM(x.v) b from t x group by 1 order by 1")
-    assert (ask(spark, renamed)[1]["queries"], renamed.toArrow().column_names) == (1, ["a", "b"])
+    renamed = spark.sql("select x.k,  SUM(x.V) b from T x group by x.k order by k")
+    assert (ask(spark, renamed)[1]["queries"], renamed.toArrow().column_names) == (1, ["k", "b"])
 
 
 def test_queries_that_differ_in_one_detail_do_not_match(spark):
@@ -51,7 +51,10 @@ def test_queries_that_differ_in_one_detail_do_not_match(spark):
         *(f"SELECT v FROM t WHERE v {no} IN (1, 2)" for no in ("", "NOT")),
         *(f"SELECT v FROM t ORDER BY v {way} LIMIT 3" for way in ("ASC", "DESC")),
         "SELECT v FROM t ORDER BY v LIMIT 3 OFFSET 1",
-        *(f"SELECT v FROM t ORDER BY nullif(v, 4) NULLS {end} LIMIT 1" for end in ("FIRST", "LAST")),
+        *(
+            f"SELECT v FROM t ORDER BY nullif(v, 4) NULLS {end} LIMIT 1"
+            for end in ("FIRST", "LAST")
+        ),
         *(f"SELECT count({how} k) FROM t" for how in ("", "DISTINCT")),
         *(f"SELECT sum(v) FILTER (WHERE k = {k}) FROM t" for k in (0, 1)),
         *(f"SELECT k, X'{long}{end}' FROM t" for end in ("00", "01")),
@@ -60,7 +63,10 @@ def test_queries_that_differ_in_one_detail_do_not_match(spark):
         *(f"SELECT a.v FROM t a {how} JOIN t b ON a.v = b.k" for how in ("", "LEFT", "ANTI")),
         *(f"SELECT {side}.v FROM t a JOIN t b ON a.v = b.k + 1" for side in "ab"),
         *(f"SELECT sum(v) OVER (ORDER BY v ROWS {n} PRECEDING) FROM t" for n in (1, 2)),
-        *(f"SELECT lag(nullif(v, 3)) {how} NULLS OVER (ORDER BY v) FROM t" for how in ("IGNORE", "RESPECT")),
+        *(
+            f"SELECT lag(nullif(v, 3)) {how} NULLS OVER (ORDER BY v) FROM t"
+            for how in ("IGNORE", "RESPECT")
+        ),
         *(f"SELECT transform(array(v), x -> x + {n}) FROM t" for n in (1, 2)),
         *(f"SELECT explode{how}(filter(array(v), x -> x < 2)) FROM t" for how in ("", "_outer")),
         *(f"SELECT v FROM t WHERE v > (SELECT {end}(k) FROM t)" for end in ("min", "max")),
@@ -147,6 +153,21 @@ def test_oblivious_queries_and_temporary_tables_are_never_kept(spark, davy):
 def test_a_failing_query_fails_as_it_would_without_reuse(spark):
     with pytest.raises(QueryError, match="DIVIDE_BY_ZERO"):
         ask(spark, "SELECT sum(v / k) FROM t")
+
+
+def test_an_aggregate_with_far_more_groups_than_expected_stays_in_its_query(spark, davy):
+    many = "SELECT DISTINCT explode(sequence(1, 300000)) AS n FROM t WHERE v = 0"
+    assert ask(spark, f"SELECT count(*), max(n) FROM ({many})")[0] == [(300_000, 300_000)]
+    assert entries(davy, "part") == []
+
+
+def test_kept_rows_reach_a_cluster(spark, davy, spark_cluster):
+    options = ["--reuse", "--runner", spark_cluster.connect_url, "--allow-simulated"]
+    davy.rows(SUMS, *options)
+    spark.sql("INSERT INTO t VALUES (0, 1)")
+    rows = davy.rows(SUMS, *options, "--report", davy.folder / "report")
+    assert [row["s"] for row in rows] == [136, 145, 155]
+    assert json.loads((davy.folder / "report").read_text())["reuse"]["parts"] == 1
 
 
 def test_a_colleague_uses_the_owners_results_but_the_owner_only_a_named_writers(spark, davy):

@@ -12,6 +12,7 @@ from davy import code
 from tests.harness import ROOT, Davy, alive, descendants, wait_for
 from tests.hostile.reuse import MOVES, flipped, service
 from tests.reuse import ask, entries, key, policy, warned
+from tests.servers import install
 
 QUOTA = 1 << 20
 WITHOUT = "without the result service"
@@ -195,6 +196,23 @@ def test_one_command_starts_it_and_queries_outlive_it(owners, davy, tmp_path):
     assert list(packs.iterdir()) == []
     assert shout(bob, warning=WITHOUT) == (0, 5)
     bob.davy.ok("reuse", "clear")
+
+
+@pytest.mark.skipif(not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64")
+def test_it_runs_from_a_vm_image(owners, davy, tmp_path):
+    ann, bob, _ = owners
+    image, written = tmp_path / "image", tmp_path / "policy"
+    applications = [f"--application={owner.key}" for owner in (ann, bob)]
+    options = ["--output", image, "--memory=512M", "--kernel", install.guest_kernel()]
+    davy.ok("enclave", "build", "vm", *applications, *options)
+    options = ["--image", image, "--listen=127.0.0.1:0", "--write-policy", written]
+    with davy.start("reuse", "serve", *options, "--folder", tmp_path) as server:
+        assert "Serving" in server.stderr.readline()
+        for owner in (ann, bob):
+            use(owner, written.read_text(), [ann])
+        assert [shout(ann), shout(bob)] == [(0, 5), (5, 0)]
+        for owner in (ann, bob):
+            owner.davy.ok("reuse", "clear")
 
 
 def test_the_command_refuses_what_it_cannot_serve(owners, davy):

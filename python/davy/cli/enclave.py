@@ -112,9 +112,7 @@ def measurement(image: Path | None, owners: tuple[str, ...]) -> None:
         raise ImageError(f"{image} is not an image that was measured when it was built")
 
 
-def _recipe(
-    owners: tuple[str, ...], applications: list[str], threads: int, memory: str
-) -> Recipe:
+def _recipe(owners: tuple[str, ...], applications: list[str], threads: int, memory: str) -> Recipe:
     size = re.fullmatch(r"([0-9]{1,7})([MG])", memory.upper())
     mib = int(size[1]) << (10 if size[2] == "G" else 0) if size else 0
     if mib < _MIN_MEMORY_MIB:

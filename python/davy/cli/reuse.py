@@ -109,6 +109,7 @@ def serve(
         tempfile.TemporaryDirectory(prefix="davy-results-", dir=folder) as packs,
         Service((host.strip("[]"), int(port)), launch, Packs(Path(packs))) as service,
     ):
+        service.wait_for_enclave()
         address = f"{host}:{service.server_address[1]}"
         policy = f'service = "{address}"\nwriters = []\n\n{accepted}'
         if write_policy is None:

@@ -75,6 +75,13 @@ class Service(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         super().__init__(address, socketserver.BaseRequestHandler)
 
+    def wait_for_enclave(self) -> None:
+        """Return once it gives evidence. A VM takes longer to boot than an application waits."""
+        with suppress(EOFError, BrokenPipeError):
+            if self.exchange(_OPENED, 0, os.urandom(16)) is not None:
+                return
+        raise ChildProcessError(None, "the service's enclave did not start, or has no evidence")
+
     def finish_request(self, request: object, client_address: object) -> None:
         assert isinstance(request, socket.socket)
         with suppress(Empty):
