@@ -1,4 +1,4 @@
-"""SPEED's four workloads: one owner computes, and an unrelated one finds the results in a service."""
+"""SPEED's four workloads: one owner computes, and another finds the results in a service."""
 
 import importlib.util
 import json

@@ -1,4 +1,4 @@
-"""Unrelated owners share a function's results, and neither the host nor a stranger can spoil them."""
+"""Unrelated owners share a function's results, which neither the host nor a stranger can spoil."""
 
 import socket
 import struct

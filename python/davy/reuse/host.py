@@ -1,7 +1,7 @@
 """The result service's host, which is not trusted.
 
-It passes each connection's messages to the enclave and keeps packs of sealed results for it, and can
-read neither. `crates/results/src/host.rs` has the frames.
+It passes each connection's messages to the enclave and keeps packs of sealed results for it, and
+can read neither. `crates/results/src/host.rs` has the frames.
 """
 
 import os

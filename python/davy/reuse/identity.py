@@ -37,7 +37,7 @@ class _Namer(_Shipper):
         if kind is str:
             if value in classes.BY_TOKEN or value in self._needs.broadcasts:
                 return self._tokens.setdefault(value, len(self._tokens))
-            # New bytes each time, so that it makes no difference which equal strings are one object.
+            # New bytes each time, so that it does not matter which equal strings are one object.
             return value.encode(errors="surrogatepass")
         if kind is Source:
             return "source", value.text, value.owner, value.free, value.flags
