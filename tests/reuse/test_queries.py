@@ -105,6 +105,13 @@ def test_after_appends_only_the_new_files_are_read(spark, davy, partitions):
     assert (rows, reused["parts"]) == (expected, 1)
 
 
+def test_a_table_that_meets_itself_is_not_merged(spark):
+    spark.sql("INSERT INTO t VALUES (0, 1)")
+    for version, pairs in (("VERSION AS OF 1", 310), ("", 321)):
+        query = f"SELECT count(*) FROM t {version} x JOIN t y ON x.k = y.k"
+        assert ask(spark, query)[0] == [(pairs,)]
+
+
 @pytest.mark.parametrize(
     "change", [("partitions", 2), ("memory", "1G"), ("enclaves", 2), ("allow_simulated", True)]
 )

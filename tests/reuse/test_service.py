@@ -117,7 +117,7 @@ def test_a_changed_result_is_computed_again(owners, host, move):
     shout(ann, range(1, 2))
     pack, other = host.packs()
     MOVES[move](pack, other.read_bytes())
-    assert shout(bob, range(2), "1 were missing, damaged or forged") == (1, 1)
+    assert shout(bob, range(2), "1 from the service, lost or changed") == (1, 1)
 
 
 @pytest.mark.parametrize("move", MOVES)

@@ -82,18 +82,20 @@ impl Service {
     }
 
     fn get(&mut self, Get { tags, writers }: &Get) -> io::Result<Option<Reply>> {
+        let ((tags, []), (writers, [])) = (tags.as_chunks(), writers.as_chunks::<32>()) else {
+            return Ok(None);
+        };
         if tags.len() > MAX_ENTRIES || writers.len() > MAX_WRITERS {
             return Ok(None);
         }
         let writers: Vec<_> = writers.iter().filter_map(|key| self.index.admit(key)).collect();
         let (mut reply, mut found, mut len) = (Reply::default(), Vec::new(), 0);
         for tag in tags {
-            let Ok(whole) = tag[..].try_into() else { return Ok(None) };
             if len >= MAX_RESULT {
                 break;
             }
             reply.answered += 1;
-            if let Some(record) = self.index.get(whole, &writers) {
+            if let Some(record) = self.index.get(tag, &writers) {
                 len += record.place.len as usize;
                 found.push((tag, record));
             }
@@ -103,7 +105,7 @@ impl Service {
         for (tag, Record { challenge, locked_key, hash, place }) in found {
             match rest.split_off(..place.len as usize) {
                 Some(sealed) if blake3::hash(sealed) == hash => reply.entries.push(Entry {
-                    tag: tag.clone(),
+                    tag: tag.into(),
                     challenge: challenge.into(),
                     locked_key: locked_key.into(),
                     sealed: sealed.into(),
@@ -114,14 +116,14 @@ impl Service {
         Ok(Some(reply))
     }
 
-    fn put(&mut self, Put { entries, origins }: Put, asker: Admitted) -> io::Result<Option<Reply>> {
-        if entries.len() > MAX_ENTRIES || origins.len() > MAX_ORIGINS {
+    fn put(&mut self, put: Put, asker: Admitted) -> io::Result<Option<Reply>> {
+        let Some(entries) = put.entries().filter(|_| put.origins.len() <= MAX_ORIGINS) else {
             return Ok(None);
-        }
+        };
         let (pack, mut data) = (self.index.tick(), Vec::new());
         let records = entries.iter().map(|entry| record(entry, pack, &mut data));
         let Some(records) = records.collect() else { return Ok(None) };
-        let evicted = self.index.put(asker, pack, records, origins);
+        let evicted = self.index.put(asker, pack, records, put.origins);
         if let Some(evicted) = &evicted {
             self.host.remove(evicted)?;
             self.host.write(pack, &data)?;

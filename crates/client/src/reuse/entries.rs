@@ -225,16 +225,18 @@ impl<'a> Entries<'a> {
         Ok(())
     }
 
-    pub async fn put(&self, address: &Address, rows: &[RecordBatch], from: &Report) -> Result<()> {
-        let entry = Entry {
-            rows: encode(rows)?,
-            platform: from.platform.clone(),
-            measurement: from.measurement.clone(),
-            trust: self.trust.as_bytes().to_vec(),
-        };
-        let sealed = address.computation.seal(self.catalog.home.secret(), &entry.encode_to_vec());
-        let line = Line { object: address.object(self.own), bytes: sealed.len() as u64 };
+    /// An entry that is over the limit by itself is not kept.
+    pub async fn put(&self, address: &Address, rows: &[RecordBatch], from: &Report) {
         let write = async {
+            let entry = Entry {
+                rows: encode(rows)?,
+                platform: from.platform.clone(),
+                measurement: from.measurement.clone(),
+                trust: self.trust.as_bytes().to_vec(),
+            };
+            let writer = self.catalog.home.secret();
+            let sealed = address.computation.seal(writer, &entry.encode_to_vec());
+            let line = Line { object: address.object(self.own), bytes: sealed.len() as u64 };
             let fits = line.bytes <= self.limit.min(MAX_BYTES);
             // The ledger comes first, so that a crash leaves no object that it does not count.
             fits.then(|| self.ledger.add(&line)).transpose()?;
@@ -245,9 +247,8 @@ impl<'a> Entries<'a> {
             Ok(())
         };
         if self.or_warn("a result could not be kept", write.await).is_none() {
-            self.ledger.remove(&line);
+            self.ledger.strike(&address.object(self.own));
         }
-        Ok(())
     }
 
     async fn read(

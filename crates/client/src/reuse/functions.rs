@@ -89,6 +89,9 @@ impl Chain<'_> {
 
     /// Returns whether there is a service that works.
     async fn fetch(&self, site: &Site, results: &mut Results) -> Result<bool> {
+        if results.missing.is_empty() || self.entries.policy.service.is_none() {
+            return Ok(false);
+        }
         let mut by_tag: HashMap<_, _> =
             results.missing.iter().map(|call| (call.tag(), *call)).collect();
         let tags: Vec<_> = by_tag.keys().copied().collect();
@@ -110,22 +113,21 @@ impl Chain<'_> {
                 None => Ok(None),
             }
         };
-        if tags.is_empty() {
-            return Ok(false);
-        }
-        match lookup.await.map(|damaged| damaged.map(|damaged| damaged + unopened)) {
-            Ok(None) => Ok(false),
-            Ok(Some(0)) => Ok(true),
-            Ok(Some(bad)) => {
-                let cause = Error::Store(format!("{bad} were missing, damaged or forged"));
-                self.catalog.warn("shared results are computed again", &cause);
-                Ok(true)
-            }
+        let damaged = match lookup.await {
+            Ok(Some(damaged)) => damaged,
+            Ok(None) => return Ok(false),
             Err(cause) => {
                 self.catalog.warn("results are computed without the result service", &cause);
-                Ok(false)
+                return Ok(false);
+            }
+        };
+        for (count, fault) in [(damaged, "lost or changed by its host"), (unopened, "unusable")] {
+            if count > 0 {
+                let cause = Error::Store(format!("{count} from the service, {fault}"));
+                self.catalog.warn("some results are computed again", &cause);
             }
         }
+        Ok(true)
     }
 
     async fn publish(&self, computed: &[RecordBatch], place: &Place) -> Result<()> {

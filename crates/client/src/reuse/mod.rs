@@ -25,6 +25,7 @@ use arrow::array::RecordBatch;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use davy_wire::ObjectName;
+use futures::FutureExt;
 use serde::Serialize;
 
 use self::entries::{Entries, Kind, Place};
@@ -165,8 +166,10 @@ impl<'a> Chain<'a> {
             }
             rows => rows?,
         };
-        if let (Some(address), Some(batches)) = (&address, rows.held()) {
-            self.keep(address, &rows::shaped(batches, &schema)?).await?;
+        if let Some(address) = &address
+            && let Some(Ok(batches)) = rows.held().map(|held| rows::shaped(held, &schema))
+        {
+            self.keep(address, &batches).await?;
         }
         Ok(rows)
     }
@@ -221,7 +224,7 @@ impl<'a> Chain<'a> {
         if !self.notes.is_empty() {
             return Ok(());
         }
-        self.interrupt.or(self.entries.put(address, rows, &self.report)).await
+        self.interrupt.or(self.entries.put(address, rows, &self.report).map(Ok)).await
     }
 
     fn optimize(&self, plan: LogicalPlan) -> Result<(SessionState, LogicalPlan)> {

@@ -66,8 +66,8 @@ impl Service {
         let mut damaged = 0;
         while !tags.is_empty() {
             let get = Get {
-                tags: tags.iter().take(MAX_ENTRIES).map(Vec::from).collect(),
-                writers: writers.iter().map(|writer| writer.0.into()).collect(),
+                tags: tags.iter().take(MAX_ENTRIES).flatten().copied().collect(),
+                writers: writers.iter().flat_map(|writer| writer.0).collect(),
             };
             let reply = self.ask(Ask::Get(get)).await?;
             reply.entries.into_iter().try_for_each(&mut take)?;
@@ -82,14 +82,7 @@ impl Service {
         let mut entries =
             entries.into_iter().filter(|entry| entry.sealed.len() <= MAX_RESULT).peekable();
         while entries.peek().is_some() {
-            let (mut put, mut len) = (Put { entries: Vec::new(), origins: origins.into() }, 0);
-            while put.entries.len() < MAX_ENTRIES
-                && len < MAX_RESULT
-                && let Some(entry) = entries.next()
-            {
-                len += entry.sealed.len();
-                put.entries.push(entry);
-            }
+            let put = Put::filled(&mut entries, origins);
             if self.ask(Ask::Put(put)).await?.over_quota {
                 return Err(Error::Store("they exceed this home's whole quota".to_owned()));
             }

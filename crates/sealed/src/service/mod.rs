@@ -37,19 +37,22 @@ pub enum Ask {
     Withdraw(u32),
 }
 
+/// A request's lists are bytes end to end. As repeated fields, many empty items would take the
+/// enclave fifty times their length to decode.
 #[derive(Clone, Message)]
 pub struct Get {
-    #[prost(bytes, repeated, tag = "1")]
-    pub tags: Vec<Vec<u8>>,
+    #[prost(bytes, tag = "1")]
+    pub tags: Vec<u8>,
     /// Whose entries the asker accepts, from the most preferred on.
-    #[prost(bytes, repeated, tag = "2")]
-    pub writers: Vec<Vec<u8>>,
+    #[prost(bytes, tag = "2")]
+    pub writers: Vec<u8>,
 }
 
 #[derive(Clone, Message)]
 pub struct Put {
-    #[prost(message, repeated, tag = "1")]
-    pub entries: Vec<Entry>,
+    /// Each after its length.
+    #[prost(bytes, tag = "1")]
+    entries: Vec<u8>,
     /// The writer's own numbers for the tables that the inputs came from.
     #[prost(fixed32, repeated, tag = "2")]
     pub origins: Vec<u32>,
@@ -81,4 +84,40 @@ pub struct Entry {
     pub locked_key: Vec<u8>,
     #[prost(bytes, tag = "4")]
     pub sealed: Vec<u8>,
+}
+
+impl Put {
+    /// Takes as many of `entries` as one request holds.
+    pub fn filled(entries: impl Iterator<Item = Entry>, origins: &[u32]) -> Self {
+        let mut put = Self { entries: Vec::new(), origins: origins.into() };
+        for entry in entries.take(MAX_ENTRIES) {
+            put.entries.extend(entry.encode_length_delimited_to_vec());
+            if put.entries.len() >= MAX_RESULT {
+                break;
+            }
+        }
+        put
+    }
+
+    /// Nothing if they are malformed, or too many.
+    pub fn entries(&self) -> Option<Vec<Entry>> {
+        let (mut rest, mut entries) = (&self.entries[..], Vec::new());
+        while !rest.is_empty() && entries.len() < MAX_ENTRIES {
+            entries.push(Entry::decode_length_delimited(&mut rest).ok()?);
+        }
+        rest.is_empty().then_some(entries)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_holds_only_so_many_entries() {
+        let mut put = Put::filled(std::iter::repeat_with(Entry::default), &[]);
+        assert_eq!(put.entries().unwrap().len(), MAX_ENTRIES);
+        put.entries.push(0);
+        assert!(put.entries().is_none());
+    }
 }
