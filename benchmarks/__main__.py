@@ -25,6 +25,8 @@ NAMES = (
     "flare",
     "oblivious",
     "exposed",
+    "reuse",
+    "speed",
 )
 
 

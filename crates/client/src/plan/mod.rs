@@ -23,7 +23,7 @@ use davy_wire::ObjectName;
 
 pub use self::explain::explain;
 use self::order::Order;
-pub use self::scan::{Snapshot, Source};
+pub use self::scan::{Snapshot, Source, table_of};
 use self::sides::Sides;
 use self::sizing::Sizing;
 pub use self::stages::StagePlan;
@@ -91,6 +91,14 @@ impl<'a> From<&'a Relation> for Query<'a> {
 
 pub struct Planner(SessionState);
 
+impl Optimized {
+    pub async fn of(state: SessionState, logical: LogicalPlan, catalog: &Catalog) -> Result<Self> {
+        let snapshot = Snapshot::take(catalog, &logical).await?;
+        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
+        Ok(Self { state, logical, snapshot })
+    }
+}
+
 impl Planner {
     pub fn new() -> Self {
         let mut config = davy_operators::config();
@@ -108,7 +116,7 @@ impl Planner {
         settings: &Settings,
     ) -> Result<Planned> {
         let optimized = self.prepare(catalog, query.rows, settings).await?;
-        self.lay_out(optimized, query, into, settings).await
+        Self::lay_out(optimized, query, into, settings).await
     }
 
     pub async fn prepare(
@@ -118,13 +126,10 @@ impl Planner {
         settings: &Settings,
     ) -> Result<Optimized> {
         let (state, logical) = self.optimize(rows, settings.memory.is_some())?;
-        let snapshot = Snapshot::take(catalog, &logical).await?;
-        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
-        Ok(Optimized { state, logical, snapshot })
+        Optimized::of(state, logical, catalog).await
     }
 
     pub async fn lay_out(
-        &self,
         Optimized { mut state, logical, snapshot }: Optimized,
         Query { rows, stage }: Query<'_>,
         into: Option<&ObjectName>,
@@ -198,7 +203,15 @@ impl Planner {
         rows: &Relation,
         splits_distinct: bool,
     ) -> Result<(SessionState, LogicalPlan)> {
-        let (mut state, mut logical) = (self.0.clone(), rows.finish()?);
+        self.optimize_plan(rows.finish()?, splits_distinct)
+    }
+
+    pub fn optimize_plan(
+        &self,
+        mut logical: LogicalPlan,
+        splits_distinct: bool,
+    ) -> Result<(SessionState, LogicalPlan)> {
+        let mut state = self.0.clone();
         state.mark_start_execution();
         if splits_distinct {
             logical = davy_analyzer::split_distinct(logical)?;

@@ -54,6 +54,7 @@ pub struct Settings {
     /// The image that this machine's hosts start, in place of a simulated enclave.
     pub image: Option<PathBuf>,
     pub roots: Roots,
+    pub reuse: Option<crate::ReuseSettings>,
     pub progress: Option<Progress>,
 }
 
@@ -74,6 +75,7 @@ impl Default for Settings {
             bounds_checks: false,
             image: None,
             roots: Roots::vendors(),
+            reuse: None,
             progress: None,
         }
     }
