@@ -15,6 +15,12 @@ pub enum Refusal {
     )]
     RemoteSimulation,
     #[error(
+        "with no --policy it would be simulated, and the administrator of its host, who may be \
+         another owner, could then read all your rows; to accept that, pass --allow-simulated \
+         (davy.allow_simulated in Python)"
+    )]
+    JointSimulation,
+    #[error(
         "its measurement {found} is not in the policy: it runs other code, or runs for another \
          owner; expected {expected}"
     )]

@@ -9,7 +9,7 @@ use prost::Message;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::code::{CodeRef, Permit};
-use crate::job::{Job, JobRef};
+use crate::job::{Holder, Job, JobRef};
 use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
 use crate::letter::{self, Kem, PrivateKey};
 use crate::{Digest, Violation};
@@ -38,7 +38,8 @@ pub struct Granted {
     job: JobRef,
     owners: Vec<OwnerId>,
     shares: Vec<Share>,
-    file_keys: HashMap<ObjectName, FileKey>,
+    /// Kept apart, so that no owner's key stands in for another's.
+    file_keys: Vec<HashMap<ObjectName, FileKey>>,
 }
 
 impl Grant {
@@ -114,7 +115,7 @@ impl EnclaveKey {
             job,
             owners: owners.to_vec(),
             shares: grants.iter().map(|grant| grant.share.clone()).collect(),
-            file_keys: grants.into_iter().flat_map(|grant| grant.file_keys).collect(),
+            file_keys: grants.into_iter().map(|grant| grant.file_keys).collect(),
         })
     }
 
@@ -132,8 +133,14 @@ impl Granted {
         &self.job
     }
 
-    pub fn open(&self, sealed_job: &[u8]) -> Result<Job, Violation> {
-        Job::open(sealed_job, &self.job, &self.shares)
+    /// The job, and the share of the owner who runs it, to whom the receipts go.
+    pub fn open(&self, sealed_job: &[u8]) -> Result<(Job, &Share), Violation> {
+        let (job, runner) = Job::open(sealed_job, &self.job, &self.shares)?;
+        let is_ours = match job.owners.len() {
+            0 => self.owners.len() == 1,
+            _ => job.owners.iter().eq(self.owners.iter().map(|owner| &owner.0)),
+        };
+        if is_ours { Ok((job, runner)) } else { Err(FORGED) }
     }
 
     pub fn job_key(&self) -> JobKey {
@@ -144,15 +151,23 @@ impl Granted {
         self.owners.iter().position(|known| known.0 == owner).map(|at| &self.shares[at])
     }
 
-    pub fn file_key(&self, file: &ObjectName) -> Option<&FileKey> {
-        self.file_keys.get(file)
+    /// The key that a file's holder gave. An owner who lists another's file as its own, to read it
+    /// under rules of its own, has none to give.
+    pub fn file_key(&self, file: &ObjectName, holder: Option<&Holder>) -> Option<&FileKey> {
+        match (holder, &self.file_keys[..]) {
+            (None, [sole]) => sole.get(file),
+            (None, _) => None,
+            (Some(Holder { owner, commitment }), all) => {
+                all.get(*owner as usize)?.get(file).filter(|key| key.commitment() == commitment[..])
+            }
+        }
     }
 
     /// Programs are native code, which the enclave cannot check. So with several owners there is no
     /// permit: each would have to trust another's compiler.
     pub fn permit(&self, code: &CodeRef) -> Option<Permit> {
         let object = code.object().filter(|_| self.owners.len() == 1)?;
-        Some(Permit { code: code.clone(), key: self.file_key(&object)?.clone(), object })
+        Some(Permit { code: code.clone(), key: self.file_key(&object, None)?.clone(), object })
     }
 }
 

@@ -21,9 +21,9 @@ pub struct Job {
     /// Plans name a file by its place in this list.
     #[prost(message, repeated, tag = "2")]
     pub files: Vec<EncodedFileRef>,
-    /// The public key of the owner who gets the result and the receipts.
-    #[prost(bytes, tag = "3")]
-    pub recipient: Vec<u8>,
+    /// The public keys of the owners who get the result.
+    #[prost(bytes, repeated, tag = "3")]
+    pub recipients: Vec<Vec<u8>>,
     /// Plans name a program by its place in this list. No other code runs.
     #[prost(message, repeated, tag = "4")]
     pub code: Vec<CodeRef>,
@@ -36,6 +36,22 @@ pub struct Job {
     /// Whether its stages hold oblivious programs in place of plans.
     #[prost(bool, tag = "7")]
     pub oblivious: bool,
+    /// In a joint job, the public keys that the enclave's identity must have, in order.
+    #[prost(bytes, repeated, tag = "11")]
+    pub owners: Vec<Vec<u8>>,
+    /// In a joint job, one for each of `files`.
+    #[prost(message, repeated, tag = "12")]
+    pub holders: Vec<Holder>,
+}
+
+/// Who is to give a file's key, and which key that is.
+#[derive(Clone, PartialEq, Message)]
+pub struct Holder {
+    /// A place among the job's owners.
+    #[prost(uint32, tag = "1")]
+    pub owner: u32,
+    #[prost(bytes, tag = "2")]
+    pub commitment: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -65,7 +81,7 @@ pub struct Input {
 /// What a stream is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Consumer {
-    /// The client counts as the stage after the last.
+    /// Each recipient counts as a stage after the last.
     pub stage: u32,
     pub input: u32,
     /// `None` for a broadcast.
@@ -89,7 +105,7 @@ impl Job {
         Outline { job, stages: self.stages.iter().map(stage).collect() }
     }
 
-    /// The stage number under which the client reads the result.
+    /// The stage number under which the first recipient reads the result. The others follow.
     pub fn client(&self) -> u32 {
         self.stages.len() as u32
     }
@@ -105,7 +121,7 @@ impl Job {
     /// The edges that leave `stage`, each with the consumers of its streams, in stored order.
     pub fn outputs(&self, stage: u32) -> Vec<(Input, Vec<Consumer>)> {
         let mut outputs = Vec::new();
-        for reader in stage + 1..=self.client() {
+        for reader in stage + 1..self.client() + self.recipients.len().max(1) as u32 {
             for (input, edge) in (0..).zip(self.inputs(reader)) {
                 if edge.stage == stage {
                     let tasks = if edge.broadcast { 1 } else { self.stages[reader as usize].tasks };
@@ -118,20 +134,35 @@ impl Job {
     }
 
     pub fn seal(&self, id: Id, share: &Share) -> (JobRef, Vec<u8>) {
-        let mut plaintext = self.encode_length_delimited_to_vec();
-        plaintext.resize(plaintext.len().next_multiple_of(PAD_TO), 0);
+        let plaintext = self.padded();
         let sealed = ENVELOPE.seal(&share.0, &id.0, &plaintext);
         (JobRef { id, digest: blake3::hash(&plaintext), sealed_len: sealed.len() as u64 }, sealed)
     }
 
-    /// The owner who proposed the job sealed it under its share; every owner vouched for the digest.
-    pub(crate) fn open(sealed: &[u8], job: &JobRef, shares: &[Share]) -> Result<Self, Violation> {
-        shares
-            .iter()
-            .find_map(|share| ENVELOPE.open(&share.0, &job.id.0, sealed).ok())
-            .filter(|plaintext| blake3::hash(plaintext) == job.digest)
-            .and_then(|plaintext| Self::decode_length_delimited(&plaintext[..]).ok())
-            .ok_or(ENVELOPE.forged())
+    /// The same for every run of the job, whoever seals it.
+    pub fn digest(&self) -> Digest {
+        blake3::hash(&self.padded())
+    }
+
+    /// The owner who runs the job sealed it under its share, which is returned with it; every owner
+    /// vouched for the digest.
+    pub(crate) fn open<'a>(
+        sealed: &[u8],
+        job: &JobRef,
+        shares: &'a [Share],
+    ) -> Result<(Self, &'a Share), Violation> {
+        let open = |share: &'a Share| {
+            let plaintext = ENVELOPE.open(&share.0, &job.id.0, sealed).ok();
+            let plaintext = plaintext.filter(|plaintext| blake3::hash(plaintext) == job.digest)?;
+            Some((Self::decode_length_delimited(&plaintext[..]).ok()?, share))
+        };
+        shares.iter().find_map(open).ok_or(ENVELOPE.forged())
+    }
+
+    fn padded(&self) -> Vec<u8> {
+        let mut plaintext = self.encode_length_delimited_to_vec();
+        plaintext.resize(plaintext.len().next_multiple_of(PAD_TO), 0);
+        plaintext
     }
 }
 

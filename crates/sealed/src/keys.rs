@@ -85,6 +85,12 @@ impl FileKey {
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
     }
+
+    /// Names this key without telling it. A file's hash alone would not fix its rows, because one
+    /// AES-GCM ciphertext can be made to open under two keys.
+    pub fn commitment(&self) -> [u8; 32] {
+        derive(&self.0, b"commitment", &[])
+    }
 }
 
 impl Share {

@@ -17,6 +17,7 @@ pub mod keyring;
 pub mod keys;
 mod letter;
 pub mod manifest;
+pub mod offer;
 pub mod receipt;
 pub mod spill;
 pub mod stream;

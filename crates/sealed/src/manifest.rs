@@ -142,6 +142,11 @@ impl FileEntry {
         Self { file: file.into(), key: key.0.to_vec(), rows, columns }
     }
 
+    /// Another owner's file, to plan with.
+    pub fn without_key(file: &FileRef, rows: u64, columns: Vec<ColumnStats>) -> Self {
+        Self { file: file.into(), key: vec![], rows, columns }
+    }
+
     pub fn file(&self) -> Result<FileRef, Malformed> {
         self.file.parse()
     }

@@ -2,7 +2,7 @@
 
 use davy_attest::{Channel, Collateral, Evidence, Measurement, Policy, Roots, Verifier};
 use davy_sealed::grant::{EnclaveKey, Grant};
-use davy_sealed::job::{Job, JobRef};
+use davy_sealed::job::{Holder, Job, JobRef};
 use davy_sealed::keys::{FileKey, RootSecret, Share};
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
@@ -17,7 +17,7 @@ fn release(owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
 }
 
 fn propose(recipient: &[u8], id: davy_wire::Id, share: &Share) -> (JobRef, Vec<u8>) {
-    Job { recipient: recipient.to_vec(), ..Job::default() }.seal(id, share)
+    Job { recipients: vec![recipient.to_vec()], ..Job::default() }.seal(id, share)
 }
 
 fn grant(job: JobRef, share: &Share) -> Grant {
@@ -35,8 +35,8 @@ fn a_grant_opens_its_job_and_no_other() {
 
     let granted =
         enclave.accept(&[owner.owner()], job.id, &[release(&owner, &enclave, &grant)]).unwrap();
-    assert_eq!(granted.file_key(&file).unwrap().expose(), key.expose());
-    assert_eq!(granted.open(&sealed).unwrap().recipient, b"me");
+    assert_eq!(granted.file_key(&file, None).unwrap().expose(), key.expose());
+    assert_eq!(granted.open(&sealed).unwrap().0.recipients, [b"me"]);
     assert!(granted.open(&propose(b"you", job.id, &share).1).is_err());
 }
 
@@ -71,6 +71,47 @@ fn every_owner_must_grant_the_same_job() {
     assert!(enclave.accept(&owners, id, &[&first, &second(job)]).is_ok());
     assert!(enclave.accept(&owners, id, &[&first, &second(other)]).is_err());
     assert!(enclave.accept(&owners, id, &[&first]).is_err());
+}
+
+#[test]
+fn a_joint_job_opens_only_in_an_enclave_of_just_its_owners() {
+    let (secrets, enclave) = ([(); 3].map(|()| RootSecret::generate()), EnclaveKey::generate());
+    let opens = |named: &[usize], measured: &[usize]| {
+        let owners = named.iter().map(|at| secrets[*at].owner().0.to_vec()).collect();
+        let share = Share::generate();
+        let (job, sealed) = Job { owners, ..Job::default() }.seal(random_id(), &share);
+        let granted = |at: &usize| {
+            (secrets[*at].owner(), release(&secrets[*at], &enclave, &grant(job, &share)))
+        };
+        let (owners, grants): (Vec<_>, Vec<_>) = measured.iter().map(granted).unzip();
+        enclave.accept(&owners, job.id, &grants).unwrap().open(&sealed).is_ok()
+    };
+    assert!(opens(&[0, 1], &[0, 1]));
+    for measured in [&[0][..], &[1, 0], &[0, 2], &[0, 1, 2]] {
+        assert!(!opens(&[0, 1], measured));
+    }
+    assert!(!opens(&[], &[0, 1]));
+}
+
+#[test]
+fn a_files_key_is_the_one_that_its_holder_committed_to() {
+    let (secrets, enclave) = ([(); 2].map(|()| RootSecret::generate()), EnclaveKey::generate());
+    let (file, keys) = (ObjectName::from(random_id()), [(); 2].map(|()| FileKey::generate()));
+    let (job, _) = propose(b"me", random_id(), &Share::generate());
+    let grants = [0, 1].map(|at| {
+        let mut grant = grant(job, &Share::generate());
+        grant.file_keys.insert(file.clone(), keys[at].clone());
+        release(&secrets[at], &enclave, &grant)
+    });
+    let owners = secrets.each_ref().map(RootSecret::owner);
+    let granted = enclave.accept(&owners, job.id, &grants).unwrap();
+    let key = |owner, committed: usize| {
+        let holder = Holder { owner, commitment: keys[committed].commitment().to_vec() };
+        granted.file_key(&file, Some(&holder)).map(FileKey::expose)
+    };
+    assert_eq!([key(0, 0), key(1, 1)], keys.each_ref().map(|key| Some(key.expose())));
+    assert_eq!([key(1, 0), key(2, 0)], [None; 2]);
+    assert!(granted.file_key(&file, None).is_none());
 }
 
 #[test]

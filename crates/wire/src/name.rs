@@ -46,6 +46,26 @@ impl ObjectName {
         Self(format!("{}/grants/{request}.{owner}", Self::scratch(job)))
     }
 
+    /// The folder that names each run of a proposed job, for its other owners to find.
+    pub fn runs(proposal: Id) -> Self {
+        Self::scratch(proposal)
+    }
+
+    /// One owner's word that it will answer this run's evidence.
+    pub fn ready(job: Id, owner: usize) -> Self {
+        Self(format!("{}/ready.{owner}", Self::scratch(job)))
+    }
+
+    /// The outputs of a joint job's last stage, for its other recipients.
+    pub fn result(job: Id) -> Self {
+        Self::scratch(job).folder("result")
+    }
+
+    /// One recipient's word that it has read them.
+    pub fn taken(job: Id, owner: usize) -> Self {
+        Self(format!("{}/taken.{owner}", Self::scratch(job)))
+    }
+
     pub fn child(&self, id: Id) -> Self {
         Self(format!("{self}/{id}"))
     }
