@@ -6,6 +6,7 @@ use std::sync::mpsc::Receiver;
 
 use datafusion_common::DataFusionError;
 use davy_attest::Platform;
+use davy_operators::discretion;
 use davy_operators::io::{Fault, Io};
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
@@ -117,14 +118,17 @@ impl Enclave {
                 Some(exceeded(job.memory()))
             }
             (None, Err(error)) => {
-                Some(Failure::new(Blame::Query, davy_operators::describe(&error)))
+                let message = davy_operators::describe(&error);
+                let message = if job.is_joint() { discretion::coded(&message) } else { message };
+                Some(Failure::new(Blame::Query, message))
             }
             (None, Ok(notes)) => {
                 receipt.notes = notes;
                 None
             }
         };
-        receipt.peak_bytes = self.gauge.peak_bytes();
+        // The other counts are of what the host has carried. This one it may not know.
+        receipt.peak_bytes = if job.is_joint() { 0 } else { self.gauge.peak_bytes() };
         receipt.failure = failure;
         let sealed = job.seal_receipt(&receipt).into();
         match receipt.failure {

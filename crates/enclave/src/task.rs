@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use datafusion_common::{Result, exec_err, internal_datafusion_err};
-use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_execution::TaskContext;
 use datafusion_physical_plan::execute_stream;
 use davy_operators::code::{Linker, Sandboxes};
 use davy_operators::codec::Codec;
 use davy_operators::io::Io;
-use davy_operators::shuffle::{Inputs, OutputWriter, Router, Routing, open_inputs};
+use davy_operators::shuffle::{Batches, Inputs, OutputWriter, Router, Routing, open_inputs};
 use davy_operators::slice::slice;
 use davy_operators::table::SealedFiles;
-use davy_operators::{Plan, codec, memory, oblivious};
+use davy_operators::{Plan, codec, discretion, memory, oblivious};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
@@ -23,8 +23,8 @@ use davy_sealed::receipt::{MAX_NOTES, Notes, Receipt};
 use davy_sealed::stream::Header;
 use davy_wire::frame::Task;
 use davy_wire::{Id, Malformed, ObjectName, TaskId};
-use futures::TryStreamExt;
 use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt};
 use prost::Message;
 
 use crate::context::Engine;
@@ -34,7 +34,9 @@ pub struct GrantedJob {
     id: Id,
     job: Job,
     key: JobKey,
-    recipient: Share,
+    /// The share of the owner who runs the job.
+    runner: Share,
+    recipients: Vec<Share>,
     files: Vec<(FileRef, FileKey)>,
     permits: Vec<Permit>,
 }
@@ -47,17 +49,19 @@ struct Edge {
 
 impl GrantedJob {
     pub fn open(granted: Granted, sealed: &[u8]) -> Option<Self> {
-        let job = granted.open(sealed).ok()?;
-        let file = |file: &EncodedFileRef| {
+        let (job, runner) = granted.open(sealed).ok()?;
+        let recipient = |owner: &Vec<u8>| granted.share(owner).cloned();
+        let file = |(at, file): (usize, &EncodedFileRef)| {
             let file = file.parse().ok()?;
-            let key = granted.file_key(&file.name)?.clone();
+            let key = granted.file_key(&file.name, job.holders.get(at))?.clone();
             Some((file, key))
         };
         Some(Self {
             id: granted.job().id,
             key: granted.job_key(),
-            recipient: granted.share(&job.recipient)?.clone(),
-            files: job.files.iter().map(file).collect::<Option<_>>()?,
+            runner: runner.clone(),
+            recipients: job.recipients.iter().map(recipient).collect::<Option<_>>()?,
+            files: job.files.iter().enumerate().map(file).collect::<Option<_>>()?,
             permits: job.code.iter().map(|code| granted.permit(code)).collect::<Option<_>>()?,
             job,
         })
@@ -72,8 +76,13 @@ impl GrantedJob {
         self.job.memory
     }
 
+    /// Whether its receipts and its result go to others than the owner of the rows.
+    pub fn is_joint(&self) -> bool {
+        self.job.owners.len() > 1
+    }
+
     pub fn seal_receipt(&self, receipt: &Receipt) -> Vec<u8> {
-        receipt.seal(self.id, &self.recipient)
+        receipt.seal(self.id, &self.runner)
     }
 
     pub async fn run(
@@ -104,9 +113,13 @@ impl GrantedJob {
         let headers: Vec<_> =
             edges.iter().flat_map(|(_, consumers)| consumers).map(header).collect();
         let is_result = task.id.stage + 1 == self.job.client();
-        let secret = if is_result { self.recipient.result_secret() } else { secret };
+        // Under a key that they shared, one recipient could forge another's result.
+        let secret = |header: &Header| match header.consumer.stage.checked_sub(self.job.client()) {
+            Some(recipient) => self.recipients[recipient as usize].result_secret(),
+            None => secret.clone(),
+        };
         let object = ObjectName::output(self.id, task.output);
-        let mut output = OutputWriter::new(&io, object, &secret, &headers).await?;
+        let mut output = OutputWriter::new(&io, object, secret, &headers).await?;
 
         if self.job.oblivious {
             let place = [task.id.task as usize, stage.tasks as usize, engine.threads];
@@ -119,7 +132,11 @@ impl GrantedJob {
             let context = engine.task(&io, inputs.clone(), self.id, self.memory())?;
             let plan = self.plan(&context, files, stage, task.id, &sandboxes)?;
             let edges = self.routers(task.id, &inputs, &context).await?;
-            send(execute_stream(plan, context)?, edges, &mut output).await?;
+            let mut rows = execute_stream(plan, context)?.boxed();
+            if is_result && self.is_joint() {
+                rows = rows.map(|batch| discretion::scrubbed(&batch?)).boxed();
+            }
+            send(rows, edges, &mut output).await?;
         }
 
         // An operator may have swallowed a fault. Its task still gets no last block.
@@ -170,11 +187,7 @@ impl GrantedJob {
     }
 }
 
-async fn send(
-    mut rows: SendableRecordBatchStream,
-    mut edges: Vec<Edge>,
-    output: &mut OutputWriter,
-) -> Result<()> {
+async fn send(mut rows: Batches, mut edges: Vec<Edge>, output: &mut OutputWriter) -> Result<()> {
     while let Some(batch) = rows.try_next().await? {
         for edge in &mut edges {
             for (stream, batch) in edge.router.route(&batch)? {

@@ -8,6 +8,7 @@
 pub mod chain;
 pub mod code;
 pub mod codec;
+pub mod discretion;
 pub mod functions;
 pub mod io;
 pub mod memory;

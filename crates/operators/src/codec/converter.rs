@@ -35,6 +35,9 @@ pub struct Converter {
     depth: Cell<usize>,
     /// A join and the scan below it must end up sharing one dynamic filter.
     shared: RefCell<HashMap<u64, Arc<dyn PhysicalExpr>>>,
+    /// DataFusion numbers those filters through a process's life, and a plan's bytes must not
+    /// depend on what was planned before. So they are numbered again, as they are met.
+    numbers: RefCell<HashMap<u64, u64>>,
 }
 
 impl Converter {
@@ -70,7 +73,13 @@ impl PhysicalProtoConverterExtension for Converter {
         expr: &Arc<dyn PhysicalExpr>,
         codec: &dyn PhysicalExtensionCodec,
     ) -> Result<PhysicalExprNode> {
-        let encode = || serialize_physical_expr_with_converter(expr, codec, self);
+        let encode = || {
+            let node = serialize_physical_expr_with_converter(expr, codec, self)?;
+            let mut numbers = self.numbers.borrow_mut();
+            let next = numbers.len() as u64;
+            let expr_id = node.expr_id.map(|id| *numbers.entry(id).or_insert(next));
+            Ok(PhysicalExprNode { expr_id, ..node })
+        };
         self.descend(encode, |expr| {
             let subtree =
                 PhysicalExtensionExprNode { expr, inputs: vec![], expr_name: Some(SUBTREE.into()) };

@@ -35,11 +35,11 @@ impl OutputWriter {
     pub async fn new(
         io: &Io,
         object: ObjectName,
-        secret: &StreamSecret,
+        secret: impl Fn(&Header) -> StreamSecret,
         headers: &[Header],
     ) -> Result<Self> {
         let stream = |header| {
-            let (sealer, header) = StreamWriter::new(secret, header);
+            let (sealer, header) = StreamWriter::new(&secret(header), header);
             Stream { sealer, header, encoder: None, unsealed: Vec::new(), blocks: Vec::new() }
         };
         let mut object = io.create(object);

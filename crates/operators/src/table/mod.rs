@@ -1,6 +1,7 @@
 //! A table's files: Parquet with modular encryption, each under its own key and hash.
 
 pub mod cells;
+mod numbered;
 mod read;
 mod sink;
 mod write;

@@ -23,6 +23,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tokio::sync::OnceCell;
 
+use super::numbered::numbered;
 use crate::Plan;
 use crate::io::Io;
 
@@ -92,7 +93,7 @@ impl SealedFiles {
                 return Ok(Transformed::no(node));
             };
             let source = source.clone().with_parquet_file_reader_factory(files.clone());
-            let scan = FileScanConfigBuilder::from(scan.clone()).with_source(Arc::new(source));
+            let scan = FileScanConfigBuilder::from(scan.clone()).with_source(numbered(source)?);
             Ok(Transformed::yes(DataSourceExec::from_data_source(scan.build()) as Plan))
         });
         Ok(bound?.data)
