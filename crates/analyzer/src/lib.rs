@@ -28,6 +28,7 @@ mod library;
 mod optimize;
 mod plan;
 mod relation;
+mod rules;
 mod sql;
 mod subquery;
 pub mod syntax;
@@ -39,7 +40,9 @@ pub use self::distinct::split_distinct;
 pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
 pub use self::joins::{Estimate, LARGE};
 pub use self::optimize::{calls_user_code, may_fail, optimize};
+pub use self::plan::Numbering;
 pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
+pub use self::rules::{Allowed, Offered, Place, Use, Uses};
 
 /// Whether two names are the same to Spark.
 fn same(a: &str, b: &str) -> bool {

@@ -1,6 +1,7 @@
 //! DataFusion's plan nodes, built directly. Every column in a plan is a *slot*: it has a name that
 //! no other has, so DataFusion never resolves a user's name or sees an ambiguous one.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,10 +19,35 @@ use crate::Result;
 /// Expressions, and the slots that get their values.
 pub type Assigned = Vec<(Expr, Column)>;
 
+/// Numbers one query's slots from 1, so that its plan does not depend on what came before it.
+#[derive(Default)]
+pub struct Numbering(u64);
+
+thread_local! {
+    /// The last number of the [`Numbering`] that is in force.
+    static LAST: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+impl Numbering {
+    /// Relations that `work` makes must not meet any that were made under other numbers.
+    pub fn during<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        struct Restore<'a>(&'a mut u64, Option<u64>);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                *self.0 = LAST.replace(self.1).unwrap_or(*self.0);
+            }
+        }
+        let before = LAST.replace(Some(self.0));
+        let _even_after_a_panic = Restore(&mut self.0, before);
+        work()
+    }
+}
+
 /// A number that has not been given out before.
 pub fn fresh() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    LAST.set(LAST.get().map(|last| last + 1));
+    LAST.get().unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
 pub fn slot(hint: &str) -> Column {

@@ -1,0 +1,102 @@
+//! A minimum group size, as part of the plan that every owner grants and the enclave runs.
+//!
+//! Each scan of such a table gives its rows' numbers, which travel with the rows to the aggregation
+//! that they must reach. That one counts the different numbers in each group, so a row that a join
+//! has repeated counts once, and drops the groups that have too few of any one scan's.
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, Result};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Projection, lit};
+
+use super::Offered;
+use crate::expr::aggregates::function;
+use crate::{each, plan};
+
+/// What a node's rows have of the tables with a minimum.
+#[derive(Default)]
+struct Guarded<'a> {
+    /// For each scan whose rows are not yet in groups, the slot that has their numbers.
+    rows: Vec<(Column, &'a Offered)>,
+    /// A table of which groups have been dropped.
+    grouped: Option<&'a Offered>,
+}
+
+pub fn enforce(plan: LogicalPlan, tables: &[Offered]) -> Result<LogicalPlan> {
+    let (plan, guarded) = guard(plan, tables)?;
+    match guarded.rows.first() {
+        Some((_, table)) => refuse(table, "gives its rows without grouping them"),
+        None => Ok(plan),
+    }
+}
+
+fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<'_>)> {
+    let mut below = Guarded::default();
+    let node = node.map_subqueries(|query| {
+        query.map_children(|rows| enforce(rows, tables).map(Transformed::yes))
+    })?;
+    let node = node.data.map_children(|input| {
+        let (input, Guarded { rows, grouped }) = guard(input, tables)?;
+        below.rows.extend(rows);
+        below.grouped = below.grouped.or(grouped);
+        Ok(Transformed::yes(input))
+    })?;
+    let node = match (node.data, below.rows.first().map(|(_, table)| *table), below.grouped) {
+        (LogicalPlan::TableScan(scan), ..) => {
+            let table = Offered::find(tables, &scan).filter(|(_, table)| table.min_group.is_some());
+            let (numbers, rows) =
+                (scan.projected_schema.columns().pop(), LogicalPlan::TableScan(scan));
+            let Some(((_, table), numbers)) = table.zip(numbers) else { return Ok((rows, below)) };
+            let slot = plan::slot("row");
+            below.rows.push((slot.clone(), table));
+            plan::extend(rows, vec![(numbers.into(), slot)])?
+        }
+        // Its answer would be over the groups that are left, and would not say so.
+        (LogicalPlan::Aggregate(_), _, Some(table)) => {
+            return refuse(
+                table,
+                "groups them twice, perhaps in DISTINCT or a correlated subquery",
+            );
+        }
+        (node, None, _) => node,
+        (LogicalPlan::Aggregate(aggregate), grouped, _) => {
+            return Ok((large_groups(aggregate, &below)?, Guarded { rows: vec![], grouped }));
+        }
+        (LogicalPlan::Projection(Projection { mut expr, input, .. }), ..) => {
+            expr.extend(below.rows.iter().map(|(slot, _)| Expr::Column(slot.clone())));
+            LogicalPlan::Projection(Projection::try_new(expr, input)?)
+        }
+        (node, Some(table), _) => match node {
+            LogicalPlan::Filter(_)
+            | LogicalPlan::Join(_)
+            | LogicalPlan::Sort(_)
+            | LogicalPlan::Unnest(_) => node.recompute_schema()?,
+            LogicalPlan::Limit(_) => return refuse(table, "has LIMIT or EXISTS before it groups"),
+            LogicalPlan::Window(_) => return refuse(table, "has a window before it groups"),
+            _ => return refuse(table, "has UNION, INTERSECT or EXCEPT before it groups"),
+        },
+    };
+    match below.rows.iter().find(|(slot, _)| !node.schema().has_column(slot)) {
+        Some((_, table)) => {
+            refuse(table, "looks for its rows with IN or EXISTS, where none is counted; use a join")
+        }
+        None => Ok((node, below)),
+    }
+}
+
+fn large_groups(aggregate: Aggregate, below: &Guarded) -> Result<LogicalPlan> {
+    let Aggregate { input, group_expr, mut aggr_expr, schema, .. } = aggregate;
+    let tests = each(&below.rows, |(numbers, table)| {
+        let (mut count, size) = (function("count", [numbers.clone().into()])?, plan::slot("size"));
+        count.params.distinct = true;
+        aggr_expr.push(Expr::AggregateFunction(count).alias(&size.name));
+        Ok(Expr::Column(size).gt_eq(lit(table.min_group.unwrap_or(0) as i64)))
+    })?;
+    let groups = Aggregate::try_new(input, group_expr, aggr_expr)?;
+    let large = plan::filter(LogicalPlan::Aggregate(groups), tests)?;
+    plan::project(large, plan::unchanged(schema.columns()))
+}
+
+fn refuse<T>(table: &Offered, how: &str) -> Result<T> {
+    let (name, rows) = (&table.name, table.min_group.unwrap_or(0));
+    fail!("{name} is offered only in groups of at least {rows} rows, and this query {how}")
+}

@@ -1,0 +1,168 @@
+//! What an owner lets a joint query do with its table.
+//!
+//! Both passes work on the plan as the analyzer built it, before any optimizer has moved a thing:
+//! `lineage` finds what is done with each column, and `minimum` has small groups left out.
+
+mod lineage;
+mod minimum;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, TableScan, TableSource, lit};
+
+use self::lineage::Lineage;
+use crate::{Attribute, Relation, Result};
+
+/// A table, with its owner's rules.
+pub struct Offered {
+    pub name: String,
+    /// With a `min_group`, it has one more column than `columns`, which numbers its rows.
+    pub source: Arc<dyn TableSource>,
+    pub columns: Vec<Allowed>,
+    pub min_group: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Allowed {
+    pub show: bool,
+    pub join: bool,
+    pub aggregate: bool,
+}
+
+/// A column, by its table's place among the offered ones and its own place there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub table: usize,
+    pub column: usize,
+}
+
+/// What a query does with a column, or with a value that is computed from it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    Output,
+    /// It decides which rows there are.
+    Test,
+    Sort,
+    Window,
+    /// As it is, in an equality with another table's column.
+    Join,
+    /// As it is, as the key of a group.
+    Group,
+    /// In an aggregate that mixes its rows' values.
+    Aggregate,
+    /// The same, but of rows that a condition on other columns picks within the group.
+    Pick,
+    /// In an aggregate that keeps its rows' values.
+    List,
+}
+
+pub type Uses = BTreeSet<(Place, Use)>;
+
+impl Relation {
+    /// The query that may run in place of this one, and its uses of the tables' columns; or the
+    /// rule that it breaks. `now` is the time that it is to see, in microseconds since 1970.
+    pub fn under_rules(&self, tables: &[Offered], now: i64) -> Result<(Self, Uses)> {
+        let plan = self.finish()?;
+        let lineage = Lineage::of(&plan, tables)?;
+        for (place, used) in &lineage.uses {
+            tables[place.table].check(place.column, *used, used.verb())?;
+        }
+        for place in lineage.equal_to_output() {
+            let how = "outputs a column that it is joined to, which has the same values";
+            tables[place.table].check(place.column, Use::Output, how)?;
+        }
+        let plan = at_time(minimum::enforce(plan, tables)?, now)?;
+        let slots = plan.schema().columns().into_iter().zip(&self.columns);
+        let columns = slots.map(|(slot, column)| Attribute { slot, ..column.clone() }).collect();
+        Ok((Self::new(plan, columns), lineage.uses))
+    }
+}
+
+impl Offered {
+    pub fn relation(&self) -> Result<Relation> {
+        let mut rows = Relation::scan(&self.name, self.source.clone())?;
+        rows.columns.truncate(self.columns.len());
+        Ok(rows.alias(&self.name))
+    }
+
+    fn check(&self, column: usize, used: Use, how: &str) -> Result<()> {
+        let (Allowed { show, join, aggregate }, schema) =
+            (self.columns[column], self.source.schema());
+        let (table, column) = (&self.name, schema.field(column).name());
+        let is_allowed = match used {
+            Use::Join | Use::Group => join,
+            Use::Aggregate | Use::Pick => aggregate,
+            _ => false,
+        };
+        if !show && !is_allowed {
+            let only = match (join, aggregate) {
+                (true, true) => "joined on or aggregated",
+                (true, false) => "joined on",
+                (false, _) => "aggregated",
+            };
+            fail!("{table}.{column} is offered only to be {only}, and this query {how}");
+        }
+        match (used, self.min_group) {
+            (Use::Pick | Use::List, Some(rows)) => fail!(
+                "{table} is offered only in groups of at least {rows} rows, and this query could \
+                 single out a row's {column}: it {how}"
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn find<'a>(tables: &'a [Self], scan: &TableScan) -> Option<(usize, &'a Self)> {
+        tables.iter().enumerate().find(|(_, table)| Arc::ptr_eq(&table.source, &scan.source))
+    }
+}
+
+impl Use {
+    /// For the owner who is asked to approve.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Output => "output",
+            Self::Test => "filtered on",
+            Self::Sort => "sorted by",
+            Self::Window => "used in a window",
+            Self::Join => "joined on",
+            Self::Group => "grouped by",
+            Self::Aggregate => "aggregated",
+            Self::Pick => "aggregated under a condition",
+            Self::List => "collected",
+        }
+    }
+
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Output => "outputs it, or a value that is computed from one of its rows",
+            Self::Test => "filters on it, or groups or joins by a value that is computed from it",
+            Self::Sort => "sorts by it",
+            Self::Window => "uses it in a window",
+            Self::Join => "joins on it",
+            Self::Group => "groups by it",
+            Self::Aggregate => "aggregates it",
+            Self::Pick => {
+                "aggregates it under a condition on other columns, which belongs in WHERE or GROUP BY"
+            }
+            Self::List => "gives it to an aggregate that keeps values, as first and median do",
+        }
+    }
+}
+
+fn at_time(plan: LogicalPlan, now: i64) -> Result<LogicalPlan> {
+    let now = ScalarValue::TimestampMicrosecond(Some(now), None);
+    let step = |node: LogicalPlan| {
+        let schema = node.schema().clone();
+        let fix = |part: Expr| match &part {
+            Expr::ScalarFunction(call) if call.name() == "now" => {
+                Ok(Transformed::yes(lit(now.cast_to(&part.get_type(&schema)?)?)))
+            }
+            _ => Ok(Transformed::no(part)),
+        };
+        node.map_expressions(|expr| expr.transform_up(fix))
+    };
+    Ok(plan.transform_up_with_subqueries(step)?.data)
+}
