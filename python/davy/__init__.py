@@ -54,7 +54,7 @@ else:
     def __getattr__(name: str) -> object:
         if name in __all__:
             return getattr(importlib.import_module(f"davy.{_MODULES.get(name, '_native')}"), name)
-        if name in ("errors", "rdd", "sql"):
+        if name in ("errors", "jobs", "rdd", "sql"):
             return importlib.import_module(f"davy.{name}")
         if name[:1].isupper():
             return module_attribute(__name__, name)

@@ -57,7 +57,7 @@ def _runner_command(session: Session, settings: Settings) -> list[str] | None:
         return None
     from davy import runners
 
-    host = [settings.cluster_host, "cluster", "--store", session.store, "--owner", session.owner]
+    host = [settings.cluster_host, "cluster", "--store", session.store]
     if settings.image is not None:
         host += ["--image", settings.image]
     try:

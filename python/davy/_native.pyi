@@ -115,6 +115,8 @@ class Session:
     @property
     def keeper(self) -> Keeper: ...
     @property
+    def joint(self) -> Joint: ...
+    @property
     def store(self) -> str:
         """The store's absolute path or URL."""
 
@@ -168,6 +170,46 @@ class Session:
 
     def close(self) -> None:
         """Stop the enclaves and remove temporary tables. Safe to call twice."""
+
+class Joint:
+    """A session's part in jobs of several owners. `davy.jobs` says what the arguments mean."""
+
+    def offer(
+        self,
+        table: str,
+        to: str | PathLike[str],
+        *,
+        name: str | None,
+        show: Sequence[str],
+        join: Sequence[str],
+        aggregate: Sequence[str],
+        min_group: int | None,
+    ) -> None: ...
+    def inspect_offer(self, path: str | PathLike[str]) -> str:
+        """What an offer says, as JSON."""
+
+    def propose(
+        self,
+        sql: str,
+        offers: Sequence[str | PathLike[str]],
+        recipients: Sequence[str],
+        to: str | PathLike[str],
+    ) -> None: ...
+    def review(self, path: str | PathLike[str]) -> Proposal: ...
+    def approvals(self) -> list[str]:
+        """The home's records, each as JSON."""
+
+class Proposal:
+    """A proposal that this home has planned to the same digest, under every owner's rules."""
+
+    @property
+    def summary(self) -> str:
+        """As JSON."""
+
+    def approve(self, wait: float, on_result: Callable[[Rows, str], bool]) -> None:
+        """Serve grants. `on_result` takes rows and a report, and says whether to go on."""
+
+    def run(self, wait: float) -> Rows | None: ...
 
 class Keeper:
     """A session's keys, and the upkeep of its tables."""

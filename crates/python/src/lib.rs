@@ -5,6 +5,7 @@ mod code;
 mod error;
 mod expr;
 mod frame;
+mod joint;
 mod keeping;
 mod options;
 mod rows;
@@ -31,6 +32,8 @@ mod native {
     use super::expr::Expr;
     #[pymodule_export]
     use super::frame::Frame;
+    #[pymodule_export]
+    use super::joint::{Joint, Proposal};
     #[pymodule_export]
     use super::keeping::Keeper;
     #[pymodule_export]

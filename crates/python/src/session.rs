@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use crate::code::Function;
 use crate::expr::Expr;
 use crate::frame::Frame;
+use crate::joint::Joint;
 use crate::keeping::Keeper;
 use crate::options::{CsvOptions, Declared, declared};
 use crate::worker::Worker;
@@ -102,6 +103,11 @@ impl Session {
     #[getter]
     fn keeper(&self) -> Keeper {
         Keeper(self.0.clone())
+    }
+
+    #[getter]
+    fn joint(&self) -> Joint {
+        Joint(self.0.clone())
     }
 
     #[getter]

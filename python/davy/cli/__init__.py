@@ -15,7 +15,7 @@ from davy.cli import exits, options
 
 _COMMANDS = (
     *("demo", "seal", "sql", "explain", "tables", "describe", "history"),
-    *("verify", "unseal", "drop", "vacuum", "key", "code", "enclave", "attest"),
+    *("verify", "unseal", "drop", "vacuum", "key", "job", "code", "enclave", "attest"),
 )
 
 

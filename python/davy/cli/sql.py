@@ -50,7 +50,7 @@ def command(
 
     With no QUERY and no FILE, prompt for statements, or read them from standard input.
     """
-    format_ = _format(format_, escape_formulas, output)
+    format_ = chosen_format(format_, escape_formulas, output)
     if query is None and file is None:
         if output is not None or report is not None:
             raise click.UsageError("--output and --report need a QUERY or -f FILE.")
@@ -61,7 +61,7 @@ def command(
     text = options.query_text(query, file)
     for path in (output, report):
         if path is not None:
-            _check_writable(path)
+            check_writable(path)
 
     with stage_bars() as progress, options.session(progress) as session:
         frame = session.sql(text)
@@ -70,7 +70,7 @@ def command(
 
     # Whatever else can fail comes before the rows, so that a failure leaves standard output empty.
     if report is not None:
-        _write_report(report, job)
+        write_report(report, job)
     if rows is not None:
         # The session is closed, so a reader that has seen enough may simply end this process.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -79,7 +79,7 @@ def command(
         click.secho(prompt.SIMULATION_NOTICE, dim=True, err=True)
 
 
-def _format(
+def chosen_format(
     given: prompt.Format | None, escape_formulas: bool, output: str | None
 ) -> prompt.Format:
     chosen = given or _FORMAT_BY_SUFFIX.get(os.path.splitext(output or "")[1].lower())
@@ -90,7 +90,7 @@ def _format(
     return "spreadsheet"
 
 
-def _check_writable(path: str) -> None:
+def check_writable(path: str) -> None:
     """Catch a mistyped path before the job takes its time, or changes a table."""
     folder = os.path.dirname(path) or "."
     if os.path.isdir(path):
@@ -104,7 +104,7 @@ def _check_writable(path: str) -> None:
     raise _unwritable(path, cause)
 
 
-def _write_report(path: str, job: str) -> None:
+def write_report(path: str, job: str) -> None:
     try:
         with open(path, "w", encoding="utf-8") as report:
             report.write(job.rstrip() + "\n")

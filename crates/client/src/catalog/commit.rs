@@ -147,7 +147,17 @@ impl Catalog {
             layout,
         };
         if draft.is_temporary() {
-            return Ok((Table { schema, manifest, id: draft.table, follows: false, faults }, None));
+            return Ok((
+                Table {
+                    schema,
+                    manifest,
+                    id: draft.table,
+                    follows: false,
+                    faults,
+                    is_numbered: false,
+                },
+                None,
+            ));
         }
         let mut locked = self.home.lock()?;
         let old = locked.pins.tables.get(&draft.name);
@@ -159,7 +169,10 @@ impl Catalog {
         oblivious::layout::check(&self.store, &schema, &manifest).await?;
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
-        Ok((Table { schema, manifest, id: draft.table, follows: true, faults }, Some(locked)))
+        Ok((
+            Table { schema, manifest, id: draft.table, follows: true, faults, is_numbered: false },
+            Some(locked),
+        ))
     }
 
     async fn continue_from(
@@ -200,7 +213,7 @@ impl Catalog {
     }
 }
 
-pub(super) fn new_name(name: &str) -> Result<String> {
+pub(crate) fn new_name(name: &str) -> Result<String> {
     let name = unqualified(name);
     if !(1..=MAX_NAME_LEN).contains(&name.len())
         || !name.chars().all(|c| c.is_alphanumeric() || c == '_')

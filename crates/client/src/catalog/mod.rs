@@ -18,6 +18,7 @@ use davy_sealed::manifest::{Manifest, Parent};
 use davy_sealed::random_id;
 use davy_wire::{Id, ObjectName};
 
+pub(crate) use self::commit::new_name;
 pub use self::draft::{Draft, Mode, Written};
 pub use self::history::Version;
 pub use self::vacuum::Vacuumed;
@@ -42,6 +43,8 @@ pub struct Table {
     /// The errors of the oblivious job that made a temporary table. They wait for a result, so that
     /// the host does not see a loop end early.
     pub(crate) faults: u64,
+    /// Whether its last column is in no file, but numbers its rows.
+    pub(crate) is_numbered: bool,
 }
 
 impl Catalog {
@@ -151,7 +154,7 @@ impl Table {
     fn new(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
         name.clone_into(&mut manifest.name);
         let schema = types::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
-        Ok(Self { schema, manifest, id, follows: true, faults: 0 })
+        Ok(Self { schema, manifest, id, follows: true, faults: 0, is_numbered: false })
     }
 
     /// What an oblivious table makes public, or nothing for any other.
@@ -165,7 +168,7 @@ pub fn no_such_table(name: &str) -> Error {
 }
 
 /// `Default.T` and `` `t` `` are the table `t`.
-fn unqualified(name: &str) -> String {
+pub(crate) fn unqualified(name: &str) -> String {
     let name = name.to_lowercase().replace('`', "");
     let prefixes = ["spark_catalog.default.", "default."];
     prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name).to_owned()

@@ -13,9 +13,10 @@ use datafusion::config::TableParquetOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::table_schema::TableSchema;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::{Expr, LogicalPlan, TableScan};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
 use davy_analyzer::Relation;
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
@@ -47,11 +48,23 @@ impl Source {
     /// It names the table, and reads whichever version is current when it runs.
     pub fn relation(table: Arc<Table>) -> Result<Relation> {
         let name = table.manifest.name.clone();
-        let source = provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }));
+        let source = Self::unbound(table);
         Ok(match name.as_str() {
             "" => Relation::scan("temporary", source)?,
             name => Relation::scan(name, source)?.alias(name),
         })
+    }
+
+    pub fn unbound(table: Arc<Table>) -> Arc<dyn TableSource> {
+        provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }))
+    }
+
+    /// Rows' numbers are planned as a partition column that has the number of each file's first
+    /// row. The enclave adds each row's place in its file.
+    fn columns(&self, schema: SchemaRef) -> datafusion::error::Result<TableSchema> {
+        let stored = schema.fields().len() - usize::from(self.table.is_numbered);
+        let columns = TableSchema::builder(schema.project(&Vec::from_iter(0..stored))?.into());
+        Ok(columns.with_table_partition_cols(schema.fields()[stored..].to_vec()).build())
     }
 
     /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.
@@ -59,11 +72,16 @@ impl Source {
         let manifest = &self.table.manifest;
         let share = manifest.stored_bytes().div_ceil(self.partitions as u64);
         let (mut groups, mut passed) = (vec![FileGroup::default(); self.partitions], 0);
+        let mut rows = 0;
         for (number, file) in (self.first_file..).zip(&manifest.files) {
+            let first_row =
+                Vec::from_iter(self.table.is_numbered.then_some(ScalarValue::from(rows)));
+            rows += file.rows as i64;
             let mut start = 0;
             while start < file.size() {
                 let len = (share - passed % share).min(file.size() - start);
-                let part = PartitionedFile::new(number.to_string(), file.size());
+                let part = PartitionedFile::new(number.to_string(), file.size())
+                    .with_partition_values(first_row.clone());
                 groups[(passed / share) as usize]
                     .push(part.with_range(start as i64, (start + len) as i64));
                 (start, passed) = (start + len, passed + len);
@@ -135,7 +153,8 @@ impl TableProvider for Source {
                 global: state.config_options().execution.parquet.clone(),
                 ..Default::default()
             };
-            let source = ParquetSource::new(schema).with_table_parquet_options(options);
+            let source =
+                ParquetSource::new(self.columns(schema)?).with_table_parquet_options(options);
             let scan =
                 FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
                     .with_file_groups(self.file_groups())

@@ -18,8 +18,8 @@ use super::child::{Child, Which};
 use super::grants::Grants;
 use crate::{Error, Result};
 
-const MAX_EVIDENCE: u64 = 64 << 10;
-const GRANTS_AT_ONCE: usize = 32;
+pub const MAX_EVIDENCE: u64 = 64 << 10;
+pub const GRANTS_AT_ONCE: usize = 32;
 /// A cluster may report speculative attempts too, but not without end.
 const MAX_STATES_PER_ORDER: usize = 8;
 
@@ -102,6 +102,10 @@ async fn answer(store: &Store, grants: &Grants<'_>, request: ObjectName) -> Resu
         read => read?,
     };
     let grant = grants.answer(&evidence, Channel::Store).await?;
-    store.put(&ObjectName::grant(grants.grant.job.id, id, 0), grant).await?;
-    Ok(store.remove(&[request]).await?)
+    let (job, seat) = (grants.grant.job.id, grants.circle.map_or(0, |circle| circle.seat));
+    store.put(&ObjectName::grant(job, id, seat), grant).await?;
+    match grants.circle {
+        Some(circle) => circle.grants(job, id).await.map(drop),
+        None => Ok(store.remove(&[request]).await?),
+    }
 }

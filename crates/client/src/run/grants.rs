@@ -8,7 +8,10 @@ use davy_attest::{
 };
 use davy_sealed::grant::Grant;
 use davy_sealed::keys::RootSecret;
+use davy_sealed::random_id;
+use davy_wire::ObjectName;
 
+use super::circle::Circle;
 use crate::attest::{Shelf, read_policy};
 use crate::{Error, Home, Result, Settings};
 
@@ -23,6 +26,8 @@ pub struct Expectation {
 pub struct Grants<'a> {
     owner: &'a RootSecret,
     pub grant: Grant,
+    /// The job's owners, unless it is this one's alone.
+    pub circle: Option<Circle<'a>>,
     expectation: &'a Expectation,
     policy: Option<Policy>,
     allow_simulated: bool,
@@ -66,12 +71,31 @@ impl<'a> Grants<'a> {
         Ok(Self {
             owner: home.secret(),
             grant,
+            circle: None,
             expectation,
             policy,
             allow_simulated: settings.allow_simulated,
             shelf: Shelf::new(home.folder(), &settings.roots, None),
             first: OnceLock::new(),
         })
+    }
+
+    pub fn among(self, circle: Circle<'a>) -> Self {
+        Self { circle: Some(circle), ..self }
+    }
+
+    /// Every owner's grant, in order, for an enclave whose host is this client's child.
+    pub async fn for_own_child(&self, evidence: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let Some(circle) = self.circle else {
+            return Ok(vec![self.answer(evidence, Channel::OwnChild).await?]);
+        };
+        // Every owner must consent to simulation, this one too.
+        let own = self.answer(evidence, Channel::Store).await?;
+        let (job, request) = (self.grant.job.id, random_id());
+        circle.store.put(&ObjectName::evidence(job).child(request), evidence.to_vec()).await?;
+        let mut grants = circle.grants(job, request).await?;
+        grants.insert(circle.seat, own);
+        Ok(grants)
     }
 
     pub async fn answer(&self, evidence: &[u8], channel: Channel) -> Result<Vec<u8>> {
@@ -99,9 +123,10 @@ impl<'a> Grants<'a> {
     fn policy(&self) -> Result<Policy> {
         let mut policy = self.policy.clone().unwrap_or_default();
         if self.policy.is_none() {
-            policy
-                .simulated
-                .push(Measurement::simulated(self.expectation.digest()?, [self.owner.owner().0]));
+            let alone = [self.owner.owner()];
+            let owners = self.circle.map_or(&alone[..], |circle| circle.owners);
+            let owners = owners.iter().map(|owner| owner.0);
+            policy.simulated.push(Measurement::simulated(self.expectation.digest()?, owners));
         }
         policy.allow_remote_simulated = self.allow_simulated;
         Ok(policy)

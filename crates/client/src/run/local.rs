@@ -3,9 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::OsString;
 
-use davy_attest::Channel;
 use davy_host::Store;
-use davy_sealed::keys::OwnerId;
 use davy_wire::Malformed;
 use davy_wire::order::{Instruction, Notice, Order, State};
 use futures::future::{join_all, try_join_all};
@@ -18,23 +16,16 @@ use crate::Result;
 pub struct Local(Vec<Child>);
 
 impl Local {
-    pub fn new(binaries: &Binaries, store: &Store, owner: OwnerId, settings: &Settings) -> Self {
-        let (owner, threads) = (owner.to_string(), settings.threads().to_string());
+    /// `owners` are the host's options that name them.
+    pub fn new(binaries: &Binaries, store: &Store, owners: &[String], settings: &Settings) -> Self {
+        let threads = settings.threads().to_string();
         let mut command = vec![OsString::from(&binaries.host)];
         command.extend(
-            [
-                "pipe",
-                "--store",
-                store.location(),
-                "--owner",
-                &owner,
-                "--threads",
-                &threads,
-                "--enclave",
-            ]
-            .map(OsString::from),
+            ["pipe", "--store", store.location(), "--threads", &threads, "--enclave"]
+                .map(OsString::from),
         );
         command.push(binaries.enclave.clone().into());
+        command.extend(owners.iter().map(OsString::from));
         command.extend(settings.image.iter().flat_map(|image| ["--image".into(), image.into()]));
         Self((0..settings.enclaves).map(|_| Child::new(command.clone())).collect())
     }
@@ -66,7 +57,9 @@ async fn attempt(host: &mut Child, order: &Order, grants: &Grants<'_>) -> Result
     host.send(Instruction::Run(*order)).await?;
     let mut notice = receive(host).await?;
     if let Some(Notice::Evidence(evidence)) = &notice {
-        host.send(Instruction::Grant(grants.answer(evidence, Channel::OwnChild).await?)).await?;
+        for grant in grants.for_own_child(evidence).await? {
+            host.send(Instruction::Grant(grant)).await?;
+        }
         notice = receive(host).await?;
     }
     match notice {

@@ -1,8 +1,11 @@
 //! A job's life: seal it, have its tasks run, check and open the result, clean up.
 
+mod attend;
 mod child;
+mod circle;
 mod cluster;
 mod grants;
+mod joint;
 mod local;
 mod report;
 mod result;
@@ -16,7 +19,7 @@ use davy_operators::code::Linker;
 use davy_operators::codec::Codec;
 use davy_sealed::grant::Grant;
 use davy_sealed::job::Job;
-use davy_sealed::keys::Share;
+use davy_sealed::keys::{OwnerId, Share};
 use davy_sealed::random_id;
 use davy_wire::order::{Order, State};
 use davy_wire::{ObjectName, TaskId};
@@ -40,6 +43,8 @@ pub struct Executor {
     expectation: Expectation,
     settings: Settings,
     runner: Runner,
+    /// Those for whom the runner starts enclaves.
+    owners: Vec<OwnerId>,
     shipper: Shipper,
 }
 
@@ -63,7 +68,8 @@ type OnEnd<'a> = dyn FnMut(TaskId, State) -> Result<()> + 'a;
 impl Executor {
     pub fn new(catalog: Arc<Catalog>, binaries: Binaries) -> Self {
         let settings = Settings::default();
-        let runner = Runner::new(&catalog, &binaries, &settings);
+        let owners = vec![catalog.home.secret().owner()];
+        let runner = Runner::new(&catalog, &binaries, &settings, &owners);
         Self {
             expectation: Expectation::new(&binaries.enclave),
             shipper: Shipper::new(binaries.compiler()),
@@ -71,6 +77,7 @@ impl Executor {
             binaries,
             settings,
             runner,
+            owners,
         }
     }
 
@@ -82,12 +89,13 @@ impl Executor {
         let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.memory, of.image.clone());
         if placing(&settings) != placing(&self.settings) {
             self.stop().await;
-            self.runner = Runner::new(&self.catalog, &self.binaries, &settings);
+            self.runner = Runner::new(&self.catalog, &self.binaries, &settings, &self.owners);
         }
         self.settings = settings;
     }
 
     pub async fn run(&mut self, planned: &Planned, interrupt: &Interrupt) -> Result<Outcome> {
+        self.seat(&[self.catalog.home.secret().owner()]).await;
         let (job, grant, sealed) = interrupt.or(self.seal(planned)).await?;
         let Catalog { home, store, .. } = &*self.catalog;
         let id = grant.job.id;
@@ -127,12 +135,21 @@ impl Executor {
         let _ = self.shipper.recall(&self.catalog).await;
     }
 
+    /// An enclave's owners are part of its identity, so other owners need other enclaves.
+    async fn seat(&mut self, owners: &[OwnerId]) {
+        if self.owners != owners {
+            self.runner.stop(child::Which::All).await;
+            self.runner = Runner::new(&self.catalog, &self.binaries, &self.settings, owners);
+            self.owners = owners.to_vec();
+        }
+    }
+
     async fn seal(&mut self, planned: &Planned) -> Result<(Job, Grant, Vec<u8>)> {
         let codec = Codec(Linker::client());
         let mut job = Job {
             stages: planned.encode(&codec)?,
             oblivious: planned.is_oblivious(),
-            recipient: self.catalog.home.secret().owner().0.to_vec(),
+            recipients: vec![self.catalog.home.secret().owner().0.to_vec()],
             memory: self.settings.memory.unwrap_or(0),
             code_memory: self.settings.code_memory,
             ..Job::default()
@@ -156,15 +173,20 @@ impl Executor {
 }
 
 impl Runner {
-    fn new(catalog: &Catalog, binaries: &Binaries, settings: &Settings) -> Self {
+    fn new(
+        catalog: &Catalog,
+        binaries: &Binaries,
+        settings: &Settings,
+        owners: &[OwnerId],
+    ) -> Self {
+        let owners: Vec<_> =
+            owners.iter().flat_map(|owner| ["--owner".to_owned(), owner.to_string()]).collect();
         match &settings.runner {
-            Some(command) => Self::Cluster(Box::new(Cluster::new(command, &catalog.store))),
-            None => Self::Local(Local::new(
-                binaries,
+            Some(command) => Self::Cluster(Box::new(Cluster::new(
+                &[&command[..], &owners].concat(),
                 &catalog.store,
-                catalog.home.secret().owner(),
-                settings,
-            )),
+            ))),
+            None => Self::Local(Local::new(binaries, &catalog.store, &owners, settings)),
         }
     }
 

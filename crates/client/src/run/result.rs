@@ -21,12 +21,29 @@ pub enum Read {
 }
 
 pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) -> Result<Read> {
+    read_as(0, store, job, grants, picks).await
+}
+
+/// The streams for the job's recipient with this number.
+pub async fn read_as(
+    recipient: u32,
+    store: &Store,
+    job: &Job,
+    grants: &Grants<'_>,
+    picks: &Picks,
+) -> Result<Read> {
     let (_, io) = Direct::new(store);
     let (id, secret) = (grants.grant.job.id, grants.grant.share.result_secret());
     let rows = async {
-        let (inputs, views) =
-            open_inputs(&io, job, id, &secret, TaskId { stage: job.client(), task: 0 }, picks)
-                .await?;
+        let (inputs, views) = open_inputs(
+            &io,
+            job,
+            id,
+            &secret,
+            TaskId { stage: job.client() + recipient, task: 0 },
+            picks,
+        )
+        .await?;
         let (mut batches, mut rows) =
             (stream::iter(inputs.into_iter().flatten()).flatten(), Spool::default());
         while let Some(batch) = batches.try_next().await? {

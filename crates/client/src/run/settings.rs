@@ -30,12 +30,15 @@ impl Binaries {
 
 #[derive(Clone)]
 pub struct Settings {
-    /// The command that starts a cluster's runner, or `None` for this machine.
+    /// The command that starts a cluster's runner, or `None` for this machine. It ends in the
+    /// host's command, to which each job's owners are added.
     pub runner: Option<Vec<String>>,
     /// How many enclaves to start on this machine, or to count on in a cluster.
     pub enclaves: usize,
     /// Forces this many tasks in every stage that can be split.
     pub partitions: Option<usize>,
+    /// Plans for this many threads in each enclave, whatever this machine has.
+    pub threads: Option<usize>,
     pub policy: Option<PathBuf>,
     pub allow_simulated: bool,
     /// The cap on each enclave's whole process.
@@ -59,6 +62,7 @@ impl Default for Settings {
             runner: None,
             enclaves: 1,
             partitions: None,
+            threads: None,
             policy: None,
             allow_simulated: false,
             memory: None,
@@ -81,6 +85,9 @@ impl Settings {
 
     /// Each enclave's threads. A cluster gives a task one core.
     pub(crate) fn threads(&self) -> usize {
+        if let Some(threads) = self.threads {
+            return threads;
+        }
         let affordable = self.memory.map_or(usize::MAX, |cap| (cap / THREAD_BYTES) as usize);
         if self.runner.is_some() { 1 } else { (cores() / self.enclaves).min(affordable).max(1) }
     }

@@ -1,6 +1,7 @@
 //! A home, a store, and the enclaves that are kept between queries.
 
 mod code;
+mod joint;
 mod statements;
 mod writes;
 

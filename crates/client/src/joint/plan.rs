@@ -1,0 +1,86 @@
+//! From a proposal to its job: the same bytes in every home, on every machine, at any time.
+//!
+//! So nothing here may look at the home, the store, the clock or this machine's cores. The tables
+//! are stand-ins made from the offers, and the time and the sizes are the proposal's.
+
+use std::collections::{BTreeMap, HashMap};
+use std::future::poll_fn;
+use std::pin::pin;
+
+use davy_analyzer::syntax::Statement;
+use davy_analyzer::{Numbering, Offered, Scope, UserFunctions, Uses};
+use davy_functions::Member;
+use davy_operators::code::Linker;
+use davy_operators::codec::Codec;
+use davy_sealed::job::{Holder, Job};
+use davy_sealed::keys::OwnerId;
+
+use super::offer::stand_in;
+use super::proposal::Terms;
+use crate::catalog::unqualified;
+use crate::error::refuse;
+use crate::plan::Planner;
+use crate::{Catalog, Error, Result, Settings};
+
+pub struct Joint {
+    pub job: Job,
+    pub columns: Vec<Member>,
+    pub uses: Uses,
+    /// Of the tables that it reads.
+    pub versions: BTreeMap<String, u64>,
+}
+
+impl Terms {
+    pub async fn plan(&self, catalog: &Catalog) -> Result<Joint> {
+        let (mut numbering, mut planning) = (Numbering::default(), pin!(self.planned(catalog)));
+        poll_fn(|context| numbering.during(|| planning.as_mut().poll(context))).await
+    }
+
+    async fn planned(&self, catalog: &Catalog) -> Result<Joint> {
+        let Self { proposal, offers, .. } = self;
+        let Statement::Query(query) = Statement::parse(&proposal.sql)? else {
+            refuse!("not supported: a job of several owners that is not a query");
+        };
+        let tables =
+            offers.iter().map(|offer| stand_in(&offer.body)).collect::<Result<Vec<_>>>()?;
+        // With no functions in scope, no user's code can be named.
+        let (find, functions) =
+            (|name: &str| find(&tables, name)?.relation(), UserFunctions::new());
+        let rows = Scope::new(&find, &HashMap::new(), &functions).query(&query)?;
+        let (rows, uses) = rows.under_rules(&tables, proposal.now)?;
+
+        let settings = Settings {
+            enclaves: proposal.enclaves as usize,
+            threads: Some(proposal.threads as usize),
+            partitions: proposal.partitions.map(|count| count as usize),
+            memory: proposal.memory,
+            ..Settings::default()
+        };
+        let planned = Planner::new().plan(catalog, (&rows).into(), None, &settings).await?;
+        let keys = |owners: &[OwnerId]| owners.iter().map(|owner| owner.0.to_vec()).collect();
+        let mut job = Job {
+            stages: planned.encode(&Codec(Linker::client()))?,
+            memory: proposal.memory.unwrap_or(0),
+            owners: keys(&self.owners),
+            recipients: keys(&self.recipients),
+            ..Job::default()
+        };
+        for table in planned.snapshot.tables() {
+            let offer = offers.iter().find(|offer| offer.body.name == table.manifest.name);
+            let offer = offer.expect("only offered tables were in scope");
+            let owner = self.seat(offer.signer).expect("whoever offers is an owner") as u32;
+            for offered in &offer.body.files {
+                job.files.push(offered.file.clone());
+                job.holders.push(Holder { owner, commitment: offered.commitment.clone() });
+            }
+        }
+        Ok(Joint { job, columns: rows.members(), uses, versions: planned.snapshot.versions() })
+    }
+}
+
+fn find<'a>(tables: &'a [Offered], name: &str) -> Result<&'a Offered> {
+    tables.iter().find(|table| table.name == unqualified(name)).ok_or_else(|| {
+        let offered: Vec<_> = tables.iter().map(|table| table.name.as_str()).collect();
+        Error::Query(format!("no table {name} is offered; the offers are {}", offered.join(", ")))
+    })
+}

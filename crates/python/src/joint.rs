@@ -1,0 +1,100 @@
+//! `Joint` and `Proposal`: jobs of several owners.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use davy_client::{Report, Reviewed, Rules};
+use pyo3::prelude::*;
+
+use crate::error::QueryError;
+use crate::rows::Rows;
+use crate::worker::Worker;
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct Joint(pub Arc<Worker>);
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct Proposal(Arc<Worker>, Reviewed);
+
+#[pymethods]
+impl Joint {
+    #[pyo3(signature = (table, to, *, name, show, join, aggregate, min_group))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn offer(
+        &self,
+        py: Python<'_>,
+        table: &str,
+        to: PathBuf,
+        name: Option<&str>,
+        show: Vec<String>,
+        join: Vec<String>,
+        aggregate: Vec<String>,
+        min_group: Option<u64>,
+    ) -> PyResult<()> {
+        let (rules, stop) = (Rules { show, join, aggregate, min_group }, &self.0.interrupt);
+        self.0.call(py, async |session| {
+            stop.or(session.catalog().offer(table, name, &rules, &to)).await
+        })
+    }
+
+    fn inspect_offer(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
+        self.0.call(py, async |session| session.catalog().inspect_offer(&path))
+    }
+
+    fn propose(
+        &self,
+        py: Python<'_>,
+        sql: &str,
+        offers: Vec<PathBuf>,
+        recipients: Vec<String>,
+        to: PathBuf,
+    ) -> PyResult<()> {
+        self.0.call(py, async |session| session.propose(sql, &offers, &recipients, &to).await)
+    }
+
+    fn review(&self, py: Python<'_>, path: PathBuf) -> PyResult<Proposal> {
+        let stop = &self.0.interrupt;
+        let job =
+            self.0.call(py, async |session| stop.or(session.catalog().review(&path)).await)?;
+        Ok(Proposal(self.0.clone(), job))
+    }
+
+    fn approvals(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.0.call(py, async |session| session.catalog().home.approvals())
+    }
+}
+
+#[pymethods]
+impl Proposal {
+    #[getter]
+    fn summary(&self) -> String {
+        self.1.summary.to_json()
+    }
+
+    fn approve(&self, py: Python<'_>, wait: f64, on_result: Py<PyAny>) -> PyResult<()> {
+        let (wait, mut wants_more) = (seconds(wait)?, Ok(true));
+        let on_result = |rows, report: &Report| {
+            let given = (Rows(rows), report.to_json());
+            wants_more = Python::attach(|py| on_result.call1(py, given)?.is_truthy(py));
+            if matches!(wants_more, Ok(true)) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        self.0.call(py, async move |session| session.approve(&self.1, wait, on_result).await)?;
+        wants_more.map(drop)
+    }
+
+    fn run(&self, py: Python<'_>, wait: f64) -> PyResult<Option<Rows>> {
+        let wait = seconds(wait)?;
+        Ok(self.0.call(py, async |session| session.run_jointly(&self.1, wait).await)?.map(Rows))
+    }
+}
+
+fn seconds(wait: f64) -> PyResult<Duration> {
+    Duration::try_from_secs_f64(wait)
+        .map_err(|_| QueryError::new_err(format!("cannot wait for {wait} seconds")))
+}

@@ -1,0 +1,250 @@
+"""`davy job`."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from davy import _consent
+from davy._native import Proposal, Rows, Session
+from davy.cli import options, prompt
+from davy.cli.progress import stage_bars
+from davy.cli.sql import check_writable, chosen_format, write_report
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+_OFFER_MAGIC = b"DAVYOFR1"
+
+
+def _taking_part(command: _F) -> _F:
+    """Add the parameters that `approve` and `run` share."""
+    decorators = [
+        click.argument("job"),
+        click.option(
+            "--wait",
+            metavar="SECONDS",
+            type=click.FloatRange(min=0),
+            default=_consent.WAIT_SECONDS,
+            show_default=True,
+            help="How long to wait for the other owners.",
+        ),
+        click.option(
+            "--format",
+            "format_",
+            type=click.Choice(["table", "csv", "json", "parquet"]),
+            help="How a recipient writes the rows. [default: as --output ends, or else table]",
+        ),
+        click.option("--escape-formulas", is_flag=True, help="Write CSV for a spreadsheet."),
+        click.option("--output", metavar="FILE", help="Write the rows to FILE."),
+        click.option("--report", metavar="FILE", help="Write what ran and where, as JSON."),
+        options.planning,
+        options.location,
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def _columns(flag: str, rule: str) -> Callable[[_F], _F]:
+    return click.option(flag, metavar="COLUMN", multiple=True, help=f"{rule} Repeatable.")
+
+
+@click.group("job")
+@options.location
+def command() -> None:
+    """Query the tables of several owners, none of whom sees another's rows.
+
+    Each owner offers a table, and one proposes a query over the offers. Then one runs it while all
+    the others approve it. All use the same store.
+    """
+
+
+@command.command()
+@click.argument("table")
+@click.option("--output", metavar="FILE", required=True, help="Where to write the offer.")
+@click.option("--as", "name", metavar="NAME", help="The table's name in queries.")
+@_columns("--show", "A column that may be output, and used in any other way.")
+@_columns("--join", "A column that may be joined on.")
+@_columns("--aggregate", "A column that may be counted, summed or averaged.")
+@click.option(
+    "--min-group",
+    metavar="N",
+    type=click.IntRange(1, (1 << 40) - 1),
+    help="Let the table's rows reach a result only in groups of at least N.",
+)
+@options.location
+def offer(table: str, output: str, **rules: Any) -> None:
+    """Write a signed description of TABLE's current version, with no values and no keys.
+
+    If no column is named, all may be shown. Otherwise those not named are left out.
+    """
+    with options.session() as session:
+        session.joint.offer(table, output, **rules)
+        _say(_consent.describe_offer(json.loads(session.joint.inspect_offer(output))))
+    _say(f"Wrote {output}. Send it to whoever will propose the query.")
+
+
+@command.command()
+@click.argument("query", required=False)
+@click.argument("more", nargs=-1, metavar="")
+@click.option("-f", "--file", metavar="FILE", help="Read the query from FILE; - is stdin.")
+@click.option(
+    "--offer",
+    "offers",
+    metavar="FILE...",
+    multiple=True,
+    required=True,
+    help="The offers of the tables that the query reads.",
+)
+@click.option(
+    "--recipient",
+    "recipients",
+    metavar="KEY|TABLE",
+    multiple=True,
+    help="Who gets the result: a public key, or the owner of an offered table. Repeatable. "
+    "[default: you]",
+)
+@click.option("--output", metavar="JOB", required=True, help="Where to write the proposal.")
+@options.planning
+@options.location
+def propose(
+    query: str | None,
+    more: tuple[str, ...],
+    file: str | None,
+    offers: tuple[str, ...],
+    recipients: tuple[str, ...],
+    output: str,
+) -> None:
+    """Plan a query over offers, and write it for every owner to approve.
+
+    --partitions, --enclaves and --memory become part of the job.
+    """
+    # In `--offer A B`, B arrives as an argument.
+    if file is not None and query is not None:
+        query, more = None, (query, *more)
+    text = options.query_text(query, file)
+    with options.session() as session:
+        session.joint.propose(text, [*offers, *more], recipients, output)
+        _say(_consent.describe_job(json.loads(session.joint.review(output).summary)))
+    _say(f"\nWrote {output}. Send it to the other owners.")
+
+
+@command.command()
+@click.argument("file")
+@options.location
+def show(file: str) -> None:
+    """Check an offer or a proposal and print what it says, without approving anything."""
+    with open(file, "rb") as opened:
+        is_offer = opened.read(len(_OFFER_MAGIC)) == _OFFER_MAGIC
+    with options.session() as session:
+        if is_offer:
+            text = _consent.describe_offer(json.loads(session.joint.inspect_offer(file)))
+        else:
+            text = _consent.describe_job(json.loads(session.joint.review(file).summary))
+    click.echo(text)
+
+
+@command.command()
+@click.option("--yes", is_flag=True, help="Approve without being asked.")
+@_taking_part
+def approve(job: str, yes: bool, wait: float, **writing: Any) -> None:
+    """Check JOB, ask whether to approve it, and serve its grants for the whole of --wait.
+
+    A recipient writes the result as soon as another owner has run the job.
+    """
+    result = _Result(**writing)
+    with options.session() as session:
+        proposal, summary = _review(session, job)
+        if not yes and not _is_agreed():
+            raise click.ClickException("the job was not approved, and no key was given")
+
+        def receive(rows: Rows, report: str) -> bool:
+            if not result.is_written:
+                result.write(rows, report)
+            return True
+
+        # Without a wait, this only checks the settings and the store, and makes the record.
+        proposal.approve(0, receive)
+        _say(f"Approved. Serving grants for {wait:g} s. Ctrl-C stops.")
+        proposal.approve(wait, receive)
+    _consent.check_received(summary, wait, result.is_written)
+
+
+@command.command()
+@click.option("--yes", is_flag=True, hidden=True, expose_value=False)
+@_taking_part
+def run(job: str, wait: float, **writing: Any) -> None:
+    """Check JOB, approve it, and run it once every other owner is approving it too."""
+    result = _Result(**writing)
+    with stage_bars() as progress, options.session(progress) as session:
+        proposal, summary = _review(session, job)
+        if options.settings().partitions not in (None, summary["partitions"]):
+            _say("Note: --partitions has no effect here, since the proposal fixes the job's tasks.")
+        _say(f"Waiting up to {wait:g} s for the other owners.")
+        rows, report = proposal.run(wait), session.last_report()
+    result.write(rows, report or "")
+    if rows is None:
+        _say("The job has run, and its recipients have said that they have the result.")
+
+
+@command.command("list")
+@click.option("--full", is_flag=True, help="Print each job as it was shown for approval.")
+@options.location
+def list_(full: bool) -> None:
+    """Print this home's record of the jobs that it has approved."""
+    with options.session() as session:
+        records = _consent.records(session)
+    for record in records:
+        when, job = _consent.moment(record["approved_at"]), record["job"]
+        if full:
+            click.echo(f"Approved at {when}: {_consent.describe_job(job)}\n")
+        else:
+            click.echo(f"{when}  {job['id']}  {_consent.plain(' '.join(job['sql'].split()))}")
+
+
+class _Result:
+    """Where the rows and the report are to go."""
+
+    def __init__(
+        self,
+        format_: prompt.Format | None,
+        escape_formulas: bool,
+        output: str | None,
+        report: str | None,
+    ) -> None:
+        self.is_written = False
+        self._format = chosen_format(format_, escape_formulas, output)
+        self._output, self._report = output, report
+        for path in filter(None, (output, report)):
+            check_writable(path)
+
+    def write(self, rows: Rows | None, report: str) -> None:
+        if self._report is not None:
+            write_report(self._report, report)
+        if rows is not None:
+            rows.write(self._format, self._output)
+        self.is_written = True
+
+
+def _review(session: Session, job: str) -> tuple[Proposal, dict[str, Any]]:
+    proposal = session.joint.review(job)
+    summary = json.loads(proposal.summary)
+    _say(_consent.describe_job(summary) + "\n")
+    if options.settings().allow_simulated:
+        _say(f"Warning: {_consent.SIMULATION_WARNING}")
+    return proposal, summary
+
+
+def _is_agreed() -> bool:
+    """The end of the input is a no."""
+    click.echo("Approve this job? [y/N] ", nl=False, err=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not (answer and sys.stdin.isatty()):
+        _say("")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
