@@ -16,6 +16,7 @@ NAMES = (
     "seal",
     "startup",
     "partitions",
+    "owners",
     "cluster",
     "scaling",
     "planning",

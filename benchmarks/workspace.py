@@ -17,10 +17,12 @@ from davy.sql import SparkSession
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
+    home: str = "home"
+    """Workspaces that differ only in this are owners who share a store."""
 
     def command(self, *arguments: object) -> list[str]:
         """A `davy` command line on this home and store."""
-        location = ["--home", self.folder / "home", "--store", self.folder / "store"]
+        location = ["--home", self.folder / self.home, "--store", self.folder / "store"]
         return [sys.executable, "-m", "davy", *map(str, [*arguments, *location])]
 
     def davy(self, *arguments: object) -> str:
@@ -38,7 +40,7 @@ class Workspace:
 
     def session(self, **settings: object) -> SparkSession:
         """A new session, which the caller must stop. `settings` lack the prefix `davy.`."""
-        settings = {"home": self.folder / "home", "store": self.folder / "store", **settings}
+        settings = {"home": self.folder / self.home, "store": self.folder / "store", **settings}
         named = {f"davy.{name}": str(value) for name, value in settings.items()}
         return SparkSession.builder.config(map=named).create()
 

@@ -43,8 +43,8 @@ def open_table(davy, name):
     assert magic == b"DAVYMAN1"
     key = HKDF(SHA256(), 32, salt, magic + table).derive(_derive(davy.home, b"table key", table))
     padded = iter(AESGCM(key).decrypt(bytes(12), ciphertext, magic + salt))
-    fields = _fields(bytes(next(padded) for _ in range(_varint(padded))))
-    files = [_file(davy.store, _fields(entry)) for entry in fields[6]]
+    fields = decode_message(bytes(next(padded) for _ in range(_varint(padded))))
+    files = [_file(davy.store, decode_message(entry)) for entry in fields[6]]
     return SealedTable(manifest, fields[1][0].decode(), fields[2][0], files)
 
 
@@ -53,7 +53,7 @@ def signing_key(home):
 
 
 def _file(store, entry):
-    reference = _fields(entry[1][0])
+    reference = decode_message(entry[1][0])
     name, size, root = reference[1][0].decode(), reference[2][0], reference[3][0]
     paths = store / f"{name}.parquet", store / f"{name}.hashes"
     return SealedFile(*paths, size, root, key=entry[2][0], rows=entry[3][0])
@@ -65,7 +65,7 @@ def _derive(home, label, context=b""):
     return HKDF(SHA256(), 32, b"davy 1", label + b"\0" + context).derive(stored[8:40])
 
 
-def _fields(message):
+def decode_message(message):
     """The values of a Protocol Buffers message that holds only integers and bytes, by number."""
     fields, rest = defaultdict(list), iter(message)
     while tag := _varint(rest):

@@ -48,6 +48,7 @@ def column(*values):
         ("oblivious --scale 0.01 --queries 6", ["2^17", "6", "**Total**"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
+        ("owners --scale 0.01", ["3", "**Total**"]),
         ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("scaling --scale 0.01 --queries 3 --tasks 8", ["3", "3", "3"]),
         ("planning --scale 0.006", ["1", "64"]),

@@ -39,6 +39,7 @@ def test_help_lists_every_command_and_creates_nothing(davy):
         "drop",
         "vacuum",
         "key",
+        "job",
         "code",
         "enclave",
         "attest",

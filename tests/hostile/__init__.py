@@ -4,7 +4,7 @@
 
 `Kit` takes the host's place and starts the real binaries behind it. It asks its `Adversary`, which
 runs in the test's own process, what to pass on. `moves` has what a scheduler can try, and `wire`
-the formats that the untrusted parts understand.
+the formats that the untrusted parts understand. `owner` is a dishonest party to a joint job.
 """
 
 from tests.hostile.kit import Adversary, Kit

@@ -34,9 +34,10 @@ class Lines:
 
 
 class Host:
-    def __init__(self, kit, process, client, store):
+    def __init__(self, kit, process, client, store, owners):
         self.process = process
         self.store = Path(store)
+        self._owners = owners
         self._kit = kit
         self._client = client
         self._real = Lines(process.stdout, process.stdin, kit.lines)
@@ -50,7 +51,8 @@ class Host:
         if line.startswith("evidence "):
             adversary = self._kit.adversary
             self._client.send(f"evidence {adversary.evidence(_payload(line)).hex()}")
-            self._real.send(f"grant {adversary.grant(_payload(self._client.receive())).hex()}")
+            for _ in range(self._owners):
+                self._real.send(f"grant {adversary.grant(_payload(self._client.receive())).hex()}")
             line = self._real.receive()
         return Done.parse(line) if line.startswith("done ") else line
 

@@ -24,7 +24,7 @@ class Adversary:
         vars(self).update(methods)
 
     def launch(self, command):
-        """The enclave to start, given `[PROGRAM, THREADS, OWNER]`."""
+        """The enclave to start, given `[PROGRAM, THREADS, OWNER...]`."""
         return command
 
     def attempt(self, host, order):
@@ -139,7 +139,8 @@ class Kit:
         client = Lines(incoming, outgoing, self.lines)
         command = [PACKAGED_HOST, *arguments, "--enclave", self._enclave_program]
         with self._started(command, self.hosts) as process:
-            host = Host(self, process, client, arguments[arguments.index("--store") + 1])
+            store = arguments[arguments.index("--store") + 1]
+            host = Host(self, process, client, store, arguments.count("--owner"))
             while True:
                 order = Order.parse(client.receive())
                 client.send(self.adversary.attempt(host, order))

@@ -1,0 +1,173 @@
+"""What an owner's rules let through. One home plays every owner, since a rule binds its own too."""
+
+from collections import Counter
+
+import pytest
+
+from davy import QueryError, jobs
+from tests.parties import CLAIMS, PATIENTS, Party
+
+pytestmark = pytest.mark.filterwarnings("ignore:This job may run in simulated enclaves")
+
+JOINED = "patients JOIN claims ON id = patient"
+COLUMNS = {"show": "ward", "join": "id", "aggregate": "days"}
+TYPES = """
+    SELECT named_struct('a b', array(id, NULL), 'c', map('k', 1.5)) AS nested,
+           INTERVAL 3 DAYS AS span, DATE '2020-01-02' AS day, -0.0D AS zero, X'00ff' AS bytes,
+           if(id = 1, NULL, id = 2) AS flag
+    FROM range(3)"""
+
+
+@pytest.fixture(scope="module")
+def spark(folder):
+    owner = Party(folder, "owner").holding(
+        patients=PATIENTS.replace("range(200)", "range(100)"),
+        claims=CLAIMS,
+        types=TYPES,
+        large="SELECT id div 2 AS pair, id AS n FROM range(300000)",
+    )
+    with owner.session(allow_simulated=True) as session:
+        # The rest comes in files of its own, whose rows must not be taken for the first file's.
+        session.sql(f"INSERT INTO patients SELECT * FROM ({PATIENTS}) WHERE id >= 100")
+        yield session
+
+
+@pytest.fixture
+def study(spark, tmp_path):
+    def propose(query, **rules):
+        tables = {"patients": {}, "claims": {}, **rules}
+        for table, its_rules in tables.items():
+            jobs.offer(spark, table, tmp_path / table, **its_rules)
+        return jobs.propose(spark, query, [tmp_path / table for table in tables], tmp_path / "job")
+
+    return propose
+
+
+@pytest.fixture(params=[{}, {"partitions": 3}, {"memory": "200M"}], ids=["uncut", "cut", "capped"])
+def any_plan(spark, request):
+    for name, value in request.param.items():
+        spark.conf.set(f"davy.{name}", str(value))
+    yield
+    for name in request.param:
+        spark.conf.unset(f"davy.{name}")
+
+
+def rows(table):
+    return [tuple(row.values()) for row in table.to_pylist()]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"SELECT ward, sum(days * cost), count(*) FROM {JOINED} GROUP BY ward",
+        "SELECT count(*) FROM patients, claims WHERE id = patient AND ward > 'ward 1'",
+        f"SELECT round(stddev(days), 6), round(corr(days, cost), 6) FROM {JOINED}",
+        f"SELECT ward, count_if(days > 3) FROM {JOINED} GROUP BY CUBE (ward) HAVING max(days) > 2",
+        "SELECT count(*) FROM patients WHERE id IN (SELECT patient FROM claims) GROUP BY ward",
+        "SELECT ward, rank() OVER (ORDER BY sum(days), ward) FROM patients GROUP BY ward",
+        "SELECT count(*) FROM claims WHERE cost > (SELECT avg(days) FROM patients)",
+        f"SELECT ward, count(*) FROM (SELECT ward, days + 1 AS unused FROM {JOINED}) GROUP BY ward",
+    ],
+)
+def test_a_query_that_keeps_the_rules_has_its_plain_answer(spark, study, query):
+    expected = Counter(rows(spark.sql(query).toArrow()))
+    for rules in (COLUMNS, {**COLUMNS, "min_group": 5}):
+        assert Counter(rows(study(query, patients=rules).run())) == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT name FROM patients", "UNRESOLVED_COLUMN"),
+        ("SELECT * FROM patients", "id is offered only to be joined on, and this query outputs"),
+        ("SELECT hash(array(days + 1)) FROM patients", "days .* aggregated, .* outputs"),
+        ("SELECT transform(array(1), x -> x + days) FROM patients", "days .* outputs"),
+        ("SELECT CASE WHEN days > 3 THEN 'long' END FROM patients", "days .* outputs"),
+        ("SELECT cost FROM claims UNION ALL SELECT days FROM patients", "days .* outputs"),
+        ("WITH t(x) AS (SELECT days FROM patients) SELECT b.x FROM t a, t b", "days .* outputs"),
+        ("SELECT (SELECT max(days) FROM patients)", "days .* outputs"),
+        ("SELECT min(days) + 0 FROM patients", "days .* outputs"),
+        (f"SELECT patient FROM {JOINED}", "id .* outputs a column that it is joined to"),
+        ("SELECT patient FROM claims WHERE patient IN (SELECT id FROM patients)", "joined to"),
+        ("SELECT ward FROM patients WHERE days > 3", "days .* filters"),
+        ("SELECT ward FROM patients WHERE id = 7", "id .* filters"),
+        ("SELECT ward FROM patients JOIN VALUES (7) t(x) ON id = x", "id .* filters"),
+        (
+            "SELECT ward FROM patients JOIN (SELECT plan FROM claims UNION SELECT 7) ON id = plan",
+            "id .* filters",
+        ),
+        ("SELECT ward FROM patients JOIN claims ON id % 2 = plan", "id .* filters"),
+        ("SELECT ward FROM patients JOIN claims ON id < patient", "id .* filters"),
+        ("SELECT ward FROM patients WHERE id = days", "id .* filters"),
+        ("SELECT 1 FROM patients LATERAL VIEW explode(sequence(1, days)) x", "days .* filters"),
+        ("SELECT 1 WHERE EXISTS (SELECT 1 FROM patients WHERE days = 2)", "days .* filters"),
+        ("SELECT ward FROM patients JOIN claims ON days = cost", "days .* joins on it"),
+        ("SELECT count(*) FROM patients GROUP BY days", "days .* groups by it"),
+        ("SELECT ward FROM patients ORDER BY days", "days .* sorts"),
+        ("SELECT max_by(ward, days) FROM patients", "days is offered only"),
+        ("SELECT rank() OVER (ORDER BY days) FROM patients", "days is offered only"),
+        ("SELECT size(collect_list(days)) > 0 FROM patients", "days is offered only"),
+        ("SELECT sum(id) FROM patients", "id .* aggregates it"),
+    ],
+)
+def test_a_column_is_used_only_as_offered(study, query, cause):
+    with pytest.raises(QueryError, match=cause):
+        study(query, patients=COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT ward FROM patients", "without grouping them"),
+        (f"SELECT cost FROM {JOINED}", "without grouping them"),
+        ("SELECT (SELECT name FROM patients WHERE id = 7)", "without grouping them"),
+        ("SELECT collect_list(name) FROM patients", "keeps values"),
+        ("SELECT sum(if(id = 7, days, 0)) FROM patients", "under a condition"),
+        ("SELECT sum(days) FILTER (WHERE id = 7) FROM patients", "under a condition"),
+        ("SELECT count(*) FROM (SELECT DISTINCT id FROM patients)", "groups them twice"),
+        ("SELECT count(*) FROM (SELECT * FROM patients LIMIT 9)", "LIMIT"),
+        ("SELECT sum(x) FROM (SELECT lag(days) OVER (ORDER BY id) x FROM patients)", "a window"),
+        ("SELECT id FROM patients UNION SELECT patient FROM claims", "UNION"),
+        ("SELECT count(*) FROM claims WHERE patient IN (SELECT id FROM patients)", "use a join"),
+    ],
+)
+def test_a_minimum_refuses_what_it_cannot_count(study, query, cause):
+    with pytest.raises(QueryError, match=f"at least 5 rows.*{cause}"):
+        study(query, patients={"min_group": 5})
+
+
+@pytest.mark.usefixtures("any_plan")
+def test_groups_below_the_minimum_are_left_out(study):
+    def answer(query, patients=3, claims=None):
+        rules = {"patients": {"min_group": patients}, "claims": {"min_group": claims}}
+        return rows(study(query, **rules).run())
+
+    sizes = "SELECT ward, count(*) FROM patients WHERE id < 10 GROUP BY ward ORDER BY ward"
+    assert answer(sizes) == [("ward 0", 3), ("ward 1", 3)]
+    assert answer("SELECT count(*) FROM patients", 200) == [(200,)]
+    assert answer("SELECT count(*) FROM patients", 201) == []
+
+    # A join repeats one patient 500 times, and she is still one.
+    inflated = "SELECT count(*), max(days) FROM patients, claims WHERE id = 7"
+    assert [answer(inflated, 1), answer(inflated, 2)] == [[(500, 8)], []]
+    assert [answer(inflated, 1, 500), answer(inflated, 1, 501)] == [[(500, 8)], []]
+    assert answer("SELECT max(a.days) FROM patients a, patients b WHERE a.id = 7") == []
+    assert (
+        answer(
+            "SELECT count(x) FROM patients LATERAL VIEW explode(array(1, 2, 3)) AS x WHERE id = 7"
+        )
+        == []
+    )
+    assert answer("SELECT count(*) FROM claims LEFT JOIN patients ON id = patient AND id = 7") == []
+
+
+@pytest.mark.usefixtures("any_plan")
+def test_every_row_of_a_large_table_counts_once(study):
+    query = "SELECT count(*) FROM large WHERE n % 3 > 0"
+    answers = [rows(study(query, large={"min_group": n}).run()) for n in (200_000, 200_001)]
+    assert answers == [[(200_000,)], []]
+
+
+def test_a_result_keeps_its_values_and_types(spark, study):
+    query = "SELECT *, NULL AS nothing FROM types"
+    assert study(query, types={}).run() == spark.sql(query).toArrow()
