@@ -40,6 +40,7 @@ def test_help_lists_every_command_and_creates_nothing(davy):
         "vacuum",
         "reuse",
         "key",
+        "job",
         "code",
         "enclave",
         "attest",

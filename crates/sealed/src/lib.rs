@@ -18,6 +18,7 @@ pub mod keyring;
 pub mod keys;
 mod letter;
 pub mod manifest;
+pub mod offer;
 pub mod receipt;
 pub mod reuse;
 pub mod service;

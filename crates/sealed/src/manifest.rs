@@ -154,6 +154,11 @@ impl FileEntry {
         [&self.file].into_iter().chain(copy).map(EncodedFileRef::parse).collect()
     }
 
+    /// Another owner's file, to plan with.
+    pub fn without_key(file: &FileRef, rows: u64, columns: Vec<ColumnStats>) -> Self {
+        Self { file: file.into(), key: vec![], rows, columns }
+    }
+
     pub fn file(&self) -> Result<FileRef, Malformed> {
         self.file.parse()
     }

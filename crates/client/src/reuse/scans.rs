@@ -34,7 +34,7 @@ fn rebound(
     let step = |mut node: LogicalPlan| {
         let LogicalPlan::TableScan(scan) = &mut node else { return Ok(Transformed::no(node)) };
         let Some(table) = to(scan) else { return Ok(Transformed::no(node)) };
-        scan.source = Source::of(table);
+        scan.source = Source::unbound(table);
         Ok(Transformed::yes(node))
     };
     Ok(plan.transform_up_with_subqueries(step)?.data)

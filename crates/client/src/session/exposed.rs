@@ -82,7 +82,7 @@ impl Session {
             question.answer(optimized.snapshot.attach(table, settings), rows);
         }
         let start = Instant::now();
-        let planned = self.planner.lay_out(optimized, query.into(), None, settings).await?;
+        let planned = Planner::lay_out(optimized, query.into(), None, settings).await?;
         let rows = self.execute(&planned, start).await?;
         if let Some(report) = &mut self.report {
             (report.verified, report.spark) = (false, spark);

@@ -2,6 +2,7 @@
 
 mod code;
 mod exposed;
+mod joint;
 mod statements;
 mod writes;
 

@@ -2,6 +2,7 @@
 
 pub mod cells;
 mod lookup;
+mod numbered;
 mod read;
 mod sink;
 mod write;
