@@ -13,7 +13,7 @@ use davy_wire::ObjectName;
 use super::Session;
 use crate::exposed::{self, Question, Split};
 use crate::output::Spool;
-use crate::plan::Optimized;
+use crate::plan::{Optimized, Planner};
 use crate::run::{Answered, SparkReport};
 use crate::{Error, Result, Settings};
 
