@@ -55,8 +55,8 @@ def run(options: Options) -> Iterator[str]:
         ]
         yield markdown.table(header, rows)
         yield (
-            f"{count:,} lines of {_WORDS_A_LINE} words, on one core, medians of {options.rounds} "
-            "rounds. Native and Sandbox time the same source and SDK: reading a batch, splitting, "
+            f"{count:,} lines of {_WORDS_A_LINE} words, on one core, {options.timing}. "
+            "Native and Sandbox time the same source and SDK: reading a batch, splitting, "
             "and building the batch of words. Each side does that five times on each batch, and "
             "counts a quarter of the last four: Native by timing calls into a shared library, and "
             "Sandbox by subtracting the query that does it once. Whole query is that one, as a "

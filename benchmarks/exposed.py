@@ -49,7 +49,7 @@ def run(options: Options) -> Iterator[object]:
     yield (
         f"The {len(files)} tables that the queries read, at scale factor {options.scale:g}. Load "
         "and space are beside a plain seal's, from one run. Queries are beside Spark SQL's on "
-        f"plain files and the same cluster, medians of {options.rounds} rounds, with "
+        f"plain files and the same cluster, {options.timing}, with "
         f"{markdown.versioned('PySpark')}."
     )
 

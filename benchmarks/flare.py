@@ -33,8 +33,7 @@ def run(options: Options) -> Iterator[str]:
     records = int(options.scale * 10_000_000)
     chosen = [p for n, p in enumerate(_PROGRAMS.items(), 1) if n in (options.queries or [n])]
     yield compare(dict(chosen), _TABLES, records, options.rounds)
-    rounds = "one round" if options.rounds == 1 else f"medians of {options.rounds} rounds"
-    yield f"{records:,} records in each table, {rounds}, with {versioned('PySpark')}."
+    yield f"{records:,} records in each table, {options.timing}, with {versioned('PySpark')}."
 
 
 def pagerank(spark: Any, F: Any) -> list[float]:

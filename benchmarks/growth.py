@@ -31,4 +31,4 @@ def run(options: Options) -> Iterator[str]:
         for scale, total in totals.items()
     ]
     yield markdown.table(["Scale factor", "Total", "Ratio"], rows)
-    yield f"TPC-H with `--memory {_CAP}`, medians of {options.rounds} rounds."
+    yield f"TPC-H with `--memory {_CAP}`, {options.timing}."

@@ -43,7 +43,7 @@ def run(options: Options) -> Iterator[object]:
             sort = [markdown.seconds(_sort(engines[cap], count)), _peak(enclaves[cap])]
             rows.append([cap, markdown.ratio(total, times.totals()[0]), peak, *sort])
     yield markdown.table(["Cap", "TPC-H's time / uncapped", "Peak", "Sort", "Peak after it"], rows)
-    yield f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds. {_size()}"
+    yield f"TPC-H at scale factor {options.scale:g}, {options.timing}. {_size()}"
 
 
 def _sort(engine: Engine, count: int) -> float:

@@ -58,8 +58,8 @@ def run(options: Options) -> Iterator[object]:
     means = [geometric_mean(row[0] / row[at] for row in times.medians.values()) for at in (1, 2)]
     yield (
         f"The geometric mean of the ratios is {means[0]:.2f} against the default mode, and "
-        f"{means[1]:.2f} against Spark. TPC-H at scale factor {options.scale:g}, medians of "
-        f"{options.rounds} rounds, with {markdown.versioned('PySpark')}."
+        f"{means[1]:.2f} against Spark. TPC-H at scale factor {options.scale:g}, "
+        f"{options.timing}, with {markdown.versioned('PySpark')}."
     )
 
 

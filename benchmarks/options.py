@@ -16,6 +16,10 @@ class Options:
     chart: str = ""
     """Where `tpch` is to draw its times."""
 
+    @property
+    def timing(self) -> str:
+        return "one round" if self.rounds == 1 else f"medians of {self.rounds} rounds"
+
     def chosen(self, suite: Suite) -> dict[int, str]:
         """The chosen queries of `suite`, by number."""
         texts = suite.queries()

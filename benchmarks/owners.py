@@ -46,7 +46,7 @@ def run(options: Options) -> Iterator[object]:
         )
     yield times
     yield (
-        f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds. Each joint "
+        f"TPC-H at scale factor {options.scale:g}, {options.timing}. Each joint "
         "run checks and plans the proposal, and gets new grants from the two other owners' "
         "`davy job approve`."
     )

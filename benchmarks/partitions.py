@@ -20,6 +20,6 @@ def run(options: Options) -> Iterator[object]:
     ):
         yield race({"2 enclaves": cut, "1 enclave": uncut}, queries, duckdb, options.rounds)
     yield (
-        f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds. "
+        f"TPC-H at scale factor {options.scale:g}, {options.timing}. "
         "The 2 enclaves share 4 partitions."
     )

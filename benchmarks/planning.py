@@ -35,7 +35,7 @@ def run(options: Options) -> Iterator[str]:
             for tasks, small, large in zip(_PARTITIONS, *times, strict=True)
         ],
     )
-    yield f"Medians of {options.rounds} rounds."
+    yield f"{options.timing.capitalize()}."
 
 
 def _grow(space: Workspace, files: int) -> None:

@@ -17,7 +17,7 @@ _TABLES = {"lines": f"SELECT i AS id, concat_ws(' ', {_WORDS}) AS line FROM rang
 def run(options: Options) -> Iterator[str]:
     records = int(options.scale * 10_000_000)
     yield compare({"UDF": udf, "RDD word count": word_count}, _TABLES, records, options.rounds)
-    yield f"{records:,} lines, medians of {options.rounds} rounds, with {versioned('PySpark')}."
+    yield f"{records:,} lines, {options.timing}, with {versioned('PySpark')}."
 
 
 def udf(spark: Any, F: Any) -> list[float]:

@@ -43,7 +43,7 @@ def run(options: Options) -> Iterator[str]:
         header = ["Query", "Without", "First run", "Second run", "First / without", "Speed-up"]
         yield markdown.table(header, rows)
         yield _after_appends(spark, options.rounds)
-    yield f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds."
+    yield f"TPC-H at scale factor {options.scale:g}, {options.timing}."
 
 
 def _after_appends(spark: SparkSession, rounds: int) -> str:

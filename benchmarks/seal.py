@@ -48,7 +48,7 @@ def run(options: Options) -> Iterator[str]:
     yield markdown.table(["Ten times the data", "Davy's time grows by", "Its memory by"], growth)
     yield (
         f"TPC-H's `lineitem` at scale factors {options.scale:g} and {options.scale * 10:g}, "
-        f"medians of {options.rounds} rounds, with {markdown.versioned('DuckDB')}."
+        f"{options.timing}, with {markdown.versioned('DuckDB')}."
     )
 
 

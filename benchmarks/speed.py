@@ -40,7 +40,7 @@ def run(options: Options) -> Iterator[str]:
         rows = [_measure(name, first, second, options) for name in _WORKLOADS]
     header = ["Workload", "Inputs", "Without", "First owner", "Second owner", "Speed-up"]
     yield markdown.table(header, rows)
-    yield f"Python functions, medians of {options.rounds} rounds, in sessions that have started."
+    yield f"Python functions, {options.timing}, in sessions that have started."
 
 
 def example(name: str) -> ModuleType:

@@ -36,7 +36,7 @@ def run(options: Options) -> Iterator[str]:
         ["Query", "Davy", "PySpark", "Davy / PySpark"],
         [["`select 1`", *map(markdown.seconds, (davy, spark)), markdown.ratio(davy, spark)]],
     )
-    yield f"Medians of {options.rounds} rounds, with {markdown.versioned('PySpark')}."
+    yield f"{options.timing.capitalize()}, with {markdown.versioned('PySpark')}."
 
 
 def _seconds_to_answer(command: Sequence[str]) -> float:

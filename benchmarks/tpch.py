@@ -25,7 +25,7 @@ def run(options: Options) -> Iterator[object]:
         Path(options.chart).write_text(chart.bars(times), encoding="utf-8")
     yield times
     yield (
-        f"TPC-H at scale factor {options.scale:g}, medians of {options.rounds} rounds, "
+        f"TPC-H at scale factor {options.scale:g}, {options.timing}, "
         f"with {versioned('DataFusion')} and {versioned('DuckDB')}."
     )
 

@@ -87,7 +87,11 @@ impl Domain {
                 values.as_primitive::<Int64Type>().iter().for_each(|x| number(x.map(Into::into)))
             }
             Form::Decimal(_) => {
-                cast(values, &self.of)?.as_primitive::<Decimal128Type>().iter().for_each(number)
+                let values = cast(values, &self.of)?;
+                let values = values.as_primitive::<Decimal128Type>();
+                // A file may hold more digits than its type declares, and they would be cut off.
+                values.validate_decimal_precision(values.precision())?;
+                values.iter().for_each(number)
             }
             Form::Real => {
                 let bits = |x: f64| if x.is_nan() { f64::NAN } else { x + 0.0 }.to_bits().into();

@@ -7,12 +7,13 @@ use arrow::compute::nullif;
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use arrow::row::{RowConverter, SortField};
 
+use crate::arithmetic::fast;
 use crate::rows::{Args, Kernels, Real, Rest, Value};
 use crate::{Error, Result, Type};
 
 pub const KERNELS: Kernels = &[
-    ("greatest", |args| args.map(|Rest(values): Rest<Value>| greatest(values))),
-    ("least", |args| args.map(|Rest(values): Rest<Value>| least(values))),
+    ("greatest", extreme::<true>),
+    ("least", extreme::<false>),
     ("elt", |args| args.try_map(elt)),
     ("null_unless", null_unless),
     ("float_key", float_key),
@@ -25,6 +26,19 @@ pub const KERNELS: Kernels = &[
         })
     }),
 ];
+
+fn extreme<const GREATEST: bool>(args: &Args) -> Result<ArrayRef> {
+    let is_below = |a: f64, b: f64| (a < b) | (b.is_nan() & !a.is_nan());
+    let answer = match args.returns() {
+        Type::Double => {
+            fast::best(args, |a, b| if GREATEST { is_below(b, a) } else { is_below(a, b) })
+        }
+        Type::Long => fast::best(args, |a: i64, b| if GREATEST { b < a } else { a < b }),
+        _ => None,
+    };
+    let choose = if GREATEST { greatest } else { least };
+    answer.unwrap_or_else(|| args.map(|Rest(values): Rest<Value>| choose(values)))
+}
 
 /// The first of the largest values that are not NULL.
 pub fn greatest(values: Vec<Value>) -> Option<Value> {

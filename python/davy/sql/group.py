@@ -74,7 +74,11 @@ class GroupedData(Refusing):
     def _discover(self, column: Column) -> list[Expr]:
         self._source.sparkSession._choose_by_data("crosstab, and pivot without a list of values")
         distinct = self._source.select(column.alias("value")).distinct()
-        found = distinct.sort("value").limit(_MOST_PIVOT_VALUES + 1).toArrow()[0].combine_chunks()
+        few = distinct.sort("value").limit(_MOST_PIVOT_VALUES + 1)
+        if self._source.sparkSession.conf.get("davy.trust_host") == "true":
+            # The values may become a table's columns, and a cache is filled the verified way.
+            few = few.cache().sort("value")
+        found = few.toArrow()[0].combine_chunks()
         if len(found) > _MOST_PIVOT_VALUES:
             raise QueryError(
                 f"{column._expr} has over {_MOST_PIVOT_VALUES} values; list those to pivot on"

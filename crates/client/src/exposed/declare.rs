@@ -92,7 +92,9 @@ pub fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option
     let (mut columns, secret) = (declared(draft, schema)?, keys.newest_first().len() as u32 - 1);
     if let Some(kept) = &draft.kept {
         let old = kept.manifest.exposure.clone().unwrap_or_default();
-        if !columns.iter().all(|column| old.columns.contains(column)) {
+        let is_same = columns.len() == old.columns.len()
+            && columns.iter().all(|column| old.columns.contains(column));
+        if !(is_same || columns.is_empty()) {
             refuse!(
                 "the table {} was not exposed like that; only an overwrite changes what is exposed",
                 kept.manifest.name

@@ -22,6 +22,7 @@ use prost::Message;
 use super::fingerprint::{Fingerprint, Unrepeatable};
 use super::ledger::{self, Ledger, Line};
 use super::policy::ReusePolicy;
+use super::service::NO_TABLE;
 use super::{ReuseSettings, rows};
 use crate::attest::read_policy;
 use crate::catalog::Catalog;
@@ -39,7 +40,7 @@ pub struct Entries<'a> {
     limit: u64,
     pub policy: ReusePolicy,
     own: OwnerId,
-    /// Of this version of Davy.
+    /// Of this version of Davy, and of the kinds of enclave that are believed.
     pub engine: Digest,
     /// Of the engine and the settings. It is part of every tag.
     context: Digest,
@@ -103,11 +104,11 @@ impl<'a> Entries<'a> {
             Some(enclaves) => enclaves.accepts(platform),
             None => platform == Platform::Simulated,
         });
-        let engine = hash((env!("CARGO_PKG_VERSION"), ledger::engine(catalog, enclave)?));
+        let version = (env!("CARGO_PKG_VERSION"), ledger::engine(catalog, enclave)?);
+        let engine = hash((version, platforms, settings.allow_simulated));
         let Settings { enclaves: count, partitions, memory, code_memory, .. } = settings;
-        let placing = (settings.runner.is_some(), count, partitions, memory, code_memory);
-        let context =
-            hash((engine, platforms, settings.allow_simulated, settings.bounds_checks, placing));
+        let placing = (settings.runner.is_some(), settings.no_enclave, count, partitions);
+        let context = hash((engine, settings.bounds_checks, placing, memory, code_memory));
         let policy = policy.unwrap_or_default();
         Ok(Self {
             catalog,
@@ -125,13 +126,14 @@ impl<'a> Entries<'a> {
         Place { owner: self.own, folder: self.catalog.home.keys.folder().kept(), marks: Vec::new() }
     }
 
-    /// Temporary tables are this home's, and have no mark.
+    /// Temporary tables are this home's, and share a mark: they may have been made from any table.
     pub fn place(&self, tables: &[Arc<Table>]) -> Result<Place, Unrepeatable> {
         let own = (self.own, self.catalog.home.keys.folder());
         let (mut owners, mut marks) = (Vec::new(), Vec::new());
         for (at, table) in tables.iter().enumerate() {
             if table.manifest.name.is_empty() {
                 owners.push(own.clone());
+                marks.push(NO_TABLE);
             } else if !tables[..at].iter().any(|seen| Arc::ptr_eq(seen, table)) {
                 let owner = self.catalog.owner_of(table);
                 owners.push(owner.ok_or(Unrepeatable("one of its tables has been dropped"))?);
@@ -358,5 +360,11 @@ fn decode(encoded: &[u8], schema: &SchemaRef) -> Result<Vec<RecordBatch>, Error>
     if encoded.is_empty() {
         return Ok(Vec::new());
     }
-    rows::shaped(&StreamReader::try_new(encoded, None)?.collect::<Result<Vec<_>, _>>()?, schema)
+    let batches = StreamReader::try_new(encoded, None)?.collect::<Result<Vec<_>, _>>()?;
+    // A column of NULLs takes no bytes, however long it is.
+    let count = batches.iter().map(RecordBatch::num_rows).fold(0, usize::saturating_add);
+    if count as u64 > MAX_BYTES {
+        return Err(Violation::Forged("kept result").into());
+    }
+    rows::shaped(&batches, schema)
 }

@@ -40,6 +40,9 @@ impl Chain<'_> {
         state: &SessionState,
         plan: LogicalPlan,
     ) -> Result<LogicalPlan> {
+        if self.executor.settings().no_enclave {
+            return Ok(plan);
+        }
         let (plan, sites) = sites::replace(plan, self.entries.engine)?;
         for site in sites {
             let Results { calls, values, .. } = self.results(state, &site).await?;

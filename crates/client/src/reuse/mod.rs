@@ -89,7 +89,7 @@ impl<'a> Chain<'a> {
         settings: &ReuseSettings,
     ) -> Result<Self> {
         let entries = Entries::new(catalog, executor.enclave(), executor.settings(), settings)?;
-        let (is_rewritten, notes, report, running, reused) = Default::default();
+        let (is_rewritten, notes, running, reused) = Default::default();
         Ok(Self {
             catalog,
             planner,
@@ -99,7 +99,7 @@ impl<'a> Chain<'a> {
             entries,
             is_rewritten,
             notes,
-            report,
+            report: Report { verified: true, ..Report::default() },
             running,
             reused,
         })

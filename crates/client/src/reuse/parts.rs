@@ -42,11 +42,17 @@ impl Chain<'_> {
         let mut found = Vec::new();
         for part in parts {
             // Once one stays in the plan, the walk would meet other parts than these.
+            let (work, tables) = (part.fingerprint.work, part.fingerprint.tables.clone());
             let Some(rows) = self.part(state, part).await? else { break };
-            found.push(rows);
+            found.push((work, tables, rows));
         }
-        let mut found = found.into_iter();
-        self.replace_parts(plan, |_| found.next())
+        // Not by their order: a table that has been dropped meanwhile makes the walk skip a part.
+        self.replace_parts(plan, |Part { fingerprint: of, .. }| {
+            let at = found.iter().position(|(work, tables, _)| {
+                *work == of.work && tables.iter().zip(&of.tables).all(|(a, b)| Arc::ptr_eq(a, b))
+            })?;
+            Some(found.remove(at).2)
+        })
     }
 
     fn replace_parts(

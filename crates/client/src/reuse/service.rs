@@ -24,7 +24,7 @@ use crate::{Error, Result, Settings};
 /// For each exchange.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The origin of values that come from no table with a name.
-const NO_TABLE: u32 = 0;
+pub(super) const NO_TABLE: u32 = 0;
 
 pub struct Service {
     link: Link,
@@ -116,7 +116,9 @@ pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
     for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path())
     {
         let origin = path.file_stem().and_then(|stem| u32::from_str_radix(stem.to_str()?, 16).ok());
-        let Some(origin) = origin.filter(|origin| only.is_none_or(|only| only == *origin)) else {
+        let Some(origin) =
+            origin.filter(|origin| only.is_none_or(|only| [only, NO_TABLE].contains(origin)))
+        else {
             continue;
         };
         let withdrawn = async {

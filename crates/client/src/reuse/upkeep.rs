@@ -90,7 +90,11 @@ impl Catalog {
     async fn remove_derived(&self, table: Option<Id>) -> Result<usize> {
         let only = table.map(mark);
         let is_derived = |object: &ObjectName| {
-            describe(object).is_some_and(|(_, marks)| only.is_none_or(|only| marks.contains(&only)))
+            describe(object).is_some_and(|(_, marks)| {
+                only.is_none_or(|only| {
+                    marks.contains(&only) || marks.contains(&super::service::NO_TABLE)
+                })
+            })
         };
         let mut own = Ledger::of(self).lines();
         own.retain(|line| is_derived(&line.object));

@@ -77,7 +77,9 @@ async fn attempt(
         };
         let (question, reply) =
             questions.get(number).zip(replies.get_mut(number)).ok_or(Malformed("line"))?;
-        let Some(left) = room.checked_sub(len.max(MIN_CHUNK_BYTES)) else {
+        // A NULL takes 4 bytes to send, and more to hold.
+        let held = rows.min(len).saturating_mul(16 * question.schema().fields().len());
+        let Some(left) = room.checked_sub(len.max(held).max(MIN_CHUNK_BYTES)) else {
             refuse!(
                 "Spark's rows exceed the limit of {} GiB; narrow the query, or run it without \
                  --trust-host",

@@ -72,6 +72,7 @@ impl Report {
             ..stage
         }));
         (self.platform, self.measurement) = (next.platform, next.measurement);
+        self.verified &= next.verified;
         self.tasks += next.tasks;
         self.traffic.bytes_read += next.traffic.bytes_read;
         self.traffic.bytes_written += next.traffic.bytes_written;

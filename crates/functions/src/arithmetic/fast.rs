@@ -1,8 +1,10 @@
 //! Loops without branches, for the batches in which no row needs care.
 
-use arrow::array::{Array, ArrayRef};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
-use arrow::datatypes::ArrowNativeType;
+use arrow::datatypes::{ArrowNativeType, Float64Type};
 
 use crate::Result;
 use crate::rows::{Args, native, primitives};
@@ -28,6 +30,38 @@ pub fn binary<T: ArrowNativeType>(
         return None;
     }
     Some(primitives(values, nulls, args.returns()))
+}
+
+/// A function of one double that is never NULL, and cannot fail.
+#[inline]
+pub fn real(args: &Args, function: impl Fn(f64) -> f64) -> Result<ArrayRef> {
+    match args.array(0)?.as_primitive_opt::<Float64Type>() {
+        Some(values) if values.len() == args.rows => {
+            Ok(Arc::new(values.unary::<_, Float64Type>(function)))
+        }
+        _ => args.map(function),
+    }
+}
+
+/// For each row, the first of its arguments that no other `beats`. None may be NULL.
+#[inline]
+pub fn best<T: ArrowNativeType>(
+    args: &Args,
+    beats: impl Fn(T, T) -> bool,
+) -> Option<Result<ArrayRef>> {
+    let whole = |array: &ArrayRef| native::<T>(array).filter(|_| array.null_count() == 0);
+    let columns = args.arrays.iter().map(whole).collect::<Option<Vec<_>>>()?;
+    let (first, rest) = columns.split_first()?;
+    let mut best =
+        if first.len() == args.rows { first.to_vec() } else { vec![first[0]; args.rows] };
+    let keep = |(best, next): (&mut T, &T)| *best = if beats(*next, *best) { *next } else { *best };
+    for column in rest {
+        match &column[..] {
+            [only] => best.iter_mut().map(|best| (best, only)).for_each(keep),
+            column => best.iter_mut().zip(column).for_each(keep),
+        }
+    }
+    Some(primitives(best, None, args.returns()))
 }
 
 #[inline]

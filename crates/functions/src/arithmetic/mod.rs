@@ -1,7 +1,7 @@
 //! The arithmetic operators. Overflow and division by zero are errors.
 
 mod decimals;
-mod fast;
+pub mod fast;
 mod intervals;
 pub mod sums;
 
@@ -126,7 +126,10 @@ fn divisor<T: Default + PartialEq>(value: T) -> Result<T> {
     Ok(value)
 }
 
-fn signed(args: &Args, real: fn(f64) -> f64, exact: fn(i128) -> i128) -> Result<ArrayRef> {
+fn signed(args: &Args, real: impl Fn(f64) -> f64, exact: fn(i128) -> i128) -> Result<ArrayRef> {
+    if *args.returns() == Type::Double {
+        return fast::real(args, real);
+    }
     if args.returns().is_floating() {
         return args.map(|x: Value| x.as_real().map(real));
     }

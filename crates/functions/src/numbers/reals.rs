@@ -2,24 +2,25 @@
 
 use std::f64::consts::LN_2;
 
+use crate::arithmetic::fast::real;
 use crate::rows::Kernels;
 
 pub const KERNELS: Kernels = &[
-    ("acos", |args| args.map(f64::acos)),
+    ("acos", |args| real(args, f64::acos)),
     ("acosh", |args| args.map(acosh)),
-    ("asin", |args| args.map(f64::asin)),
-    ("asinh", |args| args.map(f64::asinh)),
-    ("atan", |args| args.map(f64::atan)),
+    ("asin", |args| real(args, f64::asin)),
+    ("asinh", |args| real(args, f64::asinh)),
+    ("atan", |args| real(args, f64::atan)),
     ("atan2", |args| args.map(|(y, x): (f64, f64)| (y + 0.0).atan2(x + 0.0))),
     ("atanh", |args| args.map(|x: f64| 0.5 * (x.ln_1p() - (-x).ln_1p()))),
-    ("cbrt", |args| args.map(f64::cbrt)),
-    ("cos", |args| args.map(f64::cos)),
-    ("cosh", |args| args.map(f64::cosh)),
+    ("cbrt", |args| real(args, f64::cbrt)),
+    ("cos", |args| real(args, f64::cos)),
+    ("cosh", |args| real(args, f64::cosh)),
     ("cot", |args| args.map(|x: f64| 1.0 / x.tan())),
     ("csc", |args| args.map(|x: f64| 1.0 / x.sin())),
-    ("degrees", |args| args.map(f64::to_degrees)),
-    ("exp", |args| args.map(f64::exp)),
-    ("expm1", |args| args.map(f64::exp_m1)),
+    ("degrees", |args| real(args, f64::to_degrees)),
+    ("exp", |args| real(args, f64::exp)),
+    ("expm1", |args| real(args, f64::exp_m1)),
     ("hypot", |args| args.map(|(x, y): (f64, f64)| x.hypot(y))),
     ("isnan", |args| args.map(|x: Option<f64>| x.is_some_and(f64::is_nan))),
     ("ln", |args| args.map(ln)),
@@ -28,15 +29,15 @@ pub const KERNELS: Kernels = &[
     ("log1p", |args| args.map(|x: f64| above(x, -1.0).map(f64::ln_1p))),
     ("log2", |args| args.map(|x: f64| Some(ln(x)? / LN_2))),
     ("pow", |args| args.map(pow)),
-    ("radians", |args| args.map(f64::to_radians)),
+    ("radians", |args| real(args, f64::to_radians)),
     ("rint", |args| args.map(f64::round_ties_even)),
     ("sec", |args| args.map(|x: f64| 1.0 / x.cos())),
     ("sign", |args| args.map(|x: f64| if x == 0.0 { x } else { x.signum() })),
-    ("sin", |args| args.map(f64::sin)),
-    ("sinh", |args| args.map(f64::sinh)),
-    ("sqrt", |args| args.map(f64::sqrt)),
-    ("tan", |args| args.map(f64::tan)),
-    ("tanh", |args| args.map(f64::tanh)),
+    ("sin", |args| real(args, f64::sin)),
+    ("sinh", |args| real(args, f64::sinh)),
+    ("sqrt", |args| real(args, f64::sqrt)),
+    ("tan", |args| real(args, f64::tan)),
+    ("tanh", |args| real(args, f64::tanh)),
     ("width_bucket", |args| args.map(width_bucket)),
 ];
 
