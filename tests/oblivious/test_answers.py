@@ -47,6 +47,12 @@ QUERIES = [
     "SELECT odd, word, count(*) FROM facts GROUP BY ALL HAVING count(*) > 1",
     "SELECT sum(big * 9) FROM facts WHERE big > 0",
     "SELECT DISTINCT word, kind FROM facts",
+    # The join has sorted these already.
+    *(
+        f"SELECT {keys}, count(*), min(word), sum(x) FROM facts {join} kinds ON {on} GROUP BY ALL"
+        for keys in ("ref", "k, label", "ref, weight, flag")
+        for join, on in [("JOIN", "ref = k AND n > weight"), ("LEFT JOIN", "ref <=> k")]
+    ),
     "SELECT * FROM facts ORDER BY word DESC NULLS FIRST, odd, id",
     "SELECT id, vast FROM facts WHERE flag ORDER BY vast NULLS LAST, id LIMIT 7 OFFSET 2",
     "SELECT count(*) FROM (SELECT id FROM facts WHERE flag LIMIT 11)",

@@ -39,6 +39,7 @@ pub struct Lineage<'a> {
     /// Pairs of columns that a join makes equal.
     equal: BTreeSet<(Place, Place)>,
     scans: usize,
+    nodes: usize,
 }
 
 /// A column that a value is computed from.
@@ -65,7 +66,7 @@ type Slots = HashMap<Column, Origins>;
 
 impl<'a> Lineage<'a> {
     pub fn of(plan: &LogicalPlan, tables: &'a [Offered]) -> Result<Self> {
-        let mut lineage = Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0 };
+        let mut lineage = Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0, nodes: 0 };
         for origins in lineage.outputs(plan)? {
             lineage.note(&origins, Use::Output);
         }
@@ -86,6 +87,11 @@ impl<'a> Lineage<'a> {
 
     /// Those of each of the node's columns, in order.
     fn outputs(&mut self, node: &LogicalPlan) -> Result<Vec<Origins>> {
+        // Named subqueries that each use the last one twice would otherwise take for ever.
+        self.nodes += 1;
+        if self.nodes > 20_000 {
+            unsupported!("a joint query this large");
+        }
         let (mut slots, inputs) = (Slots::new(), each(node.inputs(), |input| self.outputs(input))?);
         for (input, columns) in node.inputs().into_iter().zip(&inputs) {
             for (slot, origins) in input.schema().columns().into_iter().zip(columns) {
@@ -209,10 +215,12 @@ impl<'a> Lineage<'a> {
                 let values = branches.iter().map(|(_, value)| value).chain(else_expr);
                 self.conditional(tests.map(|test| &**test), values.map(|value| &**value), slots)?
             }
-            // To compare an extreme tells no more than to count the rows that compare so.
+            // To compare an extreme with a constant tells no more than to count the rows that compare so.
             Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => {
                 let mut origins = self.all([&**left, &**right], slots)?;
-                origins.retain(|origin| origin.form != Form::Extreme);
+                if [left, right].iter().any(|side| !side.any_column_refs()) {
+                    origins.retain(|origin| origin.form != Form::Extreme);
+                }
                 origins
             }
             Expr::Column(_)
@@ -250,7 +258,10 @@ impl<'a> Lineage<'a> {
             };
             let is_other =
                 |a: &Origin| values.iter().any(|b| (a.scan, a.place) != (b.scan, b.place));
-            picks |= !skips_nulls && origins.iter().any(is_other);
+            // A join's mark, or a constant that an outer join brings, can single out a row too.
+            let is_untraced = |slot| slots.get(slot).is_none_or(Origins::is_empty);
+            picks |= test.column_refs().into_iter().any(is_untraced)
+                || !skips_nulls && origins.iter().any(is_other);
             tested.extend(origins);
         }
         let values = at_least(if picks { Form::Picked } else { Form::Computed }, values);

@@ -121,15 +121,18 @@ impl Flow {
             if keys.is_empty() { 1 } else { groups.clamp(1, table.most.max(1)) },
         );
         let limbs = Limbs { len: 64 - bit_len(rows), rows };
-        let key = Bits::join([&Bits::flag(!table.live), &packed(&shapes(keys), keys)]);
+        let are_few = groups <= FEW && self.rows(&table) > 16 * groups || keys.is_empty();
+        // Then dead rows stay in their groups and add nothing, and a last measure says if any is live.
+        let is_sorted = !are_few && self.tasks(table.source) == 1 && table.is_grouped_by(keys);
+        let is_dead = if is_sorted { Word::FALSE } else { !table.live };
+        let key = Bits::join([&Bits::flag(is_dead), &packed(&shapes(keys), keys)]);
+        measures.extend(is_sorted.then(|| (Fold::Max, Bits::flag(Word::TRUE))));
 
-        let (source, states) = match groups <= FEW && self.rows(&table) > 16 * groups
-            || keys.is_empty()
-        {
+        let (source, states) = match are_few {
             true => self.offer(&table, &key, limbs.split(&measures), groups),
             false => {
-                let row =
-                    Bits::join([&key].into_iter().chain(measures.iter().map(|(_, bits)| bits)));
+                let counted = Bits::join(measures.iter().map(|(_, bits)| bits));
+                let row = Bits::join([&key, &counted.masked(table.live | Word::mask(!is_sorted))]);
                 let mut rest = loaded(0, row.len()).slice(0, row.len() - key.len());
                 let read: Vec<_> =
                     measures.iter().map(|(fold, bits)| (*fold, rest.take(bits.len()))).collect();
@@ -139,11 +142,14 @@ impl Flow {
         let (mut grouped, states) = if keys.is_empty() {
             self.fold_all(source, states)
         } else {
-            self.fold_groups(source, keys, key.len(), states)
+            self.fold_groups(source, keys, key.len(), states, is_sorted)
         };
 
         // Dead rows are shed before the arithmetic that ends an aggregate, which may be a division.
-        let folded = limbs.join(&measures, states);
+        let mut folded = limbs.join(&measures, states);
+        if let Some(mut any) = folded.pop_if(|_| is_sorted) {
+            grouped.live = grouped.live & any.take_flag();
+        }
         grouped
             .columns
             .extend(folded.iter().map(|bits| Value::new(Data::Int(Int::unsigned(bits)))));
@@ -193,11 +199,13 @@ impl Flow {
         keys: &[Value],
         key_len: usize,
         states: Vec<State>,
+        is_sorted: bool,
     ) -> (Table, Vec<State>) {
         // The last group needs a row to follow it.
         let dead = self.fill(self.width(source), 1, self.tasks(source));
         let all = self.concat(vec![source, dead]);
-        let mut table = Table::on(self.sorted(all, key_len.div_ceil(64)), Word::TRUE, vec![], 0);
+        let all = if is_sorted { all } else { self.sorted(all, key_len.div_ceil(64)) };
+        let mut table = Table::on(all, Word::TRUE, vec![], 0);
         let running = self.running(&mut table, &loaded(0, key_len), states);
         let (exists, key) = running.before.segment.split_at(1);
         let mut key = Bits::new(key.iter().copied(), key_len);

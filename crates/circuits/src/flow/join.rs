@@ -5,7 +5,7 @@ use davy_oblivious::circuit::Fold;
 use davy_oblivious::program::Action;
 
 use super::running::State;
-use super::{Aggregate, Flow, Key, Riders, Table, loaded, packed, shapes, unpacked};
+use super::{Aggregate, Flow, Key, Riders, Sorted, Table, loaded, packed, shapes, unpacked};
 use crate::bits::Bits;
 use crate::fault::Fault;
 use crate::values::{Data, Int, Shape, Value};
@@ -87,7 +87,9 @@ impl Flow {
         let found = !(segment.take_flag() | head.take_flag());
         let key = unpacked(&key, &mut segment);
         joined.live = row.take_flag().and_not(row.take_flag());
-        joined.columns = [asked.read(&mut row, &key), offered.read(&mut head, &key)].concat();
+        let theirs = offered.read(&mut head, &key);
+        joined.columns = [asked.read(&mut row, &key), theirs.clone()].concat();
+        joined.sorted = Some(Sorted { key, found: theirs });
         (joined, found)
     }
 

@@ -34,6 +34,14 @@ pub struct Table {
     pub columns: Vec<Value>,
     /// A public bound on the live rows.
     pub most: usize,
+    sorted: Option<Sorted>,
+}
+
+/// What a lookup leaves: rows with equal `key` lie together, and agree on `found`, live or not.
+#[derive(Debug, Clone)]
+struct Sorted {
+    key: Vec<Value>,
+    found: Vec<Value>,
 }
 
 impl Table {
@@ -47,8 +55,16 @@ impl Table {
         Value::new(Data::Int(Int::small(task << 36 | index, (1 << 46) - 1)))
     }
 
+    /// Whether live rows that agree on `keys` are parted only by dead ones that agree with them.
+    fn is_grouped_by(&self, keys: &[Value]) -> bool {
+        self.sorted.as_ref().is_some_and(|Sorted { key, found }| {
+            key.iter().all(|part| keys.contains(part))
+                && keys.iter().all(|part| key.contains(part) || found.contains(part))
+        })
+    }
+
     fn on(source: Id, live: Word, columns: Vec<Value>, most: usize) -> Self {
-        Self { source, live, faults: Word::FALSE, columns, most }
+        Self { source, live, faults: Word::FALSE, columns, most, sorted: None }
     }
 }
 

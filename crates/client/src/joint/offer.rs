@@ -47,6 +47,12 @@ impl Catalog {
         if table.manifest.layout.is_some() {
             refuse!("not supported: offering {name}, an oblivious table; seal an ordinary copy");
         }
+        if table.manifest.exposure.is_some() {
+            refuse!(
+                "not supported: offering {name}, whose exposed columns the other owners could \
+                 study in the store; overwrite it without --expose"
+            );
+        }
         if rules.min_group.is_some_and(|rows| !(1..MAX_COUNT).contains(&rows)) {
             refuse!("a minimum group size is a number of rows from 1 to {}", MAX_COUNT - 1);
         }

@@ -73,6 +73,9 @@ impl Catalog {
 
 impl Terms {
     pub fn new(proposer: OwnerId, proposal: Proposal) -> Result<Self> {
+        if proposal.sql.len() > 32 << 10 {
+            refuse!("the query of a job of several owners has at most 32 kB");
+        }
         let Proposal { enclaves, threads, partitions, memory, .. } = proposal;
         if [enclaves, threads, partitions.unwrap_or(1)]
             .iter()

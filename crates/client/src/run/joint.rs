@@ -49,8 +49,11 @@ impl Executor {
         let claim = catalog.claim(&ObjectName::scratch(random_id()), &job.own_tables)?;
         let served = interrupt.or(async {
             let (start, mut attendant) = (Instant::now(), Attendant::new(&approval));
-            while start.elapsed() < wait {
-                if attendant.step().await?.into_iter().try_for_each(&mut on_result).is_break() {
+            // A slow store must not draw a step out, and get grants after the time that was agreed.
+            while let Some(left) = wait.checked_sub(start.elapsed())
+                && let Ok(results) = tokio::time::timeout(left, attendant.step()).await
+            {
+                if results?.into_iter().try_for_each(&mut on_result).is_break() {
                     break;
                 }
                 attendant.pause().await;
@@ -112,6 +115,9 @@ impl<'a> Approval<'a> {
     ) -> Result<Self> {
         if settings.oblivious {
             refuse!("not supported: a job of several owners in oblivious mode");
+        }
+        if settings.no_enclave || settings.trust_host {
+            refuse!("not supported: a job of several owners with --no-enclave or --trust-host");
         }
         if settings.memory.is_some_and(|cap| cap != job.job.memory) {
             refuse!(

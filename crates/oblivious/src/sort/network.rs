@@ -97,9 +97,9 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
 
     /// Sorts each `span` of quads, which is bitonic.
     #[inline(always)]
-    fn merge(self, quads: &mut [Quad], mut span: usize) {
+    fn merge(self, mut quads: &mut [Quad], mut span: usize) {
         let width = self.0.width;
-        while span >= 8 * width {
+        while span >= 16 * width {
             let mut rest = &mut *quads;
             while let Some(part) = rest.split_off_mut(..span) {
                 let (low, high) = part.split_at_mut(span / 2);
@@ -110,8 +110,22 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
             self.halve_each(rest, span / 2);
             span /= 4;
         }
-        if span == 4 * width {
+        if span == 8 * width {
             self.halve_each(quads, span);
+        }
+        if span >= 4 * width {
+            while let Some(mut part) = quads.split_off_mut(..4 * width) {
+                let [a, b, c, d] = [(); 4].map(|()| self.next(&mut part).unwrap_or_default());
+                on!(a, b, c, d => {
+                    self.order(a, c);
+                    self.order(b, d);
+                    self.order(a, b);
+                    self.order(c, d);
+                    self.merge_fours(a, b);
+                    self.merge_fours(c, d);
+                });
+            }
+            self.halve_each(quads, 4 * width);
         }
         for pair in quads.chunks_mut(2 * width) {
             let (a, b) = pair.split_at_mut(width);
