@@ -226,7 +226,9 @@ def _standard_home(value: Any) -> tuple[str, str] | None:
         return None
     if own_module in imports.BUILT_IN and pickling.is_named(value):
         return None
-    for name in sorted(imports.BUILT_IN & sys.modules.keys(), key=len):
+    # Other modules may have imported it in this version alone, as `enum` has `functools.reduce`.
+    facade = own_module.lstrip("_")
+    for name in sorted(imports.BUILT_IN & sys.modules.keys(), key=lambda n: (n != facade, len(n))):
         for public, member in vars(sys.modules[name]).items():
             if member is value and not public.startswith("_"):
                 return name, public
