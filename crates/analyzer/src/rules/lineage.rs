@@ -21,6 +21,7 @@ const MIXING: &[&str] = &[
     "avg",
     "bool_and",
     "bool_or",
+    "corr",
     "count",
     "covar_pop",
     "covar_samp",
@@ -66,7 +67,8 @@ type Slots = HashMap<Column, Origins>;
 
 impl<'a> Lineage<'a> {
     pub fn of(plan: &LogicalPlan, tables: &'a [Offered]) -> Result<Self> {
-        let mut lineage = Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0, nodes: 0 };
+        let mut lineage =
+            Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0, nodes: 0 };
         for origins in lineage.outputs(plan)? {
             lineage.note(&origins, Use::Output);
         }
@@ -215,7 +217,7 @@ impl<'a> Lineage<'a> {
                 let values = branches.iter().map(|(_, value)| value).chain(else_expr);
                 self.conditional(tests.map(|test| &**test), values.map(|value| &**value), slots)?
             }
-            // To compare an extreme with a constant tells no more than to count the rows that compare so.
+            // To compare an extreme with a constant tells no more than to count such rows.
             Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => {
                 let mut origins = self.all([&**left, &**right], slots)?;
                 if [left, right].iter().any(|side| !side.any_column_refs()) {
@@ -251,7 +253,7 @@ impl<'a> Lineage<'a> {
         let (values, mut tested, mut picks) = (self.all(values, slots)?, Origins::new(), false);
         for test in tests {
             let origins = self.origins(test, slots)?;
-            // Functions such as `corr` leave out the pairs that have a NULL in this way.
+            // Functions such as `regr_slope` leave out the pairs that have a NULL in this way.
             let skips_nulls = match test {
                 Expr::IsNull(of) | Expr::IsNotNull(of) => is_same(&self.origins(of, slots)?),
                 _ => false,

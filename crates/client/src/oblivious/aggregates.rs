@@ -74,7 +74,7 @@ impl Compiler<'_> {
             "array_agg" => {
                 cannot!("collect_list, and the aggregates that need all of a group's values")
             }
-            "var" | "var_pop" | "covar_samp" | "covar_pop" => {
+            "var" | "var_pop" | "covar_samp" | "covar_pop" | "corr" => {
                 cannot!("variance, stddev, covariance and corr")
             }
             _ if *distinct => cannot!("{name}(DISTINCT …) over a limit or random values"),

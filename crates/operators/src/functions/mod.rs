@@ -2,6 +2,7 @@
 
 mod fold;
 mod kernel;
+mod paired;
 mod reduce;
 mod sliding;
 mod window;
@@ -16,6 +17,7 @@ use datafusion_functions_aggregate as aggregate;
 use datafusion_spark::function::hash;
 
 pub use self::kernel::Kernel;
+use self::paired::Paired;
 pub use self::reduce::Reduce;
 pub use self::sliding::Sliding;
 pub use self::window::IGNORING_NULLS;
@@ -62,8 +64,6 @@ pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
         aggregate::bool_and_or::bool_and_udaf(),
         aggregate::bool_and_or::bool_or_udaf(),
         aggregate::count::count_udaf(),
-        aggregate::covariance::covar_pop_udaf(),
-        aggregate::covariance::covar_samp_udaf(),
         aggregate::first_last::first_value_udaf(),
         aggregate::first_last::last_value_udaf(),
         aggregate::min_max::max_udaf(),
@@ -72,7 +72,8 @@ pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
         aggregate::variance::var_pop_udaf(),
         aggregate::variance::var_samp_udaf(),
     ],
-    [Reduce::ExactSum, Reduce::FloatMin, Reduce::FloatMax].map(Reduce::function)
+    [Reduce::ExactSum, Reduce::FloatMin, Reduce::FloatMax].map(Reduce::function),
+    [Paired::CovarPop, Paired::CovarSamp, Paired::Corr].map(Paired::function)
 );
 
 pub static WINDOW: LazyLock<Listed<WindowUDF>> = by_name!(window::all());
