@@ -93,6 +93,7 @@ def test_a_malformed_reply_is_an_integrity_failure(ask, four, reply):
     [
         (b"rows 0 1 1099511627776\n", "exceed the limit"),
         (b"rows 0 0 0\n", "exceed the limit"),
+        (b"rows 0 80000000 960000000\n", "exceed the limit"),
         (b"rows 0 1 100\ncut", "the runner died"),
         (b"error \x1b[2Jno cores\n\n", r"^ \[2Jno cores"),
     ],

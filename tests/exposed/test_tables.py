@@ -110,9 +110,9 @@ def test_python_exposes_what_enclaves_write(exposed, spark, capsys):
 
 def test_only_an_overwrite_changes_what_is_exposed(exposed):
     command = ["seal", exposed.folder / "rows.parquet", "--table=things"]
-    assert "only an overwrite" in exposed.fails(
-        1, *command, "--mode=append", "--expose=size=equality"
-    )
+    for other in ("--expose=size=equality", EXPOSE[0]):
+        assert "only an overwrite" in exposed.fails(1, *command, "--mode=append", other)
+    exposed.ok(*command, "--mode=append", *reversed(EXPOSE))
     exposed.ok(*command, "--mode=overwrite")
     exposed.ok("vacuum", "--purge")
     assert tables.copies(exposed) == []
@@ -189,6 +189,19 @@ def test_a_colleague_uses_no_key_of_their_own_on_a_shared_table(exposed, tmp_pat
     command += ["--runner=spark:local", "--trust-host"]
     assert "Spark query" in exposed.ok(*command)
     assert "Spark query" not in colleague.ok(*command)
+
+
+def test_a_table_with_exposed_columns_is_not_offered(exposed):
+    output = ["--output", exposed.folder / "offer"]
+    assert "without --expose" in exposed.fails(1, "job", "offer", "things", *output)
+
+
+def test_a_decimal_with_more_digits_than_its_type_is_not_cut_off(davy):
+    wide = pa.array([10**6], pa.int32()).cast(pa.decimal128(19, 0))
+    with pa.ipc.new_file(davy.folder / "wide.arrow", pa.schema({"n": pa.decimal128(3)})) as file:
+        file.write(pa.table({"n": wide.view(pa.decimal128(3))}))
+    command = ["seal", davy.folder / "wide.arrow", "--table=t", "--expose=n=order"]
+    assert "precision 3" in davy.fails(1, *command)
 
 
 def test_with_no_spark_the_answer_is_verified(exposed):

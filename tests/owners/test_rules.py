@@ -87,6 +87,7 @@ def test_a_query_that_keeps_the_rules_has_its_plain_answer(spark, study, query):
         ("WITH t(x) AS (SELECT days FROM patients) SELECT b.x FROM t a, t b", "days .* outputs"),
         ("SELECT (SELECT max(days) FROM patients)", "days .* outputs"),
         ("SELECT min(days) + 0 FROM patients", "days .* outputs"),
+        (f"SELECT max(days) = max(cost) FROM {JOINED}", "days .* outputs"),
         (f"SELECT patient FROM {JOINED}", "id .* outputs a column that it is joined to"),
         ("SELECT patient FROM claims WHERE patient IN (SELECT id FROM patients)", "joined to"),
         ("SELECT ward FROM patients WHERE days > 3", "days .* filters"),
@@ -124,6 +125,10 @@ def test_a_column_is_used_only_as_offered(study, query, cause):
         ("SELECT collect_list(name) FROM patients", "keeps values"),
         ("SELECT sum(if(id = 7, days, 0)) FROM patients", "under a condition"),
         ("SELECT sum(days) FILTER (WHERE id = 7) FROM patients", "under a condition"),
+        (
+            "SELECT sum(if(x = 7, days, 0)) FROM patients LEFT JOIN VALUES (7) t(x) ON id = x",
+            "under a condition",
+        ),
         ("SELECT count(*) FROM (SELECT DISTINCT id FROM patients)", "groups them twice"),
         ("SELECT count(*) FROM (SELECT * FROM patients LIMIT 9)", "LIMIT"),
         ("SELECT sum(x) FROM (SELECT lag(days) OVER (ORDER BY id) x FROM patients)", "a window"),
@@ -134,6 +139,14 @@ def test_a_column_is_used_only_as_offered(study, query, cause):
 def test_a_minimum_refuses_what_it_cannot_count(study, query, cause):
     with pytest.raises(QueryError, match=f"at least 5 rows.*{cause}"):
         study(query, patients={"min_group": 5})
+
+
+def test_a_query_too_large_to_check_is_refused(study):
+    with pytest.raises(QueryError, match="at most 32 kB"):
+        study(f"SELECT '{'x' * 40_000}'")
+    steps = (f"t{n + 1} AS (SELECT a.id FROM t{n} a, t{n} b)" for n in range(13))
+    with pytest.raises(QueryError, match="this large"):
+        study(f"WITH t0 AS (SELECT id FROM patients), {', '.join(steps)} SELECT * FROM t13")
 
 
 @pytest.mark.usefixtures("any_plan")

@@ -137,6 +137,16 @@ def test_deleting_rows_removes_their_results(spark):
     assert counts(ask(spark, query)[1]) == (0, 2)
 
 
+def test_results_for_a_temporary_table_go_when_any_table_loses_rows(spark):
+    negated = reusable(F.udf(lambda n: 0 - n, "long"))("k")
+    ask(spark, spark.table("t").localCheckpoint().select(negated))
+    spark.sql("DELETE FROM t WHERE k = 0")
+    assert counts(ask(spark, spark.createDataFrame([0], "long").toDF("k").select(negated))[1]) == (
+        0,
+        1,
+    )
+
+
 def test_a_function_has_one_name_in_any_file_and_process(tmp_path):
     def name(file, text, seed):
         (tmp_path / file).write_text(text)

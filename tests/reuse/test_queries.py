@@ -25,7 +25,8 @@ def test_a_new_process_runs_no_task(spark, davy, tmp_path):
     assert [tuple(row.values()) for row in rows] == ANSWER
     assert (first["reuse"]["hits"], again["reuse"]["queries"], again["tasks"]) == (0, 1, 0)
     assert first["tasks"] > 0
-    for fact in ("platform", "measurement", "tables"):
+    assert first["verified"]
+    for fact in ("platform", "measurement", "tables", "verified"):
         assert again[fact] == first[fact]
 
 
@@ -113,7 +114,14 @@ def test_a_table_that_meets_itself_is_not_merged(spark):
 
 
 @pytest.mark.parametrize(
-    "change", [("partitions", 2), ("memory", "1G"), ("enclaves", 2), ("allow_simulated", True)]
+    "change",
+    [
+        ("partitions", 2),
+        ("memory", "1G"),
+        ("enclaves", 2),
+        ("allow_simulated", True),
+        ("no_enclave", True),
+    ],
 )
 def test_another_setting_does_not_match(spark, change):
     ask(spark, SUMS)
