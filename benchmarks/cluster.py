@@ -34,8 +34,7 @@ def run(options: Options) -> Iterator[object]:
             {"Davy": davy, "Spark SQL": spark}, queries, reference, options.rounds, _WARM_UPS
         )
     yield (
-        f"TPC-H at scale factor {options.scale:g}, {options.timing}, "
-        f"with {versioned('PySpark')}."
+        f"TPC-H at scale factor {options.scale:g}, {options.timing}, with {versioned('PySpark')}."
     )
 
 

@@ -22,6 +22,5 @@ def run(options: Options) -> Iterator[object]:
     ):
         yield race({"Davy": davy, "Spark": spark}, queries, reference, options.rounds)
     yield (
-        f"TPC-H at scale factor {options.scale:g}, {options.timing}, "
-        f"with {versioned('PySpark')}."
+        f"TPC-H at scale factor {options.scale:g}, {options.timing}, with {versioned('PySpark')}."
     )
