@@ -156,7 +156,7 @@ impl FileEntry {
 
     /// Another owner's file, to plan with.
     pub fn without_key(file: &FileRef, rows: u64, columns: Vec<ColumnStats>) -> Self {
-        Self { file: file.into(), key: vec![], rows, columns }
+        Self { file: file.into(), key: vec![], rows, columns, copy: None }
     }
 
     pub fn file(&self) -> Result<FileRef, Malformed> {

@@ -123,7 +123,7 @@ def propose(
     """
     # In `--offer A B`, B arrives as an argument.
     if file is not None and query is not None:
-        query, more = None, (query, *more)
+        more, query = (query, *more), None
     text = options.query_text(query, file)
     with options.session() as session:
         session.joint.propose(text, [*offers, *more], recipients, output)

@@ -131,7 +131,7 @@ fn signed(args: &Args, real: impl Fn(f64) -> f64, exact: fn(i128) -> i128) -> Re
         return fast::real(args, real);
     }
     if args.returns().is_floating() {
-        return args.map(|x: Value| x.as_real().map(real));
+        return args.map(|x: Value| x.as_real().map(&real));
     }
     args.map(exact)
 }
