@@ -52,6 +52,9 @@ QUERIES = {
     "running window": f"""
         SELECT {SUMMARY} FROM
             (SELECT text, rank() OVER (PARTITION BY skewed ORDER BY text) FROM t)""",
+    "running window on strings": f"""
+        SELECT {SUMMARY} FROM (SELECT id, lag(text) OVER (PARTITION BY k % 997 ORDER BY id) FROM t)
+        """,
     "whole window": f"""
         SELECT {SUMMARY} FROM (SELECT text, max(text) OVER (PARTITION BY k % 997) FROM t)""",
     "sort": SORT,

@@ -59,8 +59,7 @@ def test_from_the_image_to_an_answer_here_and_on_a_cluster(penguins, world, gram
     cache = f'collateral = "{world.service.url}"\n'
     world.policy.write_text((image / "policy.toml").read_text() + cache)
 
-    owner = penguins.ok("key", "show")[5:69]
-    host = [PACKAGED_HOST, "cluster", "--store", penguins.store, "--owner", owner, "--image", image]
+    host = [PACKAGED_HOST, "cluster", "--store", penguins.store, "--image", image]
     for placing in ({"image": image}, {"runner": ["sh", "-c", RUNNER, "sh", *host]}):
         rows, report = world.query(SPECIES, partitions=2, **placing)
         assert (rows, report["platform"], report["measurement"]) == (ADELIE, "sgx", measurement)
@@ -69,7 +68,7 @@ def test_from_the_image_to_an_answer_here_and_on_a_cluster(penguins, world, gram
     assert "its platform is sgx; expected simulated" in message
 
     # The host puts another owner in the manifest.
-    signed = image / "davy.manifest.sgx"
+    owner, signed = penguins.ok("key", "show")[5:69], image / "davy.manifest.sgx"
     signed.write_text(signed.read_text().replace(owner, "ab" * 32))
     assert f"expected {measurement}" in world.query(SPECIES, 3, image=image)
 

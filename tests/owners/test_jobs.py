@@ -206,7 +206,7 @@ def test_bad_input_is_named(clinic, insurer, broker, offers, job, tmp_path):
         (1, [*run, offers[0]], "is not a signed proposal"),
         (1, [*run, job, "--memory", "200M"], "propose with --memory"),
         (1, [*run, job, "--no-enclave"], "--no-enclave"),
-        (1, [*run, job, "--trust-host"], "--trust-host"),
+        (1, [*run, job, "--trust-host", "--runner", "spark:local"], "--trust-host"),
         (1, ["approve", job, "--yes", CONSENT, "--wait", 0.1], "no result came"),
         (3, [*run, changed], "has changed since it was signed"),
     ]:

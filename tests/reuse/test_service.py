@@ -158,11 +158,12 @@ def test_nonsense_closes_only_its_own_connection(owners, host):
 @pytest.mark.parametrize("statement", ["DELETE FROM t WHERE id = 0", "DROP TABLE t"])
 def test_losing_rows_withdraws_their_results_whatever_the_settings(owners, host, statement):
     ann, bob, _ = owners
-    ann.spark.sql("CREATE OR REPLACE TABLE t AS SELECT id FROM range(5)")
-    ask(ann.spark, "SELECT shout('secret ' || id) FROM t")
-    shout(ann, range(5, 7))
+    for table, numbers in {"t": "range(5)", "other": "range(5, 7)"}.items():
+        ann.spark.sql(f"CREATE OR REPLACE TABLE {table} AS SELECT id FROM {numbers}")
+        ask(ann.spark, f"SELECT shout('secret ' || id) FROM {table}")
+    shout(ann, range(7, 10))  # Values from no table may have come from any.
     ann.davy.ok("sql", statement)
-    assert (len(host.packs()), shout(bob, range(7))) == (1, (2, 5))
+    assert (len(host.packs()), shout(bob, range(10))) == (1, (2, 8))
 
 
 def test_a_withdrawal_that_fails_is_owed(owners, host):

@@ -36,13 +36,20 @@ impl Moments {
         Self([n, x0 + mean_x, y0 + mean_y, xx, yy, xy])
     }
 
-    /// As Chan, Golub and LeVeque (1979) do.
+    /// One pair as Welford (1962) does, which rounds as Spark does; more as Chan, Golub and LeVeque.
     fn add(&mut self, Self([m, x, y, more_xx, more_yy, more_xy]): Self) {
         if m == 0.0 {
             return;
         }
         let [n, mean_x, mean_y, xx, yy, xy] = self.0;
-        let (dx, dy, share) = (x - mean_x, y - mean_y, m / (n + m));
+        let (dx, dy) = (x - mean_x, y - mean_y);
+        if m == 1.0 {
+            let (n, mean_x, mean_y) = (n + m, mean_x + dx / (n + m), mean_y + dy / (n + m));
+            let (left_x, left_y) = (x - mean_x, y - mean_y);
+            self.0 = [n, mean_x, mean_y, xx + dx * left_x, yy + dy * left_y, xy + dx * left_y];
+            return;
+        }
+        let share = m / (n + m);
         let (weighted_x, weighted_y) = (dx * (n * share), dy * (n * share));
         self.0 = [
             n + m,

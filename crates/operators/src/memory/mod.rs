@@ -8,6 +8,7 @@ mod buckets;
 mod given;
 mod join;
 mod pool;
+mod running;
 mod spill;
 mod window;
 
@@ -29,6 +30,9 @@ pub fn bound(plan: Plan) -> Result<Plan> {
         Ok(match node.downcast_ref::<HashJoinExec>() {
             Some(join) if !join.null_aware => {
                 Transformed::yes(Arc::new(join::SpillingJoinExec::new(node)) as Plan)
+            }
+            None if let Some(plain) = running::PlainStringsExec::around(&node) => {
+                Transformed::yes(Arc::new(plain) as Plan)
             }
             None if let Some(groupwise) = window::GroupwiseExec::around(&node) => {
                 Transformed::yes(Arc::new(groupwise) as Plan)

@@ -29,7 +29,7 @@ pub struct GroupwiseExec {
 impl GroupwiseExec {
     /// Nothing, unless `node` is such a window.
     pub fn around(node: &Plan) -> Option<Self> {
-        // A running window drops the rows that it has passed, but never their strings' buffers.
+        // A running window that computes on views keeps the buffers of all that it has passed.
         let has_views =
             node.schema().flattened_fields().iter().any(|field| {
                 matches!(field.data_type(), DataType::Utf8View | DataType::BinaryView)
