@@ -10,7 +10,7 @@ use datafusion_common::Result;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_expr::expressions::Column;
 use datafusion_physical_expr::utils::collect_columns;
-use datafusion_physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion_physical_expr::{EquivalenceProperties, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::windows::BoundedWindowAggExec;
@@ -24,6 +24,7 @@ use crate::Plan;
 /// Runs a running window on plain strings, so that a group of any size fits.
 pub struct PlainStringsExec {
     window: Plan,
+    keys: Vec<PhysicalSortExpr>,
 }
 
 impl PlainStringsExec {
@@ -41,7 +42,8 @@ impl PlainStringsExec {
         });
         let is_one = window.input_order_mode == InputOrderMode::Sorted
             && schema.fields().iter().any(|field| is_view(field));
-        (is_one && !computes_on_views).then(|| Self { window: node.clone() })
+        let keys = window.partition_by_sort_keys().ok()?;
+        (is_one && !computes_on_views).then(|| Self { window: node.clone(), keys })
     }
 }
 
@@ -64,7 +66,8 @@ impl ExecutionPlan for PlainStringsExec {
         };
         let schema = Schema::new(input.schema().fields().iter().map(plain).collect::<Vec<_>>());
         let rows = cast_all(input.execute(partition, context.clone())?, Arc::new(schema));
-        let given = GivenExec::part(EquivalenceProperties::new(rows.schema()), rows);
+        let known = EquivalenceProperties::new_with_orderings(rows.schema(), [self.keys.clone()]);
+        let given = GivenExec::part(known, rows);
         let window = replace_children_if_necessary(self.window.clone(), vec![given])?;
         Ok(cast_all(window.execute(0, context)?, self.schema()))
     }
