@@ -253,9 +253,9 @@ fn wordwise(op: Op, to: &Register, a: &Register, b: &Register, state: &mut u64, 
         rows: usize,
         mut word: impl FnMut(u64, u64) -> u64,
     ) {
-        for group in 0..rows / 4 {
+        for (group, to) in to[..rows / 4].iter().enumerate() {
             let (a, b) = (a.at(group).0, b.at(group).0);
-            to[group].set(Quad(std::array::from_fn(|lane| word(a[lane], b[lane]))));
+            to.set(Quad(std::array::from_fn(|lane| word(a[lane], b[lane]))));
         }
         if !rows.is_multiple_of(4) {
             let (a, b) = (a.at(rows / 4).0, b.at(rows / 4).0);

@@ -167,7 +167,7 @@ impl Graph {
 
     /// For each set of inputs with keys among them, the share of their product that matches.
     fn shares(&self, estimates: &[Estimate]) -> Vec<(Set, f64)> {
-        let mut links: Vec<((Set, Set), Vec<(Expr, Expr)>)> = Vec::new();
+        let mut links: Vec<((Set, Set), Vec<_>)> = Vec::new();
         for (a, b) in &self.keys {
             let (a, b) = if self.uses(a) <= self.uses(b) { (a, b) } else { (b, a) };
             let (sets, key) = ((self.uses(a), self.uses(b)), (a.clone(), b.clone()));

@@ -22,7 +22,6 @@ pub enum Rounding {
     Ceiling,
 }
 
-#[expect(clippy::should_implement_trait, reason = "operands are borrowed, and used again")]
 impl Int {
     pub fn constant(value: impl Into<BigInt>) -> Self {
         let value = value.into();

@@ -133,10 +133,10 @@ fn rounded(magnitude: &Int, exponent: Word, is_inexact: Word) -> Word {
     let top = rest.take(64).word_at(0);
     let field = exponent - shift + (len as u64 + 1022);
     let is_subnormal = field.less(1);
-    let kept_from = (Word::from(1) - field & is_subnormal) + 11;
+    let kept_from = ((Word::from(1) - field) & is_subnormal) + 11;
     let (mantissa, half) = (top >> kept_from, Word::from(1) << (kept_from - 1));
     let is_tie =
-        (top & half - 1).equals(0) & rest.equals(&Bits::zeros(len - 64)).and_not(is_inexact);
+        (top & (half - 1)).equals(0) & rest.equals(&Bits::zeros(len - 64)).and_not(is_inexact);
     let stays = (top & half).equals(0) | is_tie & (mantissa & 1).equals(0);
     let bits = ((field - 1).and_not(is_subnormal) << 52) + mantissa - !stays;
     field.less(2047).choose(bits, INFINITY) & top.less(0)

@@ -14,6 +14,10 @@ use crate::output::Spool;
 use crate::storage::{Direct, verdict};
 use crate::{Error, Result};
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for a job, and it is taken apart at once"
+)]
 pub enum Read {
     /// Every stream, in the order of the tasks, read to its last block.
     Rows(Spool, Views),
