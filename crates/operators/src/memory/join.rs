@@ -12,7 +12,8 @@ use datafusion_common_runtime::SpawnedTask;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_physical_expr::EquivalenceProperties;
-use datafusion_physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion_physical_plan::joins::{HashJoinExec, HashJoinExecBuilder, PartitionMode};
+use datafusion_physical_plan::limit::LocalLimitExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProperties};
@@ -162,11 +163,16 @@ impl Join {
                 own.map(|at| (build[at].clone(), Bucket::gather(probe, at))).collect()
             }
         };
-        let rows = self.pairs(pairs, 1);
+        let unordered = EquivalenceProperties::new(self.plan.schema());
+        let mut rows = GivenExec::part(unordered, self.pairs(pairs, 1));
         // What is above may count on the probe side's order, which the buckets have lost.
-        let Some(order) = self.plan.output_ordering() else { return Ok(rows) };
-        let unordered = GivenExec::part(EquivalenceProperties::new(self.plan.schema()), rows);
-        Ok(SortExec::new(order.clone(), unordered).execute(0, self.context)?.boxed())
+        if let Some(order) = self.plan.output_ordering() {
+            rows = Arc::new(SortExec::new(order.clone(), rows));
+        }
+        if let Some(limit) = self.plan.fetch() {
+            rows = Arc::new(LocalLimitExec::new(rows, limit));
+        }
+        Ok(rows.execute(0, self.context)?.boxed())
     }
 
     fn pairs(&self, pairs: Vec<(Bucket, Bucket)>, deals: usize) -> Batches {
@@ -226,11 +232,16 @@ impl Join {
         let given = |side, rows| {
             GivenExec::part(EquivalenceProperties::new(self.input(side).schema()), rows)
         };
-        let join =
-            self.planned().builder().reset_state().with_partition_mode(PartitionMode::CollectLeft);
-        let join =
-            join.with_new_children(vec![given(Side::Build, build), given(Side::Probe, probe)])?;
-        let join = join.recompute_properties().build()?;
+        // Not a copy of the planned join. That would share its filter for the scan below, and narrow
+        // it to this bucket's keys while other partitions still read.
+        let (planned, build, probe) =
+            (self.planned(), given(Side::Build, build), given(Side::Probe, probe));
+        let join = HashJoinExecBuilder::new(build, probe, planned.on.clone(), planned.join_type)
+            .with_filter(planned.filter.clone())
+            .with_projection_ref(planned.projection.clone())
+            .with_null_equality(planned.null_equality())
+            .with_partition_mode(PartitionMode::CollectLeft)
+            .build()?;
         let join = if side == Side::Build {
             Arc::new(join)
         } else {
