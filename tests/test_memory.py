@@ -44,6 +44,15 @@ QUERIES = {
             "skewed": "a.skewed = b.skewed AND a.text < b.text",
         }.items()
     },
+    # One thread is at its buckets while the other still scans, under the join's filter.
+    "join with a slow partition": f"""
+        SELECT {SUMMARY} FROM (SELECT * FROM
+            (SELECT id, repeat(text, 3) AS wide FROM t WHERE id < {ROWS // 5}) JOIN
+            (SELECT k, sha2(repeat(text, if(id < {ROWS * 5 // 6}, 0, 6)), 512) AS slow FROM t)
+            ON id = k AND wide <> slow)""",
+    "join under a limit": """
+        SELECT count(text) FROM
+            (SELECT a.text FROM t a JOIN t b ON a.k = b.id AND a.text < b.text LIMIT 20000)""",
     "aggregate": f"SELECT {SUMMARY} FROM (SELECT text, count(*), max(k) FROM t GROUP BY text)",
     "distinct": "SELECT count(DISTINCT text), count(DISTINCT k) FROM t",
     "distinct in groups": """
