@@ -22,7 +22,7 @@ use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
 use davy_sealed::manifest::FileEntry;
 
-use super::sizing::Sizing;
+use super::sizing::{Shares, Sizing};
 use crate::catalog::Catalog;
 use crate::error::refuse;
 use crate::{Result, Settings, Table};
@@ -32,7 +32,7 @@ pub struct Source {
     table: Arc<Table>,
     /// Where the table's files start in the job's list.
     first_file: usize,
-    partitions: usize,
+    shares: Shares,
 }
 
 /// The version of each table that one job reads, however often it scans it.
@@ -56,7 +56,7 @@ impl Source {
     }
 
     pub fn unbound(table: Arc<Table>) -> Arc<dyn TableSource> {
-        provider_as_source(Arc::new(Self { table, first_file: 0, partitions: 1 }))
+        provider_as_source(Arc::new(Self { table, first_file: 0, shares: Shares::ONE }))
     }
 
     /// Rows' numbers are planned as a partition column that has the number of each file's first
@@ -70,8 +70,9 @@ impl Source {
     /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.
     fn file_groups(&self) -> Vec<FileGroup> {
         let manifest = &self.table.manifest;
-        let share = manifest.stored_bytes().div_ceil(self.partitions as u64);
-        let (mut groups, mut passed) = (vec![FileGroup::default(); self.partitions], 0);
+        let share = manifest.stored_bytes().div_ceil(self.shares.count as u64);
+        let piece = self.shares.piece_len(share);
+        let (mut groups, mut passed) = (vec![FileGroup::default(); self.shares.count], 0);
         let mut rows = 0;
         for (number, file) in (self.first_file..).zip(&manifest.files) {
             let first_row =
@@ -79,7 +80,7 @@ impl Source {
             rows += file.rows as i64;
             let mut start = 0;
             while start < file.size() {
-                let len = (share - passed % share).min(file.size() - start);
+                let len = (share - passed % share).min(file.size() - start).min(piece);
                 let part = PartitionedFile::new(number.to_string(), file.size())
                     .with_partition_values(first_row.clone());
                 groups[(passed / share) as usize]
@@ -206,9 +207,8 @@ impl Snapshot {
             if let LogicalPlan::TableScan(scan) = &mut node
                 && let Some(current) = table_of(scan).and_then(|known| self.find(&known))
             {
-                let partitions = sizing.scan_partitions(scanned_bytes(&current.table, scan));
-                scan.source =
-                    provider_as_source(Arc::new(Source { partitions, ..current.clone() }));
+                let shares = sizing.shares(scanned_bytes(&current.table, scan));
+                scan.source = provider_as_source(Arc::new(Source { shares, ..current.clone() }));
                 return Ok(Transformed::yes(node));
             }
             Ok(Transformed::no(node))
@@ -234,8 +234,8 @@ impl Snapshot {
         let (first_file, bytes) = (self.files.len(), table.manifest.stored_bytes());
         self.files.extend(table.manifest.files.iter().cloned());
         self.scanned_bytes.push(bytes);
-        let partitions = Sizing::choose(settings, &[bytes], false).scan_partitions(bytes);
-        Arc::new(Source { table, first_file, partitions })
+        let shares = Sizing::choose(settings, &[bytes], false).shares(bytes);
+        Arc::new(Source { table, first_file, shares })
     }
 
     /// The version that a scan reads, and where its files start in the job's list.
@@ -264,7 +264,7 @@ impl Snapshot {
             if known.follows { catalog.table(&known.manifest.name).await? } else { known.clone() };
         let first_file = self.files.len();
         self.files.extend(table.manifest.files.iter().cloned());
-        self.tables.push((known.clone(), Source { table, first_file, partitions: 1 }));
+        self.tables.push((known.clone(), Source { table, first_file, shares: Shares::ONE }));
         Ok(())
     }
 

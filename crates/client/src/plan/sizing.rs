@@ -10,6 +10,8 @@ const MAX_TASK_BYTES: u64 = 128 << 20;
 const MIN_THREAD_BYTES: u64 = 256 << 10;
 /// A shuffle makes two requests for each pair of tasks.
 const MAX_TASKS: u64 = 1024;
+const PIECES_A_SHARE: u64 = 8;
+const MIN_PIECE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Sizing {
@@ -54,12 +56,34 @@ impl Sizing {
         }
     }
 
-    pub fn scan_partitions(self, bytes: u64) -> usize {
+    pub fn shares(self, bytes: u64) -> Shares {
+        let count = self.scan_partitions(bytes);
+        Shares { count, are_pooled: count > 1 && matches!(self, Self::Threads(_)) }
+    }
+
+    fn scan_partitions(self, bytes: u64) -> usize {
         let share = |count: usize, least: u64| (bytes.div_ceil(least) as usize).clamp(1, count);
         match self {
             Self::Threads(count) => share(count, MIN_THREAD_BYTES),
             Self::Tasks { count, forced: false } => share(count, MIN_TASK_BYTES),
             Self::Tasks { count, forced: true } => count,
         }
+    }
+}
+
+/// How a scan is divided among threads or tasks.
+#[derive(Debug, Clone, Copy)]
+pub struct Shares {
+    pub count: usize,
+    /// Threads put their shares in one queue, and each takes the next piece when it is idle.
+    are_pooled: bool,
+}
+
+impl Shares {
+    pub const ONE: Self = Self { count: 1, are_pooled: false };
+
+    /// Pooled pieces are short, or one thread would wait long for another to finish the last.
+    pub fn piece_len(self, share: u64) -> u64 {
+        if self.are_pooled { share.div_ceil(PIECES_A_SHARE).max(MIN_PIECE_BYTES) } else { share }
     }
 }
