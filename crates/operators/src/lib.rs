@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
 pub mod chain;
 pub mod code;
 pub mod codec;

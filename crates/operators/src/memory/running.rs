@@ -3,8 +3,6 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion_common::Result;
 use datafusion_execution::{SendableRecordBatchStream, TaskContext};
@@ -20,6 +18,7 @@ use futures::StreamExt;
 use super::given::GivenExec;
 use super::{displayed_by_name, only_run};
 use crate::Plan;
+use crate::batch::cast_batch;
 
 /// Runs a running window on plain strings, so that a group of any size fits.
 pub struct PlainStringsExec {
@@ -81,11 +80,6 @@ fn is_view(field: &Field) -> bool {
 
 fn cast_all(rows: SendableRecordBatchStream, schema: SchemaRef) -> SendableRecordBatchStream {
     let to = schema.clone();
-    let rows = rows.map(move |batch| {
-        let batch = batch?;
-        let columns = batch.columns().iter().zip(to.fields());
-        let columns = columns.map(|(column, field)| cast(column, field.data_type()));
-        Ok(RecordBatch::try_new(to.clone(), columns.collect::<Result<_, _>>()?)?)
-    });
+    let rows = rows.map(move |batch| cast_batch(&batch?, &to));
     Box::pin(RecordBatchStreamAdapter::new(schema, rows))
 }

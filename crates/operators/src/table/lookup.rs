@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, Int64Array, RecordBatch, new_null_array};
-use arrow::compute::{cast, interleave};
+use arrow::compute::interleave;
 use arrow::datatypes::{Int64Type, Schema, SchemaRef};
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_common::{Result, internal_datafusion_err, internal_err};
@@ -20,6 +20,7 @@ use prost::Message;
 
 use super::SealedFiles;
 use crate::Plan;
+use crate::batch::cast_batch;
 use crate::memory::buffer_len;
 use crate::slice::partitions;
 
@@ -137,10 +138,7 @@ impl LookupExec {
                 .with_batch_size(BATCH_ROWS)
                 .build()?;
             while let Some(batch) = batches.try_next().await? {
-                let pairs = batch.columns().iter().zip(self.added.fields());
-                let columns = pairs.map(|(column, field)| cast(column, field.data_type()));
-                let columns = columns.collect::<Result<_, _>>()?;
-                found.push(RecordBatch::try_new(self.added.clone(), columns)?);
+                found.push(cast_batch(&batch, &self.added)?);
             }
         }
         Ok(found)
