@@ -1,0 +1,19 @@
+"""The workspace's crates: their names, roots and sizes."""
+
+from pathlib import Path
+
+from tests.layout.rust import count_code_lines
+
+FOLDER = Path(__file__).parents[2] / "crates"
+CRATES = sorted(manifest.parent.name for manifest in FOLDER.glob("*/Cargo.toml"))
+MAX_CODE_LINES = 10_000
+
+
+def roots(crate):
+    """Returns the crate's `lib.rs` and `main.rs`, whichever it has."""
+    return [file for name in ("lib.rs", "main.rs") for file in FOLDER.glob(f"{crate}/src/{name}")]
+
+
+def code_lines(crate):
+    """Counts the lines of code in the crate's `src`, unit tests included."""
+    return sum(count_code_lines(file.read_text()) for file in FOLDER.glob(f"{crate}/src/**/*.rs"))
