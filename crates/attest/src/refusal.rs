@@ -103,3 +103,9 @@ fn printable(text: impl Display) -> String {
     let clean = |c: char| if c.is_ascii_graphic() { c } else { ' ' };
     text.to_string().chars().take(400).map(clean).collect()
 }
+
+impl From<Refusal> for davy_error::Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(davy_error::Kind::Attestation, &refusal).with_source(refusal)
+    }
+}

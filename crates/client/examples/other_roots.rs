@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use davy_client::attest::{Inspection, Roots};
 use davy_client::output::Style;
-use davy_client::{Binaries, Error, Home, Interrupt, Result, Session, Settings};
+use davy_client::{Binaries, Home, Interrupt, Result, Session, Settings};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -49,7 +49,13 @@ async fn main() -> ExitCode {
     let request = serde_json::from_reader(std::io::stdin()).expect("a request");
     let Err(error) = serve(request).await else { return ExitCode::SUCCESS };
     eprintln!("{error}");
-    ExitCode::from(if matches!(error, Error::Attestation(_) | Error::Integrity(_)) { 3 } else { 1 })
+    ExitCode::from(
+        if matches!(error.kind(), davy_client::Kind::Attestation | davy_client::Kind::Integrity) {
+            3
+        } else {
+            1
+        },
+    )
 }
 
 async fn serve(Request { roots, home, policy, action }: Request) -> Result<()> {

@@ -1,9 +1,9 @@
 //! What an owner says of a table when it is made, beyond its rows.
 
 use arrow::datatypes::Schema;
+use davy_error::{Result, refuse};
 
-use crate::error::refuse;
-use crate::{Expose, Result};
+use crate::Expose;
 
 #[derive(Debug, Clone, Default)]
 pub struct Declared {

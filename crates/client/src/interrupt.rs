@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
+use davy_error::{Error, Result};
 use tokio::sync::watch;
-
-use crate::{Error, Result};
 
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -33,7 +32,7 @@ impl Interrupt {
         };
         tokio::select! {
             outcome = work => outcome,
-            () = overdue => Err(Error::Interrupted),
+            () = overdue => Err(Error::interrupted()),
         }
     }
 
@@ -41,7 +40,7 @@ impl Interrupt {
         let mut raised = self.0.subscribe();
         tokio::select! {
             biased;
-            _ = raised.wait_for(|raised| *raised) => Err(Error::Interrupted),
+            _ = raised.wait_for(|raised| *raised) => Err(Error::interrupted()),
             outcome = work => outcome,
         }
     }

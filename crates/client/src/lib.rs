@@ -7,7 +7,6 @@ pub mod attest;
 mod catalog;
 mod code;
 mod declared;
-mod error;
 mod exposed;
 mod home;
 mod ingest;
@@ -27,8 +26,8 @@ pub mod zone;
 
 pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
 pub use code::{Code, RddStage, reusable};
+pub use davy_error::{Error, Kind, Result};
 pub use declared::Declared;
-pub use error::{Error, Result};
 pub use exposed::Expose;
 pub use home::{Home, KEYS_FILE, is_protected};
 pub use ingest::{CsvOptions, Dates, Format, Notices};

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::logical_expr::{LogicalPlan, TableScan};
+use davy_error::Result;
 
+use crate::Table;
 use crate::plan::{Snapshot, Source, table_of};
-use crate::{Result, Table};
 
 /// A table for each scan, as the plan knows it.
 pub fn tables(plan: &LogicalPlan) -> Result<Vec<Arc<Table>>> {

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davy_host::{Store, StoreError, Uploads};
-use davy_operators::io::{Fault, Io, Storage};
+use davy_error::Result;
 use davy_sealed::Violation;
+use davy_sealed_io::io::{Fault, Io, Storage};
+use davy_store::{Store, StoreError, Uploads};
 use davy_wire::ObjectName;
-
-use crate::Result;
 
 pub struct Direct {
     store: Store,

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use davy_analyzer::{Relation, syntax};
+use davy_error::{Error, Result, refuse};
 use davy_functions::Type;
-
-use crate::error::refuse;
-use crate::{Error, Result};
 
 /// A struct counts as one column for each value in it.
 pub const MAX_COLUMNS: usize = 10_000;
@@ -73,7 +71,7 @@ pub fn name(data_type: &DataType) -> String {
 /// Parses `id INT, cost DECIMAL(10,2)`.
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
     let columns = syntax::parse_schema(ddl).map_err(|error| {
-        Error::Query(format!(
+        Error::query(format!(
             "the schema is not like `id INT, name STRING`: {}",
             Error::from(error)
         ))

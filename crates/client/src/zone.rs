@@ -6,10 +6,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray};
 use arrow::datatypes::TimestampMicrosecondType as Micros;
 use arrow::error::ArrowError;
+use davy_error::{Error, Result, refuse};
 use davy_functions::{NamedZone, Type, Zone, conform};
-
-use crate::error::refuse;
-use crate::{Error, Result};
 
 const SYSTEM_ZONE: &str = "/etc/localtime";
 
@@ -35,7 +33,7 @@ pub fn of_machine() -> Result<NamedZone> {
 }
 
 pub fn named(name: &str) -> Result<NamedZone> {
-    NamedZone::new(name).map_err(|error| Error::Query(error.to_string()))
+    NamedZone::new(name).map_err(|error| Error::query(error.to_string()))
 }
 
 /// The values with each `TIMESTAMP` in them as the `TIMESTAMP_NTZ` that the zone's clocks show.
@@ -55,7 +53,7 @@ fn retimed(values: &ArrayRef, to: Option<&Type>, zone: Zone) -> Result<ArrayRef>
     if !from.holds(&|part| *part == changed) {
         return Ok(values.clone());
     }
-    let values = conform(values, &from.exported()).map_err(|e| Error::Query(e.to_string()))?;
+    let values = conform(values, &from.exported()).map_err(|e| Error::query(e.to_string()))?;
     let part = |values: &ArrayRef, at: usize| {
         let to = to.map(|to| match to {
             Type::Array(element) => element,

@@ -10,9 +10,9 @@ use datafusion_execution::memory_pool::MemoryPool;
 use datafusion_execution::object_store::ObjectStoreUrl;
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use davy_operators::config;
-use davy_operators::io::Io;
 use davy_operators::memory::{FORCED_BATCH_ROWS, ForcedPool, Pool, Spills};
 use davy_operators::table::STORE_URL;
+use davy_sealed_io::io::Io;
 use davy_wire::Id;
 use object_store::memory::InMemory;
 

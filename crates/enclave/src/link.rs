@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davy_operators::io::{Fault, Storage};
 use davy_sealed::Violation;
 use davy_sealed::receipt::Receipt;
+use davy_sealed_io::io::{Fault, Storage};
 use davy_wire::frame::{Reply, ToEnclave, ToHost};
 use davy_wire::{Malformed, ObjectName};
 use tokio::sync::oneshot;

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use datafusion_common::{Result, exec_datafusion_err, exec_err};
-use davy_operators::io::Io;
 use davy_sandbox::{Bounds, Program};
 use davy_sealed::code::{CodeRef, Permit};
+use davy_sealed_io::io::Io;
 use tokio::sync::Mutex;
 
 const KEPT: usize = 8;

@@ -6,12 +6,10 @@ use datafusion_common::{Result, exec_err, internal_datafusion_err};
 use datafusion_execution::TaskContext;
 use datafusion_physical_plan::execute_stream;
 use davy_operators::code::{Linker, Sandboxes};
-use davy_operators::codec::Codec;
-use davy_operators::io::Io;
-use davy_operators::shuffle::{Batches, Inputs, OutputWriter, Router, Routing, open_inputs};
+use davy_operators::codec::{self, Codec};
+use davy_operators::shuffle::{Inputs, Router, Routing};
 use davy_operators::slice::slice;
-use davy_operators::table::SealedFiles;
-use davy_operators::{Plan, codec, discretion, memory, oblivious};
+use davy_operators::{Batches, Plan, discretion, memory, oblivious};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
@@ -21,6 +19,9 @@ use davy_sealed::manifest::EncodedFileRef;
 use davy_sealed::random_id;
 use davy_sealed::receipt::{MAX_NOTES, Notes, Receipt};
 use davy_sealed::stream::Header;
+use davy_sealed_io::io::Io;
+use davy_sealed_io::stream::{OutputWriter, open_inputs};
+use davy_sealed_io::table::SealedFiles;
 use davy_wire::frame::Task;
 use davy_wire::{Id, Malformed, ObjectName, TaskId};
 use futures::future::try_join_all;
@@ -102,6 +103,10 @@ impl GrantedJob {
         let secret = self.key.shuffle_secret();
         let (inputs, views) =
             open_inputs(&io, &self.job, self.id, &secret, task.id, &task.picks).await?;
+        let for_datafusion = |streams: Vec<davy_sealed_io::stream::Batches>| -> Vec<Batches> {
+            streams.into_iter().map(|rows| rows.err_into().boxed()).collect()
+        };
+        let inputs: Vec<_> = inputs.into_iter().map(for_datafusion).collect();
         let files = SealedFiles::new(&io, self.files.iter().cloned());
 
         let (attempt, edges) = (random_id(), self.job.outputs(task.id.stage));
@@ -169,7 +174,7 @@ impl GrantedJob {
         if stage.tasks > 1 {
             plan = slice(plan, task.task as usize)?;
         }
-        memory::bound(files.bind(plan)?)
+        memory::bound(davy_operators::table::bind(plan, files)?)
     }
 
     async fn routers(

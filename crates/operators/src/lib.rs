@@ -12,7 +12,6 @@ pub mod codec;
 pub mod depth;
 pub mod discretion;
 pub mod functions;
-pub mod io;
 pub mod memory;
 pub mod oblivious;
 pub mod random;
@@ -22,12 +21,14 @@ pub mod table;
 
 use std::sync::Arc;
 
-use arrow::error::ArrowError;
-use datafusion_common::DataFusionError;
+use arrow::array::RecordBatch;
+use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::config::SessionConfig;
 use datafusion_physical_plan::ExecutionPlan;
+use futures::stream::BoxStream;
 
 pub type Plan = Arc<dyn ExecutionPlan>;
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 /// The settings that planning and running must agree on.
 pub fn config() -> SessionConfig {
@@ -42,17 +43,5 @@ pub fn config() -> SessionConfig {
 
 /// An error's cause, without the layers that it passed through.
 pub fn describe(error: &DataFusionError) -> String {
-    match error.find_root() {
-        DataFusionError::Execution(cause) if cause.starts_with("Scalar subquery returned more") => {
-            "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.".to_owned()
-        }
-        DataFusionError::Plan(cause) | DataFusionError::Execution(cause) => cause.clone(),
-        DataFusionError::NotImplemented(what) => format!("not supported: {what}"),
-        DataFusionError::ArrowError(error, _) => match &**error {
-            ArrowError::ExternalError(cause) => cause.to_string(),
-            other => other.to_string(),
-        },
-        DataFusionError::SQL(error, _) => error.to_string(),
-        other => other.message().into_owned(),
-    }
+    davy_error::Error::from(error).to_string()
 }

@@ -12,15 +12,16 @@ use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
 use davy_oblivious::program::{Program, Route};
 use davy_oblivious::{Cells, Machine, Rows, Task, World};
 use davy_sealed::job::{Consumer, Input};
+use davy_sealed_io::io::Io;
+use davy_sealed_io::stream::OutputWriter;
+use davy_sealed_io::table::{RowGroupSource, SealedFiles, cells, write_files};
 use futures::executor::block_on;
 use futures::{TryStreamExt, stream};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
+use crate::Batches;
 use crate::codec::external;
-use crate::io::Io;
-use crate::shuffle::{Batches, OutputWriter};
-use crate::table::{Piece, SealedFiles, cells, write_files};
 
 const MESSAGE_WORDS: usize = 1 << 17;
 
@@ -94,7 +95,7 @@ impl Outputs {
                     schema.clone(),
                     cut(rows, group, columns.iter().map(|(_, size)| *size))?,
                 )?;
-                Ok(Piece::new(move || Ok(vec![batch])))
+                Ok(RowGroupSource::new(move || Ok(vec![batch])))
             };
             let pieces = stream::iter(runs(rows.len(), cells::group_rows(&schema)).map(piece));
             for file in

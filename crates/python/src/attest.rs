@@ -24,7 +24,8 @@ pub fn inspect_evidence(
     let work = async |_: &mut _| Ok(worker.interrupt.or(inspection.run()).await);
     match worker.with_slot(py, work)? {
         Ok(claims) => Ok(claims.to_json()),
-        Err(Error::Attestation(refusal)) => {
+        Err(error) if error.is(davy_error::Kind::Attestation) => {
+            let refusal = error.message();
             Err(AttestationError::new_err(format!("the enclave is refused: {refusal}")))
         }
         Err(error) => Err(to_python(error)),
@@ -38,7 +39,7 @@ pub fn policy_warning(policy: PathBuf) -> Option<String> {
 
 #[pyfunction]
 pub fn report_of_script(reports: Vec<String>) -> PyResult<String> {
-    Report::of_script(&reports).map_err(|cause| to_python(Error::Query(cause.to_string())))
+    Report::of_script(&reports).map_err(|cause| to_python(Error::query(cause.to_string())))
 }
 
 #[pyfunction]

@@ -1,6 +1,6 @@
 //! The one place where errors become exceptions.
 
-use davy_client::Error;
+use davy_error::{Error, Kind};
 use pyo3::create_exception;
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
 use pyo3::prelude::*;
@@ -34,13 +34,13 @@ create_exception!(
 pub fn to_python(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
-    match error {
-        Error::Analysis(_) => query_error(message, true),
-        Error::Query(_) | Error::Conflict(_) => query_error(message, false),
-        Error::Store(_) => StoreError::new_err(message),
-        Error::Integrity(_) => IntegrityError::new_err(message),
-        Error::Attestation(_) => AttestationError::new_err(message),
-        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+    match error.kind() {
+        Kind::Analysis => query_error(message, true),
+        Kind::Query | Kind::Unsupported | Kind::Conflict | Kind::Bug => query_error(message, false),
+        Kind::Environment => StoreError::new_err(message),
+        Kind::Integrity => IntegrityError::new_err(message),
+        Kind::Attestation => AttestationError::new_err(message),
+        Kind::Interrupted => PyKeyboardInterrupt::new_err(()),
     }
 }
 

@@ -28,7 +28,7 @@ impl Worker {
     ) -> PyResult<T> {
         let (value, warnings) = self.with_slot(py, async |slot| {
             let session =
-                slot.as_mut().ok_or(Error::Query("this session has been stopped".to_owned()))?;
+                slot.as_mut().ok_or(Error::query("this session has been stopped".to_owned()))?;
             Ok((work(session).await?, session.catalog().take_warnings()))
         })?;
         crate::reuse::warn(py, warnings).map(|()| value)
@@ -89,5 +89,5 @@ fn bug(panic: &(dyn std::any::Any + Send)) -> Error {
         .downcast_ref::<String>()
         .map(String::as_str)
         .or(panic.downcast_ref::<&str>().copied());
-    Error::Query(format!("internal error: {}", message.unwrap_or("a panic")))
+    Error::query(format!("internal error: {}", message.unwrap_or("a panic")))
 }

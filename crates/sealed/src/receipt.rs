@@ -69,6 +69,16 @@ impl Failure {
     }
 }
 
+impl From<Failure> for davy_error::Error {
+    fn from(failure: Failure) -> Self {
+        match failure.blame() {
+            Blame::Query => Self::query(failure.message),
+            Blame::Integrity => Self::integrity(failure.message),
+            Blame::Store => Self::environment(failure.message),
+        }
+    }
+}
+
 impl Receipt {
     pub fn seal(&self, job: Id, share: &Share) -> Vec<u8> {
         let mut plaintext = self.encode_length_delimited_to_vec();

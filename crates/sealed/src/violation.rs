@@ -28,3 +28,9 @@ pub enum Violation {
     #[error("an untrusted part sent a {0}")]
     Malformed(#[from] Malformed),
 }
+
+impl From<Violation> for davy_error::Error {
+    fn from(violation: Violation) -> Self {
+        Self::integrity(&violation).with_source(violation)
+    }
+}

@@ -19,3 +19,9 @@ pub use outline::{Outline, Pick, Picks, StageOutline, TaskId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("malformed {0}")]
 pub struct Malformed(pub &'static str);
+
+impl From<Malformed> for davy_error::Error {
+    fn from(malformed: Malformed) -> Self {
+        Self::integrity(format_args!("an untrusted part sent a {malformed}"))
+    }
+}

@@ -7,10 +7,9 @@ use std::path::Path;
 use davy_attest::{
     AmdCollateral, Claims, Collateral, Need, Platform, Refusal, Roots, Verifier, to_der,
 };
+use davy_error::{Error, Result, refuse};
 
 use super::{Shelf, now, read_policy};
-use crate::error::refuse;
-use crate::{Error, Result};
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 const AMD_CERTIFICATES: [&str; 6] = ["vcek", "vlek", "ask", "asvk", "ark", "cert_chain"];

@@ -9,13 +9,12 @@ use std::time::SystemTime;
 
 pub use davy_attest::Roots;
 use davy_attest::{CodeDigest, Measurement, Policy};
+use davy_error::{Error, Result, refuse};
 use davy_sealed::invitation::PublicKey;
 use davy_sealed::keys::OwnerId;
 
 pub use self::inspect::Inspection;
 pub(crate) use self::shelf::Shelf;
-use crate::error::refuse;
-use crate::{Error, Result};
 
 /// The name by which an enclave knows the owner of a public key.
 pub fn owner(key: &str) -> Result<OwnerId> {

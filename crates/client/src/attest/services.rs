@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use davy_attest::{
     AmdCollateral, Collateral, IntelCollateral, Need, Platform, Refusal, Tcb, to_der,
 };
-use davy_host::web::Page;
+use davy_store::web::Page;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use davy_attest::{Collateral, Need, Refusal, Roots, Verifier};
-use davy_host::web::{self, WebError};
+use davy_error::{Error, Kind, Result};
+use davy_store::web::{self, WebError};
 use futures::future::try_join_all;
 use tempfile::NamedTempFile;
 use tokio::sync::Mutex;
 
 use super::services::{Reply, assemble, urls};
-use crate::{Error, Result};
 
 /// Well within the time for which an enclave waits for its grant.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -53,7 +53,7 @@ impl<'a> Shelf<'a> {
             let attempt = self.kept_or_fresh(quote, need, urls).await;
             match (&outcome, attempt) {
                 (_, Ok(collateral)) => return Ok(collateral),
-                (Err(_), Err(Error::Attestation(Refusal::Unknown(_)))) => {}
+                (Err(_), Err(error)) if matches!(error.caused_by(), Some(Refusal::Unknown(_))) => {}
                 (_, failed) => outcome = failed,
             }
         }
@@ -69,13 +69,16 @@ impl<'a> Shelf<'a> {
         let kept: Vec<_> = urls.iter().map(|url| self.kept(url)).collect();
         let any_kept = kept.iter().any(Option::is_some);
         let refusal = match self.complete(quote, need, urls, kept).await {
-            Err(Error::Attestation(refusal)) if any_kept => refusal,
+            Err(refusal) if any_kept && refusal.is(Kind::Attestation) => refusal,
             outcome => return outcome,
         };
         // What was kept may have expired, been damaged, or be older than the chip's patches.
         match self.complete(quote, need, urls, vec![None; urls.len()]).await {
-            Err(Error::Store(_)) if !matches!(refusal, Refusal::Dates { .. }) => {
-                Err(refusal.into())
+            Err(error)
+                if error.is(Kind::Environment)
+                    && !matches!(refusal.caused_by(), Some(Refusal::Dates { .. })) =>
+            {
+                Err(refusal)
             }
             outcome => outcome,
         }
@@ -122,7 +125,7 @@ async fn kept_or_fetched(url: &str, kept: Option<Reply>) -> Result<Reply> {
     }
     web::get(url, PATIENCE).await.map(Reply::from).map_err(|error| match error {
         WebError::Unknown(status) => Refusal::Unknown(format!("{url} answered {status}")).into(),
-        WebError::Failed(cause) => Error::Store(format!(
+        WebError::Failed(cause) => Error::environment(format!(
             "cannot fetch collateral from {url}: {cause}. No key is released without it: check the \
              network, or name a cache as `collateral` in the policy"
         )),

@@ -9,15 +9,15 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::writer::StreamWriter;
+use davy_error::{Error, Result, refuse};
 use davy_sealed::head::Head;
 use davy_sealed::manifest::{FileEntry, Manifest, Parent};
 use davy_sealed::random_id;
 use davy_wire::Id;
 
 use super::{Catalog, Draft, Mode, Table, Written, manifest_in, unqualified};
-use crate::error::refuse;
 use crate::home::{Locked, Pin};
-use crate::{Declared, Error, Result, exposed, oblivious, types};
+use crate::{Declared, exposed, oblivious, types};
 
 const MAX_NAME_LEN: usize = 255;
 
@@ -32,7 +32,7 @@ impl Catalog {
             Mode::Ignore => return Ok(None),
             Mode::Error => {
                 let remedy = "append to it, overwrite it or choose another name";
-                return Err(Error::Analysis(format!("the table {name} already exists; {remedy}")));
+                return Err(Error::analysis(format!("the table {name} already exists; {remedy}")));
             }
             _ if pin.invitation.is_some() => {
                 refuse!("the table {name} is shared with you to read; only its owner can change it")
@@ -170,7 +170,7 @@ impl Catalog {
         let old = locked.pins.tables.get(&draft.name);
         match old {
             Some(old) => self.continue_from(old, draft, &schema, &mut manifest).await?,
-            None if draft.began_at.is_some() => return Err(Error::Conflict(draft.name.clone())),
+            None if draft.began_at.is_some() => return Err(super::conflict(&draft.name)),
             None => self.check_name_is_free(&draft.name, &locked.pins).await?,
         }
         oblivious::layout::check(&self.store, &schema, &manifest).await?;
@@ -195,7 +195,7 @@ impl Catalog {
         // An overwrite's rows may come from the version that it began at, and would undo those since.
         let overtaken = draft.mode == Mode::Overwrite && draft.began_at != Some(old.version);
         if overtaken || old.table()? != draft.table {
-            return Err(Error::Conflict(draft.name.clone()));
+            return Err(super::conflict(&draft.name));
         }
         self.check_not_behind(&draft.name, old).await?;
         (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
@@ -208,7 +208,7 @@ impl Catalog {
                 || exposed(&earlier.manifest) != exposed(manifest)
                 || secret(&earlier.manifest) > secret(manifest)
             {
-                return Err(Error::Conflict(draft.name.clone()));
+                return Err(super::conflict(&draft.name));
             }
             // A write that got in first may have changed the column keys, and that must last.
             if secret(&earlier.manifest) == secret(manifest) {

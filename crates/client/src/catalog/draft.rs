@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
+use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
 use davy_sealed::manifest::{FileEntry, Layout};
 use davy_wire::{Id, ObjectName};
 
 use super::Table;
-use crate::error::refuse;
+use crate::Declared;
 use crate::home::Claim;
 use crate::oblivious::{layout, refusal};
-use crate::{Declared, Result};
 
 /// What to do if the table exists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

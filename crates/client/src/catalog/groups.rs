@@ -3,11 +3,10 @@
 //! A group's columns are under one key. Whoever can read one of them beside its copy in the store
 //! has a codebook for all the others, so that takes the owner's word, whichever comes first.
 
+use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
 
 use super::{Catalog, Draft, no_such_table};
-use crate::Result;
-use crate::error::refuse;
 use crate::home::Locked;
 
 impl Catalog {

@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davy_host::StoreError;
+use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::Violation;
 use davy_sealed::head::{Head, MAX_LEN};
 use davy_sealed::invitation::Access;
 use davy_sealed::keys::RootSecret;
+use davy_store::StoreError;
 use davy_wire::{Id, ObjectName};
 
 use super::Catalog;
-use crate::error::refuse;
 use crate::home::{Locked, Pin, Pins};
-use crate::{Error, Result};
 
 /// An error for each table whose head no key of this home opens.
 pub type Unopened = HashMap<Id, Error>;
@@ -118,7 +117,7 @@ impl Catalog {
 
     async fn announce_all(&self) -> Result<Vec<String>> {
         let failed = self.announce(&mut self.home.lock()?, |_, _| true).await?;
-        Ok(failed.iter().map(|(name, error)| format!("{name}: {}", error.cause())).collect())
+        Ok(failed.iter().map(|(name, error)| format!("{name}: {}", error.message())).collect())
     }
 
     pub(super) fn is_owed(&self, pin: &Pin) -> bool {
@@ -140,8 +139,9 @@ impl Catalog {
     /// The pin of another owner's table, moved to its head if that is no step back.
     pub(super) async fn follow(&self, name: &str, pin: Pin) -> Result<Pin> {
         let head = self.head(&self.access(&pin)?).await.map_err(|error| match error {
-            Error::Integrity(cause) => Error::Integrity(format!(
-                "{cause}; perhaps the owner of {name} has dropped it or rotated keys"
+            _ if error.is(Kind::Integrity) => Error::integrity(format!(
+                "{}; perhaps the owner of {name} has dropped it or rotated keys",
+                error.message()
             )),
             other => other,
         })?;
@@ -149,7 +149,7 @@ impl Catalog {
             return Ok(pin);
         }
         if !pin.is_behind(&head) {
-            return Err(Error::Integrity(format!(
+            return Err(Error::integrity(format!(
                 "the store shows version {} of the table {name}, after this home has seen version {}",
                 head.version, pin.version
             )));
@@ -158,7 +158,7 @@ impl Catalog {
         let Some(current) =
             locked.pins.tables.get_mut(name).filter(|current| current.invitation == pin.invitation)
         else {
-            return Err(Error::Conflict(name.to_owned()));
+            return Err(super::conflict(name));
         };
         if current.is_behind(&head) {
             *current = Pin { invitation: pin.invitation.clone(), ..Pin::new(pin.table()?, &head) };
@@ -219,7 +219,7 @@ impl Catalog {
                     ahead.push((table, head))
                 }
                 Ok(_) => {}
-                Err(error @ Error::Integrity(_)) => drop(unopened.insert(table, error)),
+                Err(error) if error.is(Kind::Integrity) => drop(unopened.insert(table, error)),
                 Err(error) => return Err(error),
             }
         }
@@ -238,7 +238,7 @@ impl Catalog {
         };
         match self.home.keys.newest_first().map(open).enumerate().find(|(_, head)| head.is_some()) {
             Some((age, head)) => Ok(head.filter(|_| age == 0)),
-            None => Err(Error::Integrity(format!(
+            None => Err(Error::integrity(format!(
                 "no key of this home opens {object}; if keys were rotated, restore the latest backup, \
                  and if not, remove that object and run `davy key backup`"
             ))),

@@ -1,11 +1,10 @@
 //! Earlier versions. Each manifest pins the one before it, so the home's pin vouches for them all.
 
+use davy_error::{Result, refuse};
 use davy_sealed::invitation::Access;
 use davy_sealed::manifest::{Manifest, Parent};
 
 use super::{Catalog, Table, unqualified};
-use crate::Result;
-use crate::error::refuse;
 use crate::home::Pin;
 
 #[derive(Debug, Clone)]

@@ -13,10 +13,11 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::StreamReader;
-use davy_host::Store;
+use davy_error::{Error, Kind, Result};
 use davy_sealed::invitation::{self, Access};
 use davy_sealed::manifest::{Manifest, Parent};
 use davy_sealed::random_id;
+use davy_store::Store;
 use davy_wire::{Id, ObjectName};
 
 pub(crate) use self::commit::new_name;
@@ -24,7 +25,7 @@ pub use self::draft::{Draft, Mode, Written};
 pub use self::history::Version;
 pub use self::vacuum::Vacuumed;
 use crate::home::{Claim, Claimed, Home, Pin};
-use crate::{Error, Places, Result, types};
+use crate::{Places, types};
 
 pub struct Catalog {
     pub home: Home,
@@ -128,7 +129,7 @@ impl Catalog {
             .and_then(|bytes| invitation::accept(&self.home.keys, &bytes));
         accepted
             .map(|(access, _)| access)
-            .ok_or_else(|| Error::Store("an invitation in the home is damaged".to_owned()))
+            .ok_or_else(|| Error::environment("an invitation in the home is damaged".to_owned()))
     }
 
     async fn load(&self, name: &str, pin: &Pin) -> Result<Table> {
@@ -151,12 +152,13 @@ impl Catalog {
     }
 
     fn lacks(&self, name: &str, version: u64, error: Error) -> Error {
-        match error {
-            Error::Integrity(cause) => Error::Integrity(format!(
-                "{} lacks version {version} of the table {name} ({cause})",
-                self.store.location()
+        match error.kind() {
+            Kind::Integrity => Error::integrity(format!(
+                "{} lacks version {version} of the table {name} ({})",
+                self.store.location(),
+                error.message()
             )),
-            other => other,
+            _ => error,
         }
     }
 }
@@ -181,7 +183,7 @@ impl Table {
 }
 
 pub fn no_such_table(name: &str) -> Error {
-    Error::Analysis(format!(
+    Error::analysis(format!(
         "there is no table {name}; `davy tables` lists those that this home has"
     ))
 }
@@ -200,4 +202,9 @@ fn manifest_in(table: &ObjectName, write: Id) -> ObjectName {
 
 fn manifest_of(access: &Access, pinned: &Parent) -> Result<ObjectName> {
     Ok(manifest_in(&access.folder.child(access.table), hex::encode(&pinned.id).parse()?))
+}
+
+fn conflict(table: &str) -> Error {
+    let cause = format!("another writer changed the table {table} meanwhile");
+    Error::new(Kind::Conflict, format!("{cause}; nothing was written, so try again"))
 }

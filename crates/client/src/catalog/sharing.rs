@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use davy_error::{Error, Result, refuse};
 use davy_sealed::invitation::{self, PublicKey};
 
 use super::commit::new_name;
 use super::{Catalog, no_such_table, unqualified};
-use crate::error::refuse;
 use crate::home::Pin;
-use crate::{Error, Result};
 
 const MAX_LEN: u64 = 128 << 10;
 
@@ -53,7 +52,7 @@ impl Catalog {
         let Some((access, head)) =
             invitation::accept(&self.home.keys, &bytes).filter(|(access, _)| access.owner == owner)
         else {
-            return Err(Error::Integrity(format!(
+            return Err(Error::integrity(format!(
                 "{} is not an invitation from that owner to this home",
                 file.display()
             )));

@@ -6,13 +6,12 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::manifest::Manifest;
 use davy_wire::{Id, ObjectName};
 
 use super::{Catalog, manifest_of, no_such_table, unqualified};
-use crate::error::refuse;
 use crate::home::{Claim, Pin};
-use crate::{Error, Result};
 
 #[derive(Debug, Default)]
 pub struct Vacuumed {
@@ -118,7 +117,8 @@ impl Catalog {
         while let Some((pinned, _)) = &walk.next {
             manifests.push(manifest_of(&walk.access, pinned)?);
             let expired = match walk.step().await {
-                Ok(None) | Err(Error::Integrity(_)) => break,
+                Ok(None) => break,
+                Err(error) if error.is(Kind::Integrity) => break,
                 Ok(Some(expired)) => expired,
                 Err(error) => return Err(error),
             };
@@ -174,12 +174,12 @@ fn horizon(keep: Duration) -> i64 {
 }
 
 fn not_vacuumed(tables: &[(&String, Error)]) -> Error {
-    let causes = tables.iter().map(|(name, error)| format!("{name} ({})", error.cause()));
+    let causes = tables.iter().map(|(name, error)| format!("{name} ({})", error.message()));
     let message = format!("vacuum did all its work but for {}", Vec::from_iter(causes).join(", "));
-    if tables.iter().any(|(_, error)| matches!(error, Error::Integrity(_))) {
-        Error::Integrity(message)
+    if tables.iter().any(|(_, error)| error.is(Kind::Integrity)) {
+        Error::integrity(message)
     } else {
-        Error::Store(message)
+        Error::environment(message)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use davy_error::{Kind, Result};
 use davy_sealed::Violation;
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
 use futures::{StreamExt, stream};
 
 use super::{Catalog, heads, unqualified};
-use crate::{Error, Result};
 
 const READ_LEN: u64 = 512 * CHUNK_LEN;
 const FILES_AT_ONCE: usize = 4;
@@ -17,7 +17,8 @@ impl Catalog {
     pub async fn verify(&self, name: &str) -> Result<Vec<String>> {
         let (name, mut faults) = (unqualified(name), Vec::new());
         let mut note = |outcome: Result<()>| match outcome {
-            Err(Error::Integrity(fault)) => {
+            Err(error) if error.is(Kind::Integrity) => {
+                let fault = error.message().to_owned();
                 faults.push(fault);
                 Ok(())
             }

@@ -10,13 +10,13 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use davy_attest::{CodeDigest, Platform};
+use davy_error::{Error, Result, refuse};
 use davy_operators::code::Wasm;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use crate::Settings;
 use crate::attest::read_policy;
-use crate::error::refuse;
-use crate::{Error, Result, Settings};
 
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 const SUFFIX: &str = "native";
@@ -79,7 +79,8 @@ async fn compile(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>
         child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&wasm.bytes).await?;
         child.wait_with_output().await
     };
-    let cannot_run = |cause| Error::Store(format!("cannot run {}: {cause}", compiler.display()));
+    let cannot_run =
+        |cause| Error::environment(format!("cannot run {}: {cause}", compiler.display()));
     let output = run.await.map_err(cannot_run)?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(output.stdout),

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use davy_analyzer::UserFunction;
 use davy_analyzer::syntax::parse_type;
+use davy_error::{Error, Result, refuse};
 use davy_functions::Type;
 use davy_operators::code::{Entry, Routine};
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
 use super::Code;
-use crate::error::refuse;
-use crate::{Error, Result};
 
 impl Code {
     /// In the order of their names.
     pub fn functions(&self) -> Result<Vec<UserFunction>> {
-        let damaged = |cause| Error::Query(format!("the module is damaged: {cause}"));
+        let damaged = |cause| Error::query(format!("the module is damaged: {cause}"));
         let mut declared: BTreeMap<String, Vec<(&str, Routine)>> = BTreeMap::new();
         for export in exports(&self.0.bytes).map_err(damaged)? {
             let Some(declaration) = export.strip_prefix("davy ") else { continue };

@@ -6,16 +6,17 @@ mod ship;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use davy_analyzer::UserFunction;
+use davy_error::{Error, Result};
 use davy_functions::{Member, Type};
 use davy_operators::code::{Entry, Place, Routine, Wasm};
 
 pub(crate) use self::compile::Target;
 pub(crate) use self::ship::Shipper;
-use crate::{Error, Result};
 
 /// A module, or the Python interpreter.
 #[derive(Clone)]
@@ -77,13 +78,13 @@ pub fn reusable(function: &UserFunction, identity: &[u8]) -> Result<UserFunction
     };
     match function {
         UserFunction::Scalar(Routine { entry: Entry::Python(_), .. }) if identity.is_empty() => {
-            Err(Error::Query("a Python function needs an identity to be reused".to_owned()))
+            Err(Error::query("a Python function needs an identity to be reused".to_owned()))
         }
         UserFunction::Scalar(routine) if routine.deterministic => {
             Ok(UserFunction::Scalar(mark(routine)))
         }
         UserFunction::Rows(routine) => Ok(UserFunction::Rows(mark(routine))),
-        _ => Err(Error::Query(format!(
+        _ => Err(Error::query(format!(
             "only a deterministic function of one row can be marked as reusable, and {} is not one",
             function.name()
         ))),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use davy_error::Result;
 use davy_operators::code::Wasm;
 use davy_sealed::code::CodeRef;
 use davy_sealed::keys::FileKey;
@@ -10,7 +11,6 @@ use davy_sealed::{Digest, random_id};
 use davy_wire::ObjectName;
 
 use super::compile::{self, Target};
-use crate::Result;
 use crate::catalog::Catalog;
 use crate::home::Claim;
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use davy_error::Result;
 use davy_exposed::Cipher;
 use davy_sealed::chunks::FileRef;
 
 use super::{ROW_ID, ciphers, copied_name};
+use crate::Table;
 use crate::catalog::Catalog;
-use crate::{Result, Table};
 
 #[derive(Debug)]
 pub struct Copies {

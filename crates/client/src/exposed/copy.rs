@@ -13,13 +13,14 @@ use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result as Outcome};
+use davy_error::{Result, refuse};
 use davy_exposed::Cipher;
-use davy_operators::io::Io;
-use davy_operators::table::SealedFiles;
 use davy_sealed::chunks::ChunkHasher;
 use davy_sealed::exposure::{ExposedCopy, Exposure};
 use davy_sealed::manifest::FileEntry;
 use davy_sealed::random_id;
+use davy_sealed_io::io::Io;
+use davy_sealed_io::table::SealedFiles;
 use davy_wire::ObjectName;
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::ArrowWriter;
@@ -31,9 +32,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::facts::FEW;
 use super::{ROW_ID, ciphers, copied_name};
-use crate::Result;
 use crate::catalog::{Catalog, Draft};
-use crate::error::refuse;
 use crate::storage::{Direct, verdict};
 
 /// A row group holds each different ciphertext once, so a larger one holds fewer in all.

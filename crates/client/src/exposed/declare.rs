@@ -6,14 +6,14 @@ use std::path::Path;
 use std::str::FromStr;
 
 use arrow::datatypes::Schema;
+use davy_error::{Error, Result, refuse};
 use davy_exposed::{Domain, Kind};
 use davy_sealed::exposure::{ExposedColumn, Exposure};
 use davy_sealed::keyring::Keyring;
 use davy_sealed::random_id;
 
 use crate::catalog::Draft;
-use crate::error::refuse;
-use crate::{Error, Result, types};
+use crate::types;
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
+use davy_error::{Error, Result};
 use davy_exposed::Cipher;
 
 use super::copies::Copies;
 use super::reply::{Answer, POSITION};
-use crate::{Error, Result};
 
 pub struct Question {
     pub sql: String,
@@ -47,7 +47,7 @@ impl Question {
         let columns = self.columns.iter().map(|(_, content)| content.read(&mut chunk, rows));
         let Some(mut columns) = columns.collect::<Option<Vec<_>>>().filter(|_| chunk.is_empty())
         else {
-            return Err(Error::Integrity(
+            return Err(Error::integrity(
                 "Spark returned rows that the table never had".to_owned(),
             ));
         };

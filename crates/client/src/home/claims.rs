@@ -7,11 +7,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
+use davy_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::Home;
-use crate::{Error, Result};
 
 const FOLDER: &str = "claims";
 

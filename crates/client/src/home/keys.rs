@@ -5,13 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
+use davy_error::{Error, Result, refuse};
 use davy_sealed::keyring::Keyring;
 use zeroize::Zeroizing;
 
 use super::pins::PINS_FILE;
 use super::{Home, STAGED, create, private_folder, replace};
-use crate::error::refuse;
-use crate::{Destination, Error, Result};
+use crate::Destination;
 
 pub const KEYS_FILE: &str = "root.key";
 pub(super) const BACKUP_DUE_FILE: &str = "backup-due";
@@ -26,7 +26,7 @@ impl Home {
     /// Makes the folder and its keys on first use. A `passphrase` is used only if they have one.
     pub fn open(folder: &Path, passphrase: Option<&str>) -> Result<Self> {
         let unusable = |cause: &dyn Display| {
-            Error::Store(format!("cannot use {} as the home: {cause}", folder.display()))
+            Error::environment(format!("cannot use {} as the home: {cause}", folder.display()))
         };
         let folder = private_folder(folder).map_err(|cause| unusable(&cause))?;
         let is_new = make_keys(&folder).map_err(|cause| unusable(&cause))?;

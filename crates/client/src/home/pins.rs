@@ -5,13 +5,13 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use davy_error::{Error, Result};
 use davy_sealed::head::Head;
 use davy_sealed::manifest::Parent;
 use davy_wire::Id;
 use serde::{Deserialize, Serialize};
 
 use super::{Home, replace};
-use crate::{Error, Result};
 
 pub(super) const PINS_FILE: &str = "tables.json";
 pub(super) const LOCK_FILE: &str = "lock";
@@ -57,7 +57,7 @@ impl Home {
     pub(crate) fn pins(&self) -> Result<Pins> {
         let path = self.folder.join(PINS_FILE);
         let unreadable = |cause: &dyn std::fmt::Display| {
-            Error::Store(format!("cannot read {}: {cause}", path.display()))
+            Error::environment(format!("cannot read {}: {cause}", path.display()))
         };
         let json: serde_json::Value = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -153,5 +153,5 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
 }
 
 fn damaged() -> Error {
-    Error::Store("the home's list of tables is damaged".to_owned())
+    Error::environment("the home's list of tables is damaged".to_owned())
 }

@@ -2,10 +2,10 @@
 
 use std::fs;
 
+use davy_error::{Error, Result};
 use davy_sealed::statements;
 
 use super::{Home, replace};
-use crate::{Error, Result};
 
 const FILE: &str = "statements";
 /// Where older homes have the history in the clear, as a JSON string on each line.

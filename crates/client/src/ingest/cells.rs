@@ -8,17 +8,15 @@ use std::pin::pin;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
-use datafusion::error::DataFusionError;
+use davy_error::{Error, Result, refuse};
 use davy_functions::{Cell, Type};
-use davy_operators::table::{Piece, cells};
 use davy_sealed::manifest::Layout;
+use davy_sealed_io::spool::{Spool, lost};
+use davy_sealed_io::table::{RowGroupSource, cells};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{Sealer, Written};
-use crate::error::refuse;
 use crate::oblivious::layout;
-use crate::output::{Spool, lost};
-use crate::{Error, Result};
 
 const LEAST_FOUND_WIDTH: usize = 8;
 
@@ -27,7 +25,7 @@ impl Sealer<'_> {
         &self,
         schema: SchemaRef,
         mut layout: Layout,
-        pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+        pieces: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Written> {
         let members = layout::members(&schema)?;
         members.iter().try_for_each(|column| layout::cell(column, 0).map(drop))?;
@@ -47,7 +45,7 @@ impl Sealer<'_> {
             (layout::stored_schema(&schema, &layout)?, layout::columns(&schema, &layout)?);
         let piece = |group: Result<Vec<RecordBatch>>| {
             let (group, stored, columns) = (group?, stored.clone(), columns.clone());
-            Ok(Piece::new(move || {
+            Ok(RowGroupSource::new(move || {
                 let rows = concat_batches(group[0].schema_ref(), &group)?;
                 let cells = rows
                     .columns()
@@ -56,7 +54,7 @@ impl Sealer<'_> {
                     .map(|(values, (column, cell))| cell.encode(values, &column.of));
                 let cells = cells
                     .collect::<Result<_, _>>()
-                    .map_err(|cause| DataFusionError::Execution(cause.to_string()))?;
+                    .map_err(|cause| Error::query(cause.to_string()))?;
                 Ok(vec![RecordBatch::try_new(stored, cells)?])
             }))
         };
@@ -69,11 +67,11 @@ impl Sealer<'_> {
 
 /// All the rows, and the longest string in each column.
 async fn spool(
-    pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+    pieces: impl Stream<Item = Result<RowGroupSource>>,
     columns: usize,
 ) -> Result<(Spool, Vec<usize>)> {
-    let parse = |piece: datafusion::error::Result<Piece>| async {
-        tokio::spawn(async { piece?.rows() }).await.map_err(|panic| Error::Query(panic.to_string()))
+    let parse = |piece: Result<RowGroupSource>| async {
+        tokio::spawn(async { piece?.rows() }).await.map_err(|panic| Error::query(panic.to_string()))
     };
     let mut parsed = pin!(pieces.map(parse).buffered(crate::run::cores()));
     let (mut spool, mut longest) = (Spool::default(), vec![0; columns]);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::ipc::reader::{FileReader, StreamReader};
+use davy_error::Result;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
@@ -15,7 +16,7 @@ use parquet::errors::ParquetError;
 use super::contents::Contents;
 use super::source::Source;
 use super::{BATCH_ROWS, Conform, CsvOptions, Sealer, Written, slices};
-use crate::{Result, types};
+use crate::types;
 
 type Batches = Box<dyn RecordBatchReader>;
 pub type Open = fn(&Source, &CsvOptions) -> Result<Batches>;

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use davy_error::{Result, refuse};
 
-use crate::error::refuse;
-use crate::{Result, types};
+use crate::types;
 
 pub struct Conform {
     schema: SchemaRef,

@@ -18,19 +18,19 @@ use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
-use davy_host::Store;
-use davy_operators::table::{GROUP_BYTES, Piece, pieces, write_files};
+use davy_error::{Result, refuse};
 use davy_sealed::manifest::FileEntry;
-use futures::{Stream, StreamExt, stream};
+use davy_sealed_io::table::{GROUP_BYTES, RowGroupSource, row_groups, write_files};
+use davy_store::Store;
+use futures::{Stream, stream};
 
 use self::conform::Conform;
 pub use self::conform::by_name;
 pub use self::options::{CsvOptions, Dates, Format, Notices};
 use self::source::Source;
 use crate::catalog::{Draft, Written};
-use crate::error::refuse;
 use crate::storage::{Direct, verdict};
-use crate::{Interrupt, Result, types};
+use crate::{Interrupt, types};
 
 /// Writes rows into a draft's folder.
 pub struct Sealer<'a> {
@@ -92,14 +92,13 @@ impl Sealer<'_> {
         schema: SchemaRef,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Written> {
-        self.pieces(schema, pieces(stream::iter(batches).map(|batch| Ok(batch?)), GROUP_BYTES))
-            .await
+        self.pieces(schema, row_groups(stream::iter(batches), GROUP_BYTES)).await
     }
 
     async fn pieces(
         &self,
         schema: SchemaRef,
-        pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+        pieces: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Written> {
         match self.draft.layout(&schema)? {
             Some(layout) => self.cells(schema, layout, pieces).await,
@@ -110,7 +109,7 @@ impl Sealer<'_> {
     async fn write(
         &self,
         schema: &SchemaRef,
-        pieces: impl Stream<Item = datafusion::error::Result<Piece>>,
+        pieces: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Vec<FileEntry>> {
         let (direct, io) = Direct::new(self.store);
         let write = async {

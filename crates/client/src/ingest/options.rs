@@ -3,12 +3,11 @@
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use davy_error::{Error, Result, refuse};
 use davy_functions::NamedZone;
 use encoding_rs::Encoding;
 
 use super::values::Clocks;
-use crate::error::refuse;
-use crate::{Error, Result};
 
 /// How to read files. Whatever is left out is found from their contents, or they are refused.
 #[derive(Debug, Clone, Default)]

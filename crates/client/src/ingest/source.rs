@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use davy_error::{Error, Result};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
@@ -15,7 +16,6 @@ use super::charset::Charset;
 use super::contents::Contents;
 use super::limits::{Allowance, Bounded};
 use super::{CsvOptions, Format};
-use crate::{Error, Result};
 
 pub const STDIN: &str = "-";
 const GZIP: &[u8] = b"\x1f\x8b";

@@ -5,12 +5,12 @@ use std::io::{self, Cursor, Read};
 
 use calamine::{DataRef, ExcelDateTime, Reader, Sheet, SheetType, SheetVisible, Xlsx};
 use chrono::NaiveTime;
+use davy_error::Result;
 use flate2::bufread::DeflateDecoder;
 
 use super::CsvOptions;
 use super::limits::Allowance;
 use super::source::Source;
-use crate::Result;
 use crate::types::MAX_COLUMNS;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;

@@ -19,13 +19,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use davy_error::{Error, Result, refuse};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::Signed;
 
 pub use self::offer::Rules;
 pub use self::review::{Reviewed, Summary};
-use crate::error::refuse;
-use crate::{Error, Places, Result};
+use crate::Places;
 
 const MAX_FILE_LEN: u64 = 16 << 20;
 
@@ -50,7 +50,7 @@ impl<T: Signed> Document<T> {
             );
         }
         Self::verify(bytes).map_err(|_| {
-            Error::Integrity(format!("{} has changed since it was signed", path.display()))
+            Error::integrity(format!("{} has changed since it was signed", path.display()))
         })
     }
 

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema};
 use davy_analyzer::syntax::parse_type;
 use davy_analyzer::{Allowed, Offered, Relation};
+use davy_error::{Result, refuse, unsupported};
 use davy_functions::{Member, Type};
 use davy_sealed::manifest::{ColumnStats, FileEntry, Manifest};
 use davy_sealed::offer::{Offer, OfferedColumn, OfferedFile, Signed};
 use davy_wire::Id;
 
 use crate::catalog::new_name;
-use crate::error::refuse;
 use crate::plan::Source;
-use crate::{Catalog, Result, Table, types};
+use crate::{Catalog, Table, types};
 
 /// The column that numbers the rows of a table with a minimum group size.
 const ROW: &str = "davy: row";
@@ -45,11 +45,11 @@ impl Catalog {
             refuse!("only its owner can offer the table {name}");
         }
         if table.manifest.layout.is_some() {
-            refuse!("not supported: offering {name}, an oblivious table; seal an ordinary copy");
+            unsupported!("offering {name}, an oblivious table; seal an ordinary copy");
         }
         if table.manifest.exposure.is_some() {
-            refuse!(
-                "not supported: offering {name}, whose exposed columns the other owners could \
+            unsupported!(
+                "offering {name}, whose exposed columns the other owners could \
                  study in the store; overwrite it without --expose"
             );
         }

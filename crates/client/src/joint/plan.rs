@@ -9,6 +9,7 @@ use std::pin::pin;
 
 use davy_analyzer::syntax::Statement;
 use davy_analyzer::{Numbering, Offered, Scope, UserFunctions, Uses};
+use davy_error::{Error, Result, unsupported};
 use davy_functions::Member;
 use davy_operators::code::Linker;
 use davy_operators::codec::Codec;
@@ -18,9 +19,8 @@ use davy_sealed::keys::OwnerId;
 use super::offer::stand_in;
 use super::proposal::Terms;
 use crate::catalog::unqualified;
-use crate::error::refuse;
 use crate::plan::Planner;
-use crate::{Catalog, Error, Result, Settings};
+use crate::{Catalog, Settings};
 
 /// For a proposal that sets no cap. Each enclave still takes its own from its machine.
 const ASSUMED_MEMORY: u64 = 4 << 30;
@@ -42,7 +42,7 @@ impl Terms {
     async fn planned(&self, catalog: &Catalog) -> Result<Joint> {
         let Self { proposal, offers, .. } = self;
         let Statement::Query(query) = Statement::parse(&proposal.sql)? else {
-            refuse!("not supported: a job of several owners that is not a query");
+            unsupported!("a job of several owners that is not a query");
         };
         let tables =
             offers.iter().map(|offer| stand_in(&offer.body)).collect::<Result<Vec<_>>>()?;
@@ -85,6 +85,6 @@ impl Terms {
 fn find<'a>(tables: &'a [Offered], name: &str) -> Result<&'a Offered> {
     tables.iter().find(|table| table.name == unqualified(name)).ok_or_else(|| {
         let offered: Vec<_> = tables.iter().map(|table| table.name.as_str()).collect();
-        Error::Query(format!("no table {name} is offered; the offers are {}", offered.join(", ")))
+        Error::query(format!("no table {name} is offered; the offers are {}", offered.join(", ")))
     })
 }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use davy_error::{Result, refuse};
 use davy_functions::NamedZone;
 use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::{Offer, Proposal, Signed};
 
 use super::Document;
-use crate::error::refuse;
 use crate::run::MIN_MEMORY;
-use crate::{Catalog, Result, Settings, attest, zone};
+use crate::{Catalog, Settings, attest, zone};
 
 /// An enclave queues a grant from each.
 const MAX_OWNERS: usize = 16;

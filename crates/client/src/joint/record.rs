@@ -2,10 +2,11 @@
 
 use std::{fs, io};
 
+use davy_error::{Error, Result};
 use serde_json::json;
 
 use super::Reviewed;
-use crate::{Error, Home, Result, home};
+use crate::{Home, home};
 
 const FOLDER: &str = "approvals";
 

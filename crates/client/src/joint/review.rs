@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use davy_analyzer::Place;
+use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Zone};
 use davy_sealed::job::Job;
 use davy_sealed::keys::{FileKey, OwnerId};
@@ -14,8 +15,7 @@ use serde::Serialize;
 use super::Document;
 use super::plan::Joint;
 use super::proposal::Terms;
-use crate::error::refuse;
-use crate::{Catalog, Error, Result};
+use crate::Catalog;
 
 /// A proposal that this home has planned to the same digest, under every owner's rules. Only one of
 /// these can be approved.
@@ -93,7 +93,7 @@ impl Catalog {
         };
         let joint = terms.plan(self).await?;
         if joint.job.digest() != terms.proposal.digest[..] {
-            return Err(Error::Integrity(format!(
+            return Err(Error::integrity(format!(
                 "the query of {} gives another digest here than its proposer has signed: either \
                  that is another job's, or the proposer runs another version of Davy",
                 path.display()

@@ -3,10 +3,10 @@
 use datafusion::logical_expr::expr::{AggregateFunction, AggregateFunctionParams};
 use datafusion::logical_expr::{self, Expr, LogicalPlan};
 use davy_circuits::{Aggregate, Data, Real, Value, Word};
+use davy_error::Result;
 
 use super::relation::Rows;
 use super::{Compiler, cannot};
-use crate::Result;
 
 impl Compiler<'_> {
     pub(super) fn aggregate(

@@ -2,10 +2,10 @@
 
 use datafusion::logical_expr::Expr;
 use davy_circuits::{Data, Fault, Int, Piece, Real, Rounding, Table, Text, Value, Word};
+use davy_error::Result;
 use davy_functions::{Call, Cell, Type, Zone, like_pieces};
 
 use super::cannot;
-use crate::Result;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
@@ -345,7 +345,7 @@ fn civil(days: &Int) -> [Int; 3] {
 
 fn pattern(text: &str, escape: &str) -> Result<Vec<Piece>> {
     let Some(parts) = escape.parse().ok().and_then(|escape| like_pieces(text, escape)) else {
-        crate::error::refuse!(
+        davy_error::refuse!(
             "[INVALID_FORMAT] In '{text:.100}', the escape must precede %, _ or itself."
         );
     };

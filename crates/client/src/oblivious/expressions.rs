@@ -8,6 +8,7 @@ use datafusion::logical_expr::{
     Between, BinaryExpr, Case, Expr, ExprSchemable, Operator, Subquery,
 };
 use davy_circuits::{Data, Int, Real, Text, Value, Word};
+use davy_error::Result;
 use davy_functions::{Call, MAX_DIGITS, Type};
 use davy_operators::code::UserScalar;
 use davy_operators::functions::Kernel;
@@ -15,7 +16,6 @@ use davy_operators::functions::Kernel;
 use super::calls::Calling;
 use super::relation::Rows;
 use super::{Compiler, cannot};
-use crate::Result;
 
 impl Compiler<'_> {
     pub(super) fn each_value<'e>(

@@ -5,11 +5,11 @@ use datafusion::common::NullEquality;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
 use davy_analyzer::may_fail;
+use davy_error::Result;
 
 use super::Compiler;
 use super::joins::On;
 use super::relation::{Needed, Rows, with_refs};
-use crate::Result;
 
 impl Compiler<'_> {
     /// Nothing, unless the plan is an inner join whose tests may be moved.

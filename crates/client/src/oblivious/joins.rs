@@ -3,13 +3,12 @@
 use datafusion::common::{Column, NullEquality};
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator};
 use davy_circuits::{Aggregate, Fault, Lookup, Table, Value, Word};
+use davy_error::{Result, refuse};
 use davy_functions::Type;
 
 use super::expressions::binary;
 use super::relation::{Needed, Rows, same_as, with_refs};
 use super::{Compiler, cannot};
-use crate::Result;
-use crate::error::refuse;
 
 /// Without a bound, a join that has no unique key is tried on every pair, if there are only so many
 /// or one side is this short.

@@ -5,16 +5,16 @@ use std::pin::pin;
 use arrow::array::AsArray;
 use arrow::datatypes::{Schema, SchemaRef};
 use davy_analyzer::Relation;
+use davy_error::{Result, refuse};
 use davy_functions::{Cell, Member, Type};
-use davy_host::Store;
-use davy_operators::table::{SealedFiles, cells};
 use davy_sealed::manifest::{Layout, Manifest, UniqueKey};
+use davy_sealed_io::table::{SealedFiles, cells};
+use davy_store::Store;
 use futures::TryStreamExt;
 
 use super::cannot;
-use crate::error::refuse;
 use crate::storage::{Direct, verdict};
-use crate::{Declared, Result, Table};
+use crate::{Declared, Table};
 
 pub const MAX_WIDTH: usize = 4096;
 
@@ -65,7 +65,7 @@ pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
             "the column {name} is {}, which cannot be declared unique or distinct",
             columns[at].of
         ),
-        at => Ok(at),
+        at => Ok::<_, davy_error::Error>(at),
     };
     let mut layout =
         Layout { widths: vec![0; count], distinct: vec![0; count], ..Layout::default() };

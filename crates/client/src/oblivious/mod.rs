@@ -15,6 +15,7 @@ mod relation;
 
 use datafusion::logical_expr::{LogicalPlan, Subquery};
 use davy_circuits::{Ending, Fault, Flow, Value};
+use davy_error::{Result, refuse};
 use davy_functions::{Cell, Member, Type};
 use davy_oblivious::program::Route;
 use davy_operators::oblivious::{self as running, encode};
@@ -24,9 +25,8 @@ use davy_wire::ObjectName;
 
 pub use self::explain::explain;
 pub use self::outcome::error;
-use crate::error::refuse;
+use crate::Settings;
 use crate::plan::Snapshot;
-use crate::{Result, Settings};
 
 /// A sort across tasks pads its input to the cube of their number.
 const MAX_TASKS: usize = 256;
@@ -34,7 +34,7 @@ const MAX_TASKS: usize = 256;
 const TASK_BYTES: u64 = 6 << 30;
 /// Sorting across tasks is three times the work, which shorter tables do not repay.
 const SHARED_BYTES: usize = 32 << 20;
-const REFUSAL: &str = "not supported in oblivious mode";
+const MODE: &str = "oblivious mode";
 
 /// Returns an error that names what has no oblivious form.
 macro_rules! cannot {
@@ -43,11 +43,11 @@ macro_rules! cannot {
 use cannot;
 
 pub fn refusal(what: impl std::fmt::Display) -> crate::Error {
-    crate::Error::Query(format!("{REFUSAL}: {what}"))
+    crate::Error::unsupported_in(MODE, what)
 }
 
 pub fn is_refusal(error: &crate::Error) -> bool {
-    error.to_string().starts_with(REFUSAL)
+    error.refused_by() == Some(MODE)
 }
 
 pub struct Job {

@@ -4,16 +4,16 @@ use arrow::array::{AsArray, BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{Field, Schema};
 use davy_circuits::Fault;
+use davy_error::{Error, Result};
 use davy_functions::Cell;
 use davy_oblivious::Rows;
 use davy_operators::oblivious::{cut, faults_in};
 use davy_sealed::manifest::FileEntry;
+use davy_sealed_io::spool::{Spool, lost};
 use davy_wire::Malformed;
 use prost::Message;
 
 use super::Job;
-use crate::output::{Spool, lost};
-use crate::{Error, Result};
 
 impl Job {
     /// The live rows, unless there was a fault.
@@ -30,7 +30,7 @@ impl Job {
             let column =
                 |(cells, (column, _)): (&arrow::array::ArrayRef, &(davy_functions::Member, _))| {
                     Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.of)
-                        .map_err(|cause| Error::Query(cause.to_string()))
+                        .map_err(|cause| Error::query(cause.to_string()))
                 };
             let columns = cells.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
             let all = RecordBatch::try_new_with_options(
@@ -97,5 +97,5 @@ pub fn error(faults: u64) -> Result<()> {
             "[USER_RAISED_EXCEPTION] A row has met raise_error or failed assert_true."
         }
     };
-    Err(Error::Query(message.to_owned()))
+    Err(Error::query(message.to_owned()))
 }

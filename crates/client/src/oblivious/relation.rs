@@ -9,12 +9,12 @@ use datafusion::logical_expr::{
     Expr, FetchType, Limit, LogicalPlan, Projection, SkipType, SortExpr, TableScan, Values,
 };
 use davy_circuits::{Data, Int, Key, Table, Value, Word};
+use davy_error::Result;
 use davy_functions::{Cell, Type};
 use davy_operators::functions::Kernel;
 use davy_sealed::manifest::{Layout, UniqueKey};
 
 use super::{Compiler, cannot, layout};
-use crate::Result;
 
 /// Each row of `VALUES` is a choice in one circuit.
 const MAX_VALUES: usize = 1000;

@@ -4,7 +4,6 @@ mod csv;
 mod formula;
 mod json;
 mod parquet;
-mod spool;
 mod table;
 mod wording;
 
@@ -14,12 +13,13 @@ use std::rc::Rc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use davy_error::{Error, Result};
 use davy_functions::{Member, conform};
+use davy_sealed_io::spool::{Spool, lost};
 
 pub use self::formula::escape_formula;
-pub(crate) use self::spool::{Spool, lost};
 use self::wording::Wording;
-use crate::{Error, Places, Result};
+use crate::Places;
 
 /// A result that has passed the guard.
 pub struct Rows {
@@ -52,8 +52,7 @@ impl Rows {
     /// In the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
         let schema = self.exported_schema();
-        let batches =
-            self.batches.batches().map(|batch| export(&batch.map_err(spool::lost)?, &schema));
+        let batches = self.batches.batches().map(|batch| export(&batch.map_err(lost)?, &schema));
         Ok((batches.collect::<Result<_>>()?, schema))
     }
 
@@ -120,7 +119,7 @@ fn export(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
         .zip(schema.fields())
         .map(|(values, field)| conform(values, field.data_type()));
     let columns =
-        columns.collect::<Result<_, _>>().map_err(|error| Error::Query(error.to_string()))?;
+        columns.collect::<Result<_, _>>().map_err(|error| Error::query(error.to_string()))?;
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
 }

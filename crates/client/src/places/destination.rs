@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use davy_error::{Error, Result};
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result, home};
+use crate::home;
 
 /// A path that [`Places::file`](super::Places::file) has accepted.
 pub struct Destination {

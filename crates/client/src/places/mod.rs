@@ -11,13 +11,14 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use davy_host::Store;
+use davy_error::{Error, Result};
 use davy_sealed::invitation;
 use davy_sealed::keyring::Keyring;
+use davy_store::Store;
 use davy_wire::Id;
 
 pub use self::destination::Destination;
-use crate::{Error, Home, Result};
+use crate::Home;
 
 /// How many names of a folder are read to see whether it is a store.
 const MAX_LISTED: usize = 10_000;
@@ -43,7 +44,7 @@ impl Places {
     pub fn check_home(&self) -> Result<()> {
         match self.store_around(&self.home) {
             None => Ok(()),
-            Some(store) => Err(Error::Store(format!(
+            Some(store) => Err(Error::environment(format!(
                 "the home {} is inside the store {}, whose host could read its keys; keep it \
                  outside, and if it has keys already, move it and run `davy key rotate`",
                 self.home.display(),
@@ -136,5 +137,5 @@ fn check_replaceable(file: &Path, found: &fs::Metadata) -> io::Result<()> {
 }
 
 fn refusal(path: &Path, cause: &io::Error) -> Error {
-    Error::Query(format!("cannot write '{}': {cause}; choose another path", path.display()))
+    Error::query(format!("cannot write '{}': {cause}; choose another path", path.display()))
 }

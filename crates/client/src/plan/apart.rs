@@ -5,8 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use davy_analyzer::{Numbering, STACK_LEN, while_wanted};
-
-use crate::{Error, Result};
+use davy_error::{Error, Result};
 
 /// If the future is dropped, `work` is left behind, and fails at the optimizer's next step.
 pub async fn apart<T: Send + 'static>(
@@ -20,6 +19,6 @@ pub async fn apart<T: Send + 'static>(
         let _nobody_may_wait = done.send(catch_unwind(AssertUnwindSafe(work)));
     };
     let started = std::thread::Builder::new().stack_size(STACK_LEN).spawn(run);
-    started.map_err(|cause| Error::Store(format!("cannot start a thread: {cause}")))?;
+    started.map_err(|cause| Error::environment(format!("cannot start a thread: {cause}")))?;
     outcome.await.expect("the thread always answers").unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -15,8 +15,8 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use davy_functions::{Call, Type};
 use davy_operators::Plan;
 use davy_operators::functions::Kernel;
-use davy_operators::table::cells::LIVE;
 use davy_sealed::manifest::Layout;
+use davy_sealed_io::table::cells::LIVE;
 
 use crate::Table;
 use crate::oblivious::layout;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::{Result, unsupported};
 use davy_functions::Type;
 use davy_operators::memory::FORCED_BATCH_ROWS;
 use davy_operators::table::WriteExec;
@@ -13,8 +14,7 @@ use davy_wire::ObjectName;
 use super::order::Order;
 use super::sizing::Sizing;
 use super::{Planned, Snapshot, StagePlan, Work, cut, physical, rdd};
-use crate::error::refuse;
-use crate::{RddStage, Result, Settings, exposed};
+use crate::{RddStage, Settings, exposed};
 
 pub struct Layout {
     pub state: SessionState,
@@ -39,7 +39,7 @@ impl Layout {
         }
         let work = if self.settings.no_enclave {
             if self.stage.is_some() || exposed::runs_user_code(&self.logical) {
-                refuse!("not supported: your own code with --no-enclave; it runs only in enclaves");
+                unsupported!("your own code with --no-enclave; it runs only in enclaves");
             }
             Work::Here(self.one_task(order, davy_machine::cores()).await?)
         } else if let Some(stages) = self.stages().await? {

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use davy_analyzer::{Estimate, Relation};
+use davy_error::Result;
 use davy_operators::Plan;
 use davy_operators::codec::Codec;
 use davy_sealed::job::Stage;
@@ -30,7 +31,7 @@ use self::layout::Layout;
 pub use self::scan::{Snapshot, Source, table_of};
 pub use self::stages::StagePlan;
 use crate::catalog::Catalog;
-use crate::{RddStage, Result, Settings, oblivious};
+use crate::{RddStage, Settings, oblivious};
 
 /// What the sets of an aggregation with DISTINCT may take for each row that it reads.
 const DISTINCT_ROW_BYTES: f64 = 256.0;

@@ -18,14 +18,14 @@ use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
 use davy_analyzer::{DrawNode, Relation};
+use davy_error::{Result, refuse};
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
 use davy_sealed::manifest::FileEntry;
 
 use super::sizing::{Shares, Sizing};
 use crate::catalog::Catalog;
-use crate::error::refuse;
-use crate::{Result, Settings, Table};
+use crate::{Settings, Table};
 
 #[derive(Debug, Clone)]
 pub struct Source {

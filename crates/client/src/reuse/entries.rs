@@ -12,10 +12,11 @@ use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use davy_attest::Platform;
-use davy_host::StoreError;
+use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::reuse::{Computation, Files};
 use davy_sealed::{Digest, Violation, random_id};
+use davy_store::StoreError;
 use davy_wire::{Id, ObjectName};
 use prost::Message;
 
@@ -27,7 +28,7 @@ use super::{ReuseSettings, rows};
 use crate::attest::read_policy;
 use crate::catalog::Catalog;
 use crate::run::Enclaves;
-use crate::{Error, Report, Result, Settings, Table};
+use crate::{Report, Settings, Table};
 
 const MAX_BYTES: u64 = 96 << 20;
 /// As many as fit in a name.

@@ -12,6 +12,7 @@ use arrow::compute::{concat, filter};
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::{Error, Kind, Result};
 use davy_sandbox::batch;
 use davy_sealed::service::{Call, Entry};
 
@@ -19,7 +20,6 @@ use super::entries::Place;
 use super::service::{self, Service};
 use super::sites::{self, Site};
 use super::{Chain, rows};
-use crate::{Error, Result};
 
 /// What one place in a query may need, as every task of the next job is sent all of it.
 const MAX_CALLS: usize = 1 << 20;
@@ -82,7 +82,7 @@ impl Chain<'_> {
         self.keep(&address, &computed).await?;
         if is_served && self.notes.is_empty() {
             match self.interrupt.or(self.publish(&computed, &place)).await {
-                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(error) if error.is(Kind::Interrupted) => return Err(error),
                 Err(cause) => self.catalog.warn("results were not shared", &cause),
                 Ok(()) => {}
             }
@@ -126,7 +126,7 @@ impl Chain<'_> {
         };
         for (count, fault) in [(damaged, "lost or changed by its host"), (unopened, "unusable")] {
             if count > 0 {
-                let cause = Error::Store(format!("{count} from the service, {fault}"));
+                let cause = Error::environment(format!("{count} from the service, {fault}"));
                 self.catalog.warn("some results are computed again", &cause);
             }
         }
@@ -140,7 +140,7 @@ impl Chain<'_> {
         for rows in computed {
             for (at, call) in calls(rows).enumerate() {
                 batch::encode(&[rows.column(1).slice(at, 1)], 1, &mut encoded)
-                    .map_err(|error| Error::Query(error.to_string()))?;
+                    .map_err(|error| Error::query(error.to_string()))?;
                 entries.push(call.lock(&encoded));
             }
         }
@@ -188,7 +188,5 @@ fn calls(rows: &RecordBatch) -> impl Iterator<Item = Call> {
 }
 
 fn too_many() -> Error {
-    Error::Query(
-        "a marked function has more distinct inputs or results than a job can carry".into(),
-    )
+    Error::query("a marked function has more distinct inputs or results than a job can carry")
 }

@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use davy_attest::CodeDigest;
+use davy_error::{Error, Result};
 use davy_sealed::Digest;
 use davy_wire::ObjectName;
 
 use crate::catalog::Catalog;
-use crate::{Error, Result};
 
 /// Every miss reads the whole ledger.
 const MAX_ENTRIES: usize = 4096;

@@ -7,11 +7,12 @@ use arrow::datatypes::DataType;
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, JoinType, LogicalPlan, Union, cast};
+use davy_error::Result;
 use davy_operators::functions::{AGGREGATE, find};
 
 use super::rows;
+use crate::Table;
 use crate::plan::table_of;
-use crate::{Result, Table};
 
 /// The same with each mean of doubles as a sum and a count, which can be merged; and the values,
 /// over its columns, of the original's columns.

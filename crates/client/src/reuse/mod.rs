@@ -23,6 +23,8 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::Result;
+use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
 use futures::FutureExt;
 use serde::Serialize;
@@ -31,10 +33,9 @@ use self::entries::{Entries, Kind, Place};
 use self::fingerprint::{Fingerprint, Unrepeatable};
 pub use self::upkeep::Kept;
 use crate::catalog::Catalog;
-use crate::output::Spool;
 use crate::plan::{Optimized, Planner, Query, Snapshot};
 use crate::run::{Executor, Outcome};
-use crate::{Error, Interrupt, Report, Result};
+use crate::{Interrupt, Report};
 
 #[derive(Debug, Clone)]
 pub struct ReuseSettings {
@@ -156,8 +157,14 @@ impl<'a> Chain<'a> {
         let (state, plan) = self.optimize(plan).await?;
         let rows = match self.rewritten(&state, plan.clone(), query, into).await {
             // Apart from the rest, a part or a function can meet rows that the query spares it.
-            Err(error @ (Error::Analysis(_) | Error::Query(_) | Error::Store(_)))
-                if self.is_rewritten =>
+            Err(error)
+                if self.is_rewritten
+                    && !matches!(
+                        error.kind(),
+                        davy_error::Kind::Integrity
+                            | davy_error::Kind::Attestation
+                            | davy_error::Kind::Interrupted
+                    ) =>
             {
                 (self.notes, self.reused) = Default::default();
                 let rows = self.job(&state, plan, Some(query), into).await?;

@@ -10,11 +10,11 @@ use datafusion::common::tree_node::Transformed;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Aggregate, LogicalPlan};
 use davy_analyzer::Estimate;
+use davy_error::Result;
 
 use super::entries::{Address, Kind};
 use super::fingerprint::Fingerprint;
 use super::{Chain, merge, rows};
-use crate::Result;
 use crate::scans;
 
 const MAX_EXPECTED_GROUPS: f64 = 32_768.0;

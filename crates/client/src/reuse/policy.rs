@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use davy_attest::Policy;
+use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::service::MAX_WRITERS;
 use serde::Deserialize;
-
-use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct ReusePolicy {

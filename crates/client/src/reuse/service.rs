@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use davy_attest::{AmdCollateral, Evidence, Need, VerifiedEnclave};
+use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::random_id;
 use davy_sealed::service::{
@@ -17,9 +18,9 @@ use tokio::net::TcpStream;
 
 use super::ledger;
 use super::policy::ReusePolicy;
+use crate::Settings;
 use crate::attest::Shelf;
 use crate::catalog::Catalog;
-use crate::{Error, Result, Settings};
 
 /// For each exchange.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -50,7 +51,7 @@ impl Service {
         let enclave = verify(catalog, &evidence, id, policy, settings).await?;
         let (mut channel, greeting) = Channel::offer(catalog.home.secret(), &enclave)?;
         let welcome = link.exchange(&greeting).await.map_err(|cause| {
-            Error::Store(format!("{cause}; it may not admit this home's public key"))
+            Error::environment(format!("{cause}; it may not admit this home's public key"))
         })?;
         channel.open::<Reply>(welcome)?;
         Ok(Self { link, channel })
@@ -84,7 +85,7 @@ impl Service {
         while entries.peek().is_some() {
             let put = Put::filled(&mut entries, origins);
             if self.ask(Ask::Put(put)).await?.over_quota {
-                return Err(Error::Store("they exceed this home's whole quota".to_owned()));
+                return Err(Error::environment("they exceed this home's whole quota".to_owned()));
             }
         }
         Ok(())
@@ -130,7 +131,10 @@ pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
             fs::remove_file(&path).map_err(|cause| Error::unwritable(&path, cause))
         };
         outcome = outcome.and(withdrawn.await.map_err(|cause| {
-            Error::Store(format!("{cause}. If it is gone for good, delete {}", path.display()))
+            Error::environment(format!(
+                "{cause}. If it is gone for good, delete {}",
+                path.display()
+            ))
         }));
     }
     outcome
@@ -163,7 +167,7 @@ impl Link {
 async fn patiently<T>(address: &str, work: impl Future<Output = io::Result<T>>) -> Result<T> {
     let outcome = tokio::time::timeout(PATIENCE, work).await;
     outcome.unwrap_or(Err(ErrorKind::TimedOut.into())).map_err(|cause| {
-        Error::Store(match cause.kind() {
+        Error::environment(match cause.kind() {
             ErrorKind::UnexpectedEof => format!("the service at {address} closed the connection"),
             _ => format!("the service at {address} failed: {cause}"),
         })

@@ -2,14 +2,15 @@
 
 use std::time::SystemTime;
 
+use davy_error::{Error, Kind, Result};
 use davy_sealed::keys::OwnerId;
 use davy_wire::{Id, ObjectName};
 
 use super::entries::{describe, mark};
 use super::ledger::{Ledger, Line};
 use super::service;
+use crate::Table;
 use crate::catalog::Catalog;
-use crate::{Error, Result, Table};
 
 /// An entry that this home has written.
 #[derive(Debug)]
@@ -53,9 +54,9 @@ impl Catalog {
     }
 
     pub(crate) fn warn(&self, effect: &str, cause: &Error) {
-        self.warnings.add(match cause {
-            Error::Integrity(cause) => format!("{effect}: {cause}"),
-            cause => format!("{effect}: {cause}"),
+        self.warnings.add(match cause.kind() {
+            Kind::Integrity => format!("{effect}: {}", cause.message()),
+            _ => format!("{effect}: {cause}"),
         });
     }
 

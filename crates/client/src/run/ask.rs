@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 
 use arrow::array::RecordBatch;
+use davy_error::{Error, Kind, Result, refuse};
 use davy_wire::Malformed;
 use davy_wire::order::printable;
 use serde_json::json;
 
 use super::child::{Child, Which};
-use crate::error::refuse;
+use crate::Settings;
 use crate::exposed::Question;
-use crate::{Error, Result, Settings};
 
 /// For all the replies to one statement, which the client holds in memory.
 const MAX_BYTES: usize = 1 << 30;
@@ -44,7 +44,7 @@ pub async fn ask(
     });
     let request = format!("ask {}\n", hex::encode(request.to_string()));
     match attempt(runner, &request, questions).await {
-        Err(Error::Store(_)) => {
+        Err(error) if error.is(Kind::Environment) => {
             runner.stop(Which::Busy).await;
             attempt(runner, &request, questions).await
         }
@@ -57,7 +57,7 @@ async fn attempt(
     request: &str,
     questions: &[Question],
 ) -> Result<Vec<Answered>> {
-    let died = || Error::Store("the runner died while Spark ran the query".to_owned());
+    let died = || Error::environment("the runner died while Spark ran the query".to_owned());
     let (mut replies, mut room) = (vec![Answered::default(); questions.len()], MAX_BYTES);
     runner.send(request).await?;
     loop {
@@ -67,7 +67,7 @@ async fn attempt(
             Some(("rows", numbers)) => numbers.split(' ').map(|number| number.parse().ok()),
             Some(("error" | "fatal", cause)) => {
                 runner.busy = runner.receive().await?.is_some_and(|end| !end.is_empty());
-                return Err(Error::Store(printable(cause)));
+                return Err(Error::environment(printable(cause)));
             }
             _ => return Err(Malformed("line").into()),
         };

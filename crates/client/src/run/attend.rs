@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
 use davy_attest::Channel;
-use davy_host::StoreError;
+use davy_error::{Error, Kind, Result};
 use davy_sealed::Violation;
+use davy_store::StoreError;
 use davy_wire::{Id, ObjectName, Picks};
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -18,7 +19,6 @@ use super::cluster::{GRANTS_AT_ONCE, MAX_EVIDENCE};
 use super::grants::Grants;
 use super::joint::Approval;
 use super::{Outcome, Report, result};
-use crate::{Error, Result};
 
 const MAX_RUNS: usize = 16;
 
@@ -153,7 +153,12 @@ async fn unless_withdrawn<T>(
 ) -> Result<Option<T>> {
     let announcement = ObjectName::runs(job.id).child(run);
     match outcome {
-        Err(Error::Store(_)) if look(circle.store, &announcement).await?.is_none() => Ok(None),
+        Err(error)
+            if error.is(Kind::Environment)
+                && look(circle.store, &announcement).await?.is_none() =>
+        {
+            Ok(None)
+        }
         outcome => outcome,
     }
 }

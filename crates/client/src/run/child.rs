@@ -5,12 +5,11 @@ use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
+use davy_error::{Error, Result};
 use davy_wire::Malformed;
 use davy_wire::order::MAX_LINE;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{self, ChildStdin, ChildStdout, Command};
-
-use crate::{Error, Result};
 
 /// How long a child has to leave by itself once its input is closed.
 const GRACE: Duration = Duration::from_secs(15);
@@ -45,7 +44,7 @@ impl Child {
         let running = match &mut self.running {
             Some(running) => running,
             none => none.insert(start(&self.command).map_err(|cause| {
-                Error::Store(format!("cannot start {}: {cause}", self.command[0].display()))
+                Error::environment(format!("cannot start {}: {cause}", self.command[0].display()))
             })?),
         };
         self.busy = true;

@@ -5,12 +5,11 @@
 
 use std::time::{Duration, Instant};
 
-use davy_host::{Store, StoreError};
+use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
+use davy_store::{Store, StoreError};
 use davy_wire::frame::MAX_DATA;
 use davy_wire::{Id, ObjectName};
-
-use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Circle<'a> {
@@ -54,7 +53,7 @@ impl Circle<'_> {
         if silent.is_empty() {
             return Ok(heard);
         }
-        Err(Error::Store(format!(
+        Err(Error::environment(format!(
             "gave up waiting for {what} from {} after {} s; every owner must be running `davy job \
              approve` on this store, and the job can then be run again",
             silent.join(" and "),

@@ -8,7 +8,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use davy_attest::Channel;
-use davy_host::{Store, StoreError};
+use davy_error::{Error, Result};
+use davy_store::{Store, StoreError};
 use davy_wire::order::{Instruction, Notice, Order, State, printable};
 use davy_wire::{Malformed, ObjectName};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -16,7 +17,6 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::OnEnd;
 use super::child::{Child, Which};
 use super::grants::Grants;
-use crate::{Error, Result};
 
 pub const MAX_EVIDENCE: u64 = 64 << 10;
 pub const GRANTS_AT_ONCE: usize = 32;
@@ -70,7 +70,7 @@ async fn wave(runner: &mut Child, orders: &[Order], on_end: &mut OnEnd<'_>) -> R
         };
         match line.split_once(' ') {
             _ if line.is_empty() => break,
-            Some(("fatal", cause)) => return Err(Error::Store(printable(cause))),
+            Some(("fatal", cause)) => return Err(Error::environment(printable(cause))),
             Some(("error", given)) => cause = given.to_owned(),
             _ => match line.parse()? {
                 Notice::Ended(task, state) if waiting.remove(&task) => states.push((task, state)),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use davy_attest::{AmdCollateral, Channel, CodeDigest, Evidence, Measurement, Need, Policy};
+use davy_error::{Error, Result};
 use davy_sealed::grant::Grant;
 use davy_sealed::keys::RootSecret;
 use davy_sealed::random_id;
@@ -12,7 +13,7 @@ use davy_wire::ObjectName;
 use super::circle::Circle;
 use super::report::Enclaves;
 use crate::attest::{Shelf, read_policy};
-use crate::{Error, Home, Result, Settings};
+use crate::{Home, Settings};
 
 /// The digest of the enclave that is installed with this client, which the default policy accepts.
 #[derive(Clone)]

@@ -10,19 +10,21 @@ use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::object_store::memory::InMemory;
 use datafusion::physical_plan::execute_stream;
+use davy_error::{Error, Result};
 use davy_operators::Plan;
-use davy_operators::io::Io;
-use davy_operators::table::{STORE_URL, SealedFiles};
+use davy_operators::table::STORE_URL;
 use davy_sealed::random_id;
+use davy_sealed_io::io::Io;
+use davy_sealed_io::spool::Spool;
+use davy_sealed_io::table::SealedFiles;
 use davy_wire::ObjectName;
 use futures::TryStreamExt;
 
 use super::{Enclaves, Outcome, Report};
+use crate::Interrupt;
 use crate::catalog::Catalog;
-use crate::output::Spool;
 use crate::plan::Snapshot;
 use crate::storage::{Direct, verdict};
-use crate::{Error, Interrupt, Result};
 
 pub async fn run(
     catalog: &Catalog,
@@ -53,7 +55,8 @@ async fn rows(plan: &Plan, snapshot: &Snapshot, io: &Io) -> Result<Spool> {
     let config = davy_operators::config().with_extension(Arc::new(io.clone()));
     let context = TaskContext::default().with_session_config(config).with_runtime(runtime);
 
-    let mut batches = execute_stream(files.bind(plan.clone())?, Arc::new(context))?;
+    let mut batches =
+        execute_stream(davy_operators::table::bind(plan.clone(), files)?, Arc::new(context))?;
     let mut rows = Spool::default();
     while let Some(batch) = batches.try_next().await? {
         rows.push(batch).map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;

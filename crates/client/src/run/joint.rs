@@ -9,10 +9,12 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use davy_attest::Refusal;
-use davy_host::StoreError;
+use davy_error::{Error, Result, refuse, unsupported};
 use davy_sealed::grant::Grant;
 use davy_sealed::keys::Share;
 use davy_sealed::random_id;
+use davy_sealed_io::spool::Spool;
+use davy_store::StoreError;
 use davy_wire::{Id, ObjectName};
 
 use super::attend::Attendant;
@@ -20,9 +22,7 @@ use super::circle::Circle;
 use super::grants::{Expectation, Grants};
 use super::schedule::Scheduler;
 use super::{Executor, Outcome, Report, Runner, Settings, child, result};
-use crate::error::refuse;
-use crate::output::Spool;
-use crate::{Catalog, Error, Interrupt, Result, Reviewed};
+use crate::{Catalog, Interrupt, Reviewed};
 
 /// A job that this home has agreed to and recorded: the only way to its grants.
 pub struct Approval<'a> {
@@ -114,10 +114,10 @@ impl<'a> Approval<'a> {
         settings: &'a Settings,
     ) -> Result<Self> {
         if settings.oblivious == Some(true) {
-            refuse!("not supported: a job of several owners in oblivious mode");
+            unsupported!("a job of several owners in oblivious mode");
         }
         if settings.no_enclave || settings.trust_host {
-            refuse!("not supported: a job of several owners with --no-enclave or --trust-host");
+            unsupported!("a job of several owners with --no-enclave or --trust-host");
         }
         if settings.memory.is_some_and(|cap| cap != job.job.memory) {
             refuse!(
@@ -154,7 +154,7 @@ impl<'a> Approval<'a> {
             };
             match store.size(&job.files[at].parse()?.data()).await {
                 Err(StoreError::Missing(_)) => {
-                    return Err(Error::Integrity(format!(
+                    return Err(Error::integrity(format!(
                         "{} lacks a table that {owner} has offered, and all owners must use one store",
                         store.location()
                     )));

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::ffi::OsString;
 
-use davy_host::Store;
+use davy_error::Result;
+use davy_store::Store;
 use davy_wire::Malformed;
 use davy_wire::order::{Instruction, Notice, Order, State};
 use futures::future::{join_all, try_join_all};
@@ -11,7 +12,6 @@ use futures::future::{join_all, try_join_all};
 use super::child::{Child, Which};
 use super::grants::Grants;
 use super::{Binaries, OnEnd, Settings};
-use crate::Result;
 
 pub struct Local(Vec<Child>);
 

@@ -17,12 +17,14 @@ mod settings;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use davy_error::{Result, refuse};
 use davy_operators::code::Linker;
 use davy_operators::codec::Codec;
 use davy_sealed::grant::Grant;
 use davy_sealed::job::Job;
 use davy_sealed::keys::{OwnerId, Share};
 use davy_sealed::random_id;
+use davy_sealed_io::spool::Spool;
 use davy_wire::order::{Order, State};
 use davy_wire::{ObjectName, TaskId};
 
@@ -33,13 +35,11 @@ use self::local::Local;
 pub use self::report::{Enclaves, Report, SparkReport};
 use self::schedule::Scheduler;
 pub use self::settings::{Binaries, MIN_MEMORY, Progress, Settings, cores};
+use crate::Interrupt;
 use crate::catalog::Catalog;
 use crate::code::{Shipper, Target};
-use crate::error::refuse;
 use crate::exposed::Question;
-use crate::output::Spool;
 use crate::plan::{Planned, Work};
-use crate::{Interrupt, Result};
 
 /// Runs jobs, and keeps its enclaves or its cluster's driver from one to the next.
 pub struct Executor {

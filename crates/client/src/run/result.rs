@@ -1,18 +1,18 @@
 //! The client as the last consumer: the result passes the same guard as every shuffle.
 
-use davy_host::Store;
-use davy_operators::io::Fault;
-use davy_operators::shuffle::open_inputs;
+use davy_error::{Error, Result};
 use davy_sealed::Violation;
 use davy_sealed::job::Job;
 use davy_sealed::stream::Views;
+use davy_sealed_io::io::Fault;
+use davy_sealed_io::spool::Spool;
+use davy_sealed_io::stream::open_inputs;
+use davy_store::Store;
 use davy_wire::{Id, Picks, TaskId};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::grants::Grants;
-use crate::output::Spool;
 use crate::storage::{Direct, verdict};
-use crate::{Error, Result};
 
 #[expect(
     clippy::large_enum_variant,

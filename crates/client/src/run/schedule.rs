@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davy_host::Store;
+use davy_error::{Error, Result};
 use davy_sealed::guard::admit_notes;
 use davy_sealed::receipt::{Notes, Receipt};
 use davy_sealed::stream::Views;
 use davy_sealed::{Violation, random_id};
+use davy_store::Store;
 use davy_wire::order::{Order, State};
 use davy_wire::{Id, ObjectName, Outline, Pick, Picks, TaskId};
 
 use super::grants::Grants;
 use super::{Progress, Report, Runner};
-use crate::{Error, Result};
 
 /// How often one task may break down, or have its output lost, before the job fails.
 const MAX_SETBACKS: u32 = 3;
@@ -151,7 +151,7 @@ impl<'a> Scheduler<'a> {
                 return Err(open(&receipt)?.failure.ok_or(Violation::Forged("receipt"))?.into());
             }
             State::Refused => {
-                return Err(Error::Integrity(format!(
+                return Err(Error::integrity(format!(
                     "{task} was refused: its job, grant or inputs were changed on the way, or its host uses another store"
                 )));
             }
@@ -163,7 +163,7 @@ impl<'a> Scheduler<'a> {
             State::Lost { output } => return Err(self.missing(output)),
             State::Broken { cause } => self.set_back(
                 task,
-                Error::Store(format!(
+                Error::environment(format!(
                     "gave up on {task} after {} attempts: {cause}",
                     MAX_SETBACKS + 1
                 )),

@@ -8,12 +8,13 @@ use std::sync::{Arc, Weak};
 
 use datafusion::logical_expr::LogicalPlan;
 use davy_analyzer::Relation;
+use davy_error::Result;
 use davy_wire::ObjectName;
 
 use super::Session;
 use crate::catalog::unqualified;
 use crate::plan::{Source, table_of};
-use crate::{Result, Table, scans};
+use crate::{Table, scans};
 
 #[derive(Default)]
 pub(super) struct Caches {

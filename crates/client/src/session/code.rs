@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use davy_analyzer::{Relation, UserFunction};
+use davy_error::Result;
 
 use super::Session;
 use crate::catalog::Written;
 use crate::plan::{Query, Source};
-use crate::{RddStage, Result, Rows, types};
+use crate::{RddStage, Rows, types};
 
 impl Session {
     /// Makes a function callable by name, in place of any that had the name.

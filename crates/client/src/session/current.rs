@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use davy_analyzer::Relation;
+use davy_error::{Error, Result};
 
 use super::Session;
 use crate::plan::Snapshot;
-use crate::{Error, Result, Table, oblivious, scans};
+use crate::{Table, oblivious, scans};
 
 /// A query over fixed versions of its tables. Every job of a session is planned from one, so the
 /// tables that chose the mode are the tables that the job reads.
@@ -63,8 +64,8 @@ impl Current {
     /// Adds the way out to a refusal of oblivious mode, if the user did not ask for that mode.
     pub fn advise(&self, error: Error) -> Error {
         match &self.chosen_by {
-            Some(table) if oblivious::is_refusal(&error) => Error::Query(format!(
-                "{error}. The query is oblivious because it reads {table}. To run it in the \
+            Some(table) if oblivious::is_refusal(&error) => error.with_remedy(format!(
+                "The query is oblivious because it reads {table}. To run it in the \
                  ordinary way, which shows the host sizes and access patterns, give --no-oblivious \
                  (davy.oblivious=false in Python)"
             )),

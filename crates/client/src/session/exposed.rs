@@ -7,15 +7,16 @@ use std::time::Instant;
 
 use datafusion::datasource::MemTable;
 use davy_analyzer::Relation;
+use davy_error::{Kind, Result};
 use davy_sealed::{Violation, random_id};
+use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
 
 use super::Session;
+use crate::Settings;
 use crate::exposed::{self, Question, Split};
-use crate::output::Spool;
 use crate::plan::{Optimized, Planner};
 use crate::run::{Answered, SparkReport};
-use crate::{Error, Result, Settings};
 
 impl Session {
     /// Nothing if Spark would not be asked.
@@ -106,7 +107,7 @@ impl Session {
         };
         self.interrupt.or(present).await?;
         let replies = self.executor.ask(questions, &self.interrupt).await;
-        if let Err(Error::Store(_)) = replies {
+        if replies.as_ref().is_err_and(|error| error.is(Kind::Environment)) {
             for copy in copies {
                 let checked = async { self.catalog.verify_file(copy).await.into_iter().collect() };
                 self.interrupt.or::<()>(checked).await?;

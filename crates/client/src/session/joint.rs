@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use davy_error::{Result, unsupported};
+
 use super::Session;
-use crate::error::refuse;
 use crate::run::Outcome;
-use crate::{Report, Result, Reviewed, Rows};
+use crate::{Report, Reviewed, Rows};
 
 impl Session {
     /// Writes a proposal of `sql` over `offers`, cut into tasks as this session's settings say.
@@ -20,7 +21,7 @@ impl Session {
     ) -> Result<()> {
         let settings = self.executor.settings();
         if settings.oblivious == Some(true) {
-            refuse!("not supported: a job of several owners in oblivious mode");
+            unsupported!("a job of several owners in oblivious mode");
         }
         let zone = self.time_zone()?;
         self.interrupt.or(self.catalog.propose(sql, offers, recipients, settings, &zone, to)).await

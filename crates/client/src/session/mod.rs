@@ -15,21 +15,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use davy_analyzer::{Relation, UserFunctions};
-use davy_host::Store;
+use davy_error::{Result, refuse};
 use davy_sealed::manifest::Layout;
+use davy_sealed_io::spool::Spool;
+use davy_store::Store;
 use davy_wire::ObjectName;
 
 use self::caches::Caches;
 use self::current::Current;
 use self::views::View;
 use crate::catalog::{Catalog, no_such_table};
-use crate::error::refuse;
 use crate::home::{Claim, Home};
 use crate::oblivious::{self, Sink};
-use crate::output::Spool;
 use crate::plan::{self, Planned, Planner, Query};
 use crate::run::{Executor, MIN_MEMORY, Outcome};
-use crate::{Binaries, Interrupt, Report, Result, Rows, Settings, Table};
+use crate::{Binaries, Interrupt, Report, Rows, Settings, Table};
 
 /// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
 pub struct Session {

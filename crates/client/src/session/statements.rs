@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use datafusion::common::ScalarValue;
 use davy_analyzer::syntax::{Node, Source, Statement, TIME_ZONE_KEY, ZoneChoice};
 use davy_analyzer::{Relation, Scope};
+use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Type};
 
 use super::{Session, View};
 use crate::catalog::no_such_table;
-use crate::error::refuse;
-use crate::{Declared, Error, Mode, Result, Version};
+use crate::{Declared, Mode, Version};
 
 pub type Parameters = HashMap<String, Node>;
 
@@ -64,7 +64,7 @@ impl Session {
             Command::CreateView { name, replace, view } => self.add_view(&name, view, replace)?,
             Command::Drop { name, .. } if self.drop_view(&name) => {}
             Command::Drop { name, view: true, .. } if self.catalog.has(&name)? => {
-                return Err(Error::Analysis(format!(
+                return Err(Error::analysis(format!(
                     "{name} is a table, not a view; use DROP TABLE"
                 )));
             }
@@ -150,7 +150,7 @@ impl Session {
 
     fn writable(&self, table: &str) -> Result<Relation> {
         if self.views.contains_key(&table.to_lowercase()) {
-            return Err(Error::Analysis(format!(
+            return Err(Error::analysis(format!(
                 "{table} is a view, and only a table can be changed"
             )));
         }

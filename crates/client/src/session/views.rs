@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 
 use datafusion::sql::sqlparser::ast::Query;
 use davy_analyzer::{Relation, Scope};
+use davy_error::{Error, Result, unsupported};
 use davy_functions::{Member, NamedZone};
 use tokio::runtime::Handle;
 
 use super::Session;
 use super::statements::Parameters;
-use crate::error::refuse;
 use crate::plan::Source;
-use crate::{Error, Result};
 
 /// Spark's limit.
 const MAX_DEPTH: usize = 100;
@@ -68,7 +67,7 @@ impl Session {
 
     pub(super) fn add_view(&mut self, name: &str, view: View, replace: bool) -> Result<()> {
         if !replace && self.views.contains_key(&name.to_lowercase()) {
-            return Err(Error::Analysis(format!(
+            return Err(Error::analysis(format!(
                 "[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] the view {name} already exists; replace it or \
                  choose another name"
             )));
@@ -134,7 +133,7 @@ impl<'a> Names<'a> {
             return Ok(Source::relation(table.clone())?.of_table(&table.manifest.name));
         }
         if self.inside.contains(&key) {
-            return Err(Error::Analysis(format!(
+            return Err(Error::analysis(format!(
                 "[RECURSIVE_VIEW] The view {name} would read itself. Choose another name."
             )));
         }
@@ -142,7 +141,7 @@ impl<'a> Names<'a> {
         match views.get(&key) {
             Some(View::Rows(rows)) => Ok(rows.alias(name)),
             Some(View::Sql(view)) => Ok(self.expand(key, view)?.alias(name)),
-            None => Err(Error::Analysis(format!(
+            None => Err(Error::analysis(format!(
                 "[TABLE_OR_VIEW_NOT_FOUND] The view {name} has been dropped, and the view {} reads \
                  it. Create it again.",
                 self.inside.last().unwrap_or(&key)
@@ -152,7 +151,7 @@ impl<'a> Names<'a> {
 
     fn expand(&self, name: String, view: &SqlView) -> Result<Relation> {
         if self.inside.len() > MAX_DEPTH {
-            return Err(Error::Analysis(format!(
+            return Err(Error::analysis(format!(
                 "[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested more than {MAX_DEPTH} deep. Save \
                  one of them as a table."
             )));
@@ -161,8 +160,8 @@ impl<'a> Names<'a> {
         let names = Names::new(self.session, inside, Some(view));
         let rows = names.analyse(&view.parameters, |scope| scope.query(&view.query))?;
         if rows.members() != view.selected {
-            refuse!(
-                "not supported: the view {name}, whose query gives other columns than when it was \
+            unsupported!(
+                "the view {name}, whose query gives other columns than when it was \
                  made; create it again"
             );
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use davy_analyzer::{Relation, syntax};
+use davy_error::{Error, Kind, Result};
 use davy_operators::table::WriteExec;
 use davy_sealed::manifest::{FileEntry, Layout};
 
@@ -14,7 +15,7 @@ use crate::catalog::{Draft, Written};
 use crate::ingest::{Sealer, by_name};
 use crate::oblivious::{self, Sink};
 use crate::plan::{Query, Source};
-use crate::{CsvOptions, Declared, Error, Format, Mode, Result, Table, exposed, types};
+use crate::{CsvOptions, Declared, Format, Mode, Table, exposed, types};
 
 const MAX_REWRITES: usize = 8;
 
@@ -103,7 +104,7 @@ impl Session {
                 Err(error) => self.commit(draft, Err(error)).await.map(drop),
             };
             match outcome {
-                Err(Error::Conflict(_)) if attempt < MAX_REWRITES => {}
+                Err(error) if error.is(Kind::Conflict) && attempt < MAX_REWRITES => {}
                 outcome => return outcome,
             }
         }
@@ -141,7 +142,7 @@ impl Session {
         let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
         let names = query.names();
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)
-            .map_err(|mismatch| Error::Analysis(mismatch.to_string()))?;
+            .map_err(|mismatch| Error::analysis(mismatch.to_string()))?;
         let fitted =
             self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
         let Some(layout) = draft.layout(&schema)? else {

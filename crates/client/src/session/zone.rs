@@ -1,10 +1,11 @@
 //! The session's time zone.
 
 use davy_analyzer::syntax::ZoneChoice;
+use davy_error::{Error, Result};
 use davy_functions::NamedZone;
 
 use super::Session;
-use crate::{Error, Result, zone};
+use crate::zone;
 
 /// The first of these that there is counts.
 pub(super) struct Zones {
@@ -25,7 +26,7 @@ impl Session {
     pub fn time_zone(&self) -> Result<NamedZone> {
         let Zones { chosen, configured, machine } = &self.zones;
         let given = chosen.as_ref().or(configured.as_ref());
-        given.cloned().map_or_else(|| machine.clone().map_err(Error::Query), Ok)
+        given.cloned().map_or_else(|| machine.clone().map_err(Error::query), Ok)
     }
 
     /// Gives the zone that the session has while none is set. Without one, it is the machine's.
@@ -38,7 +39,7 @@ impl Session {
     pub fn set_time_zone(&mut self, choice: &ZoneChoice) -> Result<()> {
         self.zones.chosen = match choice {
             ZoneChoice::Named(name) => Some(zone::named(name)?),
-            ZoneChoice::Machine => Some(self.zones.machine.clone().map_err(Error::Query)?),
+            ZoneChoice::Machine => Some(self.zones.machine.clone().map_err(Error::query)?),
             ZoneChoice::Default => None,
             ZoneChoice::Unchanged => return Ok(()),
         };

@@ -14,7 +14,7 @@ use datafusion_physical_plan::SpillManager;
 use datafusion_physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::shuffle::Batches;
+use crate::Batches;
 
 pub const BUCKETS: usize = 16;
 

@@ -12,8 +12,7 @@ use datafusion_physical_plan::{ExecutionPlan, PlanProperties};
 use futures::{StreamExt, stream};
 
 use super::{displayed_by_name, only_run};
-use crate::Plan;
-use crate::shuffle::Batches;
+use crate::{Batches, Plan};
 
 /// Each partition can be read once.
 pub struct GivenExec {

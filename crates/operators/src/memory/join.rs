@@ -17,6 +17,7 @@ use datafusion_physical_plan::limit::LocalLimitExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use davy_sealed_io::stream::without_slack;
 use futures::channel::oneshot;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -25,10 +26,9 @@ use tokio::sync::OnceCell;
 use super::buckets::{BUCKETS, Bucket, Seed, deal};
 use super::given::{GivenExec, replay};
 use super::{displayed_by_name, only_run, together};
-use crate::Plan;
 use crate::codec::external;
-use crate::shuffle::{Batches, without_slack};
 use crate::slice::partitions;
+use crate::{Batches, Plan};
 
 const MAX_DEALS: usize = 3;
 /// What a hash table adds to a row.

@@ -10,11 +10,10 @@ use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::spill_file::{SpillFile, SpillWriter, TempFileFactory};
 use davy_sealed::random_id;
 use davy_sealed::spill::{BLOCK_OVERHEAD, SpillKey};
+use davy_sealed_io::io::Io;
 use davy_wire::{Id, ObjectName};
 use futures::{Stream, stream};
 use tokio::sync::watch;
-
-use crate::io::Io;
 
 /// A join writes many spills at once, and each holds a block.
 const BLOCK_LEN: usize = 128 << 10;
@@ -90,7 +89,7 @@ impl Spill {
         state.open = (!close).then(|| (object.clone(), start + block.len() as u64));
         // DataFusion's writers cannot await. Replies come on a thread of their own, so this can wait.
         let sent = tokio::task::unconstrained(self.io.append(&object, block.into(), close));
-        futures::executor::block_on(sent)
+        Ok(futures::executor::block_on(sent)?)
     }
 
     fn next(&self, number: usize) -> Result<Next> {
@@ -115,7 +114,7 @@ impl Spill {
                 Next::Block(object, range) => {
                     let sealed = self.io.read(&object, range).await?;
                     let opened = self.state().key.open(number, sealed);
-                    return opened.map(Some).map_err(|violation| self.io.violation(violation));
+                    return Ok(Some(opened.map_err(|violation| self.io.violation(violation))?));
                 }
                 Next::NotYet => drop(changes.changed().await),
                 Next::End => return Ok(None),

@@ -15,11 +15,11 @@ use datafusion_physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{ExecutionPlan, PlanProperties};
+use davy_sealed_io::stream::without_slack;
 use futures::TryStreamExt;
 
 use super::{displayed_by_name, only_run};
 use crate::Plan;
-use crate::shuffle::without_slack;
 
 /// Leaves out empty batches.
 pub struct TightExec {
@@ -56,7 +56,7 @@ impl ExecutionPlan for TightExec {
         let copies = self.copies;
         let tighten = move |batch: RecordBatch| {
             let is_loose = copies && batch.columns().iter().any(is_slack);
-            ready(if is_loose { without_slack(&batch) } else { Ok(batch) })
+            ready(if is_loose { without_slack(&batch).map_err(Into::into) } else { Ok(batch) })
         };
         let rows = self.input.execute(partition, context)?;
         let rows = rows.try_filter(|batch| ready(batch.num_rows() > 0)).and_then(tighten);

@@ -9,7 +9,7 @@ use futures::channel::oneshot;
 use futures::future::{Either, select};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::shuffle::Batches;
+use crate::Batches;
 
 /// Tells when a partition has got as far as probing.
 pub struct Probing(oneshot::Receiver<()>);

@@ -20,10 +20,10 @@ use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{Stream, StreamExt, stream};
 
+use super::SortKey;
 use super::known::Known;
-use super::{Batches, SortKey};
-use crate::Plan;
 use crate::codec::{Codec, external};
+use crate::{Batches, Plan};
 
 /// A task's admitted streams. Each input can be read once.
 pub struct Inputs(Mutex<Vec<Option<Vec<Batches>>>>);

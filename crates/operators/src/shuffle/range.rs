@@ -11,7 +11,8 @@ use arrow::row::{RowConverter, Rows, SortField};
 use datafusion_common::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Batches, SortKey};
+use super::SortKey;
+use crate::Batches;
 
 /// A task sends between this many samples and twice as many, if it has the rows.
 const SAMPLES: usize = 64;

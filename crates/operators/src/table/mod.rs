@@ -1,14 +1,11 @@
-//! A table's files: Parquet with modular encryption, each under its own key and hash.
+//! Operators that read and write the files of sealed tables.
 
-pub mod cells;
+mod bind;
 mod lookup;
 mod numbered;
-mod read;
 mod sink;
-mod write;
 
+pub use bind::{STORE_URL, bind};
 pub(crate) use lookup::EncodedLookup;
 pub use lookup::{Lookup, LookupExec};
-pub use read::{STORE_URL, SealedFiles};
 pub use sink::WriteExec;
-pub use write::{GROUP_BYTES, Piece, pieces, write_files};

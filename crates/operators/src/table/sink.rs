@@ -13,13 +13,14 @@ use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use davy_sealed::manifest::FileEntry;
+use davy_sealed_io::io::Io;
+use davy_sealed_io::table::{GROUP_BYTES, row_groups, write_files};
 use davy_wire::ObjectName;
+use futures::TryStreamExt;
 use prost::Message;
 
-use super::{GROUP_BYTES, pieces, write_files};
 use crate::Plan;
 use crate::codec::external;
-use crate::io::Io;
 use crate::memory::buffer_len;
 use crate::slice::partitions;
 
@@ -93,7 +94,9 @@ impl ExecutionPlan for WriteExec {
         let rows = self.rows.execute(partition, context)?;
         let (folder, stored, schema) = (self.folder.clone(), self.rows.schema(), self.schema());
         let write = async move {
-            let files = write_files(&io, &folder, &stored, pieces(rows, group_bytes), 2).await?;
+            let files =
+                write_files(&io, &folder, &stored, row_groups(rows.err_into(), group_bytes), 2)
+                    .await?;
             let entries = BinaryArray::from_iter_values(files.iter().map(Message::encode_to_vec));
             Ok(RecordBatch::try_new(schema, vec![Arc::new(entries)])?)
         };

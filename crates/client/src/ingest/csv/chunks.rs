@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use davy_error::{Error, Result};
 
 use super::backslash::Backslashes;
 use super::dialect::Dialect;
@@ -15,7 +16,6 @@ use crate::ingest::CsvOptions;
 use crate::ingest::charset::{Charset, NOT_UTF8};
 use crate::ingest::limits::{LONG_ROW, MAX_ROW_LEN};
 use crate::ingest::source::Source;
-use crate::{Error, Result};
 
 const CHUNK_LEN: usize = 12 << 20;
 

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder};
+use davy_error::{Result, refuse};
 
 use super::padding::Unpadded;
 use super::scan::{is_line_end, lines};
 use super::title;
-use crate::Result;
-use crate::error::refuse;
 use crate::ingest::CsvOptions;
 use crate::ingest::source::Source;
 use crate::types::MAX_COLUMNS;

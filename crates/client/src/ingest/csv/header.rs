@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use csv::StringRecord;
+use davy_error::{Error, Result, refuse};
 
 use super::chunks::{Chunk, Chunks};
 use super::{Placed, SAMPLE_ROWS};
-use crate::error::refuse;
 use crate::ingest::source::Source;
 use crate::ingest::values::{Column, Rules};
 use crate::ingest::{CsvOptions, by_name};
-use crate::{Error, Result, types};
+use crate::types;
 
 pub struct Layout<'a> {
     options: &'a CsvOptions,

@@ -13,11 +13,13 @@ mod title;
 mod totals;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
-use davy_operators::table::Piece;
+use davy_error::Result;
+use davy_sealed_io::table::RowGroupSource;
 use futures::stream;
 
 use self::chunks::{Chunk, Chunks};
@@ -25,7 +27,7 @@ use self::header::{Layout, Places};
 use super::source::Source;
 use super::values::{Choice, Column, Kind, Rules, Survey};
 use super::{BATCH_ROWS, CsvOptions, Sealer, Written};
-use crate::{Result, types};
+use crate::types;
 
 const SAMPLE_ROWS: usize = 10_000;
 
@@ -83,7 +85,7 @@ async fn write(
 ) -> Result<Written> {
     let piece = |placed: Result<Placed>| {
         let (parser, placed) = (parser.clone(), placed?);
-        Ok(Piece::new(move || Ok(parser.parse(&placed)?)))
+        Ok(RowGroupSource::new(move || parser.parse(&placed)))
     };
     sealer.pieces(parser.schema.clone(), stream::iter(chunks.map(piece))).await
 }

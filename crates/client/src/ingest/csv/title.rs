@@ -1,8 +1,8 @@
 //! Tells a title from a header, and a header from data. Where the rows do not tell, the user must.
 
+use davy_error::{Result, refuse};
+
 use super::dialect::{Row, usual_width};
-use crate::Result;
-use crate::error::refuse;
 use crate::ingest::CsvOptions;
 use crate::ingest::values::{Kind, Rules};
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListArray, MapArray, RecordBatch, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
+use davy_error::{Error, Result};
 
 use super::rows::Chunk;
 use super::shape::{Members, Shape};
 use super::value::Value;
 use crate::ingest::BATCH_ROWS;
 use crate::ingest::values::{Choice, Column, Rules};
-use crate::{Error, Result};
 
 pub struct Builder {
     pub schema: SchemaRef,

@@ -9,7 +9,8 @@ mod value;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use davy_operators::table::Piece;
+use davy_error::Result;
+use davy_sealed_io::table::RowGroupSource;
 use futures::stream;
 
 use self::build::Builder;
@@ -18,7 +19,7 @@ use self::shape::{Members, Surveyor};
 use super::source::Source;
 use super::values::Rules;
 use super::{CsvOptions, Sealer, Written};
-use crate::{Result, types};
+use crate::types;
 
 /// The most rows in a chunk, and the most values, however many of them are left out of the file.
 const CHUNK_ROWS: usize = 128 << 10;
@@ -52,7 +53,7 @@ pub async fn seal(
     let builder = Arc::new(Builder { schema: schema.clone(), columns, choices, rules });
     let piece = |chunk: Result<Chunk>| {
         let (builder, chunk) = (builder.clone(), chunk?);
-        Ok(Piece::new(move || Ok(builder.batches(&chunk)?)))
+        Ok(RowGroupSource::new(move || builder.batches(&chunk)))
     };
     sealer.pieces(schema, stream::iter(all(rows).map(piece))).await
 }

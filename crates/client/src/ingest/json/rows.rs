@@ -5,13 +5,14 @@ use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
+use davy_error::{Error, Result};
+
 use super::split::Splitter;
 use super::value::Value;
 use crate::ingest::charset::{Charset, NOT_UTF8};
 use crate::ingest::limits::MAX_ROW_LEN;
 use crate::ingest::source::Source;
 use crate::ingest::{CsvOptions, Format};
-use crate::{Error, Result};
 
 const CHUNK_LEN: usize = 12 << 20;
 /// A document around the rows is held whole.

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field, Fields};
+use davy_error::{Result, refuse};
 
 use super::rows::Chunk;
 use super::value::Value;
-use crate::Result;
-use crate::error::refuse;
 use crate::ingest::Notices;
 use crate::ingest::values::{Choice, Rules, Survey};
 use crate::types::MAX_COLUMNS;

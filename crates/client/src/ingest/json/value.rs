@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use davy_error::{Error, Result};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
-
-use crate::{Error, Result};
 
 pub enum Value<'a> {
     Null,
@@ -42,7 +41,7 @@ impl<'a> Value<'a> {
         parse().map_err(|error: serde_json::Error| {
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
-            Error::Query(format!("it is not valid JSON: {cause}"))
+            Error::query(format!("it is not valid JSON: {cause}"))
         })
     }
 }

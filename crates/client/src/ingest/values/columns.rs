@@ -5,11 +5,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanBuilder, PrimitiveBuilder, StringViewBuilder};
 use arrow::compute::kernels::cast_utils::parse_decimal;
 use arrow::datatypes::*;
+use davy_error::{Result, refuse};
 
 use super::Rules;
-use crate::error::refuse;
 use crate::ingest::BATCH_ROWS;
-use crate::{Result, types};
+use crate::types;
 
 pub struct Column(Box<dyn Builder>);
 

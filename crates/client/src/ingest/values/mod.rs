@@ -7,6 +7,7 @@ mod numbers;
 mod survey;
 
 use arrow::datatypes::{DataType, Date32Type, Field};
+use davy_error::Error;
 
 pub use self::clocks::Clocks;
 pub use self::columns::Column;
@@ -14,7 +15,7 @@ use self::dates::Time;
 use self::numbers::{is_not_finite, is_too_long, looks_like_code, plain, whole_digits};
 pub use self::survey::{Choice, Survey};
 use super::{CsvOptions, Dates};
-use crate::{Error, types};
+use crate::types;
 
 /// How people write "no value" in a column of numbers or dates.
 const MISSING: &[&str] = &[
@@ -124,7 +125,7 @@ impl Rules {
         } else {
             "--null"
         };
-        Error::Query(format!(
+        Error::query(format!(
             "{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {option}",
             column.name(),
             types::name(column.data_type())

@@ -3,9 +3,9 @@
 //! Values are tried under two conventions: a decimal point with the month first, and a decimal
 //! comma with the day first. A column holds numbers or dates, so the two choices never meet in one.
 
+use davy_error::{Result, refuse};
+
 use super::{Kind, Rules};
-use crate::Result;
-use crate::error::refuse;
 use crate::ingest::Notices;
 
 /// After this many values that are only text, a column needs no more looking at.

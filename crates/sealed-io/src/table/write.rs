@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use datafusion_common::{DataFusionError, Result};
-use datafusion_common_runtime::SpawnedTask;
+use davy_error::{Error, Result};
 use davy_functions::Type;
 use davy_sealed::chunks::ChunkHasher;
 use davy_sealed::keys::FileKey;
@@ -24,9 +23,9 @@ use parquet::encryption::encrypt::FileEncryptionProperties;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::statistics::Statistics;
+use tokio::task::JoinSet;
 
 use super::cells;
-use crate::codec::external;
 use crate::io::Io;
 
 const GROUP_ROWS: usize = 128 << 10;
@@ -34,9 +33,9 @@ pub const GROUP_BYTES: usize = 32 << 20;
 const GROUPS_IN_FILE: usize = 32;
 
 /// Makes the rows of one row group. It runs on the thread that will encode them.
-pub struct Piece(Box<dyn FnOnce() -> Result<Vec<RecordBatch>> + Send>);
+pub struct RowGroupSource(Box<dyn FnOnce() -> Result<Vec<RecordBatch>> + Send>);
 
-impl Piece {
+impl RowGroupSource {
     pub fn new(rows: impl FnOnce() -> Result<Vec<RecordBatch>> + Send + 'static) -> Self {
         Self(Box::new(rows))
     }
@@ -46,11 +45,11 @@ impl Piece {
     }
 }
 
-/// Gathers batches into pieces of a good size.
-pub fn pieces(
+/// Gathers batches into row groups of a good size.
+pub fn row_groups(
     batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
     max_bytes: usize,
-) -> impl Stream<Item = Result<Piece>> {
+) -> impl Stream<Item = Result<RowGroupSource>> {
     stream::try_unfold(batches.fuse(), move |mut batches| async move {
         let (mut group, mut rows, mut bytes) = (Vec::new(), 0, 0);
         while rows < GROUP_ROWS && bytes < max_bytes {
@@ -61,22 +60,22 @@ pub fn pieces(
             }
             group.push(batch);
         }
-        Ok((rows > 0).then(|| (Piece::new(move || Ok(group)), batches)))
+        Ok((rows > 0).then(|| (RowGroupSource::new(move || Ok(group)), batches)))
     })
 }
 
-/// Writes `pieces`, `threads` at a time, as new files in `folder`.
+/// Writes `sources`, `threads` at a time, as new files in `folder`.
 pub async fn write_files(
     io: &Io,
     folder: &ObjectName,
     schema: &SchemaRef,
-    pieces: impl Stream<Item = Result<Piece>>,
+    sources: impl Stream<Item = Result<RowGroupSource>>,
     threads: usize,
 ) -> Result<Vec<FileEntry>> {
-    let mut pieces = pin!(pieces.fuse().peekable());
+    let mut sources = pin!(sources.fuse().peekable());
     let mut files = Vec::new();
-    while pieces.as_mut().peek().await.is_some() {
-        let groups = pieces.as_mut().take(GROUPS_IN_FILE);
+    while sources.as_mut().peek().await.is_some() {
+        let groups = sources.as_mut().take(GROUPS_IN_FILE);
         files.push(write_file(io, folder.child(random_id()), schema, groups, threads).await?);
     }
     Ok(files)
@@ -86,7 +85,7 @@ async fn write_file(
     io: &Io,
     name: ObjectName,
     schema: &SchemaRef,
-    groups: impl Stream<Item = Result<Piece>>,
+    groups: impl Stream<Item = Result<RowGroupSource>>,
     threads: usize,
 ) -> Result<FileEntry> {
     let key = FileKey::generate();
@@ -94,10 +93,12 @@ async fn write_file(
         ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(&key, schema)?)?;
     let (mut parquet, factory) = writer.into_serialized_writer()?;
     let factory = Arc::new(factory);
-    let spawn = |(ordinal, piece): (usize, Result<Piece>)| {
+    let spawn = |(ordinal, source): (usize, Result<RowGroupSource>)| {
         let factory = factory.clone();
-        let task = SpawnedTask::spawn(async move { encode(&factory, ordinal, piece?) });
-        async { task.join_unwind().await.map_err(external)? }
+        // Dropping the set cancels its task.
+        let mut task = JoinSet::new();
+        task.spawn(async move { encode(&factory, ordinal, source?) });
+        async move { task.join_next().await.expect("one task was spawned").map_err(Error::bug)? }
     };
     let mut encoded = pin!(groups.enumerate().map(spawn).buffered(threads));
 
@@ -154,10 +155,10 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
 fn encode(
     factory: &ArrowRowGroupWriterFactory,
     ordinal: usize,
-    piece: Piece,
+    source: RowGroupSource,
 ) -> Result<Vec<ArrowColumnChunk>> {
     let mut writers = factory.create_column_writers(ordinal)?;
-    for batch in piece.rows()? {
+    for batch in source.rows()? {
         let mut writers = writers.iter_mut();
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             for (leaf, writer) in compute_leaves(field, column)?.iter().zip(&mut writers) {
@@ -165,7 +166,7 @@ fn encode(
             }
         }
     }
-    writers.into_iter().map(|writer| writer.close().map_err(DataFusionError::from)).collect()
+    writers.into_iter().map(|writer| writer.close().map_err(Error::from)).collect()
 }
 
 fn column_stats(metadata: &ParquetMetaData, schema: &SchemaRef) -> Vec<ColumnStats> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use datafusion_common::{DataFusionError, Result};
+use davy_error::{Error, Result};
 use davy_sealed::Violation;
 use davy_wire::ObjectName;
 use davy_wire::frame::MAX_DATA;
@@ -59,7 +59,7 @@ impl Io {
         self.fault.get()
     }
 
-    pub fn violation(&self, violation: impl Into<Violation>) -> DataFusionError {
+    pub fn violation(&self, violation: impl Into<Violation>) -> Error {
         self.latch(Fault::Integrity(violation.into()))
     }
 
@@ -90,12 +90,7 @@ impl Io {
         Ok(data)
     }
 
-    pub(crate) async fn append(
-        &self,
-        object: &ObjectName,
-        mut data: Bytes,
-        last: bool,
-    ) -> Result<()> {
+    pub async fn append(&self, object: &ObjectName, mut data: Bytes, last: bool) -> Result<()> {
         loop {
             let part = data.split_to(data.len().min(MAX_DATA));
             let appended = self.storage.append(object, part, last && data.is_empty()).await;
@@ -106,8 +101,8 @@ impl Io {
         }
     }
 
-    fn latch(&self, fault: Fault) -> DataFusionError {
-        DataFusionError::Execution(self.fault.get_or_init(|| fault).to_string())
+    fn latch(&self, fault: Fault) -> Error {
+        self.fault.get_or_init(|| fault).clone().into()
     }
 }
 
@@ -144,5 +139,14 @@ impl fmt::Display for Fault {
 impl fmt::Debug for Io {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Io")
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Integrity(violation) => violation.into(),
+            Fault::Store(cause) => Self::environment(cause),
+        }
     }
 }

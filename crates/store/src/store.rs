@@ -285,3 +285,15 @@ impl Store {
         ))
     }
 }
+
+impl From<StoreError> for davy_error::Error {
+    /// Callers that expect an object to be absent match on it first, so here it has been lost.
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Missing(object) => {
+                Self::integrity(format_args!("the store has no object {object}"))
+            }
+            StoreError::Failed(cause) => Self::environment(cause),
+        }
+    }
+}

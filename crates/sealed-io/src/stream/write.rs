@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::MetadataVersion;
 use arrow::ipc::writer::{IpcWriteOptions, StreamEncoder};
-use datafusion_common::{Result, exec_err};
+use davy_error::{Result, refuse};
 use davy_sealed::keys::StreamSecret;
 use davy_sealed::stream::{BLOCK_OVERHEAD, Header, MAX_BLOCK, StreamWriter};
 use davy_wire::ObjectName;
@@ -78,7 +78,7 @@ impl OutputWriter {
             let last = sealer.last_block(unsealed).into();
             let section = Section { header: header.into(), blocks, last }.encode();
             if section.len() > MAX_SECTION {
-                return exec_err!("one task sends another too much; use more partitions");
+                refuse!("one task sends another too much; use more partitions");
             }
             layout::put_place(&mut slots, &self.object.write(section).await?);
         }

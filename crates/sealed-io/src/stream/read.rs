@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::buffer::Buffer;
 use arrow::ipc::reader::StreamDecoder;
 use bytes::Bytes;
-use datafusion_common::{DataFusionError, Result};
+use davy_error::{Error, Result};
 use davy_sealed::Violation;
 use davy_sealed::guard::admit;
 use davy_sealed::job::Job;
@@ -106,7 +106,7 @@ fn batches(io: &Io, reader: StreamReader, blocks: Blocks) -> Batches {
         stream::try_unfold(state, |(mut sealed, mut reader, mut decoder, io)| async move {
             let Some(block) = sealed.try_next().await? else {
                 reader.finish().map_err(|violation| io.violation(violation))?;
-                return Ok::<_, DataFusionError>(None);
+                return Ok::<_, Error>(None);
             };
             let plaintext = reader.open(block).map_err(|violation| io.violation(violation))?;
             let (mut buffer, mut batches) = (Buffer::from(plaintext), Vec::new());

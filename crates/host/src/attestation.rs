@@ -5,7 +5,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use davy_host::{Store, StoreError};
+use davy_store::{Store, StoreError};
 use davy_wire::frame::MAX_DATA;
 use davy_wire::order::{Instruction, Notice};
 use davy_wire::{Id, ObjectName};

@@ -1,4 +1,4 @@
-//! The untrusted side: access to stores and to the web, which the client shares with the `davy-host` binary.
+//! Reads and writes the objects of a store (a folder, S3 or HDFS), and fetches from the web.
 //!
 //! This crate can neither open nor make anything sealed: it does not depend on the code that can.
 

@@ -12,7 +12,7 @@ use std::io;
 use std::process::ExitCode;
 use std::sync::mpsc::{Receiver, channel};
 
-use davy_host::Store;
+use davy_store::Store;
 use davy_wire::order::{Instruction, Notice, State};
 
 use crate::attestation::Attestation;

@@ -1,17 +1,10 @@
-//! Feeds DataFusion's Parquet scan with ranges that have matched the manifest's hash.
+//! Feeds Parquet's reader with ranges that have matched the manifest's hash.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion_common::tree_node::{Transformed, TreeNode};
-use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
-use datafusion_datasource::PartitionedFile;
-use datafusion_datasource::file_scan_config::FileScanConfigBuilder;
-use datafusion_datasource::source::DataSourceExec;
-use datafusion_datasource_parquet::ParquetFileReaderFactory;
-use datafusion_datasource_parquet::source::ParquetSource;
-use datafusion_physical_plan::metrics::ExecutionPlanMetricsSet;
+use davy_error::{Error, Result};
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
 use davy_sealed::keys::FileKey;
 use futures::future::{BoxFuture, try_join_all};
@@ -23,13 +16,8 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tokio::sync::OnceCell;
 
-use super::LookupExec;
-use super::numbered::numbered;
-use crate::Plan;
 use crate::io::Io;
 
-/// Scans name this store. In the enclave it is empty, so a scan that was not bound reads nothing.
-pub const STORE_URL: &str = "sealed://";
 /// One request fetches a file's footer, or all of a small file.
 const TAIL_LEN: u64 = 8 * CHUNK_LEN;
 
@@ -59,7 +47,7 @@ struct Checked {
     data: Bytes,
 }
 
-pub(super) struct Reader(Arc<SealedFile>);
+pub struct Reader(Arc<SealedFile>);
 
 impl SealedFiles {
     pub fn new(io: &Io, files: impl IntoIterator<Item = (FileRef, FileKey)>) -> Self {
@@ -75,44 +63,12 @@ impl SealedFiles {
         Self(files.into_iter().map(file).collect())
     }
 
-    pub(super) fn reader(&self, at: usize) -> Result<Reader> {
+    pub fn reader(&self, at: usize) -> Result<Reader> {
         self.0
             .get(at)
             .cloned()
             .map(Reader)
-            .ok_or_else(|| internal_datafusion_err!("a scan names no granted file"))
-    }
-
-    /// Makes every scan of `plan` read from these files.
-    pub fn bind(self, plan: Plan) -> Result<Plan> {
-        let files = Arc::new(self);
-        let bound = plan.transform_up(|node| {
-            if let Some(lookup) = node.downcast_ref::<LookupExec>() {
-                return Ok(Transformed::yes(lookup.reading(&files)));
-            }
-            let scan = node.downcast_ref::<DataSourceExec>();
-            let Some((scan, source)) =
-                scan.and_then(|scan| scan.downcast_to_file_source::<ParquetSource>())
-            else {
-                return Ok(Transformed::no(node));
-            };
-            let source = source.clone().with_parquet_file_reader_factory(files.clone());
-            let scan = FileScanConfigBuilder::from(scan.clone()).with_source(numbered(source)?);
-            Ok(Transformed::yes(DataSourceExec::from_data_source(scan.build()) as Plan))
-        });
-        Ok(bound?.data)
-    }
-}
-
-impl ParquetFileReaderFactory for SealedFiles {
-    fn create_reader(
-        &self,
-        _partition: usize,
-        file: PartitionedFile,
-        _hint: Option<usize>,
-        _metrics: &ExecutionPlanMetricsSet,
-    ) -> Result<Box<dyn AsyncFileReader + Send>> {
-        Ok(Box::new(self.reader(file.path().as_ref().parse().unwrap_or(usize::MAX))?))
+            .ok_or_else(|| Error::bug("a scan names no granted file"))
     }
 }
 
@@ -126,7 +82,7 @@ impl SealedFile {
         fetched.push(tail.clone());
         let slice = |range| fetched.iter().find_map(|checked| checked.slice(range));
         let slices: Option<_> = ranges.iter().map(slice).collect();
-        slices.ok_or_else(|| internal_datafusion_err!("a range lies outside its file"))
+        slices.ok_or_else(|| Error::bug("a range lies outside its file"))
     }
 
     async fn open(&self) -> Result<Opened> {
@@ -170,8 +126,7 @@ impl AsyncFileReader for Reader {
         &mut self,
         ranges: Vec<Range<u64>>,
     ) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
-        let external = |error: DataFusionError| ParquetError::External(Box::new(error));
-        self.0.read(ranges).map_err(external).boxed()
+        self.0.read(ranges).err_into().boxed()
     }
 
     /// The metadata keeps the key, and the scan decrypts pages with what it finds there.

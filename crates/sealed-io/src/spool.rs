@@ -61,7 +61,7 @@ impl Spool {
         self.rest.is_none().then_some(&self.held)
     }
 
-    pub fn all(&self) -> crate::Result<Vec<RecordBatch>> {
+    pub fn all(&self) -> davy_error::Result<Vec<RecordBatch>> {
         self.batches().collect::<io::Result<_>>().map_err(lost)
     }
 
@@ -97,6 +97,6 @@ impl Overflow {
     }
 }
 
-pub fn lost(cause: io::Error) -> crate::Error {
-    crate::Error::Store(format!("cannot keep rows in the temporary folder: {cause}"))
+pub fn lost(cause: io::Error) -> davy_error::Error {
+    davy_error::Error::environment(format!("cannot keep rows in the temporary folder: {cause}"))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use davy_host::{Store, StoreError, Uploads};
+use davy_store::{Store, StoreError, Uploads};
 use davy_wire::frame::{MAX_DATA, Reply, Task, ToEnclave, ToHost};
 use davy_wire::order::{Order, State};
 use davy_wire::{Id, ObjectName, Picks};

@@ -1,0 +1,220 @@
+//! The one error type. It says who is at fault, what happened and what to do about it.
+//!
+//! Code decides by an error's [`Kind`] and class, and never by its text.
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "arrow")]
+mod arrow;
+#[cfg(feature = "datafusion")]
+mod datafusion;
+#[cfg(feature = "parquet")]
+mod parquet;
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, as the user is told of it.
+#[derive(Debug, Clone)]
+pub struct Error(Box<Details>);
+
+/// Who is at fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The caller: a query that is wrong whatever the rows, such as one that names no table.
+    Analysis,
+    /// The caller: bad input, or a query that failed on its rows.
+    Query,
+    /// Nobody: Davy does not do this, and says so.
+    Unsupported,
+    /// Nobody: another writer changed the table first.
+    Conflict,
+    /// The home, the store, a host or the runner could not do its work.
+    Environment,
+    /// An untrusted part lost or changed something, and was caught.
+    Integrity,
+    /// An enclave did not prove an identity that the policy accepts.
+    Attestation,
+    /// The user stopped the call.
+    Interrupted,
+    /// Davy itself.
+    Bug,
+}
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: Kind,
+    class: Option<Cow<'static, str>>,
+    message: String,
+    remedy: Option<String>,
+    /// The mode that cannot do it, if only one mode cannot.
+    refused_by: Option<&'static str>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// Returns a [`Kind::Query`] error. Spark's class for it may come first, as `class = "NAME"`.
+#[macro_export]
+macro_rules! refuse {
+    ($($message:tt)*) => { $crate::fail_with!(query, $($message)*) };
+}
+
+/// Returns a [`Kind::Analysis`] error. Spark's class for it may come first, as `class = "NAME"`.
+#[macro_export]
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::fail_with!(analysis, $($message)*) };
+}
+
+/// Returns a [`Kind::Unsupported`] error that names the construct.
+#[macro_export]
+macro_rules! unsupported {
+    ($($what:tt)*) => { $crate::fail_with!(unsupported, $($what)*) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! fail_with {
+    ($kind:ident, class = $class:expr, $($message:tt)*) => {
+        return Err($crate::Error::$kind(format!($($message)*)).with_class($class).into())
+    };
+    ($kind:ident, $($message:tt)*) => {
+        return Err($crate::Error::$kind(format!($($message)*)).into())
+    };
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Details {
+            kind,
+            class: None,
+            message,
+            remedy: None,
+            refused_by: None,
+            source: None,
+        }))
+    }
+
+    pub fn analysis(message: impl Display) -> Self {
+        Self::new(Kind::Analysis, message)
+    }
+
+    pub fn query(message: impl Display) -> Self {
+        Self::new(Kind::Query, message)
+    }
+
+    /// `what` names the construct, as in "lateral joins".
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(Kind::Unsupported, what)
+    }
+
+    /// Only `mode`, as in "oblivious mode", cannot do `what`.
+    pub fn unsupported_in(mode: &'static str, what: impl Display) -> Self {
+        let mut error = Self::unsupported(what);
+        error.0.refused_by = Some(mode);
+        error
+    }
+
+    pub fn environment(message: impl Display) -> Self {
+        Self::new(Kind::Environment, message)
+    }
+
+    pub fn integrity(cause: impl Display) -> Self {
+        Self::new(Kind::Integrity, cause)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Kind::Interrupted, "interrupted")
+    }
+
+    pub fn bug(cause: impl Display) -> Self {
+        Self::new(Kind::Bug, cause)
+    }
+
+    /// A file that the user named cannot be read.
+    pub fn unreadable(path: &Path, cause: impl Display) -> Self {
+        Self::query(format_args!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub fn unwritable(path: &Path, cause: std::io::Error) -> Self {
+        Self::environment(format_args!("cannot write {}: {cause}", path.display()))
+    }
+
+    /// Adds Spark's name for the error, such as `DIVIDE_BY_ZERO`.
+    pub fn with_class(mut self, class: impl Into<Cow<'static, str>>) -> Self {
+        self.0.class = Some(class.into());
+        self
+    }
+
+    /// Adds a sentence that says what to do.
+    pub fn with_remedy(mut self, remedy: impl Display) -> Self {
+        self.0.remedy = Some(remedy.to_string());
+        self
+    }
+
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.0.kind == kind
+    }
+
+    /// Returns the mode that was given to [`unsupported_in`](Self::unsupported_in).
+    pub fn refused_by(&self) -> Option<&str> {
+        self.0.refused_by
+    }
+
+    pub fn class(&self) -> Option<&str> {
+        self.0.class.as_deref()
+    }
+
+    /// Returns the error that caused this one, if it is a `T`.
+    pub fn caused_by<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        self.0.source.as_ref()?.downcast_ref()
+    }
+
+    /// Returns what happened, without the class, the remedy or the words that its kind adds.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { kind, class, message, remedy, refused_by, .. } = &*self.0;
+        match (class, kind) {
+            (Some(class), _) => write!(f, "[{class}] {message}"),
+            (None, Kind::Unsupported) => match refused_by {
+                Some(mode) => write!(f, "not supported in {mode}: {message}"),
+                None => write!(f, "not supported: {message}"),
+            },
+            (None, Kind::Integrity) => write!(
+                f,
+                "integrity check failed: {message}. Nothing was accepted. Check that this is the \
+                 right store, and restore it if it is damaged; otherwise someone is tampering with \
+                 it or with the job"
+            ),
+            (None, Kind::Attestation) => {
+                write!(f, "attestation failed, so the enclave was given no key: {message}")
+            }
+            (None, Kind::Bug) => write!(f, "internal error: {message}"),
+            (None, _) => f.write_str(message),
+        }?;
+        remedy.as_ref().map_or(Ok(()), |remedy| write!(f, ". {remedy}"))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

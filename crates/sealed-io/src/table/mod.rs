@@ -1,0 +1,8 @@
+//! A table's files: Parquet with modular encryption, each under its own key and hash.
+
+pub mod cells;
+mod read;
+mod write;
+
+pub use read::{Reader, SealedFiles};
+pub use write::{GROUP_BYTES, RowGroupSource, row_groups, write_files};
