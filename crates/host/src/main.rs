@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
+    davy_log::start();
     let slot = Slot::default();
     let served = serve(&options, &slot);
     slot.kill();
