@@ -10,7 +10,7 @@ from typing import TypeAlias
 import pyarrow as pa
 
 Engine: TypeAlias = Callable[[str], pa.Table]
-"""Answers a query."""
+"""A function that runs a query and returns its rows."""
 
 _Row: TypeAlias = tuple[object, ...]
 
@@ -60,7 +60,7 @@ def check_schema(answer: pa.Table, expected: pa.Table) -> None:
 
 
 def _ties(query: str, columns: int, reference: Engine) -> Iterator[list[_Row]]:
-    """All the rows that `query` has before its LIMIT, in order, as groups that tie.
+    """Yield all the rows that `query` has before its LIMIT, in order, in groups that tie.
 
     Sort keys need not be columns of the answer, so ties cannot be read from it. The reference runs
     the query twice instead, breaking ties by every column: first upwards, then downwards. Within a
@@ -101,7 +101,7 @@ def _rows(table: pa.Table) -> list[_Row]:
 
 
 def _rounded(row: _Row) -> _Row:
-    """Less the last digits of doubles, which differ between two runs of one sum."""
+    """Round away the last digits of doubles, which differ between two runs of one sum."""
     return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in row)
 
 

@@ -1,4 +1,4 @@
-"""A race's times as a bar chart in SVG."""
+"""Draws the times of a race as a bar chart in SVG."""
 
 from benchmarks import markdown
 from benchmarks.race import Times
@@ -9,7 +9,7 @@ _RULES = 4
 
 
 def bars(times: Times) -> str:
-    """A group of bars for each query, with each engine's total in the legend."""
+    """Draw a group of bars for each query, with each engine's total in the legend."""
     longest = max(max(row) for row in times.medians.values())
     step = next(s for s in (0.05, 0.1, 0.25, 0.5, 1, longest) if s * _RULES >= longest)
     scale = (_BASE - _TOP) / (step * _RULES)

@@ -1,4 +1,11 @@
-"""TPC-H on one Spark cluster: Davy on sealed tables, against Spark SQL on plain files."""
+"""TPC-H on one Spark cluster: Davy on sealed tables, against Spark SQL on plain files.
+
+The cluster is standalone and on this machine: two workers, each with a single-core executor of 3
+GB. Both engines use the same Spark Connect server and executors, and two untimed rounds warm the
+JVMs. Spark SQL keeps adaptive execution and has 4 shuffle partitions instead of 200. Its tables are
+views of Snappy files, with no collected statistics. Davy runs with `--enclaves 2` and sizes its own
+tasks. Its times include starting enclaves and attesting them through the store.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,4 +1,10 @@
-"""Users' Rust and C: the sandbox against native code, and one thread against two."""
+"""Users' Rust and C: the sandbox against native code, and one thread against two.
+
+The sandbox runs with guard pages, and with the explicit bounds checks that SGX needs. The native
+code is the same source and SDK, built for this machine by the same compiler. The second table times
+a function that allocates for each word. The benchmark needs Linux, and Rust's target
+`wasm32-unknown-unknown`.
+"""
 
 import ctypes
 import json
@@ -94,7 +100,8 @@ class _Module:
             for _ in range(4):
                 result = self.native.davy_rows_words()
             elapsed += (time.perf_counter() - start) / 4
-            # The last offset, after the lengths of the result, the rows, `valid` and `offsets`.
+            # Read the last offset, which is the number of words. Before the offsets are four u64s:
+            # the result's length, the row count, and the lengths of `valid` and `offsets`.
             words = ctypes.c_int32.from_address(result + 32 + 4 * len(lines)).value
             _check(words, expected=len(lines) * _WORDS_A_LINE)
         return elapsed
@@ -135,7 +142,7 @@ def _threads(module: _Module, batches: Sequence[pa.Array], rounds: int) -> list[
 
 
 def _build(sealed: Workspace, name: str) -> _Module:
-    """For the sandbox, and for this machine with the same compiler and optimization."""
+    """Build `name` for the sandbox, and natively with the same compiler and optimization."""
     source, folder = Path(__file__).with_name("code") / name, sealed.folder
     library = folder / f"{name}.so"
     if source.suffix == ".rs":
@@ -154,7 +161,7 @@ def _build(sealed: Workspace, name: str) -> _Module:
 
 
 def _lines(count: int) -> Iterator[pa.Array]:
-    """Batches of lines, whose words have 1 to 10 letters and come from a list of 65,536."""
+    """Yield batches of lines, whose words have 1 to 10 letters and come from a list of 65,536."""
     chance = random.Random(0)
     vocabulary = pa.array(
         "".join(chance.choices(ascii_lowercase, k=chance.randint(1, 10))) for _ in range(1 << 16)
@@ -170,7 +177,7 @@ def _lines(count: int) -> Iterator[pa.Array]:
 
 
 def _encode(lines: pa.Array) -> bytes:
-    """As the enclave would."""
+    """Encode `lines` as a batch of one column, in the layout that the enclave gives a module."""
     _, offsets, data = lines.buffers()
     parts = [b"", offsets.to_pybytes()[: 4 * len(lines) + 4], data.to_pybytes()]
     framed = (struct.pack("<Q", len(part)) + part + bytes(-len(part) % 8) for part in parts)
@@ -179,7 +186,7 @@ def _encode(lines: pa.Array) -> bytes:
 
 @contextmanager
 def _cores(count: int) -> Iterator[None]:
-    """An enclave has a thread for each core that the process which started it may use."""
+    """Limit this process to `count` cores, which gives its enclaves as many threads."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:count])
     try:

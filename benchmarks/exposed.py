@@ -1,4 +1,14 @@
-"""SafeSpark's eight TPC-DS queries under its three set-ups: what exposing costs and buys."""
+"""The SafeSpark paper's eight TPC-DS queries under `--trust-host`, against plain Spark SQL.
+
+The cluster is that of `cluster`. What Spark cannot do on ciphertext is finished by two enclaves on
+the cluster, or by the client under `--no-enclave`. Answers are checked against Spark SQL's.
+
+"None" is a plain seal, and each of the paper's three set-ups exposes other columns. SGX exposes
+grouping columns by equality, and sorted numbers by order. OPE exposes by order the numbers that are
+in ranges or grouped by, and those joined to them; and by equality the other columns that are
+matched, joined or grouped by. DET is like OPE, but exposes by order only numbers and dates in
+ranges.
+"""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -57,7 +67,7 @@ def run(options: Options) -> Iterator[object]:
 def _load(
     space: Workspace, files: Mapping[str, Path], schemes: Mapping[str, str]
 ) -> tuple[float, int]:
-    """The seconds and the bytes that sealing takes."""
+    """Seal the files, and return the seconds that it took and the bytes in the store."""
     commands = safespark.seal_arguments(files, schemes, space.folder)
     start = time.perf_counter()
     for arguments in commands:

@@ -1,4 +1,10 @@
-"""FLARE's eight workloads, written once with DataFrames and run on Davy and on PySpark."""
+"""The FLARE paper's eight workloads, written once with DataFrames, on Davy and on PySpark.
+
+They are timed as in `python`. PageRank, k-means and logistic regression run five rounds; closure
+and shortest paths run until nothing changes. k-means, logistic regression and Pearson correlation
+mostly scan, so hashing and decryption weigh most there. PySpark's time for Pearson correlation
+varies twofold between runs.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,12 +21,12 @@ _AXES = ("x", "y", "z")
 _ROWS = "FROM range($n) AS t(i)"
 _UNIT = "(hash(i, {}) % 1000003) / 1000003".format
 _TABLES = {
-    # Ten edges a vertex, to anywhere.
+    # Each vertex has ten edges, to random vertices.
     "edges": f"SELECT i // 10 AS src, (hash(i) % ($n // 10))::BIGINT AS dst, "
     f"(1 + hash(i, 1) % 4)::BIGINT AS weight {_ROWS}",
     # Paths of three edges.
     "chains": f"SELECT i + i // 3 AS src, i + i // 3 + 1 AS dst {_ROWS}",
-    # Two edges a vertex, to near ones.
+    # Each vertex has two edges, to nearby vertices.
     "mesh": f"SELECT i // 2 AS src, (src + 1 + i % 2 * 3 + hash(i) % 3)::BIGINT AS dst {_ROWS}",
     "points": f"SELECT {_UNIT(1)} + i % 4 AS x, {_UNIT(2)} + i % 2 AS y, {_UNIT(3)} AS z, "
     f"(x - y + {_UNIT(4)} > 1.5)::INT AS label {_ROWS}",

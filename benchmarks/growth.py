@@ -1,4 +1,7 @@
-"""TPC-H on ten times the data, in the same memory."""
+"""TPC-H at one scale factor and at ten times that, under the same memory cap.
+
+Only the smaller scale has an untimed round.
+"""
 
 from collections.abc import Iterator
 

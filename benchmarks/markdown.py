@@ -1,4 +1,4 @@
-"""Figures as Markdown, with what a reader needs to take them again."""
+"""Formats figures as Markdown, with the command and hardware that produced them."""
 
 import os
 import platform
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """The first column is a label, and the others are aligned right."""
+    """Format a table. The first column is a label, and the others are aligned right."""
     rule = ["---", *["--:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
 
@@ -29,12 +29,12 @@ def ratio(value: float, base: float) -> str:
 
 
 def versioned(name: str) -> str:
-    """A package's name with its installed version."""
+    """Return a package's name with its installed version."""
     return f"{name} {metadata.version(name)}"
 
 
 def provenance(name: str, given: Mapping[str, object]) -> str:
-    """The command and the hardware."""
+    """Return a sentence that names the benchmark's command and this machine's hardware."""
     flags = "".join(
         f" --{flag} {','.join(map(str, value)) if isinstance(value, tuple) else value}"
         for flag, value in given.items()
@@ -42,6 +42,12 @@ def provenance(name: str, given: Mapping[str, object]) -> str:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     machine = f"{os.cpu_count()} cores ({_processor()}) and {memory:.0f} GiB"
     return f"From `scripts/bench {name}{flags}`, on {machine}, under {platform.system()}."
+
+
+def page(name: str, method: str, blocks: Iterable[str]) -> str:
+    """Return a benchmark's saved page: its method, and then all that it printed."""
+    notice = f"<!-- Written by `scripts/bench {name} --save benchmarks/results`. -->"
+    return "\n\n".join([f"# {name}", notice, method.strip(), *blocks]) + "\n"
 
 
 def progress(text: str) -> None:

@@ -1,4 +1,9 @@
-"""TPC-H under `--memory`, against the default cap; and the size of the enclave itself."""
+"""TPC-H in one enclave under `--memory`, against the default cap; and the enclave's own size.
+
+After TPC-H, each enclave sorts the pairs of comments of `lineitem` joined to `orders` (6 million at
+scale factor 1), and the client collects them. A peak is the enclave's highest resident size so far,
+code and stacks included, as the kernel reports it to another process.
+"""
 
 import os
 import re
@@ -57,7 +62,7 @@ def _sort(engine: Engine, count: int) -> float:
 
 
 def _enclaves() -> set[int]:
-    """This process's grandchildren: the enclaves of its sessions' hosts."""
+    """Return the process ids of this process's enclaves, which are its hosts' children."""
 
     def children(parent: int) -> list[int]:
         lists = Path(f"/proc/{parent}/task").glob("*/children")
@@ -67,7 +72,7 @@ def _enclaves() -> set[int]:
 
 
 def _peak(process: int) -> str:
-    """As the kernel counts it, and not as the enclave reports it."""
+    """Return a process's peak resident size from the kernel, not from the enclave's report."""
     status = Path(f"/proc/{process}/status").read_text()
     return f"{int(status.split('VmHWM:')[1].split()[0]) >> 10} MiB"
 

@@ -1,4 +1,10 @@
-"""Oblivious mode against the default mode and plain Spark, and its sort against Rust's own."""
+"""Oblivious mode against the default mode and plain Spark, and its sort against Rust's own.
+
+Each sort runs on one thread, and its time is the median of five runs. The default mode reads
+ordinary tables, and Spark is set up as for `versus`. The oblivious tables declare what TPC-H's
+specification says of them: keys, the widths of strings, and the number of values of four flags.
+Query 10 is slow because it carries wide strings through its sorts.
+"""
 
 import os
 import subprocess
@@ -64,17 +70,19 @@ def run(options: Options) -> Iterator[object]:
 
 
 def seal_arguments(files: Mapping[str, Path]) -> Iterator[list[object]]:
-    """For each of TPC-H's tables, the command that seals it for oblivious mode."""
+    """Yield, for each TPC-H table, the `davy` arguments that seal it for oblivious mode."""
     for table, path in files.items():
         given = {"--unique": _KEYS, "--width": _WIDTHS, "--distinct": _DISTINCT}
         flags = [
-            f"{flag}={each}" for flag, of in given.items() for each in of.get(table, "").split()
+            f"{flag}={each}"
+            for flag, declared in given.items()
+            for each in declared.get(table, "").split()
         ]
         yield ["seal", path, "--table", table, "--oblivious", *flags]
 
 
 def kernels() -> Path:
-    """`crates/oblivious/examples/kernels.rs`, built from the kernels as they are shipped."""
+    """Return the program `crates/oblivious/examples/kernels.rs`, which has the shipped kernels."""
     root = Path(__file__).parent.parent
     target = root / (os.environ.get("CARGO_TARGET_DIR") or CACHE / "target")
     program = target / "release" / "examples" / "kernels"

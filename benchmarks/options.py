@@ -1,4 +1,4 @@
-"""What the command line can say about a benchmark."""
+"""The command-line options of a benchmark."""
 
 from dataclasses import dataclass
 
@@ -10,18 +10,18 @@ class Options:
     scale: float = 1
     rounds: int = 5
     queries: tuple[int, ...] = ()
-    """Empty for all."""
+    """The numbers of the queries to run, or empty to run all."""
     tasks: int = 256
     """The most tasks in a stage, for `scaling`."""
     chart: str = ""
-    """Where `tpch` is to draw its times."""
+    """The file in which `tpch` draws its chart, or empty for no chart."""
 
     @property
     def timing(self) -> str:
         return "one round" if self.rounds == 1 else f"medians of {self.rounds} rounds"
 
     def chosen(self, suite: Suite) -> dict[int, str]:
-        """The chosen queries of `suite`, by number."""
+        """Return the chosen queries of `suite`, by number."""
         texts = suite.queries()
         for number in self.queries:
             if number not in texts:

@@ -1,4 +1,8 @@
-"""TPC-H: Q3 with its three tables held by three owners, against one owner who holds them all."""
+"""TPC-H Q3 with its three tables held by three owners, against one owner who holds them all.
+
+The joint job is planned from the offers, without statistics, and each run gets its grants through
+the store.
+"""
 
 import subprocess
 import warnings

@@ -1,4 +1,8 @@
-"""TPC-H: the price of cutting each query into stages that exchange sealed streams."""
+"""TPC-H with `--enclaves 2 --partitions 4`, against one enclave that runs a query as one task.
+
+Both have the same cores, so the difference is the cost of distribution: stages that wait for each
+other, and sealed shuffles through the store.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""The time to plan a query over a table of many files, and over ten times as many."""
+"""The time to plan an aggregation over a table of many files, and over ten times as many.
+
+Enclaves write the table in appends of 50 small files. Each round opens a new session and explains
+the query, so the time covers fetching and opening the manifest, analysis, optimisation and cutting
+into stages. A ratio of 10 or less means that planning is no worse than linear in the files.
+"""
 
 import time
 from collections.abc import Iterator
@@ -56,7 +61,7 @@ def _files(space: Workspace) -> int:
 
 
 def _median_seconds(space: Workspace, tasks: int, rounds: int) -> float:
-    """Each round has a new session, so it pays for fetching and opening the manifest."""
+    """Time planning. Each round opens a new session, so that it must fetch the manifest."""
     times = []
     for _ in range(rounds):
         with closing(_client(space, tasks)) as client:

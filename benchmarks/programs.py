@@ -17,7 +17,7 @@ from benchmarks.answers import WrongAnswer
 from benchmarks.spark import tuned_session
 from benchmarks.workspace import workspace
 
-# It takes a session and the `functions` module of either engine, and returns some numbers.
+# A program takes a session and the `functions` module of either engine, and returns numbers.
 Program = Callable[[Any, Any], list[float]]
 
 _WARM_UP_RECORDS = 50_000
@@ -26,9 +26,9 @@ _WARM_UP_RECORDS = 50_000
 def compare(
     programs: Mapping[str, Program], tables: Mapping[str, str], records: int, rounds: int
 ) -> str:
-    """A table of median times. `tables` are DuckDB queries over `range($n) AS t(i)`.
+    """Return a table of median times. `tables` are DuckDB queries over `range($n) AS t(i)`.
 
-    An untimed round on little data comes first, in the same JVM, so that it has compiled its code.
+    An untimed round on little data comes first, so that the JVM has compiled Spark's code.
     """
     times: dict[str, list[list[float]]] = {name: [] for name in programs}
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as jvm:

@@ -1,4 +1,9 @@
-"""Python in the sandbox against Python in PySpark's workers: a UDF, and the RDD word count."""
+"""Python in the sandbox against Python in PySpark's workers: a UDF, and an RDD word count.
+
+The UDF takes two columns, and the word count uses `flatMap` and `reduceByKey`. PySpark is set up as
+for `versus`, on the same cores. An untimed round on 50,000 lines comes first. Davy's times include
+starting its enclave and loading the interpreter. The answers must agree.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +14,7 @@ from benchmarks.programs import compare
 
 DEFAULTS = Options(rounds=3)
 
-# Four words a line, from ten thousand.
+# Each line has four words, from a vocabulary of ten thousand.
 _WORDS = ", ".join(f"'w' || hash(i, {k}) % 10000" for k in range(4))
 _TABLES = {"lines": f"SELECT i AS id, concat_ws(' ', {_WORDS}) AS line FROM range($n) AS t(i)"}
 

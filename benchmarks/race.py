@@ -13,7 +13,7 @@ from benchmarks.answers import Engine, WrongAnswer, check
 
 @dataclass(frozen=True)
 class Times:
-    """For each query, each engine's median. As text, a table with the first engine's ratios."""
+    """Each engine's median time on each query. `str` gives a Markdown table, with ratios."""
 
     engines: list[str]
     medians: dict[int, list[float]]
@@ -36,7 +36,7 @@ def race(
     rounds: int,
     warm_ups: int = 1,
 ) -> Times:
-    """Each engine's median time on each query.
+    """Measure each engine's median time on each query.
 
     The engines take turns on each query, and the one that starts changes with the round, so a
     machine that slows down slows them all. Every answer is checked, off the clock.

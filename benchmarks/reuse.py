@@ -1,4 +1,8 @@
-"""TPC-H with `--reuse`: a first run, a second run, and Q1 after an append of 1%."""
+"""TPC-H without `--reuse`, then with it and nothing kept, and then once more.
+
+For the second table, 1% of `lineitem` is appended before each run of Q1, which merges the new rows
+into its kept result.
+"""
 
 import time
 from collections.abc import Iterator
@@ -29,7 +33,7 @@ def run(options: Options) -> Iterator[str]:
             rounds = []
             for round_ in range(-1, options.rounds):
                 spark._client.keeper.clear_kept(None)
-                # Whichever comes first may find the caches colder.
+                # Alternate the order, since the first run may find the caches colder.
                 turns = (False, True) if round_ % 2 else (True, False)
                 runs = {reuse: _timed(spark, query, reuse) for reuse in turns}
                 ordered = [runs[False], runs[True], _timed(spark, query, True)]

@@ -16,7 +16,7 @@ QUERIES = (24, 27, 31, 37, 40, 46, 73, 82)
 _TABLES = """catalog_returns catalog_sales customer customer_address customer_demographics date_dim
     household_demographics inventory item store store_returns store_sales warehouse web_sales"""
 
-# The columns of those queries, by what is done with them.
+# The columns that the queries use, by how they use them.
 _JOINED = {
     "address": "ca_address_sk c_current_addr_sk ss_addr_sk ws_bill_addr_sk",
     "customer": "c_customer_sk ss_customer_sk",
@@ -41,7 +41,7 @@ _SORTED_NUMBERS = "ss_ticket_number"
 
 
 def _schemes(equality: str, order: str, groups: Mapping[str, str]) -> dict[str, str]:
-    """A group is in order if any of its columns is."""
+    """Map each column to its scheme. A group is exposed by order if any of its columns is."""
     schemes = dict.fromkeys(equality.split(), "equality") | dict.fromkeys(order.split(), "order")
     for group, columns in groups.items():
         scheme = "order" if set(columns.split()) & set(order.split()) else "equality"
@@ -62,14 +62,14 @@ SETUPS: dict[str, dict[str, str]] = {
 
 
 def files(scale: float) -> dict[str, Path]:
-    """The tables that the queries read."""
+    """Return the file of each table that the queries read."""
     return {table: path for table, path in TPCDS.files(scale).items() if table in _TABLES.split()}
 
 
 def seal_arguments(
     tables: Mapping[str, Path], schemes: Mapping[str, str], folder: Path
 ) -> list[list[object]]:
-    """The commands that seal the tables under a set-up, which is written as TOML in `folder`."""
+    """Write a set-up as TOML in `folder`, and return the `davy` arguments that seal each table."""
     lines = []
     for table, path in tables.items():
         own = [name for name in parquet.read_schema(path).names if name in schemes]

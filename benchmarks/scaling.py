@@ -1,4 +1,13 @@
-"""How the traffic between enclaves and the store grows with the number of tasks in a stage."""
+"""How the traffic between enclaves and their hosts grows with the number of tasks in a stage.
+
+The figures are the `requests`, `bytes_read` and `bytes_written` of `--report`, as `--partitions`
+forces more tasks. They follow from the data's layout, and do not depend on the machine. A stream is
+a pair of a producing and a consuming task.
+
+Query 1 aggregates one table and shuffles almost nothing. Query 3 joins three, and reads far more
+than it writes because every task of a join reads the whole broadcast side. At scale factor 1
+`lineitem` has 53 row groups, so most of 256 tasks scan no rows.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -30,12 +39,12 @@ def run(options: Options) -> Iterator[str]:
 
 
 def _task_counts(most: int) -> list[int]:
-    """The powers of four below `most`, and then `most`."""
+    """Return the powers of four below `most`, and then `most`."""
     return [4**power for power in range(most.bit_length()) if 4**power < most] + [most]
 
 
 def _streams(report: dict[str, Any]) -> int:
-    """The pairs of a producing and a consuming task."""
+    """Count the pairs of a producing and a consuming task."""
     tasks = {stage["stage"]: int(stage["tasks"]) for stage in report["stages"]}
     return sum(
         tasks[stage["stage"]] * tasks[producer]

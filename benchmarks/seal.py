@@ -1,4 +1,10 @@
-"""`davy seal` against DuckDB writing plain Parquet, on one file and on ten times the data."""
+"""`davy seal` against DuckDB's `COPY` to plain Parquet, on one file and on ten times the data.
+
+The input is TPC-H's `lineitem`, as CSV and as Parquet. Both programs infer the CSV's types and
+write LZ4. Each is timed as a whole process, Python's start included, and its memory is that
+process's peak resident size. The two row counts must agree. The default scale needs about 6 GB in
+the temporary folder.
+"""
 
 import subprocess
 import sys

@@ -39,7 +39,7 @@ _REFERENCE_SETTINGS: dict[str, Any] = {
     "spark.sql.shuffle.partitions": "2",
 }
 
-# On little data Spark's time goes to planning again and to compiling, rather than to the rows.
+# On little data, Spark spends its time on replanning and JIT compilation. These cut both.
 _SMALL_DATA_SETTINGS: dict[str, Any] = {
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
     "-XX:ReservedCodeCacheSize=256m -Xms1g",
@@ -49,7 +49,7 @@ _SMALL_DATA_SETTINGS: dict[str, Any] = {
 
 
 def local_environment() -> dict[str, str]:
-    """The variables with which PySpark finds Java and stays on loopback."""
+    """Return the environment variables that make PySpark find Java and stay on loopback."""
     return {
         "JAVA_HOME": str(install.java_home()),
         "PYSPARK_PYTHON": sys.executable,
@@ -59,7 +59,7 @@ def local_environment() -> dict[str, str]:
 
 @contextmanager
 def spark_on(suite: Suite, scale: float) -> Iterator[Engine]:
-    """Spark on a suite's tables. It starts at the first query whose answer is not cached.
+    """Yield Spark on a suite's tables. It starts at the first query whose answer is not cached.
 
     It runs in a child process, since PySpark's JVM lasts as long as the process that started it.
     """
@@ -77,7 +77,7 @@ def spark_on(suite: Suite, scale: float) -> Iterator[Engine]:
 
 @contextmanager
 def plain_spark(files: Mapping[str, Path], scratch: Path) -> Iterator[Engine]:
-    """Spark on every core, in a child process, computing each answer afresh."""
+    """Yield Spark on every core, in a child process, with no cache of answers."""
     copies = in_snappy(files, scratch)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
         child.submit(_add_views, copies).result()
@@ -85,7 +85,7 @@ def plain_spark(files: Mapping[str, Path], scratch: Path) -> Iterator[Engine]:
 
 
 def in_snappy(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
-    """The same rows in Spark's default codec: it fails to read `lineitem` in LZ4."""
+    """Copy the files in Spark's default codec, because it fails to read `lineitem` in LZ4."""
     copies = {table: folder / path.name for table, path in files.items()}
     for table, path in files.items():
         duckdb.execute(f"COPY (FROM '{path}') TO '{copies[table]}' (COMPRESSION snappy)")
@@ -94,7 +94,7 @@ def in_snappy(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
 
 @cache
 def tuned_session() -> Any:
-    """This process's Spark, as one would set it up to be fast on this machine."""
+    """Return this process's Spark session, tuned to be fast on one machine."""
     from pyspark.sql import SparkSession
 
     os.environ.update(local_environment())

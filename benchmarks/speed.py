@@ -1,4 +1,9 @@
-"""SPEED's four workloads: one owner computes, and another finds the results in a service."""
+"""The SPEED paper's four workloads, from `examples/speed`, shared through a result service.
+
+One owner runs each without reuse, and then with it, which fills a result service on this machine. A
+second owner, with another home and store, then runs it on the same inputs and must find every
+result.
+"""
 
 import importlib.util
 import json
@@ -44,7 +49,7 @@ def run(options: Options) -> Iterator[str]:
 
 
 def example(name: str) -> ModuleType:
-    """Its functions travel as a program's do, since nothing can import it."""
+    """Load an example under a name that cannot be imported, so its functions ship by value."""
     spec = importlib.util.spec_from_file_location(f"example_{name}", _EXAMPLES / f"{name}.py")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
@@ -54,10 +59,10 @@ def example(name: str) -> ModuleType:
 
 def _measure(name: str, first: SparkSession, second: SparkSession, options: Options) -> list[str]:
     markdown.progress(name)
-    (count, of), workload = _WORKLOADS[name], example(name)
+    (count, ty), workload = _WORKLOADS[name], example(name)
     inputs = workload.inputs(max(1, round(count * options.scale)))
     for spark in (first, second):
-        spark.createDataFrame(inputs, of).write.saveAsTable(name)
+        spark.createDataFrame(inputs, ty).write.saveAsTable(name)
         spark.table(name).count()
 
     def timed(spark: SparkSession, reuse: bool) -> tuple[float, list[Row]]:
@@ -66,7 +71,7 @@ def _measure(name: str, first: SparkSession, second: SparkSession, options: Opti
         answer = workload.query(spark.table(name)).collect()
         return time.perf_counter() - start, answer
 
-    # This packs the function, and loads the interpreter.
+    # Warm up: pickle the function, and load the interpreter.
     workload.query(first.table(name).limit(1)).collect()
     rounds = []
     for _ in range(options.rounds):
@@ -87,7 +92,7 @@ def _measure(name: str, first: SparkSession, second: SparkSession, options: Opti
 
 @contextmanager
 def _service(writer: Workspace, reader: Workspace) -> Iterator[Path]:
-    """Gives the policy by which both use the service."""
+    """Run a result service for both owners, and yield the path of its reuse policy."""
     keys = [each.davy("key", "show").strip() for each in (writer, reader)]
     policy = writer.folder / "service.toml"
     command = writer.command("reuse")

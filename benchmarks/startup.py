@@ -1,4 +1,9 @@
-"""From starting a process to its first answer: `davy sql` against PySpark."""
+"""The time from starting a process to its answer to `select 1`: `davy sql` against PySpark.
+
+`davy sql` opens its home, plans, starts and attests an enclave, runs the job and checks the result.
+PySpark starts a `local[*]` session with no web UI; its shutdown is not counted. An untimed round
+comes first.
+"""
 
 import os
 import subprocess
@@ -40,7 +45,7 @@ def run(options: Options) -> Iterator[str]:
 
 
 def _seconds_to_answer(command: Sequence[str]) -> float:
-    """Until the command prints the line `1`. Shutting down does not count."""
+    """Time a command until it prints the line `1`. Shutting down does not count."""
     environment = os.environ | local_environment()
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()

@@ -5,8 +5,8 @@
         for query in TPCH.queries().values():
             check(query, spark.sql(query).toArrow(), reference)
 
-Neither data nor query texts are committed: `tpcgen-cli` generates the one and DuckDB's extensions
-hold the other.
+Neither data nor query texts are committed: `tpcgen-cli` generates the data, and DuckDB's extensions
+hold the queries.
 """
 
 import os
@@ -39,11 +39,11 @@ class Suite:
     name: Literal["tpch", "tpcds"]
 
     def folder(self, scale: float) -> Path:
-        """Where everything that depends on this scale's data is cached."""
+        """Return the folder that caches this scale's data, and whatever is computed from it."""
         return CACHE / f"tpcgen-{metadata.version('tpcgen-cli')}" / f"{self.name}-{scale:g}"
 
     def files(self, scale: float) -> dict[str, Path]:
-        """Each table's Parquet file, generated on first use."""
+        """Return each table's Parquet file, generating the files on first use."""
         tables = self.folder(scale) / "tables"
         if not tables.exists():
             tables.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ class Suite:
         subprocess.run(command, check=True)
 
     def queries(self) -> dict[int, str]:
-        """Each query's text by its number, in a form that Spark parses."""
+        """Return each query's text by its number, in a form that Spark parses."""
         package = Path(str(resources.files(f"duckdb_extension_{self.name}")))
         extension = next(package.rglob(f"{self.name}.duckdb_extension"))
         with duckdb.connect() as connection:
@@ -86,7 +86,7 @@ TPCDS = Suite("tpcds")
 
 @contextmanager
 def duckdb_on(files: Mapping[str, Path]) -> Iterator[Engine]:
-    """DuckDB with a view of each file, which it reads afresh for every query."""
+    """Yield DuckDB with a view of each file, which it reads afresh for every query."""
     with duckdb.connect(config={"enable_external_file_cache": False}) as connection:
         for table, path in files.items():
             connection.read_parquet(str(path)).create_view(table)
@@ -94,5 +94,5 @@ def duckdb_on(files: Mapping[str, Path]) -> Iterator[Engine]:
 
 
 def _for_spark(text: str) -> str:
-    """Spark reads "a name" in double quotes as a string. Only TPC-DS has any."""
+    """Quote names with backticks, since Spark reads double quotes as a string."""
     return re.sub(r'"([^"]*)"', r"`\1`", text).strip().removesuffix(";").rstrip()

@@ -1,4 +1,10 @@
-"""TPC-DS: whether Davy gives Spark's answers, uncut, cut into stages and in little memory."""
+"""TPC-DS: whether Davy gives Spark's answers, uncut, cut into stages and in little memory.
+
+The 99 queries run in one enclave, with 6 partitions on 2 enclaves, and under `--memory 256M`. Rows,
+column names and types must be those of real Spark, in ANSI mode on the plain files. Spark's answers
+take long, so they are cached in `~/.cache/davy` by generator version, scale, Spark version and
+query text. `tests/test_tpcds.py` makes the same check at scale factor 0.1.
+"""
 
 import time
 from collections.abc import Iterator
@@ -50,7 +56,7 @@ def check_as_spark(query: str, answer: pa.Table, spark: Engine) -> None:
 def _run_all(
     queries: dict[int, str], davy: Engine, spark: Engine, mode: str
 ) -> tuple[dict[int, float], list[str]]:
-    """The time of each query that passed, and a message for each other."""
+    """Return the time of each query that passed, and a message for each that failed."""
     times, failures = {}, []
     for number, query in queries.items():
         markdown.progress(f"query {number}, {mode}")

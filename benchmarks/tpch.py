@@ -1,4 +1,9 @@
-"""TPC-H: Davy on sealed tables in one enclave, against DataFusion and DuckDB on plain files."""
+"""TPC-H: Davy on sealed tables in one enclave, against DataFusion and DuckDB on plain files.
+
+DataFusion and DuckDB come from PyPI and have their default settings, except that DuckDB's file
+cache is off. Each engine may use every core. DataFusion is the nearer baseline: Davy executes with
+it, though in its own version, build and settings.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

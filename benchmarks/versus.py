@@ -1,4 +1,9 @@
-"""TPC-H on this machine: Davy on sealed tables in one enclave, against Spark on plain files."""
+"""TPC-H on this machine: Davy on sealed tables in one enclave, against Spark on plain files.
+
+Spark runs in `local[*]` mode in a warm JVM, with 8 GB, adaptive execution, and two shuffle
+partitions for each core instead of 200. Its files are in Snappy, its default codec, because it
+fails to read `lineitem` in LZ4.
+"""
 
 from collections.abc import Iterator
 

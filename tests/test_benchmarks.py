@@ -60,9 +60,12 @@ def column(*values):
     ],
 )
 @pytest.mark.usefixtures("toolchains")
-def test_benchmark_prints_its_tables(arguments, labels):
-    done = benchmark(f"{arguments} --rounds 1")
+def test_benchmark_prints_its_tables(arguments, labels, tmp_path):
+    done = benchmark(f"{arguments} --rounds 1 --save {tmp_path}")
     assert done.returncode == 0, done.stderr
+    (saved,) = tmp_path.iterdir()
+    assert saved.read_text().startswith(f"# {saved.stem}\n")
+    assert saved.read_text().endswith(f"\n\n{done.stdout.rstrip()}\n")
     tables = [block for block in done.stdout.split("\n\n") if block.startswith("|")]
     rows = [line.split("|")[1:-1] for table in tables for line in table.splitlines()[2:]]
     assert [row[0].strip().split(",")[0] for row in rows] == labels
@@ -74,6 +77,7 @@ def test_benchmark_prints_its_tables(arguments, labels):
     [
         ("tpcz", "no benchmark tpcz"),
         ("--rounds 0", "not a positive"),
+        ("--save nowhere", "nowhere is not a folder"),
         ("--queries 23", "queries 1 to 22"),
     ],
 )
