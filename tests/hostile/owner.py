@@ -1,4 +1,4 @@
-"""An owner who has a client of its own making, written from `docs/formats.md`.
+"""An owner who has a client of its own making, written from `crates/wire/README.md`.
 
 It signs whatever it likes, writes its own grants, and so knows its share of a job. With the `Kit`
 it controls the host as well.

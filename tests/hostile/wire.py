@@ -1,4 +1,4 @@
-"""The formats that a host understands, as `docs/formats.md` gives them. None takes a key."""
+"""The formats that a host understands, from `crates/wire/README.md`. None takes a key."""
 
 import struct
 from dataclasses import astuple, dataclass
