@@ -7,7 +7,7 @@ from davy import SparkContext
 
 
 def kmeans(points, centres, rounds=10):
-    """The centres after some rounds of Lloyd's algorithm. One with no points stays where it is."""
+    """Return the centres after some rounds of Lloyd's algorithm. A centre with no points stays."""
     points.cache()
     for _ in range(rounds):
         centres = move(points, centres)

@@ -8,7 +8,7 @@ from davy import SparkContext
 
 
 def logistic_regression(examples, rounds=10, rate=1.0):
-    """The weights after some rounds of gradient descent on `(label, features)` pairs."""
+    """Return the weights after some rounds of gradient descent on `(label, features)` pairs."""
     count = examples.cache().count()
     weights = [0.0] * len(examples.first()[1])
     for _ in range(rounds):

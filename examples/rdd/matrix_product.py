@@ -7,7 +7,7 @@ from davy import SparkContext
 
 
 def matrix_product(left, right):
-    """`((row, column), value)` for each cell of the product of two RDDs of such pairs."""
+    """Multiply two matrices, each an RDD of `((row, column), value)` pairs."""
     by_column = left.map(lambda cell: (cell[0][1], (cell[0][0], cell[1])))
     by_row = right.map(lambda cell: (cell[0][0], (cell[0][1], cell[1])))
     return by_column.join(by_row).values().map(term).reduceByKey(add)

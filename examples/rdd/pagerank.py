@@ -9,7 +9,7 @@ DAMPING = 0.85
 
 
 def pagerank(edges, rounds=10):
-    """`(node, rank)` for each node. A node with no links passes nothing on."""
+    """Return `(node, rank)` for each node. A node with no links passes nothing on."""
     links = edges.distinct().groupByKey().mapValues(list).cache()
     nothing = edges.flatMap(lambda edge: edge).distinct().map(lambda node: (node, 0.0)).cache()
     partitions = links.getNumPartitions()

@@ -7,7 +7,7 @@ from davy import SparkContext
 
 
 def pearson(pairs):
-    """Pearson's coefficient. The means come first, which keeps large values from cancelling."""
+    """Return Pearson's coefficient. Subtracting the means first avoids cancellation error."""
     mean_x, mean_y = pairs.cache().keys().mean(), pairs.values().mean()
 
     def products(pair):

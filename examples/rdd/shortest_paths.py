@@ -6,7 +6,7 @@ from davy import SparkContext
 
 
 def shortest_paths(edges, source):
-    """`(node, distance)` for each node that `source` reaches. No length may be negative."""
+    """Return `(node, distance)` for each node that `source` reaches. No length may be negative."""
     partitions = edges.getNumPartitions()
     leaving = edges.map(lambda edge: (edge[0], edge[1:])).partitionBy(partitions)
     distances = improved = edges.context.parallelize([(source, 0.0)]).partitionBy(partitions)

@@ -6,7 +6,7 @@ from davy import SparkContext
 
 
 def transitive_closure(edges):
-    """`(a, b)` wherever edges lead from a to b."""
+    """Return each pair `(a, b)` for which a path leads from a to b."""
     partitions = edges.getNumPartitions()
     by_start = edges.partitionBy(partitions)
     paths = fresh = edges.distinct().cache()

@@ -7,7 +7,7 @@ from davy import SparkContext
 
 
 def triangles(edges):
-    """The number of triangles, whatever the edges' directions. Each counts at its least node."""
+    """Count the triangles, ignoring the edges' directions. Each is counted at its least node."""
     upward = edges.filter(lambda edge: edge[0] != edge[1]).map(lambda edge: tuple(sorted(edge)))
     upward = upward.distinct().cache()
     wanted = upward.groupByKey().values().flatMap(lambda ends: combinations(sorted(ends), 2))

@@ -7,7 +7,7 @@ from davy import SparkContext
 
 
 def word_count(lines):
-    """`(word, count)` for each word."""
+    """Return `(word, count)` for each word."""
     return lines.flatMap(str.split).map(lambda word: (word, 1)).reduceByKey(add)
 
 

@@ -15,7 +15,7 @@ def deflate(text):
 
 
 def inputs(count):
-    """Documents of about 100 kB."""
+    """Make documents of about 100 kB."""
     random = Random(1)
     words = ["".join(random.choices("etaoinshr", k=random.randint(2, 9))) for _ in range(500)]
     return [" ".join(random.choices(words, k=15_000)) for _ in range(count)]

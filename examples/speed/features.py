@@ -16,7 +16,7 @@ CONTRAST = 1.5
 
 
 def blurred(image):
-    """By the binomial kernel 1 4 6 4 1, along the rows and then along the columns."""
+    """Blur with the binomial kernel 1 4 6 4 1, along the rows and then along the columns."""
     for _ in range(2):
         padded = ([row[0]] * 2 + list(row) + [row[-1]] * 2 for row in image)
         rows = [
@@ -58,7 +58,7 @@ def keypoints(pixels):
 
 
 def inputs(count):
-    """Bright discs on noise."""
+    """Make images of bright discs on noise."""
     random = Random(5)
 
     def image():

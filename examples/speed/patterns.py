@@ -38,7 +38,7 @@ def alerts(packet):
 
 
 def inputs(count):
-    """HTTP requests of about 1 kB. One in ten is what some rule looks for."""
+    """Make HTTP requests of about 1 kB, of which one in ten matches a rule."""
     random = Random(3)
 
     def packet(number):

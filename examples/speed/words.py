@@ -19,7 +19,7 @@ def bag(page):
 
 
 def inputs(count):
-    """Pages of about 10 kB, whose words follow Zipf's law."""
+    """Make pages of about 10 kB, whose words follow Zipf's law."""
     random = Random(4)
     words = sorted(STOP_WORDS) + ["".join(random.choices("etaoinshr", k=6)) for _ in range(300)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]

@@ -1,6 +1,6 @@
-"""Users' own code, which runs in the enclave's WebAssembly sandbox.
+"""Builds and ships users' own code, which runs in the enclave's WebAssembly sandbox.
 
-`build` compiles Rust, C, C++ or Java, and `load` gives the result's functions.
+`build` compiles Rust, C, C++ or Java into a module, and `load` returns the module's functions.
 """
 
 import os
@@ -33,7 +33,7 @@ def build(sources: _Path | Iterable[_Path], output: _Path, flags: Iterable[str] 
 
 
 def load(path: _Path) -> "Module":
-    """The functions of a module that `build` made."""
+    """Load the functions of a module that `build` made."""
     from davy.code.module import Module
 
     return Module(os.fspath(path))

@@ -15,27 +15,28 @@ from davy.code.guest import stdlib
 from davy.code.guest.importer import ModuleSource
 
 BUILT_IN = frozenset(stdlib.MODULES) | interpreter.MODULES
-"""What every enclave has."""
+"""The modules that are built into the enclave's interpreter."""
 
 _INSTALLED = ("site-packages", "dist-packages")
 
 
 class Unavailable(Exception):
-    """An enclave cannot import a module. The message completes "it ..."."""
+    """An enclave cannot import a module. The message gives the reason, as in "opens files"."""
 
 
 class _Import(NamedTuple):
     name: str
     is_optional: bool
-    """Whether the module can do without it, or it may be an attribute and no module at all."""
+    """Whether a failure is tolerated: the import is conditional, or may name an attribute."""
     is_late: bool
-    """Whether it is within a function."""
+    """Whether the import is inside a function, and so runs only when that is called."""
 
 
 def sources(name: str, wholly: bool = False) -> dict[str, ModuleSource]:
-    """The modules to send so that `name` can be imported.
+    """Return the sources to send so that an enclave can import `name`.
 
-    With `wholly`, every function must be able to run in those of them that are not installed.
+    With `wholly`, the user's own modules must not open files, or import anything unavailable even
+    inside a function. Installed packages are exempt.
     """
     found: dict[str, ModuleSource] = {}
     _gather(name, wholly, found)
@@ -43,7 +44,7 @@ def sources(name: str, wholly: bool = False) -> dict[str, ModuleSource]:
 
 
 def is_standard(name: str) -> bool:
-    """Whether a module is of Python's own library, and not a file that hides one of its names."""
+    """Whether a module is in the standard library, and not a file that shadows its name."""
     if name.partition(".")[0] not in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(name), "__file__", None)
@@ -115,7 +116,7 @@ def _source(name: str) -> ModuleSource:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """Finds a module without importing it, or its package."""
+    """Find a module without importing it or its package."""
     if name in sys.modules:
         return getattr(sys.modules[name], "__spec__", None)
     parent = name.rpartition(".")[0]
@@ -126,7 +127,7 @@ def _spec(name: str) -> ModuleSpec | None:
     try:
         return PathFinder.find_spec(name, list(folders)) if folders else None
     except KeyError:
-        # A folder with no `__init__.py` looks for its parent among the imported modules.
+        # For a namespace package, `PathFinder` looks up the parent in `sys.modules`, and fails.
         places = [str(Path(folder, name.rpartition(".")[2])) for folder in folders or ()]
         spec = ModuleSpec(name, None)
         spec.submodule_search_locations = places
@@ -140,7 +141,7 @@ def _has_compiled_code(folder: str) -> bool:
 
 @cache
 def _scan(text: str, package: str) -> tuple[list[_Import], bool]:
-    """A module's imports, and whether it mentions `open`."""
+    """Return a module's imports, and whether it mentions `open`."""
     try:
         tree = ast.parse(text)
     except SyntaxError as error:

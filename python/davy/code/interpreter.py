@@ -20,7 +20,7 @@ _PACKAGE = Path(__file__).parent.parent
 _APP = "davy.code.guest.app"
 _SHARED = ("_unsupported", "accumulators", "broadcast", "resultiterable", "statcounter")
 _SHARED_SQL = ("row", "types")
-# The real packages would import the client.
+# Stand-ins for each package's `__init__.py`, since the real ones import the client.
 _PACKAGES = {
     "davy": "from .accumulators import *\nfrom .broadcast import *\nfrom .sql import Row\n",
     "davy.code": "",
@@ -41,29 +41,29 @@ MODULES = frozenset(
 """The modules of Davy that the interpreter has."""
 
 NAMES = ("Accumulator", "AccumulatorParam", "Broadcast", "Row")
-"""What `davy` and `davy.sql` hold there, beside those modules."""
+"""The names that `davy` and `davy.sql` have in the interpreter, besides those modules."""
 
 
 @cache
 def interpreter() -> "Code":
-    """The interpreter, as code that a job can carry."""
+    """Return the interpreter as code that a job can carry."""
     from davy._native import Code
 
     return Code(str(component()))
 
 
 def component() -> Path:
-    """The interpreter's file, which is built now unless the cache has it."""
+    """Return the path of the interpreter's WebAssembly file, building it unless it is cached."""
     files = _sources()
     digest = hashlib.sha256(repr((_tool_version(), sorted(files.items()))).encode()).hexdigest()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "davy" / "code"
     built = folder / f"python-{digest[:32]}.wasm"
     if built.exists():
-        return _own(built)
+        return _private(built)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder / "python.lock").open("w") as lock:
-            # No two builds are alike, so whoever comes second must use the first one's.
+            # The build is not reproducible, so concurrent processes must share one result.
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not built.exists():
                 print("Building Python for enclaves, once; this takes a minute.", file=sys.stderr)
@@ -75,11 +75,11 @@ def component() -> Path:
         raise StoreError(
             f"cannot build Python in {folder}: {error}; set XDG_CACHE_HOME to a writable folder"
         ) from None
-    return _own(built)
+    return _private(built)
 
 
-def _own(built: Path) -> Path:
-    """It will see the data, so nobody else may have been able to write it."""
+def _private(built: Path) -> Path:
+    """Return `built`, unless another user can write it: the interpreter sees plaintext."""
     for path in (built.parent, built):
         found = path.stat()
         if found.st_uid != os.geteuid() or found.st_mode & 0o022:
@@ -88,7 +88,7 @@ def _own(built: Path) -> Path:
 
 
 def _sources() -> dict[str, str]:
-    """The text of each file of the build, by its path."""
+    """Return the text of each source file of the interpreter, by its path."""
     paths = [f"{name.replace('.', '/')}.py" for name in MODULES - _PACKAGES.keys()]
     paths += ["davy/code/guest/__init__.py", "davy/code/guest/world.wit"]
     files = {path: (_PACKAGE.parent / path).read_text("utf-8") for path in paths}
@@ -120,7 +120,7 @@ def _build(files: dict[str, str], scratch: Path) -> Path:
         "-o",
         "python.wasm",
     ]
-    # The tool searches a virtual environment's packages too, unless that has none.
+    # componentize-py also searches the virtual environment, so give it an empty one.
     (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
     environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty")}
     done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)

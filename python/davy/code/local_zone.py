@@ -1,4 +1,4 @@
-"""Finds the rules of this program's local time, which its functions keep in enclaves."""
+"""Finds this program's local time zone, so that its functions see the same zone in enclaves."""
 
 import io
 import os
@@ -14,7 +14,7 @@ _CONSTANTS = ("timezone", "altzone", "daylight", "tzname")
 
 
 def local_zone() -> tuple[bytes, dict[str, Any]] | None:
-    """The TZif file that the C library reads, and the constants of `time`. None for UTC."""
+    """Return the zone's TZif file and the constants of `time`, or `None` for UTC."""
     name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
     folders = filter(None, [os.environ.get("TZDIR"), *TZPATH, "/"])
     for path in (Path(folder, name) for folder in folders):

@@ -10,7 +10,7 @@ from davy.sql.column import Column, column_of, value_of
 
 
 class Function:
-    """Called as those of `davy.sql.functions` are: a string is a column's name."""
+    """A compiled function. As in `davy.sql.functions`, a string argument is a column's name."""
 
     def __init__(self, function: _native.Function) -> None:
         self._function = function
@@ -20,7 +20,7 @@ class Function:
         return Column(self._function.call(exprs))
 
     def asReusable(self) -> "Function":
-        """The same function, whose results `davy.reuse` keeps for each input."""
+        """Return this function, marked so that `davy.reuse` keeps its result for each input."""
         return Function(self._function.reusable())
 
     def register(self, spark: SparkSession, name: str | None = None) -> None:
@@ -32,7 +32,7 @@ class Function:
 
 
 class Module:
-    """Has each function as an attribute, and as an item, which also serves for `register`."""
+    """A module's functions, as attributes and as items. One named `register` is only an item."""
 
     def __init__(self, path: str) -> None:
         self._path = path

@@ -1,8 +1,8 @@
-"""Unpickles what a function sent back.
+"""Unpickles, with restrictions, the values that users' functions return from enclaves.
 
-A result is checked before it gets here, so it is what the user's own code made. But a pickle can
-call anything, and this process holds the keys. So a result may name only classes of data, and the
-classes that the user sent. It may fill only the objects that it has made itself.
+The guard has already checked a result, so it is what the user's own code made. But a pickle can
+call anything, and this process holds the keys. So a result may name only data classes and the
+classes that the user sent, and may mutate only the objects that it has created.
 """
 
 import contextlib
@@ -49,18 +49,18 @@ _IMMUTABLE_TYPE_FLAG = 1 << 8
 
 
 def loads(data: bytes, needs: Needs) -> Any:
-    """The value that code with these needs pickled."""
+    """Unpickle a result. `needs` lists the modules whose classes it may name."""
     with contextlib.suppress(Exception):
         return _PlainUnpickler(io.BytesIO(data)).load()
     return _CheckingUnpickler(data, needs).load()
 
 
 class _PlainUnpickler(pickle.Unpickler):
-    """The fast unpickler, whose steps cannot be checked, so it is given nothing that can change."""
+    """The fast C unpickler. Its opcodes cannot be checked, so it may name nothing mutable."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == _MAKE_ROW:
-            # A new function, since the pickle could set its attributes.
+            # Return a new function each time, since the pickle could set its attributes.
             return lambda names, values: _row(names, values)
         if name in _DATA.get(module, "").split():
             found = super().find_class(module, name)
@@ -70,15 +70,16 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def _checked(opcode: bytes, place: int | None, kinds: type | tuple[type, ...]) -> Any:
-    """The step for an opcode that changes an object, which must be the pickle's own, of `kinds`.
+    """Wrap a mutating opcode, so that its target must be of `kinds` and made by the pickle.
 
-    The object is at `place` on the stack, or with None just below the last mark.
+    The target is at `place` on the stack or, if that is `None`, just below the last mark.
     """
     step = pickle._Unpickler.dispatch[opcode[0]]
 
     def checked_step(unpickler: Any) -> None:
         target = unpickler.metastack[-1][-1] if place is None else unpickler.stack[place]
-        # A call can give one of these though it existed before, as `known_class` does.
+        # A call such as `known_class` can return a class, function or enum member that existed
+        # before.
         is_shared = isinstance(target, type | FunctionType | enum.Enum)
         if is_shared or id(target) in unpickler.named or not isinstance(target, kinds):
             refuse(
@@ -91,7 +92,7 @@ def _checked(opcode: bytes, place: int | None, kinds: type | tuple[type, ...]) -
 
 
 class _CheckingUnpickler(pickle._Unpickler):
-    """The unpickler that is written in Python, whose steps can be replaced."""
+    """The pure-Python unpickler, with a check on each opcode that mutates an object."""
 
     # Items go only to the built-in containers: a wrapper such as `UserList` would pass them on.
     dispatch: ClassVar[dict[int, Any]] = {
@@ -108,7 +109,7 @@ class _CheckingUnpickler(pickle._Unpickler):
         super().__init__(io.BytesIO(data))
         self._modules = needs.modules
         self.named: dict[int, object] = {}
-        """All that the pickle has got by name, by id."""
+        """The objects that the pickle has looked up by name, keyed by `id`."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = self._allowed(module, name)
@@ -122,10 +123,10 @@ class _CheckingUnpickler(pickle._Unpickler):
             return super().find_class(module, name)
         if module in self._modules:
             found = super().find_class(module, name)
-            # An object of the pickle's could take a dictionary as its `__dict__`, and so change it.
+            # Refuse a dict: an unpickled object could adopt it as `__dict__`, and change it.
             if getattr(found, "__module__", None) == module and not isinstance(found, dict):
                 is_function = callable(found) and not isinstance(found, type)
-                return _staying(f"{module}.{name}") if is_function else found
+                return _uncallable(f"{module}.{name}") if is_function else found
         found = getattr(sys.modules.get(module), name, None)
         if isinstance(found, type) and issubclass(found, Exception):
             return found
@@ -139,7 +140,10 @@ def _is_built_in_class(value: object) -> bool:
 
 
 def _reconstructed(cls: type, base: type, state: object) -> object:
-    """With another base, such as an enumeration, this could initialise a shared object again."""
+    """Replace `copyreg._reconstructor`, which could initialise a shared object again.
+
+    Only a base that is not built in, such as an enumeration, allows that, so it is refused.
+    """
     if not _is_built_in_class(base):
         refuse("collecting a value that calls __init__ again", "convert it to plain data first")
     return vars(copyreg)["_reconstructor"](cls, base, state)
@@ -150,16 +154,16 @@ def _row(names: Iterable[str], values: Iterable[Any]) -> Row:
 
 
 def _function(found: Source, *surroundings: object) -> Callable[..., NoReturn]:
-    """Stands for a function in a result, such as the one in `defaultdict(lambda: 0)`."""
-    return _staying(f"from line {found.first_line}")
+    """Make a stub for a function in a result, such as the one in `defaultdict(lambda: 0)`."""
+    return _uncallable(f"from line {found.first_line}")
 
 
-def _staying(name: str) -> Callable[..., NoReturn]:
-    def stay(*args: object, **kwargs: object) -> NoReturn:
+def _uncallable(name: str) -> Callable[..., NoReturn]:
+    def stub(*args: object, **kwargs: object) -> NoReturn:
         what = f"calling the function {name} that came back in a result"
         refuse(what, "it runs only in enclaves, so convert a defaultdict with dict()")
 
-    return stay
+    return stub
 
 
 def _nothing(*args: object) -> None:

@@ -1,4 +1,4 @@
-"""Packs a value for enclaves, with all the code that it needs, or says what cannot go."""
+"""Pickles a value for enclaves with all the code that it needs, or says what cannot be sent."""
 
 import dis
 import inspect
@@ -40,13 +40,13 @@ class Needs:
         return self
 
     def of_results(self) -> "Needs":
-        """What is needed to read the elements that code with these needs has made."""
+        """Return what is needed to unpickle the elements that code with these needs has made."""
         return Needs(dict(self.modules), dict(self.classes))
 
 
 @dataclass(frozen=True)
 class Parcel:
-    """A value as it was when it was packed."""
+    """A pickled value, with what an enclave needs to unpickle it."""
 
     data: bytes
     needs: Needs
@@ -58,7 +58,7 @@ def pack(value: object) -> Parcel:
 
 
 def dumps(value: object, needs: Needs) -> bytes:
-    """The value's pickle. What that needs is added to `needs`."""
+    """Pickle `value`, and add the modules, classes and broadcasts that it uses to `needs`."""
     try:
         return _Shipper(needs).dumps(value)
     except QueryError:
@@ -71,7 +71,7 @@ def dumps(value: object, needs: Needs) -> bytes:
 
 
 def payload(work: Udf | Stage, needs: Needs) -> bytes:
-    """What an instance of the interpreter starts with."""
+    """Build the payload with which an instance of the interpreter starts."""
     needs = Needs().add(needs)
     classes = dumps(list(needs.classes), needs)
     whole = Payload(work, needs.modules, needs.broadcasts, classes, local_zone())
@@ -79,7 +79,7 @@ def payload(work: Udf | Stage, needs: Needs) -> bytes:
 
 
 class _Reduced:
-    """Pickles as whatever it is given."""
+    """An object that pickles as the given `__reduce__` tuple."""
 
     def __init__(self, *reduced: Any) -> None:
         self.reduced = reduced
@@ -111,7 +111,7 @@ class _Shipper(pickling.Pickler):
     def is_importable(self, value: Any) -> bool:
         name = value.__module__
         if not super().is_importable(value):
-            # What a library makes on the fly is still that library's code.
+            # A class or function that a library creates at run time still needs that library.
             self._check_library(name)
             return False
         if imports.is_standard(name) and name.startswith("_"):
@@ -146,7 +146,10 @@ class _Shipper(pickling.Pickler):
         refuse(what, remedy)
 
     def _module(self, module: ModuleType, names: set[str], function: FunctionType) -> Any:
-        """A module of which a function uses `names`. If it cannot be imported, just those go."""
+        """Return what to pickle for a module of which `function` uses `names`.
+
+        If an enclave cannot import the module, only those members are sent.
+        """
         name = module.__name__
         is_divisible = imports.is_divisible(name)
         if not is_divisible:
@@ -166,7 +169,7 @@ class _Shipper(pickling.Pickler):
         return _Reduced(operator.getitem, ([module, *inner.values()], 0))
 
     def _can_import(self, name: str) -> bool:
-        """Whether to send a module's source. If not, its code goes piece by piece."""
+        """Add a module's source if it can be sent whole, and return whether it can."""
         if name not in self._importable:
             if not imports.is_divisible(name):
                 self._require(name)
@@ -184,7 +187,7 @@ class _Shipper(pickling.Pickler):
             refuse(f"the module {name}{use}", f"it {reason}, so {_PURE_PYTHON}")
 
     def _offer(self, names: Iterable[str]) -> None:
-        """Send those of these names that are modules, and can go."""
+        """Add each of `names` that is a module and can be sent, and ignore the others."""
         for name in names:
             try:
                 self._needs.modules |= imports.sources(name)
@@ -197,7 +200,7 @@ class _Shipper(pickling.Pickler):
         self._needs.add(broadcast._parcel.needs).broadcasts[broadcast._id] = broadcast._parcel.data
 
     def _check_instance(self, value: object) -> None:
-        """An object may pickle as a bare name, with no word of its class."""
+        """Check that an object's class can be sent, since its pickle may never name the class."""
         cls = type(value)
         self._checked.add(cls)
         name = cls.__module__
@@ -214,10 +217,10 @@ class _Shipper(pickling.Pickler):
 
 
 def _standard_home(value: Any) -> tuple[str, str] | None:
-    """The public name of something in Python's library that calls itself by another.
+    """Return the public module and name of a standard object whose own name would not do.
 
-    Private modules differ between builds of Python. And `random.random` is a method of one hidden
-    generator, whose copy would give every task the same numbers.
+    Private modules differ between builds of Python. And `random.random` is a method of a hidden
+    generator, a copy of which would give every task the same numbers.
     """
     if not isinstance(value, type | FunctionType | BuiltinFunctionType | MethodType):
         return None
@@ -227,7 +230,8 @@ def _standard_home(value: Any) -> tuple[str, str] | None:
         return None
     if own_module in imports.BUILT_IN and pickling.is_named(value):
         return None
-    # Other modules may have imported it in this version alone, as `enum` has `functools.reduce`.
+    # Prefer the private module's public twin. Another module may import the object only in this
+    # version of Python, as `enum` imports `functools.reduce`.
     facade = own_module.lstrip("_")
     for name in sorted(imports.BUILT_IN & sys.modules.keys(), key=lambda n: (n != facade, len(n))):
         for public, member in vars(sys.modules[name]).items():

@@ -24,20 +24,20 @@ __all__ = ["RDD", "Partitioner", "portable_hash"]
 
 
 class RDD(Pairs):
-    """A lineage of operations. Nothing runs until an action asks for a result."""
+    """A distributed collection, defined by its lineage. Nothing runs until an action is called."""
 
     def toDF(self, schema: "Schema" = None, sampleRatio: float | None = None) -> "DataFrame":
-        """`createDataFrame`: the elements as rows, which enclaves write at once."""
+        """Convert to a DataFrame as `createDataFrame` does. Enclaves write its rows at once."""
         return self.ctx._session.createDataFrame(self, schema, sampleRatio)
 
     def union(self, other: "RDD") -> "RDD":
-        """The elements of both, duplicates too."""
+        """Return the elements of both RDDs, keeping duplicates."""
         return self._union([other])
 
     __add__ = union
 
     def cartesian(self, other: "RDD") -> "RDD":
-        """Every pair of an element here and one of `other`."""
+        """Return every pair of an element of this RDD and an element of `other`."""
         height, width = self.getNumPartitions(), self._peer(other).getNumPartitions()
         count = height * width and partition_count(height * width)
         rows = [range(at * width, (at + 1) * width) for at in range(height)]
@@ -47,31 +47,31 @@ class RDD(Pairs):
         return left._side_by_side([right], shuffles.pair_all)
 
     def zip(self, other: "RDD") -> "RDD":
-        """Each element with the one at its place in `other`, whose partitions must match."""
+        """Pair elements by position with those of `other`, whose partitions must match."""
         if self.getNumPartitions() != self._peer(other).getNumPartitions():
             raise PySparkValueError("zip needs two RDDs with the same number of partitions")
         return self._side_by_side([other], shuffles.pair_up)
 
     def zipWithIndex(self) -> "RDD":
-        """Each element with its place, from 0. As in PySpark, partitions are counted at once."""
+        """Pair each element with its index. As in PySpark, this counts the partitions at once."""
         if self.getNumPartitions() == 1:
             return self.zipWithUniqueId()
-        source = self._steady()
+        source = self._repeatable()
         starts = [0, *accumulate(source._then(steps.length).collect())]
         return source._then(partial(steps.with_index, starts, 1))
 
     def zipWithUniqueId(self) -> "RDD":
-        """Each element with a number of its own. The numbers may have gaps."""
+        """Pair each element with a unique number. The numbers may have gaps."""
         count = self.getNumPartitions()
-        return self._steady()._then(partial(steps.with_index, range(count), count))
+        return self._repeatable()._then(partial(steps.with_index, range(count), count))
 
     def repartition(self, numPartitions: int) -> "RDD":
-        """The elements, dealt evenly."""
+        """Shuffle the elements evenly into `numPartitions` partitions."""
         count = partition_count(numPartitions)
         return self._send(partial(shuffles.send_evenly, count), count)
 
     def coalesce(self, numPartitions: int, shuffle: bool = False) -> "RDD":
-        """Neighbouring partitions put together, so that there are no more than this."""
+        """Merge neighbouring partitions until there are at most `numPartitions`."""
         if shuffle:
             return self.repartition(numPartitions)
         old, new = self.getNumPartitions(), partition_count(numPartitions)
@@ -82,28 +82,28 @@ class RDD(Pairs):
         return self._send(partial(shuffles.send_to, targets), new)
 
     def sample(self, withReplacement: bool, fraction: float, seed: int | None = None) -> "RDD":
-        """Each element with this probability or, with replacement, so many times on average."""
+        """Keep each element with probability `fraction`, or with replacement that mean count."""
         return self._sampled(withReplacement, fraction, [fraction], seed)
 
     def sampleByKey(
         self, withReplacement: bool, fractions: Mapping[Any, float], seed: int | None = None
     ) -> "RDD":
-        """`sample`, with a fraction for each key."""
+        """Sample as `sample` does, with a fraction for each key."""
         return self._sampled(withReplacement, dict(fractions), list(fractions.values()), seed)
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["RDD"]:
-        """Deal each element to one part, with these odds."""
+        """Split the elements at random into one RDD for each weight."""
         if sum(weights) <= 0 or min(weights) < 0:
             raise PySparkValueError("weights cannot be negative, and one must be positive")
-        source, seed = self._steady(), _seed(seed)
+        source, seed = self._repeatable(), _seed(seed)
         edges = pairwise([0.0, *accumulate(weight / sum(weights) for weight in weights)])
         return [source._then(partial(steps.share, *ends, seed), keeps_keys=True) for ends in edges]
 
     def takeSample(self, withReplacement: bool, num: int, seed: int | None = None) -> list[Any]:
-        """`num` elements, drawn at random."""
+        """Return `num` elements, drawn at random."""
         if num < 0:
             raise PySparkValueError(f"takeSample cannot take {num} elements")
-        source, dealer = self._steady(), random.Random(seed)
+        source, dealer = self._repeatable(), random.Random(seed)
         if not (total := num and source.count()):
             return []
         if num >= total and not withReplacement:
@@ -125,7 +125,7 @@ class RDD(Pairs):
         if not all(fraction >= 0 for fraction in each):
             raise PySparkValueError("a fraction cannot be negative")
         draw = partial(steps.sample, replace, odds, _seed(seed))
-        return self._steady()._then(draw, keeps_keys=True)
+        return self._repeatable()._then(draw, keeps_keys=True)
 
 
 def _seed(given: int | None) -> int:
@@ -133,7 +133,10 @@ def _seed(given: int | None) -> int:
 
 
 def _ample_fraction(wanted: int, total: int, replace: bool) -> float:
-    """A fraction that all but surely gives enough. These are Spark's margins, as seeds require."""
+    """Return a fraction that almost surely samples `wanted` elements.
+
+    The margins are Spark's, so that a seed gives the same sample as in Spark.
+    """
     fraction = wanted / total
     if replace:
         return fraction + (9 if wanted < 12 else 5) * math.sqrt(fraction / total)

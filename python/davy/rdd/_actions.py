@@ -1,4 +1,4 @@
-"""The methods that run an RDD and give a result.
+"""RDD actions: the methods that run an RDD and return a result.
 
 PySpark merges the partitions' results in the driver. Here that is one more stage, so that the
 user's functions run only in enclaves.
@@ -24,18 +24,18 @@ from davy.statcounter import StatCounter
 
 class Actions(Base):
     def collect(self) -> list[Any]:
-        """All the elements, in order."""
+        """Return all the elements, in order."""
         return list(chain.from_iterable(self._parts()))
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Any]:
-        """All the elements, one by one. The whole result is fetched and checked first."""
+        """Iterate over the elements. The whole result is fetched and checked first."""
         return iter(self.collect())
 
     def count(self) -> int:
         return sum(self._then(steps.length).collect())
 
     def take(self, num: int) -> list[Any]:
-        """The first `num` elements. If the first partition has as many, no other is computed."""
+        """Return the first `num` elements, computing only the first partition if it has enough."""
         if num <= 0:
             return []
         heads = self._then(partial(steps.head, num))
@@ -49,7 +49,7 @@ class Actions(Base):
         return not self.take(1)
 
     def foreach(self, f: Function) -> None:
-        """Call `f` on each element, for what it adds to accumulators."""
+        """Call `f` on each element. Its only visible effect is what it adds to accumulators."""
         self.map(f)._then(steps.drain).collect()
 
     def foreachPartition(self, f: Function) -> None:
@@ -57,15 +57,15 @@ class Actions(Base):
 
     def reduce(self, f: Function) -> Any:
         """Merge the elements with an associative function."""
-        return _only(self._twice(step(steps.reduce, f)), "reduce")
+        return _only(self._merged_by(step(steps.reduce, f)), "reduce")
 
     def treeReduce(self, f: Function, depth: int = 2) -> Any:
-        """`reduce`."""
+        """Reduce as `reduce` does. `depth` is checked, but has no effect."""
         _check_depth(depth)
         return self.reduce(f)
 
     def fold(self, zeroValue: Any, op: Function) -> Any:
-        """`aggregate`, with one function."""
+        """Aggregate with `op` both within and across partitions."""
         return self.aggregate(zeroValue, op, op)
 
     def aggregate(self, zeroValue: Any, seqOp: Function, combOp: Function) -> Any:
@@ -76,32 +76,32 @@ class Actions(Base):
     def treeAggregate(
         self, zeroValue: Any, seqOp: Function, combOp: Function, depth: int = 2
     ) -> Any:
-        """`aggregate`, but the last merge does not start from `zeroValue`."""
+        """Aggregate as `aggregate` does, but do not start the last merge from `zeroValue`."""
         _check_depth(depth)
         merged = self._merged(step(steps.fold, seqOp, zeroValue), step(steps.reduce, combOp))
         return merged[0] if merged else zeroValue
 
     def max(self, key: Function | None = None) -> Any:
-        return _only(self._twice(partial(steps.extreme, max, key)), "max")
+        return _only(self._merged_by(partial(steps.extreme, max, key)), "max")
 
     def min(self, key: Function | None = None) -> Any:
-        return _only(self._twice(partial(steps.extreme, min, key)), "min")
+        return _only(self._merged_by(partial(steps.extreme, min, key)), "min")
 
     def top(self, num: int, key: Function | None = None) -> list[Any]:
-        """The `num` greatest, from the greatest down."""
-        return self._twice(partial(steps.best, num, key, True))
+        """Return the `num` greatest elements, in descending order."""
+        return self._merged_by(partial(steps.best, num, key, True))
 
     def takeOrdered(self, num: int, key: Function | None = None) -> list[Any]:
-        """The `num` least, in order."""
+        """Return the `num` least elements, in ascending order."""
         if num < 0:
             raise PySparkValueError(f"takeOrdered cannot take {num} elements")
-        return self._twice(partial(steps.best, num, key, False))
+        return self._merged_by(partial(steps.best, num, key, False))
 
     def sum(self) -> Any:
-        return self._twice(step(steps.summary, sum))[0]
+        return self._merged_by(step(steps.summary, sum))[0]
 
     def stats(self) -> StatCounter:
-        """The count, mean, variance and extremes."""
+        """Return the count, mean, variance, minimum and maximum."""
         merge = step(steps.fold, StatCounter.mergeStats, StatCounter())
         counter: StatCounter = self._merged(step(steps.summary, StatCounter), merge)[0]
         return counter
@@ -122,12 +122,12 @@ class Actions(Base):
         return self.stats().sampleStdev()
 
     def histogram(self, buckets: int | Sequence[Any]) -> tuple[Sequence[Any], list[int]]:
-        """The buckets' edges, and their counts. Only the last bucket includes its upper edge."""
+        """Return the buckets' edges and counts. Only the last bucket includes its upper edge."""
         values = self.filter(steps.is_comparable)
         if isinstance(buckets, int):
             if buckets < 1:
                 raise PySparkValueError(f"a histogram cannot have {buckets} buckets")
-            ends = values._twice(steps.ends)
+            ends = values._merged_by(steps.ends)
             low, high = _only(ends, "histogram"), ends[-1]
             if low == high or buckets == 1:
                 return [low, high], [values.count()]
@@ -138,7 +138,7 @@ class Actions(Base):
         return edges, [counts[place] for place in range(len(edges) - 1)]
 
     def countByValue(self) -> dict[Any, int]:
-        """How often each element occurs."""
+        """Return how often each element occurs."""
         add = partial(shuffles.combine, None, operator.add, True)
         return defaultdict(int, self._merged(steps.tally, add))
 
@@ -149,11 +149,11 @@ class Actions(Base):
         return dict(self.collect())
 
     def reduceByKeyLocally(self, func: Function) -> dict[Any, Any]:
-        """`reduceByKey`, as a dictionary."""
-        return dict(self._twice(partial(shuffles.combine, None, checked(func), True)))
+        """Merge each key's values as `reduceByKey` does, and return a dictionary."""
+        return dict(self._merged_by(partial(shuffles.combine, None, checked(func), True)))
 
     def lookup(self, key: Any) -> list[Any]:
-        """The values that have this key."""
+        """Return the values that have this key."""
         return self._then(partial(steps.values_of, key)).collect()
 
     def saveAsTextFile(self, path: str, compressionCodecClass: str | None = None) -> None:
@@ -172,7 +172,7 @@ class Actions(Base):
     def _parts(self, only: range | None = None) -> list[list[Any]]:
         return _lineage.collect(self._node, only)
 
-    def _twice(self, merge: Step) -> list[Any]:
+    def _merged_by(self, merge: Step) -> list[Any]:
         return self._merged(merge, merge)
 
 
@@ -188,7 +188,7 @@ def _check_depth(depth: int) -> None:
 
 
 def _even_edges(low: Any, high: Any, buckets: int) -> tuple[Sequence[Any], Any]:
-    """The edges are integers where that is exact."""
+    """Return the edges and the width of even buckets, as integers where that is exact."""
     if isinstance(low, str) or math.isinf(high - low):
         raise PySparkValueError("even buckets need finite numbers; give the buckets' edges")
     width = (high - low) / buckets
@@ -197,7 +197,7 @@ def _even_edges(low: Any, high: Any, buckets: int) -> tuple[Sequence[Any], Any]:
 
 
 def _width(edges: Sequence[Any]) -> Any:
-    """The width of the buckets, if they are even."""
+    """Check the edges, and return the buckets' width, or `None` if they are uneven."""
     is_valid = len(edges) > 1 and all(map(steps.is_comparable, edges))
     if not is_valid or any(low >= high for low, high in pairwise(edges)):
         raise PySparkValueError("a histogram needs two edges or more, each above the one before")

@@ -1,4 +1,4 @@
-"""What every RDD has: its partitions, its steps, and its cache."""
+"""The base of `RDD`: its partitions, its narrow transformations and its cache."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -40,7 +40,7 @@ class Base:
         return self.ctx
 
     def id(self) -> int:
-        """A number that no other RDD has."""
+        """Return a number that identifies this RDD."""
         return self._id
 
     def name(self) -> str | None:
@@ -55,11 +55,11 @@ class Base:
         return self._node.partitions
 
     def mapPartitions(self, f: Function, preservesPartitioning: bool = False) -> "RDD":
-        """What `f` gives for an iterator over each partition."""
+        """Replace each partition with what `f` returns for an iterator over it."""
         return self._then(step(steps.whole, f), keeps_keys=preservesPartitioning)
 
     def mapPartitionsWithIndex(self, f: Function, preservesPartitioning: bool = False) -> "RDD":
-        """`mapPartitions`, where `f` first takes the partition's number."""
+        """Map partitions as `mapPartitions` does, but pass `f` the partition's index first."""
         return self._then(step(steps.numbered, f), keeps_keys=preservesPartitioning)
 
     def map(self, f: Function, preservesPartitioning: bool = False) -> "RDD":
@@ -72,11 +72,11 @@ class Base:
         return self._then(step(steps.where, f), keeps_keys=True)
 
     def keyBy(self, f: Function) -> "RDD":
-        """`(f(x), x)` for each element."""
+        """Map each element `x` to `(f(x), x)`."""
         return self._then(step(steps.key_by, f))
 
     def glom(self) -> "RDD":
-        """Each partition as one list."""
+        """Turn each partition into a single element: the list of its elements."""
         return self._then(step(steps.summary, list))
 
     @property
@@ -88,13 +88,13 @@ class Base:
         return self.persist()
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> "RDD":
-        """`cache()`. The elements stay sealed in the store at every level."""
+        """Cache the RDD. At every storage level, the elements stay sealed in the store."""
         self._level = storageLevel
         self._keep()
         return self._self
 
     def unpersist(self, blocking: bool = False) -> "RDD":
-        """Compute the elements again at each use."""
+        """Stop caching, so that each use computes the elements again."""
         self._level = StorageLevel.NONE
         if isinstance(self._node, Piped) and not self._is_checkpoint:
             self._node.is_kept, self._node.input = False, None
@@ -104,7 +104,7 @@ class Base:
         return self._level
 
     def checkpoint(self) -> None:
-        """`cache()`, for good."""
+        """Cache the RDD until the session stops. `unpersist` does not undo this."""
         self._is_checkpoint = True
         self._keep()
 
@@ -138,7 +138,7 @@ class Base:
         return self._derive(Saved(self._node, sender, partitions), partitioner)
 
     def _gathered(self) -> "RDD":
-        """All the elements in one partition, in order."""
+        """Shuffle all the elements into one partition, in order."""
         if self.getNumPartitions() == 1:
             return self._self
         return self._send(partial(shuffles.send_to, [0] * self.getNumPartitions()), 1)
@@ -146,7 +146,7 @@ class Base:
     def _side_by_side(
         self, others: Iterable["RDD"], reader: Step, partitioner: Partitioner | None = None
     ) -> "RDD":
-        """What `reader` makes of each partition here, with its namesakes in the others."""
+        """Apply `reader` to each partition, together with the same partition of `others`."""
         sides = _lineage.Joined([each._node for each in (self, *others)], side_by_side=True)
         return self._derive(Piped(sides, [reader]), partitioner)
 
@@ -158,15 +158,15 @@ class Base:
         return other
 
     def _stored(self) -> "RDD":
-        """The same RDD, computed only once."""
+        """Return this RDD backed by a temporary table, so that it is computed only once."""
         return self._derive(_lineage.stored(self._node), self.partitioner)
 
-    def _steady(self) -> "RDD":
-        """The same RDD, such that two jobs will find each element in the same place."""
-        return self._self if self._node.is_steady() else self._stored()
+    def _repeatable(self) -> "RDD":
+        """Return this RDD in a form whose elements have the same positions in every job."""
+        return self._self if self._node.is_repeatable() else self._stored()
 
     def _merged(self, first: Step, last: Step) -> list[Any]:
-        """Take `first` on each partition and `last` on all that they give, both in enclaves."""
+        """Apply `first` to each partition and `last` to all their results, both in enclaves."""
         return self._then(first)._gathered()._then(last).collect()
 
     def _keep(self) -> None:
@@ -178,7 +178,7 @@ class Base:
 
 
 def step(kind: Function, f: Function, *before: Any) -> Step:
-    """A step whose last setting is a function of the user's."""
+    """Make a step of `kind`, binding the arguments `before` and then the user's function `f`."""
     return partial(kind, *before, checked(f))
 
 

@@ -21,7 +21,7 @@ _ROWS_TO_INFER_FROM = 100
 def to_frame(
     rdd: "RDD", schema: Schema, ratio: float | None, verify: bool
 ) -> tuple[Frame, list[str]]:
-    """A table of the elements, and the names for its columns, which may repeat."""
+    """Write the elements as a table, and return it with its column names, which may repeat."""
     given = _schemas.from_ddl(schema) if isinstance(schema, str) else schema
     if isinstance(given, T.StructType):
         fields, names = given, given.names
@@ -41,7 +41,7 @@ def to_frame(
 
 
 def _inferred(rdd: "RDD", ratio: float | None) -> T.StructType:
-    """As in PySpark, the schema is that of the first rows that show every column's type."""
+    """Infer the schema as PySpark does, from the first rows that show every column's type."""
     if ratio is not None:
         rows = (rdd.sample(False, ratio) if ratio < 0.99 else rdd).collect()
         return infer_schema(list(map(_as_row, rows)))
@@ -59,6 +59,6 @@ def _inferred(rdd: "RDD", ratio: float | None) -> T.StructType:
 
 
 def _as_row(element: Any) -> Any:
-    """An object's attributes are its columns."""
+    """Return an element in a form that `infer_schema` takes: an object becomes its attributes."""
     is_plain = isinstance(element, tuple | list | dict) or not hasattr(element, "__dict__")
     return element if is_plain else vars(element)

@@ -1,7 +1,7 @@
-"""How an RDD is computed: steps that fuse into one stage, between sealed temporary tables.
+"""Computes an RDD's lineage as fused stages between sealed temporary tables.
 
-Every table here has a row for each chunk of pickled elements: its partition, its position there,
-and its bytes. Nothing runs until `collect` or `to_frame`.
+Each table has a row for each chunk of pickled elements: the chunk's partition, its position in that
+partition, and its bytes. Nothing runs until `collect` or `to_frame`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ _SCHEMA = pa.schema({"partition": pa.int32(), "position": pa.int64(), "chunk": p
 
 @dataclass(frozen=True)
 class Input:
-    """What a stage reads. See `Stage.reads`."""
+    """The table or query that a stage reads. `Stage.reads` lists the values of `reads`."""
 
     frame: Frame
     reads: str
@@ -47,7 +47,7 @@ class Input:
 
 
 class Node:
-    """A place in a lineage. Once it has an `input`, nothing before it is needed."""
+    """One RDD in a lineage. Once a node has an `input`, its ancestors are no longer needed."""
 
     def __init__(self, partitions: int, parents: Sequence["Node"] = ()) -> None:
         self.partitions = partitions
@@ -55,10 +55,10 @@ class Node:
         self.input: Input | None = None
 
     def prepare(self) -> None:
-        """Get an `input`, if this is a node that has one. The parents are prepared."""
+        """Set `input`, if this kind of node has one. The parents have already been prepared."""
 
-    def is_steady(self) -> bool:
-        """Whether each run gives the same elements in the same places. A query's need not."""
+    def is_repeatable(self) -> bool:
+        """Whether every run gives the same elements in the same positions. A query may not."""
         return True
 
 
@@ -72,7 +72,7 @@ class Scan(Node):
     def prepare(self) -> None:
         self.input = Input(self._source._frame(), self._reads, Needs(), tuple(self._source.columns))
 
-    def is_steady(self) -> bool:
+    def is_repeatable(self) -> bool:
         return False
 
 
@@ -96,7 +96,7 @@ class Local(Node):
 
 
 class Piped(Node):
-    """Steps on each partition of one parent."""
+    """Steps that are applied to each partition of one parent, with no shuffle."""
 
     def __init__(self, parent: Node, steps: Sequence[Step]) -> None:
         super().__init__(parent.partitions, [parent])
@@ -105,27 +105,28 @@ class Piped(Node):
 
     @cached_property
     def program(self) -> Parcel:
-        """The steps, with the values that they captured when this was first asked for.
+        """The pickled steps, with the values that they captured at this property's first use.
 
-        That is when PySpark would pickle them: at an action, a shuffle, a union or `cache`.
+        The first use is when PySpark would pickle them: at an action, a shuffle, a union or
+        `cache`.
         """
         return shipping.pack(list(self.steps))
 
     def prepare(self) -> None:
         if self.is_kept:
-            self.input = _save(self, [shipping.pack([_stay(self)])])
+            self.input = _save(self, [shipping.pack([_keep_partitions(self)])])
 
-    def is_steady(self) -> bool:
-        return self.is_kept or self.parents[0].is_steady()
+    def is_repeatable(self) -> bool:
+        return self.is_kept or self.parents[0].is_repeatable()
 
 
 class Saved(Node):
-    """What a sender makes of its parent. It is written once, and kept like a shuffle's files."""
+    """A shuffle of the parent by a sender step. The output is written once, and then kept."""
 
     def __init__(self, parent: Node, sender: Step | None = None, partitions: int | None = None):
         super().__init__(parent.partitions if partitions is None else partitions, [parent])
         capture(parent)
-        self._sender = shipping.pack([sender or _stay(parent)])
+        self._sender = shipping.pack([sender or _keep_partitions(parent)])
 
     def prepare(self) -> None:
         self.input = _save(self.parents[0], [self._sender])
@@ -133,11 +134,11 @@ class Saved(Node):
 
 
 class Joined(Node):
-    """Several parents' tables, read as one: side by side, or end to end."""
+    """Several parents read as one: partition by partition if `side_by_side`, else concatenated."""
 
     def __init__(self, parents: Sequence[Node], side_by_side: bool) -> None:
         if not side_by_side:
-            # A loop of unions makes one wide plan, and not a deep one.
+            # Flatten nested unions, so that a loop of them makes a wide plan and not a deep one.
             parents = [part for parent in parents for part in getattr(parent, "parts", [parent])]
         counts = [parent.partitions for parent in parents]
         super().__init__(counts[0] if side_by_side else sum(counts), list(map(stored, parents)))
@@ -148,8 +149,8 @@ class Joined(Node):
     def prepare(self) -> None:
         frames, needs, before = [], Needs(), 0
         for side, parent in enumerate(self.parents):
-            # A cache may have been dropped since.
-            table = parent.input or _save(parent, [shipping.pack([_stay(parent)])])
+            # A cached parent may have been unpersisted since this node was made.
+            table = parent.input or _save(parent, [shipping.pack([_keep_partitions(parent)])])
             moves = (0, side << SIDE_SHIFT) if self._is_side_by_side else (before, 0)
             frames.append(_moved(table.frame, *moves))
             needs.add(table.needs)
@@ -159,31 +160,31 @@ class Joined(Node):
 
 
 def piped(node: Node, steps: Sequence[Step]) -> Piped:
-    """`node` followed by more steps."""
+    """Append steps to `node`, fusing them with its own unless it is cached."""
     if isinstance(node, Piped) and not node.is_kept:
         return Piped(node.parents[0], [*node.steps, *steps])
     return Piped(node, steps)
 
 
 def stored(node: Node) -> Node:
-    """The same elements, from a table of their own."""
+    """Return a node with the same elements that is backed by a table of its own."""
     has_table = node.is_kept if isinstance(node, Piped) else not isinstance(node, Scan)
     return node if has_table else Saved(node)
 
 
 def capture(node: Node) -> None:
-    """Fix the values that a node's functions use, or refuse them."""
+    """Pickle a node's functions now, which fixes their captured values or refuses them."""
     if isinstance(node, Piped):
         node.program  # noqa: B018
 
 
 def collect(node: Node, only: range | None = None) -> list[list[Any]]:
-    """Run what is needed, and give each partition's elements. Those outside `only` are empty."""
+    """Compute `node`, and return each partition's elements. Partitions outside `only` are empty."""
     capture(node)
     parts: list[list[Any]] = [[] for _ in range(node.partitions)]
     if parts:
         _prepare(node)
-        job = _Job(node, [shipping.pack([_stay(node)])], only)
+        job = _Job(node, [shipping.pack([_keep_partitions(node)])], only)
         table = job.frame.collect_stage(*job.arguments(), _COLUMNS).to_arrow()
         for index, chunk in zip(table.column(0).to_pylist(), table.column(2), strict=True):
             parts[index] += results.loads(chunk.as_py(), job.needs)
@@ -191,7 +192,7 @@ def collect(node: Node, only: range | None = None) -> list[list[Any]]:
 
 
 def to_frame(node: Node, names: Sequence[str], columns: str, rules: Rules) -> Frame:
-    """Run what is needed, and write the elements as the rows of a table. `columns` is DDL."""
+    """Compute `node`, and write its elements as the rows of a table. `columns` is DDL."""
     capture(node)
     _prepare(node)
     job = _Job(node, [], None)
@@ -231,7 +232,7 @@ def _save(node: Node, last: list[Parcel]) -> Input:
 
 
 def _prepare(target: Node) -> None:
-    """Prepare each node after its parents. A loop's lineage is too long for recursion."""
+    """Prepare each node after its parents, iteratively: a loop's lineage is too deep to recurse."""
     path: list[tuple[Node, Iterator[Node]]] = [(target, iter(target.parents))]
     while path:
         node, parents = path[-1]
@@ -243,7 +244,7 @@ def _prepare(target: Node) -> None:
         path.pop()
 
 
-def _stay(node: Node) -> Step:
+def _keep_partitions(node: Node) -> Step:
     return partial(shuffles.send_to, range(node.partitions))
 
 

@@ -1,4 +1,4 @@
-"""The methods that bring together the pairs of each key."""
+"""The RDD methods for key-value pairs: grouping, joining and sorting by key."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from davy.rdd import RDD
 
 _SAMPLES_FOR_EACH_RANGE = 20
-# A join has the partitions of both its sides, so a loop of joins would double them each time.
+# By default a join has as many partitions as both sides together, so without this cap a loop of
+# joins would double them each time.
 _MOST_JOIN_PARTITIONS = 64
 
 
@@ -38,7 +39,7 @@ class Pairs(Actions):
     ) -> "RDD":
         """Put each pair in the partition `partitionFunc(key) % numPartitions`.
 
-        By default an integer is its own number, and any other key has a secret one.
+        By default an integer key hashes to itself, and any other key by the session's secret.
         """
         count = self._reducers(numPartitions)
         return self._shuffled(Partitioner(count, checked(partitionFunc), self.ctx._secret, True))
@@ -87,7 +88,7 @@ class Pairs(Actions):
     def groupByKey(
         self, numPartitions: int | None = None, partitionFunc: Function = portable_hash
     ) -> "RDD":
-        """Each key with its values, in their order."""
+        """Pair each key with its values, keeping their order."""
         shuffled = self._shuffled(self._partitioner(numPartitions, partitionFunc))
         return shuffled._then(shuffles.group, keeps_keys=True)
 
@@ -100,36 +101,40 @@ class Pairs(Actions):
         return self._as_keys().reduceByKey(shuffles.keep_first, numPartitions).keys()
 
     def cogroup(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        """Each key with its values here and its values in `other`."""
-        return self._beside([other], numPartitions, partial(shuffles.cogroup, 2))
+        """Pair each key with its values in this RDD and its values in `other`."""
+        return self._copartitioned([other], numPartitions, partial(shuffles.cogroup, 2))
 
     def groupWith(self, other: "RDD", *others: "RDD") -> "RDD":
-        """`cogroup`, with any number of others."""
-        return self._beside([other, *others], None, partial(shuffles.cogroup, 2 + len(others)))
+        """Cogroup with any number of other RDDs."""
+        return self._copartitioned(
+            [other, *others], None, partial(shuffles.cogroup, 2 + len(others))
+        )
 
     def join(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        return self._beside([other], numPartitions, partial(shuffles.join, False, False))
+        return self._copartitioned([other], numPartitions, partial(shuffles.join, False, False))
 
     def leftOuterJoin(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        return self._beside([other], numPartitions, partial(shuffles.join, True, False))
+        return self._copartitioned([other], numPartitions, partial(shuffles.join, True, False))
 
     def rightOuterJoin(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        return self._beside([other], numPartitions, partial(shuffles.join, False, True))
+        return self._copartitioned([other], numPartitions, partial(shuffles.join, False, True))
 
     def fullOuterJoin(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        return self._beside([other], numPartitions, partial(shuffles.join, True, True))
+        return self._copartitioned([other], numPartitions, partial(shuffles.join, True, True))
 
     def subtractByKey(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        """The pairs whose keys `other` lacks."""
-        return self._beside([other], numPartitions, shuffles.subtract)
+        """Return the pairs whose keys `other` lacks."""
+        return self._copartitioned([other], numPartitions, shuffles.subtract)
 
     def subtract(self, other: "RDD", numPartitions: int | None = None) -> "RDD":
-        """The elements that `other` lacks, duplicates too."""
+        """Return the elements that `other` lacks, keeping duplicates."""
         return self._as_keys().subtractByKey(self._peer(other)._as_keys(), numPartitions).keys()
 
     def intersection(self, other: "RDD") -> "RDD":
-        """Each element that both have, once."""
-        both = self._as_keys()._beside([self._peer(other)._as_keys()], None, shuffles.intersect)
+        """Return the distinct elements that both RDDs have."""
+        both = self._as_keys()._copartitioned(
+            [self._peer(other)._as_keys()], None, shuffles.intersect
+        )
         return both._then()
 
     def sortByKey(
@@ -138,7 +143,7 @@ class Pairs(Actions):
         numPartitions: int | None = None,
         keyfunc: Function | None = None,
     ) -> "RDD":
-        """The pairs in order; equal keys keep theirs. As in PySpark, keys are sampled at once."""
+        """Sort the pairs by key, stably. As in PySpark, this samples the keys at once."""
         count = self._reducers(numPartitions)
         order = partial(shuffles.sort, keyfunc, ascending)
         if count == 1:
@@ -175,7 +180,7 @@ class Pairs(Actions):
     def _partitioner(
         self, given: int | None, function: Function = portable_hash, others: Sequence["RDD"] = ()
     ) -> Partitioner:
-        """One that an RDD has already, where that will do: it then needs no shuffle."""
+        """Choose a partitioner, preferring one that a side already has, which saves its shuffle."""
         sides = [self._self, *others]
         counts = [side.getNumPartitions() for side in sides]
         is_aligned = self.partitioner and all(s.partitioner == self.partitioner for s in others)
@@ -202,8 +207,8 @@ class Pairs(Actions):
         last = partial(shuffles.combine, None, merge, True)
         return combined._shuffled(partitioner)._then(last, keeps_keys=True)
 
-    def _beside(self, others: Sequence["RDD"], given: int | None, reader: Step) -> "RDD":
-        """What `reader` makes of this RDD and the others, once all are partitioned alike."""
+    def _copartitioned(self, others: Sequence["RDD"], given: int | None, reader: Step) -> "RDD":
+        """Partition this RDD and `others` alike, and apply `reader` to matching partitions."""
         if len(others) >= MOST_SIDES:
             refuse(f"grouping more than {MOST_SIDES} RDDs", "take the union of some first")
         partitioner = self._partitioner(given, portable_hash, list(map(self._peer, others)))

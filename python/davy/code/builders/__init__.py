@@ -1,4 +1,4 @@
-"""Turns sources into a WebAssembly module, with the toolchain that their names call for."""
+"""Compiles sources into a WebAssembly module, choosing the toolchain by their file names."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from davy.code.builders import exports, java, rust, zig
 from davy.code.builders.tools import BuildError
 
 _Builder = Callable[[Sequence[Path], Sequence[str], Path], Path]
-"""Takes sources, flags and an empty folder to work in, and gives the module's path."""
+"""A builder takes sources, flags and an empty working folder, and returns the module's path."""
 
 _BUILDERS: dict[str, _Builder] = {
     **dict.fromkeys((".c", *zig.CPP_SUFFIXES), zig.build),
@@ -20,7 +20,7 @@ _BUILDERS: dict[str, _Builder] = {
 
 
 def build(sources: Sequence[Path], output: Path, flags: Sequence[str], places: Places) -> None:
-    """`output` is replaced whole, and only if the build succeeds."""
+    """Build `sources` into `output`, which is replaced atomically and only on success."""
     files = [source / "Cargo.toml" if source.is_dir() else source for source in sources]
     builders = {_builder_of(file) for file in files}
     if len(builders) != 1:

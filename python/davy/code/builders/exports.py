@@ -1,4 +1,4 @@
-"""Gives a module's exports the names that declare them.
+"""Renames a module's exports to the declarations that the sandbox reads.
 
 Rust and C++ infer a function's SQL types, but take only a literal for an export's name. So their
 SDKs export `davy_ROLE_NAME`, and leave the declaration among the module's bytes.
@@ -15,7 +15,7 @@ _PROVISIONAL = re.compile(rb"davy_(scalar|rows|combine|merge|finish)_(.+)")
 
 
 def declare(module: bytes) -> bytes:
-    """`module`, which a linker wrote, with each provisional name replaced."""
+    """Replace each provisional export name in a linked `module` with its declaration."""
     source, result = io.BytesIO(module.removeprefix(_HEADER)), bytearray(_HEADER)
     names: list[bytes] = []
     while kind := source.read(1):
@@ -49,7 +49,7 @@ def _declaration(name: bytes, module: bytes) -> bytes:
 
 
 def _read_number(source: io.BytesIO) -> int:
-    """Unsigned LEB128."""
+    """Read an unsigned LEB128 integer."""
     byte = source.read(1)[0]
     return byte if byte < 0x80 else byte & 0x7F | _read_number(source) << 7
 

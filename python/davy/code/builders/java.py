@@ -1,4 +1,4 @@
-"""Java: javac, then TeaVM to C, then Zig."""
+"""Builds Java: javac compiles it, TeaVM translates the classes to C, and Zig compiles that."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from davy.code.builders.tools import SDK, BuildError, cached, find, run
 
 _JAVA = SDK / "java"
 
-# What `teavm.c` includes itself or replaces, and files, which the sandbox does not have.
+# TeaVM's runtime files that `teavm.c` includes or replaces, or that need a file system.
 _LEFT_OUT = {
     *("arrayclass.c", "core.c", "heaptrace.c", "memory.c"),
     *("fiber.c", "log.c", "file.c", "heapdump.c"),
@@ -46,7 +46,7 @@ def build(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> Path:
 
 
 def class_path() -> str:
-    """TeaVM's jars, which Maven fetches the first time, and the SDK's classes."""
+    """Return the class path of TeaVM, which Maven fetches the first time, and of the SDK."""
     javac = _jdk("javac")
     version = run("javac did not start", [javac, "-version"], reads_output=True)
     if not (major := re.search(r"javac (\d+)", version)) or int(major[1]) < 17:

@@ -1,4 +1,4 @@
-"""Rust: one file through rustc, or a project through Cargo."""
+"""Builds Rust: one file with rustc, or a project with Cargo."""
 
 import json
 import os
@@ -27,7 +27,7 @@ def build_file(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> P
 
 
 def build_project(manifests: Sequence[Path], flags: Sequence[str], folder: Path) -> Path:
-    """The project's library gets the SDK as `davy`, unless it has that dependency already."""
+    """Build a Cargo project's library, adding the SDK as `davy` unless it is a dependency."""
     if len(manifests) > 1:
         raise BuildError("give one Cargo project")
     manifest = manifests[0].resolve()
@@ -61,7 +61,7 @@ def tool(name: str) -> str:
 
 
 def _sdk(project: Path | None) -> Path:
-    """The SDK's library, from the compiler that rustup chooses for `project`."""
+    """Return the SDK's rlib, built by the compiler that rustup chooses for `project`."""
 
     def ask(*question: str) -> str:
         return run("rustc did not start", [tool("rustc"), *question], project, reads_output=True)

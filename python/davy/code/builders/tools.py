@@ -1,4 +1,4 @@
-"""Finds and runs toolchains, and keeps what they make once."""
+"""Finds and runs toolchains, and caches what they build."""
 
 import fcntl
 import hashlib
@@ -23,7 +23,7 @@ class BuildError(DavyError):
 
 
 def find(program: str, remedy: str, *also_in: Path) -> str:
-    """The program on the PATH, or else in one of the other folders."""
+    """Find `program` on the PATH, or else in the folders `also_in`."""
     path = os.pathsep.join([*os.get_exec_path(), *map(str, also_in)])
     if found := shutil.which(program, path=path):
         return found
@@ -37,9 +37,10 @@ def run(
     env: Mapping[str, str] | None = None,
     reads_output: bool = False,
 ) -> str:
-    """A tool's diagnostics go into the error if it fails, and to standard error if not.
+    """Run a tool, and return its standard output.
 
-    They include its standard output, unless the caller `reads_output`.
+    Diagnostics go into the `BuildError` if the tool fails, and otherwise to standard error. They
+    include the standard output, unless the caller `reads_output`.
     """
     done = subprocess.run(
         list(map(str, command)),
@@ -67,7 +68,7 @@ def cache() -> Path:
 
 
 def cached(name: str, inputs: Iterable[Path | str], make: Callable[[Path], object]) -> Path:
-    """A folder that `make` fills once for these files and texts. A half-filled one is redone."""
+    """Return a folder that `make` fills once for these inputs. An interrupted build is redone."""
     digest = hashlib.sha256()
     for each in inputs:
         content = each.read_bytes() if isinstance(each, Path) else each.encode()

@@ -1,4 +1,4 @@
-"""C and C++, through the Clang and the C libraries that come with Zig."""
+"""Builds C and C++ with the Clang and the C libraries that come with Zig."""
 
 import importlib.util
 import sys
@@ -20,7 +20,8 @@ _TARGET = (
 _LINK = ("-mexec-model=reactor", "-Wl,-z,stack-size=1048576")
 # Zig would drop assertions, and its C library's abort is a trap that names no cause.
 _FAILURES = ("-UNDEBUG", "-Dabort=davy_abort", "-D__assert_fail=davy_assert_fail")
-# Zig adds these under -O0. One needs another library, and the other the system's random numbers.
+# Zig turns these on under -O0. The sanitizer needs another library, and the stack protector needs
+# the system's random numbers.
 _NO_CHECKS = ("-fno-sanitize=undefined", "-fno-stack-protector")
 _CPP = ("-std=c++23", "-fno-exceptions")
 
