@@ -1,7 +1,10 @@
 """Each error has the class that PySpark 4.3 gives it, so that `except` catches no more."""
 
+import pickle
+
 import pytest
 
+import davy
 from davy import QueryError, errors
 from davy.sql import functions as F
 
@@ -26,12 +29,20 @@ QUERIES = {
         "SELECT CAST('x' AS INT)",
         'SELECT CAST("x\' cannot be cast to DATE. " || id AS INT) FROM range(1)',
     ],
-    "DateTimeException": ["SELECT CAST('x' AS DATE)", "SELECT make_date(2023, 2, 29)"],
+    "DateTimeException": [
+        "SELECT CAST('x' AS DATE)",
+        "SELECT make_date(2023, 2, 29)",
+        "SELECT CAST('x' || id AS TIMESTAMP_NTZ) FROM range(1)",
+    ],
     "IllegalArgumentException": ["SELECT sequence(4, id, 2) FROM range(1)"],
     "SparkRuntimeException": [
         "SELECT CAST('x' AS BOOLEAN)",
         "SELECT raise_error('[DATATYPE_MISMATCH] not supported')",
         "SELECT map(id, 1, id, 2) FROM range(1)",
+    ],
+    "UnsupportedOperationException": [
+        "SHOW FUNCTIONS",
+        r"SELECT id || '' RLIKE '\\G' FROM range(1)",
     ],
 }
 
@@ -88,3 +99,39 @@ def test_the_classes_have_sparks_hierarchy():
     for pair in [(a, b) for a in names for b in names]:
         ours, sparks = ([getattr(module, name) for name in pair] for module in (errors, theirs))
         assert issubclass(*ours) == issubclass(*sparks), pair
+
+
+@pytest.mark.parametrize(
+    ("query", "condition"),
+    [
+        ("SELECT 1 / id FROM range(1)", "DIVIDE_BY_ZERO"),
+        ("SELECT nothing(1)", "UNRESOLVED_ROUTINE"),
+        ("SELECT encode('a', 'x' || id) FROM range(1)", "INVALID_PARAMETER_VALUE.CHARSET"),
+        ("SELECT raise_error('[DIVIDE_BY_ZERO] no')", "USER_RAISED_EXCEPTION"),
+        ("SELECT (SELECT id FROM range(2))", "SCALAR_SUBQUERY_TOO_MANY_ROWS"),
+        (
+            "SELECT (SELECT b.id FROM range(3) b WHERE b.id > a.id) FROM range(1) a",
+            "SCALAR_SUBQUERY_TOO_MANY_ROWS",
+        ),
+        ("SHOW FUNCTIONS", None),
+    ],
+)
+def test_an_error_names_sparks_condition(spark, query, condition):
+    with pytest.raises(QueryError) as caught:
+        spark.sql(query).collect()
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (copy.getCondition(), copy.getErrorClass()) == (condition, condition)
+    assert type(copy) is type(caught.value)
+
+
+def test_a_filter_inside_a_scan_keeps_its_condition(spark):
+    spark.range(3).write.saveAsTable("t")
+    with pytest.raises(errors.ArithmeticException) as caught:
+        spark.sql("SELECT id FROM t WHERE 1 / id > 0").collect()
+    assert caught.value.getCondition() == "DIVIDE_BY_ZERO"
+
+
+def test_a_bug_has_a_class_of_its_own_that_pyspark_programs_catch():
+    error = errors._exception("[DIVIDE_BY_ZERO] not supported", "bug", "INTERNAL_ERROR")
+    assert (type(error), error.getCondition()) == (davy.InternalError, "INTERNAL_ERROR")
+    assert isinstance(error, errors.PySparkException)

@@ -11,6 +11,7 @@ __all__ = [
     "Broadcast",
     "DavyError",
     "IntegrityError",
+    "InternalError",
     "QueryError",
     "Row",
     "SparkConf",
@@ -21,18 +22,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from davy._native import (
-        AttestationError,
-        DavyError,
-        IntegrityError,
-        QueryError,
-        StoreError,
-        __version__,
-    )
+    from davy._native import __version__
     from davy.accumulators import Accumulator, AccumulatorParam
     from davy.broadcast import Broadcast
     from davy.conf import SparkConf
     from davy.context import SparkContext
+    from davy.errors import (
+        AttestationError,
+        DavyError,
+        IntegrityError,
+        InternalError,
+        QueryError,
+        StoreError,
+    )
     from davy.rdd import RDD
     from davy.sql import Row
     from davy.storagelevel import StorageLevel
@@ -48,12 +50,13 @@ else:
         "SparkConf": "conf",
         "SparkContext": "context",
         "StorageLevel": "storagelevel",
+        "__version__": "_native",
     }
 
-    # A runner's process imports this package too, and has no use for the client's code.
+    # Names load lazily, since a runner's process imports this package and must not load the client.
     def __getattr__(name: str) -> object:
         if name in __all__:
-            return getattr(importlib.import_module(f"davy.{_MODULES.get(name, '_native')}"), name)
+            return getattr(importlib.import_module(f"davy.{_MODULES.get(name, 'errors')}"), name)
         if name in ("errors", "jobs", "rdd", "sql"):
             return importlib.import_module(f"davy.{name}")
         if name[:1].isupper():

@@ -7,24 +7,15 @@ from typing import Literal, TypeAlias
 
 import pyarrow as pa
 
+from davy.errors import AttestationError as AttestationError
+from davy.errors import DavyError as DavyError
+from davy.errors import IntegrityError as IntegrityError
+from davy.errors import QueryError as QueryError
+from davy.errors import StoreError as StoreError
+
 __version__: str
 
 _Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
-
-class DavyError(Exception):
-    """The base of Davy's errors. The message gives the cause and the remedy."""
-
-class QueryError(DavyError):
-    """Bad input, a failed query, or something that is not supported."""
-
-class StoreError(DavyError):
-    """The home, the store, a host or the runner could not do its work."""
-
-class IntegrityError(DavyError):
-    """Something from an untrusted part was damaged, missing or out of place."""
-
-class AttestationError(DavyError):
-    """An enclave did not prove an identity that the policy accepts."""
 
 class CsvOptions:
     """How to read files; what is None is found from their contents, as docs/files.md describes.

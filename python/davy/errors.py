@@ -1,12 +1,10 @@
-"""PySpark's classes of errors, each of which is a `QueryError`.
+"""Davy's exceptions. PySpark's classes are here too, each as a subclass of `QueryError`.
 
-None of them catches an `IntegrityError` or an `AttestationError`.
+None of PySpark's catches an `IntegrityError` or an `AttestationError`.
 """
 
-import re
 from typing import TYPE_CHECKING
 
-from davy._native import QueryError
 from davy._unsupported import refusing
 
 __all__ = [
@@ -29,8 +27,52 @@ __all__ = [
     "UnsupportedOperationException",
 ]
 
+
+class DavyError(Exception):
+    """The base of Davy's errors. The message gives the cause and the remedy."""
+
+    __module__ = "davy"
+    _condition: str | None = None
+
+    def getCondition(self) -> str | None:
+        """Return Spark's name for this error, such as `DIVIDE_BY_ZERO`, or None if it has none."""
+        return self._condition
+
+    getErrorClass = getCondition
+
+
+class QueryError(DavyError):
+    """Bad input, a failed query, or something that is not supported."""
+
+    __module__ = "davy"
+
+
+class InternalError(QueryError):
+    """A bug in Davy. It is a `QueryError`, as Spark's internal errors are `PySparkException`s."""
+
+    __module__ = "davy"
+
+
+class StoreError(DavyError):
+    """The home, the store, a host or the runner could not do its work."""
+
+    __module__ = "davy"
+
+
+class IntegrityError(DavyError):
+    """Something from an untrusted part was damaged, missing or out of place."""
+
+    __module__ = "davy"
+
+
+class AttestationError(DavyError):
+    """An enclave did not prove an identity that the policy accepts."""
+
+    __module__ = "davy"
+
+
 PySparkException = QueryError
-"""The base of all the others."""
+"""The base of all of PySpark's classes."""
 
 
 class AnalysisException(QueryError):
@@ -62,7 +104,7 @@ class IllegalArgumentException(QueryError):
 
 
 class NumberFormatException(IllegalArgumentException):
-    """Text that was cast to a number, and is none."""
+    """Text that was cast to a number, but is not one."""
 
 
 class PythonException(QueryError):
@@ -70,11 +112,11 @@ class PythonException(QueryError):
 
 
 class QueryExecutionException(QueryError):
-    """For programs that import it. No query raises it."""
+    """A class that PySpark programs import. No query raises it."""
 
 
 class SparkRuntimeException(QueryError):
-    """Some other fault of a row, such as one that meets `raise_error`."""
+    """Any other failure on a row's values, such as a call of `raise_error`."""
 
 
 class UnsupportedOperationException(QueryError):
@@ -93,76 +135,63 @@ class PySparkValueError(QueryError, ValueError):
     """An argument with a wrong value."""
 
 
-def _conditions(*names: str) -> str:
-    """Matches a message that starts with one of Spark's conditions, or with a kind of one."""
-    return rf"\[({'|'.join(names)})[].]"
-
-
-# The message quotes the value before it names the type, so the last type is the one.
-_CAST_TO = r"\[CAST_INVALID_INPUT\].* cannot be cast to ({})\b[^']*\Z"
-
-# The first pattern that matches the start of a message gives the class that Spark raises.
-_CLASSES: dict[str, type[QueryError]] = {
-    "not supported": UnsupportedOperationException,
-    _conditions("UNSUPPORTED_FEATURE"): UnsupportedOperationException,
-    _conditions("PYTHON_EXCEPTION"): PythonException,
-    _CAST_TO.format("DATE|TIMESTAMP|TIMESTAMP_NTZ"): DateTimeException,
-    _CAST_TO.format("BOOLEAN"): SparkRuntimeException,
-    _conditions("CAST_INVALID_INPUT"): NumberFormatException,
-    _conditions("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"): TempTableAlreadyExistsException,
-    _conditions(
-        r"\w+_OVERFLOW",
-        r"\w+_BY_ZERO",
-        "NUMERIC_VALUE_OUT_OF_RANGE",
-        "ROUNDING_NECESSARY",
-    ): ArithmeticException,
-    _conditions(r"INVALID_ARRAY_INDEX\w*"): ArrayIndexOutOfBoundsException,
-    _conditions(
-        "CANNOT_PARSE_TIMESTAMP", "DATETIME_FIELD_OUT_OF_BOUNDS", "INVALID_TIMEZONE"
-    ): DateTimeException,
-    _conditions(
-        "CANNOT_DECODE_URL",
-        "CANNOT_PARSE_INTERVAL",
-        "CONVERSION_INVALID_INPUT",
-        "ILLEGAL_DAY_OF_WEEK",
-        "ILLEGAL_SEQUENCE_BOUNDARIES",
-        r"INVALID_PARAMETER_VALUE\.(BIT_POSITION_RANGE|CHARSET|DATETIME_UNIT)",
-        "INVALID_URL",
-        "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
-    ): IllegalArgumentException,
-    _conditions(
-        "DUPLICATED_MAP_KEY",
-        "INVALID_DATETIME_PATTERN",
-        "INVALID_INDEX_OF_ZERO",
-        "INVALID_PARAMETER_VALUE",
-        "INVALID_REGEXP_REPLACE",
-        "MALFORMED_CHARACTER_CODING",
-        "MAP_KEY_VALUE_DIFF_SIZES",
-        "NULL_MAP_KEY",
-        "SCALAR_SUBQUERY_TOO_MANY_ROWS",
-        "USER_RAISED_EXCEPTION",
-    ): SparkRuntimeException,
-    _conditions(
-        "DUPLICATED_CTE_NAMES",
-        "INVALID_ESC",
-        "INVALID_INLINE_TABLE",
-        "INVALID_NUMERIC_LITERAL_RANGE",
-        "INVALID_TYPED_LITERAL",
-        "PARSE_SYNTAX_ERROR",
-    ): ParseException,
-    # Spark finds these before a query runs, and Davy may find them only as it runs.
-    _conditions(
-        "DATATYPE_MISMATCH", "INVALID_ESCAPE_CHAR", "INVALID_EXTRACT_FIELD", "INVALID_FORMAT"
-    ): AnalysisException,
+# The exception for each kind of error in Rust, where the table below has none.
+_BY_KIND: dict[str, type[DavyError]] = {
+    "analysis": AnalysisException,
+    "query": QueryError,
+    "unsupported": UnsupportedOperationException,
+    "conflict": QueryError,
+    "environment": StoreError,
+    "integrity": IntegrityError,
+    "attestation": AttestationError,
+    "bug": InternalError,
 }
 
+# The exception that Spark raises for each condition. A condition also covers its subconditions
+# (`CONDITION.SUB`) and the target types of a cast (`CONDITION:TYPE`), unless those are listed.
+_CONDITIONS: dict[type[DavyError], str] = {
+    # Spark finds these before a query runs, and Davy may find them only as it runs.
+    AnalysisException: "DATATYPE_MISMATCH INVALID_ESCAPE_CHAR INVALID_EXTRACT_FIELD INVALID_FORMAT",
+    ArithmeticException: """
+        ARITHMETIC_OVERFLOW CAST_OVERFLOW DATETIME_OVERFLOW DIVIDE_BY_ZERO
+        INTERVAL_ARITHMETIC_OVERFLOW INTERVAL_DIVIDED_BY_ZERO NUMERIC_VALUE_OUT_OF_RANGE
+        REMAINDER_BY_ZERO ROUNDING_NECESSARY""",
+    ArrayIndexOutOfBoundsException: "INVALID_ARRAY_INDEX INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
+    DateTimeException: """
+        CANNOT_PARSE_TIMESTAMP CAST_INVALID_INPUT:DATE CAST_INVALID_INPUT:TIMESTAMP
+        CAST_INVALID_INPUT:TIMESTAMP_NTZ DATETIME_FIELD_OUT_OF_BOUNDS INVALID_TIMEZONE""",
+    IllegalArgumentException: """
+        CANNOT_DECODE_URL CANNOT_PARSE_INTERVAL CONVERSION_INVALID_INPUT ILLEGAL_DAY_OF_WEEK
+        ILLEGAL_SEQUENCE_BOUNDARIES INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE
+        INVALID_PARAMETER_VALUE.CHARSET INVALID_PARAMETER_VALUE.DATETIME_UNIT INVALID_URL
+        NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION""",
+    NumberFormatException: "CAST_INVALID_INPUT",
+    ParseException: """
+        DUPLICATED_CTE_NAMES INVALID_ESC INVALID_INLINE_TABLE INVALID_NUMERIC_LITERAL_RANGE
+        INVALID_TYPED_LITERAL PARSE_SYNTAX_ERROR""",
+    PythonException: "PYTHON_EXCEPTION",
+    SparkRuntimeException: """
+        CAST_INVALID_INPUT:BOOLEAN DUPLICATED_MAP_KEY INVALID_DATETIME_PATTERN INVALID_INDEX_OF_ZERO
+        INVALID_PARAMETER_VALUE INVALID_REGEXP_REPLACE MALFORMED_CHARACTER_CODING
+        MAP_KEY_VALUE_DIFF_SIZES NULL_MAP_KEY SCALAR_SUBQUERY_TOO_MANY_ROWS
+        USER_RAISED_EXCEPTION""",
+    TempTableAlreadyExistsException: "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+    UnsupportedOperationException: "UNSUPPORTED_FEATURE",
+}
+_BY_CONDITION = {name: class_ for class_, names in _CONDITIONS.items() for name in names.split()}
 
-def _query_error(message: str, is_from_analysis: bool) -> QueryError:
-    """The exception for a query's error. The Rust client calls this."""
-    for pattern, class_ in _CLASSES.items():
-        if re.match(pattern, message, re.DOTALL):
-            return class_(message)
-    return AnalysisException(message) if is_from_analysis else QueryError(message)
+
+def _exception(
+    message: str, kind: str, condition: str | None = None, target_type: str | None = None
+) -> DavyError:
+    """Make the exception for an error of the Rust client, which calls this."""
+    class_ = _BY_KIND[kind]
+    if condition and kind in ("analysis", "query"):
+        names = (f"{condition}:{target_type}", condition, condition.partition(".")[0])
+        class_ = next((_BY_CONDITION[name] for name in names if name in _BY_CONDITION), class_)
+    error = class_(message)
+    error._condition = condition
+    return error
 
 
 if not TYPE_CHECKING:

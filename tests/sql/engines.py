@@ -97,11 +97,9 @@ class DavyEngine(Engine):
             self.append(name, file)
 
     def _explain(self, error):
-        from davy import QueryError
+        from davy import InternalError, QueryError
 
-        if isinstance(error, QueryError) and not re.search(
-            "(?i)bug in |panicked|internal error", str(error)
-        ):
+        if isinstance(error, QueryError) and not isinstance(error, InternalError):
             return Failure(str(error))
         return Crash(f"{type(error).__name__}: {error}")
 

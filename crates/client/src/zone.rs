@@ -33,7 +33,7 @@ pub fn of_machine() -> Result<NamedZone> {
 }
 
 pub fn named(name: &str) -> Result<NamedZone> {
-    NamedZone::new(name).map_err(|error| Error::query(error.to_string()))
+    NamedZone::new(name)
 }
 
 /// The values with each `TIMESTAMP` in them as the `TIMESTAMP_NTZ` that the zone's clocks show.

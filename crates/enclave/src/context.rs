@@ -1,4 +1,4 @@
-//! DataFusion, set up with no way out of the enclave.
+//! Sets DataFusion up so that it reads and writes nothing but sealed objects.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use object_store::memory::InMemory;
 use crate::budget::Limits;
 use crate::programs::Programs;
 
-/// What all tasks share.
+/// The state that all tasks share.
 pub struct Engine {
     pub config: SessionConfig,
     pub threads: usize,
@@ -31,7 +31,7 @@ impl Engine {
         Self { config: config(), threads, programs: Programs::new(has_guard_pages) }
     }
 
-    /// For running one task.
+    /// Makes one task's context, with its own memory pool and sealed spills.
     pub fn task(
         &self,
         io: &Io,

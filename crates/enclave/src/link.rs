@@ -18,7 +18,7 @@ use davy_wire::frame::{Reply, ToEnclave, ToHost};
 use davy_wire::{Malformed, ObjectName};
 use tokio::sync::oneshot;
 
-/// An honest host is never further ahead than a task and a grant for each owner.
+/// The most orders that may wait. An honest host sends at most a task and a grant for each owner.
 const MAX_QUEUED: usize = 32;
 
 pub struct Link {
@@ -53,7 +53,7 @@ impl Link {
         let (orders, received) = sync_channel(MAX_QUEUED);
         let listener = link.clone();
         std::thread::Builder::new().spawn(move || {
-            // With the stream closed or broken there is no one to work for, and nothing to save.
+            // Once the stream is closed or broken no output can leave, so the process exits.
             let closed = listener.listen(from_host, &orders).kind() == io::ErrorKind::UnexpectedEof;
             std::process::exit(i32::from(!closed));
         })?;
@@ -92,14 +92,14 @@ impl Link {
         if let Some(open) = locked(&self.open).remove(&request)
             && !matches!(&reply, Reply::Done(data) if data.len() > open.max_len)
         {
-            // The task may have stopped caring, as under a LIMIT.
+            // The task may have dropped the request, as it does under a LIMIT.
             let _ = open.reply.send(reply);
         }
     }
 }
 
 impl TaskLink {
-    /// Stops what is left of the task from asking for more, and counts what it asked for.
+    /// Refuses further requests from the task's leftover threads, and returns its counts.
     pub fn end(&self) -> Receipt {
         self.ended.store(true, Relaxed);
         Receipt {

@@ -1,20 +1,20 @@
-//! The programs that this enclave has loaded. They hold no data, so they outlive their jobs.
+//! A cache of the users' programs that are loaded. They hold no data, so they outlive their jobs.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use datafusion_common::{Result, exec_datafusion_err, exec_err};
+use davy_error::{Error, Result, refuse};
 use davy_sandbox::{Bounds, Program};
 use davy_sealed::code::{CodeRef, Permit};
 use davy_sealed_io::io::Io;
 use tokio::sync::Mutex;
 
-const KEPT: usize = 8;
+const MAX_LOADED: usize = 8;
 
 pub struct Programs {
-    /// Whether a stray access is sure to fault, and the fault to reach the sandbox.
+    /// Whether an out-of-bounds access is sure to fault, and the fault to reach the sandbox.
     has_guard_pages: bool,
-    /// The latest used comes last.
+    /// The least recently used program comes first.
     loaded: Mutex<VecDeque<(CodeRef, Arc<Program>)>>,
 }
 
@@ -30,7 +30,7 @@ impl Programs {
             Some((_, program)) => program,
             None => Arc::new(self.load(permit, io).await?),
         };
-        if loaded.len() == KEPT {
+        if loaded.len() == MAX_LOADED {
             loaded.pop_front();
         }
         loaded.push_back((permit.code().clone(), program.clone()));
@@ -41,14 +41,12 @@ impl Programs {
         let bounds = match (permit.code().checked, self.has_guard_pages) {
             (true, _) => Bounds::Checked,
             (false, true) => Bounds::Guarded,
-            (false, false) => {
-                return exec_err!("this enclave runs code only with davy.bounds_checks");
-            }
+            (false, false) => refuse!("this enclave runs code only with davy.bounds_checks"),
         };
         let sealed = io.read(permit.object(), 0..permit.code().sealed_len).await?;
         let code = permit.open(&sealed).map_err(|violation| io.violation(violation))?;
         drop(sealed);
         Program::load(&code, bounds)
-            .map_err(|error| exec_datafusion_err!("cannot load your code: {error}"))
+            .map_err(|error| Error::query(format!("cannot load your code: {error}")))
     }
 }

@@ -1,4 +1,4 @@
-//! The enclave's life: for each task, get the job's grants if need be, run it, and say how it ended.
+//! The enclave's main loop: gets a job's grants, runs each of its tasks, and sends back a receipt.
 
 use std::io;
 use std::sync::Arc;
@@ -6,16 +6,17 @@ use std::sync::mpsc::Receiver;
 
 use datafusion_common::DataFusionError;
 use davy_attest::Platform;
-use davy_operators::discretion;
+use davy_error::Error;
+use davy_operators::redact;
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
-use davy_sealed::receipt::{Blame, Failure, Receipt};
-use davy_sealed_io::io::{Fault, Io};
+use davy_sealed::receipt::Receipt;
+use davy_sealed_io::io::Io;
 use davy_wire::frame::{Task, ToEnclave, ToHost};
 use davy_wire::{Id, Malformed, ObjectName};
 use tokio::runtime::Runtime;
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Limits};
 use crate::context::Engine;
 use crate::link::Link;
 use crate::platform::Attester;
@@ -42,7 +43,7 @@ impl Enclave {
         budget: Budget,
         gauge: Gauge,
     ) -> Self {
-        // Under SGX it is the host that says which page has faulted.
+        // Under SGX the host says which page has faulted, so guard pages cannot be trusted.
         let has_guard_pages = attester.platform() != Platform::Sgx;
         Self {
             owners,
@@ -73,7 +74,8 @@ impl Enclave {
         Ok(())
     }
 
-    /// Nothing of a job is read, let alone decoded, until every owner has granted it.
+    /// Attests, collects the grants and opens the job, or returns `None` if they do not open it.
+    /// No byte of a job is read until every owner has granted it.
     fn admit(&self, job: Id, orders: &Receiver<ToEnclave>) -> io::Result<Option<GrantedJob>> {
         let evidence = self.attester.evidence(self.key.public(), &job.0)?;
         self.link.send(&ToHost::Evidence(evidence.to_bytes().into()))?;
@@ -91,52 +93,42 @@ impl Enclave {
     }
 
     fn run(&self, job: Arc<GrantedJob>, task: Task) -> ToHost {
-        let failed = |failure| {
-            let receipt = Receipt { failure: Some(failure), ..Receipt::default() };
+        let failed = |error: Error| {
+            let receipt = Receipt { failure: Some(error.into()), ..Receipt::default() };
             ToHost::Failed { receipt: job.seal_receipt(&receipt).into() }
         };
         let limits = self.budget.limits(job.memory());
-        if let Err(failure) = self.budget.enforce(limits, &self.link, failed) {
-            return failed(failure);
+        if let Err(error) = self.budget.enforce(limits, &self.link, failed) {
+            return failed(error);
         }
         let link = self.link.for_task();
         let io = Io::new(link.clone());
         let running =
             self.runtime.spawn(job.clone().run(self.engine.clone(), io.clone(), task, limits));
-        let outcome = self
-            .runtime
-            .block_on(running)
-            .unwrap_or_else(|panic| Err(DataFusionError::Internal(panic.to_string())));
+        let outcome = self.runtime.block_on(running).unwrap_or_else(|error| {
+            Err(error.try_into_panic().map_or_else(Error::bug, Error::from_panic).into())
+        });
         let mut receipt = link.end();
-        let failure = match (io.fault(), outcome) {
-            (Some(fault @ Fault::Integrity(_)), _) => {
-                Some(Failure::new(Blame::Integrity, fault.to_string()))
-            }
-            (Some(fault @ Fault::Store(_)), _) => {
-                Some(Failure::new(Blame::Store, fault.to_string()))
-            }
-            (None, Err(error))
-                if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) =>
-            {
-                Some(limits.exceeded())
-            }
-            (None, Err(error)) => {
-                let message = davy_operators::describe(&error);
-                let message = if job.is_joint() { discretion::coded(&message) } else { message };
-                Some(Failure::new(Blame::Query, message))
-            }
-            (None, Ok(notes)) => {
-                receipt.notes = notes;
-                None
-            }
-        };
-        // The other counts are of what the host has carried. This one it may not know.
+        match (io.fault(), outcome) {
+            (Some(fault), _) => receipt.failure = Some(Error::from(fault.clone()).into()),
+            (None, Err(error)) => receipt.failure = Some(reported(&error, &job, limits).into()),
+            (None, Ok(notes)) => receipt.notes = notes,
+        }
+        // The host knows the other counts. Peak memory depends on other owners' rows.
         receipt.peak_bytes = if job.is_joint() { 0 } else { self.gauge.peak_bytes() };
-        receipt.failure = failure;
         let sealed = job.seal_receipt(&receipt).into();
         match receipt.failure {
             Some(_) => ToHost::Failed { receipt: sealed },
             None => ToHost::Done { receipt: sealed },
         }
+    }
+}
+
+/// Returns what the owner who runs `job` is told of a failure of its query.
+fn reported(error: &DataFusionError, job: &GrantedJob, limits: Limits) -> Error {
+    match error.find_root() {
+        DataFusionError::ResourcesExhausted(_) => limits.exceeded(),
+        _ if job.is_joint() => redact::error(&error.into()),
+        _ => error.into(),
     }
 }

@@ -1,15 +1,16 @@
-//! One task: guard the inputs, run the stage's operators fused, seal what comes out.
+//! Runs one task: guards its inputs, runs its stage's operators, and seals the output.
 
 use std::sync::Arc;
 
-use datafusion_common::{Result, exec_err, internal_datafusion_err};
+use datafusion_common::Result;
 use datafusion_execution::TaskContext;
 use datafusion_physical_plan::execute_stream;
+use davy_error::{Error, refuse};
 use davy_operators::code::{Linker, Sandboxes};
 use davy_operators::codec::{self, Codec};
 use davy_operators::shuffle::{Inputs, Router, Routing};
 use davy_operators::slice::slice;
-use davy_operators::{Batches, Plan, discretion, memory, oblivious};
+use davy_operators::{Batches, Plan, memory, oblivious, redact};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
@@ -73,12 +74,12 @@ impl GrantedJob {
         self.id
     }
 
-    /// The cap on this process, or zero for the default.
+    /// Returns the memory cap of this process, or zero for the default.
     pub fn memory(&self) -> u64 {
         self.job.memory
     }
 
-    /// Whether its receipts and its result go to others than the owner of the rows.
+    /// Returns whether the job has several owners, who must not see each other's rows.
     pub fn is_joint(&self) -> bool {
         self.job.owners.len() > 1
     }
@@ -143,18 +144,19 @@ impl GrantedJob {
             let edges = self.routers(task.id, &inputs, &context).await?;
             let mut rows = execute_stream(plan, context)?.boxed();
             if is_result && self.is_joint() {
-                rows = rows.map(|batch| discretion::scrubbed(&batch?)).boxed();
+                rows = rows.map(|batch| redact::rows(&batch?)).boxed();
             }
             send(rows, edges, &mut output).await?;
         }
 
-        // An operator may have swallowed a fault. Its task still gets no last block.
+        // An operator may have swallowed a fault. The output must then get no last block, so that
+        // no consumer accepts it.
         if let Some(fault) = io.fault() {
-            return Err(internal_datafusion_err!("{fault}"));
+            return Err(Error::from(fault.clone()).into());
         }
         let notes = Notes { attempt: attempt.0.to_vec(), entries: sandboxes.finish()? };
         if notes.encoded_len() > MAX_NOTES {
-            return exec_err!("one task's additions to accumulators exceed {} kB", MAX_NOTES >> 10);
+            refuse!("one task's additions to accumulators exceed {} kB", MAX_NOTES >> 10);
         }
         output.finish().await?;
         Ok((!self.permits.is_empty()).then_some(notes))
@@ -185,8 +187,7 @@ impl GrantedJob {
     ) -> Result<Vec<Edge>> {
         let (mut edges, mut first_stream) = (Vec::new(), 0);
         for (edge, consumers) in self.job.outputs(producer.stage) {
-            let routing = Routing::decode(&edge.routing[..])
-                .map_err(|error| internal_datafusion_err!("{error}"))?;
+            let routing = Routing::decode(&edge.routing[..]).map_err(Error::bug)?;
             let router = Router::new(routing, producer.task, &self.key, inputs, context).await?;
             edges.push(Edge { router, first_stream });
             first_stream += consumers.len();

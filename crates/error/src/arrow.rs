@@ -6,12 +6,10 @@ use crate::Error;
 
 impl From<&ArrowError> for Error {
     fn from(error: &ArrowError) -> Self {
-        match error {
-            ArrowError::ExternalError(cause) => {
-                cause.downcast_ref::<Self>().cloned().unwrap_or_else(|| Self::query(cause))
-            }
+        Self::wrapped_in(error).unwrap_or_else(|| match error {
+            ArrowError::ExternalError(cause) => Self::query(cause),
             other => Self::query(other),
-        }
+        })
     }
 }
 

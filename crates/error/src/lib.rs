@@ -11,6 +11,7 @@ mod datafusion;
 #[cfg(feature = "parquet")]
 mod parquet;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::path::Path;
@@ -51,7 +52,9 @@ struct Details {
     class: Option<Cow<'static, str>>,
     message: String,
     remedy: Option<String>,
-    /// The mode that cannot do it, if only one mode cannot.
+    /// The SQL type that a failed cast was to. Spark's exception for a class can depend on it.
+    target_type: Option<String>,
+    /// The mode that refused the query, if another mode could run it.
     refused_by: Option<&'static str>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
@@ -93,6 +96,7 @@ impl Error {
             class: None,
             message,
             remedy: None,
+            target_type: None,
             refused_by: None,
             source: None,
         }))
@@ -106,12 +110,12 @@ impl Error {
         Self::new(Kind::Query, message)
     }
 
-    /// `what` names the construct, as in "lateral joins".
+    /// Refuses a construct. `what` names it, as in "lateral joins".
     pub fn unsupported(what: impl Display) -> Self {
         Self::new(Kind::Unsupported, what)
     }
 
-    /// Only `mode`, as in "oblivious mode", cannot do `what`.
+    /// Refuses a construct in one `mode` only, as in "oblivious mode".
     pub fn unsupported_in(mode: &'static str, what: impl Display) -> Self {
         let mut error = Self::unsupported(what);
         error.0.refused_by = Some(mode);
@@ -130,11 +134,25 @@ impl Error {
         Self::new(Kind::Interrupted, "interrupted")
     }
 
+    /// Reports a fault that no input should be able to cause.
     pub fn bug(cause: impl Display) -> Self {
-        Self::new(Kind::Bug, cause)
+        Self::new(Kind::Bug, cause).with_class("INTERNAL_ERROR")
     }
 
-    /// A file that the user named cannot be read.
+    /// Reports a panic as a bug. `payload` is what `catch_unwind` or a thread's `join` returned.
+    pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let cause = formatted.or(payload.downcast_ref::<&str>().copied());
+        Self::bug(cause.unwrap_or("an unknown fault"))
+    }
+
+    /// Reports that a scalar subquery gave more than one row.
+    pub fn too_many_rows() -> Self {
+        Self::query("A subquery for one value gave several rows.")
+            .with_class("SCALAR_SUBQUERY_TOO_MANY_ROWS")
+    }
+
+    /// Reports that a file which the user named cannot be read.
     pub fn unreadable(path: &Path, cause: impl Display) -> Self {
         Self::query(format_args!("cannot read {}: {cause}", path.display()))
     }
@@ -152,6 +170,12 @@ impl Error {
     /// Adds a sentence that says what to do.
     pub fn with_remedy(mut self, remedy: impl Display) -> Self {
         self.0.remedy = Some(remedy.to_string());
+        self
+    }
+
+    /// Adds the SQL type that a failed cast was to, such as `DATE`.
+    pub fn with_target_type(mut self, sql: impl Display) -> Self {
+        self.0.target_type = Some(sql.to_string());
         self
     }
 
@@ -177,6 +201,14 @@ impl Error {
         self.0.class.as_deref()
     }
 
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.remedy.as_deref()
+    }
+
+    pub fn target_type(&self) -> Option<&str> {
+        self.0.target_type.as_deref()
+    }
+
     /// Returns the error that caused this one, if it is a `T`.
     pub fn caused_by<T: std::error::Error + 'static>(&self) -> Option<&T> {
         self.0.source.as_ref()?.downcast_ref()
@@ -186,12 +218,29 @@ impl Error {
     pub fn message(&self) -> &str {
         &self.0.message
     }
+
+    /// Returns the `Error` that libraries have wrapped in `outer`, however deeply.
+    #[cfg(feature = "arrow")]
+    fn wrapped_in(outer: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        std::iter::successors(Some(outer), |error| match error.downcast_ref::<std::io::Error>() {
+            // An I/O error's `source` skips the error that it holds.
+            Some(io) => io.get_ref().map(|held| held as _),
+            None => error.source(),
+        })
+        .find_map(|error| error.downcast_ref().cloned())
+    }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { kind, class, message, remedy, refused_by, .. } = &*self.0;
         match (class, kind) {
+            (_, Kind::Bug) => write!(
+                f,
+                "internal error: {}. This is a bug in Davy. Please report it, with the query or \
+                 command that met it",
+                message.trim_end_matches('.')
+            ),
             (Some(class), _) => write!(f, "[{class}] {message}"),
             (None, Kind::Unsupported) => match refused_by {
                 Some(mode) => write!(f, "not supported in {mode}: {message}"),
@@ -206,7 +255,6 @@ impl Display for Error {
             (None, Kind::Attestation) => {
                 write!(f, "attestation failed, so the enclave was given no key: {message}")
             }
-            (None, Kind::Bug) => write!(f, "internal error: {message}"),
             (None, _) => f.write_str(message),
         }?;
         remedy.as_ref().map_or(Ok(()), |remedy| write!(f, ". {remedy}"))

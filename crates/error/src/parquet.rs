@@ -6,11 +6,7 @@ use crate::Error;
 
 impl From<ParquetError> for Error {
     fn from(error: ParquetError) -> Self {
-        match &error {
-            ParquetError::External(cause) => cause.downcast_ref::<Self>().cloned(),
-            _ => None,
-        }
-        .unwrap_or_else(|| Self::query(error))
+        Self::wrapped_in(&error).unwrap_or_else(|| Self::query(error))
     }
 }
 

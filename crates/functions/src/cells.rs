@@ -12,10 +12,11 @@ use arrow::array::{
 };
 use arrow::buffer::{MutableBuffer, NullBuffer};
 use arrow::datatypes::DataType;
+use davy_error::Result;
 
 use crate::numbers::ten;
 use crate::rows::Kernels;
-use crate::{Error, Result, Type, conform};
+use crate::{Type, conform, error};
 
 pub const KERNELS: Kernels = &[("from_cell", |args| {
     Cell::decode(args.array(0)?.as_binary::<i32>().iter().flatten(), args.returns())
@@ -114,7 +115,7 @@ impl Cell {
                 Arc::new(cells.map(text).collect::<BinaryArray>())
             }
             _ => {
-                let width = held_as(of).primitive_width().ok_or_else(Error::mistyped)?;
+                let width = held_as(of).primitive_width().ok_or_else(error::mistyped)?;
                 let (mut bytes, mut present, offset) =
                     (MutableBuffer::new(0), Vec::new(), offset(of));
                 for cell in cells {

@@ -6,10 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, new_null_array};
 use arrow::compute::nullif;
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use arrow::row::{RowConverter, SortField};
+use davy_error::{Error, Result};
 
 use crate::arithmetic::fast;
 use crate::rows::{Args, Kernels, Real, Rest, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("greatest", extreme::<true>),
@@ -20,6 +21,7 @@ pub const KERNELS: Kernels = &[
     ("sort_key", sort_key),
     ("from_sort_key", from_sort_key),
     ("raise_error", |args| args.try_map(|message| Err::<Value, _>(raised(message)))),
+    ("too_many_rows", |_| Err(Error::too_many_rows())),
     ("assert_true", |args| {
         args.try_map(|(holds, message): (Option<bool>, _)| match holds {
             Some(true) => Ok(Value::Null),
@@ -64,7 +66,7 @@ fn elt((place, Rest(choices)): (i64, Rest<Value>)) -> Result<Value> {
     let count = choices.len();
     usize::try_from(place - 1).ok().and_then(|place| choices.into_iter().nth(place)).ok_or_else(
         || {
-            Error::value(
+            error::bad_value(
                 "INVALID_ARRAY_INDEX",
                 format!("The index {place} is not from 1 to {count}"),
             )
@@ -112,5 +114,5 @@ fn float_key(args: &Args) -> Result<ArrayRef> {
 }
 
 fn raised(message: Option<&str>) -> Error {
-    Error::Call(format!("[USER_RAISED_EXCEPTION] {}", message.unwrap_or("null")))
+    Error::query(message.unwrap_or("null")).with_class("USER_RAISED_EXCEPTION")
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType;
-
-use crate::Result;
+use davy_error::Result;
 
 /// The same values in the layout `to`. The members of structs are matched by position.
 pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {

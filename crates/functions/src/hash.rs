@@ -1,9 +1,10 @@
 //! Spark's `hash` and `xxhash64`. Each value's hash is the seed for the next.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use crate::rows::{Args, Kernels, Rest, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels =
     &[("hash", |args| hash(args, murmur3)), ("xxhash64", |args| hash(args, xxh64))];
@@ -12,7 +13,7 @@ type Hasher = fn(&[u8], i64) -> i64;
 
 fn hash(args: &Args, hasher: Hasher) -> Result<ArrayRef> {
     if args.call.args.iter().any(|of| of.holds(&|of| matches!(of, Type::Map(..)))) {
-        return Err(Error::call("DATATYPE_MISMATCH.HASH_MAP_TYPE", "A map cannot be hashed"));
+        return Err(error::bad_call("DATATYPE_MISMATCH.HASH_MAP_TYPE", "A map cannot be hashed"));
     }
     args.map(|Rest(values): Rest<Value>| {
         values

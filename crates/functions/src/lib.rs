@@ -10,6 +10,7 @@ mod cast;
 mod cells;
 mod conditional;
 mod conform;
+mod error;
 mod hash;
 mod json;
 mod nested;
@@ -23,12 +24,11 @@ mod time;
 mod types;
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::sync::LazyLock;
 
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::DataType;
-use arrow::error::ArrowError;
+use davy_error::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::cast::castable;
@@ -40,20 +40,6 @@ use self::rows::{Args, Kernel, Kernels};
 pub use self::text::{Style, text};
 pub use self::time::{NamedZone, Zone};
 pub use self::types::{MAX_DIGITS, Member, Type, Unit};
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// One row's values have no answer. A lenient call gives NULL for that row instead.
-    #[error("{0}")]
-    Value(String),
-    /// The call itself is wrong or not supported.
-    #[error("{0}")]
-    Call(String),
-    #[error(transparent)]
-    Arrow(#[from] ArrowError),
-}
 
 /// A kernel, for particular types.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,12 +78,12 @@ impl Call {
     pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let kernel = KERNELS.get(self.name.trim_start_matches('_'));
         let kernel =
-            kernel.ok_or_else(|| Error::unsupported(format!("The function {}", self.name)))?;
+            kernel.ok_or_else(|| error::unsupported(format!("The function {}", self.name)))?;
         if rows == 0 {
             return Ok(new_empty_array(&self.returns.arrow()));
         }
         if args.len() != self.args.len() || args.iter().any(|arg| ![1, rows].contains(&arg.len())) {
-            return Err(Error::mistyped());
+            return Err(error::mistyped());
         }
         let arrays = args.iter().zip(&self.args).map(|(arg, of)| match arg.data_type() {
             DataType::Decimal256(..) => Ok(arg.clone()),
@@ -108,29 +94,6 @@ impl Call {
         let distinct_rows = arrays.iter().map(|array| array.len()).max().unwrap_or(1);
         let answer = kernel(&Args::new(self, &arrays, distinct_rows))?;
         Args::new(self, &arrays, rows).spread(&conform(&answer, &self.returns.arrow())?)
-    }
-}
-
-/// Messages start with Spark's class for the error, if it has one.
-impl Error {
-    fn value(class: &str, message: impl Display) -> Self {
-        Self::Value(format!("[{class}] {message}."))
-    }
-
-    fn call(class: &str, message: impl Display) -> Self {
-        Self::Call(format!("[{class}] {message}."))
-    }
-
-    fn unsupported(what: impl Display) -> Self {
-        Self::call("UNSUPPORTED_FEATURE", format!("{what} is not supported"))
-    }
-
-    fn mistyped() -> Self {
-        Self::call("INTERNAL_ERROR", "A kernel was called with types that it does not take")
-    }
-
-    fn too_large() -> Self {
-        Self::call("EXCEED_LIMIT_LENGTH", "The results for one batch of rows are too large")
     }
 }
 

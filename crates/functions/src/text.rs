@@ -1,11 +1,12 @@
 //! Values as text.
 
 use arrow::array::Array;
+use davy_error::Result;
 
 use crate::numbers::Digits;
 use crate::rows::Value;
 use crate::time::{intervals, iso};
-use crate::{Error, Result, Type, Zone};
+use crate::{Type, Zone, error};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -64,7 +65,7 @@ pub fn big_decimal(value: i128, scale: u8) -> String {
 
 /// Spark's strings may hold any bytes, but Arrow's may not.
 pub fn utf8(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|_| Error::unsupported("A string that is not valid UTF-8"))
+    str::from_utf8(bytes).map_err(|_| error::unsupported("A string that is not valid UTF-8"))
 }
 
 pub fn join(parts: impl Iterator<Item = String>, between: &str) -> String {

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Decimal128Array, Int32Array, StringArray};
-use davy_functions::{Call, Result, Style, Type, Zone, text};
+use davy_error::Result;
+use davy_functions::{Call, Style, Type, Zone, text};
 
 fn run(name: &str, args: &[ArrayRef], returns: Type, lenient: bool) -> Result<String> {
     let types = args.iter().map(|arg| Type::of(arg.data_type()).unwrap()).collect();
@@ -37,7 +38,7 @@ fn a_lenient_call_loses_only_the_rows_that_fail() {
     let args = [ints(&[1]), ints(&[0, 1, i32::MAX]).slice(1, 2)];
     assert_eq!(run("add", &args, Type::Int, true).unwrap(), "2 NULL");
     let error = run("add", &args, Type::Int, false).unwrap_err();
-    assert!(error.to_string().starts_with("[ARITHMETIC_OVERFLOW]"));
+    assert_eq!(error.class(), Some("ARITHMETIC_OVERFLOW"));
 }
 
 #[test]
@@ -51,5 +52,5 @@ fn one_long_decimal_leaves_the_others_exact() {
 fn a_huge_result_is_an_error_even_if_the_call_is_lenient() {
     let args = [Arc::new(StringArray::from(vec!["ab"])), ints(&[i32::MAX])];
     let error = run("repeat", &args, Type::String, true).unwrap_err();
-    assert!(error.to_string().starts_with("[EXCEED_LIMIT_LENGTH]"));
+    assert_eq!(error.class(), Some("EXCEED_LIMIT_LENGTH"));
 }

@@ -10,11 +10,11 @@ pub mod chain;
 pub mod code;
 pub mod codec;
 pub mod depth;
-pub mod discretion;
 pub mod functions;
 pub mod memory;
 pub mod oblivious;
 pub mod random;
+pub mod redact;
 pub mod shuffle;
 pub mod slice;
 pub mod table;
@@ -22,7 +22,7 @@ pub mod table;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion_common::{DataFusionError, Result};
+use datafusion_common::Result;
 use datafusion_execution::config::SessionConfig;
 use datafusion_physical_plan::ExecutionPlan;
 use futures::stream::BoxStream;
@@ -39,9 +39,4 @@ pub fn config() -> SessionConfig {
     execution.parquet.enable_page_index = false;
     execution.parquet.bloom_filter_on_read = false;
     config
-}
-
-/// An error's cause, without the layers that it passed through.
-pub fn describe(error: &DataFusionError) -> String {
-    davy_error::Error::from(error).to_string()
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, FixedSizeBinaryArray, RecordBatch};
 use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion_common_runtime::SpawnedTask;
 use davy_oblivious::program::{Program, Route};
 use davy_oblivious::{Cells, Machine, Rows, Task, World};
 use davy_sealed::job::{Consumer, Input};
@@ -67,7 +68,7 @@ pub async fn run(
         let tables = running.run(&stage.program)?;
         Ok(Outputs { stage, task, tables, faults: running.faults })
     };
-    tokio::task::spawn_blocking(compute).await.map_err(external)?
+    SpawnedTask::spawn_blocking(compute).join_unwind().await.map_err(external)?
 }
 
 /// The faults, if this value of a stream is the one that holds them.

@@ -1,55 +1,35 @@
-//! The one place where errors become exceptions.
+//! The one place where errors become exceptions. `davy.errors` declares their classes.
 
 use davy_error::{Error, Kind};
-use pyo3::create_exception;
-use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::import_exception;
 use pyo3::prelude::*;
 
-create_exception!(davy, DavyError, PyException, "The base of Davy's errors.");
-create_exception!(
-    davy,
-    QueryError,
-    DavyError,
-    "Bad input, a failed query, or something that is not supported."
-);
-create_exception!(
-    davy,
-    StoreError,
-    DavyError,
-    "The home, the store, a host or the runner could not do its work."
-);
-create_exception!(
-    davy,
-    IntegrityError,
-    DavyError,
-    "Something from an untrusted part was damaged, missing or out of place."
-);
-create_exception!(
-    davy,
-    AttestationError,
-    DavyError,
-    "An enclave did not prove an identity that the policy accepts."
-);
+import_exception!(davy.errors, DavyError);
+import_exception!(davy.errors, QueryError);
+import_exception!(davy.errors, StoreError);
+import_exception!(davy.errors, IntegrityError);
+import_exception!(davy.errors, AttestationError);
 
 pub fn to_python(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    let message = error.to_string();
-    match error.kind() {
-        Kind::Analysis => query_error(message, true),
-        Kind::Query | Kind::Unsupported | Kind::Conflict | Kind::Bug => query_error(message, false),
-        Kind::Environment => StoreError::new_err(message),
-        Kind::Integrity => IntegrityError::new_err(message),
-        Kind::Attestation => AttestationError::new_err(message),
-        Kind::Interrupted => PyKeyboardInterrupt::new_err(()),
-    }
-}
-
-/// `davy.errors` has Spark's subclasses of `QueryError`, and chooses among them.
-fn query_error(message: String, is_from_analysis: bool) -> PyErr {
+    let kind = match error.kind() {
+        Kind::Analysis => "analysis",
+        Kind::Query => "query",
+        Kind::Unsupported => "unsupported",
+        Kind::Conflict => "conflict",
+        Kind::Environment => "environment",
+        Kind::Integrity => "integrity",
+        Kind::Attestation => "attestation",
+        Kind::Bug => "bug",
+        Kind::Interrupted => return PyKeyboardInterrupt::new_err(()),
+    };
+    // Some errors of the analyzer and the client still carry their class in their text.
+    let in_text = error.message().strip_prefix('[').and_then(|rest| rest.split(']').next());
+    let details = (error.to_string(), kind, error.class().or(in_text), error.target_type());
     Python::attach(|py| {
-        let errors = py.import("davy.errors");
-        errors
-            .and_then(|errors| errors.call_method1("_query_error", (message, is_from_analysis)))
+        py.import("davy.errors")
+            .and_then(|errors| errors.call_method1("_exception", details))
             .map_or_else(|failure| failure, PyErr::from_value)
     })
 }

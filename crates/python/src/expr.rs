@@ -4,10 +4,11 @@ use arrow::array::{ArrayData, make_array};
 use arrow_pyarrow::PyArrowType;
 use datafusion_common::ScalarValue;
 use davy_analyzer::syntax::{self, Call, End, Frame, Node, Over, Window};
+use davy_error::Error;
 use davy_functions::Type;
 use pyo3::prelude::*;
 
-use crate::error::{QueryError, to_python};
+use crate::error::to_python;
 
 #[pyclass(frozen, from_py_object, module = "davy._native")]
 #[derive(Clone)]
@@ -33,10 +34,10 @@ impl Expr {
     fn literal(value: PyArrowType<ArrayData>) -> PyResult<Self> {
         let value = make_array(value.0);
         let Some(of) = Type::of(value.data_type()) else {
-            return Err(QueryError::new_err(format!(
-                "not supported: values of the type {}",
+            return Err(to_python(Error::unsupported(format!(
+                "values of the type {}",
                 value.data_type()
-            )));
+            ))));
         };
         let value = arrow::compute::cast(&value, &of.arrow()).map_err(to_python)?;
         Ok(Self(Node::Literal(ScalarValue::try_from_array(&value, 0).map_err(to_python)?, of)))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use davy_client::Expose;
 use pyo3::prelude::*;
 
-use crate::error::{QueryError, to_python};
+use crate::error::to_python;
 
 #[pyclass(frozen, module = "davy._native")]
 pub struct CsvOptions(pub davy_client::CsvOptions);
@@ -92,6 +92,8 @@ pub fn declared(given: Option<&Declared>) -> davy_client::Declared {
 fn one_byte(separator: &str) -> PyResult<u8> {
     match separator.as_bytes() {
         [byte] => Ok(*byte),
-        _ => Err(QueryError::new_err("not supported: a separator that is not one ASCII character")),
+        _ => Err(to_python(davy_error::Error::unsupported(
+            "a separator that is not one ASCII character",
+        ))),
     }
 }

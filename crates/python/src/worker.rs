@@ -13,7 +13,7 @@ use crate::error::to_python;
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
-/// One call at a time has the session.
+/// Lends the session to one call at a time.
 #[derive(Default)]
 pub struct Worker {
     session: Mutex<Option<Session>>,
@@ -27,8 +27,7 @@ impl Worker {
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send,
     ) -> PyResult<T> {
         let (value, warnings) = self.with_slot(py, async |slot| {
-            let session =
-                slot.as_mut().ok_or(Error::query("this session has been stopped".to_owned()))?;
+            let session = slot.as_mut().ok_or(Error::query("this session has been stopped"))?;
             Ok((work(session).await?, session.catalog().take_warnings()))
         })?;
         crate::reuse::warn(py, warnings).map(|()| value)
@@ -58,14 +57,14 @@ impl Worker {
                         self.interrupt.raise();
                     }
                 }
-                let outcome = thread.join().unwrap_or_else(|panic| Err(bug(&*panic)));
+                let outcome = thread.join().unwrap_or_else(|panic| Err(Error::from_panic(panic)));
                 signal.and_then(|()| outcome.map_err(to_python))
             })
         })
     }
 }
 
-/// For work that needs no session.
+/// Runs work that needs no session on a stack that holds a deep query. A panic becomes an error.
 pub fn on_deep_stack<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T> + Send,
@@ -82,12 +81,4 @@ fn runtime() -> &'static Runtime {
             .build()
     };
     RUNTIME.get_or_init(|| start().expect("cannot start threads"))
-}
-
-fn bug(panic: &(dyn std::any::Any + Send)) -> Error {
-    let message = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
-    Error::query(format!("internal error: {}", message.unwrap_or("a panic")))
 }

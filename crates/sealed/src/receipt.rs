@@ -2,6 +2,7 @@
 //!
 //! A receipt explains and counts. It never vouches for a result: only the guard does.
 
+use davy_error::{Error, Kind};
 use davy_wire::Id;
 use prost::Message;
 
@@ -13,9 +14,26 @@ const ENVELOPE: Envelope = Envelope { name: "receipt", magic: b"DAVYRCT1" };
 /// Receipts have few sizes, so the host learns that a task failed and nothing of why.
 const SUCCESS_LEN: usize = 64;
 const FAILURE_LEN: usize = 2048;
-/// A receipt with notes is a multiple of [`FAILURE_LEN`], and must fit in a line.
+/// A receipt with accumulator updates is a multiple of [`FAILURE_LEN`] long, and must fit in one
+/// line of the host's output.
 pub const MAX_NOTES: usize = 24 << 10;
-const MAX_MESSAGE: usize = FAILURE_LEN - SUCCESS_LEN;
+/// The bytes of text in a [`Failure`]. The rest of a receipt is for counts, tags and lengths.
+const MAX_TEXT: usize = FAILURE_LEN - SUCCESS_LEN;
+/// The most that each text but the message takes of [`MAX_TEXT`].
+const MAX_DETAIL: usize = 256;
+
+/// A kind's position here is its number in a receipt.
+const KINDS: [Kind; 9] = [
+    Kind::Query,
+    Kind::Integrity,
+    Kind::Environment,
+    Kind::Analysis,
+    Kind::Unsupported,
+    Kind::Bug,
+    Kind::Conflict,
+    Kind::Attestation,
+    Kind::Interrupted,
+];
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Receipt {
@@ -29,7 +47,7 @@ pub struct Receipt {
     pub peak_bytes: u64,
     #[prost(message, optional, tag = "5")]
     pub failure: Option<Failure>,
-    /// From every task that succeeds in a job with users' code.
+    /// Accumulator updates. Every task that succeeds in a job with users' code has them.
     #[prost(message, optional, tag = "6")]
     pub notes: Option<Notes>,
 }
@@ -43,39 +61,50 @@ pub struct Notes {
     pub entries: Vec<Vec<u8>>,
 }
 
+/// An [`Error`], with its text cut to fit in a receipt.
 #[derive(Clone, PartialEq, Message)]
 pub struct Failure {
-    #[prost(enumeration = "Blame", tag = "1")]
-    blame: i32,
+    #[prost(uint32, tag = "1")]
+    kind: u32,
     #[prost(string, tag = "2")]
-    pub message: String,
+    message: String,
+    #[prost(string, optional, tag = "3")]
+    class: Option<String>,
+    #[prost(string, optional, tag = "4")]
+    remedy: Option<String>,
+    #[prost(string, optional, tag = "5")]
+    target_type: Option<String>,
 }
 
-/// Who is at fault.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]
-pub enum Blame {
-    /// The query: it would fail anywhere.
-    Query = 0,
-    /// An untrusted part was caught in a [`Violation`].
-    Integrity = 1,
-    /// The host said that it could not read or write.
-    Store = 2,
-}
-
-impl Failure {
-    pub fn new(blame: Blame, mut message: String) -> Self {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-        Self { blame: blame.into(), message }
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let mut room = MAX_TEXT;
+        let mut fit = |text: &str, most: usize| {
+            let kept = &text[..text.floor_char_boundary(most.min(room))];
+            room -= kept.len();
+            kept.to_owned()
+        };
+        let [class, remedy, target_type] = [error.class(), error.remedy(), error.target_type()]
+            .map(|detail| detail.map(|detail| fit(detail, MAX_DETAIL)));
+        let kind = KINDS.iter().position(|&kind| error.is(kind)).unwrap_or_default() as u32;
+        Self { kind, message: fit(error.message(), MAX_TEXT), class, remedy, target_type }
     }
 }
 
-impl From<Failure> for davy_error::Error {
+impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        match failure.blame() {
-            Blame::Query => Self::query(failure.message),
-            Blame::Integrity => Self::integrity(failure.message),
-            Blame::Store => Self::environment(failure.message),
+        let kind = KINDS.get(failure.kind as usize).copied().unwrap_or(Kind::Bug);
+        let mut error = Self::new(kind, failure.message);
+        if let Some(class) = failure.class {
+            error = error.with_class(class);
         }
+        if let Some(remedy) = failure.remedy {
+            error = error.with_remedy(remedy);
+        }
+        if let Some(target_type) = failure.target_type {
+            error = error.with_target_type(target_type);
+        }
+        error
     }
 }
 
@@ -98,25 +127,38 @@ impl Receipt {
 mod tests {
     use super::*;
 
+    /// Returns the length of the receipt that the host sees, and the error that the client reads.
+    fn send(error: Error, count: u64) -> (usize, Error) {
+        let (job, share) = (crate::random_id(), Share::generate());
+        let receipt = Receipt {
+            bytes_read: count,
+            bytes_written: count,
+            requests: count,
+            peak_bytes: count,
+            failure: Some(error.into()),
+            notes: None,
+        };
+        let sealed = receipt.seal(job, &share);
+        (sealed.len(), Receipt::open(&sealed, job, &share).unwrap().failure.unwrap().into())
+    }
+
     #[test]
     fn all_failures_look_alike() {
-        let (job, share) = (crate::random_id(), Share::generate());
-        let sealed = |message: String, n| {
-            let failure = Some(Failure::new(Blame::Integrity, message));
-            Receipt {
-                bytes_read: n,
-                bytes_written: n,
-                requests: n,
-                peak_bytes: n,
-                failure,
-                notes: None,
-            }
-            .seal(job, &share)
-        };
-        let long = sealed("é".repeat(9000), u64::MAX);
-        assert_eq!(sealed(String::new(), 0).len(), long.len());
-        assert!(
-            Receipt::open(&long, job, &share).unwrap().failure.unwrap().message.starts_with('é')
-        );
+        let (shortest, _) = send(Error::query(""), 0);
+        for text in ["é".repeat(9000), "x".repeat(9000)] {
+            let error = Error::bug(&text).with_remedy(&text).with_target_type(&text);
+            let (len, error) = send(error.with_class(text.clone()), u64::MAX);
+            assert_eq!(len, shortest);
+            assert!(error.message().len() > 1000 && text.starts_with(error.message()));
+        }
+    }
+
+    #[test]
+    fn the_client_reads_the_error_that_the_enclave_met() {
+        for kind in KINDS {
+            let sent = Error::new(kind, "a").with_class("B").with_remedy("c").with_target_type("D");
+            let (_, read) = send(sent.clone(), 0);
+            assert_eq!(format!("{read:?}"), format!("{sent:?}"));
+        }
     }
 }

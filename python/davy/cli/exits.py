@@ -9,9 +9,10 @@ from types import FrameType
 
 import click
 
-from davy._native import AttestationError, DavyError, IntegrityError, ReuseWarning
+from davy._native import ReuseWarning
 from davy._policy import PolicyWarning
 from davy.cli.terminal import harmless
+from davy.errors import AttestationError, DavyError, IntegrityError
 from davy.settings import SettingError
 
 FAILED = 1
@@ -46,7 +47,7 @@ def status_of(command: Callable[[], object]) -> int:
 
 
 def show_warnings_plainly() -> None:
-    """A warning is one line, and no option of Python's turns one of ours into a failure."""
+    """Print each warning as one line, and keep Python's `-W error` from raising Davy's."""
     warnings.simplefilter("always", ReuseWarning)
     warnings.simplefilter("default", PolicyWarning)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {harmless(str(message))}\n"
@@ -75,10 +76,13 @@ def _explain(error: BaseException) -> tuple[int, str]:
             return FAILED, error.strerror or str(error)
         case UnicodeError():
             return FAILED, "some input is not UTF-8 text; convert it and try again"
-    return FAILED, f"this is a bug in Davy, please report it: {type(error).__name__}: {error}"
+    return FAILED, (
+        f"internal error: {type(error).__name__}: {error}. "
+        "This is a bug in Davy. Please report it, with the query or command that met it"
+    )
 
 
 def _discard_output() -> None:
-    """If standard output is what failed, Python must not flush it again, and complain, at exit."""
+    """Drop unwritten output. If writing it is what failed, Python would fail again at exit."""
     if sys.stdout is not None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

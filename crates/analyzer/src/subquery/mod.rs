@@ -263,10 +263,7 @@ impl Outer {
 
 /// True, unless it fails.
 fn at_most_one(rows: Column) -> Expr {
-    let message = Value::string(
-        "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows.",
-    );
-    let failure = kernel("raise_error", [message], Type::Void, false).expr.is_null();
+    let failure = kernel("too_many_rows", [], Type::Void, false).expr.is_null();
     case([(Expr::Column(rows).gt(lit(1_i64)), failure)], Some(lit(true)))
 }
 

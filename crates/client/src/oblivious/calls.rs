@@ -33,8 +33,9 @@ impl Calling<'_> {
             "null_unless" => return Ok(args[1].clone().only_if(args[0].is(true))),
             "isnan" => return Ok(Value::bool(args[0].present & args[0].real().is_nan())),
             "greatest" | "least" => return Ok(self.extreme(name == "least")),
-            "raise_error" => return Ok(self.raise(Word::TRUE)),
-            "assert_true" => return Ok(self.raise(!args[0].is(true))),
+            "raise_error" => return Ok(self.raise(Fault::Raised, Word::TRUE)),
+            "too_many_rows" => return Ok(self.raise(Fault::SeveralRows, Word::TRUE)),
+            "assert_true" => return Ok(self.raise(Fault::Raised, !args[0].is(true))),
             "cast" => self.cast()?,
             _ => match &self.call.args[..] {
                 [Type::Float | Type::Double, ..] => self.on_reals(name)?,
@@ -57,14 +58,8 @@ impl Calling<'_> {
         Ok(Value { present, data })
     }
 
-    fn raise(&mut self, happens: Word) -> Value {
-        let is_subquery = self
-            .text(0)
-            .is_ok_and(|message| message.starts_with("[SCALAR_SUBQUERY_TOO_MANY_ROWS]"));
-        self.table.raise(
-            if is_subquery { Fault::SeveralRows } else { Fault::Raised },
-            happens & self.counts,
-        );
+    fn raise(&mut self, fault: Fault, happens: Word) -> Value {
+        self.table.raise(fault, happens & self.counts);
         Value::NULL
     }
 

@@ -2,11 +2,12 @@
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::i256;
+use davy_error::Result;
 
 use super::{divisor, fast, remainder};
 use crate::numbers::{Rounding, overflow, scale, ten, widen};
 use crate::rows::Args;
-use crate::{MAX_DIGITS, Result, Type};
+use crate::{MAX_DIGITS, Type};
 
 pub fn add<const SUBTRACT: bool>(args: &Args) -> Result<ArrayRef> {
     fast_add::<SUBTRACT>(args).unwrap_or_else(|| {

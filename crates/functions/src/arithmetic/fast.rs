@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowNativeType, Float64Type};
+use davy_error::Result;
 
-use crate::Result;
 use crate::rows::{Args, native, primitives};
 
 /// Applies `operator` to every slot, NULL or not, so it must not panic on any value. It also says

@@ -2,10 +2,11 @@
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::i256;
+use davy_error::Result;
 
+use crate::error;
 use crate::numbers::{Rounding, overflow, scale};
 use crate::rows::{Args, Value};
-use crate::{Error, Result};
 
 pub fn multiply(args: &Args) -> Result<ArrayRef> {
     let shift = -i32::from(scale(args.of(1)));
@@ -27,7 +28,7 @@ pub fn divide(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(interval, divisor): (i64, Value)| {
         if divisor == Value::Whole(0) || divisor == Value::real(0.0) {
             let message = "Division by zero. Use try_divide to get NULL instead";
-            return Err(Error::value("INTERVAL_DIVIDED_BY_ZERO", message));
+            return Err(error::bad_value("INTERVAL_DIVIDED_BY_ZERO", message));
         }
         let quotient = match divisor {
             Value::Whole(divisor) => Rounding::HalfUp.quotient(interval, shift, divisor),

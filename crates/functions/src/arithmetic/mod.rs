@@ -8,9 +8,10 @@ pub mod sums;
 use std::ops::{Add, Mul, Rem, Sub};
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use crate::rows::{Args, Kernels, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("add", add),
@@ -112,7 +113,7 @@ fn remainder<T: Copy + Default + PartialOrd>(
 ) -> Result<T> {
     if b == T::default() {
         let message = "Remainder by zero. Use try_mod to get NULL instead";
-        return Err(Error::value("REMAINDER_BY_ZERO", message));
+        return Err(error::bad_value("REMAINDER_BY_ZERO", message));
     }
     let left = rem(a, b);
     Ok(if positive && left < T::default() { rem(add(left, b), b) } else { left })
@@ -121,7 +122,7 @@ fn remainder<T: Copy + Default + PartialOrd>(
 fn divisor<T: Default + PartialEq>(value: T) -> Result<T> {
     if value == T::default() {
         let message = "Division by zero. Use try_divide to get NULL instead";
-        return Err(Error::value("DIVIDE_BY_ZERO", message));
+        return Err(error::bad_value("DIVIDE_BY_ZERO", message));
     }
     Ok(value)
 }

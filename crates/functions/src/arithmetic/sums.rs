@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{Decimal128Type, Decimal256Type};
+use davy_error::Result;
 
 use crate::numbers::{Rounding, fit, overflow, scale};
 use crate::rows::{Args, Kernels};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[("decimal_check", check), ("decimal_mean", mean)];
 
@@ -45,6 +46,6 @@ fn narrowed(args: &Args) -> Vec<ArrayRef> {
 fn within(sum: i128, of: &Type) -> Result<i128> {
     fit(sum, of).map_err(|_| {
         let remedy = "Use try_sum or try_avg to get NULL instead";
-        Error::value("ARITHMETIC_OVERFLOW", format!("The sum overflows {}. {remedy}", of.sql()))
+        error::bad_value("ARITHMETIC_OVERFLOW", format!("The sum overflows {}. {remedy}", of.sql()))
     })
 }

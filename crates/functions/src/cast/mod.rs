@@ -4,11 +4,12 @@ mod numbers;
 pub mod strings;
 
 use arrow::array::{Array, ArrayRef};
+use davy_error::Result;
 
 use crate::numbers::{fit, scale, ten, to_double};
 use crate::rows::{Args, Kernels, Value, native, primitives};
 use crate::text::{self, Style};
-use crate::{Error, Result, Type, Zone, conform};
+use crate::{Type, Zone, conform, error};
 
 pub const KERNELS: Kernels = &[("cast", cast)];
 
@@ -40,7 +41,7 @@ fn cast(args: &Args) -> Result<ArrayRef> {
     let (lenient, zone) = (args.call.lenient, args.zone());
     if !castable(from, to) {
         let message = format!("Cannot cast {} to {}", from.sql(), to.sql());
-        return Err(Error::call("DATATYPE_MISMATCH", message));
+        return Err(error::bad_call("DATATYPE_MISMATCH", message));
     }
     match (from, to) {
         _ if keeps_values(from, to) => conform(args.array(0)?, &to.arrow()),
@@ -107,7 +108,7 @@ fn convert<'a>(
         (Value::Whole(value), _) => numbers::from_whole(value, from, to),
         (Value::Boolean(value), _) => numbers::from_whole(value.into(), &Type::Int, to),
         (Value::Real(value), _) => numbers::from_real(value.0, from, to),
-        _ => Err(Error::mistyped()),
+        _ => Err(error::mistyped()),
     }
 }
 
@@ -130,7 +131,7 @@ fn nested<'a>(
     zone: Zone,
 ) -> Result<Vec<Value<'a>>> {
     let part = |value, from: &Type, to: &Type| match convert(value, from, to, lenient, zone) {
-        Err(Error::Value(_)) if lenient => Ok(Value::Null),
+        Err(error) if lenient && error::is_bad_value(&error) => Ok(Value::Null),
         other => other,
     };
     let parts = parts.into_iter();
@@ -143,12 +144,12 @@ fn nested<'a>(
             .collect(),
         (Type::Map(from_key, from_value), Type::Map(to_key, to_value)) => parts
             .map(|entry| {
-                let [key, value] = entry.into_list().try_into().map_err(|_| Error::mistyped())?;
+                let [key, value] = entry.into_list().try_into().map_err(|_| error::mistyped())?;
                 let key = convert(key, from_key, to_key, false, zone)?;
                 crate::nested::maps::entry(key, part(value, from_value, to_value)?)
             })
             .collect(),
-        _ => Err(Error::mistyped()),
+        _ => Err(error::mistyped()),
     }
 }
 

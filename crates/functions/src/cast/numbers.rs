@@ -1,11 +1,12 @@
 //! Casts between numbers, booleans, timestamps and intervals.
 
 use arrow::datatypes::i256;
+use davy_error::{Error, Result};
 
 use crate::numbers::{Digits, Rounding, fit, scale, to_double, whole};
 use crate::rows::Value;
 use crate::time::{SECOND, intervals};
-use crate::{Error, Result, Type, Unit};
+use crate::{Type, Unit, error};
 
 pub fn from_whole(value: i128, from: &Type, to: &Type) -> Result<Value<'static>> {
     match *from {
@@ -73,5 +74,5 @@ pub fn overflow(from: &Type, to: &Type) -> Error {
         _ => "CAST_OVERFLOW",
     };
     let problem = format!("A value of {} overflows {}", from.sql(), to.sql());
-    Error::value(class, format!("{problem}. Use try_cast to get NULL instead"))
+    error::bad_value(class, format!("{problem}. Use try_cast to get NULL instead"))
 }

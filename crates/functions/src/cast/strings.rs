@@ -2,12 +2,14 @@
 
 use std::str::FromStr;
 
+use davy_error::{Error, Result};
+
 use super::numbers::within;
 use crate::numbers::{Digits, fit};
 use crate::rows::Value;
 use crate::scanner::Scanner;
 use crate::time::{intervals, iso};
-use crate::{Error, Result, Type, Zone};
+use crate::{Type, Zone, error};
 
 pub fn parse(text: &str, to: &Type, zone: Zone) -> Result<Value<'static>> {
     let whole = |value: Option<i128>| fit(value?, to).ok().map(Value::Whole);
@@ -36,7 +38,7 @@ pub fn parse(text: &str, to: &Type, zone: Zone) -> Result<Value<'static>> {
 pub fn malformed(text: &str, to: &Type) -> Error {
     let remedy = "Correct it, or use try_cast to get NULL instead";
     let message = format!("The value '{text:.100}' cannot be cast to {}. {remedy}", to.sql());
-    Error::value("CAST_INVALID_INPUT", message)
+    error::bad_value("CAST_INVALID_INPUT", message).with_target_type(to.sql())
 }
 
 fn boolean(text: &str) -> Option<bool> {

@@ -6,10 +6,11 @@ mod tree;
 mod write;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use self::tree::{Extra, Json};
 use crate::rows::{Args, Kernels, Memo, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("get_json_object", get_json_object),
@@ -60,5 +61,5 @@ fn nested(of: &Type) -> Result<&Type> {
     let message = format!("JSON converts a struct, an array or a map, not {}", of.sql());
     of.is_nested()
         .then_some(of)
-        .ok_or_else(|| Error::call("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
+        .ok_or_else(|| error::bad_call("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
 }

@@ -1,12 +1,14 @@
 //! `to_json`. A member of a struct that is NULL is left out.
 
+use davy_error::Result;
+
 use super::tree::{array, object, quote, real};
 use crate::numbers::scale;
 use crate::rows::Value;
 use crate::strings::encodings::base64;
 use crate::text::{self, Style};
 use crate::time::{SECOND, iso, pattern};
-use crate::{Error, Result, Type, Zone};
+use crate::{Type, Zone, error};
 
 pub fn value(value: &Value, of: &Type, zone: Zone) -> Result<String> {
     Ok(match (value, of) {
@@ -38,7 +40,7 @@ fn nested(parts: &[Value], of: &Type, zone: Zone) -> Result<String> {
                 [name, content] => {
                     Ok((key(name, key_type, zone)?, value(content, value_type, zone)?))
                 }
-                _ => Err(Error::mistyped()),
+                _ => Err(error::mistyped()),
             };
             parts.iter().map(member).collect()
         }
@@ -58,7 +60,7 @@ fn key(key: &Value, of: &Type, zone: Zone) -> Result<String> {
     match key {
         Value::Whole(count) => Ok(text::big_decimal(*count, scale(of))),
         Value::Bytes(_) | Value::List(_) => {
-            Err(Error::unsupported(format!("A JSON key of {}", of.sql())))
+            Err(error::unsupported(format!("A JSON key of {}", of.sql())))
         }
         _ => Ok(text::write(key, of, Style::Cast, zone)),
     }

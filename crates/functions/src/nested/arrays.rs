@@ -1,12 +1,13 @@
 //! Functions that make an array from the elements of others.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::{from_one, index_of_zero};
 use crate::numbers::fit;
 use crate::rows::{Args, Kernels, Rest, Value};
 use crate::time::DAY;
-use crate::{Error, Result, Type, Zone};
+use crate::{Type, Zone, error};
 
 pub type List<'a> = Vec<Value<'a>>;
 
@@ -77,7 +78,7 @@ fn flatten(lists: List) -> Option<List> {
 fn slice((xs, start, length): (List, i64, i64)) -> Result<List> {
     if start == 0 || length < 0 {
         let message = "A slice cannot start at 0, or have a negative length";
-        return Err(Error::value("INVALID_PARAMETER_VALUE", message));
+        return Err(error::bad_value("INVALID_PARAMETER_VALUE", message));
     }
     let start = from_one(start, xs.len())?.unwrap_or(xs.len());
     Ok(xs.into_iter().skip(start).take(length as usize).collect())
@@ -87,7 +88,7 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
     let (of, step_of) = (args.of(0), args.of(2));
     if of.is_datetime() != step_of.is_interval() && *step_of != Type::Void {
         let message = "A sequence of dates or timestamps needs an interval as its step";
-        return Err(Error::call("DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES", message));
+        return Err(error::bad_call("DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES", message));
     }
     let (by_months, of_dates) = (matches!(step_of, Type::Months(..)), *of == Type::Date);
     let day = i128::from(DAY);
@@ -102,7 +103,7 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
         {
             let message =
                 "The step must lead from the start to the stop, by a day or more for dates";
-            return Err(Error::value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
+            return Err(error::bad_value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
         }
         let shortest_step = step.abs().max(1) * if by_months { 28 * day } else { 1 };
         // The clocks can jump by as much as a day, which leaves room for one more step.

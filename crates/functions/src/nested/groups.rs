@@ -1,11 +1,12 @@
 //! Aggregates that need all the values of a group. They are given as an array without NULLs.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::arrays::List;
 use super::quantiles::estimated;
+use crate::error;
 use crate::rows::{Args, Kernels, Real, Value};
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("product", |args| args.map(|xs: List| reals(&xs).reduce(|a, b| a * b))),
@@ -71,7 +72,7 @@ fn with_frequency(x: &Value) -> Option<Result<(Real, i128)>> {
     match (x, x.parts()) {
         (Value::Real(x), _) => Some(Ok((*x, 1))),
         (_, [Value::Real(x), Value::Whole(count @ 1..)]) => Some(Ok((*x, *count))),
-        (_, [Value::Real(_), Value::Whole(..=-1)]) => Some(Err(Error::value(
+        (_, [Value::Real(_), Value::Whole(..=-1)]) => Some(Err(error::bad_value(
             "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
             "A frequency is negative",
         ))),
@@ -97,7 +98,7 @@ pub(super) fn for_each_fraction<'a>(
 ) -> Result<Value<'a>> {
     let one = |fraction: &Value| match fraction.as_real() {
         Some(fraction @ 0.0..=1.0) => Ok(if empty { Value::Null } else { answer(fraction) }),
-        _ => Err(Error::call(
+        _ => Err(error::bad_call(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
             "A percentage must be from 0 to 1",
         )),

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::arrays::List;
 use crate::rows::{Args, Kernels, Rest, Value};
 use crate::text::{self, Style};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("map", |args| args.try_map(|Rest(parts): Rest<Value>| build(args, parts))),
@@ -25,17 +26,17 @@ pub const KERNELS: Kernels = &[
 
 /// The entries of a map of the call's result type, from alternating keys and values.
 pub fn build<'a>(args: &Args, parts: impl IntoIterator<Item = Value<'a>>) -> Result<List<'a>> {
-    let Type::Map(key_type, _) = args.returns() else { return Err(Error::mistyped()) };
+    let Type::Map(key_type, _) = args.returns() else { return Err(error::mistyped()) };
     if key_type.holds(&|of| matches!(of, Type::Map(..))) {
         let class = "DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE";
-        return Err(Error::call(class, "The key of a map cannot hold a map"));
+        return Err(error::bad_call(class, "The key of a map cannot hold a map"));
     }
     let (mut parts, mut seen, mut entries) = (parts.into_iter(), HashSet::new(), Vec::new());
     while let Some((key, value)) = parts.next().zip(parts.next()) {
         if !seen.insert(key.clone()) {
             let key = text::write(&key, key_type, Style::Cast, args.zone());
             let message = format!("The key {key:.100} is in the map twice");
-            return Err(Error::value("DUPLICATED_MAP_KEY", message));
+            return Err(error::bad_value("DUPLICATED_MAP_KEY", message));
         }
         entries.push(entry(key.normal(), value)?);
     }
@@ -43,7 +44,8 @@ pub fn build<'a>(args: &Args, parts: impl IntoIterator<Item = Value<'a>>) -> Res
 }
 
 pub fn entry<'a>(key: Value<'a>, value: Value<'a>) -> Result<Value<'a>> {
-    let key = key.present().ok_or_else(|| Error::value("NULL_MAP_KEY", "A key cannot be NULL"))?;
+    let key =
+        key.present().ok_or_else(|| error::bad_value("NULL_MAP_KEY", "A key cannot be NULL"))?;
     Ok(Value::List(vec![key, value]))
 }
 
@@ -55,7 +57,7 @@ fn from_arrays(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(keys, values): (List, List)| {
         if keys.len() != values.len() {
             let message = "The arrays of keys and of values must be as long as each other";
-            return Err(Error::value("MAP_KEY_VALUE_DIFF_SIZES", message));
+            return Err(error::bad_value("MAP_KEY_VALUE_DIFF_SIZES", message));
         }
         build(args, keys.into_iter().zip(values).flat_map(<[Value; 2]>::from))
     })

@@ -12,10 +12,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
+use davy_error::{Error, Result};
 
 use crate::conditional::masked;
 use crate::rows::{Args, Kernels, Rest, Value};
-use crate::{Error, Result, Type, conform};
+use crate::{Type, conform, error};
 
 pub const KERNELS: Kernels = &[
     ("array", |args| args.map(|Rest(elements): Rest<Value>| elements)),
@@ -44,7 +45,10 @@ pub fn from_one(index: i64, length: usize) -> Result<Option<usize>> {
 }
 
 fn index_of_zero() -> Error {
-    Error::call("INVALID_INDEX_OF_ZERO", "The index 0 is invalid. The first element has index 1")
+    error::bad_call(
+        "INVALID_INDEX_OF_ZERO",
+        "The index 0 is invalid. The first element has index 1",
+    )
 }
 
 fn from_zero(index: i64, length: usize) -> Option<usize> {
@@ -53,19 +57,19 @@ fn from_zero(index: i64, length: usize) -> Option<usize> {
 
 fn required(
     place: Option<usize>,
-    class: &str,
+    class: &'static str,
     index: i64,
     length: usize,
     lenient: &str,
 ) -> Result<Option<usize>> {
     place.map(Some).ok_or_else(|| {
         let problem = format!("The index {index} is outside an array of {length} elements");
-        Error::value(class, format!("{problem}. Use {lenient} to get NULL instead"))
+        error::bad_value(class, format!("{problem}. Use {lenient} to get NULL instead"))
     })
 }
 
 fn make_struct(args: &Args) -> Result<ArrayRef> {
-    let DataType::Struct(fields) = args.returns().arrow() else { return Err(Error::mistyped()) };
+    let DataType::Struct(fields) = args.returns().arrow() else { return Err(error::mistyped()) };
     let members = args.arrays.iter().zip(&fields);
     let members = members.map(|(array, field)| args.spread(&conform(array, field.data_type())?));
     let members = members.collect::<Result<_>>()?;
@@ -73,7 +77,7 @@ fn make_struct(args: &Args) -> Result<ArrayRef> {
 }
 
 fn member(args: &Args) -> Result<ArrayRef> {
-    let Value::Whole(place) = Value::at(args.array(1)?, 0)? else { return Err(Error::mistyped()) };
+    let Value::Whole(place) = Value::at(args.array(1)?, 0)? else { return Err(error::mistyped()) };
     member_of(args.array(0)?, place as usize)
 }
 
@@ -85,7 +89,7 @@ fn member_of(array: &ArrayRef, place: usize) -> Result<ArrayRef> {
         return Ok(Arc::new(ListArray::try_new(field, offsets, members, nulls)?));
     }
     let members = array.as_struct_opt().and_then(|structs| structs.columns().get(place));
-    let members = members.ok_or_else(Error::mistyped)?;
+    let members = members.ok_or_else(error::mistyped)?;
     match array.nulls() {
         Some(nulls) => masked(members, |row| nulls.is_valid(row)),
         None => Ok(members.clone()),
@@ -98,7 +102,7 @@ fn subscript(args: &Args) -> Result<ArrayRef> {
             required(from_zero(index, length), "INVALID_ARRAY_INDEX", index, length, "get")
         });
     };
-    let key_at = Value::reader(maps.keys()).ok_or_else(Error::mistyped)?;
+    let key_at = Value::reader(maps.keys()).ok_or_else(error::mistyped)?;
     let places = args.answers(|(mut places, key): (Range<usize>, Value)| {
         Ok(places.find(|&place| key_at(place) == key))
     })?;
@@ -107,7 +111,7 @@ fn subscript(args: &Args) -> Result<ArrayRef> {
 
 /// Takes from each array the element that `find` chooses, given an index and the array's length.
 fn element(args: &Args, find: fn(i64, usize) -> Result<Option<usize>>) -> Result<ArrayRef> {
-    let elements = args.array(0)?.as_list_opt::<i32>().ok_or_else(Error::mistyped)?.values();
+    let elements = args.array(0)?.as_list_opt::<i32>().ok_or_else(error::mistyped)?.values();
     let places = args.answers(|(places, index): (Range<usize>, i64)| {
         Ok(find(index, places.len())?.map(|place| places.start + place))
     })?;
@@ -119,7 +123,7 @@ fn gather(args: &Args, values: &ArrayRef, places: Vec<Option<Option<usize>>>) ->
     if args.array(0)?.len() < args.rows
         && args.returns().holds(&|of| of.is_nested() || *of == Type::Binary)
     {
-        let value_at = Value::reader(values).ok_or_else(Error::mistyped)?;
+        let value_at = Value::reader(values).ok_or_else(error::mistyped)?;
         places
             .iter()
             .flatten()

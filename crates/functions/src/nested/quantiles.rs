@@ -4,10 +4,12 @@
 //! before it thins them out, so its estimate does not depend on their order. Beyond that it does,
 //! and the exact answer is given, which is within any accuracy.
 
+use davy_error::Result;
+
 use super::arrays::List;
 use super::groups::{for_each_fraction, ranked};
+use crate::error;
 use crate::rows::Value;
-use crate::{Error, Result};
 
 const ONE_BUFFER: usize = 50_000;
 
@@ -49,7 +51,7 @@ pub fn estimated<'a>((mut xs, fractions, accuracy): (List<'a>, Value, Value)) ->
 fn relative_error(accuracy: &Value) -> Result<f64> {
     match accuracy {
         Value::Whole(accuracy @ 1..=0x7fff_ffff) => Ok(1.0 / *accuracy as f64),
-        _ => Err(Error::call(
+        _ => Err(error::bad_call(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
             "The accuracy must be from 1 to 2147483647",
         )),

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::arrays::List;
 use crate::conditional::{greatest, least};
 use crate::rows::{Args, Input, Kernels, Output, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("array_contains", |args| comparing(args, contains)),
@@ -29,7 +30,10 @@ fn comparing<'a, I: Input<'a>, O: Output>(
     answer: impl FnMut(I) -> O,
 ) -> Result<ArrayRef> {
     if args.of(0).holds(&|of| matches!(of, Type::Map(..))) {
-        return Err(Error::call("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Maps have no order"));
+        return Err(error::bad_call(
+            "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE",
+            "Maps have no order",
+        ));
     }
     args.map(answer)
 }

@@ -1,10 +1,11 @@
 //! Functions of an integer's bits and digits.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::overflow;
 use crate::rows::{Args, Kernels};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("bin", |args| args.map(|x: i64| format!("{x:b}"))),
@@ -36,7 +37,7 @@ fn bit_get(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(x, place): (i64, i64)| {
         if !(0..bits).contains(&place) {
             let message = format!("The position of a bit must be in [0, {bits}), not {place}");
-            return Err(Error::value("INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", message));
+            return Err(error::bad_value("INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", message));
         }
         Ok(x >> place & 1)
     })

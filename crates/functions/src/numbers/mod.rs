@@ -8,9 +8,10 @@ pub mod rounding;
 use std::cmp::Ordering;
 
 use arrow::datatypes::{ArrowNativeTypeOp, i256};
+use davy_error::{Error, Result};
 
 pub use self::digits::Digits;
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 /// The powers of ten that a decimal can hold, and the next.
 const TENS: [i128; 39] = {
@@ -111,7 +112,7 @@ pub fn overflow(of: &Type) -> Error {
         _ => "ARITHMETIC_OVERFLOW",
     };
     let remedy = "Use a wider type, or a try_ function to get NULL instead";
-    Error::value(class, format!("The result overflows {}. {remedy}", of.sql()))
+    error::bad_value(class, format!("The result overflows {}. {remedy}", of.sql()))
 }
 
 /// A whole float as a bigint. As in Java, 2^63 counts as the largest one.

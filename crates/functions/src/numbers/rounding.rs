@@ -1,10 +1,11 @@
 //! Rounding to a number of places.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::{Digits, Rounding, overflow, scale, ten, whole};
+use crate::Type;
 use crate::rows::{Args, Kernels, Value};
-use crate::{Result, Type};
 
 pub const KERNELS: Kernels = &[
     ("round", |args| to_places(args, Rounding::HalfUp)),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, StringViewArray};
 use arrow::compute::kernels::cmp::eq;
 use arrow::compute::{contains, ends_with, starts_with};
+use davy_error::{Error, Result};
 use memchr::memmem::Finder;
 use regex::Regex;
 
+use crate::error;
 use crate::rows::{Args, Kernels, Memo, Value};
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels =
     &[("like", |args| like(args, false)), ("ilike", |args| like(args, true))];
@@ -30,8 +31,9 @@ fn like(args: &Args, any_case: bool) -> Result<ArrayRef> {
         Value::Text(escape) => escape.parse().ok(),
         _ => None,
     };
-    let escape = escape
-        .ok_or_else(|| Error::call("INVALID_ESCAPE_CHAR", "The escape must be one character"))?;
+    let escape = escape.ok_or_else(|| {
+        error::bad_call("INVALID_ESCAPE_CHAR", "The escape must be one character")
+    })?;
     if let (false, 1, Value::Text(pattern)) =
         (any_case, args.array(1)?.len(), Value::at(args.array(1)?, 0)?)
         && let Ok(like) = Like::new(&pattern, escape)
@@ -57,7 +59,7 @@ impl Like {
     fn new(pattern: &str, escape: char) -> Result<Self> {
         let pieces = pieces(pattern, escape).ok_or_else(|| {
             let message = format!("In '{pattern:.100}', the escape must precede %, _ or itself");
-            Error::call("INVALID_FORMAT", message)
+            error::bad_call("INVALID_FORMAT", message)
         })?;
         let literals = pieces.iter().map(|piece| piece.iter().copied().collect::<Option<String>>());
         Ok(match literals.collect::<Option<Vec<_>>>().as_deref() {
@@ -72,7 +74,7 @@ impl Like {
                 let pieces: Vec<String> =
                     pieces.iter().map(|piece| piece.iter().map(one).collect()).collect();
                 let regex = Regex::new(&format!("(?s)^{}$", pieces.join(".*")));
-                Self::Regex(regex.map_err(|_| Error::unsupported("So long a LIKE pattern"))?)
+                Self::Regex(regex.map_err(|_| error::unsupported("So long a LIKE pattern"))?)
             }
         })
     }

@@ -6,13 +6,14 @@ mod regex;
 mod translate;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 use fancy_regex::Captures;
 
 pub use self::regex::Regex;
+use crate::error;
 use crate::nested::maps;
 use crate::rows::{Args, Input, Kernels, Memo, Output, Value};
 use crate::scanner::Scanner;
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("rlike", |args| {
@@ -47,7 +48,7 @@ fn matching<'a, I: Input<'a>, O: Output>(
 fn group<'a>(found: &Captures<'a>, number: i64) -> Result<&'a str> {
     if !(0..found.len() as i64).contains(&number) {
         let message = format!("The group must be from 0 to {}, not {number}", found.len() - 1);
-        return Err(Error::value("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", message));
+        return Err(error::bad_value("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", message));
     }
     Ok(found.get(number as usize).map_or("", |group| group.as_str()))
 }
@@ -72,7 +73,7 @@ fn replace(args: &Args) -> Result<ArrayRef> {
             let new = new.ok_or_else(|| {
                 let message =
                     "In a replacement, $ must name a group and \\ must precede a character";
-                Error::value("INVALID_REGEXP_REPLACE", message)
+                error::bad_value("INVALID_REGEXP_REPLACE", message)
             })?;
             args.reserve(1, new.len())?;
             result.extend([&text[end..range.start], &new]);
@@ -85,7 +86,7 @@ fn replace(args: &Args) -> Result<ArrayRef> {
 /// The byte at a place that counts characters from 1, unless the text is too short.
 fn start(text: &str, place: i64) -> Result<Option<usize>> {
     if place < 1 {
-        return Err(Error::call(
+        return Err(error::bad_call(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
             "The position must be positive",
         ));

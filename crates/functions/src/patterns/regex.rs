@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use davy_error::{Error, Result};
 use fancy_regex::{Captures, RegexBuilder};
 
 use super::translate::{Fault, translate};
-use crate::{Error, Result};
+use crate::error;
 
 /// A pattern that the `regex` crate can match by itself never backtracks.
 const MAX_BACKTRACKS: usize = 100_000_000;
@@ -28,13 +29,13 @@ pub struct Match<'a> {
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
         let unsupported =
-            |what: &str| Error::unsupported(format!("{what}, in the pattern '{pattern:.100}',"));
+            |what: &str| error::unsupported(format!("{what}, in the pattern '{pattern:.100}',"));
         let translate = |unbroken| {
             translate(pattern, unbroken).map_err(|fault| match fault {
                 Fault::Unsupported(what) => unsupported(what),
                 Fault::Invalid => {
                     let message = format!("'{pattern:.100}' is not a regular expression");
-                    Error::call("INVALID_PARAMETER_VALUE.PATTERN", message)
+                    error::bad_call("INVALID_PARAMETER_VALUE.PATTERN", message)
                 }
             })
         };
@@ -115,11 +116,11 @@ impl Match<'_> {
     /// The bytes that matched, for a caller that will cut the text there.
     pub fn whole(&self) -> Result<Range<usize>> {
         let whole = self.groups.get(0).filter(|_| !self.halves_next);
-        let refusal = || Error::unsupported("Cutting a character in half at an empty match");
+        let refusal = || error::unsupported("Cutting a character in half at an empty match");
         whole.map(|whole| whole.range()).ok_or_else(refusal)
     }
 }
 
 fn gave_up(_: fancy_regex::Error) -> Error {
-    Error::unsupported("A regular expression that backtracks so much")
+    error::unsupported("A regular expression that backtracks so much")
 }

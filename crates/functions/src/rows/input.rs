@@ -5,9 +5,10 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringViewArray};
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType, Float32Type, Float64Type};
+use davy_error::Result;
 
 use super::Value;
-use crate::{Error, Result};
+use crate::error;
 
 /// A tuple reads one argument for each of its parts.
 pub trait Input<'a>: Sized {
@@ -65,10 +66,10 @@ fn column<'a, V, T>(
     open: impl FnOnce(&'a dyn Array) -> Option<V>,
     get: impl Fn(&V, usize) -> T,
 ) -> Result<impl Fn(usize) -> Option<T>> {
-    let array = arrays.first().ok_or_else(Error::mistyped)?.as_ref();
+    let array = arrays.first().ok_or_else(error::mistyped)?.as_ref();
     let values = match array.data_type() {
         DataType::Null => None,
-        _ => Some(open(array).ok_or_else(Error::mistyped)?),
+        _ => Some(open(array).ok_or_else(error::mistyped)?),
     };
     let (nulls, step) = (array.nulls(), usize::from(array.len() != 1));
     Ok(move |row: usize| {

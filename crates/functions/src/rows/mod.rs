@@ -8,11 +8,12 @@ use std::cell::Cell;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::take;
+use davy_error::Result;
 
 pub use self::input::{Input, Rest, native};
 pub use self::output::{Output, primitives};
 pub use self::value::{Real, Value};
-use crate::{Call, Error, Result, Type, Zone};
+use crate::{Call, Type, Zone, error};
 
 /// The bytes by which one call may outgrow its arguments.
 const MAX_GROWTH: usize = 1 << 30;
@@ -47,7 +48,7 @@ impl<'a> Args<'a> {
     }
 
     pub fn array(&self, place: usize) -> Result<&'a ArrayRef> {
-        self.arrays.get(place).ok_or_else(Error::mistyped)
+        self.arrays.get(place).ok_or_else(error::mistyped)
     }
 
     /// Applies `answer` to each row. A row with a NULL that `I` cannot hold gives NULL.
@@ -73,7 +74,7 @@ impl<'a> Args<'a> {
         let mut answers = Vec::with_capacity(self.rows);
         for row in 0..self.rows {
             answers.push(match read(row).map(&mut answer).transpose() {
-                Err(Error::Value(_)) if self.call.lenient => None,
+                Err(error) if self.call.lenient && error::is_bad_value(&error) => None,
                 other => other?,
             });
         }
@@ -83,7 +84,7 @@ impl<'a> Args<'a> {
     /// Must precede the making of `count` things of `size` bytes, where the data choose `count`.
     pub fn reserve(&self, count: usize, size: usize) -> Result<()> {
         self.growth.set(self.growth.get().saturating_add(count.saturating_mul(size)));
-        if self.growth.get() > MAX_GROWTH { Err(Error::too_large()) } else { Ok(()) }
+        if self.growth.get() > MAX_GROWTH { Err(error::too_large()) } else { Ok(()) }
     }
 
     /// `array` with a value for every row.

@@ -9,10 +9,11 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
+use davy_error::Result;
 
 use super::Value;
 use crate::numbers::fit;
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub trait Output: Sized {
     /// Fails if `of` has no such value.
@@ -31,7 +32,7 @@ pub fn primitives<T: ArrowNativeType>(
 ) -> Result<ArrayRef> {
     let arrow = of.arrow();
     if arrow.primitive_width() != Some(size_of::<T>()) {
-        return Err(Error::mistyped());
+        return Err(error::mistyped());
     }
     let data = ArrayData::builder(arrow).len(values.len()).add_buffer(values.into());
     Ok(make_array(data.nulls(nulls).build()?))
@@ -112,12 +113,12 @@ impl<T: Output> Output for Vec<T> {
                 Ok(Arc::new(ListArray::try_new(field, offsets, T::build(parts, element)?, nulls)?))
             }
             (Type::Map(..), DataType::Map(field, _)) => {
-                let entry = Type::of(field.data_type()).ok_or_else(Error::mistyped)?;
+                let entry = Type::of(field.data_type()).ok_or_else(error::mistyped)?;
                 let entries = crate::conform(&T::build(parts, &entry)?, field.data_type())?;
                 let entries = StructArray::from(entries.to_data());
                 Ok(Arc::new(MapArray::try_new(field, offsets, entries, nulls, false)?))
             }
-            _ => Err(Error::mistyped()),
+            _ => Err(error::mistyped()),
         }
     }
 }
@@ -145,7 +146,7 @@ impl<'a> Output for Value<'a> {
 
 fn structs(items: Vec<Option<Value>>, of: &Type) -> Result<ArrayRef> {
     let (Some(members), DataType::Struct(fields)) = (of.members(), of.arrow()) else {
-        return Err(Error::mistyped());
+        return Err(error::mistyped());
     };
     let items: Vec<_> = items.into_iter().map(|item| item?.present()).collect();
     let (length, nulls) = (items.len(), nulls(&items));
@@ -188,5 +189,5 @@ fn nulls<T>(items: &[Option<T>]) -> Option<NullBuffer> {
 }
 
 fn check_offsets(last: usize) -> Result<()> {
-    i32::try_from(last).map(drop).map_err(|_| Error::too_large())
+    i32::try_from(last).map(drop).map_err(|_| error::too_large())
 }

@@ -6,9 +6,10 @@ use std::hash::{Hash, Hasher};
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use davy_error::Result;
 
 use super::input::Integers;
-use crate::{Error, Result};
+use crate::error;
 
 /// Values of one type compare as they do inside Spark's arrays: NULL is the smallest.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +41,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn at(array: &'a dyn Array, row: usize) -> Result<Self> {
-        Ok(Self::reader(array).ok_or_else(Error::mistyped)?(row))
+        Ok(Self::reader(array).ok_or_else(error::mistyped)?(row))
     }
 
     /// Reads an array that is laid out as `Type::arrow` or `Type::exported` says.

@@ -1,7 +1,9 @@
 //! Conversions between text and bytes.
 
+use davy_error::{Error, Result};
+
+use crate::error;
 use crate::rows::Kernels;
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("hex", |args| args.map(|bytes: &[u8]| hex::encode_upper(bytes))),
@@ -13,8 +15,9 @@ pub const KERNELS: Kernels = &[
     }),
     ("unbase64", |args| {
         args.try_map(|text| {
-            unbase64(text)
-                .ok_or_else(|| Error::value("CONVERSION_INVALID_INPUT", "The base64 ends wrongly"))
+            unbase64(text).ok_or_else(|| {
+                error::bad_value("CONVERSION_INVALID_INPUT", "The base64 ends wrongly")
+            })
         })
     }),
     ("encode", |args| {
@@ -86,7 +89,7 @@ impl Charset {
             _ => {
                 let known = "US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32";
                 let message = format!("The charset must be {known}, not '{name:.100}'");
-                return Err(Error::call("INVALID_PARAMETER_VALUE.CHARSET", message));
+                return Err(error::bad_call("INVALID_PARAMETER_VALUE.CHARSET", message));
             }
         })
     }
@@ -132,5 +135,5 @@ fn words<const N: usize, T>(bytes: &[u8], read: fn([u8; N]) -> T) -> Option<Vec<
 }
 
 fn malformed(charset: &str) -> Error {
-    Error::value("MALFORMED_CHARACTER_CODING", format!("The value is not valid in {charset}"))
+    error::bad_value("MALFORMED_CHARACTER_CODING", format!("The value is not valid in {charset}"))
 }

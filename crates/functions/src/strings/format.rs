@@ -1,11 +1,12 @@
 //! `format_number`, and Java's `printf`.
 
 use arrow::array::ArrayRef;
+use davy_error::{Error, Result};
 
 use crate::numbers::{Digits, Rounding, scale};
 use crate::rows::{Args, Kernels, Rest, Value};
 use crate::scanner::Scanner;
-use crate::{Error, Result, Type, text};
+use crate::{Type, error, text};
 
 pub const KERNELS: Kernels = &[("format_number", format_number), ("format_string", format_string)];
 
@@ -123,14 +124,14 @@ impl<'a> Spec<'a> {
         let cut = |text: &str| text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
         Ok(match (self.letter, value, of) {
             ('a' | 'h' | 't', ..) => {
-                return Err(Error::unsupported(format!("The format %{}", self.letter)));
+                return Err(error::unsupported(format!("The format %{}", self.letter)));
             }
             ('b', Value::Null | Value::Boolean(false), _) => cut("false"),
             ('b', ..) => cut("true"),
             (_, Value::Null, _) => cut("null"),
             ('s', Value::Whole(x), _) => cut(&text::big_decimal(*x, scale(of))),
             ('s', Value::Bytes(_) | Value::List(_), _) => {
-                return Err(Error::unsupported(format!("Formatting a {} with %s", of.sql())));
+                return Err(error::unsupported(format!("Formatting a {} with %s", of.sql())));
             }
             ('s', ..) => cut(&text::write(value, of, text::Style::Cast, crate::Zone::UTC)),
             ('c', Value::Whole(x), Type::Byte | Type::Short | Type::Int) => {
@@ -221,5 +222,5 @@ impl<'a> Spec<'a> {
 }
 
 fn illegal(problem: &str) -> Error {
-    Error::value("INVALID_PARAMETER_VALUE", format!("A % in the format {problem}"))
+    error::bad_value("INVALID_PARAMETER_VALUE", format!("A % in the format {problem}"))
 }

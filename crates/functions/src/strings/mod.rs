@@ -9,11 +9,12 @@ pub mod urls;
 use std::sync::LazyLock;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 use regex::Regex;
 
 use crate::rows::{Args, Kernels, Rest, Value};
 use crate::text::{self, Style};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("length", |args| args.map(|text: &str| text.chars().count())),
@@ -99,7 +100,7 @@ fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
     };
     let masks = masks.into_iter().map(|mask| mask.map(str::parse::<char>).transpose());
     let masks = masks.collect::<Result<Vec<_>, _>>().map_err(|_| {
-        Error::call("DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE", "A mask must be one character")
+        error::bad_call("DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE", "A mask must be one character")
     })?;
     let hide = |c: char| {
         let class = [c.is_uppercase(), c.is_lowercase(), is_digit(c), true];
@@ -114,7 +115,7 @@ fn concat_ws(args: &Args) -> Result<ArrayRef> {
         args.call.args.iter().skip(1).map(|of| of.element().unwrap_or(of)).collect();
     if types.iter().any(|of| of.is_nested()) {
         let message = "concat_ws takes strings, and arrays of strings";
-        return Err(Error::call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
+        return Err(error::bad_call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
     }
     args.try_map(|(separator, Rest(parts)): (&[u8], Rest<Value>)| {
         let mut texts = Vec::new();

@@ -1,9 +1,9 @@
 //! Functions that look for one string in another.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 use memchr::memmem;
 
-use crate::Result;
 use crate::nested::from_one;
 use crate::rows::{Args, Kernels};
 

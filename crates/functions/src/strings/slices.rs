@@ -1,9 +1,10 @@
 //! Cuts and pads strings by characters, and binary values by bytes.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
+use crate::Type;
 use crate::rows::{Args, Kernels};
-use crate::{Result, Type};
 
 pub const KERNELS: Kernels = &[
     ("substring", |args| {

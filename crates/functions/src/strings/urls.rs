@@ -3,17 +3,18 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
+use crate::error;
 use crate::patterns::Regex;
 use crate::rows::{Args, Kernels, Memo};
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("url_encode", |args| args.map(|text: &str| String::from_iter(text.bytes().map(encode)))),
     ("url_decode", |args| {
         args.try_map(|text| {
             decode(text).ok_or_else(|| {
-                Error::value("CANNOT_DECODE_URL", "A % needs two hexadecimal digits")
+                error::bad_value("CANNOT_DECODE_URL", "A % needs two hexadecimal digits")
             })
         })
     }),
@@ -67,7 +68,7 @@ struct Url<'a> {
 impl<'a> Url<'a> {
     fn new(text: &'a str) -> Result<Self> {
         Self::parse(text)
-            .ok_or_else(|| Error::value("INVALID_URL", format!("'{text:.100}' is not a URL")))
+            .ok_or_else(|| error::bad_value("INVALID_URL", format!("'{text:.100}' is not a URL")))
     }
 
     fn parse(text: &'a str) -> Option<Self> {

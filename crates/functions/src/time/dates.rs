@@ -1,9 +1,11 @@
 //! Functions of dates.
 
+use davy_error::Result;
+
 use super::calendar::{Civil, WEEKDAYS, day_of_year, first_day, plus_months, weekday};
 use super::combine;
+use crate::error;
 use crate::rows::Kernels;
-use crate::{Error, Result};
 
 pub const KERNELS: Kernels = &[
     ("year", |args| args.map(|date| Civil::of(date).year)),
@@ -42,7 +44,7 @@ pub fn truncate(date: i64, unit: &str) -> Option<i64> {
 pub fn make_date(year: i64, month: i64, day: i64) -> Result<i64> {
     Civil { year, month, day }.date().ok_or_else(|| {
         let message = format!("There is no day {day} of month {month} in the year {year}");
-        Error::value("DATETIME_FIELD_OUT_OF_BOUNDS", message)
+        error::bad_value("DATETIME_FIELD_OUT_OF_BOUNDS", message)
     })
 }
 
@@ -60,7 +62,7 @@ fn next_day((date, name): (i64, &str)) -> Result<i64> {
     let is_named =
         |day: &&str| [&day[..2], &day[..3], day].iter().any(|d| d.eq_ignore_ascii_case(name));
     let wanted = WEEKDAYS.iter().position(is_named).ok_or_else(|| {
-        Error::value("ILLEGAL_DAY_OF_WEEK", format!("'{name:.100}' is not a day of the week"))
+        error::bad_value("ILLEGAL_DAY_OF_WEEK", format!("'{name:.100}' is not a day of the week"))
     })?;
     Ok(date + 1 + (wanted as i64 - weekday(date + 1)).rem_euclid(7))
 }

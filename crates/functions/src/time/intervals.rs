@@ -1,9 +1,11 @@
 //! Intervals: their parts, and their text.
 
+use davy_error::Result;
+
 use super::{DAY, HOUR, MINUTE, SECOND, fraction, write_fraction};
 use crate::rows::Kernels;
 use crate::scanner::Scanner;
-use crate::{Error, Result, Unit};
+use crate::{Unit, error};
 
 pub const KERNELS: Kernels = &[
     ("interval_part", |args| args.try_map(part)),
@@ -92,7 +94,10 @@ fn part((interval, unit): (i64, &str)) -> Result<i64> {
         "hour" => interval % DAY / HOUR,
         "minute" => interval % HOUR / MINUTE,
         _ => {
-            return Err(Error::call("INVALID_EXTRACT_FIELD", format!("An interval has no {unit}")));
+            return Err(error::bad_call(
+                "INVALID_EXTRACT_FIELD",
+                format!("An interval has no {unit}"),
+            ));
         }
     })
 }

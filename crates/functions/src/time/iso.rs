@@ -1,11 +1,13 @@
 //! Dates and timestamps as casts read and write them.
 
+use davy_error::Result;
+
 use super::calendar::Civil;
 use super::zone_names::write_offset;
 use super::zones::Zone;
 use super::{HOUR, MINUTE, SECOND, combine, fraction, time_of_day, write_fraction};
+use crate::error;
 use crate::scanner::Scanner;
-use crate::{Error, Result};
 
 pub fn write_date(date: i64) -> String {
     let Civil { year, month, day } = Civil::of(date);
@@ -44,7 +46,7 @@ pub fn parse_timestamp(text: &str, zone: Option<Zone>) -> Result<Option<i128>> {
     let (mut text, zoned) = (Scanner::trimmed(text), zone.is_some());
     let mut bare_time = text;
     if zoned && (bare_time.eat("T") || text.rest.contains(':')) && time(&mut bare_time).is_some() {
-        return Err(Error::unsupported("Casting a time of day with no date to a timestamp"));
+        return Err(error::unsupported("Casting a time of day with no date to a timestamp"));
     }
     Ok(date(&mut text, 6).and_then(|(date, has_time)| {
         let (micros, named) = if has_time { time(&mut text)? } else { (0, None) };

@@ -1,6 +1,7 @@
 //! Functions of timestamps, on the clocks of the call's zone.
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 use super::calendar::{Civil, plus_months};
 use super::dates::{make_date, truncate};
@@ -8,7 +9,7 @@ use super::zones::Zone;
 use super::{DAY, HOUR, MINUTE, SECOND, combine, time_of_day};
 use crate::numbers::{Rounding, fit, overflow, scale};
 use crate::rows::{Args, Kernels, Memo, Value};
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
     ("hour", |args| of_time_of_day(args, |micros| micros / HOUR)),
@@ -51,7 +52,7 @@ impl Step {
             "DAY" | "DAYOFYEAR" => Self::Days(1),
             other => Self::Micros(clock_unit(other).ok_or_else(|| {
                 let message = format!("'{unit:.100}' is not a unit of time");
-                Error::call("INVALID_PARAMETER_VALUE.DATETIME_UNIT", message)
+                error::bad_call("INVALID_PARAMETER_VALUE.DATETIME_UNIT", message)
             })?),
         })
     }
@@ -79,7 +80,7 @@ fn of_time_of_day(args: &Args, field: impl Fn(i64) -> i64) -> Result<ArrayRef> {
 fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
     if !args.of(0).is_numeric() && *args.of(0) != Type::Void {
         let message = format!("timestamp_seconds takes a number, not {}", args.of(0));
-        return Err(Error::call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
+        return Err(error::bad_call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
     }
     let shift = 6 - i32::from(scale(args.of(0)));
     args.try_map(|seconds: Value| match seconds {
@@ -88,7 +89,7 @@ fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
                 [Rounding::Floor, Rounding::Ceiling].map(|r| r.quotient(digits, shift, 1));
             if low != high {
                 let message = "A timestamp holds no fraction of a microsecond. Round the seconds";
-                return Err(Error::value("ROUNDING_NECESSARY", message));
+                return Err(error::bad_value("ROUNDING_NECESSARY", message));
             }
             low.map(Some).ok_or_else(|| overflow(args.returns()))
         }
@@ -122,7 +123,7 @@ fn plus_interval(args: &Args) -> Result<ArrayRef> {
     let zone = args.zone();
     match (args.of(0), args.of(1)) {
         (Type::Date, Type::Months(..)) => args.map(|(date, months)| plus_months(date, months)),
-        (Type::Date, _) => Err(Error::mistyped()),
+        (Type::Date, _) => Err(error::mistyped()),
         (_, Type::Months(..)) => args.map(|(time, months)| zone.plus(time, months, 0)),
         _ => args.map(|(time, micros)| zone.plus_duration(time, micros)),
     }
@@ -184,7 +185,10 @@ fn make_timestamp(parts: (i64, i64, i64, i64, i64, i128)) -> Result<i128> {
     // A leap second, if it is whole, is the start of the next minute.
     let start = time_of_day(hour, minute, 0).filter(|_| (0..=MINUTE.into()).contains(&micros));
     let start = start.ok_or_else(|| {
-        Error::value("DATETIME_FIELD_OUT_OF_BOUNDS", "The hour, minute or second is out of range")
+        error::bad_value(
+            "DATETIME_FIELD_OUT_OF_BOUNDS",
+            "The hour, minute or second is out of range",
+        )
     })?;
     Ok(combine(make_date(year, month, day)?, start) + micros)
 }
@@ -199,7 +203,7 @@ fn time_windows(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(time, width, slide, offset): (i128, i128, i128, i128)| {
         if width <= 0 || slide <= 0 {
             let message = "A window's duration and slide must be positive";
-            return Err(Error::call("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message));
+            return Err(error::bad_call("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", message));
         }
         args.reserve((width / slide) as usize, 3 * size_of::<Value>())?;
         let bound = |time| fit(time, &Type::Timestamp).map(Value::Whole);

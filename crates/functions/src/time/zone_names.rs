@@ -3,12 +3,13 @@
 use std::sync::{Arc, LazyLock};
 
 use chrono_tz::Tz;
+use davy_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::zones::Zone;
 use super::{HOUR, MINUTE, SECOND, time_of_day};
+use crate::error;
 use crate::scanner::Scanner;
-use crate::{Error, Result};
 
 #[rustfmt::skip]
 const SHORT_NAMES: [(&str, &str); 28] = [
@@ -106,7 +107,7 @@ impl Zone {
         Self::find(name).ok_or_else(|| {
             let remedy = "Give a region such as 'Europe/Paris', or an offset such as '+01:00'";
             let name = name.escape_debug().to_string();
-            Error::call("INVALID_TIMEZONE", format!("There is no zone '{name:.100}'. {remedy}"))
+            error::bad_call("INVALID_TIMEZONE", format!("There is no zone '{name:.100}'. {remedy}"))
         })
     }
 }

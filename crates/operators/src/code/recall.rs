@@ -9,10 +9,11 @@ use arrow::array::{ArrayRef, AsArray, BinaryArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, Rows, SortField};
-use datafusion_common::{Result, exec_err, internal_datafusion_err};
+use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use davy_error::{Error, refuse};
 use davy_functions::Type;
 use davy_sandbox::batch;
 use davy_sealed::Digest;
@@ -102,7 +103,8 @@ pub(crate) fn encode(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<bool> 
     }
     let Some(recall) = function.inner().downcast_ref::<Recall>() else { return Ok(false) };
     let (Known { calls, results, .. }, mut encoded) = (recall.known()?, Vec::new());
-    batch::encode(std::slice::from_ref(results), calls.len(), &mut encoded).map_err(external)?;
+    batch::encode(std::slice::from_ref(results), calls.len(), &mut encoded)
+        .map_err(Error::query)?;
     let encoded = EncodedRecall {
         returns: serde_json::to_string(&recall.returns).map_err(external)?,
         lenient: recall.lenient,
@@ -169,7 +171,7 @@ impl ScalarUDFImpl for Recall {
         let names = call.args[0].to_array(call.number_rows)?;
         let found: UInt32Array = names.as_binary::<i32>().iter().map(place).collect();
         if !self.lenient && found.iter().any(|place| place.is_none()) {
-            return exec_err!("a function met an input that it had not met a moment before");
+            refuse!("a function met an input that it had not met a moment before");
         }
         Ok(ColumnarValue::Array(take(results, &found, None)?))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::ArrayRef;
-use datafusion_common::{DataFusionError, Result, exec_datafusion_err, internal_datafusion_err};
+use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
 use davy_sandbox::{Error, Interpreter, Module, Pipe, Program};
 
 use super::{Entry, Routine};
@@ -38,7 +38,7 @@ impl Sandboxes {
         locked(&self.modules.0).clear();
         let interpreters = std::mem::take(&mut *locked(&self.interpreters.0));
         for (_, interpreter) in interpreters {
-            self.end(interpreter).map_err(|error| exec_datafusion_err!("{error}"))?;
+            self.end(interpreter).map_err(davy_error::Error::query)?;
         }
         Ok(std::mem::take(&mut locked(&self.notes)))
     }
@@ -102,15 +102,16 @@ impl Routine {
     }
 
     fn blame(&self, error: Error) -> DataFusionError {
-        match (&self.entry, error) {
+        let error = match (&self.entry, error) {
             // A traceback names the function itself.
             (Entry::Python(_), Error::Raised(traceback)) => {
-                DataFusionError::Execution(format!("[PYTHON_EXCEPTION] {traceback}"))
+                davy_error::Error::query(traceback).with_class("PYTHON_EXCEPTION")
             }
             (_, error) => {
-                DataFusionError::Execution(format!("the function {} failed: {error}", self.name))
+                davy_error::Error::query(format!("the function {} failed: {error}", self.name))
             }
-        }
+        };
+        error.into()
     }
 }
 

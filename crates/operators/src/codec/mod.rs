@@ -33,8 +33,8 @@ pub fn decode(bytes: &[u8], context: &TaskContext, codec: &Codec) -> Result<Plan
     physical_plan_from_bytes_with_proto_converter(bytes, context, codec, &Converter::default())
 }
 
-pub(crate) fn external(error: impl std::error::Error + Send + Sync + 'static) -> DataFusionError {
-    DataFusionError::External(Box::new(error))
+pub(crate) fn external(cause: impl std::fmt::Display) -> DataFusionError {
+    davy_error::Error::bug(cause).into()
 }
 
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion_common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion_common::{Result, ScalarValue};
 use datafusion_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
@@ -68,8 +68,7 @@ impl ScalarUDFImpl for Kernel {
         let result = match args.as_slice() {
             [values] if self.call.name == Self::CONFORM => conform(values, &self.returns),
             args => self.call.run(args, rows),
-        };
-        let result = result.map_err(|error| exec_datafusion_err!("{error}"))?;
+        }?;
         Ok(match constant {
             true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
             false => ColumnarValue::Array(result),

@@ -98,7 +98,12 @@ async fn write_file(
         // Dropping the set cancels its task.
         let mut task = JoinSet::new();
         task.spawn(async move { encode(&factory, ordinal, source?) });
-        async move { task.join_next().await.expect("one task was spawned").map_err(Error::bug)? }
+        async move {
+            let ended = task.join_next().await.expect("one task was spawned");
+            ended.map_err(|error| {
+                error.try_into_panic().map_or_else(Error::bug, Error::from_panic)
+            })?
+        }
     };
     let mut encoded = pin!(groups.enumerate().map(spawn).buffered(threads));
 

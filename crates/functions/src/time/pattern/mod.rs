@@ -5,11 +5,12 @@ mod write;
 mod zones;
 
 use arrow::array::ArrayRef;
+use davy_error::Result;
 
 pub use self::zones::write_offset;
 use crate::rows::{Args, Kernels, Memo};
 use crate::scanner::Scanner;
-use crate::{Error, Result, Type};
+use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[("date_format", date_format), ("parse_time", parse_time)];
 
@@ -42,7 +43,7 @@ fn parse_time(args: &Args) -> Result<ArrayRef> {
         let (local, zone) = read.ok_or_else(|| {
             let remedy = "Use try_to_timestamp or try_to_date to get NULL instead";
             let message = format!("'{text:.100}' does not match '{pattern:.100}'. {remedy}");
-            Error::value("CANNOT_PARSE_TIMESTAMP", message)
+            error::bad_value("CANNOT_PARSE_TIMESTAMP", message)
         })?;
         let zone = zone.unwrap_or(args.zone());
         Ok(if *args.returns() == Type::TimestampNtz { local } else { zone.instant(local) })
@@ -55,7 +56,7 @@ impl Pattern {
         let pieces = pieces(&mut Scanner::new(pattern), reading, 0).ok_or_else(|| {
             let task = if reading { "reading" } else { "writing" };
             let message = format!("'{pattern:.100}' is not a pattern for {task} dates and times");
-            Error::call("INVALID_DATETIME_PATTERN", message)
+            error::bad_call("INVALID_DATETIME_PATTERN", message)
         })?;
         Ok(Self { pieces, has_era })
     }

@@ -1,12 +1,14 @@
 //! Reads a timestamp by a pattern: strictly, but in any letter case.
 
+use davy_error::Result;
+
 use super::zones::zero_offset;
 use super::{Pattern, Piece};
 use crate::scanner::Scanner;
 use crate::time::calendar::{Civil, MONTHS, first_day};
 use crate::time::zone_names::offset;
 use crate::time::{combine, fraction, time_of_day};
-use crate::{Error, Result, Zone};
+use crate::{Zone, error};
 
 /// What has been read so far.
 #[derive(Clone, Copy, Default)]
@@ -38,7 +40,7 @@ impl Pattern {
             return Ok(None);
         }
         if let Some(name) = fields.unknown_zone {
-            return Err(Error::unsupported(format!("Reading the zone name '{name:.100}'")));
+            return Err(error::unsupported(format!("Reading the zone name '{name:.100}'")));
         }
         let zone = fields.offset.map(Zone::Fixed).or(fields.zone);
         Ok(fields.date().zip(fields.time()).map(|(date, time)| (combine(date, time), zone)))

@@ -1,10 +1,12 @@
 //! Writes a timestamp by a pattern, in English.
 
+use davy_error::Result;
+
 use super::zones::{write_name, write_offset};
 use super::{Pattern, Piece};
+use crate::NamedZone;
 use crate::time::calendar::{Civil, WEEKDAYS, day_of_year, weekday};
 use crate::time::{HOUR, MINUTE, SECOND};
-use crate::{NamedZone, Result};
 
 /// An instant, and what the clocks of a zone show at it.
 struct Moment<'a> {

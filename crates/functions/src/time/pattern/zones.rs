@@ -1,11 +1,12 @@
 //! The letters of a pattern that stand for an offset or a zone's name.
 
 use chrono_tz::OffsetName;
+use davy_error::Result;
 
 use crate::time::calendar::first_day;
 use crate::time::regions::rule;
 use crate::time::{HOUR, MINUTE, combine, zone_names};
-use crate::{Error, NamedZone, Result, Zone};
+use crate::{NamedZone, Zone, error};
 
 /// The abbreviations that Java shares with the IANA database, their offsets in minutes, and Java's
 /// full names. Java takes the names of other zones from locale data that Davy does not have.
@@ -93,7 +94,7 @@ pub fn write_name(zone: &NamedZone, instant: i64, in_full: bool) -> Result<Strin
         }
     };
     let (short, full) = names.ok_or_else(|| {
-        Error::unsupported(format!(
+        error::unsupported(format!(
             "The pattern letter z, unlike VV and XXX, for this time in {id}"
         ))
     })?;
