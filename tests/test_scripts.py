@@ -1,4 +1,4 @@
-"""`davy sql -f` with several statements."""
+"""`davy sql -f` runs a file of several statements."""
 
 import pytest
 

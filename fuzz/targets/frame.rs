@@ -1,4 +1,4 @@
-//! Any bytes are refused, or are a frame that reads back the same once it is written.
+//! Checks that any bytes are refused, or are a frame that reads back the same once written.
 
 #![no_main]
 
@@ -6,7 +6,7 @@ use davy_wire::frame::{ToEnclave, ToHost};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check(bytes);
-    // A true length takes every input past the head, to the parser of its kind.
+    // With the right length in its header, every input reaches the parser of a frame's payload.
     if let Some((start, payload)) = bytes.split_first_chunk::<5>() {
         check(&[start, &(payload.len() as u32).to_le_bytes()[..], payload].concat());
     }

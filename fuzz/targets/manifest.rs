@@ -1,5 +1,7 @@
-//! Bytes made without the key never open as a manifest, even under their own pin. Whatever a
-//! holder of the key encodes is refused, or opens unchanged and can be examined without a panic.
+//! Checks that bytes made without the key never open as a manifest, even under their own pin.
+//!
+//! Whatever a holder of the key encodes is refused, or opens unchanged and can be examined
+//! without a panic.
 
 #![no_main]
 

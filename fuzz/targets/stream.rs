@@ -1,6 +1,6 @@
-//! A sealed stream opens if a host has left it as it was, and in no other case.
+//! Checks that a sealed stream opens if it is unchanged, and in no other case.
 //!
-//! The input is a list of edits, as a fuzzer cannot make a tag by chance.
+//! The input is a list of edits to a valid stream, as a fuzzer cannot guess an authentication tag.
 
 #![no_main]
 
@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(read(&job, &secret, parts).ok().as_deref(), expected);
 });
 
-/// The sealed header, then the blocks.
+/// Seals `plaintext`, and returns the header followed by the blocks.
 fn write(job: &Job, secret: &StreamSecret, plaintext: &[u8]) -> Vec<Vec<u8>> {
     let header = Header {
         job: JOB,

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from davy import DavyError, IntegrityError, runners
-from davy.runners import questions
+from davy.runners import exposed_queries
 from davy.runners.engine import WaveError
 from tests.exposed import tables
 from tests.harness import Davy
@@ -112,7 +112,7 @@ def stream(column):
 
 def test_the_runner_writes_rows_afresh():
     batch = pa.record_batch([[9, 7, None, 8], [b"x", b"ab", None, b""]], ["v1", "v2"]).slice(1)
-    assert questions.encoded(batch) == struct.pack("<3q3i", 7, -1, 8, 2, -1, 0) + b"ab"
+    assert exposed_queries.encoded(batch) == struct.pack("<3q3i", 7, -1, 8, 2, -1, 0) + b"ab"
 
 
 def test_the_runner_refuses_other_types_and_wild_offsets():
@@ -121,4 +121,4 @@ def test_the_runner_refuses_other_types_and_wild_offsets():
     assert wild != sound
     for reply in (stream(pa.array(["text"])), wild, sound[:-30], b"junk"):
         with pytest.raises(WaveError, match="other than ciphertexts"):
-            list(map(questions.encoded, questions.batches_in(reply)))
+            list(map(exposed_queries.encoded, exposed_queries.batches_in(reply)))

@@ -1,21 +1,22 @@
 """Runners: child processes that hand a job's tasks to a cluster.
 
-A runner holds no keys and is not trusted. It exists so that an engine's client library, which
-talks to the cluster, never shares a process with the owner's secrets. `session` has the protocol.
+A runner holds no keys and is not trusted. It is a process of its own so that an engine's client
+library, which talks to the cluster, never shares one with the owner's secrets. The protocol between
+the client and a runner is in `session`.
 """
 
 import sys
 
 __all__ = ["command"]
 
-# The working directory, which is the empty entry, leaves the module path before any import.
+# Drops the working directory (the empty entry) from `sys.path`, so that no file there is imported.
 _ENTRY = (
     "import sys; sys.path[:] = filter(None, sys.path); from davy.runners.child import main; main()"
 )
 
 
 def command(runner: str, host_command: list[str]) -> list[str]:
-    """The argv that starts `runner`, which then runs `host_command` once for each task.
+    """Returns the argv that starts `runner`, which then runs `host_command` once for each task.
 
     `host_command` runs on the cluster's machines, so any path in it must be absolute.
     """

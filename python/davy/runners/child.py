@@ -1,4 +1,4 @@
-"""A runner's entry point. Its arguments are the runner's name and then the host command."""
+"""A runner's entry point, whose arguments are the runner's name and then the host command."""
 
 import resource
 import sys
@@ -22,7 +22,7 @@ def _engine(runner: str, host_command: list[str]) -> Engine:
     if runner == "hadoop":
         return HadoopStreaming(host_command)
     if runner.startswith("sc://"):
-        # A small compressed reply can unpack to any size.
+        # Cap this process's memory: a small compressed reply can unpack to any size.
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if ceiling == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_CONNECT_BYTES, ceiling))

@@ -31,7 +31,7 @@ class ConnectSession:
         try:
             builder = DefaultChannelBuilder(url)
         except ValueError as error:
-            # The URL may hold a token, so neither it nor pyspark's message is repeated.
+            # The URL may hold a token, so the error quotes neither it nor pyspark's message.
             raise FatalError(
                 "the Spark Connect address is malformed: write sc://HOST:PORT/;NAME=VALUE"
             ) from error
@@ -64,7 +64,7 @@ class ConnectSession:
             ) from error
 
     def lines(self, query: str, limit: int) -> list[str]:
-        """The rows of `query`, in one call. Reading stops once there are more than `limit`."""
+        """Returns the rows of `query`. Stops reading once there are more than `limit`."""
         lines: list[str] = []
         with closing(self.streams(query)) as streams:
             for stream in streams:
@@ -74,7 +74,7 @@ class ConnectSession:
         return lines
 
     def streams(self, query: str) -> Generator[bytes, None, None]:
-        """What the server says are Arrow streams of the rows of `query`."""
+        """Runs `query`, and yields its rows as Arrow IPC streams that are not yet validated."""
         request = proto.ExecutePlanRequest(**self._identity)
         request.plan.root.sql.query = query
         responses = self._stub.ExecutePlan(request, metadata=self._metadata)
@@ -93,7 +93,7 @@ class ConnectSession:
             responses.cancel()
 
     def release(self) -> None:
-        """Ends the session, upon which the server cancels its running query."""
+        """Ends the session, which makes the server cancel its running query."""
         request = proto.ReleaseSessionRequest(**self._identity)
         with suppress(grpc.RpcError, ValueError):  # ValueError: the channel is already closed.
             self._stub.ReleaseSession(request, metadata=self._metadata, timeout=_RELEASE_SECONDS)

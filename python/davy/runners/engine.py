@@ -1,4 +1,4 @@
-"""What a runner needs of a cluster engine, and how an engine reports failure."""
+"""The interface that each cluster engine implements, and the errors that it raises."""
 
 from typing import Protocol
 
@@ -7,10 +7,10 @@ class Engine(Protocol):
     """Runs orders as cluster tasks. Constructing one does no work and cannot fail."""
 
     def start(self) -> None:
-        """Connects. Called once, before the first wave."""
+        """Connects to the cluster. Called once, before the first wave."""
 
     def run(self, orders: list[str]) -> list[str]:
-        """Feeds each order to the host in a task of its own, and returns the lines it wrote."""
+        """Feeds each order to a host in a task of its own, and returns the hosts' output lines."""
 
     def close(self) -> None:
         """Cancels whatever is running. Called from another thread, at any moment."""
@@ -25,8 +25,8 @@ class FatalError(Exception):
 
 
 def host_failure(status: int) -> WaveError:
-    """The error for a host that exited with `status` on the last attempt at some task."""
-    if status in (126, 127):  # The shell's own: not executable, not found.
+    """Returns the error for a host that exited with `status` on a task's last attempt."""
+    if status in (126, 127):  # The shell's statuses for "not executable" and "not found".
         return WaveError(
             "davy-host cannot be run on a cluster machine: install it there with davy-enclave "
             "beside it, and set davy.cluster_host (DAVY_CLUSTER_HOST) if its path differs"

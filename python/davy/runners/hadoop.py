@@ -1,6 +1,6 @@
 """Runs each wave as a map-only Hadoop Streaming job, with one order for each mapper.
 
-A wave starts three JVMs here: to store the orders, to run the job and to read the states.
+A wave starts three local JVMs: to store the orders, to run the job and to read the states.
 All waves share one folder in the user's home on the default file system, removed at the end.
 """
 
@@ -30,7 +30,7 @@ _JOB_SETTINGS = {
     "mapreduce.input.lineinputformat.linespermap": "1",
     "stream.map.input.ignoreKey": "true",
     "stream.non.zero.exit.is.failure": "true",
-    # A host is silent until its task is done.
+    # No timeout, as a host reports no progress until its task is done.
     "mapreduce.task.timeout": "0",
     "mapreduce.output.fileoutputformat.compress": "false",
     "mapreduce.client.progressmonitor.pollinterval": "100",
@@ -40,7 +40,7 @@ _JOB_SETTINGS = {
 
 
 class HadoopStreaming:
-    """The engine for `hadoop`."""
+    """The engine for the runner `hadoop`."""
 
     def __init__(self, host_command: list[str]) -> None:
         self._mapper = f'/bin/bash -c "{bash_line(host_command)}"'
@@ -96,7 +96,7 @@ class HadoopStreaming:
             return
         if statuses := re.findall(r"subprocess failed with code (\d{1,3})", _log()):
             raise host_failure(int(statuses[-1]))
-        raise WaveError(f"the Hadoop job failed ({_last_words()}): see the cluster's logs")
+        raise WaveError(f"the Hadoop job failed ({_cause_in_log()}): see the cluster's logs")
 
     def _files(self, *arguments: str, stdin: bytes = b"") -> str:
         shell = self._spawn("hadoop", "fs", *arguments)
@@ -108,7 +108,7 @@ class HadoopStreaming:
             shell.wait()
             raise FatalError(f"Hadoop's file system does not answer: {remedy}") from None
         if shell.returncode != 0:
-            raise WaveError(f"hadoop fs {arguments[0]} failed ({_last_words()}): {remedy}")
+            raise WaveError(f"hadoop fs {arguments[0]} failed ({_cause_in_log()}): {remedy}")
         return output.decode("ascii", "replace")
 
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
@@ -140,7 +140,7 @@ def _log() -> str:
     return _LOG.read_text("ascii", "replace")
 
 
-def _last_words() -> str:
+def _cause_in_log() -> str:
     lines = [line for line in _log().splitlines() if line and not line[0].isspace()]
     causes = [line for line in lines if re.search("ERROR|Exception", line)]
     return (causes or lines or ["no message"])[-1][:250]

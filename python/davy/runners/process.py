@@ -1,4 +1,4 @@
-"""Keeps an engine's noise, files and processes from reaching or outliving the runner's caller."""
+"""Keeps an engine's output from the client, and cleans up its files and processes at exit."""
 
 import os
 import shutil
@@ -15,9 +15,9 @@ _GRACE_SECONDS = 5.0
 
 @contextmanager
 def isolated() -> Iterator[tuple[TextIO, TextIO]]:
-    """Yields the only handles on the caller's pipes, in a scratch working directory.
+    """Moves to a scratch directory, and yields the only handles on the client's two pipes.
 
-    Leaving the block ends this process and all that it started, without waiting for threads.
+    Leaving the block ends this process and its descendants, without waiting for threads.
     """
     if os.getpgrp() != os.getpid():
         os.setsid()
@@ -39,15 +39,15 @@ def isolated() -> Iterator[tuple[TextIO, TextIO]]:
 
 
 def terminate_descendants() -> None:
-    """Sends SIGTERM to all that this process started. Call it on the main thread."""
-    # A handler, since later children would inherit SIG_IGN.
+    """Sends SIGTERM to every process that this one started. Call it on the main thread."""
+    # This process must survive the signal. Later children would inherit SIG_IGN, but not a handler.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    # `isolated` made this process the leader of its group, so the caller is not in it.
+    # `isolated` made this process the leader of its group, so the client is not in the group.
     os.killpg(os.getpid(), signal.SIGTERM)
 
 
 def _take_pipes() -> tuple[TextIO, TextIO]:
-    # Duplicates are not inherited, so no child can read an order or write among the states.
+    # Children do not inherit duplicated descriptors, so none can read an order or write a state.
     orders = os.fdopen(os.dup(0), "r", encoding="ascii", errors="replace")
     states = os.fdopen(os.dup(1), "w", encoding="ascii")
     with open(os.devnull, "rb") as nothing:

@@ -5,7 +5,7 @@ line for each order, in any order, then an empty line. In place of the states it
 `error CAUSE`, after which another wave may succeed, or `fatal CAUSE`, after which none will.
 The end of input or SIGTERM ends the session at once, in the middle of a wave too.
 
-A wave of the one line `ask REQUEST` is for queries on exposed columns: see `questions`.
+A wave whose only line is `ask REQUEST` queries exposed columns: see `exposed_queries`.
 """
 
 import re
@@ -15,13 +15,13 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TextIO
 
-from davy.runners import questions
+from davy.runners import exposed_queries
 from davy.runners.engine import Engine, FatalError, WaveError
 
 _START_SECONDS = 120
 _MAX_CAUSE = 500
 
-# Engines rely on this: an order needs no quoting in a SQL string or a line of a text file.
+# Engines put an order in a SQL string or a text file without quoting it, so it must match this.
 _ORDER = re.compile(r"[A-Za-z0-9 -]{1,200}")
 _STATE = re.compile(r"[ -~]{1,8192}")
 
@@ -59,8 +59,8 @@ def _answer_waves(engine: Engine, waves: SimpleQueue[list[str]], states: TextIO)
         try:
             if fatal:
                 lines = [fatal]
-            elif wave and wave[0].startswith(questions.PREFIX):
-                questions.answer(engine, wave[0], states.buffer)
+            elif wave and wave[0].startswith(exposed_queries.PREFIX):
+                exposed_queries.answer(engine, wave[0], states.buffer)
                 lines = []
             else:
                 lines = _run(engine, wave)
@@ -74,7 +74,7 @@ def _answer_waves(engine: Engine, waves: SimpleQueue[list[str]], states: TextIO)
 
 
 def _start(engine: Engine) -> str | None:
-    """Starts the engine in bounded time. Returns the `fatal` line if it cannot."""
+    """Starts the engine, with a timeout. Returns the `fatal` line on failure, or else `None`."""
     outcome: SimpleQueue[str | None] = SimpleQueue()
 
     def start() -> None:
@@ -110,5 +110,5 @@ def _failure(kind: str, error: Exception) -> str:
     cause = str(error)
     if not isinstance(error, WaveError | FatalError):
         cause = f"the runner failed, see the cluster's logs ({type(error).__name__}: {cause})"
-    # Parts of a cause come from the cluster, and all of it may reach a terminal.
+    # Keep only printable text: a cause may quote the cluster, and may reach a terminal.
     return f"{kind} {re.sub(r'[^!-~]+', ' ', cause).strip()[:_MAX_CAUSE]}"

@@ -7,10 +7,10 @@ _PLAIN = frozenset((string.ascii_letters + string.digits + "/._-:=").encode())
 
 
 def bash_line(argv: list[str]) -> str:
-    """A line that replaces the shell with `argv`.
+    """Returns a line that replaces the shell with `argv`.
 
-    Every unusual byte is a hex escape. The line therefore holds no double quote, which lets
-    Spark SQL and Hadoop Streaming take it whole between two, and no `${`, which both expand.
+    Every unusual byte becomes a hex escape. So the line has no double quote, and can be put in
+    double quotes for Spark SQL and Hadoop Streaming. It also has no `${`, which both expand.
     """
     return " ".join(["exec", *map(_word, argv)])
 

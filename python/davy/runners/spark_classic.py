@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from davy.runners import questions, spark_sql
+from davy.runners import exposed_queries, spark_sql
 from davy.runners.engine import FatalError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _DRIVER_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
 }
 
-# What `spark_sql.SETTINGS` turns off, and queries on ciphertext need.
+# Queries on exposed columns need these back on, as `spark_sql.SETTINGS` turns them off.
 _ANALYTIC = {"spark.sql.adaptive.enabled": "true", "spark.sql.codegen.wholeStage": "true"}
 
 # With any of these set, pyspark would attach to some other session than the one asked for.
@@ -26,7 +26,7 @@ _REDIRECTIONS = ("SPARK_REMOTE", "SPARK_CONNECT_MODE_ENABLED", "PYSPARK_GATEWAY_
 
 
 class SparkClassic:
-    """The engine for `spark:MASTER`."""
+    """The engine for the runner `spark:MASTER`."""
 
     _spark: "SparkSession"
 
@@ -39,7 +39,7 @@ class SparkClassic:
     def start(self) -> None:
         for name in _REDIRECTIONS:
             os.environ.pop(name, None)
-        # This driver only schedules. Its optimising compiler would cost more than it saves.
+        # This driver only schedules, so the JVM's optimising JIT would cost more than it saves.
         options = os.environ.get("SPARK_SUBMIT_OPTS", "")
         os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 {options}"
         try:
@@ -93,19 +93,19 @@ class SparkClassic:
         assert self._analytic is not None
         try:
             frame = self._analytic.sql(query)
-            expected = all(of in ("bigint", "binary") for _, of in frame.dtypes)
+            expected = all(ty in ("bigint", "binary") for _, ty in frame.dtypes)
             rows = frame.toArrow() if expected else None
         except Exception as error:
             raise spark_sql.failure(str(error)) from error
         if rows is None:
-            raise questions.wrong_rows()
+            raise exposed_queries.wrong_rows()
         yield from rows.to_batches()
 
     def forget(self) -> None:
         self._analytic = None
 
     def close(self) -> None:
-        """The driver cancels its job and leaves the cluster on the SIGTERM that follows."""
+        """Does nothing: the SIGTERM that follows makes the driver cancel its job and exit."""
 
     def _driver_stopped(self) -> bool:
         try:

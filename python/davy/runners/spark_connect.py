@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from davy.runners import questions, spark_sql
+from davy.runners import exposed_queries, spark_sql
 from davy.runners.engine import WaveError
 
 if TYPE_CHECKING:
@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
 
 class SparkConnect:
-    """The engine for `sc://HOST`."""
+    """The engine for the runner `sc://HOST`."""
 
     def __init__(self, url: str, host_command: list[str]) -> None:
         self._url = url
         self._host_command = host_command
         self._session: ConnectSession | None = None
-        # Queries on ciphertext want the server's own settings, and not those for waves.
+        # Queries on exposed columns have a second session, without the settings for waves.
         self._analytic: ConnectSession | None = None
         self._views: set[str] = set()
 
@@ -49,7 +49,7 @@ class SparkConnect:
     def batches(self, query: str) -> Iterator["pa.RecordBatch"]:
         assert self._analytic is not None
         for stream in self._analytic.streams(query):
-            yield from questions.batches_in(stream)
+            yield from exposed_queries.batches_in(stream)
 
     def forget(self) -> None:
         session, self._analytic = self._analytic, None

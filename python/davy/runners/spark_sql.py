@@ -1,4 +1,4 @@
-"""A wave as one Spark SQL query, the same over Spark Connect and on a classic driver.
+"""Writes a wave as one Spark SQL query, the same over Spark Connect and on a classic driver.
 
 A script transformation needs no Python and no jar of ours on the executors, and leaves
 placement, retries and speculation to Spark.
@@ -11,7 +11,7 @@ from davy.runners.shell import bash_line
 
 COLUMN = "state"
 
-# A wave moves a few bytes, so planning and compiling it is all that it costs.
+# A wave moves only a few bytes, so these settings cut the time to plan and compile its query.
 SETTINGS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
@@ -22,7 +22,7 @@ SETTINGS = {
 
 
 def query(host_command: list[str], orders: list[str]) -> str:
-    """One partition for each order.
+    """Returns a query that runs the host on each order, in a partition of its own.
 
     The orders fold to one array constant, which generated code refers to and does not contain,
     so every wave reuses the first one's compiled classes.
@@ -36,14 +36,14 @@ def query(host_command: list[str], orders: list[str]) -> str:
 
 
 def failure(message: str) -> WaveError:
-    """The error for a query that Spark failed with `message`."""
+    """Returns the error for a query that Spark failed with `message`."""
     if exited := re.search(r"Subprocess exited with status (\d{1,3})", message):
         return host_failure(int(exited[1]))
     return WaveError(f"Spark failed a stage ({summary(message)}): see the cluster's logs")
 
 
 def summary(message: str) -> str:
-    """The start of an exception's text, without its stack trace."""
+    """Returns the start of an exception's text, without its stack trace."""
     return re.split(r"\n\s+at ", message, maxsplit=1)[0].strip()[:250]
 
 

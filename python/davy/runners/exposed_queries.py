@@ -1,8 +1,8 @@
-"""Queries on exposed columns, which Spark runs itself.
+"""Has Spark itself run queries on exposed columns, and passes their rows to the client.
 
-A request is JSON in hexadecimal: statements that make views, the queries, and a number of
-partitions. Rows go back in chunks, each the line `rows QUERY ROWS LENGTH` and then that many
-bytes. They are written out afresh, so the client never parses Arrow that a cluster made.
+A request is JSON in hexadecimal: statements that create views, the queries, and a number of
+partitions. Rows go back in chunks, each the line `rows QUERY ROWS LENGTH` and then LENGTH bytes.
+The rows are encoded again here, so that the client never parses Arrow that a cluster made.
 """
 
 import json
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 PREFIX = "ask "
 
 # While the driver plans one query, executors can work on another.
-_AT_ONCE = 4
+_CONCURRENT_QUERIES = 4
 
 
 @runtime_checkable
@@ -27,33 +27,33 @@ class Spark(Protocol):
     """An engine that runs Spark SQL."""
 
     def prepare(self, views: list[str], settings: dict[str, str]) -> None:
-        """Gives a session these settings, and runs those statements that it has not yet run."""
+        """Applies `settings` to the session for these queries, and creates the views it lacks."""
 
     def batches(self, query: str) -> Iterator["pa.RecordBatch"]:
-        """The rows of a query in that session. Called from several threads at once."""
+        """Yields the rows of `query` in that session. Called from several threads at once."""
 
     def forget(self) -> None:
-        """Gives up the session, which may have expired."""
+        """Drops that session, which may have expired, so that `prepare` opens another."""
 
 
 def answer(spark: object, line: str, pipe: BinaryIO) -> None:
-    """Writes the chunks of all the queries that `line` asks, each query's in order."""
+    """Runs the queries of the request `line`, and writes each one's chunks to `pipe` in order."""
     if not isinstance(spark, Spark):
         raise WaveError("only a Spark runner can work on exposed columns")
-    request, turn = json.loads(bytes.fromhex(line.removeprefix(PREFIX))), Lock()
+    request, writing = json.loads(bytes.fromhex(line.removeprefix(PREFIX))), Lock()
 
     def run(number: int, query: str) -> None:
         for batch in spark.batches(query):
             if batch.num_rows:
                 chunk = encoded(batch)
-                with turn:
+                with writing:
                     pipe.write(b"rows %d %d %d\n" % (number, batch.num_rows, len(chunk)))
                     pipe.write(chunk)
 
     try:
         partitions = {"spark.sql.shuffle.partitions": str(request["partitions"])}
         spark.prepare(request["views"], partitions)
-        with ThreadPoolExecutor(_AT_ONCE) as threads:
+        with ThreadPoolExecutor(_CONCURRENT_QUERIES) as threads:
             list(threads.map(run, range(len(request["queries"])), request["queries"]))
     except Exception:
         spark.forget()
@@ -61,7 +61,7 @@ def answer(spark: object, line: str, pipe: BinaryIO) -> None:
 
 
 def batches_in(stream: bytes) -> Iterator["pa.RecordBatch"]:
-    """The batches of an Arrow stream, if it has only numbers and ciphertexts."""
+    """Yields the batches of an Arrow stream. Refuses any column but numbers and ciphertexts."""
     import pyarrow as pa
 
     try:
@@ -74,7 +74,7 @@ def batches_in(stream: bytes) -> Iterator["pa.RecordBatch"]:
 
 
 def encoded(batch: "pa.RecordBatch") -> bytes:
-    """Each column in turn: its numbers, or its lengths and then its bytes. NULL is -1."""
+    """Encodes each column in turn: its numbers, or its lengths and then its bytes. NULL is -1."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
