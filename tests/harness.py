@@ -16,6 +16,11 @@ PENGUINS = ROOT / "python" / "davy" / "data" / "penguins.csv"
 
 TIMEOUT_SECONDS = 600
 
+optimised = pytest.mark.skipif(
+    (ROOT / "python" / "davy" / "bin" / "unoptimised").exists(),
+    reason="no image is made from a build with DAVY_EDIT=1",
+)
+
 
 class Davy:
     """The command line, with a home and a store of its own under `folder`."""

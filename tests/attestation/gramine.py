@@ -18,7 +18,9 @@ LIBRARY, SERVICE, COMMAND, *ARGUMENTS = sys.argv[1:]
 
 
 def manifest(template, output):
-    Path(output).write_text(Path(template).read_text().replace("{{ gramine.runtimedir() }}", "/g"))
+    text = Path(template).read_text().replace("{{ gramine.runtimedir() }}", "/g")
+    # As Gramine does, this replaces the runtime's folder with the files in it.
+    Path(output).write_text(text.replace('"file:/g/"', f'"file:{LIBRARY}"'))
 
 
 def sgx_gen_private_key(path):

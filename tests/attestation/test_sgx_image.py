@@ -13,16 +13,15 @@ import pytest
 
 from davy._client import _runner_command, connect
 from davy.settings import PACKAGED_HOST, Settings
-from tests.harness import Davy
+from tests.harness import Davy, optimised
 
-pytestmark = pytest.mark.skipif(
-    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="images are for x86-64 Linux"
-)
+IS_X86_LINUX = (sys.platform, platform.machine()) == ("linux", "x86_64")
+pytestmark = [pytest.mark.skipif(not IS_X86_LINUX, reason="images are for x86-64 Linux"), optimised]
 
 SPECIES = "SELECT species, count(*) AS n FROM penguins GROUP BY species ORDER BY species LIMIT 1"
 ADELIE = [{"species": "Adelie", "n": 152}]
 TOOLS = ("manifest", "sgx", "sgx-gen-private-key", "sgx-sign", "sgx-sigstruct-view")
-# The least that a cluster's runner does: a host for each order, and an empty line after a wave.
+# The smallest runner: it starts a host for each order, and ends each wave with an empty line.
 RUNNER = 'while read -r order; do if [ "$order" ]; then echo "$order" | "$@"; else echo; fi; done'
 
 
@@ -34,7 +33,7 @@ def image(tmp_path):
 
 @pytest.fixture
 def gramine(world, tmp_path):
-    """Puts the stand-in on the PATH."""
+    """Puts the stand-in for Gramine on the PATH."""
     folder, script = tmp_path / "gramine", Path(__file__).with_name("gramine.py")
     folder.mkdir()
     library = folder / "gramine.so"
@@ -71,6 +70,16 @@ def test_from_the_image_to_an_answer_here_and_on_a_cluster(penguins, world, gram
     owner, signed = penguins.ok("key", "show")[5:69], image / "davy.manifest.sgx"
     signed.write_text(signed.read_text().replace(owner, "ab" * 32))
     assert f"expected {measurement}" in world.query(SPECIES, 3, image=image)
+
+
+def test_a_rebuild_names_the_file_of_gramine_that_differs(davy, gramine, image, tmp_path):
+    measurement = davy.ok("enclave", "build", "sgx", "--output", image)
+    rebuild = ["enclave", "build", "sgx", "--inputs", image / "inputs.sha256", "--output"]
+    assert davy.ok(*rebuild, image / "same") == measurement
+
+    library = tmp_path / "gramine" / "gramine.so"
+    library.write_bytes(library.read_bytes() + b"\0")
+    assert f"lists: {library} differs. " in davy.fails(1, *rebuild, image / "other")
 
 
 def test_a_launch_script_gets_no_key_for_a_simulated_enclave_without_consent(penguins, image):

@@ -15,13 +15,17 @@ from pathlib import Path
 
 import pytest
 
+from davy.images import ImageError
+from davy.images.inputs import Inputs
+from davy.images.recipe import UNOPTIMISED_FILE, Recipe
 from tests.attestation.pki import laid_out
-from tests.harness import alive, descendants, wait_for
+from tests.harness import alive, descendants, optimised, wait_for
 from tests.servers import install
 
-pytestmark = pytest.mark.skipif(
-    not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64"
-)
+pytestmark = [
+    pytest.mark.skipif(not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64"),
+    optimised,
+]
 
 OWNER = "ab" * 32
 QEMU = "qemu-system-x86"
@@ -41,7 +45,7 @@ def build(davy):
 
 
 def members(initramfs):
-    """The mode and the contents of each."""
+    """Returns the mode and the contents of each of the archive's members, by name."""
     archive, at, found = initramfs.read_bytes(), 0, {}
     while at < len(archive):
         fields = struct.unpack(">13I", bytes.fromhex(archive[at + 6 : at + 110].decode()))
@@ -52,7 +56,7 @@ def members(initramfs):
 
 
 def firmware(path, has_kernel_hashes):
-    """Only the tables that a launch digest reads of OVMF."""
+    """Writes a stand-in for OVMF, with only the tables that the launch digest reads."""
 
     def entry(guid, data, more=0):
         return data + struct.pack("<H", len(data) + 18 + more) + uuid.UUID(guid).bytes_le
@@ -96,7 +100,7 @@ def test_two_builds_are_identical_and_hold_one_program(build, tmp_path):
     elsewhere = {"cwd": tmp_path, "umask": 0o077, "env": {"TZ": "Asia/Tokyo", "PYTHONHASHSEED": 7}}
     second, _ = build("second/deeper", "--owner", OWNER, **elsewhere)
     names = sorted(path.name for path in first.iterdir())
-    assert names == ["initramfs", "kernel", "launch", "measurement", "owners", "policy.toml"]
+    assert " ".join(names) == "initramfs inputs.sha256 kernel launch measurement owners policy.toml"
     assert filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
 
     inside = members(first / "initramfs")
@@ -108,6 +112,61 @@ def test_two_builds_are_identical_and_hold_one_program(build, tmp_path):
     assert order.index("configfs") < order.index("tsm") < order.index("sev_guest")
     assert "tdx_guest" in order
     assert not any("net" in name or "blk" in name for name in order)
+
+
+def test_a_rebuild_takes_the_recorded_files_or_names_those_that_differ(davy, build, tmp_path):
+    options = ["--owner", OWNER, *on_snp(firmware(tmp_path / "ovmf", True))]
+    image, measurement = build("image", *options)
+    record, inside = image / "inputs.sha256", members(image / "initramfs")
+    taken = [data for name, (_, data) in inside.items() if data and name != "arguments"]
+    taken += [(image / name).read_bytes() for name in ("kernel", "firmware")]
+    digests = sorted(line.split()[0] for line in record.read_text().splitlines())
+    assert digests == sorted(hashlib.sha256(data).hexdigest() for data in taken)
+
+    # The same libraries, laid out as packages unpack, with an absolute link to the loader.
+    folder, loader = tmp_path / "packages", "lib64/ld-linux-x86-64.so.2"
+    for subfolder in ("usr/lib", "lib64"):
+        (folder / subfolder).mkdir(parents=True)
+    for name in filter(lambda name: ".so." in name, inside):
+        (folder / "usr/lib" / Path(name).name).write_bytes(inside[name][1])
+    (folder / loader).symlink_to(f"/{loader}")
+    options += ["--libraries", folder]
+    assert build("same", *options, "--inputs", record)[1] == measurement
+
+    def refusal(*more):
+        given = ["--output", tmp_path / "refused", "--kernel", install.guest_kernel(), *options]
+        message = davy.fails(1, "enclave", "build", "vm", *given, *more)
+        assert not (tmp_path / "refused").exists()
+        return message
+
+    (folder / "usr/lib/ld-linux-x86-64.so.2").write_bytes(inside[loader][1] + b"\0")
+    assert build("other", *options)[1] != measurement
+    assert f"lists: {loader} differs. " in refusal("--inputs", record)
+    record.write_text(record.read_text().replace("  kernel", "  linux"))
+    assert f": kernel is not listed; {loader} differs; linux is missing." in refusal(
+        "--inputs", record
+    )
+
+    (folder / "libc.so.6").write_bytes(inside["lib/libc.so.6"][1] + b"\0")
+    assert "has 2 versions of libc.so.6" in refusal()
+    shutil.rmtree(folder / "usr")
+    assert "has no ld-linux-x86-64.so.2 for x86-64" in refusal()
+
+
+@pytest.mark.parametrize("text", ["", "kernel\n", f"{OWNER}  \x1b[2J\n", f"{OWNER}  kernel\n" * 2])
+def test_a_malformed_record_of_inputs_is_refused(tmp_path, text):
+    (tmp_path / "record").write_text(text)
+    with pytest.raises(ImageError, match="is not a record of inputs"):
+        Inputs(tmp_path / "record")
+
+
+def test_an_enclave_that_was_built_for_editing_goes_in_no_image(tmp_path):
+    (tmp_path / "davy-enclave").write_text("program")
+    recipe = Recipe(tmp_path / "davy-enclave", [OWNER], 1, 512, None, Inputs(None))
+    assert recipe.read_enclave() == b"program"
+    (tmp_path / UNOPTIMISED_FILE).touch()
+    with pytest.raises(ImageError, match="was built with DAVY_EDIT=1"):
+        recipe.read_enclave()
 
 
 def test_snps_measurement_is_of_what_the_launcher_starts_and_covers_the_owner(build, tmp_path):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from davy import code
-from tests.harness import ROOT, Davy, alive, descendants, wait_for
+from tests.harness import ROOT, Davy, alive, descendants, optimised, wait_for
 from tests.hostile.reuse import MOVES, flipped, service
 from tests.reuse import ask, entries, key, policy, warned
 from tests.servers import install
@@ -200,6 +200,7 @@ def test_one_command_starts_it_and_queries_outlive_it(owners, davy, tmp_path):
 
 
 @pytest.mark.skipif(not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64")
+@optimised
 def test_it_runs_from_a_vm_image(owners, davy, tmp_path):
     ann, bob, _ = owners
     image, written = tmp_path / "image", tmp_path / "policy"

@@ -1,4 +1,4 @@
-"""`davy enclave`."""
+"""`davy enclave`: builds images, and prints measurements."""
 
 import re
 from collections.abc import Callable
@@ -10,9 +10,11 @@ import click
 from davy import _policy
 from davy._native import owner_of, simulated_measurement
 from davy.cli import options, reuse
-from davy.images import MEASUREMENT_FILE, POLICY_FILE, ImageError, Recipe, kernel, new_folder
+from davy.images import MEASUREMENT_FILE, POLICY_FILE, ImageError, kernel, new_folder
 from davy.images import sgx as sgx_image
 from davy.images import vm as vm_image
+from davy.images.inputs import INPUTS_FILE, Inputs
+from davy.images.recipe import Recipe
 from davy.reuse.host import PACKAGED_SERVICE
 from davy.settings import PACKAGED_ENCLAVE
 
@@ -34,6 +36,18 @@ def _recipe_options(command: Callable[..., None]) -> Callable[..., None]:
     threads = click.IntRange(1, 256)
     for decorator in (
         options.location,
+        click.option(
+            "--inputs",
+            "pinned",
+            type=_FILE,
+            help=f"An image's {INPUTS_FILE}. Refuse to build from any other files.",
+        ),
+        click.option(
+            "--libraries",
+            metavar="DIR",
+            type=_FOLDER,
+            help="A folder that holds the shared libraries to take. [default: this machine's]",
+        ),
         click.option("--memory", metavar="SIZE", default="4G", show_default=True),
         click.option("--threads", metavar="N", type=threads, default=1, show_default=True),
         _owner,
@@ -119,7 +133,14 @@ def measurement(image: Path | None, owners: tuple[str, ...]) -> None:
         raise ImageError(f"{image} is not an image that was measured when it was built")
 
 
-def _recipe(owners: tuple[str, ...], applications: list[str], threads: int, memory: str) -> Recipe:
+def _recipe(
+    owners: tuple[str, ...],
+    applications: list[str],
+    threads: int,
+    memory: str,
+    libraries: Path | None,
+    pinned: Path | None,
+) -> Recipe:
     size = re.fullmatch(r"([0-9]{1,7})([MG])", memory.upper())
     mib = int(size[1]) << (10 if size[2] == "G" else 0) if size else 0
     if mib < _MIN_MEMORY_MIB:
@@ -128,9 +149,8 @@ def _recipe(owners: tuple[str, ...], applications: list[str], threads: int, memo
         )
     if applications and owners:
         raise click.UsageError("Give either --owner or --application.")
-    if applications:
-        return Recipe(Path(PACKAGED_SERVICE), applications, threads, mib)
-    return Recipe(Path(PACKAGED_ENCLAVE), _owners(owners), threads, mib)
+    enclave = Path(PACKAGED_SERVICE if applications else PACKAGED_ENCLAVE)
+    return Recipe(enclave, applications or _owners(owners), threads, mib, libraries, Inputs(pinned))
 
 
 def _owners(keys: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,6 @@
-"""The archive that Linux unpacks as its root: cpio in the `newc` format.
+"""Writes the archive that Linux unpacks as its root: cpio in the `newc` format.
 
-It has no date, owner or compression, so its bytes depend on its members alone.
+The archive has no date, owner or compression, so its bytes depend on its members alone.
 """
 
 import stat
@@ -11,9 +11,10 @@ _NULL_DEVICE = (1, 3)
 
 
 def write(to: Path, files: Mapping[str, bytes], folders: Iterable[str]) -> None:
-    """Paths are relative. Rust's runtime opens `dev/null` before anything is mounted."""
+    """Writes an archive of `files` and empty `folders`, whose paths are relative to its root."""
     parents = (str(parent) for name in files for parent in PurePosixPath(name).parents[:-1])
     members = [(name, stat.S_IFDIR | 0o500, b"") for name in sorted({"dev", *folders, *parents})]
+    # Rust's runtime opens this device before anything is mounted.
     members.append(("dev/null", stat.S_IFCHR | 0o600, b""))
     members += [(name, stat.S_IFREG | 0o500, files[name]) for name in sorted(files)]
     members.append(("TRAILER!!!", 0, b""))

@@ -1,4 +1,4 @@
-"""A distribution's Linux kernel, installed or only unpacked, and the modules that the VM needs."""
+"""Finds and checks a distribution's Linux kernel, and the modules of it that the VM needs."""
 
 import gzip
 import lzma
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from davy.images import ImageError
 
-# No driver for a disk or a network card is among them. `sev_guest` looks for AES-GCM by name, so
-# it does not list the ciphers as its dependencies.
+# The modules that the VM loads, with no driver for a disk or a network card. The ciphers are here
+# because `sev_guest` looks AES-GCM up by name, and does not list it as a dependency.
 _WANTED = (
     *("virtio_pci", "virtio_console", "configfs"),
     *("ctr", "ghash_generic", "gcm", "aesni_intel", "sev_guest", "tdx_guest"),
@@ -22,7 +22,7 @@ _SETUP_BYTES = 1 << 17
 
 
 def installed() -> Path:
-    """This machine's latest kernel."""
+    """Returns this machine's latest kernel."""
     kernels = Path("/boot").glob("vmlinuz-*")
     latest = max(kernels, key=lambda path: [*map(int, re.findall(r"\d+", path.name))], default=None)
     if latest is None:
@@ -31,14 +31,14 @@ def installed() -> Path:
 
 
 def check(kernel: Path, platform: str) -> None:
-    """Refuse a file that is not a kernel, and on TDX one that would not measure the enclave."""
+    """Refuses a file that is not a kernel, and on TDX one that would not measure the enclave."""
     with kernel.open("rb") as file:
         setup = file.read(_SETUP_BYTES)
     if setup[0x202:0x206] != b"HdrS":
         raise ImageError(f"{kernel} is not a Linux kernel for x86 (a vmlinuz)")
     if platform != "tdx":
         return
-    # The boot protocol's field `kernel_version` points to the text.
+    # The boot protocol's field `kernel_version` is the offset of the version string.
     text = setup[0x200 + int.from_bytes(setup[0x20E:0x210], "little") :]
     version = re.match(rb"(\d{1,4})\.(\d{1,4})", text)
     # The firmware measures only the kernel. The kernel's EFI stub measures the rest, from 6.9 on.
@@ -51,7 +51,7 @@ def check(kernel: Path, platform: str) -> None:
 
 
 def modules_beside(kernel: Path) -> Path:
-    """The folder of modules for `ROOT/boot/vmlinuz-VERSION`."""
+    """Returns the folder of modules for the kernel at `ROOT/boot/vmlinuz-VERSION`."""
     root, version = kernel.resolve().parent.parent, kernel.resolve().name.removeprefix("vmlinuz-")
     for folder in (root / "lib/modules" / version, root / "usr/lib/modules" / version):
         if folder.is_dir():
@@ -60,7 +60,10 @@ def modules_beside(kernel: Path) -> Path:
 
 
 def modules(folder: Path, platform: str) -> dict[str, bytes]:
-    """Those to load, uncompressed and each after its dependencies. The rest are built in."""
+    """Returns the modules to load, uncompressed and each after its dependencies.
+
+    A wanted module that has no file is taken to be built into the kernel.
+    """
     paths = {_name(path): path for path in sorted(folder.rglob("*.ko*"))}
     built_in = {_name(Path(line)) for line in (folder / "modules.builtin").read_text().split()}
     for name in _REQUIRED[platform]:

@@ -1,4 +1,4 @@
-"""The image for SGX: the enclave under Gramine."""
+"""Builds the image for SGX: the enclave under Gramine."""
 
 import json
 import re
@@ -6,16 +6,17 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from davy.images import ImageError, Recipe, tool, write_launcher, write_policy
+from davy.images import ImageError, tool, write_policy
+from davy.images.recipe import Recipe
 
 # Gramine brings its own build of the C library.
 _GLIBC = re.compile(r"/.*|lib(c|dl|m|pthread|rt|util)\.so\.\d+")
 
-# The main thread, the one that reads frames, the one that watches the heap, Gramine's three, and
-# room for some that are ending.
+# Threads besides the workers: the main thread, the frame reader, the heap's watcher, Gramine's
+# three, and room for threads that are exiting.
 _OTHER_THREADS = 9
 # The stacks of a worker and of its two blocking threads take three quarters of this.
-_MIB_A_THREAD = 256
+_MIB_PER_THREAD = 256
 
 _TEMPLATE = """\
 # All of this is in MRENCLAVE. The host supplies no argument, variable or unlisted file.
@@ -52,16 +53,17 @@ sgx.trusted_files = ["file:davy-enclave", "file:lib/", "file:{runtime}/"]
 
 
 def build(recipe: Recipe, folder: Path) -> str | None:
-    """Returns MRENCLAVE, or None if Gramine's tools are not installed."""
+    """Fills `folder`. Returns MRENCLAVE, or `None` if Gramine's tools are not installed."""
     if recipe.memory_mib.bit_count() != 1:
         raise ImageError("an SGX enclave's memory must be a power of two, such as 4G")
-    if recipe.memory_mib < recipe.threads * _MIB_A_THREAD:
-        raise ImageError(f"an SGX enclave needs {_MIB_A_THREAD}M for each thread; raise --memory")
+    if recipe.memory_mib < recipe.threads * _MIB_PER_THREAD:
+        raise ImageError(f"an SGX enclave needs {_MIB_PER_THREAD}M for each thread; raise --memory")
     (folder / "lib").mkdir()
-    for name, path in recipe.libraries().items():
-        if not _GLIBC.fullmatch(name):
-            shutil.copy(path, folder / "lib" / name)
-    shutil.copy(recipe.enclave, folder / "davy-enclave")
+    files = {"davy-enclave": recipe.read_enclave()}
+    files |= recipe.read_libraries(lambda name: not _GLIBC.fullmatch(name))
+    for name, contents in files.items():
+        (folder / name).write_bytes(contents)
+        (folder / name).chmod(0o755)
     manifest = _TEMPLATE.format(
         arguments=json.dumps(["davy-enclave", *recipe.arguments()]),
         runtime="{{ gramine.runtimedir() }}",
@@ -70,19 +72,27 @@ def build(recipe: Recipe, folder: Path) -> str | None:
         max_threads=3 * recipe.threads + _OTHER_THREADS,
     )
     (folder / "davy.manifest.template").write_text(manifest)
-    write_launcher(folder, recipe, ["gramine-sgx davy"])
-    measurement = _sign(folder) if shutil.which("gramine-sgx-sign") else None
+    recipe.write_launcher(folder, ["gramine-sgx davy"])
+    measurement = _sign(recipe, folder) if shutil.which("gramine-sgx-sign") else None
+    recipe.inputs.write(folder)
     write_policy(folder, "sgx", measurement)
     return measurement
 
 
-def _sign(folder: Path) -> str:
-    """A policy names MRENCLAVE and never the signer, so the key is used once and forgotten."""
+def _sign(recipe: Recipe, folder: Path) -> str:
+    """Signs the manifest, and returns MRENCLAVE.
+
+    A policy names MRENCLAVE and never the signer, so the key is used once and forgotten.
+    """
     tool("gramine-manifest", "davy.manifest.template", "davy.manifest", cwd=folder)
     with tempfile.TemporaryDirectory() as private:
         key = Path(private, "key.pem")
         tool("gramine-sgx-gen-private-key", key)
         files = ["--manifest", "davy.manifest", "--output", "davy.manifest.sgx"]
         tool("gramine-sgx-sign", "--key", key, *files, "--sigfile", "davy.sig", cwd=folder)
+    # Gramine's C library stays where it is installed, and the manifest lists its files.
+    for path in re.findall(r'"file:(/[^"]+)"', (folder / "davy.manifest.sgx").read_text()):
+        if Path(path).is_file():
+            recipe.inputs.add(path, Path(path).read_bytes())
     view = tool("gramine-sgx-sigstruct-view", "--output-format", "json", "davy.sig", cwd=folder)
     return str(json.loads(view)["mr_enclave"])

@@ -1,28 +1,20 @@
-"""The image for TDX and SEV-SNP: a kernel, and an initramfs whose only program is the enclave."""
+"""Builds the image for TDX and SEV-SNP: a kernel, and an initramfs that runs only the enclave."""
 
 import hashlib
 import json
 import shlex
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from davy._native import simulated_measurement
-from davy.images import (
-    POLICY_FILE,
-    ImageError,
-    Recipe,
-    initramfs,
-    kernel,
-    write_launcher,
-    write_policy,
-)
+from davy.images import POLICY_FILE, ImageError, initramfs, kernel, write_policy
+from davy.images.recipe import Recipe
 
 _COMMAND_LINE = (
     # The kernel prints nothing, takes no key press, and stops at the first fault or when init ends.
     "console=null quiet 8250.nr_uarts=0 i8042.nokbd i8042.noaux sysctl.kernel.sysrq=0",
     "oops=panic panic=-1",
-    # The host offers no seed, UEFI service or 32-bit system call that the kernel would take.
+    # The kernel takes no random seed, UEFI service or 32-bit system call from the host.
     "random.trust_cpu=on random.trust_bootloader=off efi=noruntime ia32_emulation=0",
     "LD_LIBRARY_PATH=/lib",
 )
@@ -38,7 +30,7 @@ _TDX_POLICY = """\
 
 @dataclass(frozen=True)
 class Machine:
-    """What the VM boots, and on what."""
+    """The platform and processor that the VM runs on, and the firmware and kernel that it boots."""
 
     platform: str
     kernel: Path
@@ -54,13 +46,16 @@ class Machine:
 
 
 def build(recipe: Recipe, machine: Machine, folder: Path) -> str | None:
-    """Returns the measurement, or None on TDX, where it depends on the host's QEMU."""
+    """Fills `folder`. Returns the measurement, or `None` on TDX, where QEMU has a part in it."""
     _check(recipe, machine)
-    shutil.copyfile(machine.kernel, folder / "kernel")
+    booted = {"kernel": machine.kernel.read_bytes()}
     if machine.firmware:
-        (folder / "firmware").write_bytes(_firmware(machine.firmware, machine))
+        booted["firmware"] = _firmware(machine.firmware, machine)
+    for name, contents in booted.items():
+        (folder / name).write_bytes(recipe.inputs.add(name, contents))
     initramfs.write(folder / "initramfs", _files(recipe, machine), ["modules", "sys"])
-    write_launcher(folder, recipe, _qemu(recipe, machine))
+    recipe.inputs.write(folder)
+    recipe.write_launcher(folder, _qemu(recipe, machine))
     if machine.platform == "tdx":
         (folder / POLICY_FILE).write_text(_TDX_POLICY)
         return None
@@ -84,10 +79,10 @@ def _check(recipe: Recipe, machine: Machine) -> None:
 
 
 def _firmware(path: Path, machine: Machine) -> bytes:
-    """Its contents, if they may be used.
+    """Reads the firmware, and refuses it on SEV-SNP unless the user has vouched for its hash.
 
     On SEV-SNP the measurement only tells the firmware which kernel to boot, and nothing in a file
-    shows whether it obeys. On TDX whatever it boots changes a register.
+    shows whether it obeys. On TDX whatever the firmware boots changes a register.
     """
     contents, trusted = path.read_bytes(), machine.trusted_firmware
     if trusted is None and machine.platform == "snp":
@@ -105,14 +100,13 @@ def _firmware(path: Path, machine: Machine) -> bytes:
 
 def _files(recipe: Recipe, machine: Machine) -> dict[str, bytes]:
     files = {
-        "init": recipe.enclave.read_bytes(),
+        "init": recipe.read_enclave(),
         "arguments": " ".join(recipe.arguments()).encode(),
+        **recipe.read_libraries(),
     }
-    for name, path in recipe.libraries().items():
-        files[str(Path("/lib", name).relative_to("/"))] = path.read_bytes()
     modules = kernel.modules(machine.modules, machine.platform)
     for number, (name, module) in enumerate(modules.items()):
-        files[f"modules/{number:02}-{name}.ko"] = module
+        files[f"modules/{number:02}-{name}.ko"] = recipe.inputs.add(f"modules/{name}.ko", module)
     return files
 
 
