@@ -103,6 +103,20 @@ def rustc_for_wasm() -> Path:
 
 
 @functools.cache
+def cargo_deny() -> Path:
+    """The program that `scripts/deny` runs."""
+    version = "0.19.0"
+
+    def compile_it(folder: Path) -> None:
+        command = ["cargo", "install", "--locked", f"--root={folder}", f"cargo-deny@{version}"]
+        subprocess.run(command, check=True)
+
+    if shutil.which("micromamba"):
+        return _conda(f"cargo-deny={version}") / "bin" / "cargo-deny"
+    return _once(f"cargo-deny-{version}", compile_it) / "bin" / "cargo-deny"
+
+
+@functools.cache
 def qemu() -> Path:
     if not shutil.which("qemu-system-x86_64"):
         _apt("qemu-system-x86")
@@ -163,7 +177,7 @@ def _conda(package: str, *others: str) -> Path:
     def create(folder: Path) -> None:
         options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
         command = ["micromamba", "create", *options, f"--prefix={folder}", package, *others]
-        subprocess.run(command, check=True)
+        subprocess.run(command, stdout=2, check=True)
 
     return _once(package.replace("=", "-"), create)
 
