@@ -3,7 +3,6 @@
 These builds share the checkout's target folder, so they compile nothing that it has built.
 """
 
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -27,12 +26,8 @@ def test_a_git_url(tmp_path):
 
 
 def commit_a_copy_of_the_checkout(repository):
-    """The copy has uncommitted work too, so this tests the code at hand."""
-    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in listing.split("\0"):
-        if (ROOT / name).is_file():
-            (repository / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(ROOT / name, repository / name)
+    """Commits a copy that has the uncommitted work too, so that the code at hand is tested."""
+    run("sh", "scripts/lib/copy-checkout.sh", repository, cwd=ROOT)
     settings = ["user.name=Test", "user.email=test@example.invalid", "commit.gpgsign=false"]
     git = ["git", *(word for setting in settings for word in ("-c", setting))]
     for command in (["init"], ["add", "."], ["commit", "--message", "Snapshot"]):
@@ -41,8 +36,9 @@ def commit_a_copy_of_the_checkout(repository):
 
 def demo_after_installing(requirement, folder):
     venv = folder / "venv"
-    run(sys.executable, "-m", "venv", venv, cwd=folder)
-    run(venv / "bin" / "python", "-m", "pip", "install", requirement, cwd=folder)
+    run(sys.executable, "-m", "venv", "--without-pip", venv, cwd=folder)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin" / "python"]
+    run(*pip, "install", "--no-compile", requirement, cwd=folder)
     where = run(venv / "bin" / "python", "-c", "import davy; print(davy.__file__)", cwd=folder)
     assert where.startswith(str(venv))
     return run(venv / "bin" / "davy", "demo", cwd=folder)

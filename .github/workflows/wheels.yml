@@ -8,9 +8,6 @@ on:
 permissions:
   contents: read
 
-env:
-  RUST_VERSION: 1.95.0
-
 jobs:
   wheel:
     name: Wheel for ${{ matrix.platform }}
@@ -37,10 +34,10 @@ jobs:
         env:
           # The module uses the stable ABI, so one wheel serves Python 3.10 and later.
           CIBW_BUILD: cp310-${{ matrix.platform }}
+          # rustup downloads the version in rust-toolchain.toml when the build first runs it.
           CIBW_BEFORE_ALL_LINUX: >-
             curl --proto '=https' --fail --silent --show-error https://sh.rustup.rs
-            | sh -s -- -y --profile minimal --default-toolchain ${{ env.RUST_VERSION }}
-          CIBW_BEFORE_ALL_MACOS: rustup default ${{ env.RUST_VERSION }}
+            | sh -s -- -y --default-toolchain none
           CIBW_TEST_COMMAND: davy demo
       - uses: actions/upload-artifact@v4
         with:
