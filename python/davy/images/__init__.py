@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from davy._native import DavyError
+from davy.errors import DavyError
 
 MEASUREMENT_FILE = "measurement"
 POLICY_FILE = "policy.toml"
