@@ -32,7 +32,7 @@ def run(options: Options) -> Iterator[str]:
             markdown.progress(f"query {number}")
             rounds = []
             for round_ in range(-1, options.rounds):
-                spark._client.keeper.clear_kept(None)
+                spark._client.key_admin.clear_kept(None)
                 # Alternate the order, since the first run may find the caches colder.
                 turns = (False, True) if round_ % 2 else (True, False)
                 runs = {reuse: _timed(spark, query, reuse) for reuse in turns}

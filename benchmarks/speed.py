@@ -76,7 +76,7 @@ def _measure(name: str, first: SparkSession, second: SparkSession, options: Opti
     rounds = []
     for _ in range(options.rounds):
         for spark in (first, second):
-            spark._client.keeper.clear_kept(None)
+            spark._client.key_admin.clear_kept(None)
         times, answers = zip(
             timed(first, False), timed(first, True), timed(second, True), strict=True
         )

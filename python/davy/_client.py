@@ -11,7 +11,7 @@ Progress = Callable[[int, int, int], None]
 
 def backup_reminder(session: Session, settings: Settings) -> str:
     """It says so if the session has made the home, in case another was meant."""
-    keys = "made a new home in {}. Its keys" if session.keeper.is_new() else "the keys in {}"
+    keys = "made a new home in {}. Its keys" if session.key_admin.is_new() else "the keys in {}"
     return (
         f"Note: {keys.format(settings.home)} have no backup, and without them your tables cannot "
         "be opened. Run `davy key backup FILE`: one backup also recovers the tables that you seal "
@@ -42,26 +42,7 @@ def connect(
 def configure(session: Session, settings: Settings, progress: Progress | None = None) -> None:
     """Make the session's later jobs run as `settings` say."""
     _policy.warn_of(settings.policy)
-    session.configure(
-        runner=_runner_command(session, settings),
-        enclaves=settings.enclaves,
-        partitions=settings.partitions,
-        policy=settings.policy,
-        allow_simulated=settings.allow_simulated,
-        memory=settings.memory,
-        optimizer=settings.optimizer,
-        force_spill=settings.force_spill,
-        oblivious=settings.oblivious,
-        bound=settings.bound,
-        trust_host=settings.trust_host and settings.runner.startswith(("sc://", "spark:")),
-        no_enclave=settings.no_enclave,
-        code_memory=settings.code_memory,
-        bounds_checks=settings.bounds_checks,
-        image=settings.image,
-        reuse=(settings.reuse_limit, settings.reuse_policy) if settings.reuse else None,
-        progress=progress,
-    )
-    session.configure_time_zone(settings.time_zone)
+    session.configure(settings.native, _runner_command(session, settings), progress)
 
 
 def _runner_command(session: Session, settings: Settings) -> list[str] | None:

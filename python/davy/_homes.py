@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from davy._native import Keeper
+from davy._native import KeyAdmin
 from davy.settings import Settings
 
 _WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+|\d+")
@@ -24,9 +24,9 @@ def note_doubt(home: str) -> None:
 
 def doubt(home: str) -> str | None:
     """A sentence that names the home which was probably meant, if there is one."""
-    if Keeper.is_used(home):
+    if KeyAdmin.is_used(home):
         return None
-    meant = next(filter(Keeper.is_used, _candidates(Path(home).absolute())), None)
+    meant = next(filter(KeyAdmin.is_used, _candidates(Path(home).absolute())), None)
     return None if meant is None else f"the home {home} has no tables, unlike {meant}"
 
 

@@ -17,7 +17,7 @@ __version__: str
 
 _Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
 
-class CsvOptions:
+class ReadOptions:
     """How to read files; what is None is found from their contents, as docs/files.md describes.
 
     With `schema` (DDL) and `header=None`, a first row is skipped if it holds the columns' names.
@@ -51,15 +51,17 @@ class Declared:
 
     def __init__(
         self,
+        oblivious: bool,
+        widths: Sequence[str],
+        distinct: Sequence[str],
+        unique: Sequence[str],
         *,
-        oblivious: bool = False,
-        widths: Sequence[tuple[str, int]] = (),
-        distinct: Sequence[tuple[str, int]] = (),
-        unique: Sequence[Sequence[str]] = (),
-        exposed: Sequence[str] = (),
-        exposed_in: tuple[str, str] | None = None,
+        table: str,
+        exposed: Sequence[str],
+        exposed_file: str | None,
     ) -> None:
-        """`exposed` are like `COLUMN=order`. `exposed_in` is a TOML file, and its section."""
+        """`widths` and `distinct` are like `COLUMN=N`, `unique` like `COLUMN,COLUMN`, and `exposed`
+        like `COLUMN=order`. `exposed_file` is a TOML file with a section for `table`."""
 
 class Table:
     """One version of a sealed table."""
@@ -75,6 +77,25 @@ class Table:
     """What an oblivious table's layout makes public. None for any other table."""
     exposed: list[str]
     """What its exposed columns show, in sentences."""
+
+class SettingError(ValueError):
+    """A setting does not exist, or cannot take the value given."""
+
+class PlanWarning(UserWarning):
+    """A query did not run as the settings asked. The answer is right all the same."""
+
+class Settings:
+    """Parsed settings. `davy.settings` wraps them."""
+
+    def __init__(self, given: Mapping[str, str], environment: Mapping[str, str]) -> None: ...
+    @staticmethod
+    def name_in(key: str) -> str:
+        """The setting's name in a key such as `davy.allowSimulated` or `davy.allow-simulated`."""
+
+    def to_json(self) -> str: ...
+
+def start_log() -> None:
+    """Start logging to standard error, if `DAVY_LOG` asks for it."""
 
 class Session:
     """A home, a store and the enclaves that this client keeps between queries."""
@@ -94,37 +115,20 @@ class Session:
     def time_zone(self) -> TimeZone:
         """The zone that was set, or else the one that was configured, or else this machine's."""
 
-    def configure_time_zone(self, name: str | None) -> None: ...
     def set_time_zone(self, name: str | None) -> None:
         """As SQL's `SET TIME ZONE`, or with None as its `RESET`."""
 
     def configure(
         self,
-        *,
-        runner: Sequence[str] | None = None,
-        enclaves: int = 1,
-        partitions: int | None = None,
-        policy: str | None = None,
-        allow_simulated: bool = False,
-        memory: int | None = None,
-        optimizer: bool = True,
-        force_spill: bool = False,
-        oblivious: bool | None = None,
-        bound: int | None = None,
-        trust_host: bool = False,
-        no_enclave: bool = False,
-        code_memory: int | None = None,
-        bounds_checks: bool = False,
-        image: str | None = None,
-        reuse: tuple[int, str | None] | None = None,
+        settings: Settings,
+        runner_command: Sequence[str] | None = None,
         progress: Callable[[int, int, int], None] | None = None,
     ) -> None:
-        """Set how later jobs run. `runner` is the command that starts a runner, or None for this
-        machine. `progress(stage, finished, tasks)` is called from another thread. `reuse` is the
-        limit in bytes and the policy's file, or None for no reuse."""
+        """Set how later jobs run. `runner_command` starts the runner, unless that is `local`.
+        `progress(stage, finished, tasks)` is called from another thread."""
 
     @property
-    def keeper(self) -> Keeper: ...
+    def key_admin(self) -> KeyAdmin: ...
     @property
     def joint(self) -> Joint: ...
     @property
@@ -151,12 +155,12 @@ class Session:
         paths: Sequence[str],
         table: str,
         mode: _Mode,
-        csv: CsvOptions,
+        csv: ReadOptions,
         layout: Declared | None = None,
     ) -> Table:
         """Seal files, folders, globs or `-` (standard input), in any format that Davy reads."""
 
-    def read_csv(self, paths: Sequence[str], csv: CsvOptions) -> Frame:
+    def read_csv(self, paths: Sequence[str], csv: ReadOptions) -> Frame:
         """Seal files into a temporary table."""
 
     def read_parquet(self, paths: Sequence[str]) -> Frame: ...
@@ -231,7 +235,7 @@ class Proposal:
 
     def run(self, wait: float) -> Rows | None: ...
 
-class Keeper:
+class KeyAdmin:
     """A session's keys, and the upkeep of its tables."""
 
     @staticmethod

@@ -4,12 +4,12 @@ import getpass
 import os
 import sys
 
-from davy._native import Keeper
+from davy._native import KeyAdmin
 
 
 def of(path: str) -> str | None:
     """The passphrase for a home or a backup, if it has one and one can be had."""
-    if not Keeper.is_protected(path):
+    if not KeyAdmin.is_protected(path):
         return None
     if (given := os.environ.get("DAVY_PASSPHRASE")) is not None:
         return given

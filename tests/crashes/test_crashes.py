@@ -48,9 +48,9 @@ def recovered(davy):
     """Each table's rows, once all of it has been verified and the store has been vacuumed."""
     with closing(connect(Settings(home=str(davy.home), store=str(davy.store)))) as client:
         names = client.tables()
-        assert [client.keeper.verify(name) for name in names] == [[]] * len(names)
-        client.keeper.vacuum(None, 0)
-        assert [client.keeper.verify(name) for name in names] == [[]] * len(names)
+        assert [client.key_admin.verify(name) for name in names] == [[]] * len(names)
+        client.key_admin.vacuum(None, 0)
+        assert [client.key_admin.verify(name) for name in names] == [[]] * len(names)
         needed = sum(2 + 2 * client.describe(name).files for name in names)
         # The store's own half-written copies, named `OBJECT#N`, hold only ciphertext.
         assert len([path for path in davy.objects() if "#" not in path.name]) == needed

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from davy._client import connect
-from davy._native import CsvOptions
+from davy._native import ReadOptions
 from davy.settings import Settings
 from tests.harness import Davy
 
@@ -21,7 +21,7 @@ class Sealer:
 
     def seal(self, *paths, into=None, **options):
         """The name of a new table, or of the table `into` that the rows were added to."""
-        name, reading = into or next(self._names), CsvOptions(**options)
+        name, reading = into or next(self._names), ReadOptions(**options)
         self.client.seal([str(path) for path in paths], name, "append", reading)
         self.notices = reading.take_notices()
         return name

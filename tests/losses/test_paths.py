@@ -33,8 +33,8 @@ def key(owner):
     Path("a.c").touch()
     with owner.session() as spark:
         jobs.offer(spark, "visits", "offer")
-        spark._client.keeper.back_up("backup.csv")
-        return spark._client.keeper.public_key()
+        spark._client.key_admin.back_up("backup.csv")
+        return spark._client.key_admin.public_key()
 
 
 @pytest.mark.parametrize("name", WRITERS | REFUSERS)

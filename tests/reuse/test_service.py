@@ -44,7 +44,7 @@ def host(owners, tmp_path):
         yield running
         running.meddle = lambda step, answer: answer
         for owner in owners:
-            owner.spark._client.keeper.clear_kept(None)
+            owner.spark._client.key_admin.clear_kept(None)
 
 
 def use(owner, text, writers):

@@ -11,12 +11,12 @@ use davy_sealed_io::io::{Fault, Io, Storage};
 use davy_store::{Store, StoreError, Uploads};
 use davy_wire::ObjectName;
 
-pub struct Direct {
+pub struct ClientStorage {
     store: Store,
     pub uploads: Uploads,
 }
 
-impl Direct {
+impl ClientStorage {
     pub fn new(store: &Store) -> (Arc<Self>, Io) {
         let direct = Arc::new(Self { store: store.clone(), uploads: Uploads::new(store) });
         (direct.clone(), Io::new(direct))
@@ -24,7 +24,7 @@ impl Direct {
 }
 
 #[async_trait]
-impl Storage for Direct {
+impl Storage for ClientStorage {
     async fn read(&self, object: &ObjectName, range: Range<u64>) -> Result<Bytes, Fault> {
         self.store.read(object, range).await.map_err(fault)
     }
@@ -35,14 +35,14 @@ impl Storage for Direct {
 }
 
 /// A fault that `io` has seen outranks whatever the work made of it.
-pub fn verdict<T>(io: &Io, outcome: Result<T, impl Into<crate::Error>>) -> Result<T> {
+pub fn verdict<T>(io: &Io, outcome: Result<T, impl Into<davy_error::Error>>) -> Result<T> {
     match io.fault() {
         Some(fault) => Err(fault.clone().into()),
         None => outcome.map_err(Into::into),
     }
 }
 
-pub fn fault(error: StoreError) -> Fault {
+fn fault(error: StoreError) -> Fault {
     match error {
         StoreError::Missing(object) => Fault::Integrity(Violation::Missing(object)),
         StoreError::Failed(cause) => Fault::Store(cause),

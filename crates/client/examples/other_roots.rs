@@ -10,9 +10,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use davy_client::attest::{Inspection, Roots};
-use davy_client::output::Style;
-use davy_client::{Binaries, Home, Interrupt, Result, Session, Settings};
+use davy_catalog::Home;
+use davy_client::{Attachments, Session, Settings};
+use davy_control::Interrupt;
+use davy_error::Result;
+use davy_files::write::Style;
+use davy_runtime::Binaries;
+use davy_runtime::attest::{Inspection, Roots};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -50,7 +54,7 @@ async fn main() -> ExitCode {
     let Err(error) = serve(request).await else { return ExitCode::SUCCESS };
     eprintln!("{error}");
     ExitCode::from(
-        if matches!(error.kind(), davy_client::Kind::Attestation | davy_client::Kind::Integrity) {
+        if matches!(error.kind(), davy_error::Kind::Attestation | davy_error::Kind::Integrity) {
             3
         } else {
             1
@@ -71,9 +75,18 @@ async fn serve(Request { roots, home, policy, action }: Request) -> Result<()> {
         Action::Query(Query { sql, store, host, enclave, image, runner, partitions }) => {
             let (home, binaries) = (Home::open(&home, None)?, Binaries { host, enclave });
             let mut session = Session::open(home, &store, binaries, Interrupt::default())?;
-            let settings =
-                Settings { roots, policy, image, runner, partitions, ..Settings::default() };
-            session.configure(settings).await?;
+            let kind = if runner.is_some() { "hadoop" } else { "local" };
+            let text = |path: PathBuf| path.display().to_string();
+            let (policy, image) = (policy.map(text), image.map(text));
+            let settings = Settings {
+                runner: kind.to_owned(),
+                policy,
+                image,
+                partitions,
+                ..Settings::default()
+            };
+            let attachments = Attachments { runner_command: runner, roots, progress: None };
+            session.configure(settings, attachments).await?;
             let answered = answer(&mut session, &sql).await;
             session.close().await.and(answered)
         }

@@ -1,40 +1,19 @@
-//! The trusted client: it holds the keys, seals files, plans queries, attests enclaves, and checks
-//! and opens results. [`Session`] is the way in.
+//! The trusted client's way in: a [`Session`], its [`Settings`], and the one path that a query takes.
+//!
+//! 1. SQL text or DataFrame calls become a plan, which the analyzer resolves.
+//! 2. The catalog gives one snapshot of the tables that the query reads.
+//! 3. [`Mode::choose`] decides how the query runs. Nothing else reads the settings that ask for a mode.
+//! 4. The mode gives the query's steps, which `explain` prints and the session runs.
+//! 5. The rows go to the caller, or the catalog commits them.
 
 #![forbid(unsafe_code)]
 
-pub mod attest;
-mod catalog;
-mod code;
-mod declared;
-mod exposed;
-mod home;
-mod ingest;
-mod interrupt;
-mod joint;
-mod oblivious;
-pub mod output;
-mod places;
-mod plan;
-mod reuse;
-mod run;
-mod scans;
+mod local;
+mod mode;
 mod session;
-mod storage;
-pub mod types;
+mod settings;
 pub mod zone;
 
-pub use catalog::{Catalog, Mode, Table, Vacuumed, Version};
-pub use code::{Code, RddStage, reusable};
-pub use davy_error::{Error, Kind, Result};
-pub use declared::Declared;
-pub use exposed::Expose;
-pub use home::{Home, KEYS_FILE, is_protected};
-pub use ingest::{CsvOptions, Dates, Format, Notices};
-pub use interrupt::Interrupt;
-pub use joint::{Reviewed, Rules, Summary};
-pub use output::Rows;
-pub use places::{Destination, Places};
-pub use reuse::{Kept, ReuseSettings};
-pub use run::{Binaries, Progress, Report, Settings};
-pub use session::Session;
+pub use self::mode::{Choice, Mode, Purpose};
+pub use self::session::Session;
+pub use self::settings::{Attachments, Settings};

@@ -10,9 +10,13 @@ use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::object_store::memory::InMemory;
 use datafusion::physical_plan::execute_stream;
+use davy_catalog::{Catalog, ClientStorage, verdict};
+use davy_control::Interrupt;
 use davy_error::{Error, Result};
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
+use davy_planner::scan::JobTables;
+use davy_runtime::{Enclaves, Outcome, Report};
 use davy_sealed::random_id;
 use davy_sealed_io::io::Io;
 use davy_sealed_io::spool::Spool;
@@ -20,30 +24,24 @@ use davy_sealed_io::table::SealedFiles;
 use davy_wire::ObjectName;
 use futures::TryStreamExt;
 
-use super::{Enclaves, Outcome, Report};
-use crate::Interrupt;
-use crate::catalog::Catalog;
-use crate::plan::Snapshot;
-use crate::storage::{Direct, verdict};
-
 pub async fn run(
     catalog: &Catalog,
     plan: &Plan,
-    snapshot: &Snapshot,
+    scanned: &JobTables,
     interrupt: &Interrupt,
 ) -> Result<Outcome> {
-    let claim = catalog.claim(&ObjectName::scratch(random_id()), &snapshot.ids())?;
-    let (direct, io) = Direct::new(&catalog.store);
-    let rows = interrupt.or(async { verdict(&io, rows(plan, snapshot, &io).await) }).await;
+    let claim = catalog.claim(&ObjectName::scratch(random_id()), &scanned.ids())?;
+    let (direct, io) = ClientStorage::new(&catalog.store);
+    let rows = interrupt.or(async { verdict(&io, rows(plan, scanned, &io).await) }).await;
     direct.uploads.abandon().await;
     claim.release();
-    let tables = snapshot.versions();
-    let report = Report { enclaves: Enclaves::none(), verified: true, tables, ..Report::default() };
-    Ok(Outcome { rows: rows?, notes: vec![], report })
+    let tables = scanned.versions();
+    let report = Report { enclaves: Enclaves::none(), tables, ..Report::default() };
+    Ok(Outcome { rows: rows?, accumulator_updates: vec![], report })
 }
 
-async fn rows(plan: &Plan, snapshot: &Snapshot, io: &Io) -> Result<Spool> {
-    let files = snapshot.files.iter().map(|entry| Ok((entry.file()?, entry.key()?)));
+async fn rows(plan: &Plan, scanned: &JobTables, io: &Io) -> Result<Spool> {
+    let files = scanned.files.iter().map(|entry| Ok((entry.file()?, entry.key()?)));
     let files = SealedFiles::new(io, files.collect::<Result<Vec<_>>>()?);
     // DataFusion's own spills would be files in the clear.
     let no_spills = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);

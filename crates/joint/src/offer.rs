@@ -4,17 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use davy_analyzer::syntax::parse_type;
 use davy_analyzer::{Allowed, Offered, Relation};
+use davy_catalog::Catalog;
 use davy_error::{Result, refuse, unsupported};
 use davy_functions::{Member, Type};
+use davy_planner::scan::Source;
 use davy_sealed::manifest::{ColumnStats, FileEntry, Manifest};
 use davy_sealed::offer::{Offer, OfferedColumn, OfferedFile, Signed};
+use davy_syntax::parse_type;
+use davy_tables::{Table, new_name, schema};
 use davy_wire::Id;
-
-use crate::catalog::new_name;
-use crate::plan::Source;
-use crate::{Catalog, Table, types};
 
 /// The column that numbers the rows of a table with a minimum group size.
 const ROW: &str = "davy: row";
@@ -30,60 +29,56 @@ pub struct Rules {
     pub min_group: Option<u64>,
 }
 
-impl Catalog {
-    /// Writes an offer of the table `name`, which queries are to know as `alias`.
-    pub async fn offer(
-        &self,
-        name: &str,
-        alias: Option<&str>,
-        rules: &Rules,
-        to: &Path,
-    ) -> Result<()> {
-        let table = self.table(name).await?;
-        let name = &table.manifest.name;
-        if self.home.pins()?.tables.get(name).is_some_and(|pin| pin.invitation.is_some()) {
-            refuse!("only its owner can offer the table {name}");
-        }
-        if table.manifest.layout.is_some() {
-            unsupported!("offering {name}, an oblivious table; seal an ordinary copy");
-        }
-        if table.manifest.exposure.is_some() {
-            unsupported!(
-                "offering {name}, whose exposed columns the other owners could \
+/// Writes an offer of the table `name`, which queries are to know as `alias`.
+pub async fn offer(
+    catalog: &Catalog,
+    name: &str,
+    alias: Option<&str>,
+    rules: &Rules,
+    to: &Path,
+) -> Result<()> {
+    let table = catalog.table(name).await?;
+    let name = &table.manifest.name;
+    if !catalog.owns(&table)? {
+        refuse!("only its owner can offer the table {name}");
+    }
+    if table.manifest.layout.is_some() {
+        unsupported!("offering {name}, an oblivious table; seal an ordinary copy");
+    }
+    if table.manifest.exposure.is_some() {
+        unsupported!(
+            "offering {name}, whose exposed columns the other owners could \
                  study in the store; overwrite it without --expose"
-            );
-        }
-        if rules.min_group.is_some_and(|rows| !(1..MAX_COUNT).contains(&rows)) {
-            refuse!("a minimum group size is a number of rows from 1 to {}", MAX_COUNT - 1);
-        }
-        let offer = Offer {
-            name: new_name(alias.unwrap_or(name))?,
-            table: name.clone(),
-            version: table.manifest.version,
-            columns: rules.columns(&table)?,
-            files: files(&table)?,
-            min_group: rules.min_group.unwrap_or(0),
-        };
-        stand_in(&offer)?;
-        super::write(&self.places, to, &offer.sign(self.home.secret()))
+        );
     }
+    if rules.min_group.is_some_and(|rows| !(1..MAX_COUNT).contains(&rows)) {
+        refuse!("a minimum group size is a number of rows from 1 to {}", MAX_COUNT - 1);
+    }
+    let offer = Offer {
+        name: new_name(alias.unwrap_or(name))?,
+        table: name.clone(),
+        version: table.manifest.version,
+        columns: rules.columns(&table)?,
+        files: files(&table)?,
+        min_group: rules.min_group.unwrap_or(0),
+    };
+    stand_in(&offer)?;
+    crate::document::write(&catalog.places, to, &offer.sign(catalog.home.secret()))
+}
 
-    /// The table that one of this home's own offers describes.
-    pub(super) async fn offered(&self, offer: &Offer) -> Result<Arc<Table>> {
-        let Offer { table: name, version, .. } = offer;
-        let table = self.table(&format!("{name}@v{version}")).await?;
-        if files(&table)? != offer.files {
-            refuse!(
-                "the table {name} was replaced or re-encrypted after its offer; offer it again"
-            );
-        }
-        Ok(table)
+/// The table that one of this home's own offers describes.
+pub async fn offered(catalog: &Catalog, offer: &Offer) -> Result<Arc<Table>> {
+    let Offer { table: name, version, .. } = offer;
+    let table = catalog.table(&format!("{name}@v{version}")).await?;
+    if files(&table)? != offer.files {
+        refuse!("the table {name} was replaced or re-encrypted after its offer; offer it again");
     }
+    Ok(table)
 }
 
 impl Rules {
     fn columns(&self, table: &Table) -> Result<Vec<OfferedColumn>> {
-        let members = Relation::of_schema(&table.schema)?.members();
+        let members = davy_tables::schema::members(&table.schema)?;
         let is =
             |given: &String, member: &Member| given.to_lowercase() == member.name.to_lowercase();
         let named: Vec<_> =
@@ -128,7 +123,7 @@ pub fn stand_in(offer: &Offer) -> Result<Offered> {
     let mut fields = Relation::empty(&members)?.schema().fields().to_vec();
     let min_group = Some(offer.min_group).filter(|rows| *rows > 0);
     fields.extend(min_group.map(|_| Field::new(ROW, DataType::Int64, true).into()));
-    let schema = types::stored(&Schema::new(fields))?;
+    let schema = schema::stored(&Schema::new(fields))?;
 
     let entry = |offered: &OfferedFile| {
         let (file, rows) = (offered.file.parse()?, offered.rows.max(1));

@@ -11,16 +11,13 @@ use davy_analyzer::syntax::Statement;
 use davy_analyzer::{Numbering, Offered, Scope, UserFunctions, Uses};
 use davy_error::{Error, Result, unsupported};
 use davy_functions::Member;
-use davy_operators::code::Linker;
-use davy_operators::codec::Codec;
+use davy_planner::{Options, Placement, Planner};
 use davy_sealed::job::{Holder, Job};
 use davy_sealed::keys::OwnerId;
+use davy_tables::unqualified;
 
-use super::offer::stand_in;
-use super::proposal::Terms;
-use crate::catalog::unqualified;
-use crate::plan::Planner;
-use crate::{Catalog, Settings};
+use crate::offer::stand_in;
+use crate::terms::Terms;
 
 /// For a proposal that sets no cap. Each enclave still takes its own from its machine.
 const ASSUMED_MEMORY: u64 = 4 << 30;
@@ -34,12 +31,12 @@ pub struct Joint {
 }
 
 impl Terms {
-    pub async fn plan(&self, catalog: &Catalog) -> Result<Joint> {
-        let (mut numbering, mut planning) = (Numbering::default(), pin!(self.planned(catalog)));
+    pub async fn plan(&self) -> Result<Joint> {
+        let (mut numbering, mut planning) = (Numbering::default(), pin!(self.planned()));
         poll_fn(|context| numbering.during(|| planning.as_mut().poll(context))).await
     }
 
-    async fn planned(&self, catalog: &Catalog) -> Result<Joint> {
+    async fn planned(&self) -> Result<Joint> {
         let Self { proposal, offers, .. } = self;
         let Statement::Query(query) = Statement::parse(&proposal.sql)? else {
             unsupported!("a job of several owners that is not a query");
@@ -52,33 +49,36 @@ impl Terms {
         let rows = Scope::new(&find, &HashMap::new(), &functions, &self.zone).query(&query)?;
         let (rows, uses) = rows.under_rules(&tables, proposal.now)?;
 
-        let settings = Settings {
+        let settings = Options {
+            placement: Placement::Enclaves,
+            on_cluster: false,
             enclaves: proposal.enclaves as usize,
-            threads: Some(proposal.threads as usize),
+            threads: proposal.threads as usize,
             partitions: proposal.partitions.map(|count| count as usize),
             memory: proposal.memory,
             default_memory: ASSUMED_MEMORY,
-            ..Settings::default()
+            optimizer: true,
+            force_spill: false,
         };
-        let planned = Planner::new().plan(catalog, (&rows).into(), None, &settings).await?;
+        let planned = Planner::default().plan((&rows).into(), None, &settings).await?;
         let keys = |owners: &[OwnerId]| owners.iter().map(|owner| owner.0.to_vec()).collect();
         let mut job = Job {
-            stages: planned.encode(&Codec(Linker::client()))?,
+            stages: planned.encode()?.0,
             memory: proposal.memory.unwrap_or(0),
             owners: keys(&self.owners),
             recipients: keys(&self.recipients),
             ..Job::default()
         };
-        for table in planned.snapshot.tables() {
+        for table in planned.tables.tables() {
             let offer = offers.iter().find(|offer| offer.body.name == table.manifest.name);
             let offer = offer.expect("only offered tables were in scope");
-            let owner = self.seat(offer.signer).expect("whoever offers is an owner") as u32;
+            let owner = self.index_of(offer.signer).expect("whoever offers is an owner") as u32;
             for offered in &offer.body.files {
                 job.files.push(offered.file.clone());
                 job.holders.push(Holder { owner, commitment: offered.commitment.clone() });
             }
         }
-        Ok(Joint { job, columns: rows.members(), uses, versions: planned.snapshot.versions() })
+        Ok(Joint { job, columns: rows.members(), uses, versions: planned.tables.versions() })
     }
 }
 

@@ -1,21 +1,21 @@
 //! What an owner checks of a proposal for itself, and what it is shown before it is asked.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use davy_analyzer::Place;
+use davy_catalog::Catalog;
 use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Zone};
-use davy_sealed::job::Job;
-use davy_sealed::keys::{FileKey, OwnerId};
+use davy_runtime::ReadyJob;
+use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::{Offer, OfferedColumn, Proposal};
-use davy_wire::{Id, ObjectName};
+use davy_wire::Id;
 use serde::Serialize;
 
-use super::Document;
-use super::plan::Joint;
-use super::proposal::Terms;
-use crate::Catalog;
+use crate::document::Document;
+use crate::plan::Joint;
+use crate::terms::Terms;
 
 /// A proposal that this home has planned to the same digest, under every owner's rules. Only one of
 /// these can be approved.
@@ -23,18 +23,15 @@ pub struct Reviewed {
     pub summary: Summary,
     /// From the hash of the signed proposal.
     pub(crate) id: Id,
-    pub(crate) job: Job,
-    pub(crate) columns: Vec<Member>,
-    pub(crate) zone: Zone,
+    pub columns: Vec<Member>,
+    pub zone: Zone,
+    /// The job, with the keys of this home's tables that it reads.
+    pub(crate) ready: ReadyJob,
     pub(crate) owners: Vec<OwnerId>,
     /// This home's place among `owners`.
-    pub(crate) seat: usize,
+    pub(crate) own_index: usize,
     /// The places of the recipients among `owners`.
     pub(crate) recipients: Vec<usize>,
-    /// Of this home's tables that the job reads.
-    pub(crate) file_keys: HashMap<ObjectName, FileKey>,
-    pub(crate) own_tables: Vec<Id>,
-    pub(crate) versions: BTreeMap<String, u64>,
 }
 
 /// Owners are named by their public keys. Its text is other owners', and not safe for a terminal.
@@ -80,64 +77,58 @@ struct ColumnSummary {
     uses: Vec<&'static str>,
 }
 
-impl Catalog {
-    pub async fn review(&self, path: &Path) -> Result<Reviewed> {
-        let Document { bytes, signer, body } = Document::<Proposal>::read(path)?;
-        let (terms, me) = (Terms::new(signer, body)?, self.home.secret().owner());
-        let Some(seat) = terms.seat(me) else {
-            refuse!(
-                "this home is not one of the owners of {}; check --home, or offer again if its key \
+pub async fn review(catalog: &Catalog, path: &Path) -> Result<Reviewed> {
+    let Document { bytes, signer, body } = Document::<Proposal>::read(path)?;
+    let (terms, me) = (Terms::new(signer, body)?, catalog.home.secret().owner());
+    let Some(own_index) = terms.index_of(me) else {
+        refuse!(
+            "this home is not one of the owners of {}; check --home, or offer again if its key \
                  has been rotated",
-                path.display()
-            );
-        };
-        let joint = terms.plan(self).await?;
-        if joint.job.digest() != terms.proposal.digest[..] {
-            return Err(Error::integrity(format!(
-                "the query of {} gives another digest here than its proposer has signed: either \
+            path.display()
+        );
+    };
+    let joint = terms.plan().await?;
+    if joint.job.digest() != terms.proposal.digest[..] {
+        return Err(Error::integrity(format!(
+            "the query of {} gives another digest here than its proposer has signed: either \
                  that is another job's, or the proposer runs another version of Davy",
-                path.display()
-            )));
-        }
-        let id = Id(*blake3::hash(&bytes).as_bytes().first_chunk().expect("16 of 32 bytes"));
-        let mut summary = Summary::new(id, &terms, &joint, signer, me);
+            path.display()
+        )));
+    }
+    let id = Id(*blake3::hash(&bytes).as_bytes().first_chunk().expect("16 of 32 bytes"));
+    let mut summary = Summary::new(id, &terms, &joint, signer, me);
 
-        let (mut file_keys, mut own_tables) = (HashMap::new(), Vec::new());
-        for (offer, shown) in terms.offers.iter().zip(&mut summary.tables) {
-            if offer.signer == me && shown.is_read {
-                let table = self.offered(&offer.body).await?;
-                for entry in &table.manifest.files {
-                    file_keys.insert(entry.file()?.name, entry.key()?);
-                }
-                own_tables.push(table.id);
-                shown.current_version =
-                    self.home.pins()?.tables.get(&offer.body.table).map(|pin| pin.version);
+    let (mut file_keys, mut own_tables) = (HashMap::new(), Vec::new());
+    for (offer, shown) in terms.offers.iter().zip(&mut summary.tables) {
+        if offer.signer == me && shown.is_read {
+            let table = crate::offer::offered(catalog, &offer.body).await?;
+            for entry in &table.manifest.files {
+                file_keys.insert(entry.file()?.name, entry.key()?);
             }
+            own_tables.push(table.id);
+            shown.current_version = catalog.known_version(&offer.body.table)?;
         }
-        let Joint { job, columns, versions, .. } = joint;
-        let recipients = terms.recipients.iter().filter_map(|owner| terms.seat(*owner)).collect();
-        let owners = terms.owners;
-        Ok(Reviewed {
-            summary,
-            id,
-            job,
-            columns,
-            zone: terms.zone.zone(),
-            owners,
-            seat,
-            recipients,
-            file_keys,
-            own_tables,
-            versions,
-        })
     }
+    let Joint { job, columns, versions, .. } = joint;
+    let recipients = terms.recipients.iter().filter_map(|owner| terms.index_of(*owner)).collect();
+    let owners = terms.owners;
+    Ok(Reviewed {
+        summary,
+        id,
+        ready: ReadyJob { job, file_keys, tables: own_tables, versions },
+        columns,
+        zone: terms.zone.zone(),
+        owners,
+        own_index,
+        recipients,
+    })
+}
 
-    /// What an offer says, once its signature has been checked, as JSON.
-    pub fn inspect_offer(&self, path: &Path) -> Result<String> {
-        let offer = Document::<Offer>::read(path)?;
-        super::offer::stand_in(&offer.body)?;
-        Ok(json(&TableSummary::new(&offer, false, |_| vec![])))
-    }
+/// What an offer says, once its signature has been checked, as JSON.
+pub fn inspect_offer(path: &Path) -> Result<String> {
+    let offer = Document::<Offer>::read(path)?;
+    crate::offer::stand_in(&offer.body)?;
+    Ok(json(&TableSummary::new(&offer, false, |_| vec![])))
 }
 
 impl Summary {
@@ -207,6 +198,6 @@ impl TableSummary {
     }
 }
 
-pub(super) fn json(value: &impl Serialize) -> String {
+pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("it has only strings as keys")
 }

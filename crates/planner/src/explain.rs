@@ -6,23 +6,30 @@ use datafusion::physical_plan::displayable;
 use davy_operators::shuffle::Method;
 use davy_operators::table::WriteExec;
 
-use super::stages::Edge;
-use super::{Planned, StagePlan, Work};
+use crate::physical::{Edge, StagePlan};
+use crate::planned::{Planned, Work};
 
 pub fn explain(planned: &Planned) -> String {
     let stages = match &planned.work {
-        Work::Plans(stages) => &stages[..],
-        Work::Here(_) => &[],
-        Work::Oblivious(job) => return crate::oblivious::explain(job, &planned.snapshot),
+        Work::Stages(stages) => &stages[..],
+        Work::Local(_) => &[],
+        Work::Oblivious(job) => return crate::oblivious::explain(job, &planned.tables),
     };
     let mut lines = Vec::new();
-    for (name, version) in planned.snapshot.versions() {
+    for (name, version) in planned.tables.versions() {
         lines.push(format!("Table {name}, version {version}"));
-        let table = planned.snapshot.tables().find(|table| table.manifest.name == name);
-        lines
-            .extend(table.iter().flat_map(|of| of.exposed_facts()).map(|fact| format!("  {fact}")));
+        let table = planned.tables.tables().find(|table| table.manifest.name == name);
+        lines.extend(
+            table
+                .iter()
+                .flat_map(|table| davy_tables::exposed::facts(table))
+                .map(|fact| format!("  {fact}")),
+        );
     }
-    if let Work::Here(plan) = &planned.work {
+    lines.extend(
+        planned.one_task.iter().map(|reason| format!("The query is one task, since {reason}.")),
+    );
+    if let Work::Local(plan) = &planned.work {
         lines.push("On this machine, with no enclave:".to_owned());
         let operators = displayable(plan.as_ref()).indent(false).to_string();
         lines.extend(operators.lines().map(|line| format!("    {line}")));

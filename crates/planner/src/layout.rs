@@ -11,53 +11,59 @@ use davy_operators::table::WriteExec;
 use davy_operators::{Plan, depth};
 use davy_wire::ObjectName;
 
-use super::order::Order;
-use super::sizing::Sizing;
-use super::{Planned, Snapshot, StagePlan, Work, cut, physical, rdd};
-use crate::{RddStage, Settings, exposed};
+use crate::code::RddStage;
+use crate::inspect::runs_user_code;
+use crate::options::{Options, Placement};
+use crate::physical::cut::{Cut, cut};
+use crate::physical::order::Order;
+use crate::physical::{self, StagePlan, rdd};
+use crate::planned::{Planned, Work};
+use crate::scan::JobTables;
+use crate::sizing::Sizing;
 
 pub struct Layout {
     pub state: SessionState,
     pub logical: LogicalPlan,
-    pub snapshot: Snapshot,
+    pub tables: JobTables,
     /// What is then done to the rows, and their types.
     pub stage: Option<(RddStage, Vec<Type>)>,
     pub into: Option<ObjectName>,
-    pub settings: Settings,
+    pub options: Options,
 }
 
 impl Layout {
     pub async fn plan(mut self) -> Result<Planned> {
         let order = match self.stage {
             Some(_) => Order::Partitions,
-            None => Order::of(&self.logical, &self.snapshot.scanned_bytes),
+            None => Order::of(&self.logical, &self.tables.scanned_bytes),
         };
         order.configure(&self.logical, self.state.config_mut().options_mut());
-        if self.settings.force_spill {
+        if self.options.force_spill {
             *self.state.config_mut() =
                 self.state.config().clone().with_batch_size(FORCED_BATCH_ROWS);
         }
-        let work = if self.settings.no_enclave {
-            if self.stage.is_some() || exposed::runs_user_code(&self.logical) {
-                unsupported!("your own code with --no-enclave; it runs only in enclaves");
+        let sizing =
+            Sizing::choose(&self.options, &self.tables.scanned_bytes, self.stage.is_some());
+        let (work, one_task) = match (self.options.placement, sizing) {
+            (Placement::Client, _) => {
+                if self.stage.is_some() || runs_user_code(&self.logical) {
+                    unsupported!("your own code with --no-enclave; it runs only in enclaves");
+                }
+                (Work::Local(self.one_task(order, davy_machine::cores()).await?), None)
             }
-            Work::Here(self.one_task(order, davy_machine::cores()).await?)
-        } else if let Some(stages) = self.stages().await? {
-            Work::Plans(stages)
-        } else {
-            Work::Plans(vec![StagePlan::uncut(
-                self.one_task(order, self.settings.threads()).await?,
-            )])
+            (_, Sizing::Threads(_)) => (self.uncut(order).await?, None),
+            (_, Sizing::Tasks { count, forced }) => {
+                match cut(self.physical(sizing).await?, count, forced)? {
+                    Cut::Stages(stages) => (Work::Stages(stages), None),
+                    Cut::OneTask { reason } => (self.uncut(order).await?, Some(reason)),
+                }
+            }
         };
-        Ok(Planned { work, snapshot: self.snapshot })
+        Ok(Planned { work, tables: self.tables, one_task })
     }
 
-    /// `None` if the query is to be one task.
-    async fn stages(&self) -> Result<Option<Vec<StagePlan>>> {
-        let sizing =
-            Sizing::choose(&self.settings, &self.snapshot.scanned_bytes, self.stage.is_some());
-        let Sizing::Tasks { count, forced } = sizing else { return Ok(None) };
-        Ok(cut::cut(self.physical(sizing).await?, count, forced)?)
+    async fn uncut(&self, order: Order) -> Result<Work> {
+        Ok(Work::Stages(vec![StagePlan::uncut(self.one_task(order, self.options.threads).await?)]))
     }
 
     async fn one_task(&self, order: Order, threads: usize) -> Result<Plan> {
@@ -66,9 +72,9 @@ impl Layout {
     }
 
     async fn physical(&self, sizing: Sizing) -> Result<Plan> {
-        let logical = self.snapshot.bind(self.logical.clone(), sizing)?;
+        let logical = self.tables.bind(self.logical.clone(), sizing)?;
         let mut plan =
-            physical::plan(self.state.clone(), &logical, sizing, self.settings.optimizer).await?;
+            physical::plan(self.state.clone(), &logical, sizing, self.options.optimizer).await?;
         depth::check(&plan)?;
         if let Some((stage, types)) = &self.stage {
             plan = rdd::apply(stage, plan, types.clone(), sizing.workers())?;

@@ -1,18 +1,4 @@
-//! From an analysed query to a job. All planning happens here, on the client.
-
-mod apart;
-mod cells;
-mod cut;
-mod explain;
-mod layout;
-mod order;
-mod physical;
-mod rdd;
-mod resort;
-mod scan;
-mod sides;
-mod sizing;
-mod stages;
+//! The planner's steps in order: optimise a query, then lay it out as a job.
 
 use std::sync::Arc;
 
@@ -20,70 +6,34 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use davy_analyzer::{Estimate, Relation};
 use davy_error::Result;
-use davy_operators::Plan;
-use davy_operators::codec::Codec;
-use davy_sealed::job::Stage;
 use davy_wire::ObjectName;
 
-use self::apart::apart;
-pub use self::explain::explain;
-use self::layout::Layout;
-pub use self::scan::{Snapshot, Source, table_of};
-pub use self::stages::StagePlan;
-use crate::catalog::Catalog;
-use crate::{RddStage, Settings, oblivious};
+use crate::apart::apart;
+use crate::code::RddStage;
+use crate::layout::Layout;
+use crate::oblivious;
+use crate::options::Options;
+use crate::planned::{Planned, Work};
+use crate::scan::JobTables;
 
 /// What the sets of an aggregation with DISTINCT may take for each row that it reads.
 const DISTINCT_ROW_BYTES: f64 = 256.0;
 
-/// A query cut into stages, over fixed versions of its tables.
-pub struct Planned {
-    pub work: Work,
-    pub snapshot: Snapshot,
-}
-
-/// A query that is not yet cut, over fixed versions of its tables.
-pub struct Optimized {
-    state: SessionState,
-    pub logical: LogicalPlan,
-    pub snapshot: Snapshot,
-}
-
-impl Optimized {
-    /// Puts in the plan's place what Spark has left of it.
-    pub fn continue_with(&mut self, rest: LogicalPlan) -> Result<()> {
-        self.logical = rest;
-        self.snapshot.recount(&self.logical)
-    }
-}
-
-pub enum Work {
-    /// One task, which the client runs itself.
-    Here(Plan),
-    Plans(Vec<StagePlan>),
-    Oblivious(Arc<oblivious::Job>),
-}
-
-impl Planned {
-    pub fn is_oblivious(&self) -> bool {
-        matches!(self.work, Work::Oblivious(_))
-    }
-
-    pub fn encode(&self, codec: &Codec) -> Result<Vec<Stage>> {
-        match &self.work {
-            Work::Plans(stages) => stages.iter().map(|stage| Ok(stage.encode(codec)?)).collect(),
-            Work::Oblivious(job) => Ok(job.encode()),
-            Work::Here(plan) => Ok(vec![StagePlan::uncut(plan.clone()).encode(codec)?]),
-        }
-    }
-}
+pub struct Planner(SessionState);
 
 /// The rows that a job is to make.
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
     pub rows: &'a Relation,
-    /// What is then done to them.
+    /// The stage of an RDD that is then applied to the rows.
     pub stage: Option<&'a RddStage>,
+}
+
+/// An optimised query that is not yet cut into stages.
+pub struct Optimized {
+    state: SessionState,
+    pub logical: LogicalPlan,
+    pub tables: JobTables,
 }
 
 impl<'a> From<&'a Relation> for Query<'a> {
@@ -92,18 +42,38 @@ impl<'a> From<&'a Relation> for Query<'a> {
     }
 }
 
-pub struct Planner(SessionState);
-
 impl Optimized {
-    pub async fn of(state: SessionState, logical: LogicalPlan, catalog: &Catalog) -> Result<Self> {
-        let snapshot = Snapshot::take(catalog, &logical).await?;
-        snapshot.tables().try_for_each(|table| oblivious::error(table.faults))?;
-        Ok(Self { state, logical, snapshot })
+    pub fn new(state: SessionState, logical: LogicalPlan) -> Result<Self> {
+        let tables = JobTables::from_plan(&logical)?;
+        tables.tables().try_for_each(|table| oblivious::error(table.faults))?;
+        Ok(Self { state, logical, tables })
+    }
+
+    /// Replaces the plan by what is left of it once Spark has done its part.
+    pub fn continue_with(&mut self, rest: LogicalPlan) -> Result<()> {
+        self.logical = rest;
+        self.tables.recount(&self.logical)
+    }
+
+    /// Cuts the plan of `query` into stages. With `into`, the job writes its rows as files in that
+    /// folder, and its result is their entries.
+    pub async fn lay_out(
+        self,
+        Query { rows, stage }: Query<'_>,
+        into: Option<&ObjectName>,
+        options: &Options,
+    ) -> Result<Planned> {
+        let Self { state, logical, tables } = self;
+        let types = rows.columns().iter().map(|column| column.of.clone()).collect();
+        let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
+        let layout = Layout { state, logical, tables, stage, into, options: options.clone() };
+        let runtime = tokio::runtime::Handle::current();
+        apart(move || runtime.block_on(layout.plan())).await
     }
 }
 
-impl Planner {
-    pub fn new() -> Self {
+impl Default for Planner {
+    fn default() -> Self {
         let mut config = davy_operators::config();
         let options = config.options_mut();
         options.optimizer.repartition_file_scans = false;
@@ -112,66 +82,48 @@ impl Planner {
         options.execution.skip_physical_aggregate_schema_check = true;
         Self(SessionStateBuilder::new().with_config(config).build())
     }
+}
 
-    /// With `into`, the job writes its rows as files there, and its result is their entries.
+impl Planner {
+    /// Optimises a query, and [lays it out](Optimized::lay_out).
     pub async fn plan(
         &self,
-        catalog: &Catalog,
         query: Query<'_>,
         into: Option<&ObjectName>,
-        settings: &Settings,
+        options: &Options,
     ) -> Result<Planned> {
-        let optimized = self.prepare(catalog, query.rows, settings).await?;
-        Self::lay_out(optimized, query, into, settings).await
+        self.prepare(query.rows, options).await?.lay_out(query, into, options).await
     }
 
-    pub async fn prepare(
-        &self,
-        catalog: &Catalog,
-        rows: &Relation,
-        settings: &Settings,
-    ) -> Result<Optimized> {
-        let (state, logical) = self.optimize(rows.finish()?, settings).await?;
-        Optimized::of(state, logical, catalog).await
+    pub async fn prepare(&self, rows: &Relation, options: &Options) -> Result<Optimized> {
+        let (state, logical) = self.optimize(rows.finish()?, options).await?;
+        Optimized::new(state, logical)
     }
 
-    pub async fn lay_out(
-        Optimized { state, logical, snapshot }: Optimized,
-        Query { rows, stage }: Query<'_>,
-        into: Option<&ObjectName>,
-        settings: &Settings,
-    ) -> Result<Planned> {
-        let types = rows.columns().iter().map(|column| column.of.clone()).collect();
-        let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
-        let layout = Layout { state, logical, snapshot, stage, into, settings: settings.clone() };
-        let runtime = tokio::runtime::Handle::current();
-        apart(move || runtime.block_on(layout.plan())).await
-    }
-
+    /// `bound` is the most rows that a join without a unique key may give.
     pub async fn plan_obliviously(
         &self,
-        catalog: &Catalog,
         rows: &Relation,
         sink: Option<oblivious::Sink>,
-        settings: &Settings,
-    ) -> Result<(Planned, Arc<oblivious::Job>)> {
+        bound: Option<u64>,
+        options: &Options,
+    ) -> Result<Planned> {
         let (_, logical) = self.rewrite(rows.finish()?, true, true).await?;
-        let snapshot = Snapshot::take(catalog, &logical).await?;
-        let job =
-            Arc::new(oblivious::Job::plan(&logical, &rows.members(), sink, &snapshot, settings)?);
-        Ok((Planned { work: Work::Oblivious(job.clone()), snapshot }, job))
+        let tables = JobTables::from_plan(&logical)?;
+        let job = oblivious::Job::plan(&logical, &rows.members(), sink, &tables, bound, options)?;
+        Ok(Planned { work: Work::Oblivious(Arc::new(job)), tables, one_task: None })
     }
 
     pub async fn optimize(
         &self,
         logical: LogicalPlan,
-        settings: &Settings,
+        options: &Options,
     ) -> Result<(SessionState, LogicalPlan)> {
         // The sets of values that DISTINCT keeps are fastest, but only where they are sure to fit.
-        let is_tight = settings.memory.is_some()
-            || settings.force_spill
-            || Estimate::of(&logical).read * DISTINCT_ROW_BYTES > settings.default_memory as f64;
-        self.rewrite(logical, is_tight, settings.optimizer).await
+        let is_tight = options.memory.is_some()
+            || options.force_spill
+            || Estimate::of(&logical).read * DISTINCT_ROW_BYTES > options.default_memory as f64;
+        self.rewrite(logical, is_tight, options.optimizer).await
     }
 
     async fn rewrite(

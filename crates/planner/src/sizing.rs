@@ -2,7 +2,7 @@
 
 use datafusion::config::ConfigOptions;
 
-use crate::Settings;
+use crate::options::Options;
 
 /// Scanning less than this is not worth a task of its own, and more than that calls for another.
 const MIN_TASK_BYTES: u64 = 4 << 20;
@@ -28,20 +28,19 @@ pub enum Sizing {
 impl Sizing {
     /// `scans` are the stored sizes of the columns that each scan reads. They say nothing of
     /// the work in a stage of an RDD, which gets every enclave.
-    pub fn choose(settings: &Settings, scans: &[u64], is_rdd: bool) -> Self {
-        let (count, forced) = match settings.partitions {
+    pub fn choose(options: &Options, scans: &[u64], is_rdd: bool) -> Self {
+        let (count, forced) = match options.partitions {
             Some(count) => (count, true),
-            None if settings.runner.is_none() && settings.enclaves == 1 => (1, false),
+            None if !options.on_cluster && options.enclaves == 1 => (1, false),
             None => {
                 let largest = scans.iter().copied().max().unwrap_or(0);
+                let to_share = largest.div_ceil(MIN_TASK_BYTES).min(options.enclaves.max(2) as u64);
                 let to_share =
-                    largest.div_ceil(MIN_TASK_BYTES).min(settings.enclaves.max(2) as u64);
-                let to_share =
-                    if is_rdd { to_share.max(settings.enclaves as u64) } else { to_share };
+                    if is_rdd { to_share.max(options.enclaves as u64) } else { to_share };
                 (to_share.max(largest.div_ceil(MAX_TASK_BYTES).min(MAX_TASKS)) as usize, false)
             }
         };
-        if count > 1 { Self::Tasks { count, forced } } else { Self::Threads(settings.threads()) }
+        if count > 1 { Self::Tasks { count, forced } } else { Self::Threads(options.threads) }
     }
 
     pub fn workers(self) -> usize {

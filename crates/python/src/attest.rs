@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use davy_client::attest::{self, Inspection, Roots};
-use davy_client::{Error, Report};
+use davy_error::Error;
+use davy_runtime::Report;
+use davy_runtime::attest::{self, Inspection, Roots};
 use pyo3::prelude::*;
 
 use crate::error::{AttestationError, to_python};

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use davy_analyzer::UserFunction;
 use davy_analyzer::syntax::{Call, parse_schema, parse_type};
-use davy_client::RddStage;
+use davy_planner::RddStage;
 use pyo3::prelude::*;
 
 use crate::error::to_python;
 use crate::expr::{Expr, nodes};
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Code(davy_client::Code);
+pub struct Code(davy_planner::Code);
 
 #[pyclass(frozen, module = "davy._native")]
 pub struct Function(pub Arc<UserFunction>);
@@ -35,7 +35,7 @@ impl Code {
 impl Code {
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
-        davy_client::Code::open(&path).map(Self).map_err(to_python)
+        davy_planner::Code::open(&path).map(Self).map_err(to_python)
     }
 
     fn functions(&self) -> PyResult<Vec<Function>> {
@@ -60,7 +60,7 @@ impl Function {
 
     #[pyo3(signature = (identity=None))]
     fn reusable(&self, identity: Option<&[u8]>) -> PyResult<Self> {
-        let marked = davy_client::reusable(&self.0, identity.unwrap_or_default());
+        let marked = davy_planner::reusable(&self.0, identity.unwrap_or_default());
         marked.map(|marked| Self(marked.into())).map_err(to_python)
     }
 

@@ -12,9 +12,9 @@ use pyo3::prelude::*;
 
 use crate::code::Code;
 use crate::expr::{Expr, nodes};
+use crate::options::parse_mode;
 use crate::options::{Declared, declared};
 use crate::rows::Rows;
-use crate::session::parse_mode;
 use crate::worker::Worker;
 
 #[pyclass(frozen, module = "davy._native")]

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davy_client::{Report, Reviewed, Rules};
+use davy_joint::{Reviewed, Rules};
+use davy_runtime::Report;
 use pyo3::prelude::*;
 
 use crate::error::QueryError;
@@ -35,12 +36,12 @@ impl Joint {
     ) -> PyResult<()> {
         let (rules, stop) = (Rules { show, join, aggregate, min_group }, &self.0.interrupt);
         self.0.call(py, async |session| {
-            stop.or(session.catalog().offer(table, name, &rules, &to)).await
+            stop.or(davy_joint::offer(session.catalog(), table, name, &rules, &to)).await
         })
     }
 
     fn inspect_offer(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
-        self.0.call(py, async |session| session.catalog().inspect_offer(&path))
+        self.0.call(py, async |_| davy_joint::inspect_offer(&path))
     }
 
     fn propose(
@@ -56,13 +57,14 @@ impl Joint {
 
     fn review(&self, py: Python<'_>, path: PathBuf) -> PyResult<Proposal> {
         let stop = &self.0.interrupt;
-        let job =
-            self.0.call(py, async |session| stop.or(session.catalog().review(&path)).await)?;
+        let job = self.0.call(py, async |session| {
+            stop.or(davy_joint::review(session.catalog(), &path)).await
+        })?;
         Ok(Proposal(self.0.clone(), job))
     }
 
     fn approvals(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.0.call(py, async |session| session.catalog().home.approvals())
+        self.0.call(py, async |session| davy_joint::approvals(&session.catalog().home))
     }
 }
 

@@ -6,12 +6,13 @@ mod error;
 mod expr;
 mod frame;
 mod joint;
-mod keeping;
+mod key_admin;
 mod options;
 mod places;
-mod reuse;
 mod rows;
 mod session;
+mod settings;
+mod warnings;
 mod worker;
 mod zone;
 
@@ -40,17 +41,19 @@ mod native {
     #[pymodule_export]
     use super::joint::{Joint, Proposal};
     #[pymodule_export]
-    use super::keeping::Keeper;
+    use super::key_admin::KeyAdmin;
     #[pymodule_export]
-    use super::options::{CsvOptions, Declared};
+    use super::options::{Declared, ReadOptions};
     #[pymodule_export]
     use super::places::Places;
-    #[pymodule_export]
-    use super::reuse::ReuseWarning;
     #[pymodule_export]
     use super::rows::{Rows, escape_formula, gives_rows};
     #[pymodule_export]
     use super::session::{Session, Table};
+    #[pymodule_export]
+    use super::settings::{SettingError, Settings};
+    #[pymodule_export]
+    use super::warnings::{PlanWarning, ReuseWarning};
     #[pymodule_export]
     use super::zone::TimeZone;
 
@@ -58,12 +61,13 @@ mod native {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         // A panic becomes an exception, and must not also print itself.
         std::panic::set_hook(Box::new(|_| {}));
+        davy_log::start();
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 
     #[pyfunction]
     fn parse_schema(ddl: &str) -> PyResult<PyArrowType<Schema>> {
-        davy_client::types::parse_schema(ddl).map(PyArrowType).map_err(to_python)
+        davy_tables::schema::parse_schema(ddl).map(PyArrowType).map_err(to_python)
     }
 
     #[pyfunction]
@@ -75,7 +79,12 @@ mod native {
 
     #[pyfunction]
     fn default_memory() -> u64 {
-        davy_client::Settings::default().default_memory
+        davy_machine::default_cap()
+    }
+
+    #[pyfunction]
+    fn start_log() {
+        davy_log::start();
     }
 
     #[pyfunction]

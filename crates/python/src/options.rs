@@ -1,17 +1,19 @@
-//! `CsvOptions` and `Declared`: how to read files, and what table to make of them.
+//! `ReadOptions` and `Declared`: how to read files, and what table to make of them.
 
 use std::path::PathBuf;
 
-use davy_client::Expose;
+use davy_catalog::SaveMode;
+use davy_tables::exposed::Expose;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::to_python;
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct CsvOptions(pub davy_client::CsvOptions);
+pub struct ReadOptions(pub davy_files::read::ReadOptions);
 
 #[pymethods]
-impl CsvOptions {
+impl ReadOptions {
     #[new]
     #[pyo3(signature = (
         *, format=None, schema=None, header=None, infer=true, separator=None, null=None,
@@ -36,7 +38,7 @@ impl CsvOptions {
         sheet: Option<String>,
         records: Option<String>,
     ) -> PyResult<Self> {
-        Ok(Self(davy_client::CsvOptions {
+        Ok(Self(davy_files::read::ReadOptions {
             format: format.map(str::parse).transpose().map_err(to_python)?,
             dates: dates.map(str::parse).transpose().map_err(to_python)?,
             separator: separator.map(one_byte).transpose()?,
@@ -62,30 +64,31 @@ impl CsvOptions {
 }
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Declared(davy_client::Declared);
+pub struct Declared(davy_tables::Declared);
 
 #[pymethods]
 impl Declared {
     #[new]
-    #[pyo3(signature = (*, oblivious=false, widths=vec![], distinct=vec![], unique=vec![], exposed=vec![], exposed_in=None))]
+    #[pyo3(signature = (oblivious, widths, distinct, unique, *, table, exposed, exposed_file))]
     fn new(
         oblivious: bool,
-        widths: Vec<(String, u32)>,
-        distinct: Vec<(String, u64)>,
-        unique: Vec<Vec<String>>,
+        widths: Vec<String>,
+        distinct: Vec<String>,
+        unique: Vec<String>,
+        table: &str,
         exposed: Vec<String>,
-        exposed_in: Option<(PathBuf, String)>,
+        exposed_file: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let exposed = exposed.iter().map(|text| text.parse()).collect::<Result<_, _>>();
-        let mut exposed: Vec<_> = exposed.map_err(to_python)?;
-        if let Some((file, table)) = exposed_in {
-            exposed.extend(Expose::read(&file, &table).map_err(to_python)?);
+        let parsed = davy_tables::Declared::parse(oblivious, &widths, &distinct, &unique, &exposed);
+        let mut declared = parsed.map_err(to_python)?;
+        if let Some(file) = exposed_file {
+            declared.exposed.extend(Expose::read(&file, table).map_err(to_python)?);
         }
-        Ok(Self(davy_client::Declared { oblivious, widths, distinct, unique, exposed }))
+        Ok(Self(declared))
     }
 }
 
-pub fn declared(given: Option<&Declared>) -> davy_client::Declared {
+pub fn declared(given: Option<&Declared>) -> davy_tables::Declared {
     given.map(|given| given.0.clone()).unwrap_or_default()
 }
 
@@ -95,5 +98,15 @@ fn one_byte(separator: &str) -> PyResult<u8> {
         _ => Err(to_python(davy_error::Error::unsupported(
             "a separator that is not one ASCII character",
         ))),
+    }
+}
+
+pub fn parse_mode(mode: &str) -> PyResult<SaveMode> {
+    match mode {
+        "error" => Ok(SaveMode::Error),
+        "append" => Ok(SaveMode::Append),
+        "overwrite" => Ok(SaveMode::Overwrite),
+        "ignore" => Ok(SaveMode::Ignore),
+        _ => Err(PyValueError::new_err(format!("unknown mode {mode}"))),
     }
 }

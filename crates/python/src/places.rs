@@ -7,13 +7,13 @@ use pyo3::prelude::*;
 use crate::error::to_python;
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Places(davy_client::Places);
+pub struct Places(davy_catalog::Places);
 
 #[pymethods]
 impl Places {
     #[new]
     fn new(home: PathBuf, store: &str) -> Self {
-        Self(davy_client::Places::new(&home, store))
+        Self(davy_catalog::Places::new(&home, store))
     }
 
     fn check_file(&self, path: PathBuf) -> PyResult<()> {

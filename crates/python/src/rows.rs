@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use arrow_pyarrow::PyArrowType;
 use davy_analyzer::syntax::{Statement, ZoneChoice};
-use davy_client::output::{self, Style};
+use davy_files::write as output;
+use davy_files::write::Style;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -13,7 +14,7 @@ use crate::error::{StoreError, to_python};
 use crate::worker::on_deep_stack;
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Rows(pub davy_client::Rows);
+pub struct Rows(pub davy_files::write::Rows);
 
 #[pymethods]
 impl Rows {

@@ -7,16 +7,18 @@ use std::sync::Arc;
 use arrow_pyarrow::PyArrowType;
 use davy_analyzer::Relation;
 use davy_analyzer::syntax::ZoneChoice;
-use davy_client::{self as client, Binaries, Format, Mode, Progress, Settings, types};
-use pyo3::exceptions::PyValueError;
+use davy_client::Attachments;
+use davy_files::read::Format;
+use davy_runtime::{Binaries, Progress};
 use pyo3::prelude::*;
 
 use crate::code::Function;
 use crate::expr::Expr;
 use crate::frame::Frame;
 use crate::joint::Joint;
-use crate::keeping::Keeper;
-use crate::options::{CsvOptions, Declared, declared};
+use crate::key_admin::KeyAdmin;
+use crate::options::{Declared, ReadOptions, declared, parse_mode};
+use crate::settings::Settings;
 use crate::worker::Worker;
 use crate::zone::TimeZone;
 
@@ -49,9 +51,9 @@ impl Session {
     ) -> PyResult<Self> {
         let worker = Worker::default();
         worker.with_slot(py, async |slot| {
-            client::Places::new(&home, store).check_home()?;
-            *slot = Some(client::Session::open(
-                client::Home::open(&home, passphrase)?,
+            davy_catalog::Places::new(&home, store).check_home()?;
+            *slot = Some(davy_client::Session::open(
+                davy_catalog::Home::open(&home, passphrase)?,
                 store,
                 Binaries { host, enclave },
                 worker.interrupt.clone(),
@@ -61,27 +63,12 @@ impl Session {
         Ok(Self(Arc::new(worker)))
     }
 
-    #[pyo3(signature = (*, runner=None, enclaves=1, partitions=None, policy=None, allow_simulated=false, memory=None, optimizer=true, force_spill=false, oblivious=None, bound=None, trust_host=false, no_enclave=false, code_memory=None, bounds_checks=false, image=None, reuse=None, progress=None))]
-    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    #[pyo3(signature = (settings, runner_command=None, progress=None))]
     fn configure(
         &self,
         py: Python<'_>,
-        runner: Option<Vec<String>>,
-        enclaves: usize,
-        partitions: Option<usize>,
-        policy: Option<PathBuf>,
-        allow_simulated: bool,
-        memory: Option<u64>,
-        optimizer: bool,
-        force_spill: bool,
-        oblivious: Option<bool>,
-        bound: Option<u64>,
-        trust_host: bool,
-        no_enclave: bool,
-        code_memory: Option<u64>,
-        bounds_checks: bool,
-        image: Option<PathBuf>,
-        reuse: Option<(u64, Option<PathBuf>)>,
+        settings: &Settings,
+        runner_command: Option<Vec<String>>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         // A bar that cannot be drawn is no reason to stop a job.
@@ -90,37 +77,13 @@ impl Session {
                 Python::attach(|py| drop(show.call1(py, (stage, finished, tasks))))
             })
         });
-        let code_memory = code_memory.unwrap_or(Settings::default().code_memory);
-        let settings = Settings {
-            runner,
-            enclaves,
-            partitions,
-            policy,
-            allow_simulated,
-            memory,
-            optimizer,
-            force_spill,
-            oblivious,
-            bound,
-            trust_host,
-            no_enclave,
-            code_memory,
-            bounds_checks,
-            image,
-            reuse: reuse.map(|(limit, policy)| client::ReuseSettings { limit, policy }),
-            progress,
-            ..Settings::default()
-        };
-        self.0.call(py, async |session| session.configure(settings).await)
+        let attachments = Attachments { runner_command, progress, ..Attachments::default() };
+        self.0.call(py, async |session| session.configure(settings.0.clone(), attachments).await)
     }
 
     #[getter]
     fn time_zone(&self, py: Python<'_>) -> PyResult<TimeZone> {
         self.0.call(py, async |session| session.time_zone()).map(TimeZone)
-    }
-
-    fn configure_time_zone(&self, py: Python<'_>, name: Option<&str>) -> PyResult<()> {
-        self.0.call(py, async |session| session.configure_time_zone(name))
     }
 
     fn set_time_zone(&self, py: Python<'_>, name: Option<String>) -> PyResult<()> {
@@ -129,8 +92,8 @@ impl Session {
     }
 
     #[getter]
-    fn keeper(&self) -> Keeper {
-        Keeper(self.0.clone())
+    fn key_admin(&self) -> KeyAdmin {
+        KeyAdmin(self.0.clone())
     }
 
     #[getter]
@@ -180,7 +143,7 @@ impl Session {
         paths: Vec<PathBuf>,
         table: &str,
         mode: &str,
-        csv: &CsvOptions,
+        csv: &ReadOptions,
         layout: Option<&Declared>,
     ) -> PyResult<Table> {
         let mode = parse_mode(mode)?;
@@ -191,12 +154,12 @@ impl Session {
             .map(Table::from)
     }
 
-    fn read_csv(&self, py: Python<'_>, paths: Vec<PathBuf>, csv: &CsvOptions) -> PyResult<Frame> {
+    fn read_csv(&self, py: Python<'_>, paths: Vec<PathBuf>, csv: &ReadOptions) -> PyResult<Frame> {
         self.frame(py, async |session| session.read_files(&paths, Format::Csv, &csv.0).await)
     }
 
     fn read_parquet(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Frame> {
-        let options = client::CsvOptions { spark_rules: true, ..Default::default() };
+        let options = davy_files::read::ReadOptions { spark_rules: true, ..Default::default() };
         self.frame(py, async |session| session.read_files(&paths, Format::Parquet, &options).await)
     }
 
@@ -268,7 +231,8 @@ impl Session {
     }
 
     fn last_report(&self, py: Python<'_>) -> PyResult<Option<String>> {
-        self.0.call(py, async |session| Ok(session.last_report().map(client::Report::to_json)))
+        self.0
+            .call(py, async |session| Ok(session.last_report().map(davy_runtime::Report::to_json)))
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
@@ -283,14 +247,14 @@ impl Session {
     fn frame(
         &self,
         py: Python<'_>,
-        query: impl AsyncFnOnce(&mut client::Session) -> client::Result<Relation> + Send,
+        query: impl AsyncFnOnce(&mut davy_client::Session) -> davy_error::Result<Relation> + Send,
     ) -> PyResult<Frame> {
         Ok(Frame::new(&self.0, self.0.call(py, query)?))
     }
 }
 
-impl From<Arc<client::Table>> for Table {
-    fn from(table: Arc<client::Table>) -> Self {
+impl From<Arc<davy_tables::Table>> for Table {
+    fn from(table: Arc<davy_tables::Table>) -> Self {
         let manifest = &table.manifest;
         Self {
             name: manifest.name.clone(),
@@ -298,19 +262,9 @@ impl From<Arc<client::Table>> for Table {
             rows: manifest.rows(),
             files: manifest.files.len(),
             bytes: manifest.stored_bytes(),
-            columns: types::describe(&table.schema),
-            public: table.public_facts(),
-            exposed: table.exposed_facts(),
+            columns: davy_tables::schema::describe(&table.schema),
+            public: table.is_oblivious().then(|| davy_tables::oblivious::facts(&table)),
+            exposed: davy_tables::exposed::facts(&table),
         }
-    }
-}
-
-pub fn parse_mode(mode: &str) -> PyResult<Mode> {
-    match mode {
-        "error" => Ok(Mode::Error),
-        "append" => Ok(Mode::Append),
-        "overwrite" => Ok(Mode::Overwrite),
-        "ignore" => Ok(Mode::Ignore),
-        _ => Err(PyValueError::new_err(format!("unknown mode {mode}"))),
     }
 }

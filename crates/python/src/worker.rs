@@ -5,11 +5,14 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use davy_analyzer::STACK_LEN;
-use davy_client::{Error, Interrupt, Result, Session};
+use davy_client::Session;
+use davy_control::Interrupt;
+use davy_error::{Error, Result};
 use pyo3::prelude::*;
 use tokio::runtime::Runtime;
 
 use crate::error::to_python;
+use crate::warnings::{PlanWarning, ReuseWarning, warn};
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -26,11 +29,12 @@ impl Worker {
         py: Python<'_>,
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (value, warnings) = self.with_slot(py, async |slot| {
+        let (value, of_reuse, of_plans) = self.with_slot(py, async |slot| {
             let session = slot.as_mut().ok_or(Error::query("this session has been stopped"))?;
-            Ok((work(session).await?, session.catalog().take_warnings()))
+            Ok((work(session).await?, session.catalog().warnings.take(), session.take_warnings()))
         })?;
-        crate::reuse::warn(py, warnings).map(|()| value)
+        warn::<ReuseWarning>(py, of_reuse)?;
+        warn::<PlanWarning>(py, of_plans).map(|()| value)
     }
 
     pub fn with_slot<T: Send>(

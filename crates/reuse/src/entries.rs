@@ -4,7 +4,6 @@
 //! each table, by which that owner finds all that was derived from it, whoever wrote it.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -12,23 +11,23 @@ use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use davy_attest::Platform;
+use davy_catalog::Catalog;
 use davy_error::{Error, Result};
+use davy_runtime::{Enclaves, Report};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::reuse::{Computation, Files};
 use davy_sealed::{Digest, Violation, random_id};
 use davy_store::StoreError;
+use davy_tables::Table;
 use davy_wire::{Id, ObjectName};
 use prost::Message;
 
-use super::fingerprint::{Fingerprint, Unrepeatable};
-use super::ledger::{self, Ledger, Line};
-use super::policy::ReusePolicy;
-use super::service::NO_TABLE;
-use super::{ReuseSettings, rows};
-use crate::attest::read_policy;
-use crate::catalog::Catalog;
-use crate::run::Enclaves;
-use crate::{Report, Settings, Table};
+use crate::fingerprint::{Fingerprint, Unrepeatable};
+use crate::ledger::{self, Ledger, Line};
+use crate::options::{Context, ReuseSettings};
+use crate::policy::ReusePolicy;
+use crate::rows;
+use crate::service::NO_TABLE;
 
 const MAX_BYTES: u64 = 96 << 20;
 /// As many as fit in a name.
@@ -95,27 +94,24 @@ struct Entry {
 }
 
 impl<'a> Entries<'a> {
-    pub fn new(
-        catalog: &'a Catalog,
-        enclave: &Path,
-        settings: &Settings,
-        reuse: &ReuseSettings,
-    ) -> Result<Self> {
+    pub fn new(session: &Context<'a>, reuse: &ReuseSettings) -> Result<Self> {
+        let Context { catalog, enclave, planning, running: settings, .. } = *session;
         let policy = reuse.policy.as_deref().map(ReusePolicy::read).transpose()?;
-        let enclaves = settings.policy.as_deref().map(read_policy).transpose()?;
+        let enclaves = settings.policy()?;
         let platforms = Platform::ALL.map(|platform| match &enclaves {
             Some(enclaves) => enclaves.accepts(platform),
             None => platform == Platform::Simulated,
         });
         let version = (env!("CARGO_PKG_VERSION"), ledger::engine(catalog, enclave)?);
         let engine = hash((version, platforms, settings.allow_simulated));
-        let Settings { enclaves: count, partitions, memory, code_memory, .. } = settings;
-        let placing = (settings.runner.is_some(), settings.no_enclave, count, partitions);
+        let davy_runtime::Options { enclaves: count, partitions, memory, code_memory, .. } =
+            settings;
+        let placing = (settings.runner.is_some(), planning.placement, count, partitions);
         let context = hash((engine, settings.bounds_checks, placing, memory, code_memory));
         let policy = policy.unwrap_or_default();
         Ok(Self {
             catalog,
-            ledger: Ledger::of(catalog),
+            ledger: Ledger::new(catalog),
             limit: reuse.limit,
             own: catalog.home.secret().owner(),
             trust: hash((&enclaves, &policy.text)),
@@ -248,7 +244,7 @@ impl<'a> Entries<'a> {
             let fits = line.bytes <= self.limit.min(MAX_BYTES);
             // The ledger comes first, so that a crash leaves no object that it does not count.
             fits.then(|| self.ledger.add(&line)).transpose()?;
-            self.catalog.evict(&self.ledger.surplus(self.limit)).await?;
+            self.ledger.evict(self.catalog, &self.ledger.surplus(self.limit)).await?;
             if fits {
                 self.catalog.store.put(&line.object, sealed).await?;
             }

@@ -18,10 +18,9 @@ use datafusion::logical_expr::{
 use davy_operators::code::recall::canonical;
 use davy_operators::code::{Entry, Place, Routine, UserAggregate, UserScalar};
 use davy_operators::functions::{Kernel, SPARK};
+use davy_planner::scan::table_of;
 use davy_sealed::Digest;
-
-use crate::Table;
-use crate::plan::table_of;
+use davy_tables::Table;
 
 const UNKNOWN: Unrepeatable = Unrepeatable("it has an operator whose results are not kept");
 const RANDOM: Unrepeatable = Unrepeatable("it depends on the time or on chance");
@@ -47,7 +46,7 @@ struct Writer {
 }
 
 impl Fingerprint {
-    pub fn of(plan: &LogicalPlan) -> Result<Self, Unrepeatable> {
+    pub fn from_plan(plan: &LogicalPlan) -> Result<Self, Unrepeatable> {
         let mut writer = Writer::default();
         writer.plan(plan)?;
         Ok(Self { work: blake3::hash(writer.text.as_bytes()), tables: writer.tables })

@@ -11,11 +11,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use davy_attest::CodeDigest;
+use davy_catalog::Catalog;
 use davy_error::{Error, Result};
 use davy_sealed::Digest;
 use davy_wire::ObjectName;
-
-use crate::catalog::Catalog;
 
 /// Every miss reads the whole ledger.
 const MAX_ENTRIES: usize = 4096;
@@ -29,7 +28,7 @@ pub struct Line {
 }
 
 impl Ledger {
-    pub fn of(catalog: &Catalog) -> Self {
+    pub fn new(catalog: &Catalog) -> Self {
         let store = blake3::hash(catalog.store.location().as_bytes()).to_hex();
         Self(folder(catalog).join(&store[..32]))
     }
@@ -63,7 +62,17 @@ impl Ledger {
         found.and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
-    pub fn remove(&self, line: &Line) {
+    /// Deletes entries from the store, and then from the ledger.
+    pub async fn evict(&self, catalog: &Catalog, lines: &[Line]) -> Result<()> {
+        if !lines.is_empty() {
+            let objects: Vec<_> = lines.iter().map(|line| line.object.clone()).collect();
+            catalog.store.remove(&objects).await?;
+        }
+        lines.iter().for_each(|line| self.remove(line));
+        Ok(())
+    }
+
+    fn remove(&self, line: &Line) {
         let _ = fs::remove_file(self.path(line));
     }
 

@@ -9,10 +9,10 @@ use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, JoinType, LogicalPlan, Union, cast};
 use davy_error::Result;
 use davy_operators::functions::{AGGREGATE, find};
+use davy_planner::scan::table_of;
+use davy_tables::Table;
 
-use super::rows;
-use crate::Table;
-use crate::plan::table_of;
+use crate::rows;
 
 /// The same with each mean of doubles as a sum and a count, which can be merged; and the values,
 /// over its columns, of the original's columns.
@@ -28,7 +28,9 @@ pub fn without_means(aggregate: &Aggregate) -> Result<(Aggregate, Vec<Expr>)> {
                         (find(&AGGREGATE, name)?, format!("{name} {}", field.name()));
                     let call = AggregateFunction { func, params: mean.params.clone() };
                     values.push(Expr::AggregateFunction(call).alias(&slot));
-                    Ok::<_, crate::Error>(Expr::Column(datafusion::common::Column::from_name(slot)))
+                    Ok::<_, davy_error::Error>(Expr::Column(datafusion::common::Column::from_name(
+                        slot,
+                    )))
                 };
                 *result = part("sum")? / cast(part("count")?, DataType::Float64);
             }

@@ -43,7 +43,7 @@ impl ReusePolicy {
             let cause = error.split_once(": ").map_or(&*error, |(_, cause)| cause);
             format!("besides `writers` and `service` it holds an attestation policy: {cause}")
         })?;
-        let writers = writers.iter().map(|key| crate::attest::owner(key));
+        let writers = writers.iter().map(|key| davy_runtime::attest::owner(key));
         let writers = writers.collect::<Result<Vec<_>>>().map_err(|error| error.to_string())?;
         if writers.len() >= MAX_WRITERS {
             return Err(format!("it names more than {} writers", MAX_WRITERS - 1));

@@ -5,8 +5,10 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use davy_attest::{AmdCollateral, Evidence, Need, VerifiedEnclave};
+use davy_attest::{AmdCollateral, Evidence, Need, Roots, VerifiedEnclave};
+use davy_catalog::Catalog;
 use davy_error::{Error, Result};
+use davy_runtime::attest::CollateralCache;
 use davy_sealed::keys::OwnerId;
 use davy_sealed::random_id;
 use davy_sealed::service::{
@@ -16,11 +18,8 @@ use davy_wire::Id;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::ledger;
-use super::policy::ReusePolicy;
-use crate::Settings;
-use crate::attest::Shelf;
-use crate::catalog::Catalog;
+use crate::ledger;
+use crate::policy::ReusePolicy;
 
 /// For each exchange.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -44,11 +43,12 @@ impl Service {
         catalog: &Catalog,
         address: &str,
         policy: &ReusePolicy,
-        settings: &Settings,
+        allow_simulated: bool,
+        roots: &Roots,
     ) -> Result<Self> {
         let (mut link, id) = (Link::open(address).await?, random_id());
         let evidence = Evidence::from_bytes(&link.exchange(&id.0).await?)?;
-        let enclave = verify(catalog, &evidence, id, policy, settings).await?;
+        let enclave = verify(catalog, &evidence, id, policy, allow_simulated, roots).await?;
         let (mut channel, greeting) = Channel::offer(catalog.home.secret(), &enclave)?;
         let welcome = link.exchange(&greeting).await.map_err(|cause| {
             Error::environment(format!("{cause}; it may not admit this home's public key"))
@@ -112,7 +112,7 @@ pub fn note(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Result<Ve
 /// Has each noted service remove this home's entries of one origin, or of all.
 pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
     // The home has written to each of them, so it has already accepted their platforms.
-    let settings = Settings { allow_simulated: true, ..Settings::default() };
+    let (allow_simulated, roots) = (true, Roots::vendors());
     let mut outcome = Ok(());
     for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path())
     {
@@ -125,7 +125,8 @@ pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
         let withdrawn = async {
             let policy = ReusePolicy::read(&path)?;
             if let Some(address) = &policy.service {
-                let mut service = Service::connect(catalog, address, &policy, &settings).await?;
+                let mut service =
+                    Service::connect(catalog, address, &policy, allow_simulated, &roots).await?;
                 service.ask(Ask::Withdraw(origin)).await?;
             }
             fs::remove_file(&path).map_err(|cause| Error::unwritable(&path, cause))
@@ -179,21 +180,22 @@ async fn verify(
     evidence: &Evidence,
     id: Id,
     policy: &ReusePolicy,
-    settings: &Settings,
+    allow_simulated: bool,
+    roots: &Roots,
 ) -> Result<VerifiedEnclave> {
     let mut policy = policy.attestation.clone();
-    policy.allow_remote_simulated = settings.allow_simulated;
+    policy.allow_remote_simulated = allow_simulated;
     if let Some(warning) = policy.warning() {
         catalog.warnings.add(format!("for the result service, {warning}"));
     }
     let (platform, quote) = (evidence.platform()?, evidence.quote());
     policy.check_platform(platform)?;
     let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
-    let shelf = Shelf::new(catalog.home.folder(), &settings.roots, None);
-    let collateral = shelf.collateral(quote, &needs, policy.collateral_cache(platform)).await?;
+    let cache = CollateralCache::new(catalog.home.folder(), roots, None);
+    let collateral = cache.collateral(quote, &needs, policy.collateral_cache(platform)).await?;
     // Anyone may answer on the network, as anyone may write to the store.
     let open = davy_attest::Channel::Store;
-    Ok(shelf.verifier().verify(evidence, &collateral, &id.0, open, &policy)?)
+    Ok(cache.verifier().verify(evidence, &collateral, &id.0, open, &policy)?)
 }
 
 fn notes(catalog: &Catalog) -> PathBuf {

@@ -15,8 +15,8 @@ use davy_operators::functions::{AGGREGATE, find};
 use davy_sealed::Digest;
 use davy_sealed::service::Call;
 
-use super::entries::hash;
-use super::fingerprint;
+use crate::entries::hash;
+use crate::fingerprint;
 
 pub struct Site {
     /// The rows that reach the call.

@@ -1,239 +1,213 @@
-//! A job's life: seal it, have its tasks run, check and open the result, clean up.
+//! Runs a session's jobs, and cleans up after each.
 
-mod ask;
-mod attend;
-mod child;
-mod circle;
-mod cluster;
-mod grants;
-mod here;
-mod joint;
-mod local;
-mod report;
-mod result;
-mod schedule;
-mod settings;
-
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
-use davy_error::{Result, refuse};
-use davy_operators::code::Linker;
-use davy_operators::codec::Codec;
-use davy_sealed::grant::Grant;
+use davy_catalog::Catalog;
+use davy_control::Interrupt;
+use davy_error::Result;
 use davy_sealed::job::Job;
-use davy_sealed::keys::{OwnerId, Share};
+use davy_sealed::keys::OwnerId;
 use davy_sealed::random_id;
-use davy_sealed_io::spool::Spool;
-use davy_wire::order::{Order, State};
-use davy_wire::{ObjectName, TaskId};
+use davy_wire::ObjectName;
 
-pub use self::ask::Answered;
-use self::cluster::Cluster;
-use self::grants::{Expectation, Grants};
-use self::local::Local;
-pub use self::report::{Enclaves, Report, SparkReport};
-use self::schedule::Scheduler;
-pub use self::settings::{Binaries, MIN_MEMORY, Progress, Settings, cores};
-use crate::Interrupt;
-use crate::catalog::Catalog;
 use crate::code::{Shipper, Target};
-use crate::exposed::Question;
-use crate::plan::{Planned, Work};
+use crate::grants::InstalledEnclave;
+use crate::guest::Guest;
+use crate::job::{Outcome, OwnJob, ReadyJob};
+use crate::options::{Binaries, Options};
+use crate::owners::JointOwners;
+use crate::run::Party;
+use crate::runner::{Runner, SparkRequest, SparkRows, Which};
 
-/// Runs jobs, and keeps its enclaves or its cluster's driver from one to the next.
+/// Runs jobs, and keeps its enclaves or its cluster's driver from one job to the next.
 pub struct Executor {
     catalog: Arc<Catalog>,
     binaries: Binaries,
-    expectation: Expectation,
-    settings: Settings,
+    enclave: InstalledEnclave,
+    options: Options,
     runner: Runner,
-    /// Those for whom the runner starts enclaves.
+    /// The owners for whom the runner starts enclaves.
     owners: Vec<OwnerId>,
     shipper: Shipper,
+    interrupt: Interrupt,
 }
-
-/// What the guard let through of a job.
-pub struct Outcome {
-    pub rows: Spool,
-    /// What users' code added to accumulators.
-    pub notes: Vec<Vec<u8>>,
-    pub report: Report,
-}
-
-/// Whoever decides where tasks run. It is told numbers and answers with states.
-enum Runner {
-    Local(Local),
-    Cluster(Box<Cluster>),
-}
-
-/// Takes each task's state as it comes. An error stops the wave.
-type OnEnd<'a> = dyn FnMut(TaskId, State) -> Result<()> + 'a;
 
 impl Executor {
-    pub fn new(catalog: Arc<Catalog>, binaries: Binaries) -> Self {
-        let settings = Settings::default();
+    pub fn new(
+        catalog: Arc<Catalog>,
+        binaries: Binaries,
+        options: Options,
+        interrupt: Interrupt,
+    ) -> Self {
         let owners = vec![catalog.home.secret().owner()];
-        let runner = Runner::new(&catalog, &binaries, &settings, &owners);
         Self {
-            expectation: Expectation::new(&binaries.enclave),
+            runner: Runner::new(&catalog, &binaries, &options, &owners),
+            enclave: InstalledEnclave::new(&binaries.enclave),
             shipper: Shipper::new(binaries.compiler()),
             catalog,
             binaries,
-            settings,
-            runner,
+            options,
             owners,
+            interrupt,
         }
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.settings
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
-    /// The enclave that is installed with this client.
-    pub fn enclave(&self) -> &std::path::Path {
+    /// Returns the path of the enclave that is installed with this client.
+    pub fn enclave(&self) -> &Path {
         &self.binaries.enclave
     }
 
-    pub async fn configure(&mut self, settings: Settings) {
-        let placing = |of: &Settings| (of.runner.clone(), of.enclaves, of.memory, of.image.clone());
-        if placing(&settings) != placing(&self.settings) {
+    /// Sets the options of later jobs. The enclaves are stopped if they no longer fit.
+    pub async fn configure(&mut self, options: Options) {
+        let launch = |options: &Options| {
+            (options.runner.clone(), options.enclaves, options.memory, options.image.clone())
+        };
+        if launch(&options) != launch(&self.options) {
             self.stop().await;
-            self.runner = Runner::new(&self.catalog, &self.binaries, &settings, &self.owners);
+            self.runner = Runner::new(&self.catalog, &self.binaries, &options, &self.owners);
         }
-        self.settings = settings;
+        self.options = options;
     }
 
-    pub async fn run(&mut self, planned: &Planned, interrupt: &Interrupt) -> Result<Outcome> {
-        if let Work::Here(plan) = &planned.work {
-            return here::run(&self.catalog, plan, &planned.snapshot, interrupt).await;
+    /// Runs a job of this owner alone.
+    pub async fn run_own(&mut self, job: OwnJob<'_>) -> Result<Outcome> {
+        let interrupt = self.interrupt.clone();
+        let job = interrupt.or(self.complete(job)).await?;
+        self.run(&job, None).await
+    }
+
+    /// Runs a job. With `owners` it waits for their grants, and meanwhile grants any run of the same
+    /// job that one of them starts.
+    pub async fn run(&mut self, job: &ReadyJob, owners: Option<&JointOwners>) -> Result<Outcome> {
+        let alone = [self.catalog.home.secret().owner()];
+        self.start_enclaves_for(owners.map_or(&alone, |owners| &owners.all)).await;
+        let Self { catalog, enclave, options, runner, interrupt, .. } = self;
+        let (party, id) = (Party { catalog, enclave, options, job, owners }, random_id());
+        let claim = catalog.claim(&ObjectName::scratch(id), &job.tables)?;
+        tracing::info!(%id, stages = job.job.stages.len(), "job started");
+
+        let ended = Cell::new(None);
+        let lead = async {
+            let outcome = party.lead(id, runner).await?;
+            ended.set(Some(Instant::now()));
+            Ok(outcome)
+        };
+        // Two owners may both start a run. Each then needs the other to see its run through.
+        let attend = async {
+            let Some(owners) = owners else { return Ok(()) };
+            let mut guest = Guest::new(&party, owners);
+            while ended.get().is_none_or(|at| guest.is_busy() && at.elapsed() < owners.wait) {
+                guest.step().await?;
+                guest.pause().await;
+            }
+            Result::<()>::Ok(())
+        };
+        let outcome = interrupt.or(async { Ok(tokio::try_join!(lead, attend)?.0) }).await;
+        tracing::info!(%id, failure = ?outcome.as_ref().err().map(|error| error.kind()), "job ended");
+
+        // A failed task can leave a thread in users' code that never returns, and an enclave that
+        // runs out of memory ends. Neither kind of enclave can take another task.
+        let may_be_spoilt = !job.job.code.is_empty() || job.job.memory > 0;
+        let is_spoilt = outcome.is_err() && may_be_spoilt && options.runner.is_none();
+        // Whatever might still write is stopped before what it wrote is removed.
+        runner.stop(if is_spoilt { Which::All } else { Which::Busy }).await;
+        if let Some(owners) = owners {
+            owners.withdraw(id).await;
         }
-        self.seat(&[self.catalog.home.secret().owner()]).await;
-        let (job, grant, sealed) = interrupt.or(self.seal(planned)).await?;
-        let Catalog { home, store, .. } = &*self.catalog;
-        let id = grant.job.id;
-        let grants = Grants::new(home, grant, &self.expectation, &self.settings)?;
-
-        let claim = self.catalog.claim(&ObjectName::scratch(id), &planned.snapshot.ids())?;
-        let outcome = interrupt.or(async {
-            store.put(&ObjectName::job(id), sealed).await?;
-            let mut scheduler =
-                Scheduler::new(job.outline(id), store, &grants, self.settings.progress.as_ref());
-            let (rows, views) = loop {
-                let picks = scheduler.complete(&mut self.runner).await?;
-                match result::read(store, &job, &grants, &picks).await? {
-                    result::Read::Rows(rows, views) => break (rows, views),
-                    result::Read::Lost(output) => scheduler.lose(output)?,
-                }
-            };
-            let notes = if job.code.is_empty() { vec![] } else { scheduler.notes(&views)? };
-            Ok(Outcome { rows, notes, report: scheduler.report(planned.snapshot.versions()) })
-        });
-        let outcome = outcome.await;
-
-        // Stop whatever might still write before removing what it wrote. If the store will not
-        // delete, what stays is ciphertext under keys that die here, and the answer stands.
-        // When one of a task's threads fails, another may be in users' code that never returns; and
-        // an enclave that runs out of memory ends.
-        let is_spoilt = outcome.is_err()
-            && (!job.code.is_empty() || job.memory > 0)
-            && self.settings.runner.is_none();
-        self.runner.stop(if is_spoilt { child::Which::All } else { child::Which::Busy }).await;
-        let _ = self.catalog.discard(claim).await;
+        // What the store will not delete is ciphertext under keys that die here, so the answer stands.
+        if let Err(error) = catalog.discard(claim).await {
+            tracing::warn!(%id, kind = ?error.kind(), "the job's objects are left for vacuum");
+        }
         outcome
     }
 
-    pub async fn ask(
-        &mut self,
-        questions: &[Question],
-        interrupt: &Interrupt,
-    ) -> Result<Vec<Answered>> {
-        let Runner::Cluster(cluster) = &mut self.runner else {
-            refuse!("only a Spark runner can work on exposed columns");
+    /// Grants a joint job to the runs that other owners start, for `owners.wait` or until
+    /// `on_result` has had enough.
+    pub async fn serve(
+        &self,
+        job: &ReadyJob,
+        owners: &JointOwners,
+        mut on_result: impl FnMut(Outcome) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let Self { catalog, enclave, options, interrupt, .. } = self;
+        let party = Party { catalog, enclave, options, job, owners: Some(owners) };
+        // Nothing is written in this folder: the claim keeps `vacuum` from the offered versions.
+        let claim = catalog.claim(&ObjectName::scratch(random_id()), &job.tables)?;
+        let serve = async {
+            let (start, mut guest) = (Instant::now(), Guest::new(&party, owners));
+            // A slow store must not draw a step out, and get grants after the time that was agreed.
+            while let Some(left) = owners.wait.checked_sub(start.elapsed())
+                && let Ok(results) = tokio::time::timeout(left, guest.step()).await
+            {
+                if results?.into_iter().try_for_each(&mut on_result).is_break() {
+                    break;
+                }
+                guest.pause().await;
+            }
+            Ok(())
         };
-        let replies = interrupt.or(ask::ask(&mut cluster.runner, questions, &self.settings)).await;
-        cluster.stop(child::Which::Busy).await;
+        let served = interrupt.or(serve).await;
+        claim.release();
+        served
+    }
+
+    /// Has Spark run queries on the ciphertexts of exposed columns. Nothing vouches for the rows.
+    pub async fn ask(&mut self, queries: &[SparkRequest<'_>]) -> Result<Vec<SparkRows>> {
+        let replies = self.interrupt.or(self.runner.ask(queries, &self.options)).await;
+        self.runner.stop(Which::Busy).await;
         replies
     }
 
+    /// Stops the enclaves, and removes users' programs from the store.
     pub async fn stop(&mut self) {
-        self.runner.stop(child::Which::All).await;
-        let _ = self.shipper.recall(&self.catalog).await;
+        self.runner.stop(Which::All).await;
+        if let Err(error) = self.shipper.recall(&self.catalog).await {
+            tracing::warn!(kind = ?error.kind(), "sealed programs are left for vacuum");
+        }
     }
 
     /// An enclave's owners are part of its identity, so other owners need other enclaves.
-    async fn seat(&mut self, owners: &[OwnerId]) {
+    async fn start_enclaves_for(&mut self, owners: &[OwnerId]) {
         if self.owners != owners {
-            self.runner.stop(child::Which::All).await;
-            self.runner = Runner::new(&self.catalog, &self.binaries, &self.settings, owners);
+            self.runner.stop(Which::All).await;
+            self.runner = Runner::new(&self.catalog, &self.binaries, &self.options, owners);
             self.owners = owners.to_vec();
         }
     }
 
-    async fn seal(&mut self, planned: &Planned) -> Result<(Job, Grant, Vec<u8>)> {
-        let codec = Codec(Linker::client());
+    /// Adds the session's limits to a planned job, and ships the programs that it calls.
+    async fn complete(&mut self, planned: OwnJob<'_>) -> Result<ReadyJob> {
+        let OwnJob { stages, is_oblivious, files, programs, tables, versions } = planned;
         let mut job = Job {
-            stages: planned.encode(&codec)?,
-            oblivious: planned.is_oblivious(),
+            stages,
+            oblivious: is_oblivious,
             recipients: vec![self.catalog.home.secret().owner().0.to_vec()],
-            memory: self.settings.memory.unwrap_or(0),
-            force_spill: self.settings.force_spill,
-            code_memory: self.settings.code_memory,
+            memory: self.options.memory.unwrap_or(0),
+            force_spill: self.options.force_spill,
+            code_memory: self.options.code_memory,
             ..Job::default()
         };
         let mut file_keys = HashMap::new();
-        for entry in &planned.snapshot.files {
+        for entry in files {
             let file = entry.file()?;
             job.files.push((&file).into());
             file_keys.insert(file.name, entry.key()?);
         }
-        for wasm in codec.0.programs() {
-            let target = Target::of(&self.settings)?;
+        for wasm in programs {
+            let target = Target::new(&self.options)?;
             let shipped = self.shipper.ship(&self.catalog, &wasm, target).await?;
             job.code.push(shipped.code);
             file_keys.insert(shipped.object, shipped.key);
         }
-        let share = Share::generate();
-        let (reference, sealed) = job.seal(random_id(), &share);
-        Ok((job, Grant { job: reference, share, file_keys }, sealed))
-    }
-}
-
-impl Runner {
-    fn new(
-        catalog: &Catalog,
-        binaries: &Binaries,
-        settings: &Settings,
-        owners: &[OwnerId],
-    ) -> Self {
-        let owners: Vec<_> =
-            owners.iter().flat_map(|owner| ["--owner".to_owned(), owner.to_string()]).collect();
-        match &settings.runner {
-            Some(command) => Self::Cluster(Box::new(Cluster::new(
-                &[&command[..], &owners].concat(),
-                &catalog.store,
-            ))),
-            None => Self::Local(Local::new(binaries, &catalog.store, &owners, settings)),
-        }
-    }
-
-    /// Gives each order one attempt. An order for which no state comes was not run.
-    async fn run(
-        &mut self,
-        orders: &[Order],
-        grants: &Grants<'_>,
-        on_end: &mut OnEnd<'_>,
-    ) -> Result<()> {
-        match self {
-            Self::Local(local) => local.run(orders, grants, on_end).await,
-            Self::Cluster(cluster) => cluster.run(orders, grants, on_end).await,
-        }
-    }
-
-    async fn stop(&mut self, which: child::Which) {
-        match self {
-            Self::Local(local) => local.stop(which).await,
-            Self::Cluster(cluster) => cluster.stop(which).await,
-        }
+        Ok(ReadyJob { job, file_keys, tables, versions })
     }
 }

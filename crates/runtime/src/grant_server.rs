@@ -1,110 +1,57 @@
-//! An owner's part in the runs of a joint job that others start: it answers evidence, and reads the
-//! result if it is a recipient.
+//! Answers the enclaves of one run that ask for grants through the store.
 //!
-//! Whoever writes to the store can start a run, under any id. All that it gets is a run of the
-//! approved job, in an attested enclave, under a share that is drawn for that run alone.
+//! An enclave's host writes its evidence as an object and waits. Each owner verifies the evidence,
+//! and writes a grant beside it. Only the owner who leads the run removes the evidence, and only
+//! once all have answered.
 
-use std::collections::{BTreeMap, HashSet};
-use std::time::Instant;
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::time::Duration;
 
 use davy_attest::Channel;
-use davy_error::{Error, Kind, Result};
-use davy_sealed::Violation;
-use davy_store::StoreError;
-use davy_wire::{Id, ObjectName, Picks};
+use davy_error::Result;
+use davy_store::{Store, StoreError};
+use davy_wire::{Id, ObjectName};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::circle::{look, pause};
-use super::cluster::{GRANTS_AT_ONCE, MAX_EVIDENCE};
-use super::grants::Grants;
-use super::joint::Approval;
-use super::{Outcome, Report, result};
+use crate::grants::Grants;
 
-const MAX_RUNS: usize = 16;
+const MAX_EVIDENCE: u64 = 64 << 10;
+const GRANTS_AT_ONCE: usize = 32;
 
-pub struct Attendant<'a> {
-    approval: &'a Approval<'a>,
-    /// Those that are announced. `None` for one that is over, or is another process's to attend.
-    runs: BTreeMap<Id, Option<Run<'a>>>,
-    last_news: Instant,
+pub struct GrantServer<'a> {
+    pub store: &'a Store,
+    pub grants: &'a Grants<'a>,
 }
 
-struct Run<'a> {
-    grants: Grants<'a>,
-    answered: HashSet<ObjectName>,
-    is_taken: bool,
-}
-
-impl<'a> Attendant<'a> {
-    pub fn new(approval: &'a Approval<'a>) -> Self {
-        Self { approval, runs: BTreeMap::new(), last_news: Instant::now() }
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.runs.values().any(Option::is_some)
-    }
-
-    pub async fn pause(&self) {
-        pause(self.approval.circle.store, self.last_news.elapsed()).await
-    }
-
-    /// Does what there is to do now, and returns the results that have come.
-    pub async fn step(&mut self) -> Result<Vec<Outcome>> {
-        let store = self.approval.circle.store;
-        let announced = store.list(&ObjectName::runs(self.approval.job.id)).await?;
-        let announced: Vec<_> = announced.iter().filter_map(ObjectName::id).collect();
-        let ended: Vec<_> = self.runs.extract_if(.., |id, _| !announced.contains(id)).collect();
-        for (id, run) in ended {
-            // An answer may have been written after its runner had cleaned up.
-            if run.is_some() && self.is_over(id).await {
-                let _ = store.remove_folder(&ObjectName::scratch(id)).await;
-            }
+impl GrantServer<'_> {
+    /// Serves a run that this owner leads, until there is an error.
+    pub async fn lead(&self) -> Result<Infallible> {
+        let pause = Duration::from_millis(if self.store.is_folder() { 4 } else { 50 });
+        let settle = async |request: &ObjectName, id| match self.grants.owners {
+            Some(owners) => owners.grants(self.job(), id).await.map(drop),
+            None => Ok(self.store.remove(std::slice::from_ref(request)).await?),
+        };
+        loop {
+            self.answer_all_but(&HashSet::new(), settle).await?;
+            tokio::time::sleep(pause).await;
         }
-        for id in announced {
-            if !self.runs.contains_key(&id) && self.runs.values().flatten().count() < MAX_RUNS {
-                let run = unless_withdrawn(self.approval, id, self.join(id).await).await?;
-                self.runs.insert(id, run);
-                self.last_news = Instant::now();
-            }
-        }
-        let mut results = Vec::new();
-        for run in self.runs.values_mut().flatten() {
-            let id = run.grants.grant.job.id;
-            let served = async {
-                run.answer(self.approval).await?;
-                run.take(self.approval).await
-            };
-            results.extend(unless_withdrawn(self.approval, id, served.await).await?);
-        }
-        Ok(results)
     }
 
-    async fn join(&self, id: Id) -> Result<Option<Run<'a>>> {
-        let Approval { circle, job, .. } = self.approval;
-        if self.is_over(id).await {
-            let _ = circle.store.remove(&[ObjectName::runs(job.id).child(id)]).await;
-            return Ok(None);
-        }
-        // Enclaves that have this owner's share from another process could not work with ours.
-        let ready = ObjectName::ready(id, circle.seat);
-        if look(circle.store, &ready).await?.is_some() {
-            return Ok(None);
-        }
-        let (grants, _) = self.approval.grants(id)?;
-        circle.store.put(&ready, vec![1]).await?;
-        Ok(Some(Run { grants, answered: HashSet::new(), is_taken: false }))
+    /// Answers the requests of another owner's run that are not yet in `answered`.
+    pub async fn follow(&self, answered: &mut HashSet<ObjectName>) -> Result<()> {
+        *answered = self.answer_all_but(answered, async |_: &_, _| Ok(())).await?;
+        Ok(())
     }
 
-    async fn is_over(&self, id: Id) -> bool {
-        let size = self.approval.circle.store.size(&ObjectName::job(id)).await;
-        matches!(size, Err(StoreError::Missing(_)))
-    }
-}
-
-impl Run<'_> {
-    async fn answer(&mut self, Approval { circle, .. }: &Approval<'_>) -> Result<()> {
-        let (store, grants, job) = (circle.store, &self.grants, self.grants.grant.job.id);
-        let requests = HashSet::from_iter(store.list(&ObjectName::evidence(job)).await?);
+    /// Calls `then` after each new answer, and returns all the requests that the store has.
+    async fn answer_all_but(
+        &self,
+        answered: &HashSet<ObjectName>,
+        then: impl AsyncFn(&ObjectName, Id) -> Result<()>,
+    ) -> Result<HashSet<ObjectName>> {
+        let Self { store, grants } = self;
+        let own_index = grants.owners.map_or(0, |owners| owners.own_index);
         let answer = async |request: &ObjectName| {
             let Some(id) = request.id() else { return Ok(()) };
             let evidence = match store.read(request, 0..MAX_EVIDENCE).await {
@@ -112,53 +59,16 @@ impl Run<'_> {
                 read => read?,
             };
             let grant = grants.answer(&evidence, Channel::Store).await?;
-            Ok::<_, Error>(store.put(&ObjectName::grant(job, id, circle.seat), grant).await?)
+            store.put(&ObjectName::grant(self.job(), id, own_index), grant).await?;
+            then(request, id).await
         };
-        let new = stream::iter(requests.difference(&self.answered)).map(Ok);
+        let requests = HashSet::from_iter(store.list(&ObjectName::evidence(self.job())).await?);
+        let new = stream::iter(requests.difference(answered)).map(Ok);
         new.try_for_each_concurrent(GRANTS_AT_ONCE, &answer).await?;
-        self.answered = requests;
-        Ok(())
+        Ok(requests)
     }
 
-    async fn take(
-        &mut self,
-        Approval { circle, job, .. }: &Approval<'_>,
-    ) -> Result<Option<Outcome>> {
-        let id = self.grants.grant.job.id;
-        let Some(place) = job.place().filter(|_| !self.is_taken) else { return Ok(None) };
-        let Some(picks) = look(circle.store, &ObjectName::result(id)).await? else {
-            return Ok(None);
-        };
-        let picks = Picks::decode(&picks)?;
-        let rows =
-            match result::read_as(place, circle.store, &job.job, &self.grants, &picks).await? {
-                result::Read::Rows(rows, _) => rows,
-                result::Read::Lost(output) => {
-                    return Err(Violation::Missing(ObjectName::output(id, output)).into());
-                }
-            };
-        self.is_taken = true;
-        circle.store.put(&ObjectName::taken(id, circle.seat), vec![1]).await?;
-        let report = Report::default().finish(self.grants.enclaves(), job.versions.clone());
-        Ok(Some(Outcome { rows, notes: vec![], report }))
-    }
-}
-
-/// A runner that gives up removes the folder that others may be writing in, which is no reason for
-/// them to stop serving.
-async fn unless_withdrawn<T>(
-    Approval { circle, job, .. }: &Approval<'_>,
-    run: Id,
-    outcome: Result<Option<T>>,
-) -> Result<Option<T>> {
-    let announcement = ObjectName::runs(job.id).child(run);
-    match outcome {
-        Err(error)
-            if error.is(Kind::Environment)
-                && look(circle.store, &announcement).await?.is_none() =>
-        {
-            Ok(None)
-        }
-        outcome => outcome,
+    fn job(&self) -> Id {
+        self.grants.grant.job.id
     }
 }

@@ -4,20 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use davy_attest::{AmdCollateral, Channel, CodeDigest, Evidence, Measurement, Need, Policy};
+use davy_catalog::Home;
 use davy_error::{Error, Result};
 use davy_sealed::grant::Grant;
 use davy_sealed::keys::RootSecret;
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
 
-use super::circle::Circle;
-use super::report::Enclaves;
-use crate::attest::{Shelf, read_policy};
-use crate::{Home, Settings};
+use crate::attest::CollateralCache;
+use crate::options::Options;
+use crate::owners::JointOwners;
+use crate::report::Enclaves;
 
 /// The digest of the enclave that is installed with this client, which the default policy accepts.
 #[derive(Clone)]
-pub struct Expectation {
+pub struct InstalledEnclave {
     enclave: PathBuf,
     digest: Arc<OnceLock<Result<CodeDigest>>>,
 }
@@ -27,16 +28,16 @@ pub struct Grants<'a> {
     owner: &'a RootSecret,
     pub grant: Grant,
     /// The job's owners, unless it is this one's alone.
-    pub circle: Option<Circle<'a>>,
-    expectation: &'a Expectation,
+    pub owners: Option<&'a JointOwners>,
+    installed: &'a InstalledEnclave,
     policy: Option<Policy>,
     allow_simulated: bool,
     has_image: bool,
-    shelf: Shelf<'a>,
+    collateral: CollateralCache<'a>,
     granted: Mutex<Enclaves>,
 }
 
-impl Expectation {
+impl InstalledEnclave {
     pub fn new(enclave: &Path) -> Self {
         Self { enclave: enclave.to_owned(), digest: Arc::default() }
     }
@@ -62,41 +63,38 @@ impl<'a> Grants<'a> {
     pub fn new(
         home: &'a Home,
         grant: Grant,
-        expectation: &'a Expectation,
-        settings: &'a Settings,
+        owners: Option<&'a JointOwners>,
+        installed: &'a InstalledEnclave,
+        options: &'a Options,
     ) -> Result<Self> {
-        let policy = settings.policy.as_deref().map(read_policy).transpose()?;
+        let policy = options.policy()?;
         if policy.is_none() {
-            expectation.prepare();
+            installed.prepare();
         }
         Ok(Self {
             owner: home.secret(),
             grant,
-            circle: None,
-            expectation,
+            owners,
+            installed,
             policy,
-            allow_simulated: settings.allow_simulated,
-            has_image: settings.image.is_some(),
-            shelf: Shelf::new(home.folder(), &settings.roots, None),
+            allow_simulated: options.allow_simulated,
+            has_image: options.image.is_some(),
+            collateral: CollateralCache::new(home.folder(), &options.roots, None),
             granted: Mutex::default(),
         })
     }
 
-    pub fn among(self, circle: Circle<'a>) -> Self {
-        Self { circle: Some(circle), ..self }
-    }
-
     /// Every owner's grant, in order, for an enclave whose host is this client's child.
     pub async fn for_own_child(&self, evidence: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let Some(circle) = self.circle else {
+        let Some(owners) = self.owners else {
             return Ok(vec![self.answer(evidence, self.local_channel()).await?]);
         };
         // Every owner must consent to simulation, this one too.
         let own = self.answer(evidence, Channel::Store).await?;
         let (job, request) = (self.grant.job.id, random_id());
-        circle.store.put(&ObjectName::evidence(job).child(request), evidence.to_vec()).await?;
-        let mut grants = circle.grants(job, request).await?;
-        grants.insert(circle.seat, own);
+        owners.store.put(&ObjectName::evidence(job).child(request), evidence.to_vec()).await?;
+        let mut grants = owners.grants(job, request).await?;
+        grants.insert(owners.own_index, own);
         Ok(grants)
     }
 
@@ -107,13 +105,16 @@ impl<'a> Grants<'a> {
         policy.check_platform(platform)?;
         let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
         let cache = policy.collateral_cache(platform);
-        let collateral = self.shelf.collateral(quote, &needs, cache).await?;
+        let collateral = self.collateral.collateral(quote, &needs, cache).await?;
 
         let job = &self.grant.job.id.0;
         let enclave =
-            self.shelf.verifier().verify(&evidence, &collateral, job, channel, &policy)?;
+            self.collateral.verifier().verify(&evidence, &collateral, job, channel, &policy)?;
         let sealed = self.grant.seal(self.owner, &enclave)?;
-        self.granted.lock().unwrap_or_else(PoisonError::into_inner).add(&Enclaves::of(&enclave));
+        self.granted
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .add(&Enclaves::from_verified(&enclave));
         Ok(sealed)
     }
 
@@ -133,9 +134,9 @@ impl<'a> Grants<'a> {
         let mut policy = self.policy.clone().unwrap_or_default();
         if self.policy.is_none() {
             let alone = [self.owner.owner()];
-            let owners = self.circle.map_or(&alone[..], |circle| circle.owners);
+            let owners = self.owners.map_or(&alone[..], |owners| &owners.all);
             let owners = owners.iter().map(|owner| owner.0);
-            policy.simulated.push(Measurement::simulated(self.expectation.digest()?, owners));
+            policy.simulated.push(Measurement::simulated(self.installed.digest()?, owners));
         }
         policy.allow_remote_simulated = self.allow_simulated;
         Ok(policy)

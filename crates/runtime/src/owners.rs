@@ -9,44 +9,83 @@ use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
 use davy_store::{Store, StoreError};
 use davy_wire::frame::MAX_DATA;
-use davy_wire::{Id, ObjectName};
+use davy_wire::{Id, ObjectName, Picks};
 
-#[derive(Clone, Copy)]
-pub struct Circle<'a> {
-    pub store: &'a Store,
-    pub owners: &'a [OwnerId],
-    /// This home's place among `owners`.
-    pub seat: usize,
+/// The owners of a joint job, this one among them.
+pub struct JointOwners {
+    pub store: Store,
+    /// The id of the proposal that they have approved.
+    pub proposal: Id,
+    pub all: Vec<OwnerId>,
+    /// This owner's index in `all`.
+    pub own_index: usize,
+    /// The indices in `all` of those who get the result.
+    pub recipients: Vec<usize>,
     /// How long another owner may take over any one answer.
     pub wait: Duration,
 }
 
-impl Circle<'_> {
+impl JointOwners {
+    /// Returns this owner's index among the recipients, if it is one.
+    pub fn recipient_index(&self) -> Option<u32> {
+        self.recipients.iter().position(|owner| *owner == self.own_index).map(|index| index as u32)
+    }
+
+    /// Returns the object whose presence tells the others of the run `id`.
+    pub(crate) fn announcement(&self, id: Id) -> ObjectName {
+        ObjectName::runs(self.proposal).child(id)
+    }
+
+    /// Tells the others of the run `id`, and waits until each is ready to grant it.
+    pub(crate) async fn announce(&self, id: Id) -> Result<()> {
+        self.store.put(&ObjectName::ready(id, self.own_index), vec![1]).await?;
+        self.store.put(&self.announcement(id), vec![1]).await?;
+        let ready = |owner| ObjectName::ready(id, owner);
+        self.hear(0..self.all.len(), ready, "approval").await.map(drop)
+    }
+
+    /// Tells the other recipients which outputs are the result, and waits until each has read them.
+    pub(crate) async fn hand_over(&self, id: Id, picks: &Picks) -> Result<()> {
+        if self.recipients != [self.own_index] {
+            self.store.put(&ObjectName::result(id), picks.encode()).await?;
+            let taken = |owner| ObjectName::taken(id, owner);
+            self.hear(self.recipients.clone(), taken, "word that it has the result").await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the announcement. One that stays is removed by the next owner who finds its run over.
+    pub(crate) async fn withdraw(&self, id: Id) {
+        if self.store.remove(&[self.announcement(id)]).await.is_err() {
+            tracing::warn!(%id, "the run's announcement could not be removed");
+        }
+    }
+
     /// The others' grants for one enclave, in order. The evidence goes only once all have answered
     /// it, and it is only ever the owner who runs the job that removes it.
-    pub async fn grants(&self, job: Id, request: Id) -> Result<Vec<Vec<u8>>> {
+    pub(crate) async fn grants(&self, job: Id, request: Id) -> Result<Vec<Vec<u8>>> {
         let grant = |owner| ObjectName::grant(job, request, owner);
-        let grants = self.hear(0..self.owners.len(), grant, "a grant").await?;
+        let grants = self.hear(0..self.all.len(), grant, "a grant").await?;
         self.store.remove(&[ObjectName::evidence(job).child(request)]).await?;
         Ok(grants)
     }
 
-    /// Waits until each of the others among `seats` has written its `object`, and returns those.
-    pub async fn hear(
+    /// Waits until each of the others among `owners` has written its `object`, and returns those.
+    async fn hear(
         &self,
-        seats: impl IntoIterator<Item = usize>,
+        owners: impl IntoIterator<Item = usize>,
         object: impl Fn(usize) -> ObjectName,
         what: &str,
     ) -> Result<Vec<Vec<u8>>> {
         let (start, mut heard, mut silent) = (Instant::now(), Vec::new(), Vec::new());
-        for seat in seats.into_iter().filter(|seat| *seat != self.seat) {
+        for owner in owners.into_iter().filter(|owner| *owner != self.own_index) {
             loop {
-                match look(self.store, &object(seat)).await? {
+                match look(&self.store, &object(owner)).await? {
                     Some(said) => break heard.push(said),
                     None if start.elapsed() >= self.wait => {
-                        break silent.push(self.owners[seat].to_string());
+                        break silent.push(self.all[owner].to_string());
                     }
-                    None => pause(self.store, start.elapsed()).await,
+                    None => pause(&self.store, start.elapsed()).await,
                 }
             }
         }

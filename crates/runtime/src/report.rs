@@ -6,15 +6,19 @@ use davy_attest::{Platform, VerifiedEnclave};
 use davy_sealed::receipt::Receipt;
 use davy_wire::Outline;
 use serde::Serialize;
+use serde_json::json;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Report {
     #[serde(flatten)]
     pub enclaves: Enclaves,
-    /// False if some of the work was left to Spark, for which nothing vouches.
-    pub verified: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub spark: Vec<SparkReport>,
+    /// The mode that the query ran in.
+    pub mode: &'static str,
+    #[serde(flatten)]
+    pub assurance: Assurance,
+    /// Why a job was one task, if it was meant to be several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub one_task: Option<String>,
     /// The version of each table that was read.
     pub tables: BTreeMap<String, u64>,
     pub stages: Vec<StageReport>,
@@ -25,7 +29,45 @@ pub struct Report {
     pub traffic: Traffic,
     pub peak_enclave_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reuse: Option<crate::reuse::Reused>,
+    pub reuse: Option<Reused>,
+}
+
+/// What vouches for a result. A report is `verified` if and only if this is [`Checked`](Self::Checked).
+#[derive(Debug, Clone, Default)]
+pub enum Assurance {
+    /// Every row passed the guard, or was computed by the client from checked files.
+    #[default]
+    Checked,
+    /// These queries were left to Spark, and nothing vouches for their rows.
+    TrustsSpark(Vec<SparkReport>),
+}
+
+impl Serialize for Assurance {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Checked => json!({"verified": true}),
+            Self::TrustsSpark(queries) => json!({"verified": false, "spark": queries}),
+        }
+        .serialize(serializer)
+    }
+}
+
+/// What a query did not have to compute.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Reused {
+    /// The sum of the next four.
+    pub hits: u64,
+    /// 1 if the whole result was found.
+    pub queries: u64,
+    /// Aggregates that were found, for all of their files or for the earlier ones.
+    pub parts: u64,
+    /// Results of functions that this home had kept.
+    pub values_kept: u64,
+    /// Results of functions that came from the result service.
+    pub values_shared: u64,
+    pub values_computed: u64,
+    /// Why nothing of this query could be reused.
+    pub not_reused: Option<&'static str>,
 }
 
 /// Every enclave that was given keys, or computed a kept result that was used.
@@ -71,16 +113,16 @@ impl Enclaves {
     /// The platform of work that the client does itself.
     const NONE: &str = "none";
 
-    pub(super) fn none() -> Self {
+    pub fn none() -> Self {
         Self { platform: Self::NONE.to_owned(), measurement: String::new() }
     }
 
-    pub(super) fn of(enclave: &VerifiedEnclave) -> Self {
+    pub(super) fn from_verified(enclave: &VerifiedEnclave) -> Self {
         let (platform, measurement) = (enclave.platform(), enclave.measurement());
         Self { platform: platform.to_string(), measurement: measurement.to_string() }
     }
 
-    pub(crate) fn add(&mut self, others: &Self) {
+    pub fn add(&mut self, others: &Self) {
         let mut platforms = union(&self.platform, &others.platform);
         let simulated = Platform::Simulated.to_string();
         // One simulated enclave shows its host all that the job reads.
@@ -122,7 +164,7 @@ impl Report {
     }
 
     /// Adds the next of the jobs that answer one query. Its stages are numbered on from the last.
-    pub(crate) fn chain(&mut self, next: Self) {
+    pub fn chain(&mut self, next: Self) {
         let first = self.stages.len() as u32;
         self.stages.extend(next.stages.into_iter().map(|stage| StageReport {
             stage: first + stage.stage,
@@ -130,7 +172,7 @@ impl Report {
             ..stage
         }));
         self.enclaves.add(&next.enclaves);
-        self.verified &= next.verified;
+        self.one_task = self.one_task.take().or(next.one_task);
         self.tasks += next.tasks;
         self.traffic.bytes_read += next.traffic.bytes_read;
         self.traffic.bytes_written += next.traffic.bytes_written;
@@ -145,7 +187,7 @@ impl Report {
             inputs: outline.inputs.clone(),
             traffic: Traffic::default(),
         });
-        Self { stages: stages.collect(), verified: true, ..Self::default() }
+        Self { stages: stages.collect(), ..Self::default() }
     }
 
     pub(super) fn add(&mut self, stage: u32, receipt: &Receipt) {

@@ -1,5 +1,6 @@
 //! The client as the last consumer: the result passes the same guard as every shuffle.
 
+use davy_catalog::{ClientStorage, verdict};
 use davy_error::{Error, Result};
 use davy_sealed::Violation;
 use davy_sealed::job::Job;
@@ -11,8 +12,7 @@ use davy_store::Store;
 use davy_wire::{Id, Picks, TaskId};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::grants::Grants;
-use crate::storage::{Direct, verdict};
+use crate::grants::Grants;
 
 #[expect(
     clippy::large_enum_variant,
@@ -24,19 +24,15 @@ pub enum Read {
     Lost(Id),
 }
 
-pub async fn read(store: &Store, job: &Job, grants: &Grants<'_>, picks: &Picks) -> Result<Read> {
-    read_as(0, store, job, grants, picks).await
-}
-
 /// The streams for the job's recipient with this number.
-pub async fn read_as(
+pub async fn read(
     recipient: u32,
     store: &Store,
     job: &Job,
     grants: &Grants<'_>,
     picks: &Picks,
 ) -> Result<Read> {
-    let (_, io) = Direct::new(store);
+    let (_, io) = ClientStorage::new(store);
     let (id, secret) = (grants.grant.job.id, grants.grant.share.result_secret());
     let rows = async {
         let (inputs, views) = open_inputs(

@@ -14,8 +14,10 @@ use davy_store::Store;
 use davy_wire::order::{Order, State};
 use davy_wire::{Id, ObjectName, Outline, Pick, Picks, TaskId};
 
-use super::grants::Grants;
-use super::{Progress, Report, Runner};
+use crate::grants::Grants;
+use crate::options::Progress;
+use crate::report::Report;
+use crate::runner::Runner;
 
 /// How often one task may break down, or have its output lost, before the job fails.
 const MAX_SETBACKS: u32 = 3;

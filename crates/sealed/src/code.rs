@@ -12,6 +12,18 @@ const ENVELOPE: Envelope = Envelope { name: "code", magic: b"DAVYCOD1" };
 /// The host learns a program's size only this closely.
 const PAD_TO: usize = 64 << 10;
 
+/// The WebAssembly of a module, or of the Python interpreter.
+pub struct Wasm {
+    pub bytes: Vec<u8>,
+    pub digest: crate::Digest,
+}
+
+impl std::fmt::Debug for Wasm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Wasm({})", self.digest)
+    }
+}
+
 /// What a job says of a program. Its key comes in the grant, like a file's.
 #[derive(Clone, PartialEq, Eq, Message)]
 pub struct CodeRef {

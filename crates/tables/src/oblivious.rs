@@ -1,36 +1,37 @@
-//! The layout of an oblivious table: what its owner declares, and the checks that make it true.
+//! The layout of an oblivious table: what its owner declares, and the cell of each column.
 
-use std::pin::pin;
-
-use arrow::array::AsArray;
 use arrow::datatypes::{Schema, SchemaRef};
-use davy_analyzer::Relation;
 use davy_error::{Result, refuse};
 use davy_functions::{Cell, Member, Type};
-use davy_sealed::manifest::{Layout, Manifest, UniqueKey};
-use davy_sealed_io::table::{SealedFiles, cells};
-use davy_store::Store;
-use futures::TryStreamExt;
+use davy_sealed::manifest::{Layout, UniqueKey};
+use davy_sealed_io::table::cells;
 
-use super::cannot;
-use crate::storage::{Direct, verdict};
-use crate::{Declared, Table};
+use crate::declared::Declared;
+use crate::schema::members;
+use crate::table::Table;
 
 pub const MAX_WIDTH: usize = 4096;
 
-pub fn cell(column: &Member, width: usize) -> Result<Cell> {
-    match Cell::of(&column.of, width) {
-        _ if width > MAX_WIDTH => cannot!(
-            "the column {}, whose strings may have more than {MAX_WIDTH} bytes",
-            column.name
-        ),
-        None => cannot!("the column {}, of type {}", column.name, column.of),
-        Some(cell) => Ok(cell),
-    }
+const MODE: &str = "oblivious mode";
+
+/// Returns the error for something that has no oblivious form.
+pub fn refusal(what: impl std::fmt::Display) -> davy_error::Error {
+    davy_error::Error::unsupported_in(MODE, what)
 }
 
-pub fn members(schema: &Schema) -> Result<Vec<Member>> {
-    Ok(Relation::of_schema(schema)?.members())
+pub fn is_refusal(error: &davy_error::Error) -> bool {
+    error.refused_by() == Some(MODE)
+}
+
+pub fn cell(column: &Member, width: usize) -> Result<Cell> {
+    match Cell::of(&column.of, width) {
+        _ if width > MAX_WIDTH => Err(refusal(format_args!(
+            "the column {}, whose strings may have more than {MAX_WIDTH} bytes",
+            column.name
+        ))),
+        None => Err(refusal(format_args!("the column {}, of type {}", column.name, column.of))),
+        Some(cell) => Ok(cell),
+    }
 }
 
 pub fn columns(schema: &Schema, layout: &Layout) -> Result<Vec<(Member, Cell)>> {
@@ -108,70 +109,4 @@ pub fn facts(table: &Table) -> Vec<String> {
         .chain(distinct.map(|(at, count)| format!("{} has up to {count} values", name(at))))
         .chain(layout.unique.iter().map(|columns| format!("({}) is unique", key(columns))))
         .collect()
-}
-
-/// Checks what is declared against all of a version's rows. It reads whole columns, so that the
-/// store learns nothing from it but its outcome.
-pub async fn check(store: &Store, schema: &Schema, manifest: &Manifest) -> Result<()> {
-    let Some(layout) = manifest.layout.as_ref().filter(|layout| !layout.padded) else {
-        return Ok(());
-    };
-    let name = |at: &usize| schema.field(*at).name().as_str();
-    for key in &layout.unique {
-        let columns: Vec<_> = key.columns.iter().map(|at| *at as usize).collect();
-        if count_distinct(store, manifest, &columns).await? < manifest.rows() {
-            let names = columns.iter().map(name).collect::<Vec<_>>().join(", ");
-            refuse!(
-                "({names}) is declared unique, but two rows would have the same, or both NULL; nothing was written"
-            );
-        }
-    }
-    for (at, most) in layout.distinct.iter().enumerate().filter(|(_, most)| **most > 0) {
-        let found = count_distinct(store, manifest, &[at]).await?;
-        if found > *most {
-            refuse!(
-                "{} is declared to have up to {most} values, but would have {found}, NULL counting as one; nothing was written",
-                name(&at)
-            );
-        }
-    }
-    Ok(())
-}
-
-async fn count_distinct(store: &Store, manifest: &Manifest, columns: &[usize]) -> Result<u64> {
-    let (_, io) = Direct::new(store);
-    let files = manifest
-        .files
-        .iter()
-        .map(|entry| Ok((entry.file()?, entry.key()?)))
-        .collect::<Result<Vec<_>>>()?;
-    let (files, mut digests, mut key) = (SealedFiles::new(&io, files), Vec::new(), Vec::new());
-    let read = async {
-        for (at, entry) in manifest.files.iter().enumerate() {
-            let mut batches =
-                pin!(files.cells(at, columns.to_vec(), 0..entry.rows as usize).await?);
-            while let Some(batch) = batches.try_next().await? {
-                for row in 0..batch.num_rows() {
-                    key.clear();
-                    batch
-                        .columns()
-                        .iter()
-                        .for_each(|cells| key.extend(cells.as_fixed_size_binary().value(row)));
-                    digests.push(digest(&key));
-                }
-            }
-        }
-        Ok::<_, crate::Error>(())
-    };
-    verdict(&io, read.await)?;
-    digests.sort_unstable();
-    digests.dedup();
-    Ok(digests.len() as u64)
-}
-
-/// Keys of one table are equally long, so a short one stands for itself.
-fn digest(key: &[u8]) -> u128 {
-    let pack =
-        |bytes: &[u8]| bytes.iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));
-    if key.len() <= 16 { pack(key) } else { pack(blake3::hash(key).as_bytes()) }
 }

@@ -4,14 +4,31 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
-use davy_analyzer::{Relation, syntax};
-use davy_error::{Error, Result, refuse};
-use davy_functions::Type;
+use davy_error::{Error, Result, refuse, unsupported};
+use davy_functions::{Member, Type};
 
 /// A struct counts as one column for each value in it.
 pub const MAX_COLUMNS: usize = 10_000;
 /// The levels of arrays and structs in one column. A map counts as two.
 pub const MAX_NESTING: usize = 24;
+
+/// The key in a field's metadata for its type as DDL, where the Arrow type alone does not tell it.
+pub const TYPE_KEY: &str = "davy.type";
+
+/// Returns the name and Spark's type of each field.
+pub fn members(schema: &Schema) -> Result<Vec<Member>> {
+    let member = |field: &Arc<Field>| {
+        let ty = match (field.metadata().get(TYPE_KEY), Type::of(field.data_type())) {
+            (Some(ddl), _) => davy_syntax::parse_type(ddl)?,
+            (None, Some(ty)) => ty,
+            (None, None) => {
+                unsupported!("the type of the column {}, {}", field.name(), field.data_type())
+            }
+        };
+        Ok(Member::new(field.name(), ty))
+    };
+    schema.fields().iter().map(member).collect()
+}
 
 pub fn timestamp() -> DataType {
     Type::Timestamp.arrow()
@@ -58,7 +75,7 @@ pub fn exported(schema: &Schema) -> SchemaRef {
 pub fn describe(schema: &Schema) -> Vec<(String, String)> {
     let spelled = |field: &Field| {
         let noted =
-            field.metadata().get(Relation::TYPE_KEY).and_then(|ddl| syntax::parse_type(ddl).ok());
+            field.metadata().get(TYPE_KEY).and_then(|ddl| davy_syntax::parse_type(ddl).ok());
         noted.map_or_else(|| name(field.data_type()), |of| of.to_string())
     };
     schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
@@ -70,11 +87,8 @@ pub fn name(data_type: &DataType) -> String {
 
 /// Parses `id INT, cost DECIMAL(10,2)`.
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
-    let columns = syntax::parse_schema(ddl).map_err(|error| {
-        Error::query(format!(
-            "the schema is not like `id INT, name STRING`: {}",
-            Error::from(error)
-        ))
+    let columns = davy_syntax::parse_schema(ddl).map_err(|error| {
+        Error::query(format!("the schema is not like `id INT, name STRING`: {error}"))
     })?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
@@ -96,7 +110,7 @@ fn extent(of: &Type) -> (usize, usize) {
 /// Of a field's metadata, only an interval's units are kept.
 fn like(field: &Field, of: DataType) -> Field {
     let is_interval = Type::of(&of).is_some_and(|of| of.holds(&Type::is_interval));
-    let units = field.metadata().get(Relation::TYPE_KEY).filter(|_| is_interval);
-    let units = units.map(|units| (Relation::TYPE_KEY.to_owned(), units.clone()));
+    let units = field.metadata().get(TYPE_KEY).filter(|_| is_interval);
+    let units = units.map(|units| (TYPE_KEY.to_owned(), units.clone()));
     Field::new(field.name(), of, true).with_metadata(HashMap::<_, _>::from_iter(units))
 }

@@ -13,7 +13,7 @@ from typing import Literal
 import click
 
 from davy._client import connect
-from davy._native import CsvOptions, IntegrityError, Rows, Table
+from davy._native import IntegrityError, ReadOptions, Rows, Table
 from davy.cli import options
 from davy.cli.describe import summary
 from davy.settings import Settings
@@ -115,7 +115,7 @@ class _Demo:
 
     def _seal(self, mode: Literal["error", "append"]) -> Table:
         with closing(connect(self._settings)) as session:
-            return session.seal([str(_PENGUINS)], _TABLE, mode, CsvOptions(header=True, null="NA"))
+            return session.seal([str(_PENGUINS)], _TABLE, mode, ReadOptions(header=True, null="NA"))
 
     def _run(self) -> tuple[Rows, dict[str, str]]:
         """Each run has a new session, so nothing is remembered from before the tampering."""

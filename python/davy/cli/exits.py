@@ -9,7 +9,7 @@ from types import FrameType
 
 import click
 
-from davy._native import ReuseWarning
+from davy._native import PlanWarning, ReuseWarning
 from davy._policy import PolicyWarning
 from davy.cli.terminal import harmless
 from davy.errors import AttestationError, DavyError, IntegrityError
@@ -49,6 +49,7 @@ def status_of(command: Callable[[], object]) -> int:
 def show_warnings_plainly() -> None:
     """Print each warning as one line, and keep Python's `-W error` from raising Davy's."""
     warnings.simplefilter("always", ReuseWarning)
+    warnings.simplefilter("always", PlanWarning)
     warnings.simplefilter("default", PolicyWarning)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {harmless(str(message))}\n"
 

@@ -5,7 +5,7 @@ import os
 import click
 
 from davy import _passphrase
-from davy._native import Keeper
+from davy._native import KeyAdmin
 from davy.cli import options
 from davy.cli.terminal import harmless
 
@@ -21,7 +21,7 @@ def command() -> None:
 def show() -> None:
     """Print this home's public key, which colleagues need in order to share tables with it."""
     with options.session() as session:
-        key = session.keeper.public_key()
+        key = session.key_admin.public_key()
     click.echo(key)
 
 
@@ -31,9 +31,9 @@ def show() -> None:
 def backup(file: str) -> None:
     """Write the keys to FILE. They recover every table from the store, later ones too."""
     with options.session() as session:
-        _warn_of(session.keeper.back_up(file))
+        _warn_of(session.key_admin.back_up(file))
         has_tables = bool(session.tables())
-    reader = "has it and the passphrase" if Keeper.is_protected(file) else "has it"
+    reader = "has it and the passphrase" if KeyAdmin.is_protected(file) else "has it"
     _say(f"Wrote {file}. Keep it away from the store: whoever {reader} can read your tables.")
     if not has_tables:
         _say(f"The home {options.settings().home} has no tables yet, so these keys open none.")
@@ -45,9 +45,9 @@ def backup(file: str) -> None:
 def restore(file: str) -> None:
     """Put the keys of the backup FILE in the home, and find their tables in the store."""
     passphrase, chosen = _passphrase.of(file), options.settings()
-    Keeper.restore(chosen.home, chosen.store, file, passphrase)
+    KeyAdmin.restore(chosen.home, chosen.store, file, passphrase)
     with options.session(passphrase=passphrase) as session:
-        _report(session.keeper.catch_up())
+        _report(session.key_admin.catch_up())
 
 
 @command.command("catch-up")
@@ -55,7 +55,7 @@ def restore(file: str) -> None:
 def catch_up() -> None:
     """Move a restored or copied home forward to the latest versions in the store."""
     with options.session() as session:
-        _report(session.keeper.catch_up())
+        _report(session.key_admin.catch_up())
 
 
 @command.command()
@@ -64,7 +64,7 @@ def catch_up() -> None:
 def passphrase(remove: bool) -> None:
     """Set or change the home's passphrase. [env: DAVY_PASSPHRASE, DAVY_NEW_PASSPHRASE]"""
     with options.session() as session:
-        session.keeper.protect(None if remove else _new_passphrase())
+        session.key_admin.protect(None if remove else _new_passphrase())
     _say("Done. Backups keep the passphrase that they were made with.")
 
 
@@ -73,7 +73,7 @@ def passphrase(remove: bool) -> None:
 def rotate() -> None:
     """Seal and sign under a new key from now on. This ends all sharing of your tables."""
     with options.session() as session:
-        _warn_of(session.keeper.rotate())
+        _warn_of(session.key_admin.rotate())
     _say(
         "Rotated. Older backups can no longer restore your tables, so run `davy key backup FILE` "
         "now.\nThe old key still opens what was sealed under it, until you run "
@@ -88,7 +88,7 @@ def rotate() -> None:
 def reencrypt(table: str) -> None:
     """Have enclaves write TABLE again, under new file keys."""
     with options.session() as session:
-        session.keeper.reencrypt(table)
+        session.key_admin.reencrypt(table)
     _say(f"Done. `davy vacuum {table} --purge` removes the files under the old keys.")
 
 
@@ -106,8 +106,8 @@ def reencrypt(table: str) -> None:
 def share(table: str, colleague: str, output: str, reveal_groups: bool) -> None:
     """Let a colleague read TABLE: its history, and each version until you rotate your keys."""
     with options.session() as session:
-        session.keeper.share(table, colleague, output, reveal_groups)
-        key = session.keeper.public_key()
+        session.key_admin.share(table, colleague, output, reveal_groups)
+        key = session.key_admin.public_key()
     _say(f"Send them {output}. With the same store, they run:\n  davy key accept FILE --from {key}")
 
 
@@ -119,7 +119,7 @@ def share(table: str, colleague: str, output: str, reveal_groups: bool) -> None:
 def accept(file: str, owner: str, name: str | None) -> None:
     """Add the table that the invitation FILE shares with this home."""
     with options.session() as session:
-        name = session.keeper.accept(file, owner, name)
+        name = session.key_admin.accept(file, owner, name)
     _say(f"You can now read the table {name}.")
 
 

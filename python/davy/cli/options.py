@@ -1,5 +1,6 @@
 """The options that several commands share, and the session that they describe."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,7 +11,7 @@ import click
 
 from davy import _homes
 from davy._client import Progress, backup_reminder, connect
-from davy._native import Code, Session
+from davy._native import Code, Session, start_log
 from davy.settings import Settings
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -22,7 +23,7 @@ _UNANNOUNCED = (
 
 
 def location(command: _F) -> _F:
-    """Add `--home` and `--store`."""
+    """Add `--home`, `--store` and `--verbose`."""
     return decorated(
         command,
         _setting("--home", metavar="DIR", help="The trusted folder of keys. [env: DAVY_HOME]"),
@@ -31,7 +32,20 @@ def location(command: _F) -> _F:
             metavar="URL",
             help="The untrusted store: a path, s3:// or hdfs://. [env: DAVY_STORE]",
         ),
+        click.option(
+            "--verbose",
+            is_flag=True,
+            expose_value=False,
+            callback=_start_log,
+            help="Log to standard error, with no value, key, name or SQL. [env: DAVY_LOG]",
+        ),
     )
+
+
+def _start_log(_context: click.Context, _option: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        os.environ["DAVY_LOG"] = "1"
+        start_log()
 
 
 def meant_home(command: _F) -> _F:
@@ -146,9 +160,9 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
     with closing(connect(chosen, progress, passphrase)) as opened:
         _register_code(opened)
         yield opened
-        if (opened.keeper.is_new() or name == "seal") and opened.keeper.is_backup_due():
+        if (opened.key_admin.is_new() or name == "seal") and opened.key_admin.is_backup_due():
             click.echo(backup_reminder(opened, chosen), err=True)
-        if name in ("seal", "sql") and (tables := opened.keeper.unannounced()):
+        if name in ("seal", "sql") and (tables := opened.key_admin.unannounced()):
             click.echo(_UNANNOUNCED.format(tables=", ".join(tables)), err=True)
 
 

@@ -62,7 +62,7 @@ class _Runner:
 def _converse(session: Session, runner: _Runner) -> None:
     """A failed query leaves the prompt open. Any other failure ends it, with its exit status."""
     click.echo("End each statement with a semicolon. Ctrl-C cancels, and Ctrl-D leaves.", err=True)
-    for statement in session.keeper.statements():
+    for statement in session.key_admin.statements():
         _recall(statement)
     pending = ""
     with _interruptible():
@@ -74,7 +74,7 @@ def _converse(session: Session, runner: _Runner) -> None:
                 statements, pending = split(f"{pending}{line}\n")
                 for statement in statements:
                     _recall(f"{statement};")
-                    session.keeper.remember(f"{statement};")
+                    session.key_admin.remember(f"{statement};")
                     runner.execute(session, statement)
             except EOFError:
                 click.echo(err=True)

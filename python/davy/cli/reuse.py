@@ -44,7 +44,7 @@ def command() -> None:
 def list_(format_: str) -> None:
     """List the results that this home keeps, from the most recently used on."""
     with options.session() as session:
-        kept, zone = session.keeper.kept(), session.time_zone
+        kept, zone = session.key_admin.kept(), session.time_zone
     if format_ == "json":
         rows = [
             {"kind": kind, "tables": tables, "bytes": size, "used": _time(used, zone)}
@@ -63,7 +63,7 @@ def list_(format_: str) -> None:
 def clear(table: str | None) -> None:
     """Remove the results derived from TABLE, or all results, from the store and from services."""
     with options.session() as session:
-        removed = session.keeper.clear_kept(table)
+        removed = session.key_admin.clear_kept(table)
     click.echo(f"Entries removed: {removed}.", err=True)
 
 

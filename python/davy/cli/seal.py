@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 import click
 
-from davy._declared import declared
-from davy._native import CsvOptions
+from davy._native import Declared, ReadOptions
 from davy.cli import options
 from davy.cli.describe import summary
 from davy.cli.terminal import harmless
@@ -105,13 +104,13 @@ def command(
     """
     if separator in ("tab", r"\t") or (separator is None and as_given["format"] == "tsv"):
         separator = "\t"
-    reading = CsvOptions(
+    reading = ReadOptions(
         separator=separator,
         decimal_comma=None if decimal is None else decimal == "comma",
         keep_totals=None if totals is None else totals == "keep",
         **as_given,
     )
-    layout = declared(
+    layout = Declared(
         oblivious, width, distinct, unique, table=table, exposed=expose, exposed_file=expose_file
     )
     with options.session() as session:

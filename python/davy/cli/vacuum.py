@@ -21,7 +21,7 @@ _DAY = 24 * 60 * 60
 def command(name: str | None, keep_days: int, purge: bool) -> None:
     """Remove old versions of a table, or of all tables, and whatever crashes have left behind."""
     with options.session() as session:
-        versions, leftovers, busy = session.keeper.vacuum(name, 0 if purge else keep_days * _DAY)
+        versions, leftovers, busy = session.key_admin.vacuum(name, 0 if purge else keep_days * _DAY)
     click.echo(f"Old versions removed: {versions}. Unfinished work removed: {leftovers}.", err=True)
     if busy:
         notice = f"a running job reads {', '.join(busy)}, so old versions stay; try again later"

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
-from davy._native import CsvOptions
+from davy._native import ReadOptions
 from davy._unsupported import refuse
 from davy.sql import _json, _names, _schemas, _text
 from davy.sql import functions as F
@@ -74,7 +74,7 @@ class Csv(Source):
         return frame.select([self._parsed(frame[at], field) for at, field in enumerate(schema)])
 
     def _seal(self, files: list[str], schema: str | None) -> DataFrame:
-        options = CsvOptions(
+        options = ReadOptions(
             schema=schema,
             header=self._header,
             infer=self._infer,

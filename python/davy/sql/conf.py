@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from davy._native import Session, default_memory
+from davy._native import QueryError, Session, TimeZone, default_memory
 from davy._unsupported import Refusing
-from davy.settings import PREFIX, SettingError, Settings, field_name, zone_name
+from davy.settings import PREFIX, SettingError, Settings, field_name
 from davy.sql import _protections
 
 # SQL can set this one too, so the client keeps it.
@@ -104,9 +104,10 @@ def _text(value: object) -> str:
 def _check_spark_setting(key: str, value: str) -> None:
     if key == _TIME_ZONE:
         try:
-            zone_name(value)
-        except ValueError as error:
-            raise SettingError(f"{key} must be {error}, not '{value}'") from None
+            TimeZone(value)
+        except QueryError:
+            expected = "a region such as Europe/Paris, or an offset such as +01:00"
+            raise SettingError(f"{key} must be {expected}, not '{value}'") from None
     elif key in _ASSUMED:
         if value.lower() not in map(str.lower, _ASSUMED[key]):
             raise SettingError(f"{key}={value} is not supported; it is always {_ASSUMED[key][0]}")

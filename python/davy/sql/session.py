@@ -236,7 +236,7 @@ class SparkSession(Refusing):
         if self._settings is None:
             _homes.note_doubt(settings.home)
             self._opened = connect(settings)
-            if self._opened.keeper.is_new():
+            if self._opened.key_admin.is_new():
                 print(backup_reminder(self._opened, settings), file=sys.stderr)
         elif settings != self._settings:
             for name in _FIXED_AT_START:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from davy._declared import declared
+from davy._native import Declared
 from davy._unsupported import Refusing, refuse
 from davy.errors import AnalysisException
 from davy.sql import _folders, _names, _paths
@@ -94,7 +94,7 @@ class DataFrameWriter(Refusing):
 
         lists = (parts("width", ","), parts("distinct", ","), parts("unique", ";"))
         exposed, file = parts("expose", ","), rest.take("exposefile")
-        layout = declared(
+        layout = Declared(
             rest.take_flag("oblivious"), *lists, table=name, exposed=exposed, exposed_file=file
         )
         self._check_for_table(rest)

@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 use super::pins::PINS_FILE;
 use super::{Home, STAGED, create, private_folder, replace};
-use crate::Destination;
+use crate::home::Destination;
 
 pub const KEYS_FILE: &str = "root.key";
 pub(super) const BACKUP_DUE_FILE: &str = "backup-due";

@@ -3,6 +3,7 @@
 mod claims;
 mod keys;
 mod pins;
+mod places;
 mod statements;
 
 use std::fs;
@@ -17,12 +18,13 @@ use zeroize::Zeroizing;
 pub use self::claims::{Claim, Claimed};
 pub use self::keys::{KEYS_FILE, is_protected};
 pub use self::pins::{Locked, Pin, Pins};
+pub use self::places::{Destination, Places};
 
 const STAGED: &str = ".staged";
 
 pub struct Home {
     folder: PathBuf,
-    pub(crate) keys: Keyring,
+    pub keys: Keyring,
     passphrase: Option<Zeroizing<String>>,
     /// The hash of the file of keys as this process read it.
     keys_read: blake3::Hash,
@@ -42,11 +44,11 @@ impl Home {
         Self::is_at(folder) && folder.join(pins::PINS_FILE).exists()
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    pub(crate) fn secret(&self) -> &RootSecret {
+    pub fn secret(&self) -> &RootSecret {
         self.keys.current()
     }
 }
@@ -84,7 +86,7 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 /// The same, for a file that must not exist.
-pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
+pub fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
     staged(path, contents)?.persist_noclobber(path)?;
     fs::File::open(parent(path))?.sync_all()
 }

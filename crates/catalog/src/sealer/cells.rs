@@ -16,7 +16,7 @@ use davy_sealed_io::table::{RowGroupSource, cells};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{Sealer, Written};
-use crate::oblivious::layout;
+use davy_tables::oblivious;
 
 const LEAST_FOUND_WIDTH: usize = 8;
 
@@ -27,8 +27,8 @@ impl Sealer<'_> {
         mut layout: Layout,
         pieces: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Written> {
-        let members = layout::members(&schema)?;
-        members.iter().try_for_each(|column| layout::cell(column, 0).map(drop))?;
+        let members = davy_tables::schema::members(&schema)?;
+        members.iter().try_for_each(|column| oblivious::cell(column, 0).map(drop))?;
         let (spool, longest) = self.interrupt.or(spool(pieces, members.len())).await?;
         for ((column, width), longest) in members.iter().zip(&mut layout.widths).zip(longest) {
             if *width == 0 && matches!(column.of, Type::String | Type::Binary) {
@@ -42,7 +42,7 @@ impl Sealer<'_> {
         }
 
         let (stored, columns) =
-            (layout::stored_schema(&schema, &layout)?, layout::columns(&schema, &layout)?);
+            (oblivious::stored_schema(&schema, &layout)?, oblivious::columns(&schema, &layout)?);
         let piece = |group: Result<Vec<RecordBatch>>| {
             let (group, stored, columns) = (group?, stored.clone(), columns.clone());
             Ok(RowGroupSource::new(move || {
@@ -71,12 +71,12 @@ async fn spool(
     columns: usize,
 ) -> Result<(Spool, Vec<usize>)> {
     let parse = |piece: Result<RowGroupSource>| async {
-        tokio::spawn(async { piece?.rows() }).await.map_err(|panic| Error::query(panic.to_string()))
+        davy_sealed_io::spawn(async { piece?.rows() }).await
     };
-    let mut parsed = pin!(pieces.map(parse).buffered(crate::run::cores()));
+    let mut parsed = pin!(pieces.map(parse).buffered(davy_machine::cores()));
     let (mut spool, mut longest) = (Spool::default(), vec![0; columns]);
     while let Some(batches) = parsed.try_next().await? {
-        for batch in batches? {
+        for batch in batches {
             longest
                 .iter_mut()
                 .zip(batch.columns())

@@ -9,12 +9,12 @@ use std::sync::{Arc, Weak};
 use datafusion::logical_expr::LogicalPlan;
 use davy_analyzer::Relation;
 use davy_error::Result;
+use davy_planner::scan::{self, Source, table_of};
+use davy_tables::{Table, unqualified};
 use davy_wire::ObjectName;
 
 use super::Session;
-use crate::catalog::unqualified;
-use crate::plan::{Source, table_of};
-use crate::{Table, scans};
+use crate::mode::Purpose;
 
 #[derive(Default)]
 pub(super) struct Caches {
@@ -78,7 +78,7 @@ impl Session {
 
     /// Empties the caches of a table, or of the tables under a view.
     pub async fn refresh(&mut self, name: &str) -> Result<()> {
-        for table in self.current(&self.table(name)?).await?.sources {
+        for table in self.pin(&self.table(name)?).await?.sources {
             self.empty_caches_of(&table.manifest.name).await;
         }
         Ok(())
@@ -145,25 +145,21 @@ impl Session {
 
     async fn empty_cache(&mut self, at: usize) {
         if let Some(contents) = self.caches.all[at].contents.take() {
-            // What the store will not delete now goes with the session's other temporary tables.
-            let _ = self.catalog.store.remove_folder(&contents.folder).await;
+            self.remove_temporary(&contents.folder).await;
         }
     }
 
     /// The caches that `query` reads must be filled.
     async fn keep(&mut self, query: &Relation, rows: Option<usize>) -> Result<Contents> {
-        let mut query = self.current(query).await?;
+        let mut request = self.request(query, Purpose::Table { is_oblivious: false }).await?;
+        let mut sources = std::mem::take(&mut request.sources);
         let mut draft = self.begin_temporary()?;
-        let written = self.write(&query, &mut draft, rows).await;
+        let written = self.write(request, &mut draft, rows).await;
         let version = |table: &Arc<Table>| (table.id, table.manifest.version, table.follows);
-        query.sources.sort_by_key(version);
-        query.sources.dedup_by_key(|table| version(table));
+        sources.sort_by_key(version);
+        sources.dedup_by_key(|table| version(table));
         let folder = draft.folder.clone();
-        Ok(Contents {
-            table: self.catalog.end(draft, written).await?,
-            folder,
-            sources: query.sources,
-        })
+        Ok(Contents { table: self.catalog.commit(draft, written).await?, folder, sources })
     }
 }
 
@@ -171,7 +167,7 @@ impl Caches {
     /// The plan, scanning what each cache holds now; and the tables that those rows came from.
     pub fn substitute(&self, plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<Table>>)> {
         let mut sources = Vec::new();
-        let plan = scans::rebound(plan.clone(), |scan| {
+        let plan = scan::rebound(plan.clone(), |scan| {
             let contents = self.all[self.find(&table_of(scan)?)?].contents.as_ref()?;
             sources.extend(contents.sources.iter().cloned());
             Some(contents.table.clone())
@@ -180,7 +176,7 @@ impl Caches {
     }
 
     fn read_by(&self, plan: &LogicalPlan) -> Result<BTreeSet<usize>> {
-        Ok(scans::tables(plan)?.iter().filter_map(|table| self.find(table)).collect())
+        Ok(scan::tables(plan)?.iter().filter_map(|table| self.find(table)).collect())
     }
 
     fn find(&self, table: &Arc<Table>) -> Option<usize> {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use davy_analyzer::{Relation, UserFunction};
 use davy_error::Result;
+use davy_files::write::Rows;
+use davy_planner::RddStage;
+use davy_planner::scan::Source;
+use davy_tables::schema;
 
 use super::Session;
-use crate::catalog::Written;
-use crate::plan::{Query, Source};
-use crate::{RddStage, Rows, types};
+use super::request::{Request, Target};
+use crate::mode::Purpose;
 
 impl Session {
     /// Makes a function callable by name, in place of any that had the name.
@@ -22,30 +25,26 @@ impl Session {
     }
 
     pub fn parallelism(&self) -> usize {
-        self.executor.settings().parallelism()
+        self.settings.parallelism()
     }
 
     pub async fn collect_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Rows> {
-        let rows = &self.stage_input(rows).await?;
-        let batches = self.run(Query { rows, stage: Some(stage) }, None).await?;
-        let (places, wording) = (self.catalog.places.clone(), self.time_zone()?.zone().into());
-        Ok(Rows { columns: stage.returns.clone(), batches, places, wording })
+        let request = self.stage_request(rows, stage).await?;
+        let batches = self.run(&request).await?.rows;
+        self.rows(stage.returns.clone(), batches)
     }
 
     /// Has the enclaves write what the stage gives as a temporary table.
     pub async fn save_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Relation> {
-        let rows = &self.stage_input(rows).await?;
-        let schema = types::stored(&Relation::empty(&stage.returns)?.schema())?;
+        let mut request = self.stage_request(rows, stage).await?;
+        let schema = schema::stored(&Relation::empty(&stage.returns)?.schema())?;
         let draft = self.begin_temporary()?;
-        let files = self.write_files(Query { rows, stage: Some(stage) }, &draft).await;
-        Source::relation(
-            self.catalog.end(draft, files.map(|files| Written::new(schema, files))).await?,
-        )
+        request.into = Some(Target { folder: draft.folder.clone(), layout: None, rows: None });
+        let written = self.write_files(&request, &draft, schema).await;
+        Source::relation(self.catalog.commit(draft, written).await?)
     }
 
-    async fn stage_input(&mut self, rows: &Relation) -> Result<Relation> {
-        let query = self.ready(rows).await?;
-        query.refuse_if_oblivious("RDDs, which run your own code")?;
-        Ok(query.rows)
+    async fn stage_request(&mut self, rows: &Relation, stage: &RddStage) -> Result<Request> {
+        Ok(Request { stage: Some(stage.clone()), ..self.fresh_request(rows, Purpose::Rdd).await? })
     }
 }

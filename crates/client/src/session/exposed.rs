@@ -1,97 +1,98 @@
-//! Queries that trust the host: Spark does what it can, and enclaves or the client do the rest.
-//!
-//! Only a query's result is ever made so. Whatever is written to a table is made the verified way.
+//! The step that trusts the host: Spark does what it can, and enclaves or the client do the rest.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use datafusion::datasource::MemTable;
 use davy_analyzer::Relation;
 use davy_error::{Kind, Result};
+use davy_planner::exposed::{self, ColumnKeys, SparkQuery, Split};
+use davy_planner::{Optimized, Options, Placement};
+use davy_reuse::Driver;
+use davy_runtime::{Assurance, Outcome, SparkReport, SparkRequest, SparkRows};
 use davy_sealed::{Violation, random_id};
-use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
 
 use super::Session;
-use crate::Settings;
-use crate::exposed::{self, Question, Split};
-use crate::plan::{Optimized, Planner};
-use crate::run::{Answered, SparkReport};
+use super::request::Request;
+
+pub(super) struct SparkStep {
+    optimized: Optimized,
+    split: Split,
+    /// How the rest of the query is to run.
+    options: Options,
+}
+
+impl SparkStep {
+    pub fn explain(&self) -> String {
+        let needs_enclave = self.options.placement == Placement::Enclaves;
+        exposed::explain(&self.split, &self.optimized.tables, needs_enclave)
+    }
+}
 
 impl Session {
-    /// Nothing if Spark would not be asked.
-    pub(super) async fn explain_trusting(&self, query: &Relation) -> Result<Option<String>> {
-        let (optimized, split, settings) = self.split(query).await?;
-        let explain = || exposed::explain(&split, &optimized.snapshot, !settings.no_enclave);
-        Ok((!split.questions.is_empty()).then(explain))
+    /// Divides a query between Spark and the rest. Returns `None` if Spark would get no part.
+    pub(super) async fn split(
+        &self,
+        query: &Relation,
+        options: &Options,
+    ) -> Result<Option<SparkStep>> {
+        let optimized = self.planner.prepare(query, options).await?;
+        let ciphers = &|table: &_| self.catalog.ciphers(table);
+        let keys = ColumnKeys { store: self.catalog.store.location(), ciphers };
+        let split = Split::new(&optimized.logical, &optimized.tables, &keys)?;
+        let placement = if split.is_light() { Placement::Client } else { options.placement };
+        let options = Options { placement, ..options.clone() };
+        Ok((!split.questions.is_empty()).then_some(SparkStep { optimized, split, options }))
     }
 
-    pub(super) async fn run_trusting(&mut self, query: &Relation) -> Result<Spool> {
-        let start = Instant::now();
-        let (optimized, split, settings) = self.interrupt.or(self.split(query)).await?;
-        if split.questions.is_empty() {
-            return self.run(query.into(), None).await;
-        }
-        let planning = start.elapsed().as_secs_f64();
-        let reads = optimized.snapshot.ids();
-        let (claim, mut folders) =
-            (self.catalog.claim(&ObjectName::scratch(random_id()), &reads)?, vec![]);
-        let rows = self.run_split(query, optimized, split, &settings, &mut folders).await;
+    pub(super) async fn run_with_spark(
+        &mut self,
+        request: &Request,
+        step: SparkStep,
+    ) -> Result<Outcome> {
+        // Nothing is written in this folder: the claim keeps `vacuum` from the tables that are read.
+        let reads = step.optimized.tables.ids();
+        let claim = self.catalog.claim(&ObjectName::scratch(random_id()), &reads)?;
+        let mut folders = Vec::new();
+        let outcome = self.run_split(request, step, &mut folders).await;
         claim.release();
-        // What the store will not delete now goes with the session's other temporary tables.
         for folder in &folders {
-            let _ = self.catalog.store.remove_folder(folder).await;
+            self.remove_temporary(folder).await;
         }
-        if let (Ok(_), Some(report)) = (&rows, &mut self.report) {
-            report.times.plan_seconds += planning;
-            report.times.run_seconds = start.elapsed().as_secs_f64() - report.times.plan_seconds;
-        }
-        rows
+        outcome
     }
 
-    /// With the settings under which the rest is to run.
-    async fn split(&self, query: &Relation) -> Result<(Optimized, Split, Settings)> {
-        let mut settings = self.executor.settings().clone();
-        let optimized = self.planner.prepare(&self.catalog, query, &settings).await?;
-        let split = Split::new(&optimized.logical, &optimized.snapshot, &self.catalog)?;
-        settings.no_enclave |= split.is_light();
-        Ok((optimized, split, settings))
-    }
-
-    /// Replies reach enclaves as temporary tables, whose folders are added to `folders`.
+    /// Spark's replies reach enclaves as temporary tables, whose folders are added to `folders`.
     async fn run_split(
         &mut self,
-        query: &Relation,
-        mut optimized: Optimized,
-        Split { questions, rest }: Split,
-        settings: &Settings,
+        request: &Request,
+        SparkStep { mut optimized, split: Split { questions, rest }, options }: SparkStep,
         folders: &mut Vec<ObjectName>,
-    ) -> Result<Spool> {
-        let (replies, mut spark) = (self.ask(&questions).await?, Vec::new());
+    ) -> Result<Outcome> {
+        let (replies, mut asked) = (self.ask(&questions).await?, Vec::new());
         optimized.continue_with(rest)?;
-        for (question, Answered { batches, rows }) in questions.iter().zip(replies) {
-            spark.push(SparkReport { sql: question.sql.clone(), rows });
-            if settings.no_enclave {
+        for (question, SparkRows { batches, rows }) in questions.iter().zip(replies) {
+            asked.push(SparkReport { sql: question.sql.clone(), rows });
+            if options.placement == Placement::Client {
                 question
                     .answer(Arc::new(MemTable::try_new(question.schema(), vec![batches])?), rows);
                 continue;
             }
             let draft = self.begin_temporary()?;
             folders.push(draft.folder.clone());
-            let written = self.sealer(&draft).batches(&question.schema(), batches).await;
-            let table = self.catalog.end(draft, written).await?;
-            question.answer(optimized.snapshot.attach(table, settings), rows);
+            let written =
+                davy_files::read::seal_batches(&self.sealer(&draft), &question.schema(), batches)
+                    .await;
+            let table = self.catalog.commit(draft, written).await?;
+            question.answer(optimized.tables.attach(table, &options), rows);
         }
-        let start = Instant::now();
-        let planned = Planner::lay_out(optimized, query.into(), None, settings).await?;
-        let rows = self.execute(&planned, start).await?;
-        if let Some(report) = &mut self.report {
-            (report.verified, report.spark) = (false, spark);
-        }
-        Ok(rows)
+        let planned = optimized.lay_out(request.query(), None, &options).await?;
+        let mut outcome = self.jobs().run(planned, true).await?;
+        outcome.report.assurance = Assurance::TrustsSpark(asked);
+        Ok(outcome)
     }
 
-    async fn ask(&mut self, questions: &[Question]) -> Result<Vec<Answered>> {
+    async fn ask(&mut self, questions: &[SparkQuery]) -> Result<Vec<SparkRows>> {
         let tables = questions.iter().flat_map(|question| &question.tables);
         let mut copies: Vec<_> = tables.flat_map(|table| &table.files).collect();
         copies.sort_by_key(|copy| &copy.name);
@@ -106,7 +107,8 @@ impl Session {
             Ok(())
         };
         self.interrupt.or(present).await?;
-        let replies = self.executor.ask(questions, &self.interrupt).await;
+        let replies = self.executor.ask(&Vec::from_iter(questions.iter().map(request_for))).await;
+        // Spark may have failed because a copy was tampered with, which is the cause to report.
         if replies.as_ref().is_err_and(|error| error.is(Kind::Environment)) {
             for copy in copies {
                 let checked = async { self.catalog.verify_file(copy).await.into_iter().collect() };
@@ -114,5 +116,15 @@ impl Session {
             }
         }
         replies
+    }
+}
+
+fn request_for(query: &SparkQuery) -> SparkRequest<'_> {
+    SparkRequest {
+        sql: &query.sql,
+        views: query.tables.iter().map(|table| table.definition.as_str()).collect(),
+        input_rows: query.tables.iter().map(|table| table.rows()).max().unwrap_or(0),
+        columns: query.schema().fields().len(),
+        decode: Box::new(|chunk, rows, earlier| query.read(chunk, rows, earlier)),
     }
 }

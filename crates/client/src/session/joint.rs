@@ -4,11 +4,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use davy_error::{Result, unsupported};
+use davy_error::Result;
+use davy_files::write::Rows;
+use davy_joint::{Approval, Reviewed};
+use davy_runtime::{Outcome, Report};
+use davy_tables::Snapshot;
 
 use super::Session;
-use crate::run::Outcome;
-use crate::{Report, Reviewed, Rows};
+use crate::mode::{Mode, Purpose};
 
 impl Session {
     /// Writes a proposal of `sql` over `offers`, cut into tasks as this session's settings say.
@@ -19,12 +22,11 @@ impl Session {
         recipients: &[String],
         to: &Path,
     ) -> Result<()> {
-        let settings = self.executor.settings();
-        if settings.oblivious == Some(true) {
-            unsupported!("a job of several owners in oblivious mode");
-        }
-        let zone = self.time_zone()?;
-        self.interrupt.or(self.catalog.propose(sql, offers, recipients, settings, &zone, to)).await
+        let choice = Mode::choose(&self.settings, Purpose::Joint, &Snapshot::default())?;
+        let (options, zone) = (self.settings.for_planner(choice.placement), self.time_zone()?);
+        let proposal =
+            davy_joint::propose(&self.catalog, sql, offers, recipients, &options, &zone, to);
+        self.interrupt.or(proposal).await
     }
 
     /// Records the job as approved, and grants it to the enclaves of others' runs for `wait`. A
@@ -35,24 +37,29 @@ impl Session {
         wait: Duration,
         mut on_result: impl FnMut(Rows, &Report) -> ControlFlow<()>,
     ) -> Result<()> {
-        let Self { catalog, executor, interrupt, report, .. } = self;
-        let on_result = |outcome: Outcome| {
-            let (places, wording) = (catalog.places.clone(), job.zone.into());
-            let rows =
-                Rows { columns: job.columns.clone(), batches: outcome.rows, places, wording };
-            on_result(rows, report.insert(outcome.report))
+        let approval = self.approval(job, wait).await?;
+        let Self { catalog, executor, report: last, .. } = self;
+        let on_result = |Outcome { rows, report, .. }| {
+            let rows = Rows::new(job.columns.clone(), rows, job.zone, catalog.places.clone());
+            on_result(rows, last.insert(Report { mode: Mode::Joint.name(), ..report }))
         };
-        executor.approve(job, wait, interrupt, on_result).await
+        approval.serve(executor, on_result).await
     }
 
     /// Approves the job and runs it, waiting up to `wait` for each answer of another owner. There
     /// are rows only for a recipient.
     pub async fn run_jointly(&mut self, job: &Reviewed, wait: Duration) -> Result<Option<Rows>> {
-        let start = Instant::now();
-        let (rows, mut report) = self.executor.run_jointly(job, wait, &self.interrupt).await?;
-        report.times.run_seconds = start.elapsed().as_secs_f64();
+        let (start, approval) = (Instant::now(), self.approval(job, wait).await?);
+        let Outcome { rows, mut report, .. } = approval.run(&mut self.executor).await?;
+        (report.mode, report.times.run_seconds) =
+            (Mode::Joint.name(), start.elapsed().as_secs_f64());
         self.report = Some(report);
-        let (places, wording) = (self.catalog.places.clone(), job.zone.into());
-        Ok(rows.map(|batches| Rows { columns: job.columns.clone(), batches, places, wording }))
+        let rows = Rows::new(job.columns.clone(), rows, job.zone, self.catalog.places.clone());
+        Ok(approval.is_recipient().then_some(rows))
+    }
+
+    async fn approval<'a>(&self, job: &'a Reviewed, wait: Duration) -> Result<Approval<'a>> {
+        Mode::choose(&self.settings, Purpose::Joint, &Snapshot::default())?;
+        self.interrupt.or(Approval::new(&self.catalog, job, self.executor.options(), wait)).await
     }
 }

@@ -2,38 +2,42 @@
 
 mod caches;
 mod code;
-mod current;
+mod explain;
 mod exposed;
 mod joint;
+mod request;
 mod statements;
+mod steps;
 mod views;
 mod writes;
 mod zone;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use davy_analyzer::{Relation, UserFunctions};
-use davy_error::{Result, refuse};
-use davy_sealed::manifest::Layout;
+use davy_catalog::{Catalog, Claim, Home};
+use davy_control::{Interrupt, Notices};
+use davy_error::{Error, Result, refuse};
+use davy_files::write::Rows;
+use davy_functions::Member;
+use davy_planner::{Options, Planner};
+use davy_runtime::{Binaries, Executor, Report};
 use davy_sealed_io::spool::Spool;
 use davy_store::Store;
+use davy_tables::{Table, no_such_table};
 use davy_wire::ObjectName;
 
 use self::caches::Caches;
-use self::current::Current;
+use self::steps::Answer;
 use self::views::View;
-use crate::catalog::{Catalog, no_such_table};
-use crate::home::{Claim, Home};
-use crate::oblivious::{self, Sink};
-use crate::plan::{self, Planned, Planner, Query};
-use crate::run::{Executor, MIN_MEMORY, Outcome};
-use crate::{Binaries, Interrupt, Report, Rows, Settings, Table};
+use crate::mode::{Mode, Purpose};
+use crate::settings::{Attachments, Settings};
 
 /// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
 pub struct Session {
     catalog: Arc<Catalog>,
+    settings: Settings,
     planner: Planner,
     executor: Executor,
     views: BTreeMap<String, View>,
@@ -46,15 +50,22 @@ pub struct Session {
     /// On the folder of temporary tables, once there is one.
     temporary: Option<Claim>,
     report: Option<Report>,
+    /// What the user should know of how queries were planned.
+    warnings: Notices,
 }
 
 impl Session {
     pub fn open(home: Home, store: &str, binaries: Binaries, interrupt: Interrupt) -> Result<Self> {
-        let catalog = Arc::new(Catalog::new(home, Store::open(store)?));
-        let executor = Executor::new(catalog.clone(), binaries);
+        let catalog = Arc::new(Catalog::new(home, Store::open(store)?, |catalog, table| {
+            Box::pin(davy_reuse::forget_derived(catalog, table))
+        }));
+        let settings = Settings::default();
+        let options = settings.for_runtime(Attachments::default());
+        let executor = Executor::new(catalog.clone(), binaries, options, interrupt.clone());
         Ok(Self {
             catalog,
-            planner: Planner::new(),
+            settings,
+            planner: Planner::default(),
             executor,
             views: BTreeMap::new(),
             caches: Caches::default(),
@@ -64,27 +75,31 @@ impl Session {
             interrupt,
             temporary: None,
             report: None,
+            warnings: Notices::default(),
         })
     }
 
-    pub async fn configure(&mut self, settings: Settings) -> Result<()> {
-        if settings.enclaves == 0
-            || settings.partitions == Some(0)
-            || settings.runner.as_ref().is_some_and(Vec::is_empty)
-        {
-            refuse!("a job needs a runner, and at least one enclave and one partition");
+    /// Makes later queries run as `settings` say. The home, the store and the host stay.
+    pub async fn configure(&mut self, settings: Settings, attachments: Attachments) -> Result<()> {
+        if settings.on_cluster() == attachments.runner_command.as_ref().is_none_or(Vec::is_empty) {
+            return Err(Error::bug("the runner and its command do not agree"));
         }
-        if settings.memory.is_some_and(|cap| cap < MIN_MEMORY) {
+        if settings.memory.is_some_and(|cap| cap < Options::MIN_MEMORY) {
             refuse!(
                 "an enclave needs at least {}M; raise --memory (davy.memory in Python)",
-                MIN_MEMORY >> 20
+                Options::MIN_MEMORY >> 20
             );
         }
-        if settings.oblivious == Some(true) && (settings.trust_host || settings.no_enclave) {
-            refuse!("--oblivious cannot be combined with --trust-host or --no-enclave");
-        }
-        self.executor.configure(settings).await;
+        Mode::check(&settings)?;
+        self.configure_time_zone(settings.time_zone.as_deref())?;
+        self.executor.configure(settings.for_runtime(attachments)).await;
+        self.settings = settings;
         Ok(())
+    }
+
+    /// Returns what the user should know of how queries were planned, since this was last called.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
     }
 
     pub fn store(&self) -> &str {
@@ -103,10 +118,6 @@ impl Session {
         self.report.as_ref()
     }
 
-    pub async fn explain(&self, query: &Relation) -> Result<String> {
-        self.explain_job(&self.current(query).await?, None).await
-    }
-
     pub fn tables(&self) -> Result<Vec<String>> {
         self.catalog.names()
     }
@@ -121,25 +132,18 @@ impl Session {
         self.catalog.remove(name).await?.then_some(()).ok_or_else(|| no_such_table(name))
     }
 
+    /// Runs a query, and returns its rows.
     pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
-        let wording = self.time_zone()?.zone().into();
-        let query = self.ready(query).await?;
-        let batches = if query.rows.is_empty() {
-            Spool::default()
-        } else if query.is_oblivious {
-            let ran = self.run_obliviously(&query.rows, None).await;
-            ran.and_then(|(job, result)| job.rows(&result)).map_err(|error| query.advise(error))?
-        } else if self.executor.settings().trust_host {
-            self.run_trusting(&query.rows).await?
-        } else {
-            self.run((&query.rows).into(), None).await?
+        if query.is_empty() {
+            return self.rows(query.members(), Spool::default());
+        }
+        let request = self.fresh_request(query, Purpose::Result).await?;
+        let Answer { rows, oblivious } = self.run(&request).await?;
+        let rows = match oblivious {
+            Some(job) => job.rows(&rows)?,
+            None => rows,
         };
-        Ok(Rows {
-            columns: query.rows.members(),
-            batches,
-            places: self.catalog.places.clone(),
-            wording,
-        })
+        self.rows(query.members(), rows)
     }
 
     /// Stops the enclaves and removes the temporary tables.
@@ -151,72 +155,14 @@ impl Session {
         }
     }
 
-    /// With `into`, the job is one that writes a table there.
-    async fn explain_job(&self, query: &Current, into: Option<&ObjectName>) -> Result<String> {
-        let (rows, settings) = (&query.rows, self.executor.settings());
-        if query.is_oblivious {
-            let sink = |folder: &ObjectName| {
-                let layout = Layout { widths: vec![0; rows.columns().len()], ..Layout::default() };
-                Sink { folder: folder.clone(), layout, rows: None }
-            };
-            let planned = self.plan_obliviously(rows, into.map(sink)).await;
-            return Ok(plan::explain(&planned.map_err(|error| query.advise(error))?.0));
-        }
-        if settings.trust_host
-            && into.is_none()
-            && let Some(text) = self.explain_trusting(rows).await?
-        {
-            return Ok(text);
-        }
-        let planned = self.planner.plan(&self.catalog, rows.into(), into, settings);
-        Ok(plan::explain(&self.interrupt.or(planned).await?))
+    fn rows(&self, columns: Vec<Member>, batches: Spool) -> Result<Rows> {
+        Ok(Rows::new(columns, batches, self.time_zone()?.zone(), self.catalog.places.clone()))
     }
 
-    async fn run(&mut self, query: Query<'_>, into: Option<&ObjectName>) -> Result<Spool> {
-        let (start, settings) = (Instant::now(), self.executor.settings());
-        if let Some(reuse) = settings.reuse.clone() {
-            let Self { catalog, planner, executor, interrupt, .. } = self;
-            let chain = crate::reuse::Chain::new(catalog, planner, executor, interrupt, &reuse)?;
-            let Outcome { rows, notes, report } = chain.run(query, into).await?;
-            self.notes.extend(notes);
-            self.report = Some(report);
-            return Ok(rows);
+    /// Removes a temporary table's folder. If the store will not, it goes when the session closes.
+    async fn remove_temporary(&self, folder: &ObjectName) {
+        if self.catalog.store.remove_folder(folder).await.is_err() {
+            tracing::warn!(%folder, "a temporary table could not be removed yet");
         }
-        let planned =
-            self.interrupt.or(self.planner.plan(&self.catalog, query, into, settings)).await?;
-        self.execute(&planned, start).await
-    }
-
-    async fn run_obliviously(
-        &mut self,
-        query: &Relation,
-        sink: Option<Sink>,
-    ) -> Result<(Arc<oblivious::Job>, Spool)> {
-        let start = Instant::now();
-        let (planned, job) = self.plan_obliviously(query, sink).await?;
-        Ok((job, self.execute(&planned, start).await?))
-    }
-
-    async fn plan_obliviously(
-        &self,
-        query: &Relation,
-        sink: Option<Sink>,
-    ) -> Result<(Planned, Arc<oblivious::Job>)> {
-        let settings = self.executor.settings();
-        if settings.no_enclave {
-            return Err(oblivious::refusal("--no-enclave"));
-        }
-        self.interrupt.or(self.planner.plan_obliviously(&self.catalog, query, sink, settings)).await
-    }
-
-    async fn execute(&mut self, planned: &Planned, start: Instant) -> Result<Spool> {
-        let planning = start.elapsed();
-        let Outcome { rows, notes, mut report } =
-            self.executor.run(planned, &self.interrupt).await?;
-        self.notes.extend(notes);
-        report.times.plan_seconds = planning.as_secs_f64();
-        report.times.run_seconds = (start.elapsed() - planning).as_secs_f64();
-        self.report = Some(report);
-        Ok(rows)
     }
 }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use datafusion::common::ScalarValue;
 use davy_analyzer::syntax::{Node, Source, Statement, TIME_ZONE_KEY, ZoneChoice};
 use davy_analyzer::{Relation, Scope};
+use davy_catalog::{SaveMode, Version};
 use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Type};
+use davy_tables::{Declared, no_such_table};
 
 use super::{Session, View};
-use crate::catalog::no_such_table;
-use crate::{Declared, Mode, Version};
 
 pub type Parameters = HashMap<String, Node>;
 
@@ -21,7 +21,7 @@ enum Command {
     Uncache(String),
     Refresh(String),
     Delete { table: String, kept: Relation },
-    Write { table: String, mode: Mode, rows: Relation },
+    Write { table: String, mode: SaveMode, rows: Relation },
     CreateView { name: String, replace: bool, view: View },
     Drop { name: String, view: bool, if_exists: bool },
     TimeZone(ZoneChoice),
@@ -81,9 +81,7 @@ impl Session {
         match self.command(text, &Parameters::new()).await? {
             Command::Query(rows) => self.explain(&rows).await,
             Command::Write { table, rows, .. } | Command::Delete { table, kept: rows } => {
-                let mut query = self.current(&rows).await?;
-                query.is_oblivious |= self.is_oblivious_table(&table).await?;
-                self.explain_job(&query, Some(&self.catalog.temporary_folder())).await
+                self.explain_write(&rows, &table).await
             }
             _ => refuse!("this statement runs no job, so it has no stages to explain"),
         }
@@ -102,9 +100,9 @@ impl Session {
             Statement::CreateTable { name, replace, if_missing, source } => Command::Write {
                 table: name.clone(),
                 mode: match (replace, if_missing) {
-                    (true, _) => Mode::Overwrite,
-                    (_, true) => Mode::Ignore,
-                    _ => Mode::Error,
+                    (true, _) => SaveMode::Overwrite,
+                    (_, true) => SaveMode::Ignore,
+                    _ => SaveMode::Error,
                 },
                 rows: match source {
                     Source::Columns(columns) => Relation::empty(columns)?,
@@ -225,6 +223,6 @@ impl Session {
     }
 }
 
-fn insert_mode(overwrite: bool) -> Mode {
-    if overwrite { Mode::Overwrite } else { Mode::Append }
+fn insert_mode(overwrite: bool) -> SaveMode {
+    if overwrite { SaveMode::Overwrite } else { SaveMode::Append }
 }

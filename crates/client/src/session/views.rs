@@ -7,11 +7,11 @@ use datafusion::sql::sqlparser::ast::Query;
 use davy_analyzer::{Relation, Scope};
 use davy_error::{Error, Result, unsupported};
 use davy_functions::{Member, NamedZone};
+use davy_planner::scan::Source;
 use tokio::runtime::Handle;
 
 use super::Session;
 use super::statements::Parameters;
-use crate::plan::Source;
 
 /// Spark's limit.
 const MAX_DEPTH: usize = 100;

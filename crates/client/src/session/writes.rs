@@ -4,18 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
-use davy_analyzer::{Relation, syntax};
+use arrow::datatypes::{Schema, SchemaRef};
+use davy_analyzer::Relation;
+use davy_catalog::{Draft, SaveMode, Sealer, Written};
 use davy_error::{Error, Kind, Result};
+use davy_files::read::{Format, ReadOptions, by_name, seal_batches, seal_files};
 use davy_operators::table::WriteExec;
-use davy_sealed::manifest::{FileEntry, Layout};
+use davy_planner::scan::Source;
+use davy_sealed::manifest::Layout;
+use davy_tables::{Declared, Table, schema};
 
-use super::{Current, Session};
-use crate::catalog::{Draft, Written};
-use crate::ingest::{Sealer, by_name};
-use crate::oblivious::{self, Sink};
-use crate::plan::{Query, Source};
-use crate::{CsvOptions, Declared, Format, Mode, Table, exposed, types};
+use super::Session;
+use super::request::{Request, Target};
+use super::steps::Answer;
+use crate::mode::Purpose;
 
 const MAX_REWRITES: usize = 8;
 
@@ -25,19 +27,19 @@ impl Session {
         &mut self,
         paths: &[PathBuf],
         table: &str,
-        mode: Mode,
-        options: &CsvOptions,
+        mode: SaveMode,
+        options: &ReadOptions,
         declared: Declared,
     ) -> Result<Arc<Table>> {
         let options = options.in_zone(self.time_zone()?);
-        let lengths = options.schema.as_deref().and_then(|ddl| syntax::parse_widths(ddl).ok());
+        let lengths = options.schema.as_deref().and_then(|ddl| davy_syntax::parse_widths(ddl).ok());
         let Some(mut draft) = self.begin(table, mode, declared).await? else {
             return self.describe(table).await;
         };
         if draft.declared.oblivious {
             draft.declared.widths.splice(..0, lengths.unwrap_or_default());
         }
-        let written = self.sealer(&draft).files(paths, None, &options).await;
+        let written = seal_files(&self.sealer(&draft), paths, None, &options).await;
         self.commit(draft, written).await
     }
 
@@ -46,11 +48,11 @@ impl Session {
         &mut self,
         paths: &[PathBuf],
         format: Format,
-        options: &CsvOptions,
+        options: &ReadOptions,
     ) -> Result<Relation> {
         let (options, draft) = (options.in_zone(self.time_zone()?), self.begin_temporary()?);
-        let written = self.sealer(&draft).files(paths, Some(format), &options).await;
-        Source::relation(self.catalog.end(draft, written).await?)
+        let written = seal_files(&self.sealer(&draft), paths, Some(format), &options).await;
+        Source::relation(self.catalog.commit(draft, written).await?)
     }
 
     pub async fn read_batches(
@@ -59,8 +61,8 @@ impl Session {
         batches: Vec<RecordBatch>,
     ) -> Result<Relation> {
         let draft = self.begin_temporary()?;
-        let written = self.sealer(&draft).batches(schema, batches).await;
-        Source::relation(self.catalog.end(draft, written).await?)
+        let written = seal_batches(&self.sealer(&draft), schema, batches).await;
+        Source::relation(self.catalog.commit(draft, written).await?)
     }
 
     /// Has the enclaves write a query's rows as a table. The rows do not pass through the client.
@@ -68,7 +70,7 @@ impl Session {
         &mut self,
         query: &Relation,
         table: &str,
-        mode: Mode,
+        mode: SaveMode,
         declared: Declared,
     ) -> Result<()> {
         if let Some(draft) = self.begin(table, mode, declared).await? {
@@ -91,7 +93,8 @@ impl Session {
         operation: &'static str,
     ) -> Result<()> {
         for attempt in 1.. {
-            let Some(mut draft) = self.begin(table, Mode::Overwrite, Declared::default()).await?
+            let Some(mut draft) =
+                self.begin(table, SaveMode::Overwrite, Declared::default()).await?
             else {
                 break;
             };
@@ -112,91 +115,72 @@ impl Session {
     }
 
     async fn write_and_commit(&mut self, query: &Relation, mut draft: Draft) -> Result<()> {
-        let written = match self.ready(query).await {
-            Ok(query) => self.write(&query, &mut draft, None).await,
+        let purpose = Purpose::Table { is_oblivious: draft.is_oblivious() };
+        let written = match self.fresh_request(query, purpose).await {
+            Ok(request) => self.write(request, &mut draft, None).await,
             Err(error) => Err(error),
         };
         self.commit(draft, written).await.map(drop)
     }
 
-    /// What an oblivious query writes is an oblivious table.
+    /// Has the enclaves write a request's rows in the draft's folder. An oblivious query writes an
+    /// oblivious table, which is padded to a length of `rows` if that is declared.
     pub(super) async fn write(
         &mut self,
-        query: &Current,
+        mut request: Request,
         draft: &mut Draft,
         rows: Option<usize>,
     ) -> Result<Written> {
-        let is_oblivious_anyway = draft.declared.oblivious
-            || draft.kept.as_ref().is_some_and(|table| table.manifest.layout.is_some());
-        draft.declared.oblivious |= query.is_oblivious;
-        let written = self.write_rows(&query.rows, draft, rows).await;
-        written.map_err(|error| if is_oblivious_anyway { error } else { query.advise(error) })
-    }
-
-    async fn write_rows(
-        &mut self,
-        query: &Relation,
-        draft: &Draft,
-        rows: Option<usize>,
-    ) -> Result<Written> {
-        let schema = draft.schema.clone().map_or_else(|| types::stored(&query.schema()), Ok)?;
-        let names = query.names();
+        draft.declared.oblivious |= request.choice.is_oblivious();
+        let (query, names) = (&request.rows, request.rows.names());
+        let schema = draft.schema.clone().map_or_else(|| schema::stored(&query.schema()), Ok)?;
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)
-            .map_err(|mismatch| Error::analysis(mismatch.to_string()))?;
-        let fitted =
+            .map_err(Error::analysis)?;
+        request.rows =
             self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
-        let Some(layout) = draft.layout(&schema)? else {
-            return Ok(Written::new(schema, self.write_files((&fitted).into(), draft).await?));
-        };
-        let layout = Layout { padded: draft.is_temporary(), ..layout };
-        let sink = Sink { folder: draft.folder.clone(), layout, rows };
-        let (job, result) = self.run_obliviously(&fitted, Some(sink)).await?;
-        let (files, faults) = job.files(&result)?;
-        if !draft.is_temporary() {
-            oblivious::error(faults)?;
+        let layout = draft.layout(&schema).map_err(|error| request.choice.advise(error))?;
+        let layout = layout.map(|layout| Layout { padded: draft.is_temporary(), ..layout });
+        if layout.is_some() != request.choice.is_oblivious() {
+            return Err(Error::bug(
+                "a table's layout does not fit the mode of the query that writes it",
+            ));
         }
-        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
-        Ok(Written {
-            schema,
-            files,
-            layout: job.sink.as_ref().map(|sink| sink.layout.clone()),
-            faults,
-        })
+        request.into = Some(Target { folder: draft.folder.clone(), layout, rows });
+        self.write_files(&request, draft, schema).await
     }
 
+    /// Runs a request whose target is the draft's folder, and returns the files that count.
     pub(super) async fn write_files(
         &mut self,
-        query: Query<'_>,
+        request: &Request,
         draft: &Draft,
-    ) -> Result<Vec<FileEntry>> {
-        let files = WriteExec::entries(&self.run(query, Some(&draft.folder)).await?.all()?)?;
-        self.interrupt.or(self.catalog.remove_strays(draft, &files)).await?;
-        Ok(files)
+        schema: SchemaRef,
+    ) -> Result<Written> {
+        let Answer { rows, oblivious } = self.run(request).await?;
+        let written = match oblivious {
+            None => Written::new(schema, WriteExec::entries(&rows.all()?)?),
+            Some(job) => {
+                let (files, faults) = job.files(&rows)?;
+                if !draft.is_temporary() {
+                    davy_planner::oblivious::error(faults)?;
+                }
+                let layout = job.sink.as_ref().map(|sink| sink.layout.clone());
+                Written { schema, files, layout, faults }
+            }
+        };
+        self.interrupt.or(self.catalog.remove_strays(draft, &written.files)).await?;
+        Ok(written)
     }
 
     /// Ends a write to a named table, with copies of its exposed columns.
     async fn commit(&mut self, mut draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
-        let copied = async {
+        let exposed = async {
             let mut written = written?;
-            let Written { schema, files, .. } = &mut written;
-            draft.exposure = exposed::exposure(&draft, schema, &self.catalog.home.keys)?;
-            self.catalog.check_groups(&draft)?;
-            let kept = draft.kept.as_ref().filter(|_| draft.appends());
-            let first_row = kept.map_or(0, |table| table.manifest.rows());
-            self.interrupt
-                .or(exposed::copy(
-                    &self.catalog,
-                    &draft,
-                    draft.exposure.as_ref(),
-                    schema,
-                    files,
-                    first_row,
-                ))
-                .await?;
+            self.interrupt.or(self.catalog.expose(&mut draft, &mut written)).await?;
             Ok(written)
         };
-        let written = copied.await;
-        let table = self.catalog.end(draft, written).await?;
+        let written = exposed.await;
+        let table = self.catalog.commit(draft, written).await?;
         self.empty_caches_of(&table.manifest.name).await;
         Ok(table)
     }
@@ -204,10 +188,10 @@ impl Session {
     async fn begin(
         &self,
         table: &str,
-        mode: Mode,
+        mode: SaveMode,
         mut declared: Declared,
     ) -> Result<Option<Draft>> {
-        if mode == Mode::Overwrite && !declared.oblivious {
+        if mode == SaveMode::Overwrite && !declared.oblivious {
             declared.oblivious = self.is_oblivious_table(table).await?;
         }
         Ok(self.catalog.begin(table, mode).await?.map(|draft| self.declaring(draft, declared)))
@@ -220,7 +204,7 @@ impl Session {
 
     /// All that an oblivious session writes is oblivious.
     fn declaring(&self, mut draft: Draft, mut declared: Declared) -> Draft {
-        declared.oblivious |= self.executor.settings().oblivious == Some(true);
+        declared.oblivious |= crate::mode::Mode::seals_obliviously(&self.settings);
         draft.declared = declared;
         draft
     }

@@ -30,7 +30,7 @@ impl Session {
     }
 
     /// Gives the zone that the session has while none is set. Without one, it is the machine's.
-    pub fn configure_time_zone(&mut self, name: Option<&str>) -> Result<()> {
+    pub(super) fn configure_time_zone(&mut self, name: Option<&str>) -> Result<()> {
         self.zones.configured = name.map(zone::named).transpose()?;
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::ipc::reader::{FileReader, StreamReader};
+use davy_catalog::{Sealer, Written};
 use davy_error::Result;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
@@ -15,21 +16,20 @@ use parquet::errors::ParquetError;
 
 use super::contents::Contents;
 use super::source::Source;
-use super::{BATCH_ROWS, Conform, CsvOptions, Sealer, Written, slices};
-use crate::types;
+use super::{BATCH_ROWS, Conform, ReadOptions, slices};
 
 type Batches = Box<dyn RecordBatchReader>;
-pub type Open = fn(&Source, &CsvOptions) -> Result<Batches>;
+pub type Open = fn(&Source, &ReadOptions) -> Result<Batches>;
 
 pub async fn seal(
     sealer: &Sealer<'_>,
     sources: &[Source],
-    options: &CsvOptions,
+    options: &ReadOptions,
     open: Open,
 ) -> Result<Written> {
     let schema = match sealer.draft.schema.clone().or(super::declared(options)?) {
         Some(schema) => schema,
-        None => types::stored(&open(&sources[0], options)?.schema())
+        None => davy_tables::schema::stored(&open(&sources[0], options)?.schema())
             .map_err(|cause| sources[0].error(cause))?,
     };
     let file = |source| -> Box<dyn Iterator<Item = _>> {
@@ -41,7 +41,7 @@ pub async fn seal(
     sealer.rows(schema.clone(), sources.iter().flat_map(file)).await
 }
 
-pub fn parquet(source: &Source, options: &CsvOptions) -> Result<Batches> {
+pub fn parquet(source: &Source, options: &ReadOptions) -> Result<Batches> {
     let file = source.contents()?;
     let reader = metadata(&file, options.spark_rules).and_then(|metadata| {
         ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
@@ -52,7 +52,7 @@ pub fn parquet(source: &Source, options: &CsvOptions) -> Result<Batches> {
 }
 
 /// Either of Arrow's IPC formats.
-pub fn arrow(source: &Source, _: &CsvOptions) -> Result<Batches> {
+pub fn arrow(source: &Source, _: &ReadOptions) -> Result<Batches> {
     let (file, failed) = (BufReader::new(source.contents()?), |cause| source.error(cause));
     Ok(match &source.head(4)?[..] {
         b"ARRO" => Box::new(FileReader::try_new(file, None).map_err(failed)?),
@@ -69,7 +69,7 @@ fn batches<'a>(
     let conform = Conform::new(&reader.schema(), schema).map_err(|cause| source.error(cause))?;
     let short = reader.flat_map(|batch| match batch {
         Ok(batch) => slices(batch).map(Ok).collect(),
-        Err(cause) => vec![Err(crate::Error::from(cause))],
+        Err(cause) => vec![Err(davy_error::Error::from(cause))],
     });
     Ok(short.map(move |batch| {
         batch.and_then(|batch| conform.batch(&batch)).map_err(|cause| source.error(cause))
@@ -90,7 +90,7 @@ fn metadata(file: &Contents, as_spark: bool) -> Result<ArrowReaderMetadata, Parq
             DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
             DataType::Dictionary(_, values) if values.is_string() => DataType::Utf8View,
             _ if column.is_primitive() && column.get_physical_type() == Type::INT96 => {
-                types::timestamp()
+                davy_tables::schema::timestamp()
             }
             other => other.clone(),
         };

@@ -7,8 +7,6 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use davy_error::{Result, refuse};
 
-use crate::types;
-
 pub struct Conform {
     schema: SchemaRef,
     /// For each column of `schema`, its place among the columns given.
@@ -37,7 +35,7 @@ pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
 
 impl Conform {
     pub fn new(given: &Schema, schema: &SchemaRef) -> Result<Self> {
-        let given = types::stored(given)?;
+        let given = davy_tables::schema::stored(given)?;
         let names: Vec<_> = given.fields().iter().map(|field| field.name().as_str()).collect();
         let sources = by_name(&names, schema)?;
         for (field, source) in schema.fields().iter().zip(&sources) {
@@ -46,8 +44,8 @@ impl Conform {
                 refuse!(
                     "the column {} is {}, but the table's is {}",
                     field.name(),
-                    types::name(from),
-                    types::name(to)
+                    davy_tables::schema::name(from),
+                    davy_tables::schema::name(to)
                 );
             }
         }
@@ -78,7 +76,7 @@ fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         _ => refuse!(
             "the column {} holds a value that {} cannot hold exactly",
             field.name(),
-            types::name(to)
+            davy_tables::schema::name(to)
         ),
     }
 }

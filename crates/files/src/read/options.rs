@@ -1,8 +1,8 @@
 //! What a caller may say about files, and what the readers say back.
 
 use std::str::FromStr;
-use std::sync::{Arc, Mutex, PoisonError};
 
+use davy_control::Notices;
 use davy_error::{Error, Result, refuse};
 use davy_functions::NamedZone;
 use encoding_rs::Encoding;
@@ -11,7 +11,7 @@ use super::values::Clocks;
 
 /// How to read files. Whatever is left out is found from their contents, or they are refused.
 #[derive(Debug, Clone, Default)]
-pub struct CsvOptions {
+pub struct ReadOptions {
     pub format: Option<Format>,
     /// The columns' names and types, as DDL.
     pub schema: Option<String>,
@@ -61,12 +61,8 @@ pub enum Dates {
     Pattern(String),
 }
 
-/// The choices that the readers made and that the user should check, each told once.
-#[derive(Debug, Clone, Default)]
-pub struct Notices(Arc<Mutex<Vec<String>>>);
-
-impl CsvOptions {
-    pub(crate) fn in_zone(&self, zone: NamedZone) -> Self {
+impl ReadOptions {
+    pub fn in_zone(&self, zone: NamedZone) -> Self {
         Self { clocks: Clocks::new(zone), ..self.clone() }
     }
 
@@ -76,19 +72,6 @@ impl CsvOptions {
         match find(label).or_else(|| find(&label.replace('-', ""))) {
             None => refuse!("there is no encoding {label}; use a name such as windows-1251"),
             found => Ok(found),
-        }
-    }
-}
-
-impl Notices {
-    pub fn take(&self) -> Vec<String> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    pub(crate) fn add(&self, notice: String) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !all.contains(&notice) {
-            all.push(notice);
         }
     }
 }

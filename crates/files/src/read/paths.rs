@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use davy_control::Notices;
 use davy_error::{Error, Result, refuse};
 
-use super::Notices;
 use super::source::{STDIN, extension};
-use crate::Format;
+use crate::read::Format;
 
 pub fn expand(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -15,7 +15,7 @@ use parquet::file::reader::Length;
 use super::charset::Charset;
 use super::contents::Contents;
 use super::limits::{Allowance, Bounded};
-use super::{CsvOptions, Format};
+use super::{Format, ReadOptions};
 
 pub const STDIN: &str = "-";
 const GZIP: &[u8] = b"\x1f\x8b";
@@ -57,7 +57,7 @@ impl Source {
     }
 
     /// By the first bytes where they tell, then by the name, then by the first characters.
-    pub fn format(&self, options: &CsvOptions) -> Result<Format> {
+    pub fn format(&self, options: &ReadOptions) -> Result<Format> {
         let named = extension(&self.path).and_then(|extension| extension.parse().ok());
         Ok(match &self.head(10)?[..] {
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Format::Parquet,
@@ -94,7 +94,7 @@ impl Source {
     }
 
     /// The text without a byte order mark. It is UTF-8 once the charset has mended it.
-    pub fn text(&self, options: &CsvOptions) -> Result<(Box<dyn Read>, Charset)> {
+    pub fn text(&self, options: &ReadOptions) -> Result<(Box<dyn Read>, Charset)> {
         let (head, mut stream) = (self.head(4)?, self.stream()?);
         let encoding = match (Encoding::for_bom(&head), &head[..]) {
             _ if options.spark_rules || self.is_sheet => Some(UTF_8),
@@ -121,7 +121,7 @@ impl Source {
         Ok(head)
     }
 
-    fn starts_like_json(&self, options: &CsvOptions) -> Result<bool> {
+    fn starts_like_json(&self, options: &ReadOptions) -> Result<bool> {
         let mut head = Vec::new();
         let read = self.text(options)?.0.take(4096).read_to_end(&mut head);
         read.map_err(|cause| self.error(cause))?;

@@ -6,19 +6,19 @@ use std::io::{self, Cursor, Read};
 use calamine::{DataRef, ExcelDateTime, Reader, Sheet, SheetType, SheetVisible, Xlsx};
 use chrono::NaiveTime;
 use davy_error::Result;
+use davy_tables::schema::MAX_COLUMNS;
 use flate2::bufread::DeflateDecoder;
 
-use super::CsvOptions;
+use super::ReadOptions;
 use super::limits::Allowance;
 use super::source::Source;
-use crate::types::MAX_COLUMNS;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// A row's number, from 0, and the text of its cells.
 type Row = (u32, csv::StringRecord);
 
-pub fn as_csv(source: &Source, options: &CsvOptions) -> Result<Source> {
+pub fn as_csv(source: &Source, options: &ReadOptions) -> Result<Source> {
     let mut contents = source.contents()?;
     let mut convert = || {
         let mut packed = Vec::new();
@@ -61,7 +61,7 @@ fn find(workbook: &Workbook, asked: &str) -> io::Result<String> {
 }
 
 /// The only visible sheet that holds anything, or else the only one with more than one column.
-fn choose(workbook: &mut Workbook, source: &Source, options: &CsvOptions) -> io::Result<String> {
+fn choose(workbook: &mut Workbook, source: &Source, options: &ReadOptions) -> io::Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| {
         sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible

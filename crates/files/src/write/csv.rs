@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use davy_functions::Type;
 
+use super::Rows;
 use super::formula::is_formula;
-use crate::Rows;
 
 /// `change` is given each name, and each value that is text.
 pub fn write(

@@ -6,9 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
 use davy_functions::{Member, Type};
 
+use super::Rows;
 use super::table::is_control;
 use super::wording::Wording;
-use crate::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     list(to, "[", ",\n ", "]\n", rows.each_row(), |to, row| {

@@ -13,21 +13,21 @@ use std::rc::Rc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use davy_catalog::Places;
 use davy_error::{Error, Result};
-use davy_functions::{Member, conform};
+use davy_functions::{Member, Zone, conform};
 use davy_sealed_io::spool::{Spool, lost};
 
 pub use self::formula::escape_formula;
 use self::wording::Wording;
-use crate::Places;
 
 /// A result that has passed the guard.
 pub struct Rows {
-    pub(crate) wording: Wording,
-    pub(crate) columns: Vec<Member>,
-    pub(crate) batches: Spool,
+    wording: Wording,
+    columns: Vec<Member>,
+    batches: Spool,
     /// Decides which files they may be written to.
-    pub(crate) places: Places,
+    places: Places,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +41,11 @@ pub enum Style {
 }
 
 impl Rows {
+    /// `zone` is the time zone in which timestamps are shown.
+    pub fn new(columns: Vec<Member>, batches: Spool, zone: Zone, places: Places) -> Self {
+        Self { wording: zone.into(), columns, batches, places }
+    }
+
     pub fn len(&self) -> usize {
         self.batches.rows()
     }

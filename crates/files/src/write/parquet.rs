@@ -6,7 +6,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use crate::Rows;
+use super::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let schema = rows.exported_schema();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::Rows;
+use super::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let fields = &rows.columns;

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use datafusion_common::{Result, internal_datafusion_err, internal_err};
 use davy_functions::Type;
+use davy_sealed::code::Wasm;
 use prost::Message;
 
 pub use self::aggregate::UserAggregate;
@@ -24,12 +25,6 @@ pub use self::partitions::PartitionsExec;
 pub use self::sandboxes::Sandboxes;
 pub use self::scalar::UserScalar;
 use crate::codec::external;
-
-/// The WebAssembly of a module, or of the Python interpreter.
-pub struct Wasm {
-    pub bytes: Vec<u8>,
-    pub digest: davy_sealed::Digest,
-}
 
 /// One entry into a program, for arguments of certain types.
 #[derive(Debug, Clone)]
@@ -157,11 +152,5 @@ impl Eq for Routine {}
 impl Hash for Routine {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.number.hash(state);
-    }
-}
-
-impl std::fmt::Debug for Wasm {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Wasm({})", self.digest)
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use davy_analyzer::UserFunction;
-use davy_analyzer::syntax::parse_type;
 use davy_error::{Error, Result, refuse};
 use davy_functions::Type;
 use davy_operators::code::{Entry, Routine};
+use davy_syntax::parse_type;
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
 use super::Code;

@@ -1,8 +1,6 @@
-//! Users' code on the client: what a module declares, its compilation, and its way to the store.
+//! Users' code on the client: what a module declares, and the stages of RDDs.
 
-mod compile;
 mod declarations;
-mod ship;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,10 +11,8 @@ use bytes::Bytes;
 use davy_analyzer::UserFunction;
 use davy_error::{Error, Result};
 use davy_functions::{Member, Type};
-use davy_operators::code::{Entry, Place, Routine, Wasm};
-
-pub(crate) use self::compile::Target;
-pub(crate) use self::ship::Shipper;
+use davy_operators::code::{Entry, Place, Routine};
+use davy_sealed::code::Wasm;
 
 /// A module, or the Python interpreter.
 #[derive(Clone)]

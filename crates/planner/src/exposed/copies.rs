@@ -5,10 +5,18 @@ use std::sync::Arc;
 use davy_error::Result;
 use davy_exposed::Cipher;
 use davy_sealed::chunks::FileRef;
+use davy_tables::Table;
+use davy_tables::exposed::{ROW_ID, copied_name};
 
-use super::{ROW_ID, ciphers, copied_name};
-use crate::Table;
-use crate::catalog::Catalog;
+/// What it takes to query the copies of exposed columns.
+pub struct ColumnKeys<'a> {
+    /// The URL of the store that holds the copies.
+    pub store: &'a str,
+    /// Gives the ciphers of a table's exposed columns, if the owner may use them.
+    pub ciphers: &'a dyn Fn(&Table) -> Result<Option<Ciphers>>,
+}
+
+type Ciphers = Vec<Arc<Cipher>>;
 
 #[derive(Debug)]
 pub struct Copies {
@@ -25,21 +33,17 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// Nothing unless the table has exposed rows and is this home's own. A manifest from someone
-    /// else could name one of this owner's groups, and so have its key used on their ciphertexts.
-    pub fn of(catalog: &Catalog, table: &Table, first_file: usize) -> Result<Option<Self>> {
-        let (manifest, keys) = (&table.manifest, &catalog.home.keys);
+    /// Returns `None` unless the table has exposed rows, and `keys` has their ciphers.
+    pub fn new(keys: &ColumnKeys, table: &Table, first_file: usize) -> Result<Option<Self>> {
+        let manifest = &table.manifest;
         let copies: Option<Vec<_>> = manifest.files.iter().map(|file| file.copy.as_ref()).collect();
         let (Some(exposure), Some(copies @ [_, ..])) = (&manifest.exposure, copies.as_deref())
         else {
             return Ok(None);
         };
-        let (Some(ciphers), true) = (ciphers(exposure, &table.schema, keys), catalog.owns(table)?)
-        else {
-            return Ok(None);
-        };
+        let Some(ciphers) = (keys.ciphers)(table)? else { return Ok(None) };
         let files = copies.iter().map(|copy| copy.file.parse()).collect::<Result<Vec<_>, _>>()?;
-        let path = glob(catalog.store.location(), &files);
+        let path = glob(keys.store, &files);
         let view = format!("t{:.16}", blake3::hash(path.as_bytes()).to_hex().as_str());
         // Given the columns, Spark runs no job to find them.
         let columns: String =

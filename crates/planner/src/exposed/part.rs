@@ -17,10 +17,10 @@ use datafusion::logical_expr::{
 };
 use davy_analyzer::Estimate;
 
-use super::code::is_fixed;
 use super::copies::Copies;
 use super::reply::{Origin, POSITION, Reply};
 use super::terms::Terms;
+use crate::inspect::is_fixed;
 
 /// A larger reply costs more to fetch and hold than the sealed files do to scan.
 const MAX_REPLY_ROWS: f64 = 8e6;

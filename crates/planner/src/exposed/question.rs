@@ -14,7 +14,7 @@ use davy_exposed::Cipher;
 use super::copies::Copies;
 use super::reply::{Answer, POSITION};
 
-pub struct Question {
+pub struct SparkQuery {
     pub sql: String,
     pub tables: Vec<Arc<Copies>>,
     pub(super) columns: Vec<(String, Content)>,
@@ -27,7 +27,7 @@ pub enum Content {
     RowIds { rows: u64 },
 }
 
-impl Question {
+impl SparkQuery {
     pub fn needs_sealed_files(&self) -> bool {
         self.columns.iter().any(|(_, content)| matches!(content, Content::RowIds { .. }))
     }

@@ -18,7 +18,7 @@ use davy_operators::table::{Lookup, LookupExec};
 
 use super::copies::Copies;
 use super::part::Part;
-use super::question::{Content, Question};
+use super::question::{Content, SparkQuery};
 
 /// The column in which the client numbers a reply's rows as they come.
 pub const POSITION: &str = "position";
@@ -64,7 +64,7 @@ impl Reply {
     }
 
     /// Asks for what a scan with this projection needs.
-    pub fn question(&self, projection: Option<&[usize]>) -> Question {
+    pub fn question(&self, projection: Option<&[usize]>) -> SparkQuery {
         let mut columns = BTreeMap::new();
         for (field, origin) in self.projected(projection) {
             match origin {
@@ -84,7 +84,7 @@ impl Reply {
             names = "CAST(NULL AS BIGINT)".to_owned();
             columns.insert("nothing".to_owned(), Content::Counts);
         }
-        Question {
+        SparkQuery {
             sql: format!("{} {names} {}", self.sql.0, self.sql.1),
             tables: self.tables.clone(),
             columns: columns.into_iter().collect(),

@@ -12,25 +12,25 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::OptimizerContext;
 
-use super::Question;
-use super::code::{has, is_fixed, runs_user_code};
+use super::ColumnKeys;
+use super::SparkQuery;
 use super::copies::Copies;
 use super::join::join;
 use super::part::{Part, Step};
 use super::reply::{Origin, Reply};
 use super::terms::{Term, Terms, built_in};
-use crate::catalog::Catalog;
-use crate::plan::Snapshot;
+use crate::inspect::{has, is_fixed, runs_user_code};
+use crate::scan::JobTables;
 
 pub struct Split {
-    pub questions: Vec<Question>,
+    pub questions: Vec<SparkQuery>,
     /// It has a scan of each question's reply.
     pub rest: LogicalPlan,
 }
 
 impl Split {
-    pub fn new(plan: &LogicalPlan, snapshot: &Snapshot, catalog: &Catalog) -> Result<Self> {
-        let rest = Splitter { snapshot, catalog, names: 0 }.visit(plan)?.into_plan()?;
+    pub fn new(plan: &LogicalPlan, tables: &JobTables, keys: &ColumnKeys) -> Result<Self> {
+        let rest = Splitter { tables, keys, names: 0 }.visit(plan)?.into_plan()?;
         let rest = davy_analyzer::prune(rest, &OptimizerContext::new())?;
         let mut questions = Vec::new();
         rest.apply_with_subqueries(|node| {
@@ -49,7 +49,7 @@ impl Split {
             Projection(_) | Filter(_) | Sort(_) | Limit(_) | Union(_) | Subquery(_) => false,
             other => reply_of(other).is_none(),
         };
-        !self.questions.iter().any(Question::needs_sealed_files)
+        !self.questions.iter().any(SparkQuery::needs_sealed_files)
             && !has(&self.rest, is_heavy)
             && !runs_user_code(&self.rest)
     }
@@ -78,8 +78,8 @@ impl Subtree {
 }
 
 struct Splitter<'a> {
-    snapshot: &'a Snapshot,
-    catalog: &'a Catalog,
+    tables: &'a JobTables,
+    keys: &'a ColumnKeys<'a>,
     names: usize,
 }
 
@@ -141,12 +141,12 @@ impl Splitter<'_> {
     }
 
     fn scan(&mut self, scan: &TableScan) -> Result<Option<Part>> {
-        let Some((table, first_file)) = self.snapshot.of(scan) else { return Ok(None) };
-        let Some(copies) = Copies::of(self.catalog, table, first_file)?.map(Arc::new) else {
+        let Some((table, first_file)) = self.tables.scanned_by(scan) else { return Ok(None) };
+        let Some(copies) = Copies::new(self.keys, table, first_file)?.map(Arc::new) else {
             return Ok(None);
         };
         let (id, mut part) = (self.name(), Part::default());
-        let mut selected = vec![format!("{} AS {id}", super::ROW_ID)];
+        let mut selected = vec![format!("{} AS {id}", davy_tables::exposed::ROW_ID)];
         let all: Vec<_> = (0..table.schema.fields().len()).collect();
         let read = scan.projection.as_deref().unwrap_or(&all);
         for (slot, &column) in scan.projected_schema.columns().into_iter().zip(read) {

@@ -161,7 +161,7 @@ impl Terms {
 pub fn built_in(value: &Expr) -> Option<&AggregateFunction> {
     match value {
         Expr::Alias(alias) => built_in(&alias.expr),
-        Expr::AggregateFunction(call) if !super::code::is_user_code(value) => Some(call),
+        Expr::AggregateFunction(call) if !crate::inspect::is_user_code(value) => Some(call),
         _ => None,
     }
 }

@@ -224,7 +224,7 @@ impl Calling<'_> {
 
     fn on_text(&self, name: &str) -> Result<Data> {
         let text = self.args[0].text();
-        let literal = || Ok::<_, crate::Error>(Piece::Literal(self.text(1)?.into()));
+        let literal = || Ok::<_, davy_error::Error>(Piece::Literal(self.text(1)?.into()));
         Ok(match name {
             "like" => Data::Bool(text.like(&pattern(self.text(1)?, self.text(2)?)?)),
             "startswith" => Data::Bool(text.like(&[literal()?, Piece::Any])),

@@ -3,13 +3,13 @@
 use davy_oblivious::program::{Action, Map, Route, Step};
 
 use super::{Job, layout};
-use crate::plan::Snapshot;
+use crate::scan::JobTables;
 
-pub fn explain(job: &Job, snapshot: &Snapshot) -> String {
+pub fn explain(job: &Job, tables: &JobTables) -> String {
     let mut lines =
         vec!["Oblivious. What the host sees follows from these public values alone:".to_owned()];
     lines.push("  the query, its constants included".to_owned());
-    for table in snapshot.tables() {
+    for table in tables.tables() {
         let (manifest, files) = (&table.manifest, table.manifest.files.len());
         let name = if manifest.name.is_empty() {
             "a temporary table".to_owned()

@@ -9,7 +9,6 @@ mod explain;
 mod expressions;
 mod inner_joins;
 mod joins;
-pub mod layout;
 mod outcome;
 mod relation;
 
@@ -21,12 +20,13 @@ use davy_oblivious::program::Route;
 use davy_operators::oblivious::{self as running, encode};
 use davy_sealed::job::{Input, Stage};
 use davy_sealed::manifest::Layout;
+use davy_tables::oblivious as layout;
 use davy_wire::ObjectName;
 
 pub use self::explain::explain;
 pub use self::outcome::error;
-use crate::Settings;
-use crate::plan::Snapshot;
+use crate::options::Options;
+use crate::scan::JobTables;
 
 /// A sort across tasks pads its input to the cube of their number.
 const MAX_TASKS: usize = 256;
@@ -34,21 +34,12 @@ const MAX_TASKS: usize = 256;
 const TASK_BYTES: u64 = 6 << 30;
 /// Sorting across tasks is three times the work, which shorter tables do not repay.
 const SHARED_BYTES: usize = 32 << 20;
-const MODE: &str = "oblivious mode";
 
 /// Returns an error that names what has no oblivious form.
 macro_rules! cannot {
-    ($($what:tt)*) => { return Err($crate::oblivious::refusal(format_args!($($what)*))) };
+    ($($what:tt)*) => { return Err(davy_tables::oblivious::refusal(format_args!($($what)*))) };
 }
 use cannot;
-
-pub fn refusal(what: impl std::fmt::Display) -> crate::Error {
-    crate::Error::unsupported_in(MODE, what)
-}
-
-pub fn is_refusal(error: &crate::Error) -> bool {
-    error.refused_by() == Some(MODE)
-}
 
 pub struct Job {
     pub stages: Vec<davy_circuits::Stage>,
@@ -71,7 +62,7 @@ pub struct Sink {
 
 struct Compiler<'a> {
     flow: Flow,
-    snapshot: &'a Snapshot,
+    tables: &'a JobTables,
     bound: Option<usize>,
     subqueries: Vec<(Subquery, Value)>,
     faults: u64,
@@ -83,24 +74,25 @@ impl Job {
         query: &LogicalPlan,
         columns: &[Member],
         sink: Option<Sink>,
-        snapshot: &Snapshot,
-        settings: &Settings,
+        tables: &JobTables,
+        bound: Option<u64>,
+        options: &Options,
     ) -> Result<Self> {
         // A step holds its input and its output, and the other side of a join waits meanwhile.
         let heap = |cap: u64| cap.saturating_sub(72 << 20).max(1 << 20);
-        let room = (settings.memory.map_or(heap(settings.default_memory).min(TASK_BYTES), heap) / 4)
+        let room = (options.memory.map_or(heap(options.default_memory).min(TASK_BYTES), heap) / 4)
             as usize;
-        let mut tasks = settings.partitions.unwrap_or(1);
+        let mut tasks = options.partitions.unwrap_or(1);
         while tasks <= MAX_TASKS {
-            let flow = Flow::new(tasks, settings.partitions.is_some(), settings.threads());
-            let bound = settings.bound.map(|rows| rows as usize);
-            let mut compiler = Compiler { flow, snapshot, bound, subqueries: vec![], faults: 0 };
+            let flow = Flow::new(tasks, options.partitions.is_some(), options.threads);
+            let bound = bound.map(|rows| rows as usize);
+            let mut compiler = Compiler { flow, tables, bound, subqueries: vec![], faults: 0 };
             let job = compiler.job(query, columns, sink.clone())?;
             let largest = compiler.flow.largest_table();
             tasks = match tasks {
-                _ if settings.partitions.is_some() => return Ok(job),
-                1 if settings.enclaves > 1 && largest > SHARED_BYTES => {
-                    settings.enclaves.min(MAX_TASKS)
+                _ if options.partitions.is_some() => return Ok(job),
+                1 if options.enclaves > 1 && largest > SHARED_BYTES => {
+                    options.enclaves.min(MAX_TASKS)
                 }
                 _ if largest <= room => return Ok(job),
                 _ => (tasks * largest.div_ceil(room).min(MAX_TASKS)).min(MAX_TASKS.max(tasks + 1)),

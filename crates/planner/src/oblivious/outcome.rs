@@ -68,34 +68,37 @@ impl Job {
 
 /// A fault says what went wrong, and never with which value.
 pub fn error(faults: u64) -> Result<()> {
-    let message = match Fault::first_of(faults) {
+    let (class, message) = match Fault::first_of(faults) {
         None => return Ok(()),
         Some(Fault::JoinBound) => {
-            "a join gives more rows than its bound; raise --bound (davy.bound in Python)"
+            (None, "a join gives more rows than its bound; raise --bound (davy.bound in Python)")
         }
         Some(Fault::RowBound) => {
-            "there are more rows than were declared; raise the `rows` of the loop"
+            (None, "there are more rows than were declared; raise the `rows` of the loop")
         }
-        Some(Fault::Width) => {
-            "a string is longer than its column's width; seal the table with a greater --width"
-        }
-        Some(Fault::Overflow) => "[ARITHMETIC_OVERFLOW] A number overflows its type.",
+        Some(Fault::Width) => (
+            None,
+            "a string is longer than its column's width; seal the table with a greater --width",
+        ),
+        Some(Fault::Overflow) => (Some("ARITHMETIC_OVERFLOW"), "A number overflows its type."),
         Some(Fault::CastOverflow) => {
-            "[CAST_OVERFLOW] A value overflows the type that it is cast to."
+            (Some("CAST_OVERFLOW"), "A value overflows the type that it is cast to.")
         }
-        Some(Fault::OutOfRange) => "[NUMERIC_VALUE_OUT_OF_RANGE] A decimal overflows its type.",
+        Some(Fault::OutOfRange) => {
+            (Some("NUMERIC_VALUE_OUT_OF_RANGE"), "A decimal overflows its type.")
+        }
         Some(Fault::DivideByZero) => {
-            "[DIVIDE_BY_ZERO] Division by zero. Use try_divide to get NULL instead."
+            (Some("DIVIDE_BY_ZERO"), "Division by zero. Use try_divide to get NULL instead.")
         }
         Some(Fault::RemainderByZero) => {
-            "[REMAINDER_BY_ZERO] Remainder by zero. Use try_mod to get NULL instead."
+            (Some("REMAINDER_BY_ZERO"), "Remainder by zero. Use try_mod to get NULL instead.")
         }
         Some(Fault::SeveralRows) => {
-            "[SCALAR_SUBQUERY_TOO_MANY_ROWS] A subquery for one value gave several rows."
+            (Some("SCALAR_SUBQUERY_TOO_MANY_ROWS"), "A subquery for one value gave several rows.")
         }
         Some(Fault::Raised) => {
-            "[USER_RAISED_EXCEPTION] A row has met raise_error or failed assert_true."
+            (Some("USER_RAISED_EXCEPTION"), "A row has met raise_error or failed assert_true.")
         }
     };
-    Err(Error::query(message.to_owned()))
+    Err(class.into_iter().fold(Error::query(message), Error::with_class))
 }

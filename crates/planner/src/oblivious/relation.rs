@@ -219,7 +219,7 @@ impl Compiler<'_> {
     }
 
     fn scan(&mut self, plan: &LogicalPlan, scan: &TableScan) -> Result<Rows> {
-        let Some((stored, first_file)) = self.snapshot.of(scan) else { cannot!("range") };
+        let Some((stored, first_file)) = self.tables.scanned_by(scan) else { cannot!("range") };
         let Some(layout) = &stored.manifest.layout else {
             match stored.manifest.name.as_str() {
                 "" => {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{JoinType, Result, not_impl_err};
+use datafusion::common::{JoinType, Result};
 use datafusion::error::DataFusionError;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{
@@ -29,7 +29,7 @@ use davy_operators::Plan;
 use davy_operators::shuffle::{Method, Routing, SortKey};
 use davy_operators::slice::partitions;
 
-use super::stages::{Producer, StagePlan, Stages};
+use super::stages::{Producer, StagePlan, Stages, Uncuttable, uncuttable};
 
 /// Operators whose partitions share nothing, given what this file does about joins.
 const SPLITTABLE: &[&str] = &[
@@ -71,12 +71,21 @@ struct Cutter {
     forced: bool,
 }
 
-/// Returns nothing if the plan has to stay in one task.
-pub fn cut(plan: Plan, tasks: usize, forced: bool) -> Result<Option<Vec<StagePlan>>> {
+pub enum Cut {
+    Stages(Vec<StagePlan>),
+    /// The plan has something that no two tasks can share.
+    OneTask {
+        reason: String,
+    },
+}
+
+pub fn cut(plan: Plan, tasks: usize, forced: bool) -> Result<Cut> {
     let mut cutter = Cutter { stages: Stages::default(), tasks, forced };
     match cutter.cut(&plan, true).and_then(|last| cutter.stages.close(last)) {
-        Ok(_) => Ok(Some(cutter.stages.finish())),
-        Err(DataFusionError::NotImplemented(_)) => Ok(None),
+        Ok(_) => Ok(Cut::Stages(cutter.stages.finish())),
+        Err(DataFusionError::External(cause)) if cause.is::<Uncuttable>() => {
+            Ok(Cut::OneTask { reason: cause.to_string() })
+        }
         Err(error) => Err(error),
     }
 }
@@ -100,7 +109,7 @@ impl Cutter {
                 return self.by_number(rows, ranges);
             }
             let Partitioning::Hash(keys, tasks) = exchange.partitioning() else {
-                return not_impl_err!("this exchange");
+                return uncuttable("it deals rows out by something other than a key");
             };
             let rows = self.cut(exchange.input(), false)?;
             let order = exchange.input().output_ordering().filter(|_| exchange.preserve_order());
@@ -129,7 +138,7 @@ impl Cutter {
 
     fn cut_children(&mut self, plan: &Plan, is_result: bool) -> Result<Plan> {
         if !SPLITTABLE.contains(&plan.name()) {
-            return not_impl_err!("splitting {}", plan.name());
+            return uncuttable(format!("its {} cannot be shared among tasks", plan.name()));
         }
         let is_result = is_result && matches!(plan.name(), "ProjectionExec" | "WriteExec");
         let children = plan.children().into_iter().map(|child| self.cut(child, is_result));

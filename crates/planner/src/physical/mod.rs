@@ -1,5 +1,12 @@
 //! From a logical plan to DataFusion's operators, and ours.
 
+pub mod cut;
+pub mod order;
+pub mod rdd;
+mod resort;
+mod sides;
+mod stages;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -18,9 +25,10 @@ use davy_analyzer::DrawNode;
 use davy_operators::Plan;
 use davy_operators::random::DrawExec;
 
-use super::resort::Resort;
-use super::sides::Sides;
-use super::sizing::Sizing;
+use self::resort::Resort;
+use self::sides::Sides;
+pub use self::stages::{Edge, StagePlan};
+use crate::sizing::Sizing;
 
 /// The rules without which a plan cannot run.
 const REQUIRED: &[&str] =

@@ -51,7 +51,7 @@ impl Order {
 
     /// Rows that draw random values must keep their order too, wherever in `plan` they are.
     pub fn configure(self, plan: &LogicalPlan, options: &mut ConfigOptions) {
-        if self != Self::Any || crate::exposed::has(plan, |node| DrawNode::in_plan(node).is_some())
+        if self != Self::Any || crate::inspect::has(plan, |node| DrawNode::in_plan(node).is_some())
         {
             options.execution.enable_file_stream_work_stealing = false;
             options.optimizer.enable_round_robin_repartition = false;

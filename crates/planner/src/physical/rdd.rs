@@ -14,7 +14,7 @@ use davy_operators::Plan;
 use davy_operators::code::PartitionsExec;
 use davy_operators::slice::partitions;
 
-use crate::RddStage;
+use crate::code::RddStage;
 
 /// `args` are the types of `rows`, and `workers` is the number of threads or of tasks.
 pub fn apply(stage: &RddStage, mut rows: Plan, args: Vec<Type>, workers: usize) -> Result<Plan> {

@@ -17,7 +17,7 @@ use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use davy_analyzer::{Estimate, LARGE};
 use davy_operators::Plan;
 
-use super::sizing::Sizing;
+use crate::sizing::Sizing;
 
 /// A table of this many rows is worth sending to every task.
 const BROADCAST_ROWS: f64 = 131_072.0;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
+use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{Result, not_impl_err};
 use datafusion::logical_expr::physical_planning_context::{ScalarSubqueryResults, SubqueryIndex};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
@@ -12,10 +12,10 @@ use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::scalar_subquery::{ScalarSubqueryExec, ScalarSubqueryLink};
 use datafusion::physical_plan::union::UnionExec;
-use davy_operators::codec::Codec;
+use davy_operators::Plan;
+use davy_operators::codec::{self, Codec};
 use davy_operators::shuffle::{InputExec, Method, Routing, SortKey};
 use davy_operators::slice::partitions;
-use davy_operators::{Plan, codec};
 use davy_sealed::job::{Input, Stage};
 use prost::Message;
 
@@ -45,6 +45,15 @@ pub struct Stages {
     edges: Vec<Edge>,
     /// The stages that compute each query level's scalar subqueries.
     subqueries: Vec<(ScalarSubqueryResults, Vec<Producer>)>,
+}
+
+/// Why a plan has to stay in one task. Only this error makes the cutter give up without failing.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Uncuttable(String);
+
+pub fn uncuttable<T>(reason: impl Into<String>) -> Result<T> {
+    Err(datafusion::error::DataFusionError::External(Box::new(Uncuttable(reason.into()))))
 }
 
 impl StagePlan {
@@ -143,7 +152,7 @@ impl Stages {
         let same = |other: &ScalarSubqueryResults| ScalarSubqueryResults::ptr_eq(other, &results);
         let producers = match self.subqueries.iter().find(|(level, _)| same(level)) {
             Some((_, producers)) if used.iter().all(|(level, _)| same(level)) => producers.clone(),
-            _ => return not_impl_err!("one stage with the subqueries of two query levels"),
+            _ => return uncuttable("one stage needs the subqueries of two query levels"),
         };
         let link = |(at, producer): (usize, &Producer)| {
             let index = SubqueryIndex::new(at);

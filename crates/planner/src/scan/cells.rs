@@ -17,9 +17,7 @@ use davy_operators::Plan;
 use davy_operators::functions::Kernel;
 use davy_sealed::manifest::Layout;
 use davy_sealed_io::table::cells::LIVE;
-
-use crate::Table;
-use crate::oblivious::layout;
+use davy_tables::{Table, oblivious as layout};
 
 pub fn scan(
     table: &Table,
@@ -27,8 +25,10 @@ pub fn scan(
     projection: Option<&[usize]>,
     files: impl FnOnce(SchemaRef) -> Result<FileScanConfigBuilder>,
 ) -> Result<Plan> {
-    let (members, stored) =
-        (layout::members(&table.schema)?, layout::stored_schema(&table.schema, layout)?);
+    let (members, stored) = (
+        davy_tables::schema::members(&table.schema)?,
+        layout::stored_schema(&table.schema, layout)?,
+    );
     let wanted = projection.map_or_else(|| (0..members.len()).collect(), <[usize]>::to_vec);
     let read = wanted.iter().copied().chain(layout.padded.then_some(members.len())).collect();
     let estimates = Statistics::new_unknown(&stored)

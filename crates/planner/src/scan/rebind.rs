@@ -5,9 +5,9 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::logical_expr::{LogicalPlan, TableScan};
 use davy_error::Result;
+use davy_tables::{Snapshot, Table};
 
-use crate::Table;
-use crate::plan::{Snapshot, Source, table_of};
+use super::{Source, table_of};
 
 /// A table for each scan, as the plan knows it.
 pub fn tables(plan: &LogicalPlan) -> Result<Vec<Arc<Table>>> {
@@ -23,13 +23,7 @@ pub fn tables(plan: &LogicalPlan) -> Result<Vec<Arc<Table>>> {
 
 /// The plan, reading the snapshot's versions whenever it runs. Scans of one table share one `Arc`.
 pub fn pinned(plan: LogicalPlan, snapshot: &Snapshot) -> Result<LogicalPlan> {
-    let fixed = |table: &Table| Arc::new(Table { follows: false, ..table.clone() });
-    let tables: Vec<_> = snapshot.tables().map(|table| (table, fixed(table))).collect();
-    rebound(plan, |scan| {
-        let (current, _) = snapshot.of(scan)?;
-        let found = tables.iter().find(|(table, _)| std::ptr::eq(*table, current));
-        found.map(|(_, fixed)| fixed.clone())
-    })
+    rebound(plan, |scan| snapshot.version_of(&table_of(scan)?).cloned())
 }
 
 /// The plan, without the first `files` files of a table.

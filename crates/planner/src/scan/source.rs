@@ -1,13 +1,11 @@
-//! Tables in plans: named in a query, then bound to one version's files for one job.
+//! A table as a source of rows in DataFusion's plans.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision::{self, Inexact};
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{ColumnStatistics, ScalarValue, Statistics};
 use datafusion::config::TableParquetOptions;
 use datafusion::datasource::listing::PartitionedFile;
@@ -16,32 +14,21 @@ use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::{Expr, LogicalPlan, TableScan, TableSource};
-use davy_analyzer::{DrawNode, Relation};
-use davy_error::{Result, refuse};
+use datafusion::logical_expr::{Expr, TableScan, TableSource};
+use davy_analyzer::Relation;
+use davy_error::Result;
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
-use davy_sealed::manifest::FileEntry;
+use davy_tables::Table;
 
-use super::sizing::{Shares, Sizing};
-use crate::catalog::Catalog;
-use crate::{Settings, Table};
+use crate::sizing::Shares;
 
 #[derive(Debug, Clone)]
 pub struct Source {
-    table: Arc<Table>,
+    pub(super) table: Arc<Table>,
     /// Where the table's files start in the job's list.
-    first_file: usize,
-    shares: Shares,
-}
-
-/// The version of each table that one job reads, however often it scans it.
-#[derive(Default)]
-pub struct Snapshot {
-    /// Each table as the query knew it, with its current version.
-    tables: Vec<(Arc<Table>, Source)>,
-    pub files: Vec<FileEntry>,
-    pub scanned_bytes: Vec<u64>,
+    pub(super) first_file: usize,
+    pub(super) shares: Shares,
 }
 
 impl Source {
@@ -175,129 +162,8 @@ impl TableProvider for Source {
     }
 }
 
-impl Snapshot {
-    pub async fn take(catalog: &Catalog, plan: &LogicalPlan) -> Result<Self> {
-        let mut scans = Vec::new();
-        plan.apply_with_subqueries(|node| {
-            if let LogicalPlan::TableScan(scan) = node {
-                scans.extend(table_of(scan).map(|table| (table, scan.clone())));
-            }
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        let mut snapshot = Self::default();
-        for (known, scan) in scans {
-            if snapshot.find(&known).is_none() {
-                snapshot.add(catalog, &known).await?;
-            }
-            let Some(current) =
-                snapshot.find(&known).filter(|current| current.table.schema == known.schema)
-            else {
-                refuse!(
-                    "the columns of the table {} have changed since this query was made; make it again",
-                    known.manifest.name
-                );
-            };
-            snapshot.scanned_bytes.push(scanned_bytes(&current.table, &scan));
-        }
-        Ok(snapshot)
-    }
-
-    pub fn bind(&self, plan: LogicalPlan, sizing: Sizing) -> Result<LogicalPlan> {
-        Ok(self.bind_node(plan, sizing, false)?.data)
-    }
-
-    /// If rows `draw` random values in their stored order, their shares may follow only the table.
-    fn bind_node(
-        &self,
-        mut node: LogicalPlan,
-        sizing: Sizing,
-        draw: bool,
-    ) -> datafusion::error::Result<Transformed<LogicalPlan>> {
-        if let LogicalPlan::TableScan(scan) = &mut node
-            && let Some(current) = table_of(scan).and_then(|known| self.find(&known))
-        {
-            let shares = match draw {
-                true => Shares::for_draws(current.table.manifest.stored_bytes()),
-                false => sizing.shares(scanned_bytes(&current.table, scan)),
-            };
-            scan.source = provider_as_source(Arc::new(Source { shares, ..current.clone() }));
-            return Ok(Transformed::yes(node));
-        }
-        let draw = DrawNode::in_plan(&node).map_or(draw, |node| node.order.is_none());
-        let node = node.map_subqueries(|query| self.bind_node(query, sizing, false))?;
-        node.transform_data(|node| node.map_children(|input| self.bind_node(input, sizing, draw)))
-    }
-
-    /// Takes the scans to be those of another plan over the same tables.
-    pub(super) fn recount(&mut self, plan: &LogicalPlan) -> Result<()> {
-        let mut scanned = Vec::new();
-        plan.apply_with_subqueries(|node| {
-            if let LogicalPlan::TableScan(scan) = node {
-                scanned.extend(self.of(scan).map(|(table, _)| scanned_bytes(table, scan)));
-            }
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        self.scanned_bytes = scanned;
-        Ok(())
-    }
-
-    /// Adds a temporary table that the job is to read whole, and returns it bound.
-    pub fn attach(&mut self, table: Arc<Table>, settings: &Settings) -> Arc<dyn TableProvider> {
-        let (first_file, bytes) = (self.files.len(), table.manifest.stored_bytes());
-        self.files.extend(table.manifest.files.iter().cloned());
-        self.scanned_bytes.push(bytes);
-        let shares = Sizing::choose(settings, &[bytes], false).shares(bytes);
-        Arc::new(Source { table, first_file, shares })
-    }
-
-    /// The version that a scan reads, and where its files start in the job's list.
-    pub fn of(&self, scan: &TableScan) -> Option<(&Table, usize)> {
-        self.find(&table_of(scan)?).map(|current| (&*current.table, current.first_file))
-    }
-
-    pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.tables.iter().map(|(_, current)| &*current.table)
-    }
-
-    pub fn ids(&self) -> Vec<davy_wire::Id> {
-        self.tables.iter().map(|(_, current)| current.table.id).collect()
-    }
-
-    pub fn versions(&self) -> BTreeMap<String, u64> {
-        let manifests = self.tables.iter().map(|(_, current)| &current.table.manifest);
-        manifests
-            .filter(|manifest| !manifest.name.is_empty())
-            .map(|manifest| (manifest.name.clone(), manifest.version))
-            .collect()
-    }
-
-    async fn add(&mut self, catalog: &Catalog, known: &Arc<Table>) -> Result<()> {
-        let table =
-            if known.follows { catalog.table(&known.manifest.name).await? } else { known.clone() };
-        let first_file = self.files.len();
-        self.files.extend(table.manifest.files.iter().cloned());
-        self.tables.push((known.clone(), Source { table, first_file, shares: Shares::ONE }));
-        Ok(())
-    }
-
-    fn find(&self, table: &Arc<Table>) -> Option<&Source> {
-        let name = &table.manifest.name;
-        let same = |known: &Arc<Table>| {
-            Arc::ptr_eq(known, table)
-                || table.follows && known.follows && known.manifest.name == *name
-        };
-        self.tables.iter().find(|(known, _)| same(known)).map(|(_, current)| current)
-    }
-}
-
 pub fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
     Some(source_as_provider(&scan.source).ok()?.downcast_ref::<Source>()?.table.clone())
-}
-
-fn scanned_bytes(table: &Table, scan: &TableScan) -> u64 {
-    let read = |at: &usize| scan.projection.as_ref().is_none_or(|columns| columns.contains(at));
-    let columns = table.manifest.files.iter().flat_map(|file| file.columns.iter().enumerate());
-    columns.filter(|(at, _)| read(at)).map(|(_, column)| column.stored_bytes).sum()
 }
 
 fn bound(data_type: &DataType, stored: Option<i64>) -> Precision<ScalarValue> {

@@ -16,10 +16,11 @@ use davy_error::{Error, Kind, Result};
 use davy_sandbox::batch;
 use davy_sealed::service::{Call, Entry};
 
-use super::entries::Place;
-use super::service::{self, Service};
-use super::sites::{self, Site};
-use super::{Chain, rows};
+use super::Chain;
+use crate::entries::Place;
+use crate::rows;
+use crate::service::{self, Service};
+use crate::sites::{self, Site};
 
 /// What one place in a query may need, as every task of the next job is sent all of it.
 const MAX_CALLS: usize = 1 << 20;
@@ -34,13 +35,13 @@ struct Results {
     bytes: usize,
 }
 
-impl Chain<'_> {
+impl<D: super::Driver> Chain<'_, D> {
     pub(super) async fn with_functions(
         &mut self,
         state: &SessionState,
         plan: LogicalPlan,
     ) -> Result<LogicalPlan> {
-        if self.executor.settings().no_enclave {
+        if self.planning.placement == davy_planner::Placement::Client {
             return Ok(plan);
         }
         let (plan, sites) = sites::replace(plan, self.entries.engine)?;
@@ -148,9 +149,11 @@ impl Chain<'_> {
     }
 
     async fn service(&self) -> Result<Option<Service>> {
-        let (policy, settings) = (&self.entries.policy, self.executor.settings());
+        let (policy, settings) = (&self.entries.policy, self.running);
         let Some(address) = &policy.service else { return Ok(None) };
-        Service::connect(self.catalog, address, policy, settings).await.map(Some)
+        Service::connect(self.catalog, address, policy, settings.allow_simulated, &settings.roots)
+            .await
+            .map(Some)
     }
 }
 

@@ -1,73 +1,44 @@
-//! Never computing the same thing twice.
-//!
-//! A query is looked up whole, before it is optimised. On a miss it becomes a chain of ordinary
-//! jobs: its small aggregates are looked up, merged or computed (`parts`), and so are the results of
-//! its marked functions (`functions`). What is found travels in the next job's plan. So only the
-//! client reads and writes entries, and all that goes into one has passed the guard.
+//! Runs one query as a chain of look-ups and jobs, each of which needs the rows of the last.
 
-mod entries;
-mod fingerprint;
 mod functions;
-mod ledger;
-mod merge;
 mod parts;
-mod policy;
-mod rows;
-mod service;
-mod sites;
-mod upkeep;
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
+use davy_catalog::Catalog;
+use davy_control::Interrupt;
 use davy_error::Result;
+use davy_planner::scan::JobTables;
+use davy_planner::{Optimized, Planned, Planner, Query};
+use davy_runtime::{Outcome, Report, Reused};
 use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
 use futures::FutureExt;
-use serde::Serialize;
 
-use self::entries::{Entries, Kind, Place};
-use self::fingerprint::{Fingerprint, Unrepeatable};
-pub use self::upkeep::Kept;
-use crate::catalog::Catalog;
-use crate::plan::{Optimized, Planner, Query, Snapshot};
-use crate::run::{Executor, Outcome};
-use crate::{Interrupt, Report};
+use crate::entries::{self, Entries, Kind, Place};
+use crate::fingerprint::{Fingerprint, Unrepeatable};
+use crate::options::{Context, ReuseSettings};
+use crate::rows;
 
-#[derive(Debug, Clone)]
-pub struct ReuseSettings {
-    /// The most bytes that this home keeps in the store.
-    pub limit: u64,
-    /// The file that names other writers, and a result service.
-    pub policy: Option<PathBuf>,
-}
+/// Takes the steps that a [`Chain`] decides on, to run them or to explain them.
+pub trait Driver {
+    /// Hears whether the query's whole result was found.
+    fn looked_up(&mut self, is_found: bool);
 
-/// What a query did not have to compute.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Reused {
-    /// The sum of the next four.
-    pub hits: u64,
-    /// 1 if the whole result was found.
-    pub queries: u64,
-    /// Aggregates that were found, for all of their files or for the earlier ones.
-    pub parts: u64,
-    /// Results of functions that this home had kept.
-    pub values_kept: u64,
-    /// Results of functions that came from the result service.
-    pub values_shared: u64,
-    pub values_computed: u64,
-    /// Why nothing of this query could be reused.
-    pub not_reused: Option<&'static str>,
+    /// Runs a job. Unless it `is_last`, its rows decide the next steps.
+    fn run(&mut self, job: Planned, is_last: bool) -> impl Future<Output = Result<Outcome>>;
 }
 
 /// One query, as the jobs that it needs.
-pub struct Chain<'a> {
+pub struct Chain<'a, D> {
     catalog: &'a Catalog,
     planner: &'a Planner,
-    executor: &'a mut Executor,
+    planning: &'a davy_planner::Options,
+    running: &'a davy_runtime::Options,
+    driver: &'a mut D,
     interrupt: &'a Interrupt,
     entries: Entries<'a>,
     /// That of all the query's tables.
@@ -76,31 +47,28 @@ pub struct Chain<'a> {
     is_rewritten: bool,
     notes: Vec<Vec<u8>>,
     report: Report,
-    running: Duration,
+    run_time: Duration,
     reused: Reused,
 }
 
-impl<'a> Chain<'a> {
-    pub fn new(
-        catalog: &'a Catalog,
-        planner: &'a Planner,
-        executor: &'a mut Executor,
-        interrupt: &'a Interrupt,
-        settings: &ReuseSettings,
-    ) -> Result<Self> {
-        let entries = Entries::new(catalog, executor.enclave(), executor.settings(), settings)?;
-        let (is_rewritten, notes, running, reused) = Default::default();
+impl<'a, D: Driver> Chain<'a, D> {
+    pub fn new(context: Context<'a>, settings: &ReuseSettings, driver: &'a mut D) -> Result<Self> {
+        let entries = Entries::new(&context, settings)?;
+        let Context { catalog, planner, interrupt, planning, running, .. } = context;
+        let (is_rewritten, notes, report, run_time, reused) = Default::default();
         Ok(Self {
             catalog,
             planner,
-            executor,
+            planning,
+            running,
+            driver,
             interrupt,
             place: entries.own_place(),
             entries,
             is_rewritten,
             notes,
-            report: Report { verified: true, ..Report::default() },
-            running,
+            report,
+            run_time,
             reused,
         })
     }
@@ -108,7 +76,7 @@ impl<'a> Chain<'a> {
     /// The query's tables must be pinned, so that every job of the chain reads the same versions.
     pub async fn run(mut self, query: Query<'_>, into: Option<&ObjectName>) -> Result<Outcome> {
         let (start, plan) = (Instant::now(), query.rows.finish()?);
-        let snapshot = self.interrupt.or(Snapshot::take(self.catalog, &plan)).await?;
+        let snapshot = JobTables::from_plan(&plan)?;
         let rows = match self.fingerprint(query, &plan) {
             Ok(whole) => self.whole(&whole, plan, query, into).await?,
             Err(Unrepeatable(reason)) => {
@@ -117,12 +85,12 @@ impl<'a> Chain<'a> {
                 self.job(&state, plan, Some(query), into).await?
             }
         };
-        let Self { notes, mut report, mut reused, running, .. } = self;
+        let Self { notes, mut report, mut reused, run_time, .. } = self;
         reused.hits = reused.queries + reused.parts + reused.values_kept + reused.values_shared;
         (report.tables, report.reuse) = (snapshot.versions(), Some(reused));
-        report.times.plan_seconds = start.elapsed().saturating_sub(running).as_secs_f64();
-        report.times.run_seconds = running.as_secs_f64();
-        Ok(Outcome { rows, notes, report })
+        report.times.plan_seconds = start.elapsed().saturating_sub(run_time).as_secs_f64();
+        report.times.run_seconds = run_time.as_secs_f64();
+        Ok(Outcome { rows, accumulator_updates: notes, report })
     }
 
     fn fingerprint(
@@ -133,7 +101,7 @@ impl<'a> Chain<'a> {
         if query.stage.is_some() {
             return Err(Unrepeatable("it is a stage of an RDD"));
         }
-        let whole = Fingerprint::of(plan)?;
+        let whole = Fingerprint::from_plan(plan)?;
         self.place = self.entries.place(&whole.tables)?;
         Ok(whole)
     }
@@ -152,7 +120,11 @@ impl<'a> Chain<'a> {
         {
             self.report.enclaves = found.enclaves;
             self.reused.queries = 1;
+            self.driver.looked_up(true);
             return rows::spooled(found.rows);
+        }
+        if address.is_some() {
+            self.driver.looked_up(false);
         }
         let (state, plan) = self.optimize(plan).await?;
         let rows = match self.rewritten(&state, plan.clone(), query, into).await {
@@ -214,16 +186,13 @@ impl<'a> Chain<'a> {
         query: Option<Query<'_>>,
         into: Option<&ObjectName>,
     ) -> Result<Spool> {
-        let (unit, settings) = (davy_analyzer::Relation::unit(), self.executor.settings());
-        let query = query.unwrap_or((&unit).into());
-        let planned = async {
-            let optimized = Optimized::of(state.clone(), plan, self.catalog).await?;
-            Planner::lay_out(optimized, query, into, settings).await
-        };
+        let (unit, is_last) = (davy_analyzer::Relation::unit(), query.is_some());
+        let optimized = Optimized::new(state.clone(), plan)?;
+        let planned = optimized.lay_out(query.unwrap_or((&unit).into()), into, self.planning);
         let (planned, start) = (self.interrupt.or(planned).await?, Instant::now());
-        let outcome = self.executor.run(&planned, self.interrupt).await;
-        self.running += start.elapsed();
-        let Outcome { rows, notes, report } = outcome?;
+        let outcome = self.driver.run(planned, is_last).await;
+        self.run_time += start.elapsed();
+        let Outcome { rows, accumulator_updates: notes, report } = outcome?;
         self.notes.extend(notes);
         self.report.chain(report);
         Ok(rows)
@@ -238,6 +207,6 @@ impl<'a> Chain<'a> {
     }
 
     async fn optimize(&self, plan: LogicalPlan) -> Result<(SessionState, LogicalPlan)> {
-        self.interrupt.or(self.planner.optimize(plan, self.executor.settings())).await
+        self.interrupt.or(self.planner.optimize(plan, self.planning)).await
     }
 }

@@ -11,11 +11,12 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Aggregate, LogicalPlan};
 use davy_analyzer::Estimate;
 use davy_error::Result;
+use davy_planner::scan;
 
-use super::entries::{Address, Kind};
-use super::fingerprint::Fingerprint;
-use super::{Chain, merge, rows};
-use crate::scans;
+use super::Chain;
+use crate::entries::{Address, Kind};
+use crate::fingerprint::Fingerprint;
+use crate::{merge, rows};
 
 const MAX_EXPECTED_GROUPS: f64 = 32_768.0;
 /// An estimate that was this wrong has cost the job.
@@ -27,7 +28,7 @@ struct Part {
     address: Address,
 }
 
-impl Chain<'_> {
+impl<D: super::Driver> Chain<'_, D> {
     /// The plan with each part's rows in its place.
     pub(super) async fn with_parts(
         &mut self,
@@ -77,7 +78,7 @@ impl Chain<'_> {
     fn as_part(&self, aggregate: Aggregate) -> Option<Part> {
         let plan = LogicalPlan::Aggregate(aggregate.clone());
         (Estimate::of(&plan).rows <= MAX_EXPECTED_GROUPS).then_some(())?;
-        let fingerprint = Fingerprint::of(&plan).ok()?;
+        let fingerprint = Fingerprint::from_plan(&plan).ok()?;
         let address = self.entries.address(Kind::Part, &fingerprint)?;
         Some(Part { aggregate, fingerprint, address })
     }
@@ -126,7 +127,7 @@ impl Chain<'_> {
             if self.entries.is_listed(&address, &listing)
                 && let Some(old) = self.entries.get(&address, &schema).await?
             {
-                let new = scans::after(LogicalPlan::Aggregate(aggregate.clone()), table, files)?;
+                let new = scan::after(LogicalPlan::Aggregate(aggregate.clone()), table, files)?;
                 self.report.enclaves.add(&old.enclaves);
                 return merge::merged(old.rows, new, aggregate).map(Some);
             }

@@ -9,7 +9,7 @@ use davy_attest::{
 };
 use davy_error::{Error, Result, refuse};
 
-use super::{Shelf, now, read_policy};
+use super::{CollateralCache, now, read_policy};
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 const AMD_CERTIFICATES: [&str; 6] = ["vcek", "vlek", "ask", "asvk", "ark", "cert_chain"];
@@ -34,7 +34,9 @@ impl Inspection<'_> {
                 policy.iter().try_for_each(|policy| policy.check_platform(platform))?;
                 let needs = Need::of(platform, &quote, &self.objects(&AMD_CERTIFICATES)?)?;
                 let cache = policy.as_ref().and_then(|policy| policy.collateral_cache(platform));
-                Shelf::new(home, self.roots, self.at).collateral(&quote, &needs, cache).await?
+                CollateralCache::new(home, self.roots, self.at)
+                    .collateral(&quote, &needs, cache)
+                    .await?
             }
             None if platform == Platform::Snp => Collateral::Amd(AmdCollateral {
                 certificates: self.objects(&AMD_CERTIFICATES)?,

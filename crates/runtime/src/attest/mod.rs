@@ -1,8 +1,8 @@
 //! All that the verifier does not do for itself: reading policies, the clock and the network.
 
+mod collateral;
 mod inspect;
 mod services;
-mod shelf;
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -13,8 +13,8 @@ use davy_error::{Error, Result, refuse};
 use davy_sealed::invitation::PublicKey;
 use davy_sealed::keys::OwnerId;
 
+pub use self::collateral::CollateralCache;
 pub use self::inspect::Inspection;
-pub(crate) use self::shelf::Shelf;
 
 /// The name by which an enclave knows the owner of a public key.
 pub fn owner(key: &str) -> Result<OwnerId> {
@@ -35,7 +35,7 @@ pub fn policy_warning(path: &Path) -> Option<String> {
     read_policy(path).ok()?.warning()
 }
 
-pub(crate) fn read_policy(path: &Path) -> Result<Policy> {
+pub fn read_policy(path: &Path) -> Result<Policy> {
     let text = std::fs::read_to_string(path).map_err(|cause| Error::unreadable(path, cause))?;
     Policy::from_toml(&text).map_err(|cause| Error::unreadable(path, cause))
 }

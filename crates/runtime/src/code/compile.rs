@@ -11,12 +11,11 @@ use std::time::{Duration, SystemTime};
 
 use davy_attest::{CodeDigest, Platform};
 use davy_error::{Error, Result, refuse};
-use davy_operators::code::Wasm;
+use davy_sealed::code::Wasm;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::Settings;
-use crate::attest::read_policy;
+use crate::options::Options;
 
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 const SUFFIX: &str = "native";
@@ -31,10 +30,10 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn of(settings: &Settings) -> Result<Self> {
-        let policy = settings.policy.as_deref().map(read_policy).transpose()?.unwrap_or_default();
+    pub fn new(options: &Options) -> Result<Self> {
+        let policy = options.policy()?.unwrap_or_default();
         Ok(Self {
-            checked: settings.bounds_checks || policy.accepts(Platform::Sgx),
+            checked: options.bounds_checks || policy.accepts(Platform::Sgx),
             hardware: [Platform::Sgx, Platform::Tdx, Platform::Snp]
                 .iter()
                 .any(|on| policy.accepts(*on)),

@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use davy_catalog::{Catalog, Claim};
 use davy_error::Result;
-use davy_operators::code::Wasm;
-use davy_sealed::code::CodeRef;
+use davy_sealed::code::{CodeRef, Wasm};
 use davy_sealed::keys::FileKey;
 use davy_sealed::{Digest, random_id};
 use davy_wire::ObjectName;
 
 use super::compile::{self, Target};
-use crate::catalog::Catalog;
-use crate::home::Claim;
 
 pub struct Shipper {
     compiler: PathBuf,

@@ -4,22 +4,17 @@
 //! Meanwhile enclaves, wherever they landed, ask for grants through the store.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
-use std::time::Duration;
 
-use davy_attest::Channel;
 use davy_error::{Error, Result};
-use davy_store::{Store, StoreError};
+use davy_store::Store;
+use davy_wire::Malformed;
 use davy_wire::order::{Instruction, Notice, Order, State, printable};
-use davy_wire::{Malformed, ObjectName};
-use futures::{StreamExt, TryStreamExt, stream};
 
 use super::OnEnd;
 use super::child::{Child, Which};
-use super::grants::Grants;
+use crate::grant_server::GrantServer;
+use crate::grants::Grants;
 
-pub const MAX_EVIDENCE: u64 = 64 << 10;
-pub const GRANTS_AT_ONCE: usize = 32;
 /// A cluster may report speculative attempts too, but not without end.
 const MAX_STATES_PER_ORDER: usize = 8;
 
@@ -39,9 +34,10 @@ impl Cluster {
         grants: &Grants<'_>,
         on_end: &mut OnEnd<'_>,
     ) -> Result<()> {
+        let server = GrantServer { store: &self.store, grants };
         tokio::select! {
             ended = wave(&mut self.runner, orders, on_end) => ended,
-            Err(error) = serve_grants(&self.store, grants) => Err(error),
+            Err(error) = server.lead() => Err(error),
         }
     }
 
@@ -81,31 +77,4 @@ async fn wave(runner: &mut Child, orders: &[Order], on_end: &mut OnEnd<'_>) -> R
     runner.busy = false;
     states.extend(waiting.into_iter().map(|task| (task, State::broken(&cause))));
     states.into_iter().try_for_each(|(task, state)| on_end(task, state))
-}
-
-async fn serve_grants(store: &Store, grants: &Grants<'_>) -> Result<Infallible> {
-    let folder = ObjectName::evidence(grants.grant.job.id);
-    let pause = Duration::from_millis(if store.is_folder() { 4 } else { 50 });
-    loop {
-        let requests = stream::iter(store.list(&folder).await?).map(Ok);
-        requests
-            .try_for_each_concurrent(GRANTS_AT_ONCE, |request| answer(store, grants, request))
-            .await?;
-        tokio::time::sleep(pause).await;
-    }
-}
-
-async fn answer(store: &Store, grants: &Grants<'_>, request: ObjectName) -> Result<()> {
-    let Some(id) = request.id() else { return Ok(()) };
-    let evidence = match store.read(&request, 0..MAX_EVIDENCE).await {
-        Err(StoreError::Missing(_)) => return Ok(()),
-        read => read?,
-    };
-    let grant = grants.answer(&evidence, Channel::Store).await?;
-    let (job, seat) = (grants.grant.job.id, grants.circle.map_or(0, |circle| circle.seat));
-    store.put(&ObjectName::grant(job, id, seat), grant).await?;
-    match grants.circle {
-        Some(circle) => circle.grants(job, id).await.map(drop),
-        None => Ok(store.remove(&[request]).await?),
-    }
 }

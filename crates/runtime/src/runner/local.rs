@@ -9,16 +9,17 @@ use davy_wire::Malformed;
 use davy_wire::order::{Instruction, Notice, Order, State};
 use futures::future::{join_all, try_join_all};
 
+use super::OnEnd;
 use super::child::{Child, Which};
-use super::grants::Grants;
-use super::{Binaries, OnEnd, Settings};
+use crate::grants::Grants;
+use crate::options::{Binaries, Options};
 
 pub struct Local(Vec<Child>);
 
 impl Local {
     /// `owners` are the host's options that name them.
-    pub fn new(binaries: &Binaries, store: &Store, owners: &[String], settings: &Settings) -> Self {
-        let threads = settings.threads().to_string();
+    pub fn new(binaries: &Binaries, store: &Store, owners: &[String], options: &Options) -> Self {
+        let threads = options.threads.to_string();
         let mut command = vec![OsString::from(&binaries.host)];
         command.extend(
             ["pipe", "--store", store.location(), "--threads", &threads, "--enclave"]
@@ -26,8 +27,8 @@ impl Local {
         );
         command.push(binaries.enclave.clone().into());
         command.extend(owners.iter().map(OsString::from));
-        command.extend(settings.image.iter().flat_map(|image| ["--image".into(), image.into()]));
-        Self((0..settings.enclaves).map(|_| Child::new(command.clone())).collect())
+        command.extend(options.image.iter().flat_map(|image| ["--image".into(), image.into()]));
+        Self((0..options.enclaves).map(|_| Child::new(command.clone())).collect())
     }
 
     pub async fn run(

@@ -12,8 +12,7 @@ use davy_wire::order::printable;
 use serde_json::json;
 
 use super::child::{Child, Which};
-use crate::Settings;
-use crate::exposed::Question;
+use crate::options::Options;
 
 /// For all the replies to one statement, which the client holds in memory.
 const MAX_BYTES: usize = 1 << 30;
@@ -21,8 +20,23 @@ const MAX_BYTES: usize = 1 << 30;
 const MIN_CHUNK_BYTES: usize = 4 << 10;
 const PARTITION_ROWS: u64 = 2 << 20;
 
+/// A query for Spark, with all that is needed to bound and decode its reply.
+pub struct SparkRequest<'a> {
+    pub sql: &'a str,
+    /// The statements that make the views which `sql` reads.
+    pub views: Vec<&'a str>,
+    /// The rows of the largest of those views.
+    pub input_rows: u64,
+    /// The columns of the decoded reply.
+    pub columns: usize,
+    pub decode: Box<Decode<'a>>,
+}
+
+/// Decodes a chunk, given its number of rows and the number of rows before it.
+type Decode<'a> = dyn Fn(&[u8], usize, usize) -> Result<RecordBatch> + 'a;
+
 #[derive(Default, Clone)]
-pub struct Answered {
+pub struct SparkRows {
     pub batches: Vec<RecordBatch>,
     pub rows: usize,
 }
@@ -30,23 +44,22 @@ pub struct Answered {
 /// A failure is tried once more, since the runner replaces a session that has expired.
 pub async fn ask(
     runner: &mut Child,
-    questions: &[Question],
-    settings: &Settings,
-) -> Result<Vec<Answered>> {
-    let tables = questions.iter().flat_map(|question| &question.tables);
-    let rows = tables.clone().map(|table| table.rows()).max().unwrap_or(0);
+    queries: &[SparkRequest<'_>],
+    options: &Options,
+) -> Result<Vec<SparkRows>> {
+    let rows = queries.iter().map(|query| query.input_rows).max().unwrap_or(0);
     let request = json!({
-        "views": tables.map(|table| &table.definition).collect::<BTreeSet<_>>(),
-        "queries": questions.iter().map(|question| &question.sql).collect::<Vec<_>>(),
-        "partitions": settings.partitions.unwrap_or(
-            (rows.div_ceil(PARTITION_ROWS) as usize).max(2 * settings.enclaves.max(2))
+        "views": queries.iter().flat_map(|query| &query.views).collect::<BTreeSet<_>>(),
+        "queries": queries.iter().map(|query| &query.sql).collect::<Vec<_>>(),
+        "partitions": options.partitions.unwrap_or(
+            (rows.div_ceil(PARTITION_ROWS) as usize).max(2 * options.enclaves.max(2))
         ),
     });
     let request = format!("ask {}\n", hex::encode(request.to_string()));
-    match attempt(runner, &request, questions).await {
+    match attempt(runner, &request, queries).await {
         Err(error) if error.is(Kind::Environment) => {
             runner.stop(Which::Busy).await;
-            attempt(runner, &request, questions).await
+            attempt(runner, &request, queries).await
         }
         outcome => outcome,
     }
@@ -55,10 +68,10 @@ pub async fn ask(
 async fn attempt(
     runner: &mut Child,
     request: &str,
-    questions: &[Question],
-) -> Result<Vec<Answered>> {
+    queries: &[SparkRequest<'_>],
+) -> Result<Vec<SparkRows>> {
     let died = || Error::environment("the runner died while Spark ran the query".to_owned());
-    let (mut replies, mut room) = (vec![Answered::default(); questions.len()], MAX_BYTES);
+    let (mut replies, mut room) = (vec![SparkRows::default(); queries.len()], MAX_BYTES);
     runner.send(request).await?;
     loop {
         let line = runner.receive().await?.ok_or_else(died)?;
@@ -75,10 +88,10 @@ async fn attempt(
         else {
             return Err(Malformed("line").into());
         };
-        let (question, reply) =
-            questions.get(number).zip(replies.get_mut(number)).ok_or(Malformed("line"))?;
+        let (query, reply) =
+            queries.get(number).zip(replies.get_mut(number)).ok_or(Malformed("line"))?;
         // A NULL takes 4 bytes to send, and more to hold.
-        let held = rows.min(len).saturating_mul(16 * question.schema().fields().len());
+        let held = rows.min(len).saturating_mul(16 * query.columns);
         let Some(left) = room.checked_sub(len.max(held).max(MIN_CHUNK_BYTES)) else {
             refuse!(
                 "Spark's rows exceed the limit of {} GiB; narrow the query, or run it without \
@@ -88,7 +101,7 @@ async fn attempt(
         };
         room = left;
         let chunk = runner.receive_bytes(len).await.ok_or_else(died)?;
-        reply.batches.push(question.read(&chunk, rows, reply.rows)?);
+        reply.batches.push((query.decode)(&chunk, rows, reply.rows)?);
         reply.rows += rows;
     }
     runner.busy = false;

@@ -23,7 +23,6 @@ use parquet::encryption::encrypt::FileEncryptionProperties;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::statistics::Statistics;
-use tokio::task::JoinSet;
 
 use super::cells;
 use crate::io::Io;
@@ -95,15 +94,7 @@ async fn write_file(
     let factory = Arc::new(factory);
     let spawn = |(ordinal, source): (usize, Result<RowGroupSource>)| {
         let factory = factory.clone();
-        // Dropping the set cancels its task.
-        let mut task = JoinSet::new();
-        task.spawn(async move { encode(&factory, ordinal, source?) });
-        async move {
-            let ended = task.join_next().await.expect("one task was spawned");
-            ended.map_err(|error| {
-                error.try_into_panic().map_or_else(Error::bug, Error::from_panic)
-            })?
-        }
+        crate::spawn(async move { encode(&factory, ordinal, source?) })
     };
     let mut encoded = pin!(groups.enumerate().map(spawn).buffered(threads));
 

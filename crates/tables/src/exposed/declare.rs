@@ -5,24 +5,17 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
-use arrow::datatypes::Schema;
 use davy_error::{Error, Result, refuse};
-use davy_exposed::{Domain, Kind};
-use davy_sealed::exposure::{ExposedColumn, Exposure};
-use davy_sealed::keyring::Keyring;
-use davy_sealed::random_id;
-
-use crate::catalog::Draft;
-use crate::types;
+use davy_exposed::Kind;
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 
 /// `COLUMN=SCHEME`, or `COLUMN=SCHEME:GROUP`.
 #[derive(Debug, Clone)]
 pub struct Expose {
-    column: String,
-    kind: Kind,
-    group: String,
+    pub column: String,
+    pub kind: Kind,
+    pub group: String,
 }
 
 impl Expose {
@@ -82,56 +75,4 @@ impl FromStr for Expose {
             }
         }
     }
-}
-
-/// What the version that a draft makes is to expose.
-///
-/// Rows that are appended go under the keys of those before them, unless the owner's secret has
-/// been rotated since. Any other write draws a new salt.
-pub fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exposure>> {
-    let (mut columns, secret) = (declared(draft, schema)?, keys.newest_first().len() as u32 - 1);
-    if let Some(kept) = &draft.kept {
-        let old = kept.manifest.exposure.clone().unwrap_or_default();
-        let is_same = columns.len() == old.columns.len()
-            && columns.iter().all(|column| old.columns.contains(column));
-        if !(is_same || columns.is_empty()) {
-            refuse!(
-                "the table {} was not exposed like that; only an overwrite changes what is exposed",
-                kept.manifest.name
-            );
-        }
-        if draft.appends() && old.secret == secret {
-            return Ok(kept.manifest.exposure.clone());
-        }
-        columns = old.columns;
-    }
-    Ok((!columns.is_empty()).then(|| Exposure { columns, salt: random_id().0.to_vec(), secret }))
-}
-
-fn declared(draft: &Draft, schema: &Schema) -> Result<Vec<ExposedColumn>> {
-    let mut columns: Vec<ExposedColumn> = Vec::new();
-    for Expose { column: name, kind, group } in &draft.declared.exposed {
-        let at = draft.declared.place(name, schema)?;
-        let of = schema.field(at).data_type();
-        if draft.declared.oblivious {
-            refuse!(
-                "an oblivious table cannot expose {name}; leave out --expose or --oblivious, and \
-                 copy from an oblivious table with davy.oblivious=false"
-            );
-        }
-        if Domain::new(of, *kind, false).is_none() {
-            refuse!("{kind} is for {}, and {name} is {}", kind.takes(), types::name(of));
-        }
-        let new =
-            ExposedColumn { column: at as u32, scheme: kind.to_string(), group: group.clone() };
-        match columns.iter().find(|known| known.column == new.column) {
-            Some(known) if *known == new => {}
-            Some(_) => {
-                refuse!("{name} is exposed in two ways; choose one, as order shows equality too")
-            }
-            None => columns.push(new),
-        }
-    }
-    columns.sort_by_key(|column| column.column);
-    Ok(columns)
 }

@@ -3,9 +3,7 @@
 use davy_exposed::Kind;
 use davy_sealed::exposure::ExposedColumn;
 
-use super::Split;
-use crate::Table;
-use crate::plan::Snapshot;
+use crate::table::Table;
 
 /// Up to this many different values, their frequencies alone tend to name them.
 pub const FEW: usize = 256;
@@ -40,25 +38,4 @@ pub fn facts(table: &Table) -> Vec<String> {
     let bytes: u64 = copies.filter_map(|copy| Some(copy.file.parse().ok()?.size)).sum();
     lines.push(format!("The exposed copies take {bytes} more bytes."));
     lines
-}
-
-/// What Spark is asked, and what is left to do.
-pub fn explain(split: &Split, snapshot: &Snapshot, needs_enclave: bool) -> String {
-    let mut lines = Vec::new();
-    for table in snapshot.tables().filter(|table| !table.manifest.name.is_empty()) {
-        lines.push(format!("Table {}, version {}", table.manifest.name, table.manifest.version));
-        lines.extend(facts(table).iter().map(|fact| format!("  {fact}")));
-    }
-    for (number, question) in split.questions.iter().enumerate() {
-        lines.push(format!("Spark query {number}, on ciphertext:\n  {}", question.sql));
-    }
-    let place = if needs_enclave { "in enclaves" } else { "on this machine" };
-    lines.push(format!("The rest, {place}:"));
-    lines.extend(split.rest.display_indent().to_string().lines().map(|line| format!("  {line}")));
-    lines.push(
-        "The host sees each Spark query and the rows that it keeps, but no plain name or value.\n\
-         The answer is not verified: it is right only if Spark is honest."
-            .to_owned(),
-    );
-    lines.join("\n")
 }

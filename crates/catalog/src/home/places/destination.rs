@@ -37,7 +37,7 @@ impl Destination {
     }
 
     /// If `fill` fails, an earlier file stays as it was.
-    pub(crate) fn fill(&self, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    pub fn fill(&self, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let write = || match &self.file {
             None => fill(&File::options().append(true).open(&self.named)?),
             Some(path) => {

@@ -18,7 +18,7 @@ use davy_store::Store;
 use davy_wire::Id;
 
 pub use self::destination::Destination;
-use crate::Home;
+use crate::home::Home;
 
 /// How many names of a folder are read to see whether it is a store.
 const MAX_LISTED: usize = 10_000;

@@ -12,10 +12,10 @@ use super::dialect::Dialect;
 use super::padding::Unpadded;
 use super::scan::{Scan, is_line_end, lines, scan};
 use super::totals;
-use crate::ingest::CsvOptions;
-use crate::ingest::charset::{Charset, NOT_UTF8};
-use crate::ingest::limits::{LONG_ROW, MAX_ROW_LEN};
-use crate::ingest::source::Source;
+use crate::read::ReadOptions;
+use crate::read::charset::{Charset, NOT_UTF8};
+use crate::read::limits::{LONG_ROW, MAX_ROW_LEN};
+use crate::read::source::Source;
 
 const CHUNK_LEN: usize = 12 << 20;
 
@@ -33,7 +33,7 @@ pub struct Chunk {
 
 pub struct Chunks<'a> {
     path: Arc<Path>,
-    options: &'a CsvOptions,
+    options: &'a ReadOptions,
     separator: u8,
     /// `None` once the file has ended or failed.
     file: Option<Box<dyn Read>>,
@@ -44,7 +44,7 @@ pub struct Chunks<'a> {
 
 impl<'a> Chunks<'a> {
     /// Starts below any title.
-    pub fn open(source: &Source, options: &'a CsvOptions) -> Result<Self> {
+    pub fn open(source: &Source, options: &'a ReadOptions) -> Result<Self> {
         let Dialect { separator, padded, start, line } = Dialect::of(source, options)?;
         let (mut file, charset) = source.text(options)?;
         io::copy(&mut file.by_ref().take(start as u64), &mut io::sink())

@@ -5,13 +5,13 @@ use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder};
 use davy_error::{Result, refuse};
+use davy_tables::schema::MAX_COLUMNS;
 
 use super::padding::Unpadded;
 use super::scan::{is_line_end, lines};
 use super::title;
-use crate::ingest::CsvOptions;
-use crate::ingest::source::Source;
-use crate::types::MAX_COLUMNS;
+use crate::read::ReadOptions;
+use crate::read::source::Source;
 
 const HEAD_LEN: usize = 1 << 20;
 const HEAD_ROWS: usize = 200;
@@ -35,7 +35,7 @@ pub struct Row {
 }
 
 impl Dialect {
-    pub fn of(source: &Source, options: &CsvOptions) -> Result<Self> {
+    pub fn of(source: &Source, options: &ReadOptions) -> Result<Self> {
         if options.spark_rules {
             return Ok(Self {
                 separator: options.separator.unwrap_or(b','),
@@ -63,7 +63,7 @@ impl Dialect {
     fn find(
         head: &[u8],
         given: Option<u8>,
-        options: &CsvOptions,
+        options: &ReadOptions,
     ) -> Result<(Self, Option<String>)> {
         let is_cut = head.len() == HEAD_LEN;
         let (hint, skip) = match head {

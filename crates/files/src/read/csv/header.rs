@@ -9,13 +9,12 @@ use davy_error::{Error, Result, refuse};
 
 use super::chunks::{Chunk, Chunks};
 use super::{Placed, SAMPLE_ROWS};
-use crate::ingest::source::Source;
-use crate::ingest::values::{Column, Rules};
-use crate::ingest::{CsvOptions, by_name};
-use crate::types;
+use crate::read::source::Source;
+use crate::read::values::{Column, Rules};
+use crate::read::{ReadOptions, by_name};
 
 pub struct Layout<'a> {
-    options: &'a CsvOptions,
+    options: &'a ReadOptions,
     /// The columns of a file that has no header, or whose header is replaced.
     declared: Option<&'a SchemaRef>,
     /// The table's columns.
@@ -35,7 +34,7 @@ impl<'a> Layout<'a> {
     /// `declared` describes the files; `table` is the table that they are added to.
     pub fn new(
         first: &Source,
-        options: &'a CsvOptions,
+        options: &'a ReadOptions,
         declared: Option<&'a SchemaRef>,
         table: Option<&'a SchemaRef>,
     ) -> Result<Self> {
@@ -49,7 +48,7 @@ impl<'a> Layout<'a> {
                 found.ok_or_else(|| first.error("it is empty"))?.into_iter().flatten().collect()
             }
         };
-        types::stored(&untyped(&layout.names)).map_err(|cause| first.error(cause))?;
+        davy_tables::schema::stored(&untyped(&layout.names)).map_err(|cause| first.error(cause))?;
         Ok(layout)
     }
 

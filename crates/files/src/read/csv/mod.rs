@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use davy_catalog::{Sealer, Written};
 use davy_error::Result;
 use davy_sealed_io::table::RowGroupSource;
 use futures::stream;
@@ -26,8 +27,7 @@ use self::chunks::{Chunk, Chunks};
 use self::header::{Layout, Places};
 use super::source::Source;
 use super::values::{Choice, Column, Kind, Rules, Survey};
-use super::{BATCH_ROWS, CsvOptions, Sealer, Written};
-use crate::types;
+use super::{BATCH_ROWS, ReadOptions};
 
 const SAMPLE_ROWS: usize = 10_000;
 
@@ -45,7 +45,7 @@ type Placed = (Chunk, Arc<Places>);
 pub async fn seal(
     sealer: &Sealer<'_>,
     sources: &[Source],
-    options: &CsvOptions,
+    options: &ReadOptions,
 ) -> Result<Written> {
     let (declared, table) = (super::declared(options)?, sealer.draft.schema.as_ref());
     let layout = Layout::new(&sources[0], options, declared.as_ref(), table)?;
@@ -87,11 +87,11 @@ async fn write(
         let (parser, placed) = (parser.clone(), placed?);
         Ok(RowGroupSource::new(move || parser.parse(&placed)))
     };
-    sealer.pieces(parser.schema.clone(), stream::iter(chunks.map(piece))).await
+    sealer.row_groups(parser.schema.clone(), stream::iter(chunks.map(piece))).await
 }
 
 /// Where the types are `known`, it still has to find how numbers and dates are written.
-fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &CsvOptions) -> Survey {
+fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &ReadOptions) -> Survey {
     let mut survey = Survey::new(&Rules::new(options, known.is_none()));
     for (at, name) in names.iter().enumerate() {
         let is_text =
@@ -111,7 +111,7 @@ fn observe((chunk, places): &Placed, survey: &mut Survey, rows: usize) -> Result
     })
 }
 
-fn tell(survey: &Survey, known: Option<&SchemaRef>, options: &CsvOptions) {
+fn tell(survey: &Survey, known: Option<&SchemaRef>, options: &ReadOptions) {
     if known.is_none() {
         survey.tell(&options.notices);
     }
@@ -122,7 +122,9 @@ impl Parser {
         let field =
             |(name, choice): (&String, &Choice)| Field::new(name, choice.kind.data_type(), true);
         let inferred = || {
-            types::stored(&Schema::new(names.iter().zip(&choices).map(field).collect::<Fields>()))
+            davy_tables::schema::stored(&Schema::new(
+                names.iter().zip(&choices).map(field).collect::<Fields>(),
+            ))
         };
         let schema = known.cloned().map_or_else(inferred, Ok)?;
         let empty =

@@ -3,8 +3,8 @@
 use davy_error::{Result, refuse};
 
 use super::dialect::{Row, usual_width};
-use crate::ingest::CsvOptions;
-use crate::ingest::values::{Kind, Rules};
+use crate::read::ReadOptions;
+use crate::read::values::{Kind, Rules};
 
 const MAX_TITLE_ROWS: usize = 50;
 /// How many rows below a header show the types of its columns.
@@ -25,7 +25,7 @@ struct Head<'a> {
 }
 
 /// Which of `rows` starts the table. `skipped` lines lie above them.
-pub fn first_row(rows: &[Row], skipped: usize, options: &CsvOptions) -> Result<usize> {
+pub fn first_row(rows: &[Row], skipped: usize, options: &ReadOptions) -> Result<usize> {
     if rows.is_empty() || options.header == Some(false) {
         return Ok(0);
     }

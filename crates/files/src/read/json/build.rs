@@ -11,8 +11,8 @@ use davy_error::{Error, Result};
 use super::rows::Chunk;
 use super::shape::{Members, Shape};
 use super::value::Value;
-use crate::ingest::BATCH_ROWS;
-use crate::ingest::values::{Choice, Column, Rules};
+use crate::read::BATCH_ROWS;
+use crate::read::values::{Choice, Column, Rules};
 
 pub struct Builder {
     pub schema: SchemaRef,

@@ -9,6 +9,7 @@ mod value;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
+use davy_catalog::{Sealer, Written};
 use davy_error::Result;
 use davy_sealed_io::table::RowGroupSource;
 use futures::stream;
@@ -16,10 +17,9 @@ use futures::stream;
 use self::build::Builder;
 use self::rows::{Chunk, chunks};
 use self::shape::{Members, Surveyor};
+use super::ReadOptions;
 use super::source::Source;
 use super::values::Rules;
-use super::{CsvOptions, Sealer, Written};
-use crate::types;
 
 /// The most rows in a chunk, and the most values, however many of them are left out of the file.
 const CHUNK_ROWS: usize = 128 << 10;
@@ -28,7 +28,7 @@ const CHUNK_VALUES: usize = 4 << 20;
 pub async fn seal(
     sealer: &Sealer<'_>,
     sources: &[Source],
-    options: &CsvOptions,
+    options: &ReadOptions,
 ) -> Result<Written> {
     let known = sealer.draft.schema.clone().or(super::declared(options)?);
     let rules = Rules::new(options, known.is_none()).for_json();
@@ -47,7 +47,7 @@ pub async fn seal(
     let schema = match known {
         Some(schema) => schema,
         None if columns.shapes.is_empty() => return Err(sources[0].error("it is empty")),
-        None => types::stored(&Schema::new(columns.fields(&choices)))?,
+        None => davy_tables::schema::stored(&Schema::new(columns.fields(&choices)))?,
     };
 
     let builder = Arc::new(Builder { schema: schema.clone(), columns, choices, rules });
@@ -55,5 +55,5 @@ pub async fn seal(
         let (builder, chunk) = (builder.clone(), chunk?);
         Ok(RowGroupSource::new(move || builder.batches(&chunk)))
     };
-    sealer.pieces(schema, stream::iter(all(rows).map(piece))).await
+    sealer.row_groups(schema, stream::iter(all(rows).map(piece))).await
 }

@@ -9,10 +9,10 @@ use davy_error::{Error, Result};
 
 use super::split::Splitter;
 use super::value::Value;
-use crate::ingest::charset::{Charset, NOT_UTF8};
-use crate::ingest::limits::MAX_ROW_LEN;
-use crate::ingest::source::Source;
-use crate::ingest::{CsvOptions, Format};
+use crate::read::charset::{Charset, NOT_UTF8};
+use crate::read::limits::MAX_ROW_LEN;
+use crate::read::source::Source;
+use crate::read::{Format, ReadOptions};
 
 const CHUNK_LEN: usize = 12 << 20;
 /// A document around the rows is held whole.
@@ -38,7 +38,7 @@ struct Rows<'a> {
 
 pub fn chunks<'a>(
     source: &'a Source,
-    options: &CsvOptions,
+    options: &ReadOptions,
     max_rows: usize,
 ) -> impl Iterator<Item = Result<Chunk>> + use<'a> {
     let mut state = Some(Rows::open(source, options));
@@ -59,7 +59,7 @@ impl Chunk {
 }
 
 impl<'a> Rows<'a> {
-    fn open(source: &'a Source, options: &CsvOptions) -> Result<Self> {
+    fn open(source: &'a Source, options: &ReadOptions) -> Result<Self> {
         let (text, charset) = source.text(options)?;
         let charset = if charset == Charset::Ascii { Charset::Utf8 } else { charset };
         let max_len = if options.records.is_some() { MAX_DOCUMENT_LEN } else { MAX_ROW_LEN };

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field, Fields};
+use davy_control::Notices;
 use davy_error::{Result, refuse};
+use davy_tables::schema::MAX_COLUMNS;
 
 use super::rows::Chunk;
 use super::value::Value;
-use crate::ingest::Notices;
-use crate::ingest::values::{Choice, Rules, Survey};
-use crate::types::MAX_COLUMNS;
+use crate::read::values::{Choice, Rules, Survey};
 
 /// What is found at one place in the rows.
 pub enum Shape {

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::ingest::limits::LONG_ROW;
-use crate::types::MAX_NESTING;
+use davy_tables::schema::MAX_NESTING;
+
+use crate::read::limits::LONG_ROW;
 
 /// Room for the row's own object, and for a document and an array around it.
 const MAX_DEPTH: usize = MAX_NESTING + 3;

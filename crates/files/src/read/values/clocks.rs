@@ -1,11 +1,11 @@
 //! The clocks on which a file's times are read, if they give no offset.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use davy_control::Notices;
 use davy_functions::NamedZone;
-
-use crate::ingest::Notices;
 
 /// Copies share their record of what has been read.
 #[derive(Debug, Clone, Default)]
@@ -34,7 +34,7 @@ impl Clocks {
         instant.try_into().ok()
     }
 
-    pub(in crate::ingest) fn tell(&self, notices: &Notices) {
+    pub(in crate::read) fn tell(&self, notices: &Notices) {
         let name = self.zone.name();
         if self.were_read.load(Relaxed) {
             notices.add(format!(

@@ -8,8 +8,7 @@ use arrow::datatypes::*;
 use davy_error::{Result, refuse};
 
 use super::Rules;
-use crate::ingest::BATCH_ROWS;
-use crate::types;
+use crate::read::BATCH_ROWS;
 
 pub struct Column(Box<dyn Builder>);
 
@@ -57,7 +56,7 @@ impl Column {
                 refuse!(
                     "the column {} is {}, which cannot be read from this format; use Parquet",
                     field.name(),
-                    types::name(of)
+                    davy_tables::schema::name(of)
                 )
             }
         }))

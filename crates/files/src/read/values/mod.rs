@@ -14,8 +14,7 @@ pub use self::columns::Column;
 use self::dates::Time;
 use self::numbers::{is_not_finite, is_too_long, looks_like_code, plain, whole_digits};
 pub use self::survey::{Choice, Survey};
-use super::{CsvOptions, Dates};
-use crate::types;
+use super::{Dates, ReadOptions};
 
 /// How people write "no value" in a column of numbers or dates.
 const MISSING: &[&str] = &[
@@ -83,7 +82,7 @@ impl Kind {
             Self::Decimal(digits) => DataType::Decimal128(digits, 0),
             Self::Double => DataType::Float64,
             Self::Date => DataType::Date32,
-            Self::Timestamp => types::timestamp(),
+            Self::Timestamp => davy_tables::schema::timestamp(),
             Self::Boolean => DataType::Boolean,
             Self::Empty | Self::Text => DataType::Utf8View,
         }
@@ -91,7 +90,7 @@ impl Kind {
 }
 
 impl Rules {
-    pub fn new(options: &CsvOptions, inferred: bool) -> Self {
+    pub fn new(options: &ReadOptions, inferred: bool) -> Self {
         Self {
             null: options.null.clone(),
             spark: options.spark_rules,
@@ -128,7 +127,7 @@ impl Rules {
         Error::query(format!(
             "{shown:?} in the column {} is not a valid {}; if it means NULL, say so with {option}",
             column.name(),
-            types::name(column.data_type())
+            davy_tables::schema::name(column.data_type())
         ))
     }
 

@@ -3,10 +3,10 @@
 //! Values are tried under two conventions: a decimal point with the month first, and a decimal
 //! comma with the day first. A column holds numbers or dates, so the two choices never meet in one.
 
+use davy_control::Notices;
 use davy_error::{Result, refuse};
 
 use super::{Kind, Rules};
-use crate::ingest::Notices;
 
 /// After this many values that are only text, a column needs no more looking at.
 const ENOUGH_TEXT: usize = 20;

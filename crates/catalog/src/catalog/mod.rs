@@ -1,7 +1,10 @@
 //! Tables: pins in the home; manifests, files and heads in the store.
 
 mod commit;
+mod copy;
+mod declarations;
 mod draft;
+mod exposure;
 mod groups;
 mod heads;
 mod history;
@@ -11,62 +14,59 @@ mod verify;
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
-use arrow::ipc::reader::StreamReader;
-use davy_error::{Error, Kind, Result};
+use davy_error::{Error, Kind, Result, refuse};
+use davy_exposed::Cipher;
 use davy_sealed::invitation::{self, Access};
+use davy_sealed::keys::OwnerId;
 use davy_sealed::manifest::{Manifest, Parent};
 use davy_sealed::random_id;
 use davy_store::Store;
+use davy_tables::{Snapshot, Table, no_such_table, unqualified};
 use davy_wire::{Id, ObjectName};
 
-pub(crate) use self::commit::new_name;
-pub use self::draft::{Draft, Mode, Written};
+pub use self::draft::{Draft, SaveMode, Written};
 pub use self::history::Version;
 pub use self::vacuum::Vacuumed;
-use crate::home::{Claim, Claimed, Home, Pin};
-use crate::{Places, types};
+use crate::home::{Claim, Claimed, Home, Pin, Places};
 
 pub struct Catalog {
     pub home: Home,
-    pub(crate) store: Store,
-    pub(crate) places: Places,
+    pub store: Store,
+    pub places: Places,
     /// Stands in for a table's id in the names of this process's temporary tables.
     temporary: Id,
-    pub(crate) warnings: crate::Notices,
+    /// What has gone wrong without failing the call.
+    pub warnings: davy_control::Notices,
+    on_rows_lost: OnRowsLost,
 }
 
-/// One version of a table. A temporary one has no name.
-#[derive(Debug, Clone)]
-pub struct Table {
-    pub schema: SchemaRef,
-    pub manifest: Manifest,
-    pub(crate) id: Id,
-    /// Whether a query of it is to read whichever version is current when it runs.
-    pub(crate) follows: bool,
-    /// The errors of the oblivious job that made a temporary table. They wait for a result, so that
-    /// the host does not see a loop end early.
-    pub(crate) faults: u64,
-    /// Whether its last column is in no file, but numbers its rows.
-    pub(crate) is_numbered: bool,
-}
+/// Called once a table has lost rows for good, with the table's id, so that whatever was derived
+/// from those rows can be removed too.
+pub type OnRowsLost = for<'a> fn(&'a Catalog, Id) -> futures::future::LocalBoxFuture<'a, ()>;
 
 impl Catalog {
-    pub(crate) fn new(home: Home, store: Store) -> Self {
+    pub fn new(home: Home, store: Store, on_rows_lost: OnRowsLost) -> Self {
         let places = Places::new(home.folder(), store.location());
-        Self { home, store, places, temporary: random_id(), warnings: Default::default() }
+        Self {
+            home,
+            store,
+            places,
+            temporary: random_id(),
+            warnings: Default::default(),
+            on_rows_lost,
+        }
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
         Ok(self.home.pins()?.tables.into_keys().collect())
     }
 
-    pub(crate) fn has(&self, name: &str) -> Result<bool> {
+    pub fn has(&self, name: &str) -> Result<bool> {
         Ok(self.home.pins()?.tables.contains_key(&unqualified(name)))
     }
 
     /// Whether this home wrote the table, rather than a colleague.
-    pub(crate) fn owns(&self, table: &Table) -> Result<bool> {
+    pub fn owns(&self, table: &Table) -> Result<bool> {
         let pin = self.home.pins()?.tables.remove(&table.manifest.name);
         Ok(pin.is_some_and(|pin| {
             pin.invitation.is_none() && pin.table().is_ok_and(|id| id == table.id)
@@ -84,8 +84,66 @@ impl Catalog {
         self.load(&name, &pin).await.map(Arc::new)
     }
 
+    /// Fixes the version to read of each of the tables that a query knows.
+    pub async fn snapshot(&self, tables: Vec<Arc<Table>>) -> Result<Snapshot> {
+        let mut snapshot = Snapshot::default();
+        for known in tables {
+            let name = &known.manifest.name;
+            let version = match snapshot.version_of(&known) {
+                Some(version) => version.clone(),
+                None => {
+                    let version =
+                        if known.follows { self.table(name).await? } else { known.clone() };
+                    snapshot.insert(known.clone(), version.clone());
+                    version
+                }
+            };
+            if version.schema != known.schema {
+                refuse!(
+                    "the columns of the table {name} have changed since this query was made; make it again"
+                );
+            }
+        }
+        Ok(snapshot)
+    }
+
+    /// Returns the newest version of a table that this home has seen, without asking the store.
+    pub fn known_version(&self, name: &str) -> Result<Option<u64>> {
+        Ok(self.home.pins()?.tables.get(name).map(|pin| pin.version))
+    }
+
+    /// Returns the name and the id of each table.
+    pub fn ids(&self) -> Result<Vec<(String, Id)>> {
+        let pins = self.home.pins()?.tables.into_iter();
+        pins.map(|(name, pin)| Ok((name, pin.table()?))).collect()
+    }
+
+    /// Returns the owner of a named table and that owner's folder, or `None` if it has been dropped.
+    pub fn owner_of(&self, table: &Table) -> Option<(OwnerId, ObjectName)> {
+        let pin = self.home.pins().ok()?.tables.remove(&table.manifest.name)?;
+        let access = self.access(&pin).ok().filter(|access| access.table == table.id)?;
+        Some((access.owner, access.folder))
+    }
+
+    /// Returns the ciphers of a table's exposed columns, or `None` unless this home wrote the table.
+    /// A manifest from someone else could name one of this owner's groups, and so have the group's
+    /// key used on their ciphertexts.
+    pub fn ciphers(&self, table: &Table) -> Result<Option<Vec<Arc<Cipher>>>> {
+        let Some(exposure) = &table.manifest.exposure else { return Ok(None) };
+        let ciphers = davy_tables::exposed::ciphers(exposure, &table.schema, &self.home.keys);
+        Ok(if self.owns(table)? { ciphers } else { None })
+    }
+
+    /// Adds a warning that `cause` has had the `effect`.
+    pub fn warn(&self, effect: &str, cause: &Error) {
+        self.warnings.add(match cause.kind() {
+            Kind::Integrity => format!("{effect}: {}", cause.message()),
+            _ => format!("{effect}: {cause}"),
+        });
+    }
+
     /// Marks a folder as in use by this process, which reads the tables `reads`.
-    pub(crate) fn claim(&self, folder: &ObjectName, reads: &[Id]) -> Result<Claim> {
+    pub fn claim(&self, folder: &ObjectName, reads: &[Id]) -> Result<Claim> {
         let reads = reads.iter().map(Id::to_string).collect();
         self.home.claim(Claimed {
             store: self.store.location().to_owned(),
@@ -95,7 +153,7 @@ impl Catalog {
     }
 
     /// Removes a claimed folder. If the store will not, `vacuum` tries again.
-    pub(crate) async fn discard(&self, claim: Claim) -> Result<()> {
+    pub async fn discard(&self, claim: Claim) -> Result<()> {
         let folder: ObjectName = claim.claimed.folder.parse()?;
         if let (Some(table), Some(write)) = (
             folder.parent().filter(|table| table.is_child_of(&self.home.keys.folder())),
@@ -108,7 +166,7 @@ impl Catalog {
         Ok(())
     }
 
-    pub(crate) fn temporary_folder(&self) -> ObjectName {
+    pub fn temporary_folder(&self) -> ObjectName {
         self.home.keys.folder().child(self.temporary)
     }
 
@@ -138,7 +196,7 @@ impl Catalog {
             .manifest(&access, &pin.manifest()?)
             .await
             .map_err(|error| self.lacks(name, pin.version, error))?;
-        Table::new(name, access.table, manifest)
+        Table::from_manifest(name, access.table, manifest)
     }
 
     async fn manifest(&self, access: &Access, pinned: &Parent) -> Result<Manifest> {
@@ -161,38 +219,6 @@ impl Catalog {
             _ => error,
         }
     }
-}
-
-impl Table {
-    /// A shared table may have another name here than in its manifest.
-    fn new(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
-        name.clone_into(&mut manifest.name);
-        let schema = types::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
-        Ok(Self { schema, manifest, id, follows: true, faults: 0, is_numbered: false })
-    }
-
-    /// What an oblivious table makes public, or nothing for any other.
-    pub fn public_facts(&self) -> Option<Vec<String>> {
-        self.manifest.layout.as_ref().map(|_| crate::oblivious::layout::facts(self))
-    }
-
-    /// What its exposed columns show, in sentences.
-    pub fn exposed_facts(&self) -> Vec<String> {
-        crate::exposed::facts(self)
-    }
-}
-
-pub fn no_such_table(name: &str) -> Error {
-    Error::analysis(format!(
-        "there is no table {name}; `davy tables` lists those that this home has"
-    ))
-}
-
-/// `Default.T` and `` `t` `` are the table `t`.
-pub(crate) fn unqualified(name: &str) -> String {
-    let name = name.to_lowercase().replace('`', "");
-    let prefixes = ["spark_catalog.default.", "default."];
-    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name).to_owned()
 }
 
 /// A manifest has the id of the write that made it.

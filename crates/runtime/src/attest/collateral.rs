@@ -20,7 +20,7 @@ use super::services::{Reply, assemble, urls};
 /// Well within the time for which an enclave waits for its grant.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Shelf<'a> {
+pub struct CollateralCache<'a> {
     folder: PathBuf,
     roots: &'a Roots,
     /// `None` for the time of asking: AMD dates a certificate when it is asked for.
@@ -29,7 +29,7 @@ pub struct Shelf<'a> {
     turn: Mutex<()>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> CollateralCache<'a> {
     pub fn new(home: &Path, roots: &'a Roots, at: Option<i64>) -> Self {
         Self { folder: home.join("collateral"), roots, at, turn: Mutex::default() }
     }

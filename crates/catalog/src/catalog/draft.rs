@@ -6,16 +6,15 @@ use arrow::datatypes::{Schema, SchemaRef};
 use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
 use davy_sealed::manifest::{FileEntry, Layout};
+use davy_tables::oblivious::refusal;
+use davy_tables::{Declared, Table};
 use davy_wire::{Id, ObjectName};
 
-use super::Table;
-use crate::Declared;
 use crate::home::Claim;
-use crate::oblivious::{layout, refusal};
 
 /// What to do if the table exists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum SaveMode {
     Error,
     Append,
     Overwrite,
@@ -30,7 +29,7 @@ pub struct Draft {
     pub(super) write: Id,
     /// The table's version when the write began, if it had one.
     pub(super) began_at: Option<u64>,
-    pub(super) mode: Mode,
+    pub(super) mode: SaveMode,
     pub(super) claim: Claim,
     /// What `history` is to call it.
     pub operation: &'static str,
@@ -42,7 +41,7 @@ pub struct Draft {
     pub kept: Option<Arc<Table>>,
     pub declared: Declared,
     /// Settled once the rows are written, and their columns known.
-    pub exposure: Option<Exposure>,
+    pub(super) exposure: Option<Exposure>,
 }
 
 pub struct Written {
@@ -64,13 +63,19 @@ impl Draft {
         self.name.is_empty()
     }
 
+    /// Returns whether the table is declared oblivious, or keeps the rows of one that is.
+    pub fn is_oblivious(&self) -> bool {
+        self.declared.oblivious || self.kept.as_ref().is_some_and(|table| table.is_oblivious())
+    }
+
     pub fn appends(&self) -> bool {
-        self.mode == Mode::Append
+        self.mode == SaveMode::Append
     }
 
     /// Nothing for an ordinary table. A width that is still to be found is zero.
     pub fn layout(&self, schema: &Schema) -> Result<Option<Layout>> {
-        let (name, declared) = (&self.name, || layout::declare(&self.declared, schema));
+        let (name, declared) =
+            (&self.name, || davy_tables::oblivious::declare(&self.declared, schema));
         let agrees = |new: Layout, old: &Layout| {
             new.widths.iter().zip(&old.widths).all(|(new, old)| *new == 0 || new == old)
                 && new.distinct.iter().zip(&old.distinct).all(|(new, old)| *new == 0 || new == old)

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::manifest::Manifest;
+use davy_tables::{no_such_table, unqualified};
 use davy_wire::{Id, ObjectName};
 
-use super::{Catalog, manifest_of, no_such_table, unqualified};
+use super::{Catalog, manifest_of};
 use crate::home::{Claim, Pin};
 
 #[derive(Debug, Default)]
@@ -130,7 +131,7 @@ impl Catalog {
         }
         // A query of an old version may have kept results of the rows that are now gone.
         if is_erasing {
-            self.forget_derived(pin.table()?).await;
+            (self.on_rows_lost)(self, pin.table()?).await;
         }
         for manifest in manifests.into_iter().rev() {
             self.store.remove(&[manifest]).await?;

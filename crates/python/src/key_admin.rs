@@ -1,18 +1,19 @@
-//! `Keeper`: a session's keys, and the history of its tables.
+//! `KeyAdmin`: a session's keys, and the history of its tables.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davy_client::{Catalog, Home, Places, Result};
+use davy_catalog::{Catalog, Home, Places};
+use davy_error::Result;
 use pyo3::prelude::*;
 
 use crate::worker::{Worker, on_deep_stack};
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Keeper(pub Arc<Worker>);
+pub struct KeyAdmin(pub Arc<Worker>);
 
-impl Keeper {
+impl KeyAdmin {
     fn with<T: Send>(
         &self,
         py: Python<'_>,
@@ -23,11 +24,11 @@ impl Keeper {
 }
 
 #[pymethods]
-impl Keeper {
+impl KeyAdmin {
     #[staticmethod]
     fn is_protected(path: PathBuf) -> bool {
-        davy_client::is_protected(&if path.is_dir() {
-            path.join(davy_client::KEYS_FILE)
+        davy_catalog::is_protected(&if path.is_dir() {
+            path.join(davy_catalog::KEYS_FILE)
         } else {
             path
         })
@@ -123,15 +124,15 @@ impl Keeper {
 
     #[expect(clippy::type_complexity, reason = "`_native.pyi` names the parts")]
     fn kept(&self, py: Python<'_>) -> PyResult<Vec<(&'static str, Vec<String>, u64, f64)>> {
-        let row = |kept: davy_client::Kept| {
+        let row = |kept: davy_reuse::ReuseEntry| {
             let age = kept.used_at.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
             (kept.kind, kept.tables, kept.bytes, age.as_secs_f64())
         };
-        self.with(py, async |catalog| Ok(catalog.kept()?.into_iter().map(row).collect()))
+        self.with(py, async |catalog| Ok(davy_reuse::list(catalog)?.into_iter().map(row).collect()))
     }
 
     fn clear_kept(&self, py: Python<'_>, table: Option<&str>) -> PyResult<usize> {
-        self.with(py, async |catalog| catalog.clear_kept(table).await)
+        self.with(py, async |catalog| davy_reuse::clear(catalog, table).await)
     }
 
     fn vacuum(

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use davy_error::{Kind, Result};
 use davy_sealed::Violation;
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
+use davy_tables::unqualified;
 use futures::{StreamExt, stream};
 
-use super::{Catalog, heads, unqualified};
+use super::{Catalog, heads};
 
 const READ_LEN: u64 = 512 * CHUNK_LEN;
 const FILES_AT_ONCE: usize = 4;
@@ -63,7 +64,7 @@ impl Catalog {
     }
 
     /// The outcomes for its list of hashes and for its data, which can be judged without the list.
-    pub(crate) async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
+    pub async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
         let list = async {
             Ok(ChunkList::check(
                 file,

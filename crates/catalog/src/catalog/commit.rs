@@ -13,32 +13,30 @@ use davy_error::{Error, Result, refuse};
 use davy_sealed::head::Head;
 use davy_sealed::manifest::{FileEntry, Manifest, Parent};
 use davy_sealed::random_id;
+use davy_tables::{Declared, Table, new_name, schema, unqualified};
 use davy_wire::Id;
 
-use super::{Catalog, Draft, Mode, Table, Written, manifest_in, unqualified};
+use super::{Catalog, Draft, SaveMode, Written, manifest_in};
 use crate::home::{Locked, Pin};
-use crate::{Declared, exposed, oblivious, types};
-
-const MAX_NAME_LEN: usize = 255;
 
 impl Catalog {
     /// Returns nothing if there is nothing to do.
-    pub(crate) async fn begin(&self, name: &str, mode: Mode) -> Result<Option<Draft>> {
+    pub async fn begin(&self, name: &str, mode: SaveMode) -> Result<Option<Draft>> {
         let name = new_name(name)?;
         let Some(pin) = self.home.pins()?.tables.remove(&name) else {
             return Ok(Some(Draft { name, mode, ..self.draft(random_id())? }));
         };
         let (operation, kept) = match mode {
-            Mode::Ignore => return Ok(None),
-            Mode::Error => {
+            SaveMode::Ignore => return Ok(None),
+            SaveMode::Error => {
                 let remedy = "append to it, overwrite it or choose another name";
                 return Err(Error::analysis(format!("the table {name} already exists; {remedy}")));
             }
             _ if pin.invitation.is_some() => {
                 refuse!("the table {name} is shared with you to read; only its owner can change it")
             }
-            Mode::Overwrite => ("overwrite", None),
-            Mode::Append => ("append", Some(Arc::new(self.load(&name, &pin).await?))),
+            SaveMode::Overwrite => ("overwrite", None),
+            SaveMode::Append => ("append", Some(Arc::new(self.load(&name, &pin).await?))),
         };
         Ok(Some(Draft {
             name,
@@ -51,12 +49,23 @@ impl Catalog {
         }))
     }
 
-    pub(crate) fn begin_temporary(&self) -> Result<Draft> {
+    pub fn begin_temporary(&self) -> Result<Draft> {
         self.draft(self.temporary)
     }
 
+    /// Writes the copies of the draft's exposed columns. This can take long, so it comes before
+    /// [`commit`](Self::commit) locks the home.
+    pub async fn expose(&self, draft: &mut Draft, written: &mut Written) -> Result<()> {
+        let Written { schema, files, .. } = written;
+        draft.exposure = super::exposure::exposure(draft, schema, &self.home.keys)?;
+        self.check_groups(draft)?;
+        let kept = draft.kept.as_ref().filter(|_| draft.appends());
+        let first_row = kept.map_or(0, |table| table.manifest.rows());
+        super::copy::copy(self, draft, draft.exposure.as_ref(), schema, files, first_row).await
+    }
+
     /// Commits what was written, or removes it if the writing failed.
-    pub(crate) async fn end(&self, draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
+    pub async fn commit(&self, draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
         let staged = match written {
             Ok(written) => self.stage(&draft, written).await,
             Err(error) => Err(error),
@@ -75,15 +84,15 @@ impl Catalog {
             // The write is committed whatever happens now. The pin says if its head is still owed.
             let _ = self.announce(&mut locked, |_, pin| self.is_owed(pin)).await;
         }
-        if draft.mode == Mode::Overwrite && draft.began_at.is_some() {
-            self.forget_derived(draft.table).await;
+        if draft.mode == SaveMode::Overwrite && draft.began_at.is_some() {
+            (self.on_rows_lost)(self, draft.table).await;
         }
         draft.claim.release();
         Ok(Arc::new(table))
     }
 
     /// Removes the files of attempts that ran but were not picked.
-    pub(crate) async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
+    pub async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
         let kept = files.iter().map(|file| Ok(file.file()?.name));
         let kept = kept.collect::<Result<HashSet<_>>>()?;
         let mut strays = self.store.list(&draft.folder).await?;
@@ -95,14 +104,14 @@ impl Catalog {
 
     /// Forgets a table and, if it is this home's own, deletes all its versions. Returns whether
     /// there was one.
-    pub(crate) async fn remove(&self, name: &str) -> Result<bool> {
+    pub async fn remove(&self, name: &str) -> Result<bool> {
         let mut locked = self.home.lock()?;
         let Some(pin) = locked.pins.tables.remove(&unqualified(name)) else { return Ok(false) };
         let own = pin.invitation.is_none().then_some(pin.table()?);
         locked.pins.dropped.extend(own.map(|table| table.to_string()));
         locked.save()?;
         drop(locked);
-        self.forget_derived(pin.table()?).await;
+        (self.on_rows_lost)(self, pin.table()?).await;
         if let Some(table) = own {
             self.erase(table).await?;
         }
@@ -125,7 +134,7 @@ impl Catalog {
             table,
             write,
             began_at: None,
-            mode: Mode::Error,
+            mode: SaveMode::Error,
             claim,
             operation: "create",
             folder,
@@ -147,7 +156,7 @@ impl Catalog {
             version: 1,
             parent: None,
             committed_at: chrono::Utc::now().timestamp_micros(),
-            schema: StreamWriter::try_new(Vec::new(), &types::exported(&schema))?.into_inner()?,
+            schema: StreamWriter::try_new(Vec::new(), &schema::exported(&schema))?.into_inner()?,
             files,
             operation: draft.operation.to_owned(),
             layout,
@@ -173,10 +182,10 @@ impl Catalog {
             None if draft.began_at.is_some() => return Err(super::conflict(&draft.name)),
             None => self.check_name_is_free(&draft.name, &locked.pins).await?,
         }
-        oblivious::layout::check(&self.store, &schema, &manifest).await?;
+        super::declarations::check(&self.store, &schema, &manifest).await?;
         // Copies are made again only after a rotation, or if another writer's rows got in first.
         let exposure = manifest.exposure.as_ref();
-        exposed::copy(self, draft, exposure, &schema, &mut manifest.files, 0).await?;
+        super::copy::copy(self, draft, exposure, &schema, &mut manifest.files, 0).await?;
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
         Ok((
@@ -193,13 +202,13 @@ impl Catalog {
         manifest: &mut Manifest,
     ) -> Result<()> {
         // An overwrite's rows may come from the version that it began at, and would undo those since.
-        let overtaken = draft.mode == Mode::Overwrite && draft.began_at != Some(old.version);
+        let overtaken = draft.mode == SaveMode::Overwrite && draft.began_at != Some(old.version);
         if overtaken || old.table()? != draft.table {
             return Err(super::conflict(&draft.name));
         }
         self.check_not_behind(&draft.name, old).await?;
         (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
-        if draft.mode == Mode::Append {
+        if draft.mode == SaveMode::Append {
             let earlier = self.load(&draft.name, old).await?;
             let exposed = |of: &Manifest| of.exposure.clone().map(|exposure| exposure.columns);
             let secret = |of: &Manifest| of.exposure.as_ref().map(|exposure| exposure.secret);
@@ -231,16 +240,4 @@ impl Catalog {
             &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() },
         ))
     }
-}
-
-pub(crate) fn new_name(name: &str) -> Result<String> {
-    let name = unqualified(name);
-    if !(1..=MAX_NAME_LEN).contains(&name.len())
-        || !name.chars().all(|c| c.is_alphanumeric() || c == '_')
-    {
-        refuse!(
-            "{name:?} is not a valid table name; use up to {MAX_NAME_LEN} letters, digits and underscores"
-        );
-    }
-    Ok(name)
 }

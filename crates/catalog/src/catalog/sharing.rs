@@ -6,9 +6,9 @@ use std::path::Path;
 
 use davy_error::{Error, Result, refuse};
 use davy_sealed::invitation::{self, PublicKey};
+use davy_tables::{new_name, no_such_table, unqualified};
 
-use super::commit::new_name;
-use super::{Catalog, no_such_table, unqualified};
+use super::Catalog;
 use crate::home::Pin;
 
 const MAX_LEN: u64 = 128 << 10;

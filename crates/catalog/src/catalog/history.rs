@@ -3,8 +3,9 @@
 use davy_error::{Result, refuse};
 use davy_sealed::invitation::Access;
 use davy_sealed::manifest::{Manifest, Parent};
+use davy_tables::{Table, unqualified};
 
-use super::{Catalog, Table, unqualified};
+use super::Catalog;
 use crate::home::Pin;
 
 #[derive(Debug, Clone)]
@@ -60,7 +61,10 @@ impl Catalog {
         let mut walk = self.walk(name, &pin)?;
         while let Some(manifest) = walk.step().await? {
             if is_wanted(&manifest) {
-                return Ok(Table { follows: false, ..Table::new(name, pin.table()?, manifest)? });
+                return Ok(Table {
+                    follows: false,
+                    ..Table::from_manifest(name, pin.table()?, manifest)?
+                });
             }
         }
         refuse!(

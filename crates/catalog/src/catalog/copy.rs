@@ -11,8 +11,6 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::error::{DataFusionError, Result as Outcome};
 use davy_error::{Result, refuse};
 use davy_exposed::Cipher;
 use davy_sealed::chunks::ChunkHasher;
@@ -21,6 +19,7 @@ use davy_sealed::manifest::FileEntry;
 use davy_sealed::random_id;
 use davy_sealed_io::io::Io;
 use davy_sealed_io::table::SealedFiles;
+use davy_tables::exposed::{FEW, ROW_ID, ciphers, copied_name};
 use davy_wire::ObjectName;
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::ArrowWriter;
@@ -30,10 +29,8 @@ use parquet::arrow::arrow_writer::{
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::facts::FEW;
-use super::{ROW_ID, ciphers, copied_name};
 use crate::catalog::{Catalog, Draft};
-use crate::storage::{Direct, verdict};
+use crate::storage::{ClientStorage, verdict};
 
 /// A row group holds each different ciphertext once, so a larger one holds fewer in all.
 const GROUP_ROWS: u64 = 512 << 10;
@@ -54,7 +51,7 @@ pub async fn copy(
     let Some(ciphers) = ciphers(exposure, schema, &catalog.home.keys) else {
         refuse!("the table is exposed by a scheme that this version lacks; upgrade Davy");
     };
-    let (direct, io) = Direct::new(&catalog.store);
+    let (direct, io) = ClientStorage::new(&catalog.store);
     for entry in files {
         let fits = |copy: &ExposedCopy| copy.salt == exposure.salt && copy.first_row == first_row;
         if !entry.copy.as_ref().is_some_and(fits) {
@@ -92,7 +89,7 @@ struct Copier {
 type Group = (Vec<ArrowColumnChunk>, Vec<Vec<Vec<u8>>>);
 
 impl Copier {
-    async fn write(self: Arc<Self>, io: &Io, name: ObjectName, rows: u64) -> Outcome<ExposedCopy> {
+    async fn write(self: Arc<Self>, io: &Io, name: ObjectName, rows: u64) -> Result<ExposedCopy> {
         let writer =
             ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), self.options())?;
         let (mut parquet, factory) = writer.into_serialized_writer()?;
@@ -101,11 +98,10 @@ impl Copier {
         let spawn = |(ordinal, start): (usize, u64)| {
             let (this, factory, rows) =
                 (self.clone(), factory.clone(), start..rows.min(start + step));
-            let task = SpawnedTask::spawn(async move { this.group(&factory, ordinal, rows).await });
-            async { task.join_unwind().await.map_err(|e| DataFusionError::External(e.into()))? }
+            davy_sealed_io::spawn(async move { this.group(&factory, ordinal, rows).await })
         };
         let starts = stream::iter((0..rows).step_by(step as usize).enumerate());
-        let mut groups = pin!(starts.map(spawn).buffered(crate::run::cores() + 1));
+        let mut groups = pin!(starts.map(spawn).buffered(davy_machine::cores() + 1));
 
         let (mut object, mut hasher) =
             (io.create(name.with_suffix("parquet")), ChunkHasher::default());
@@ -142,7 +138,7 @@ impl Copier {
         factory: &ArrowRowGroupWriterFactory,
         ordinal: usize,
         Range { start, end }: Range<u64>,
-    ) -> Outcome<Group> {
+    ) -> Result<Group> {
         let wanted = self.exposure.columns.iter().map(|column| column.column as usize).collect();
         let batches = self.sealed.cells(0, wanted, start as usize..end as usize).await?;
         let batches: Vec<RecordBatch> = batches.try_collect().await?;

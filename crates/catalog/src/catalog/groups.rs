@@ -5,8 +5,9 @@
 
 use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
+use davy_tables::no_such_table;
 
-use super::{Catalog, Draft, no_such_table};
+use super::{Catalog, Draft};
 use crate::home::Locked;
 
 impl Catalog {

@@ -63,7 +63,7 @@ impl Catalog {
         if !has_sound_table && let Some(fault) = failed.into_values().next() {
             return Err(fault);
         }
-        Self::new(self.home.rotate()?, self.store.clone()).announce_all().await
+        Self::new(self.home.rotate()?, self.store.clone(), self.on_rows_lost).announce_all().await
     }
 
     /// A backup finds tables by their heads, so those are written again first. It is made whatever

@@ -1,0 +1,10 @@
+//! How a long call and its user reach each other: the user can [`Interrupt`] the call, and the call
+//! can leave [`Notices`] for the user.
+
+#![forbid(unsafe_code)]
+
+mod interrupt;
+mod notices;
+
+pub use self::interrupt::Interrupt;
+pub use self::notices::Notices;

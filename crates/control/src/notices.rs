@@ -1,0 +1,20 @@
+//! Messages for the user that fail nothing.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// A list of messages, each kept once. Clones share the list.
+#[derive(Debug, Clone, Default)]
+pub struct Notices(Arc<Mutex<Vec<String>>>);
+
+impl Notices {
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn add(&self, notice: String) {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !all.contains(&notice) {
+            all.push(notice);
+        }
+    }
+}

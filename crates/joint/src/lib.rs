@@ -1,0 +1,27 @@
+//! Jobs of several owners.
+//!
+//! ```text
+//! offer    each owner signs a description of a table, with its rules
+//! propose  one of them signs a query over the offers, and the digest of the job that it gives
+//! review   each plans that query for itself, and must arrive at the same digest
+//! approve  each records what it has agreed to, and grants it to attested enclaves
+//! ```
+//!
+//! An offer or a proposal comes from another owner, who is trusted no more than a host is.
+
+#![forbid(unsafe_code)]
+
+mod approval;
+mod document;
+mod offer;
+mod plan;
+mod proposal;
+mod record;
+mod review;
+mod terms;
+
+pub use self::approval::Approval;
+pub use self::offer::{Rules, offer};
+pub use self::proposal::propose;
+pub use self::record::approvals;
+pub use self::review::{Reviewed, Summary, inspect_offer, review};

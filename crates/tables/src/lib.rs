@@ -1,0 +1,16 @@
+//! What a table is: its schema, its versions, and what its owner has declared of it.
+//!
+//! Nothing here reads a home or a store, so the planner shares these types with the catalog.
+
+#![forbid(unsafe_code)]
+
+mod declared;
+pub mod exposed;
+mod name;
+pub mod oblivious;
+pub mod schema;
+mod table;
+
+pub use self::declared::Declared;
+pub use self::name::{new_name, no_such_table, unqualified};
+pub use self::table::{Snapshot, Table};
