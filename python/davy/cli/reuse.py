@@ -13,7 +13,7 @@ from davy.cli import options
 from davy.cli.output import check_paths
 from davy.images import POLICY_FILE
 from davy.reuse.host import PACKAGED_SERVICE, Packs, Service, measured_words
-from davy.settings import _size
+from davy.settings import Settings
 
 _DEFAULT_QUOTA = "256M"
 
@@ -127,7 +127,7 @@ def _measured(applications: tuple[str, ...]) -> list[str]:
     for each in applications:
         key, has_quota, quota = each.partition("=")
         try:
-            size = _size(quota if has_quota else _DEFAULT_QUOTA)
+            size = Settings(reuse_limit=quota if has_quota else _DEFAULT_QUOTA).reuse_limit
         except ValueError:
             raise click.UsageError(f"A quota is a size such as 512M, not '{quota}'.") from None
         quotas[owner_of(key)] = size
