@@ -9,8 +9,7 @@ use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, Join, JoinType, LogicalPlan};
 
 use crate::Result;
-use crate::expr::case;
-use crate::plan::{self, Assigned};
+use crate::logical::{self, Assigned, case};
 
 pub fn split_distinct(plan: LogicalPlan) -> Result<LogicalPlan> {
     let step = |node: LogicalPlan| match &node {
@@ -55,7 +54,7 @@ fn split(aggregate: &Aggregate) -> Result<LogicalPlan> {
             of.as_ref().map(|of| &of.0) == argument.as_ref()
         };
         let at = parts.iter().position(is_its).unwrap_or_else(|| {
-            parts.push((argument.map(|argument| (argument, plan::slot("distinct"))), vec![]));
+            parts.push((argument.map(|argument| (argument, logical::slot("distinct"))), vec![]));
             parts.len() - 1
         });
         let (of, values) = &mut parts[at];
@@ -71,20 +70,20 @@ fn split(aggregate: &Aggregate) -> Result<LogicalPlan> {
     for (argument, values) in parts {
         let mut rows = (*aggregate.input).clone();
         if let Some(argument) = argument {
-            rows = plan::aggregate(
+            rows = logical::aggregate(
                 rows,
-                [plan::unchanged(keys.to_vec()), vec![argument]].concat(),
+                [logical::unchanged(keys.to_vec()), vec![argument]].concat(),
                 vec![],
             )?;
         }
         let Some(left) = joined else {
-            joined = Some(plan::aggregate(rows, plan::unchanged(keys.to_vec()), values)?);
+            joined = Some(logical::aggregate(rows, logical::unchanged(keys.to_vec()), values)?);
             continue;
         };
         let own: Assigned =
-            keys.iter().map(|key| (key.clone().into(), plan::slot("key"))).collect();
+            keys.iter().map(|key| (key.clone().into(), logical::slot("key"))).collect();
         let on = own.iter().map(|(key, slot)| (key.clone(), slot.clone().into())).collect();
-        let right = plan::aggregate(rows, own, values)?;
+        let right = logical::aggregate(rows, own, values)?;
         let nulls = NullEquality::NullEqualsNull;
         let join = Join::try_new(
             left.into(),
@@ -98,5 +97,5 @@ fn split(aggregate: &Aggregate) -> Result<LogicalPlan> {
         );
         joined = Some(LogicalPlan::Join(join?));
     }
-    plan::project(joined.expect("there is a part"), plan::unchanged(slots))
+    logical::project(joined.expect("there is a part"), logical::unchanged(slots))
 }

@@ -22,30 +22,29 @@ macro_rules! unsupported {
 }
 
 mod distinct;
-mod draws;
-mod expr;
+mod failures;
 mod joins;
-mod library;
 mod limits;
+mod logical;
 mod optimize;
-mod plan;
-mod relation;
+mod resolve;
 mod rules;
-mod sql;
-mod subquery;
 pub mod syntax;
 
 use datafusion::error::Result;
 use datafusion::sql::sqlparser;
 
 pub use self::distinct::split_distinct;
-pub use self::draws::DrawNode;
-pub use self::expr::{Scope, UserFunction, UserFunctions, functions};
+pub use self::failures::{calls_user_code, may_fail};
 pub use self::joins::{Estimate, LARGE};
 pub use self::limits::{STACK_LEN, while_wanted};
-pub use self::optimize::{calls_user_code, make_runnable, may_fail, optimize, prune};
-pub use self::plan::Numbering;
-pub use self::relation::{Attribute, Combine, Group, JoinKind, Matching, Relation, Select};
+pub use self::logical::Numbering;
+pub use self::optimize::{make_runnable, optimize, prune};
+pub use self::resolve::draws::DrawNode;
+pub use self::resolve::expr::{Scope, UserFunction, UserFunctions, functions};
+pub use self::resolve::relation::{
+    Attribute, Combine, Group, JoinKind, Matching, Relation, Select,
+};
 pub use self::rules::{Allowed, Offered, Place, Use, Uses};
 
 /// Whether two names are the same to Spark.

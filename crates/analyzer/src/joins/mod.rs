@@ -15,8 +15,7 @@ use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan};
 
 pub use self::estimate::Estimate;
-use crate::optimize::may_fail;
-use crate::{Result, each, limits, plan};
+use crate::{Result, each, limits, logical, may_fail};
 
 /// Below this the order hardly matters, so it stays as it was written.
 pub const LARGE: f64 = 10_000.0;
@@ -51,7 +50,8 @@ pub fn reorder(plan: LogicalPlan) -> Result<LogicalPlan> {
             return Ok(Transformed::yes(node));
         }
         graph.inputs = each(graph.inputs, reorder)?;
-        let joined = plan::project(graph.rebuild()?, plan::unchanged(node.schema().columns()))?;
+        let joined =
+            logical::project(graph.rebuild()?, logical::unchanged(node.schema().columns()))?;
         Ok(Transformed::new(joined, true, TreeNodeRecursion::Jump))
     };
     Ok(plan.transform_down_with_subqueries(step)?.data)
@@ -83,7 +83,7 @@ fn sink_semi_join(node: LogicalPlan) -> Result<LogicalPlan> {
         (_, true) => Join { right: tested(&inner.right)?, ..inner.clone() },
         _ => return Ok(node),
     };
-    plan::project(LogicalPlan::Join(inner), plan::unchanged(node.schema().columns()))
+    logical::project(LogicalPlan::Join(inner), logical::unchanged(node.schema().columns()))
 }
 
 /// A projection that only drops columns is put back by the optimizer's last pass.
@@ -157,7 +157,7 @@ impl Graph {
         }
         // An equality whose sides were never apart is an ordinary test.
         let rest = self.keys.into_iter().map(|(a, b)| a.eq(b)).chain(self.tests);
-        plan::filter(parts.remove(0).plan, rest)
+        logical::filter(parts.remove(0).plan, rest)
     }
 
     /// For each set of inputs with keys among them, the share of their product that matches.

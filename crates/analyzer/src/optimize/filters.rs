@@ -6,7 +6,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 
 use super::Rewritten;
-use crate::plan;
+use crate::logical;
 
 pub fn push_down(
     rule: &dyn OptimizerRule,
@@ -33,5 +33,5 @@ pub fn push_down(
     }
     let (held, free): (Vec<_>, Vec<_>) = tests.into_iter().cloned().partition(must_stay);
     // The lower filter is the next node that the rule is applied to.
-    plan::filter(plan::filter(below.clone(), free)?, held).map(Transformed::yes)
+    logical::filter(logical::filter(below.clone(), free)?, held).map(Transformed::yes)
 }

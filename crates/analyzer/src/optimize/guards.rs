@@ -4,32 +4,9 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, lit};
-use davy_operators::code::UserScalar;
-use davy_operators::functions::Kernel;
 
-use crate::expr::case;
-use crate::{Result, each, plan};
-
-/// Common kernels that fail for no row. Leaving one out costs only speed.
-const TOTAL: &[&str] = &[
-    "conform",
-    "contains",
-    "day",
-    "endswith",
-    "float_key",
-    "from_cell",
-    "ilike",
-    "length",
-    "like",
-    "lower",
-    "member",
-    "month",
-    "size",
-    "startswith",
-    "substring",
-    "upper",
-    "year",
-];
+use crate::logical::{self, case};
+use crate::{Result, each, may_fail};
 
 /// Spark stops at the first operand of AND or OR that decides, so `b <> 0 AND a / b > 1` never
 /// divides by zero. DataFusion may evaluate all of them, in any order, unless they are in a CASE.
@@ -54,13 +31,13 @@ fn guard_filter(test: Expr) -> Result<Expr> {
     let (mut risky, safe): (Vec<_>, Vec<_>) =
         tests.into_iter().partition(|test| may_fail(test) || test.is_volatile());
     let last = risky.pop().unwrap_or(lit(true));
-    let exits: Vec<_> = plan::chain(Operator::And, safe.clone())
+    let exits: Vec<_> = logical::chain(Operator::And, safe.clone())
         .into_iter()
         .chain(risky)
         .map(|test| (test.is_not_true(), lit(false)))
         .collect();
     let guarded = if exits.is_empty() { last } else { case(exits, Some(last)) };
-    Ok(plan::chain(Operator::And, safe).into_iter().fold(guarded, |rest, safe| safe.and(rest)))
+    Ok(logical::chain(Operator::And, safe).into_iter().fold(guarded, |rest, safe| safe.and(rest)))
 }
 
 fn guard(expr: Expr) -> Result<Expr> {
@@ -77,7 +54,7 @@ fn guard(expr: Expr) -> Result<Expr> {
             _ => (operand.clone(), lit(true)),
         };
         let exits: Vec<_> = operands[..last_risky.unwrap_or(0)].iter().map(exit).collect();
-        let whole = plan::chain(op, operands).unwrap_or_default();
+        let whole = logical::chain(op, operands).unwrap_or_default();
         Ok(Transformed::new(
             if exits.is_empty() { whole } else { case(exits, Some(whole)) },
             true,
@@ -85,20 +62,4 @@ fn guard(expr: Expr) -> Result<Expr> {
         ))
     };
     Ok(expr.transform_down(step)?.data)
-}
-
-pub fn calls_user_code(expr: &Expr) -> bool {
-    plan::has(
-        expr,
-        |part| matches!(part, Expr::ScalarFunction(call) if call.func.inner().is::<UserScalar>()),
-    )
-}
-
-pub fn may_fail(expr: &Expr) -> bool {
-    calls_user_code(expr)
-        || plan::has(expr, |part| {
-            let Expr::ScalarFunction(call) = part else { return false };
-            let kernel = call.func.inner().downcast_ref::<Kernel>().map(Kernel::call);
-            kernel.is_some_and(|kernel| !kernel.lenient && !TOTAL.contains(&kernel.name.as_str()))
-        })
 }

@@ -11,7 +11,7 @@ use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 
 use super::Rewritten;
-use crate::{Result, plan};
+use crate::{Result, logical};
 
 pub fn without_null_safe(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(demote_null_safe)?.data)
@@ -66,5 +66,5 @@ fn demote_null_safe(node: LogicalPlan) -> Rewritten {
 fn demote(join: Join, operator: Operator, chosen: impl Fn(&(Expr, Expr)) -> bool) -> Join {
     let (demoted, on): (Vec<_>, Vec<_>) = join.on.into_iter().partition(chosen);
     let tests = demoted.into_iter().map(|(a, b)| binary_expr(a, operator, b)).chain(join.filter);
-    Join { on, filter: plan::chain(Operator::And, tests), ..join }
+    Join { on, filter: logical::chain(Operator::And, tests), ..join }
 }

@@ -1,7 +1,6 @@
 //! The rules that rewrite a plan. DataFusion's are taken by name, so that an upgrade brings in none
 //! unseen, and some run only in an amended form.
 
-mod dependencies;
 mod filters;
 mod guards;
 mod join_keys;
@@ -17,9 +16,7 @@ use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator};
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
-pub(crate) use self::dependencies::without_dependencies;
-pub use self::guards::{calls_user_code, may_fail};
-use crate::{Result, joins, limits, plan};
+use crate::{Result, joins, limits, logical};
 
 type Rewritten = Result<Transformed<LogicalPlan>>;
 /// Applies a rule to a node, in place of the rule itself.
@@ -36,7 +33,7 @@ static MAIN: LazyLock<Optimizer> = LazyLock::new(|| {
         PRUNE,
         ("optimize_unions", AS_IT_IS),
         ("simplify_expressions", AS_IT_IS),
-        ("eliminate_join", dependencies::ignored_by),
+        ("eliminate_join", ignoring_dependencies),
         ("extract_equijoin_predicate", join_keys::extract_plain),
         ("eliminate_filter", AS_IT_IS),
         ("eliminate_cross_join", join_keys::reorder_keeping_all),
@@ -67,7 +64,7 @@ pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Logic
 /// The plan as it was written, with only what it needs to run and to give Spark's answer.
 pub fn make_runnable(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
     let now = config.query_execution_start_time().unwrap_or_default().timestamp_micros();
-    let plan = prune(plan::at_time(plan, now)?, config)?;
+    let plan = prune(logical::at_time(plan, now)?, config)?;
     Ok(plan.transform_up_with_subqueries(guards::guard_node)?.data)
 }
 
@@ -107,6 +104,15 @@ fn optimizer(rules: &[(&str, Amendment)]) -> Optimizer {
     Optimizer::with_rules(rules.iter().map(rule).collect())
 }
 
+/// For a rule that takes the whole plan at once.
+fn ignoring_dependencies(
+    rule: &dyn OptimizerRule,
+    plan: LogicalPlan,
+    config: &dyn OptimizerConfig,
+) -> Rewritten {
+    rule.rewrite(logical::without_dependencies(plan)?, config)
+}
+
 /// The rule may drop an aggregate, such as `count(*)`, and leave it in the schemas above.
 fn prune_and_refresh(
     rule: &dyn OptimizerRule,
@@ -133,7 +139,7 @@ fn prune_and_refresh(
             false => Ok(Transformed::no(node)),
         }
     };
-    let pruned = dependencies::ignored_by(rule, plan, config)?;
+    let pruned = ignoring_dependencies(rule, plan, config)?;
     pruned.transform_data(|plan| plan.transform_up_with_subqueries(refresh))
 }
 
@@ -141,14 +147,14 @@ fn prune_and_refresh(
 fn balance(node: LogicalPlan) -> Rewritten {
     let names = NamePreserver::new(&node);
     node.map_expressions(|expr| {
-        if !plan::has(&expr, |part| long_chain(part).is_some()) {
+        if !logical::has(&expr, |part| long_chain(part).is_some()) {
             return Ok(Transformed::no(expr));
         }
         let name = names.save(&expr);
         let balanced = expr.transform_down(|part| {
             let Some(operator) = long_chain(&part) else { return Ok(Transformed::no(part)) };
             let operands = split_binary_owned(part, operator);
-            let whole = plan::chain(operator, operands).unwrap_or_default();
+            let whole = logical::chain(operator, operands).unwrap_or_default();
             Ok(Transformed::new(whole, true, TreeNodeRecursion::Continue))
         })?;
         Ok(balanced.update_data(|expr| name.restore(expr)))
@@ -157,7 +163,7 @@ fn balance(node: LogicalPlan) -> Rewritten {
 
 fn long_chain(expr: &Expr) -> Option<Operator> {
     let (mut first, mut operator) = (expr, None);
-    for _ in 0..2 * plan::SHORT_CHAIN {
+    for _ in 0..2 * logical::SHORT_CHAIN {
         let Expr::BinaryExpr(binary) = first else { return None };
         if !matches!(binary.op, Operator::And | Operator::Or)
             || *operator.get_or_insert(binary.op) != binary.op

@@ -9,8 +9,8 @@ use datafusion::common::{Column, Result};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Projection, lit};
 
 use super::Offered;
-use crate::expr::aggregates::function;
-use crate::{DrawNode, each, plan};
+use crate::logical::{self, aggregate_call};
+use crate::{DrawNode, each};
 
 /// What a node's rows have of the tables with a minimum.
 #[derive(Default)]
@@ -46,9 +46,9 @@ fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<
             let (numbers, rows) =
                 (scan.projected_schema.columns().pop(), LogicalPlan::TableScan(scan));
             let Some(((_, table), numbers)) = table.zip(numbers) else { return Ok((rows, below)) };
-            let slot = plan::slot("row");
+            let slot = logical::slot("row");
             below.rows.push((slot.clone(), table));
-            plan::extend(rows, vec![(numbers.into(), slot)])?
+            logical::extend(rows, vec![(numbers.into(), slot)])?
         }
         // Its answer would be over the groups that are left, and would not say so.
         (LogicalPlan::Aggregate(_), _, Some(table)) => {
@@ -93,14 +93,15 @@ fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<
 fn large_groups(aggregate: Aggregate, below: &Guarded) -> Result<LogicalPlan> {
     let Aggregate { input, group_expr, mut aggr_expr, schema, .. } = aggregate;
     let tests = each(&below.rows, |(numbers, table)| {
-        let (mut count, size) = (function("count", [numbers.clone().into()])?, plan::slot("size"));
+        let (mut count, size) =
+            (aggregate_call("count", [numbers.clone().into()])?, logical::slot("size"));
         count.params.distinct = true;
         aggr_expr.push(Expr::AggregateFunction(count).alias(&size.name));
         Ok(Expr::Column(size).gt_eq(lit(table.min_group.unwrap_or(0) as i64)))
     })?;
     let groups = Aggregate::try_new(input, group_expr, aggr_expr)?;
-    let large = plan::filter(LogicalPlan::Aggregate(groups), tests)?;
-    plan::project(large, plan::unchanged(schema.columns()))
+    let large = logical::filter(LogicalPlan::Aggregate(groups), tests)?;
+    logical::project(large, logical::unchanged(schema.columns()))
 }
 
 fn refuse<T>(table: &Offered, how: &str) -> Result<T> {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::{TableScan, TableSource};
 
 use self::lineage::Lineage;
-use crate::{Attribute, Relation, Result, plan};
+use crate::{Attribute, Relation, Result, logical};
 
 /// A table, with its owner's rules.
 pub struct Offered {
@@ -72,7 +72,7 @@ impl Relation {
             let how = "outputs a column that it is joined to, which has the same values";
             tables[place.table].check(place.column, Use::Output, how)?;
         }
-        let plan = plan::at_time(minimum::enforce(plan, tables)?, now)?;
+        let plan = logical::at_time(minimum::enforce(plan, tables)?, now)?;
         let slots = plan.schema().columns().into_iter().zip(&self.columns);
         let columns = slots.map(|(slot, column)| Attribute { slot, ..column.clone() }).collect();
         Ok((Self::new(plan, columns), lineage.uses))

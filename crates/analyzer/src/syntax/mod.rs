@@ -24,7 +24,7 @@ pub use self::statement::{Source, Statement};
 pub(crate) use self::tokens::{Parsed, parse};
 pub(crate) use self::types::{data_type, ddl};
 pub use self::types::{parse_schema, parse_type, parse_widths};
-use crate::expr::{UserFunction, Value};
+use crate::resolve::expr::{UserFunction, Value};
 use crate::sqlparser::ast::Query;
 use crate::{Result, listed};
 

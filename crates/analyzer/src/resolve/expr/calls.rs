@@ -1,0 +1,379 @@
+//! Which code a call goes to, and the three kinds of function that plans end up with.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
+use datafusion::logical_expr::{Expr, ReturnFieldArgs, cast, lit};
+use davy_functions::{NamedZone, Type};
+use davy_operators::functions::{Kernel, SCALAR, SPARK, find};
+
+use super::value::texts;
+use super::{Form, Scope, UserFunction, Value, aggregates, generators, lambdas, random, windows};
+use crate::Result;
+use crate::resolve::library;
+use crate::syntax::{Call, Node, parse_type};
+
+const CASTS: &[&str] = &[
+    "bigint",
+    "binary",
+    "boolean",
+    "date",
+    "decimal",
+    "double",
+    "float",
+    "int",
+    "smallint",
+    "string",
+    "timestamp",
+    "tinyint",
+];
+
+/// The functions of [`Scope::apply`] that have names.
+const NAMES: &[&str] = &[
+    "abs",
+    "array",
+    "arrays_zip",
+    "bround",
+    "ceil",
+    "ceiling",
+    "coalesce",
+    "current_timestamp",
+    "current_timezone",
+    "date_part",
+    "datepart",
+    "div",
+    "equal_null",
+    "extract",
+    "floor",
+    "from_json",
+    "grouping",
+    "grouping_id",
+    "if",
+    "ilike",
+    "isnotnull",
+    "isnull",
+    "like",
+    "map",
+    "mod",
+    "monotonically_increasing_id",
+    "named_struct",
+    "negative",
+    "now",
+    "pmod",
+    "positive",
+    "rand",
+    "randn",
+    "random",
+    "round",
+    "struct",
+    "try_add",
+    "try_divide",
+    "try_mod",
+    "try_multiply",
+    "try_subtract",
+    "typeof",
+    "uuid",
+    "window",
+];
+
+/// The name of every function.
+pub fn functions() -> Vec<&'static str> {
+    let own = [CASTS, NAMES, aggregates::NAMES, generators::NAMES, lambdas::NAMES, windows::NAMES];
+    let mut names: Vec<_> = own.concat().into_iter().chain(library::names()).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+impl Scope<'_> {
+    pub(crate) fn call(&self, call: &Call) -> Result<Value> {
+        let name = call.name.as_str();
+        match self.user_function(call) {
+            Some(UserFunction::Rows(_)) => return generators::misplaced(name),
+            Some(function) => return self.user_call(function, call),
+            None => {}
+        }
+        if name.starts_with('_') && self.body_of.is_none() {
+            return unknown(name);
+        }
+        if windows::NAMES.contains(&name) {
+            return self.window_function(call);
+        }
+        if aggregates::NAMES.contains(&name) || library::is_aggregate(name) {
+            return self.aggregate(call);
+        }
+        if !call.is_plain() {
+            if !functions().contains(&name) {
+                return unknown(name);
+            }
+            fail!(
+                "[INVALID_SQL_SYNTAX] {name} is not an aggregate: it takes no DISTINCT, FILTER or OVER."
+            );
+        }
+        match (name, call.args.as_slice()) {
+            ("_try", [value]) => self.leniently().resolve(value),
+            ("and" | "or", [_, _]) => self.connect_all(call),
+            ("window", _) => self.name(&["window".to_owned()]),
+            // In `df.join(df, df.k == df.k)` each side is meant once.
+            ("=" | "<=>", [Node::Bound { mark, origin, .. }, Node::Bound { mark: other, .. }])
+                if mark == other && self.namesakes(*mark, *origin).len() == 2 =>
+            {
+                self.apply(
+                    name,
+                    self.namesakes(*mark, *origin).iter().map(|column| column.value()).collect(),
+                )
+            }
+            _ if generators::NAMES.contains(&name) => generators::misplaced(name),
+            (_, args)
+                if lambdas::NAMES.contains(&name)
+                    || args.iter().any(|arg| matches!(arg, Node::Lambda(..))) =>
+            {
+                self.higher_order(name, args)
+            }
+            (_, args) => self.apply(name, self.arguments(args)?),
+        }
+    }
+
+    /// A function or an operator whose arguments are values.
+    pub(crate) fn apply(&self, name: &str, args: Vec<Value>) -> Result<Value> {
+        if let Some(value) = self
+            .operator(name, &args)?
+            .map_or_else(|| self.specially_named(name, &args), |v| Ok(Some(v)))?
+        {
+            return Ok(value);
+        }
+        if let Some(value) = random::call(name, &args)? {
+            return Ok(value);
+        }
+        if let Some(value) = self.plainly_named(name, &args)? {
+            return Ok(value.written(format!("{name}({})", texts(&args))));
+        }
+        match (name.split_once('.'), self.body_of) {
+            (Some(("kernel", name)), Some(returns)) => Ok(self.kernel(name, args, returns.clone())),
+            (Some(("library", name)), Some(returns)) => self.cast(borrowed(name, args)?, returns),
+            (Some(("aggregate", name)), Some(returns)) => {
+                self.cast(aggregates::borrowed(name, args)?, returns)
+            }
+            _ if NAMES.contains(&name) || CASTS.contains(&name) => wrong_count(name, args.len()),
+            _ => library::call(self, name, args),
+        }
+    }
+
+    fn operator(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
+        let arg = |at: usize| args[at].clone();
+        Ok(Some(match (name, args) {
+            ("+" | "-" | "*" | "/" | "%" | "div", [_, _]) => {
+                self.arithmetic(name, arg(0), arg(1))?
+            }
+            ("=" | "!=" | "<" | "<=" | ">" | ">=" | "<=>", [_, _]) => {
+                self.compare(name, arg(0), arg(1))?
+            }
+            ("&" | "|" | "^", [_, _]) => self.bitwise(name, arg(0), arg(1))?,
+            ("<<" | ">>" | ">>>", [a, b]) => {
+                let function = match name {
+                    "<<" => "shiftleft",
+                    ">>" => "shiftright",
+                    _ => "shiftrightunsigned",
+                };
+                self.apply(function, args.to_vec())?
+                    .written(format!("({} {name} {})", a.text, b.text))
+            }
+            ("-", [a]) => self.signed("negative", arg(0))?.written(format!("(- {})", a.text)),
+            ("+" | "positive", [a]) => {
+                self.signed("positive", arg(0))?.written(format!("(+ {})", a.text))
+            }
+            ("~", [_]) => self.complement(arg(0))?,
+            ("not", [_]) => self.not(arg(0))?,
+            ("isnull", [a]) => {
+                Value::boolean(arg(0).expr.is_null()).written(format!("({} IS NULL)", a.text))
+            }
+            ("isnotnull", [a]) => Value::boolean(arg(0).expr.is_not_null())
+                .written(format!("({} IS NOT NULL)", a.text)),
+            ("in", [_, list @ ..]) => self.is_in(arg(0), list.to_vec())?,
+            ("()", _) => self.tuple(args.to_vec()),
+            ("shown as", [_, name, rest @ ..]) => {
+                arg(0).written(format!("{}({})", name.text, texts(rest)))
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn specially_named(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
+        let arg = |at: usize| args[at].clone();
+        Ok(Some(match (name, args) {
+            (_, [a]) if CASTS.contains(&name) => {
+                self.cast(arg(0), &parse_type(name)?)?.written(&a.text)
+            }
+            ("if", [_, results @ ..]) if results.len() == 2 => self
+                .choose(vec![arg(0)], results.to_vec(), "if")?
+                .written(format!("(IF({}))", texts(args))),
+            ("like" | "ilike", [text, pattern, escape @ ..]) if escape.len() < 2 => {
+                self.like(name, text, pattern, escape.first())?
+            }
+            ("round" | "bround", [_]) => self.apply(name, vec![arg(0), Value::int(0)])?,
+            ("ceil" | "floor", [a]) => {
+                self.whole(name, arg(0))?.written(format!("{}({})", name.to_uppercase(), a.text))
+            }
+            ("extract" | "datepart", [field, of]) => self
+                .extract(arg(0), arg(1))?
+                .written(format!("{name}({} FROM {})", field.text, of.text)),
+            ("from_json", [_, _]) => self.parse_json(arg(0), arg(1))?,
+            ("from_json", [_, _, _]) => unsupported!("the options of from_json"),
+            ("with_field", [_, path, _]) => self.update_field(arg(0), path, Some(arg(2)))?,
+            ("drop_field", [_, path]) => self.update_field(arg(0), path, None)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn plainly_named(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
+        let arg = |at: usize| args[at].clone();
+        let lenient = |operator| self.leniently().arithmetic(operator, arg(0), arg(1));
+        Ok(Some(match (name, args) {
+            ("mod", [_, _]) => self.arithmetic("%", arg(0), arg(1))?,
+            ("pmod", [_, _]) => self.arithmetic(name, arg(0), arg(1))?,
+            ("try_add", [_, _]) => lenient("+")?,
+            ("try_subtract", [_, _]) => lenient("-")?,
+            ("try_multiply", [_, _]) => lenient("*")?,
+            ("try_divide", [_, _]) => lenient("/")?,
+            ("try_mod", [_, _]) => lenient("%")?,
+            ("negative" | "abs", [_]) => self.signed(name, arg(0))?,
+            ("round" | "bround", [_, _]) => self.round(name, arg(0), arg(1))?,
+            ("ceiling", [_]) => self.whole("ceil", arg(0))?,
+            ("ceil" | "ceiling", [_, _]) => self.round("ceil_to", arg(0), arg(1))?,
+            ("floor", [_, _]) => self.round("floor_to", arg(0), arg(1))?,
+            ("equal_null", [_, _]) => self.compare("<=>", arg(0), arg(1))?,
+            ("between", [_, _, _]) => self.between(arg(0), arg(1), arg(2))?,
+            ("coalesce", _) => self.coalesce(args.to_vec())?,
+            ("array", _) => self.array(args.to_vec())?,
+            ("map", _) => self.map(args.to_vec())?,
+            ("struct", _) => self.tuple(args.to_vec()),
+            ("named_struct", _) => self.named_struct(args.to_vec())?,
+            ("arrays_zip", _) => self.zip(args.to_vec())?,
+            ("typeof", [value]) => Value::string(&value.of.to_string()),
+            ("date_part", [_, _]) => self.extract(arg(0), arg(1))?,
+            ("grouping", [_]) | ("grouping_id", _) => self.grouping(name, args)?,
+            ("current_timestamp" | "now", []) => self.now()?,
+            ("current_timezone", []) => Value::string(self.zone.name()),
+            ("format for a file", [_, _]) => self.format_for_file(arg(0), arg(1))?,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn like(
+        &self,
+        name: &str,
+        text: &Value,
+        pattern: &Value,
+        escape: Option<&Value>,
+    ) -> Result<Value> {
+        let escape =
+            escape.map_or(Ok("\\".to_owned()), |escape| escape.constant_string("The escape"))?;
+        if escape.chars().count() != 1 {
+            fail!("[INVALID_ESC] The escape must be one character, not '{escape}'.");
+        }
+        let written = match (name, escape.as_str()) {
+            ("ilike", _) => format!("ilike({}, {})", text.text, pattern.text),
+            (_, "\\") => format!("{} LIKE {}", text.text, pattern.text),
+            _ => format!("{} LIKE {} ESCAPE '{escape}'", text.text, pattern.text),
+        };
+        let [text, pattern] =
+            [text, pattern].map(|value| self.coerce(value.clone(), &Type::String, name));
+        Ok(self
+            .kernel(name, [text?, pattern?, Value::string(&escape)], Type::Boolean)
+            .written(written))
+    }
+
+    pub(crate) fn kernel(
+        &self,
+        name: &str,
+        args: impl IntoIterator<Item = Value>,
+        returns: Type,
+    ) -> Value {
+        kernel_in(self.zone, name, args, returns, self.lenient)
+    }
+}
+
+/// A call that no time zone can affect.
+pub fn kernel(
+    name: &str,
+    args: impl IntoIterator<Item = Value>,
+    returns: Type,
+    lenient: bool,
+) -> Value {
+    kernel_in(&NamedZone::default(), name, args, returns, lenient)
+}
+
+fn kernel_in(
+    zone: &NamedZone,
+    name: &str,
+    args: impl IntoIterator<Item = Value>,
+    returns: Type,
+    lenient: bool,
+) -> Value {
+    let (exprs, args) = args.into_iter().map(|arg| (arg.expr, arg.of)).unzip();
+    let call = davy_functions::Call::new(name, args, returns.clone());
+    let call = davy_functions::Call { lenient, ..call }.in_zone(zone);
+    Value::new(
+        Expr::ScalarFunction(ScalarFunction::new_udf(Kernel::function(call), exprs)),
+        returns,
+    )
+}
+
+/// A value of another library's making, in the layout that `of` has here.
+pub fn conformed(expr: Expr, of: Type) -> Value {
+    kernel(Kernel::CONFORM, [Value::new(expr, of.clone())], of, false)
+}
+
+/// One of DataFusion's scalar functions.
+pub fn borrowed(name: &str, args: Vec<Value>) -> Result<Value> {
+    let function = name
+        .strip_prefix("spark_")
+        .map_or_else(|| find(&SCALAR, name), |name| find(&SPARK, name))?;
+    let (args, fields) = adapted(&*function, args)?;
+    let scalars: Vec<_> = args.iter().map(Expr::as_literal).collect();
+    let result = function.return_field_from_args(ReturnFieldArgs {
+        arg_fields: &fields,
+        scalar_arguments: &scalars,
+    })?;
+    adopted(Expr::ScalarFunction(ScalarFunction::new_udf(function, args)), result.data_type())
+}
+
+/// Arguments, cast as one of DataFusion's functions wants them.
+pub fn adapted(
+    function: &impl UDFCoercionExt,
+    args: Vec<Value>,
+) -> Result<(Vec<Expr>, Vec<FieldRef>)> {
+    let given: Vec<_> =
+        args.iter().map(|arg| Arc::new(Field::new("", arg.of.arrow(), true))).collect();
+    let wanted = fields_with_udf(&given, function)?;
+    let adapt = |(arg, field): (Value, &FieldRef)| match arg.expr {
+        expr if arg.of.arrow() == *field.data_type() => Ok(expr),
+        Expr::Literal(value, _) => value.cast_to(field.data_type()).map(lit),
+        expr => Ok(cast(expr, field.data_type().clone())),
+    };
+    Ok((crate::each(args.into_iter().zip(&wanted), adapt)?, wanted))
+}
+
+/// The result of one of DataFusion's functions.
+pub fn adopted(expr: Expr, arrow: &DataType) -> Result<Value> {
+    let Some(of) = Type::of(arrow) else { unsupported!("values of the type {arrow}") };
+    let expr = match arrow {
+        _ if of.is_nested() => return Ok(conformed(expr, of)),
+        _ if *arrow == of.arrow() => expr,
+        _ => cast(expr, of.arrow()),
+    };
+    Ok(Value { expr, of, text: String::new(), form: Form::Computed })
+}
+
+pub fn wrong_count<T>(name: &str, count: usize) -> Result<T> {
+    fail!(
+        "[WRONG_NUM_ARGS] {name} does not take {count} argument{}.",
+        if count == 1 { "" } else { "s" }
+    )
+}
+
+pub fn unknown<T>(name: &str) -> Result<T> {
+    fail!("[UNRESOLVED_ROUTINE] The function `{name}` does not exist, or is not supported.")
+}

@@ -1,0 +1,162 @@
+//! From nodes to typed values.
+
+pub mod aggregates;
+mod arithmetic;
+pub mod calls;
+pub mod coerce;
+mod collections;
+mod extract;
+pub mod generators;
+mod lambdas;
+mod logic;
+mod names;
+mod random;
+mod rounding;
+mod sameness;
+mod user;
+mod value;
+mod windows;
+mod zone;
+
+use std::collections::HashMap;
+
+use davy_functions::{NamedZone, Type};
+
+pub use self::aggregates::Grouping;
+pub use self::calls::functions;
+pub use self::logic::comparable;
+pub use self::names::Layer;
+pub use self::sameness::is_same;
+pub use self::user::{UserFunction, UserFunctions};
+pub use self::value::{Form, Value, constant, texts};
+use crate::limits::Level;
+use crate::syntax::{Node, Window};
+use crate::{Relation, Result};
+
+/// What names mean at one place in a query.
+#[derive(Clone)]
+pub struct Scope<'a> {
+    pub(crate) tables: &'a dyn Fn(&str) -> Result<Relation>,
+    pub(crate) parameters: &'a HashMap<String, Node>,
+    pub(crate) functions: &'a UserFunctions,
+    /// The session's time zone. Each call keeps it, so a relation stays as it was made.
+    pub(crate) zone: &'a NamedZone,
+    /// A name means what the first layer that has it says.
+    pub(crate) layers: Vec<Layer<'a>>,
+    /// The layers of the query around this one.
+    pub(crate) outer: Vec<Layer<'a>>,
+    pub(crate) windows: &'a [(String, Window)],
+    pub(crate) grouping: Option<&'a Grouping>,
+    /// Whether kernels give NULL where they would fail.
+    pub(crate) lenient: bool,
+    /// In the body of a library function, the type that it declares.
+    pub(crate) body_of: Option<&'a Type>,
+}
+
+impl<'a> Scope<'a> {
+    /// `tables` finds a table or view by name, and `parameters` fill a statement's markers.
+    pub fn new(
+        tables: &'a dyn Fn(&str) -> Result<Relation>,
+        parameters: &'a HashMap<String, Node>,
+        functions: &'a UserFunctions,
+        zone: &'a NamedZone,
+    ) -> Self {
+        let (layers, outer) = (vec![], vec![]);
+        Self {
+            tables,
+            parameters,
+            functions,
+            zone,
+            layers,
+            outer,
+            windows: &[],
+            grouping: None,
+            lenient: false,
+            body_of: None,
+        }
+    }
+
+    /// The scope in which a relation's columns can be named.
+    pub(crate) fn over(&self, relation: &'a Relation) -> Self {
+        let layers = vec![Layer::Columns(&relation.columns), Layer::Hidden(&relation.join_keys)];
+        Self { layers, ..self.clone() }
+    }
+
+    /// The same with one more layer, which wins over the others.
+    pub(crate) fn under(&self, layer: Layer<'a>) -> Self {
+        let mut scope = self.clone();
+        scope.layers.insert(0, layer);
+        scope
+    }
+
+    /// The same with one more layer, for names that no other has.
+    pub(crate) fn or(&self, layer: Layer<'a>) -> Self {
+        let mut scope = self.clone();
+        scope.layers.push(layer);
+        scope
+    }
+
+    /// The scope in which a subquery of this place starts.
+    pub(crate) fn inner(&self) -> Self {
+        Self {
+            outer: self.layers.clone(),
+            ..Self::new(self.tables, self.parameters, self.functions, self.zone)
+        }
+    }
+
+    pub(crate) fn leniently(&self) -> Self {
+        Self { lenient: true, ..self.clone() }
+    }
+
+    pub(crate) fn resolve(&self, node: &Node) -> Result<Value> {
+        let _level = Level::enter()?;
+        if let Some(key) = self.key(node) {
+            return Ok(key);
+        }
+        match node {
+            Node::Resolved(value) => Ok((**value).clone()),
+            Node::Name(parts) => self.name(parts),
+            Node::Bound { name, mark, origin } => self.bound(name, *mark, *origin),
+            Node::Literal(value, of) => {
+                Value::literal_in(value.clone(), of.clone(), self.zone.zone())
+            }
+            Node::Timestamp(text) => self.timestamp(text),
+            Node::Parameter(name) => match self.parameters.get(name) {
+                Some(value) => self.resolve(value),
+                None => fail!("[UNBOUND_SQL_PARAMETER] The parameter {name} was given no value."),
+            },
+            Node::Call(call) => self.call(call),
+            Node::Case(branches, otherwise) => self.case(branches, otherwise.as_deref()),
+            Node::Cast { value, to, lenient } => {
+                self.written_cast(self.resolve(value)?, to, *lenient)
+            }
+            Node::Get(value, key) => self.get(self.resolve(value)?, self.resolve(key)?),
+            Node::Alias(value, names) => match names.as_slice() {
+                [name] => Ok(self.resolve(value)?.alias(name)),
+                _ => fail!("{node} has several names, which only a generator such as explode can."),
+            },
+            Node::Scalar(query) => self.scalar_subquery(query),
+            Node::Exists(query) => self.exists(query),
+            Node::In(values, query) => self.in_subquery(self.arguments(values)?, query),
+            Node::Star { .. } | Node::Several(_) => {
+                fail!("[INVALID_USAGE_OF_STAR_OR_REGEX] {node} cannot stand here.")
+            }
+            Node::Lambda(..) => {
+                fail!("[INVALID_LAMBDA_FUNCTION_CALL] This function takes no lambda.")
+            }
+            Node::Sorted { .. } => fail!("{node} is a sort key, and can only be used to sort."),
+        }
+    }
+
+    /// The values of nodes, with each star expanded.
+    pub(crate) fn arguments(&self, nodes: &[Node]) -> Result<Vec<Value>> {
+        let mut values = Vec::new();
+        for node in nodes {
+            match self.several(node)? {
+                Some(several) => values.extend(several),
+                None => values.push(self.resolve(node)?),
+            }
+        }
+        Ok(values)
+    }
+}

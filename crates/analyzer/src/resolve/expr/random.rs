@@ -1,0 +1,51 @@
+//! The functions whose values are drawn, and their seeds.
+
+use datafusion::common::ScalarValue;
+use davy_functions::Type;
+use davy_operators::random::{Kind, Seed};
+
+use super::Value;
+use super::calls::wrong_count;
+use crate::resolve::draws;
+use crate::syntax::KEYED;
+use crate::{Numbering, Result};
+
+/// `None` unless `name` is such a function.
+pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {
+    let function = name.strip_prefix(KEYED).unwrap_or(name);
+    let kind = match function {
+        "rand" | "random" => Kind::Uniform,
+        "randn" => Kind::Normal,
+        "uuid" => Kind::Uuid,
+        "monotonically_increasing_id" => Kind::Id,
+        _ => return Ok(None),
+    };
+    let (seed, shown) = match args {
+        [] if kind == Kind::Id => (Seed::Given(0), ""),
+        [] if Numbering::is_in_force() => (Seed::Job, ""),
+        [] => (Seed::secret(), ""),
+        [key] if function != name => (secret(key)?, ""),
+        [seed] if kind == Kind::Uuid => (given(seed)?, ""),
+        [seed] if kind != Kind::Id => (given(seed)?, seed.text.as_str()),
+        _ => return wrong_count(function, args.len()),
+    };
+    let function = if kind == Kind::Uniform { "rand" } else { function };
+    Ok(Some(draws::value(kind, seed).written(format!("{function}({shown})"))))
+}
+
+fn given(seed: &Value) -> Result<Seed> {
+    if !matches!(seed.of, Type::Int | Type::Long | Type::Void) {
+        fail!("[DATATYPE_MISMATCH] A seed must be an int or a bigint, and {} is not.", seed.text);
+    }
+    Ok(Seed::Given(match seed.constant("A seed")? {
+        null if null.is_null() => 0,
+        _ => seed.constant_integer("A seed")?,
+    }))
+}
+
+fn secret(key: &Value) -> Result<Seed> {
+    match key.constant("A key")? {
+        ScalarValue::Binary(Some(key)) if let Ok(key) = key[..].try_into() => Ok(Seed::Secret(key)),
+        _ => fail!("[DATATYPE_MISMATCH] A key has 32 bytes."),
+    }
+}

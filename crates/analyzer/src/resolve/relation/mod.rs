@@ -1,0 +1,344 @@
+//! A plan with the names and types that a user knows it by, and the operations on one.
+
+mod aggregate;
+mod join;
+mod pending;
+mod reshape;
+mod select;
+mod self_join;
+mod sets;
+mod sources;
+mod store;
+mod window;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, Schema};
+use datafusion::common::Column;
+use datafusion::logical_expr::utils::split_conjunction_owned;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator, SortExpr};
+use davy_functions::{Member, Type};
+
+pub use self::aggregate::Group;
+pub use self::join::{JoinKind, Matching};
+pub use self::select::{Select, sort_by_place};
+pub use self::sets::Combine;
+use crate::resolve::expr::{Form, Layer, Value};
+use crate::resolve::{draws, subquery};
+use crate::syntax::{Node, ddl};
+use crate::{Result, Scope, each, limits, logical, same};
+
+#[derive(Debug, Clone)]
+pub struct Relation {
+    /// It has a slot for each attribute below, and may have more.
+    pub(crate) plan: LogicalPlan,
+    pub(crate) columns: Vec<Attribute>,
+    /// Each side's own copy of the columns that `USING` has merged.
+    pub(crate) join_keys: Vec<Attribute>,
+    /// Columns that a select has left out, latest first. A filter or a sort may still use them.
+    dropped: Vec<Attribute>,
+    /// The order that rows are to have. They are sorted only where that can be seen.
+    order: Vec<SortExpr>,
+    /// The aggregation that made this, to which a filter or a sort may add aggregates.
+    grouped: Option<Arc<(Relation, Select)>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Attribute {
+    pub name: String,
+    pub of: Type,
+    pub(crate) table: Option<String>,
+    pub(crate) slot: Column,
+    /// A mark for each DataFrame that has had this column, oldest first.
+    pub(crate) history: Vec<u64>,
+    /// How many of those marks are from before a join that also had this column on its left.
+    pub(crate) twinned: usize,
+}
+
+impl Attribute {
+    pub(crate) fn new(name: &str, of: Type) -> Self {
+        Self {
+            name: name.to_owned(),
+            of,
+            table: None,
+            slot: logical::slot(name),
+            history: vec![],
+            twinned: 0,
+        }
+    }
+
+    /// This very column, as `df[name]` gives it.
+    pub fn node(&self, name: &str) -> Node {
+        let [origin, mark] =
+            [self.history.first(), self.history.last()].map(|mark| *mark.unwrap_or(&0));
+        Node::Bound { name: name.to_owned(), mark, origin }
+    }
+
+    pub(crate) fn value(&self) -> Value {
+        self.value_as(&self.name)
+    }
+
+    /// A column keeps the spelling that it was asked for by.
+    pub(crate) fn value_as(&self, name: &str) -> Value {
+        let form = Form::Column(Self { name: name.to_owned(), ..self.clone() }.into());
+        Value { expr: self.slot.clone().into(), of: self.of.clone(), text: name.to_owned(), form }
+    }
+
+    pub(crate) fn is_in(&self, qualifier: &[String]) -> bool {
+        match qualifier {
+            [] => true,
+            [table] => self.table.as_ref().is_some_and(|own| same(own, table)),
+            [database, rest @ ..] => same(database, "default") && self.is_in(rest),
+        }
+    }
+}
+
+impl Relation {
+    /// The key of a field's metadata that has its type, if that holds an interval whose units
+    /// Arrow's type lacks.
+    pub const TYPE_KEY: &str = "davy.type";
+
+    pub(crate) fn new(plan: LogicalPlan, columns: Vec<Attribute>) -> Self {
+        Self { plan, columns, join_keys: vec![], dropped: vec![], order: vec![], grouped: None }
+    }
+
+    pub fn columns(&self) -> &[Attribute] {
+        &self.columns
+    }
+
+    pub fn members(&self) -> Vec<Member> {
+        self.columns.iter().map(|column| Member::new(&column.name, column.of.clone())).collect()
+    }
+
+    /// The columns, in the Arrow types that callers are given.
+    pub fn schema(&self) -> Schema {
+        let field = |Attribute { name, of, .. }: &Attribute| {
+            let is_lost =
+                of.holds(&Type::is_interval) && Type::of(&of.arrow()).as_ref() != Some(of);
+            let note = is_lost.then(|| (Self::TYPE_KEY.to_owned(), ddl(of)));
+            Field::new(name, of.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
+        };
+        Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
+    }
+
+    /// The plan that gives just the columns, in order. They have their names, if those all differ.
+    pub fn finish(&self) -> Result<LogicalPlan> {
+        let distinct = self.columns.iter().map(|c| &c.name).collect::<HashSet<_>>().len()
+            == self.columns.len();
+        let name = |c: &Attribute| {
+            if distinct { Column::new_unqualified(&c.name) } else { logical::slot(&c.name) }
+        };
+        logical::project(
+            self.sorted()?.build()?,
+            self.columns.iter().map(|c| (c.value().expr, name(c))).collect(),
+        )
+    }
+
+    /// Makes this a DataFrame whose columns can be told from those of the ones it came from.
+    pub fn marked(mut self) -> Self {
+        self.columns.iter_mut().for_each(|column| column.history.push(logical::fresh()));
+        self
+    }
+
+    /// What `df[name]` is.
+    pub fn column(&self, scope: &Scope, name: &str) -> Result<Node> {
+        let node = Node::column(name)?;
+        let scope = scope.over(self);
+        if let Some(all) = scope.several(&node)? {
+            let bound = |value: &Value| {
+                if let Form::Column(column) = &value.form {
+                    Some(column.node(&column.name))
+                } else {
+                    None
+                }
+            };
+            return Ok(all.iter().map(bound).collect::<Option<_>>().map_or(node, Node::Several));
+        }
+        Ok(match scope.resolve(&node)?.form {
+            Form::Column(column) => column.node(&column.name),
+            _ => node,
+        })
+    }
+
+    /// The places of the columns that a node names.
+    pub fn positions(&self, scope: &Scope, node: &Node) -> Vec<usize> {
+        let scope = scope.over(self);
+        let named = |column: &Attribute| match node {
+            Node::Name(parts) => parts
+                .split_last()
+                .is_some_and(|(name, table)| same(name, &column.name) && column.is_in(table)),
+            Node::Bound { mark, origin, .. } => {
+                scope.namesakes(*mark, *origin).iter().any(|c| c.slot == column.slot)
+            }
+            _ => false,
+        };
+        (0..self.columns.len()).filter(|&at| named(&self.columns[at])).collect()
+    }
+
+    pub fn alias(&self, table: &str) -> Self {
+        let mut aliased = self.enclosed();
+        aliased.columns.iter_mut().for_each(|column| column.table = Some(table.to_owned()));
+        aliased
+    }
+
+    /// The same rows, with nothing but the columns to be named.
+    pub(crate) fn enclosed(&self) -> Self {
+        let columns = self.columns.iter().map(|column| Attribute { table: None, ..column.clone() });
+        Self { order: self.order.clone(), ..Self::new(self.plan.clone(), columns.collect()) }
+    }
+
+    pub fn renamed(mut self, names: &[String]) -> Result<Self> {
+        if !names.is_empty() && names.len() != self.columns.len() {
+            fail!(
+                "[ASSIGNMENT_ARITY_MISMATCH] {} names were given for {} columns.",
+                names.len(),
+                self.columns.len()
+            );
+        }
+        self.columns.iter_mut().zip(names).for_each(|(column, name)| column.name.clone_from(name));
+        Ok(self)
+    }
+
+    /// The same in new slots, so that one query can use it twice.
+    pub(crate) fn copy(&self) -> Result<Self> {
+        let slots = self.plan.schema().columns();
+        let new: logical::Assigned = slots
+            .iter()
+            .map(|old| (old.clone().into(), logical::slot(logical::hint(old))))
+            .collect();
+        let mut copy = Self {
+            plan: logical::project(self.plan.clone(), new.clone())?,
+            grouped: None,
+            ..self.clone()
+        };
+        for column in copy.columns.iter_mut().chain(&mut copy.join_keys).chain(&mut copy.dropped) {
+            column.slot = new[self.plan.schema().index_of_column(&column.slot)?].1.clone();
+        }
+        copy.order.iter_mut().try_for_each(|key| logical::reuse(&mut key.expr, &new))?;
+        Ok(copy)
+    }
+
+    /// The plan with only the slots that can be named.
+    pub(crate) fn trimmed(&self) -> Result<LogicalPlan> {
+        let mut seen = HashSet::new();
+        let slots = self.columns.iter().chain(&self.join_keys).map(|column| column.slot.clone());
+        logical::project(
+            self.plan.clone(),
+            logical::unchanged(slots.filter(|slot| seen.insert(slot.clone()))),
+        )
+    }
+
+    pub fn filter(&self, scope: &Scope, test: &Node) -> Result<Self> {
+        let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
+        match (scope.resolve(test), &self.grouped) {
+            (Ok(value), _)
+                if !logical::has_aggregate(&value.expr) && !logical::has_window(&value.expr) =>
+            {
+                let plan = self.filtered(scope.condition(value, "A filter")?)?;
+                Ok(Self { plan, grouped: None, ..self.clone() })
+            }
+            (_, Some(grouped)) => {
+                self.regrouped(&scope, grouped, |select| select.having = Some(test.clone()))
+            }
+            (value, None) => fail!(
+                "[INVALID_WHERE_CONDITION] A filter cannot hold an aggregate or a window: {}",
+                value?.text
+            ),
+        }
+    }
+
+    pub fn sort(&self, scope: &Scope, keys: &[Node]) -> Result<Self> {
+        let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
+        match (each(keys, |key| scope.sort_key(key)?.expr()), &self.grouped) {
+            (Ok(mut order), _) if !order.iter().any(|key| logical::has_aggregate(&key.expr)) => {
+                let plan =
+                    subquery::attach(self.plan.clone(), order.iter_mut().map(|key| &mut key.expr))?;
+                let plan = self
+                    .drawing()
+                    .draw(plan, order.iter_mut().map(|key| &mut key.expr).collect())?;
+                let plan =
+                    window::compute(plan, order.iter_mut().map(|key| &mut key.expr).collect())?;
+                Self { plan, ..self.clone() }.ordered(order)
+            }
+            (_, Some(grouped)) => {
+                self.regrouped(&scope, grouped, |select| select.order = keys.to_vec())
+            }
+            (order, None) => order.and_then(|_| {
+                fail!("[MISSING_GROUP_BY] Only a grouping can be sorted by an aggregate.")
+            }),
+        }
+    }
+
+    pub fn limit(&self, skip: usize, rows: Option<usize>) -> Result<Self> {
+        let plan = self.sorted()?.limit(skip, rows)?.build()?;
+        Ok(Self { plan, grouped: None, ..self.clone() })
+    }
+
+    /// A relation whose one row and column is this one's row count.
+    pub fn count(&self, scope: &Scope) -> Result<Self> {
+        Select::of([Node::call("count", [Node::long(1)]).alias("count")]).run(scope, self)
+    }
+
+    /// Refuses a relation that is made of too many steps.
+    pub fn within_limits(self) -> Result<Self> {
+        limits::check_depth(&self.plan).map(|()| self)
+    }
+
+    pub(crate) fn drawing(&self) -> draws::Rows<'_> {
+        let slots = self.columns.iter().chain(&self.join_keys).map(|column| column.slot.clone());
+        draws::Rows { order: &self.order, slots: slots.collect() }
+    }
+
+    fn filtered(&self, test: Expr) -> Result<LogicalPlan> {
+        if !draws::has_draw(&test) {
+            return subquery::filter(self.plan.clone(), test);
+        }
+        // A join gets all the tests that draw nothing. Stored rows meet them as they are written.
+        let mut first = split_conjunction_owned(test);
+        let rest = match draws::keeps_order(&self.plan) {
+            true => first.split_off(first.iter().position(draws::has_draw).unwrap_or(0)),
+            false => first.extract_if(.., |test| draws::has_draw(test)).collect(),
+        };
+        let mut plan = self.plan.clone();
+        if let Some(first) = logical::chain(Operator::And, first) {
+            plan = subquery::filter(plan, first)?;
+        }
+        let mut rest = logical::chain(Operator::And, rest).unwrap_or_default();
+        plan = self.drawing().draw(plan, vec![&mut rest])?;
+        subquery::filter(plan, rest)
+    }
+
+    fn ordered(mut self, mut order: Vec<SortExpr>) -> Result<Self> {
+        order.retain(|key| crate::resolve::expr::constant(&key.expr).is_none());
+        let mut computed = Vec::new();
+        for key in order.iter_mut().filter(|key| key.expr.try_as_col().is_none()) {
+            let slot = logical::slot("key");
+            computed.push((std::mem::replace(&mut key.expr, Expr::Column(slot.clone())), slot));
+        }
+        self.plan = logical::extend(self.plan, computed)?;
+        Ok(Self { order, ..self })
+    }
+
+    fn sorted(&self) -> Result<LogicalPlanBuilder> {
+        let plan = LogicalPlanBuilder::new(self.plan.clone());
+        if self.order.is_empty() { Ok(plan) } else { plan.sort(self.order.clone()) }
+    }
+
+    fn regrouped(
+        &self,
+        scope: &Scope,
+        grouped: &(Self, Select),
+        add: impl FnOnce(&mut Select),
+    ) -> Result<Self> {
+        let mut select = grouped.1.clone();
+        add(&mut select);
+        let mut again = select.run(scope, &grouped.0)?;
+        again
+            .columns
+            .iter_mut()
+            .zip(&self.columns)
+            .for_each(|(new, old)| new.history.clone_from(&old.history));
+        Ok(Self { grouped: None, ..again })
+    }
+}

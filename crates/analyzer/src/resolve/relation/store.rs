@@ -1,0 +1,95 @@
+//! Rows on their way into a table.
+
+use datafusion::common::Column;
+use datafusion::logical_expr::LogicalPlan;
+use davy_functions::Type;
+
+use super::{Attribute, Relation, Select};
+use crate::resolve::expr::Value;
+use crate::resolve::expr::coerce::assignable;
+use crate::syntax::Node;
+use crate::{Result, Scope, each, listed, same};
+
+impl Relation {
+    /// The columns of `table`, each from the column of this relation that `names` gives its name
+    /// to, or else NULL.
+    pub fn fitted(&self, scope: &Scope, table: &Self, names: &[String]) -> Result<Self> {
+        if names.len() != self.columns.len() {
+            fail!(
+                "[INSERT_COLUMN_ARITY_MISMATCH] There are {} columns for {}.",
+                self.columns.len(),
+                listed(names)
+            );
+        }
+        for (at, name) in names.iter().enumerate() {
+            if names[..at].iter().any(|earlier| same(earlier, name)) {
+                fail!("[COLUMN_ALREADY_EXISTS] The column `{name}` is given twice.");
+            }
+            if !table.columns.iter().any(|column| same(&column.name, name)) {
+                fail!(
+                    "[UNRESOLVED_COLUMN] The table has no column `{name}`. It has {}.",
+                    listed(table.names())
+                );
+            }
+        }
+        let items = each(&table.columns, |column| {
+            let value = match names.iter().position(|name| same(name, &column.name)) {
+                Some(at) => self.columns[at].value(),
+                None => Value::null(column.of.clone())?,
+            };
+            if !assignable(&value.of, &column.of) {
+                fail!(
+                    "[INCOMPATIBLE_DATA_FOR_TABLE] The column `{}` is {}, and cannot take {}.",
+                    column.name,
+                    column.of,
+                    value.of
+                );
+            }
+            Ok(Node::from(scope.cast(value, &column.of)?.alias(&column.name)))
+        })?;
+        Select::of(items).run(scope, self)
+    }
+
+    /// What a cache must keep: the columns, and the keys that they are sorted by.
+    pub fn for_storage(&self) -> Self {
+        let key = |slot: &Column| {
+            let field = self.plan.schema().field_with_unqualified_name(&slot.name).ok()?;
+            Some(Attribute {
+                slot: slot.clone(),
+                ..Attribute::new("", Type::of(field.data_type())?)
+            })
+        };
+        let keys = self.order.iter().filter_map(|sorted| key(sorted.expr.try_as_col()?));
+        let all = self.columns.iter().cloned().chain(keys).enumerate();
+        Self::new(
+            self.plan.clone(),
+            all.map(|(at, column)| Attribute { name: format!("c{at}"), ..column }).collect(),
+        )
+    }
+
+    /// The same relation, read from a table that holds [`Self::for_storage`].
+    pub fn stored_in(&self, table: &Self) -> Self {
+        let (stored, keys) = table.columns.split_at(self.columns.len());
+        let columns = self
+            .columns
+            .iter()
+            .zip(stored)
+            .map(|(own, stored)| Attribute { slot: stored.slot.clone(), ..own.clone() });
+        let order =
+            self.order.iter().zip(keys).map(|(sorted, key)| sorted.with_expr(key.value().expr));
+        Self { order: order.collect(), ..Self::new(table.plan.clone(), columns.collect()) }
+    }
+
+    pub fn plan(&self) -> &LogicalPlan {
+        &self.plan
+    }
+
+    /// The same relation from `plan`, which differs from its own only in the tables that it scans.
+    pub fn with_plan(&self, plan: LogicalPlan) -> Self {
+        Self { plan, grouped: None, ..self.clone() }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+}
