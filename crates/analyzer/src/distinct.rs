@@ -7,14 +7,14 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, JoinConstraint, NullEquality};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, Join, JoinType, LogicalPlan};
+use davy_error::Result;
 
-use crate::Result;
 use crate::logical::{self, Assigned, case};
 
 pub fn split_distinct(plan: LogicalPlan) -> Result<LogicalPlan> {
     let step = |node: LogicalPlan| match &node {
         LogicalPlan::Aggregate(aggregate) if can_split(aggregate)? => {
-            split(aggregate).map(Transformed::yes)
+            Ok(Transformed::yes(split(aggregate)?))
         }
         _ => Ok(Transformed::no(node)),
     };

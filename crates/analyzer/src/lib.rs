@@ -7,20 +7,6 @@
 
 #![forbid(unsafe_code)]
 
-/// Returns an error that is the query's fault. Its text starts with Spark's class for it, if any.
-macro_rules! fail {
-    ($($message:tt)*) => {
-        return Err(datafusion::error::DataFusionError::Plan(format!($($message)*)))
-    };
-}
-
-/// Returns an error that names what Spark can do and Davy cannot.
-macro_rules! unsupported {
-    ($($what:tt)*) => {
-        return Err(datafusion::error::DataFusionError::NotImplemented(format!($($what)*)))
-    };
-}
-
 mod distinct;
 mod failures;
 mod joins;
@@ -31,8 +17,8 @@ mod resolve;
 mod rules;
 pub mod syntax;
 
-use datafusion::error::Result;
 use datafusion::sql::sqlparser;
+use davy_error::Result;
 
 pub use self::distinct::split_distinct;
 pub use self::failures::{calls_user_code, may_fail};

@@ -4,8 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
 use datafusion::logical_expr::LogicalPlan;
-
-use crate::Result;
+use davy_error::{Error, Result, unsupported};
 
 /// For a thread that analyses or plans. Only the pages that it touches take memory.
 pub const STACK_LEN: usize = 256 << 20;
@@ -30,7 +29,7 @@ pub fn while_wanted<T>(is_wanted: impl Fn() -> bool + 'static, work: impl FnOnce
 
 pub fn check_wanted() -> Result<()> {
     if IS_WANTED.with_borrow(|test| test.as_ref().is_some_and(|is_wanted| !is_wanted())) {
-        fail!("interrupted");
+        return Err(Error::interrupted());
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ impl Expr {
 
     #[staticmethod]
     fn sql(py: Python<'_>, text: &str) -> PyResult<Self> {
-        crate::worker::on_deep_stack(py, || Ok(Node::parse(text)?)).map(Self)
+        crate::worker::on_deep_stack(py, || Node::parse(text)).map(Self)
     }
 
     #[staticmethod]

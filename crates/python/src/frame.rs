@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use arrow_pyarrow::PyArrowType;
-use datafusion_common::Result;
 use davy_analyzer::syntax::Node;
 use davy_analyzer::{Combine, Group, JoinKind, Matching, Relation, Scope, Select};
+use davy_client::Result;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 

@@ -13,9 +13,10 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{JoinConstraint, NullEquality};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan};
+use davy_error::Result;
 
 pub use self::estimate::Estimate;
-use crate::{Result, each, limits, logical, may_fail};
+use crate::{each, limits, logical, may_fail};
 
 /// Below this the order hardly matters, so it stays as it was written.
 pub const LARGE: f64 = 10_000.0;
@@ -204,7 +205,7 @@ impl Graph {
             nulls,
             false,
         );
-        join.map(LogicalPlan::Join)
+        Ok(LogicalPlan::Join(join?))
     }
 
     fn uses(&self, expr: &Expr) -> Set {

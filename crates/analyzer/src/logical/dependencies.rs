@@ -7,8 +7,7 @@ use std::sync::Arc;
 use datafusion::common::FunctionalDependencies;
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::LogicalPlan;
-
-use crate::Result;
+use davy_error::Result;
 
 pub fn without_dependencies(plan: LogicalPlan) -> Result<LogicalPlan> {
     let forget = |mut node: LogicalPlan| {

@@ -14,11 +14,11 @@ use datafusion::logical_expr::{
     Aggregate, Case, EmptyRelation, Expr, ExprSchemable, Filter, JoinType, LogicalPlan,
     LogicalPlanBuilder, Operator, Projection, Union, Window, binary_expr, lit,
 };
+use davy_error::Result;
 use davy_operators::functions::{AGGREGATE, find};
 
 pub use self::dependencies::without_dependencies;
 pub use self::numbering::{Numbering, fresh};
-use crate::Result;
 
 /// Expressions, and the slots that get their values.
 pub type Assigned = Vec<(Expr, Column)>;
@@ -88,12 +88,12 @@ pub fn join(
     on: Vec<Expr>,
 ) -> Result<LogicalPlan> {
     let left = LogicalPlanBuilder::new(left);
-    match (on.is_empty(), kind) {
+    let joined = match (on.is_empty(), kind) {
         (true, JoinType::Inner) => left.cross_join(right),
         (true, _) => left.join_on(right, kind, [lit(true)]),
         (false, _) => left.join_on(right, kind, on),
-    }?
-    .build()
+    };
+    Ok(joined?.build()?)
 }
 
 /// The inputs have the same slots.
@@ -109,9 +109,8 @@ pub fn unnest(input: LogicalPlan, arrays: Assigned, outer: bool) -> Result<Logic
     let slots = arrays.iter().map(|(_, slot)| slot.clone()).collect();
     let nulls = if outer { NullHandling::PreserveAndExpandEmpty } else { NullHandling::Drop };
     let options = UnnestOptions::new().with_null_handling(nulls);
-    LogicalPlanBuilder::new(extend(input, arrays)?)
-        .unnest_columns_with_options(slots, options)?
-        .build()
+    let input = LogicalPlanBuilder::new(extend(input, arrays)?);
+    Ok(input.unnest_columns_with_options(slots, options)?.build()?)
 }
 
 pub fn case(branches: impl IntoIterator<Item = (Expr, Expr)>, otherwise: Option<Expr>) -> Expr {

@@ -33,5 +33,5 @@ pub fn push_down(
     }
     let (held, free): (Vec<_>, Vec<_>) = tests.into_iter().cloned().partition(must_stay);
     // The lower filter is the next node that the rule is applied to.
-    logical::filter(logical::filter(below.clone(), free)?, held).map(Transformed::yes)
+    Ok(Transformed::yes(logical::filter(logical::filter(below.clone(), free)?, held)?))
 }

@@ -4,13 +4,15 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, lit};
+use davy_error::Result;
 
+use super::Rewritten;
 use crate::logical::{self, case};
-use crate::{Result, each, may_fail};
+use crate::{each, may_fail};
 
 /// Spark stops at the first operand of AND or OR that decides, so `b <> 0 AND a / b > 1` never
 /// divides by zero. DataFusion may evaluate all of them, in any order, unless they are in a CASE.
-pub fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+pub fn guard_node(node: LogicalPlan) -> Rewritten {
     let (is_filter, names) = (matches!(node, LogicalPlan::Filter(_)), NamePreserver::new(&node));
     node.map_expressions(|expr| {
         if !may_fail(&expr) {

@@ -8,6 +8,7 @@ mod join_keys;
 use std::sync::{Arc, LazyLock};
 
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::error::Result;
 use datafusion::logical_expr::JoinType::{
     Full, Inner, Left, LeftAnti, LeftMark, LeftSemi, Right, RightAnti, RightMark, RightSemi,
 };
@@ -16,7 +17,7 @@ use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator};
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
-use crate::{Result, joins, limits, logical};
+use crate::{joins, limits, logical};
 
 type Rewritten = Result<Transformed<LogicalPlan>>;
 /// Applies a rule to a node, in place of the rule itself.

@@ -4,9 +4,10 @@
 //! that they must reach. That one counts the different numbers in each group, so a row that a join
 //! has repeated counts once, and drops the groups that have too few of any one scan's.
 
+use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, Result};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Projection, lit};
+use davy_error::{Result, invalid};
 
 use super::Offered;
 use crate::logical::{self, aggregate_call};
@@ -32,7 +33,7 @@ pub fn enforce(plan: LogicalPlan, tables: &[Offered]) -> Result<LogicalPlan> {
 fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<'_>)> {
     let mut below = Guarded::default();
     let node = node.map_subqueries(|query| {
-        query.map_children(|rows| enforce(rows, tables).map(Transformed::yes))
+        query.map_children(|rows| Ok(Transformed::yes(enforce(rows, tables)?)))
     })?;
     let node = node.data.map_children(|input| {
         let (input, Guarded { rows, grouped }) = guard(input, tables)?;
@@ -106,5 +107,5 @@ fn large_groups(aggregate: Aggregate, below: &Guarded) -> Result<LogicalPlan> {
 
 fn refuse<T>(table: &Offered, how: &str) -> Result<T> {
     let (name, rows) = (&table.name, table.min_group.unwrap_or(0));
-    fail!("{name} is offered only in groups of at least {rows} rows, and this query {how}")
+    invalid!("{name} is offered only in groups of at least {rows} rows, and this query {how}")
 }

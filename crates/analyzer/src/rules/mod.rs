@@ -10,9 +10,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{TableScan, TableSource};
+use davy_error::{Result, invalid};
 
 use self::lineage::Lineage;
-use crate::{Attribute, Relation, Result, logical};
+use crate::{Attribute, Relation, logical};
 
 /// A table, with its owner's rules.
 pub struct Offered {
@@ -101,10 +102,10 @@ impl Offered {
                 (true, false) => "joined on",
                 (false, _) => "aggregated",
             };
-            fail!("{table}.{column} is offered only to be {only}, and this query {how}");
+            invalid!("{table}.{column} is offered only to be {only}, and this query {how}");
         }
         match (used, self.min_group) {
-            (Use::Pick | Use::List, Some(rows)) => fail!(
+            (Use::Pick | Use::List, Some(rows)) => invalid!(
                 "{table} is offered only in groups of at least {rows} rows, and this query could \
                  single out a row's {column}: it {how}"
             ),

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use davy_error::{Result, invalid, unsupported};
+
 use super::tokens::ITSELF;
 use super::{Call, End, Frame, Node, Over, Window, data_type, literal};
+use crate::each;
 use crate::sqlparser::ast::{self, AccessExpr, BinaryOperator, Expr, FunctionArg, FunctionArgExpr};
-use crate::{Result, each};
 
 pub fn node(expr: &Expr) -> Result<Node> {
     let call = |name, args: &[&Expr]| Ok(Node::call(name, each(args, |arg| node(arg))?));
@@ -119,7 +121,10 @@ fn keyword_form(expr: &Expr) -> Result<Node> {
 
 pub fn identifier(name: &ast::Ident) -> Result<String> {
     if name.quote_style.is_some_and(|quote| quote != '`') {
-        fail!("[PARSE_SYNTAX_ERROR] {name} is a string, not a name. Quote names with backticks.");
+        invalid!(
+            class = "PARSE_SYNTAX_ERROR",
+            "{name} is a string, not a name. Quote names with backticks."
+        );
     }
     Ok(name.value.clone())
 }
@@ -186,8 +191,9 @@ fn frame(frame: &ast::WindowFrame) -> Result<Frame> {
         || *first == Following(None)
         || *last == Preceding(None)
     {
-        fail!(
-            "[PARSE_SYNTAX_ERROR] {} BETWEEN {first} AND {last} is not a window frame.",
+        invalid!(
+            class = "PARSE_SYNTAX_ERROR",
+            "{} BETWEEN {first} AND {last} is not a window frame.",
             frame.units
         );
     }
@@ -258,7 +264,7 @@ fn like(
     };
     let Some(whole) = each(patterns, test)?.into_iter().reduce(|a, b| Node::call(joiner, [a, b]))
     else {
-        fail!("[PARSE_SYNTAX_ERROR] LIKE needs a pattern.");
+        invalid!(class = "PARSE_SYNTAX_ERROR", "LIKE needs a pattern.");
     };
     if name == "like" && patterns.iter().all(|pattern| matches!(pattern, Node::Literal(..))) {
         let shown = Node::string(format!("{}like{quantifier}", if negated { "not" } else { "" }));

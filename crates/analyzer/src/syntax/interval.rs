@@ -1,10 +1,10 @@
 //! Intervals written as amounts of units, such as `1 day -2 hours`.
 
 use datafusion::common::ScalarValue;
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Type, Unit};
 
 use super::Node;
-use crate::Result;
 
 const SECOND: i128 = 1_000_000;
 
@@ -32,8 +32,9 @@ pub fn from_units(text: &str) -> Result<Node> {
     let parts = parts.unwrap_or_default();
     let fields = parts.iter().map(|(field, _)| *field);
     let (Some(from), Some(to)) = (fields.clone().min(), fields.max()) else {
-        fail!(
-            "[INVALID_TYPED_LITERAL] '{}' is not an interval such as '1 day 2 hours'.",
+        invalid!(
+            class = "INVALID_TYPED_LITERAL",
+            "'{}' is not an interval such as '1 day 2 hours'.",
             text.trim()
         );
     };
@@ -52,7 +53,7 @@ pub fn from_units(text: &str) -> Result<Node> {
         unsupported!("an interval that mixes months with days; add the two parts separately");
     };
     let Ok(literal) = literal else {
-        fail!("[INTERVAL_ARITHMETIC_OVERFLOW] '{text}' is too long.")
+        invalid!(class = "INTERVAL_ARITHMETIC_OVERFLOW", "'{text}' is too long.")
     };
     Ok(literal)
 }

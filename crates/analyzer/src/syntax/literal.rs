@@ -1,10 +1,10 @@
 //! Literals.
 
 use datafusion::common::ScalarValue;
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Call, MAX_DIGITS, NamedZone, Type};
 
 use super::{Node, from_units, parse_type};
-use crate::Result;
 use crate::sqlparser::ast::Value;
 
 pub fn value(value: &Value) -> Result<Node> {
@@ -15,12 +15,15 @@ pub fn value(value: &Value) -> Result<Node> {
         Value::Placeholder(marker) => Node::Parameter(marker[1..].to_owned()),
         Value::Number(text, _) => match number(&text.to_uppercase()) {
             Some(number) => number,
-            None => fail!("[INVALID_NUMERIC_LITERAL_RANGE] {text} is not a number of its type."),
+            None => invalid!(
+                class = "INVALID_NUMERIC_LITERAL_RANGE",
+                "{text} is not a number of its type."
+            ),
         },
         Value::HexStringLiteral(digits) => match hex::decode("0".repeat(digits.len() % 2) + digits)
         {
             Ok(bytes) => Node::Literal(ScalarValue::Binary(Some(bytes)), Type::Binary),
-            Err(_) => fail!("[INVALID_TYPED_LITERAL] X'{digits}' is not hexadecimal."),
+            Err(_) => invalid!(class = "INVALID_TYPED_LITERAL", "X'{digits}' is not hexadecimal."),
         },
         other => unsupported!("the literal {other}"),
     })
@@ -44,8 +47,10 @@ pub fn typed(of: &str, text: &str) -> Result<Node> {
 pub fn typed_value(of: &Type, text: &str, zone: &NamedZone) -> Result<ScalarValue> {
     let cast = Call::new("cast", vec![Type::String], of.clone()).in_zone(zone);
     match cast.run(&[ScalarValue::Utf8View(Some(text.to_owned())).to_array()?], 1) {
-        Ok(value) => ScalarValue::try_from_array(&value, 0),
-        Err(_) => fail!("[INVALID_TYPED_LITERAL] '{text}' is not a valid {}.", of.sql()),
+        Ok(value) => Ok(ScalarValue::try_from_array(&value, 0)?),
+        Err(_) => {
+            invalid!(class = "INVALID_TYPED_LITERAL", "'{text}' is not a valid {}.", of.sql())
+        }
     }
 }
 

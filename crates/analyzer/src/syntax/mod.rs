@@ -13,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 
 pub(crate) use self::convert::{argument, identifier, node, select_item, sort_key, window};
@@ -24,9 +25,9 @@ pub use self::statement::{Source, Statement};
 pub(crate) use self::tokens::{Parsed, parse};
 pub(crate) use self::types::{data_type, ddl};
 pub use self::types::{parse_schema, parse_type, parse_widths};
+use crate::listed;
 use crate::resolve::expr::{UserFunction, Value};
 use crate::sqlparser::ast::Query;
-use crate::{Result, listed};
 
 /// Before a name, in a DataFrame's call: the argument is the secret seed that it was made with.
 pub(crate) const KEYED: &str = "keyed ";
@@ -136,8 +137,9 @@ impl Node {
             }
         }
         if quoted {
-            fail!(
-                "[INVALID_ATTRIBUTE_NAME_SYNTAX] The column name {name} has an unpaired backtick."
+            invalid!(
+                class = "INVALID_ATTRIBUTE_NAME_SYNTAX",
+                "The column name {name} has an unpaired backtick."
             );
         }
         if name == "*" || name.ends_with(".*") {
@@ -169,8 +171,9 @@ impl Node {
         match self {
             Self::Call(call) => Ok(Call { over: Some(window), ..(**call).clone() }.into()),
             Self::Alias(value, names) => Ok(Self::Alias(value.over(window)?.into(), names.clone())),
-            other => fail!(
-                "[UNSUPPORTED_EXPR_FOR_WINDOW] {other} is not an aggregate or a window function."
+            other => invalid!(
+                class = "UNSUPPORTED_EXPR_FOR_WINDOW",
+                "{other} is not an aggregate or a window function."
             ),
         }
     }

@@ -1,10 +1,10 @@
 //! `SET` and `RESET`, of the one setting that SQL can change: the session's time zone.
 
 use datafusion::common::ScalarValue;
+use davy_error::{Result, invalid};
 use davy_functions::NamedZone;
 
 use super::{Node, Parsed, node};
-use crate::Result;
 use crate::sqlparser::keywords::Keyword::{INTERVAL, LOCAL, RESET, SET, TIME, ZONE};
 use crate::sqlparser::parser::{Parser, ParserError};
 use crate::sqlparser::tokenizer::Token;
@@ -71,5 +71,8 @@ fn offset(interval: &Node) -> Result<String> {
             return Ok(zone.id());
         }
     }
-    fail!("[INVALID_INTERVAL_FORMAT] A zone's offset is whole seconds, and at most 18 hours.")
+    invalid!(
+        class = "INVALID_INTERVAL_FORMAT",
+        "A zone's offset is whole seconds, and at most 18 hours."
+    )
 }

@@ -1,5 +1,6 @@
 //! Statements. Each is read word by word, so that a clause which Davy would not honour is refused.
 
+use davy_error::{Result, unsupported};
 use davy_functions::{Member, Type};
 
 use super::{Node, Parsed, ZoneChoice, identifier, node, parse, settings, types};
@@ -8,7 +9,7 @@ use crate::sqlparser::ast::{Ident, ObjectName, Query, SetExpr, With};
 use crate::sqlparser::keywords::Keyword::{self, *};
 use crate::sqlparser::parser::{IsOptional, Parser};
 use crate::sqlparser::tokenizer::Token;
-use crate::{Result, each, same};
+use crate::{each, same};
 
 pub enum Statement {
     Query(Box<Query>),

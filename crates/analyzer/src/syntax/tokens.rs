@@ -1,9 +1,8 @@
 //! Spark's lexical rules, applied to sqlparser's tokens.
 
-use datafusion::error::DataFusionError;
+use davy_error::{Error, Result, unsupported};
 
 use super::dialect::Spark;
-use crate::Result;
 use crate::sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
 use crate::sqlparser::parser::{Parser, ParserError};
 use crate::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
@@ -18,7 +17,7 @@ const MAX_OPERATORS: usize = 20_000;
 /// A parser's result, which is either a syntax error or one of the analyzer's.
 pub type Parsed<T> = std::result::Result<T, Stop>;
 
-pub struct Stop(DataFusionError);
+pub struct Stop(Error);
 
 /// Runs `rule`, which must consume all of `text`.
 pub fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Parsed<T>) -> Result<T> {
@@ -299,12 +298,12 @@ impl From<ParserError> for Stop {
             ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => cause,
             ParserError::RecursionLimitExceeded => format!("Over {MAX_NESTING} levels of nesting"),
         };
-        Self(DataFusionError::Plan(format!("[PARSE_SYNTAX_ERROR] {cause}")))
+        Self(Error::analysis(cause).with_class("PARSE_SYNTAX_ERROR"))
     }
 }
 
-impl From<DataFusionError> for Stop {
-    fn from(error: DataFusionError) -> Self {
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
         Self(error)
     }
 }

@@ -1,5 +1,6 @@
 //! Types in DDL.
 
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{MAX_DIGITS, Member, Type, Unit};
 
 use super::{Parsed, parse};
@@ -7,7 +8,7 @@ use crate::sqlparser::ast::{ArrayElemTypeDef, DataType, ExactNumberInfo, StructF
 use crate::sqlparser::keywords::Keyword;
 use crate::sqlparser::parser::Parser;
 use crate::sqlparser::tokenizer::Token;
-use crate::{Result, each, listed};
+use crate::{each, listed};
 
 /// Parses `array<int>`.
 pub fn parse_type(ddl: &str) -> Result<Type> {
@@ -97,7 +98,7 @@ pub fn data_type(written: &DataType) -> Result<Type> {
                 ExactNumberInfo::PrecisionAndScale(precision, scale) => (precision, scale as u64),
             };
             if !(1..=MAX_DIGITS.into()).contains(&precision) || scale > precision {
-                fail!("{written} is out of range: a decimal has 1 to {MAX_DIGITS} digits");
+                invalid!("{written} is out of range: a decimal has 1 to {MAX_DIGITS} digits");
             }
             Type::Decimal(precision as u8, scale as u8)
         }
@@ -118,7 +119,11 @@ pub fn data_type(written: &DataType) -> Result<Type> {
 
 fn member(field: &StructField) -> Result<Member> {
     let Some(name) = &field.field_name else {
-        fail!("[PARSE_SYNTAX_ERROR] The struct's field of type {} needs a name.", field.field_type);
+        invalid!(
+            class = "PARSE_SYNTAX_ERROR",
+            "The struct's field of type {} needs a name.",
+            field.field_type
+        );
     };
     Ok(Member::new(&name.value, data_type(&field.field_type)?))
 }

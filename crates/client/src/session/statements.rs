@@ -29,10 +29,7 @@ enum Command {
 
 impl Session {
     /// Runs a step of analysis, in a scope that has this session's tables and views.
-    pub fn analyse<T>(
-        &self,
-        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
-    ) -> Result<T> {
+    pub fn analyse<T>(&self, step: impl FnOnce(&Scope) -> Result<T>) -> Result<T> {
         self.analyse_with(&Parameters::new(), step)
     }
 

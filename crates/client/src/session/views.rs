@@ -100,7 +100,7 @@ impl Session {
     pub(super) fn analyse_with<T>(
         &self,
         parameters: &Parameters,
-        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+        step: impl FnOnce(&Scope) -> Result<T>,
     ) -> Result<T> {
         Names::new(self, vec![], None).analyse(parameters, step)
     }
@@ -114,14 +114,14 @@ impl<'a> Names<'a> {
     fn analyse<T>(
         &self,
         parameters: &Parameters,
-        step: impl FnOnce(&Scope) -> datafusion::error::Result<T>,
+        step: impl FnOnce(&Scope) -> Result<T>,
     ) -> Result<T> {
-        let tables = |name: &str| Ok(self.find(name)?);
+        let tables = |name: &str| self.find(name);
         let zone =
             self.view.map_or_else(|| self.session.time_zone(), |view| Ok(view.zone.clone()))?;
         let scope = Scope::new(&tables, parameters, &self.session.functions, &zone);
         let interrupt = self.session.interrupt.clone();
-        Ok(davy_analyzer::while_wanted(move || !interrupt.is_raised(), || step(&scope))?)
+        davy_analyzer::while_wanted(move || !interrupt.is_raised(), || step(&scope))
     }
 
     fn find(&self, name: &str) -> Result<Relation> {
@@ -165,6 +165,6 @@ impl<'a> Names<'a> {
                  made; create it again"
             );
         }
-        Ok(rows.renamed(&view.renamed)?)
+        rows.renamed(&view.renamed)
     }
 }

@@ -12,13 +12,13 @@ use std::collections::HashSet;
 use datafusion::common::Column;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Operator, SortExpr};
+use davy_error::{Result, unsupported};
 use davy_functions::Type;
 use davy_operators::random::{Draw, Kind, Seed};
 
 pub use self::node::DrawNode;
 use self::sites::Site;
 pub use self::sites::{has_draw, ids};
-use crate::Result;
 use crate::logical::{self, case};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::calls::kernel;

@@ -9,10 +9,11 @@ use datafusion::common::{Column, DFSchema, DFSchemaRef, FunctionalDependencies};
 use datafusion::logical_expr::{
     Expr, ExprSchemable, Extension, LogicalPlan, SortExpr, UserDefinedLogicalNodeCore,
 };
+use davy_error::Result;
 use davy_operators::random::Seed;
 
 use super::sites::as_draw;
-use crate::{Result, logical};
+use crate::logical;
 
 /// The optimizer moves no filter or limit through it, which would change the rows that draw.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -47,7 +48,7 @@ impl DrawNode {
             vec![field].into(),
             std::collections::HashMap::<String, String>::new(),
         )?;
-        // The optimizer must not find any there: see `optimize::dependencies`.
+        // The optimizer must not find any there: see `logical::dependencies`.
         let none = FunctionalDependencies::empty();
         let schema = input.schema().join(&added)?.with_functional_dependencies(none)?;
         Ok(Self { schema: schema.into(), input, value, slot, order })
@@ -85,12 +86,13 @@ impl UserDefinedLogicalNodeCore for DrawNode {
         &self,
         mut exprs: Vec<Expr>,
         mut inputs: Vec<LogicalPlan>,
-    ) -> Result<Self> {
+    ) -> datafusion::error::Result<Self> {
         let value = exprs.remove(0);
         let with_exprs = |keys: &Vec<SortExpr>| {
             keys.iter().zip(exprs).map(|(key, expr)| key.with_expr(expr)).collect()
         };
-        Self::new(inputs.remove(0), value, self.slot.clone(), self.order.as_ref().map(with_exprs))
+        let order = self.order.as_ref().map(with_exprs);
+        Ok(Self::new(inputs.remove(0), value, self.slot.clone(), order)?)
     }
 
     fn necessary_children_exprs(&self, needed: &[usize]) -> Option<Vec<Vec<usize>>> {

@@ -2,10 +2,11 @@
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator};
+use davy_error::Result;
 use davy_operators::functions::Kernel;
 use davy_operators::random::Draw;
 
-use crate::{Result, logical};
+use crate::logical;
 
 /// A draw, or a function with one in its lambda, which draws for each element.
 pub struct Site {
@@ -78,9 +79,10 @@ fn find(expr: &Expr, tests: &[Expr], sites: &mut Vec<Site>) -> Result<()> {
             let is_apart = matches!(expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_));
             let tests = if is_apart { &[] } else { tests };
             expr.apply_children(|part| {
-                find(part, tests, sites).map(|()| TreeNodeRecursion::Continue)
-            })
-            .map(drop)
+                find(part, tests, sites)?;
+                Ok(TreeNodeRecursion::Continue)
+            })?;
+            Ok(())
         }
     }
 }

@@ -6,6 +6,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
 use datafusion::logical_expr::{AggregateUDF, Expr, SortExpr, cast, lit};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{MAX_DIGITS, Type};
 use davy_operators::functions::{AGGREGATE, find};
 
@@ -15,7 +16,7 @@ use super::{Layer, Scope, Value, comparable, is_same};
 use crate::logical::{aggregate_call, case};
 use crate::resolve::library;
 use crate::syntax::{Call, Node};
-use crate::{Result, each, listed};
+use crate::{each, listed};
 
 pub const NAMES: &[&str] = &[
     "any_value",
@@ -64,8 +65,9 @@ impl Scope<'_> {
         let name = call.name.as_str();
         let args = match (name, call.args.as_slice()) {
             ("count", [Node::Star { of, .. }]) if !of.is_empty() && !call.distinct => {
-                fail!(
-                    "[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*), or name the columns."
+                invalid!(
+                    class = "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+                    "Write count(*), or name the columns."
                 )
             }
             ("count", [Node::Star { .. } | Node::Several(_)]) if !call.distinct => {
@@ -79,7 +81,7 @@ impl Scope<'_> {
             return inside.pick(call, args);
         }
         if call.ignore_nulls {
-            fail!("[INVALID_SQL_SYNTAX] {name} does not take IGNORE NULLS.");
+            invalid!(class = "INVALID_SQL_SYNTAX", "{name} does not take IGNORE NULLS.");
         }
         let value = match call.within_group.as_slice() {
             [] if name == "mode" && args.len() == 2 && args[1].expr == lit(false) => {
@@ -226,7 +228,11 @@ impl Scope<'_> {
             [value, flag] if flag.of == Type::Boolean => {
                 (value, flag.constant("ignoreNulls")? == true.into())
             }
-            _ => fail!("[DATATYPE_MISMATCH] {} takes a value, and perhaps a boolean.", call.name),
+            _ => invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{} takes a value, and perhaps a boolean.",
+                call.name
+            ),
         };
         let name = if call.ignore_nulls && call.name != "any_value" {
             call.name.trim_end_matches("_value")
@@ -282,7 +288,10 @@ impl Scope<'_> {
                     format!("{}{way}", key.value.text),
                 ))
             }
-            _ => fail!("[INVALID_SQL_SYNTAX] {name} does not take this WITHIN GROUP clause."),
+            _ => invalid!(
+                class = "INVALID_SQL_SYNTAX",
+                "{name} does not take this WITHIN GROUP clause."
+            ),
         }
     }
 
@@ -291,8 +300,9 @@ impl Scope<'_> {
         let Value { mut expr, of, mut text, .. } = value;
         if call.distinct {
             if call.over.is_some() {
-                fail!(
-                    "[DISTINCT_WINDOW_FUNCTION_UNSUPPORTED] An aggregate with OVER cannot have DISTINCT."
+                invalid!(
+                    class = "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
+                    "An aggregate with OVER cannot have DISTINCT."
                 );
             }
             text = text.replacen('(', "(DISTINCT ", 1);
@@ -339,7 +349,10 @@ impl Scope<'_> {
 
     pub(crate) fn grouping(&self, name: &str, args: &[Value]) -> Result<Value> {
         let Some(Grouping { keys, id }) = self.grouping else {
-            fail!("[UNSUPPORTED_GROUPING_EXPRESSION] {name} needs ROLLUP, CUBE or GROUPING SETS.");
+            invalid!(
+                class = "UNSUPPORTED_GROUPING_EXPRESSION",
+                "{name} needs ROLLUP, CUBE or GROUPING SETS."
+            );
         };
         let places: Vec<_> = args
             .iter()
@@ -355,8 +368,9 @@ impl Scope<'_> {
             {
                 Ok(id.clone())
             }
-            _ => fail!(
-                "[GROUPING_COLUMN_MISMATCH] {name}({}) does not match the keys {}.",
+            _ => invalid!(
+                class = "GROUPING_COLUMN_MISMATCH",
+                "{name}({}) does not match the keys {}.",
                 texts(args),
                 texts(keys)
             ),

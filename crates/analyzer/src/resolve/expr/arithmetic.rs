@@ -2,11 +2,11 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, Operator, binary_expr};
+use davy_error::{Result, invalid};
 use davy_functions::{MAX_DIGITS, Type, Unit};
 
 use super::coerce::{Widening, wider};
 use super::{Form, Scope, Value};
-use crate::Result;
 
 const DAYS: Type = Type::Duration(Unit::Day, Unit::Day);
 
@@ -86,7 +86,12 @@ impl Scope<'_> {
             Type::Void | Type::String => self.cast(value, &Type::Int)?,
             _ if value.of.is_integral() => value,
             _ => {
-                fail!("[DATATYPE_MISMATCH] ~ needs an integer, but {} is {}.", value.text, value.of)
+                invalid!(
+                    class = "DATATYPE_MISMATCH",
+                    "~ needs an integer, but {} is {}.",
+                    value.text,
+                    value.of
+                )
             }
         };
         let (text, of) = (format!("~{}", value.text), value.of.clone());
@@ -198,8 +203,9 @@ fn decimal_result(operator: &str, a: &Type, b: &Type) -> Type {
 
 pub fn mismatch(operator: &str, a: &Value, b: &Value) -> Result<Value> {
     let (left, right) = (&a.text, &b.text);
-    fail!(
-        "[DATATYPE_MISMATCH] In ({left} {operator} {right}), {operator} cannot take {} and {}.",
+    invalid!(
+        class = "DATATYPE_MISMATCH",
+        "In ({left} {operator} {right}), {operator} cannot take {} and {}.",
         a.of,
         b.of
     )

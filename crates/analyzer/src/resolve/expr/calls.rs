@@ -6,12 +6,12 @@ use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
 use datafusion::logical_expr::{Expr, ReturnFieldArgs, cast, lit};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{NamedZone, Type};
 use davy_operators::functions::{Kernel, SCALAR, SPARK, find};
 
 use super::value::texts;
 use super::{Form, Scope, UserFunction, Value, aggregates, generators, lambdas, random, windows};
-use crate::Result;
 use crate::resolve::library;
 use crate::syntax::{Call, Node, parse_type};
 
@@ -108,8 +108,9 @@ impl Scope<'_> {
             if !functions().contains(&name) {
                 return unknown(name);
             }
-            fail!(
-                "[INVALID_SQL_SYNTAX] {name} is not an aggregate: it takes no DISTINCT, FILTER or OVER."
+            invalid!(
+                class = "INVALID_SQL_SYNTAX",
+                "{name} is not an aggregate: it takes no DISTINCT, FILTER or OVER."
             );
         }
         match (name, call.args.as_slice()) {
@@ -271,7 +272,7 @@ impl Scope<'_> {
         let escape =
             escape.map_or(Ok("\\".to_owned()), |escape| escape.constant_string("The escape"))?;
         if escape.chars().count() != 1 {
-            fail!("[INVALID_ESC] The escape must be one character, not '{escape}'.");
+            invalid!(class = "INVALID_ESC", "The escape must be one character, not '{escape}'.");
         }
         let written = match (name, escape.as_str()) {
             ("ilike", _) => format!("ilike({}, {})", text.text, pattern.text),
@@ -350,7 +351,7 @@ pub fn adapted(
     let wanted = fields_with_udf(&given, function)?;
     let adapt = |(arg, field): (Value, &FieldRef)| match arg.expr {
         expr if arg.of.arrow() == *field.data_type() => Ok(expr),
-        Expr::Literal(value, _) => value.cast_to(field.data_type()).map(lit),
+        Expr::Literal(value, _) => Ok(lit(value.cast_to(field.data_type())?)),
         expr => Ok(cast(expr, field.data_type().clone())),
     };
     Ok((crate::each(args.into_iter().zip(&wanted), adapt)?, wanted))
@@ -368,12 +369,16 @@ pub fn adopted(expr: Expr, arrow: &DataType) -> Result<Value> {
 }
 
 pub fn wrong_count<T>(name: &str, count: usize) -> Result<T> {
-    fail!(
-        "[WRONG_NUM_ARGS] {name} does not take {count} argument{}.",
+    invalid!(
+        class = "WRONG_NUM_ARGS",
+        "{name} does not take {count} argument{}.",
         if count == 1 { "" } else { "s" }
     )
 }
 
 pub fn unknown<T>(name: &str) -> Result<T> {
-    fail!("[UNRESOLVED_ROUTINE] The function `{name}` does not exist, or is not supported.")
+    invalid!(
+        class = "UNRESOLVED_ROUTINE",
+        "The function `{name}` does not exist, or is not supported."
+    )
 }

@@ -1,10 +1,11 @@
 //! Casts, and the rules by which Spark's ANSI mode adds them.
 
 use datafusion::logical_expr::{Expr, cast, lit};
+use davy_error::{Result, invalid};
 use davy_functions::{MAX_DIGITS, Member, Type, castable};
 
 use super::{Form, Scope, Value, constant};
-use crate::{Result, each, listed, same};
+use crate::{each, listed, same};
 
 /// How far a value may be changed to meet another's type. Each allows all that the one before does.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -67,8 +68,9 @@ pub fn widest<'t>(
 ) -> Result<Type> {
     match types.clone().into_iter().try_fold(Type::Void, |all, next| wider(&all, next, how)) {
         Some(widest) => Ok(widest),
-        None => fail!(
-            "[DATATYPE_MISMATCH] The types in {what} have nothing in common: {}.",
+        None => invalid!(
+            class = "DATATYPE_MISMATCH",
+            "The types in {what} have nothing in common: {}.",
             listed(types)
         ),
     }
@@ -116,8 +118,9 @@ impl Scope<'_> {
             return Ok(value);
         }
         if !castable(&value.of, to) {
-            fail!(
-                "[DATATYPE_MISMATCH] {} is {}, which cannot be cast to {to}.",
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{} is {}, which cannot be cast to {to}.",
                 value.text,
                 value.of
             );
@@ -147,7 +150,12 @@ impl Scope<'_> {
     /// Casts an argument as Spark would unasked.
     pub(crate) fn coerce(&self, value: Value, to: &Type, function: &str) -> Result<Value> {
         if !implicit(&value.of, to) {
-            fail!("[DATATYPE_MISMATCH] {function} needs {to}, but {} is {}.", value.text, value.of);
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{function} needs {to}, but {} is {}.",
+                value.text,
+                value.of
+            );
         }
         self.cast(value, to)
     }

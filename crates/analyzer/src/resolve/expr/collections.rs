@@ -1,10 +1,11 @@
 //! Making arrays, maps and structs, and reaching into them.
 
+use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
 
 use super::{Form, Scope, Value};
 use crate::syntax::{Node, parse_schema, parse_type};
-use crate::{Result, each, listed, same};
+use crate::{each, listed, same};
 
 impl Scope<'_> {
     /// `value[key]` or `value.key`.
@@ -20,7 +21,11 @@ impl Scope<'_> {
             }
             Type::Map(of, element) => (element, self.coerce(key, of, "A key")?),
             other => {
-                fail!("[INVALID_EXTRACT_BASE_FIELD_TYPE] {text}: {other} has no part {}.", key.text)
+                invalid!(
+                    class = "INVALID_EXTRACT_BASE_FIELD_TYPE",
+                    "{text}: {other} has no part {}.",
+                    key.text
+                )
             }
         };
         let of = (**of).clone();
@@ -38,7 +43,7 @@ impl Scope<'_> {
     pub(crate) fn member(&self, value: Value, at: usize) -> Result<Value> {
         let whole = value.of.element().unwrap_or(&value.of);
         let Some(Member { of, .. }) = whole.members().and_then(|members| members.get(at)) else {
-            fail!("[DATATYPE_MISMATCH] {} is {}, not a struct.", value.text, value.of);
+            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", value.text, value.of);
         };
         let of = if value.of.element().is_some() { Type::array(of.clone()) } else { of.clone() };
         Ok(self.kernel("member", [value, Value::int(at as i32)], of))
@@ -53,7 +58,7 @@ impl Scope<'_> {
         let (keys, values) = pairs("map", args)?;
         let ((keys, key), (values, value)) = (self.unify(keys, "map")?, self.unify(values, "map")?);
         if key.holds(&|of| matches!(of, Type::Map(..))) {
-            fail!("[DATATYPE_MISMATCH] A map's keys cannot hold maps.");
+            invalid!(class = "DATATYPE_MISMATCH", "A map's keys cannot hold maps.");
         }
         let args = keys.into_iter().zip(values).flat_map(<[Value; 2]>::from);
         Ok(self.kernel("map", args, Type::map(key, value)))
@@ -90,7 +95,7 @@ impl Scope<'_> {
         new: Option<Value>,
     ) -> Result<Value> {
         let Node::Name(path) = &Node::column(&path.constant_string("A field's name")?)? else {
-            fail!("[FIELD_NOT_FOUND] {} is not a field's name.", path.text);
+            invalid!(class = "FIELD_NOT_FOUND", "{} is not a field's name.", path.text);
         };
         let change =
             new.as_ref().map_or("dropfield()".to_owned(), |new| format!("WithField({})", new.text));
@@ -100,7 +105,7 @@ impl Scope<'_> {
 
     fn updated(&self, whole: Value, path: &[String], mut new: Option<Value>) -> Result<Value> {
         if whole.of.members().is_none() {
-            fail!("[DATATYPE_MISMATCH] {} is {}, not a struct.", whole.text, whole.of);
+            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", whole.text, whole.of);
         }
         let name = &path[0];
         if path.len() > 1 {
@@ -119,7 +124,7 @@ impl Scope<'_> {
         });
         let fields: Vec<_> = kept.chain(new.clone().filter(|_| added)).collect();
         if fields.is_empty() {
-            fail!("[CANNOT_DROP_ALL_FIELDS] A struct needs at least one field.");
+            invalid!(class = "CANNOT_DROP_ALL_FIELDS", "A struct needs at least one field.");
         }
         Ok(self.null_unless(Value::boolean(whole.expr.is_not_null()), self.structure(fields)))
     }
@@ -149,8 +154,9 @@ impl Scope<'_> {
         let form = match &of {
             Type::Map(key, _) if **key == Type::String => Form::Titled("entries".to_owned()),
             Type::Array(_) | Type::Struct(_) => Form::Computed,
-            _ => fail!(
-                "[DATATYPE_MISMATCH] from_json gives a struct, an array or a map of strings, not {of}."
+            _ => invalid!(
+                class = "DATATYPE_MISMATCH",
+                "from_json gives a struct, an array or a map of strings, not {of}."
             ),
         };
         let json = self.coerce(json, &Type::String, "from_json")?;
@@ -162,7 +168,11 @@ pub fn element(array: &Value, function: &str) -> Result<Type> {
     match &array.of {
         Type::Array(element) => Ok((**element).clone()),
         other => {
-            fail!("[DATATYPE_MISMATCH] {function} needs an array, but {} is {other}.", array.text)
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{function} needs an array, but {} is {other}.",
+                array.text
+            )
         }
     }
 }
@@ -171,14 +181,17 @@ fn place(of: &Type, name: &str) -> Result<usize> {
     let members = of.members().unwrap_or_default().iter().enumerate();
     match members.filter(|(_, member)| same(&member.name, name)).collect::<Vec<_>>().as_slice() {
         [(at, _)] => Ok(*at),
-        [] => fail!("[FIELD_NOT_FOUND] There is no field `{name}` in {of}."),
-        _ => fail!("[AMBIGUOUS_REFERENCE_TO_FIELDS] There are several fields `{name}` in {of}."),
+        [] => invalid!(class = "FIELD_NOT_FOUND", "There is no field `{name}` in {of}."),
+        _ => invalid!(
+            class = "AMBIGUOUS_REFERENCE_TO_FIELDS",
+            "There are several fields `{name}` in {of}."
+        ),
     }
 }
 
 fn pairs(function: &str, args: Vec<Value>) -> Result<(Vec<Value>, Vec<Value>)> {
     if args.len() % 2 == 1 {
-        fail!("[WRONG_NUM_ARGS] {function} needs an even number of arguments.");
+        invalid!(class = "WRONG_NUM_ARGS", "{function} needs an even number of arguments.");
     }
     Ok(args.chunks(2).map(|pair| (pair[0].clone(), pair[1].clone())).unzip())
 }

@@ -1,9 +1,9 @@
 //! `extract(FIELD FROM value)`.
 
+use davy_error::{Result, invalid};
 use davy_functions::{Type, Unit};
 
 use super::{Scope, Value};
-use crate::Result;
 
 /// The spellings of each field, and the function that gives it.
 const FIELDS: &[(&str, &str, Option<Unit>)] = &[
@@ -46,7 +46,7 @@ impl Scope<'_> {
                 self.arithmetic("+", self.apply("weekday", vec![value])?, Value::int(1))
             }
             (Some((_, function, _)), of) if !of.is_interval() => self.apply(function, vec![value]),
-            _ => fail!("[INVALID_EXTRACT_FIELD] {} has no field {field}.", value.of),
+            _ => invalid!(class = "INVALID_EXTRACT_FIELD", "{} has no field {field}.", value.of),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
 
 use super::calls::wrong_count;
 use super::{Form, Scope, UserFunction, Value};
 use crate::syntax::{Call, Node, from_units};
-use crate::{Result, each, logical};
+use crate::{each, logical};
 
 pub const NAMES: &[&str] = &[
     "explode",
@@ -64,8 +65,9 @@ impl Scope<'_> {
             _ => return Ok(None),
         };
         if !names.is_empty() && names.len() != made.columns.len() {
-            fail!(
-                "[UDTF_ALIAS_NUMBER_MISMATCH] {} gives {} columns, not {}.",
+            invalid!(
+                class = "UDTF_ALIAS_NUMBER_MISMATCH",
+                "{} gives {} columns, not {}.",
                 call.name,
                 made.columns.len(),
                 names.len()
@@ -117,7 +119,11 @@ impl Scope<'_> {
                 vec![("key", part("map_keys")?), ("value", part("map_values")?)]
             }
             (of, _) => {
-                fail!("[DATATYPE_MISMATCH] {name} cannot take {}, which is {of}.", collection.text)
+                invalid!(
+                    class = "DATATYPE_MISMATCH",
+                    "{name} cannot take {}, which is {of}.",
+                    collection.text
+                )
             }
         };
         if name == "posexplode" {
@@ -129,7 +135,7 @@ impl Scope<'_> {
 
     fn stack(&self, made: &mut Generator, rows: &Value, values: &[Value]) -> Result<()> {
         let rows @ 1..=100_000 = rows.constant_integer("The number of rows")? else {
-            fail!("[DATATYPE_MISMATCH] stack makes 1 to 100000 rows.");
+            invalid!(class = "DATATYPE_MISMATCH", "stack makes 1 to 100000 rows.");
         };
         let (null, width) = (Value::null(Type::Void)?, values.len().div_ceil(rows as usize));
         for at in 0..width {
@@ -139,7 +145,11 @@ impl Scope<'_> {
                 .into_iter()
                 .find(|cell| cell.of != Type::Void && Some(&cell.of) != array.of.element())
             {
-                fail!("[DATATYPE_MISMATCH] In stack, {} is not of its column's type.", odd.text);
+                invalid!(
+                    class = "DATATYPE_MISMATCH",
+                    "In stack, {} is not of its column's type.",
+                    odd.text
+                );
             }
             made.add(&format!("col{at}"), array);
         }
@@ -156,14 +166,17 @@ impl Scope<'_> {
             match from_units(&length.constant_string("A window's length")?)? {
                 Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), _) => Ok(micros),
                 _ => {
-                    fail!("[CANNOT_PARSE_INTERVAL] A window's length cannot be in months or years.")
+                    invalid!(
+                        class = "CANNOT_PARSE_INTERVAL",
+                        "A window's length cannot be in months or years."
+                    )
                 }
             }
         })?;
         let (width, slide, offset) =
             (lengths[0], *lengths.get(1).unwrap_or(&lengths[0]), *lengths.get(2).unwrap_or(&0));
         if slide <= 0 || slide > width || offset.unsigned_abs() >= slide.unsigned_abs() {
-            fail!("[DATATYPE_MISMATCH] A window needs |offset| < slide <= width.");
+            invalid!(class = "DATATYPE_MISMATCH", "A window needs |offset| < slide <= width.");
         }
         let of = if time.of == Type::TimestampNtz { Type::TimestampNtz } else { Type::Timestamp };
         let span = Type::Struct(["start", "end"].map(|name| Member::new(name, of.clone())).into());
@@ -180,5 +193,8 @@ impl Scope<'_> {
 }
 
 pub fn misplaced<T>(name: &str) -> Result<T> {
-    fail!("[UNSUPPORTED_GENERATOR] {name} makes rows, so it must be a whole column of a SELECT.")
+    invalid!(
+        class = "UNSUPPORTED_GENERATOR",
+        "{name} makes rows, so it must be a whole column of a SELECT."
+    )
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::Field;
 use datafusion::logical_expr::expr::{HigherOrderFunction, Lambda, LambdaVariable};
 use datafusion::logical_expr::{Expr, lit};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::functions::{HIGHER_ORDER, find};
 
@@ -13,8 +14,8 @@ use super::calls::conformed;
 use super::collections::element;
 use super::value::texts;
 use super::{Form, Layer, Scope, Value};
+use crate::each;
 use crate::syntax::Node;
-use crate::{Result, each};
 
 pub const NAMES: &[&str] = &[
     "aggregate",
@@ -52,7 +53,9 @@ impl Scope<'_> {
             }
             ("map_zip_with", [a, b], [lambda]) => self.zip_maps(a, b, lambda)?,
             _ if !NAMES.contains(&name) => unsupported!("{name} with a lambda"),
-            _ => fail!("[WRONG_NUM_ARGS] These are not the arguments that {name} takes."),
+            _ => {
+                invalid!(class = "WRONG_NUM_ARGS", "These are not the arguments that {name} takes.")
+            }
         };
         let text = format!("{name}({}, {})", texts(&values), result.text);
         Ok(result.written(text))
@@ -133,8 +136,9 @@ impl Scope<'_> {
             [self.variable("state", &start.of), self.variable("element", &element(array, name)?)];
         let merged = self.lambda(merge, variables.to_vec())?;
         if merged.of != start.of {
-            fail!(
-                "[DATATYPE_MISMATCH] {name} starts with {}, but its lambda gives {}.",
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{name} starts with {}, but its lambda gives {}.",
                 start.of,
                 merged.of
             );
@@ -151,7 +155,8 @@ impl Scope<'_> {
             None => folded.written(format!("lambdafunction({VARIABLE}, {VARIABLE})")),
         };
         let text = format!("{}, {}", merged.text, finished.text);
-        let when_present = super::case([(array.expr.clone().is_not_null(), finished.expr)], None);
+        let when_present =
+            crate::logical::case([(array.expr.clone().is_not_null(), finished.expr)], None);
         Ok(Value::new(when_present, finished.of).written(text))
     }
 
@@ -176,8 +181,9 @@ impl Scope<'_> {
     fn lambda(&self, lambda: &Node, args: Vec<Value>) -> Result<Value> {
         let (names, body) = match lambda {
             Node::Lambda(names, body) if names.len() == args.len() => (names, body),
-            _ => fail!(
-                "[INVALID_LAMBDA_FUNCTION_CALL] {lambda} must be a lambda with {} parameters.",
+            _ => invalid!(
+                class = "INVALID_LAMBDA_FUNCTION_CALL",
+                "{lambda} must be a lambda with {} parameters.",
                 args.len()
             ),
         };

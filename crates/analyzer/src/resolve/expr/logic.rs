@@ -2,6 +2,7 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Member, Type};
 
 use super::arithmetic::mismatch;
@@ -9,16 +10,17 @@ use super::calls::kernel;
 use super::coerce::{Widening, wider};
 use super::value::texts;
 use super::{Form, Scope, Value, constant};
+use crate::each;
 use crate::logical::{self, case};
 use crate::resolve::draws;
 use crate::syntax::{Call, Node};
-use crate::{Result, each};
 
 /// The value in a form that Arrow orders and hashes as Spark does: with one zero and one NaN.
 pub fn comparable(value: &Value) -> Result<Expr> {
     if value.of.holds(&|of| matches!(of, Type::Map(..))) {
-        fail!(
-            "[DATATYPE_MISMATCH] {} holds a map, and maps cannot be compared or sorted.",
+        invalid!(
+            class = "DATATYPE_MISMATCH",
+            "{} holds a map, and maps cannot be compared or sorted.",
             value.text
         );
     }
@@ -141,8 +143,9 @@ impl Scope<'_> {
     /// A value that decides something, which even a string cannot.
     pub(crate) fn condition(&self, value: Value, place: &str) -> Result<Expr> {
         if !matches!(value.of, Type::Boolean | Type::Void) {
-            fail!(
-                "[DATATYPE_MISMATCH] {place} needs a boolean, but {} is {}.",
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{place} needs a boolean, but {} is {}.",
                 value.text,
                 value.of
             );
@@ -184,7 +187,7 @@ impl Scope<'_> {
     pub(crate) fn coalesce(&self, values: Vec<Value>) -> Result<Value> {
         let (mut values, of) = self.unify(values, "coalesce")?;
         let Some(last) = values.pop() else {
-            fail!("[WRONG_NUM_ARGS] coalesce needs an argument.")
+            invalid!(class = "WRONG_NUM_ARGS", "coalesce needs an argument.")
         };
         if values.is_empty() {
             return Ok(last);

@@ -20,6 +20,7 @@ mod zone;
 
 use std::collections::HashMap;
 
+use davy_error::{Result, invalid};
 use davy_functions::{NamedZone, Type};
 
 pub use self::aggregates::Grouping;
@@ -29,9 +30,9 @@ pub use self::names::Layer;
 pub use self::sameness::is_same;
 pub use self::user::{UserFunction, UserFunctions};
 pub use self::value::{Form, Value, constant, texts};
+use crate::Relation;
 use crate::limits::Level;
 use crate::syntax::{Node, Window};
-use crate::{Relation, Result};
 
 /// What names mean at one place in a query.
 #[derive(Clone)]
@@ -123,7 +124,10 @@ impl<'a> Scope<'a> {
             Node::Timestamp(text) => self.timestamp(text),
             Node::Parameter(name) => match self.parameters.get(name) {
                 Some(value) => self.resolve(value),
-                None => fail!("[UNBOUND_SQL_PARAMETER] The parameter {name} was given no value."),
+                None => invalid!(
+                    class = "UNBOUND_SQL_PARAMETER",
+                    "The parameter {name} was given no value."
+                ),
             },
             Node::Call(call) => self.call(call),
             Node::Case(branches, otherwise) => self.case(branches, otherwise.as_deref()),
@@ -133,18 +137,20 @@ impl<'a> Scope<'a> {
             Node::Get(value, key) => self.get(self.resolve(value)?, self.resolve(key)?),
             Node::Alias(value, names) => match names.as_slice() {
                 [name] => Ok(self.resolve(value)?.alias(name)),
-                _ => fail!("{node} has several names, which only a generator such as explode can."),
+                _ => invalid!(
+                    "{node} has several names, which only a generator such as explode can."
+                ),
             },
             Node::Scalar(query) => self.scalar_subquery(query),
             Node::Exists(query) => self.exists(query),
             Node::In(values, query) => self.in_subquery(self.arguments(values)?, query),
             Node::Star { .. } | Node::Several(_) => {
-                fail!("[INVALID_USAGE_OF_STAR_OR_REGEX] {node} cannot stand here.")
+                invalid!(class = "INVALID_USAGE_OF_STAR_OR_REGEX", "{node} cannot stand here.")
             }
             Node::Lambda(..) => {
-                fail!("[INVALID_LAMBDA_FUNCTION_CALL] This function takes no lambda.")
+                invalid!(class = "INVALID_LAMBDA_FUNCTION_CALL", "This function takes no lambda.")
             }
-            Node::Sorted { .. } => fail!("{node} is a sort key, and can only be used to sort."),
+            Node::Sorted { .. } => invalid!("{node} is a sort key, and can only be used to sort."),
         }
     }
 

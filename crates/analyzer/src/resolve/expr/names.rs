@@ -2,11 +2,12 @@
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, out_ref_col};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 
 use super::{Form, Scope, Value, is_same};
 use crate::syntax::Node;
-use crate::{Attribute, Result, each, listed, same};
+use crate::{Attribute, each, listed, same};
 
 const SUGGESTIONS: usize = 12;
 /// Functions that need no brackets. Only a column of the query's own input hides one.
@@ -52,8 +53,9 @@ impl Layer<'_> {
         if !matches!(self, Self::Hidden(_)) && found.iter().any(|value| value.expr != found[0].expr)
         {
             let name = parts.join(".");
-            fail!(
-                "[AMBIGUOUS_REFERENCE] Several columns are named `{name}`. Qualify or rename them."
+            invalid!(
+                class = "AMBIGUOUS_REFERENCE",
+                "Several columns are named `{name}`. Qualify or rename them."
             );
         }
         Ok((!found.is_empty()).then(|| (found.swap_remove(0), rest)))
@@ -125,7 +127,7 @@ impl Scope<'_> {
             1..=SUGGESTIONS => format!(" The columns are {}.", listed(&known)),
             _ => format!(" The columns are {}, and more.", listed(&known[..SUGGESTIONS])),
         };
-        fail!("[UNRESOLVED_COLUMN] There is no column `{}`.{advice}", parts.join("."))
+        invalid!(class = "UNRESOLVED_COLUMN", "There is no column `{}`.{advice}", parts.join("."))
     }
 
     /// The key that `node` spells with the input's columns, if this scope prefers keys.
@@ -151,9 +153,13 @@ impl Scope<'_> {
         found.dedup_by_key(|column| &column.slot);
         match found.as_slice() {
             [column] => Ok(column.value_as(name)),
-            [] => fail!("[MISSING_ATTRIBUTES] The column `{name}` belongs to another DataFrame."),
-            _ => fail!(
-                "[AMBIGUOUS_COLUMN_REFERENCE] The column `{name}` is on both sides of a join. Give \
+            [] => invalid!(
+                class = "MISSING_ATTRIBUTES",
+                "The column `{name}` belongs to another DataFrame."
+            ),
+            _ => invalid!(
+                class = "AMBIGUOUS_COLUMN_REFERENCE",
+                "The column `{name}` is on both sides of a join. Give \
                  each DataFrame an alias, and write col(\"alias.{name}\")."
             ),
         }
@@ -179,7 +185,10 @@ impl Scope<'_> {
                 let mut values = self.star(of)?;
                 for name in except {
                     if !values.iter().any(|value| same(value.title(), name)) {
-                        fail!("[UNRESOLVED_COLUMN] There is no column `{name}` to leave out.");
+                        invalid!(
+                            class = "UNRESOLVED_COLUMN",
+                            "There is no column `{name}` to leave out."
+                        );
                     }
                     values.retain(|value| !same(value.title(), name));
                 }
@@ -208,8 +217,9 @@ impl Scope<'_> {
         }
         match self.name(of) {
             Ok(value @ Value { of: Type::Struct(_), .. }) => self.members(&value),
-            _ => fail!(
-                "[CANNOT_RESOLVE_STAR_EXPAND] `{}` is neither a table nor a struct.",
+            _ => invalid!(
+                class = "CANNOT_RESOLVE_STAR_EXPAND",
+                "`{}` is neither a table nor a struct.",
                 of.join(".")
             ),
         }

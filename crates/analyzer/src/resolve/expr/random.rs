@@ -1,14 +1,15 @@
 //! The functions whose values are drawn, and their seeds.
 
 use datafusion::common::ScalarValue;
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 use davy_operators::random::{Kind, Seed};
 
 use super::Value;
 use super::calls::wrong_count;
+use crate::Numbering;
 use crate::resolve::draws;
 use crate::syntax::KEYED;
-use crate::{Numbering, Result};
 
 /// `None` unless `name` is such a function.
 pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {
@@ -35,7 +36,11 @@ pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {
 
 fn given(seed: &Value) -> Result<Seed> {
     if !matches!(seed.of, Type::Int | Type::Long | Type::Void) {
-        fail!("[DATATYPE_MISMATCH] A seed must be an int or a bigint, and {} is not.", seed.text);
+        invalid!(
+            class = "DATATYPE_MISMATCH",
+            "A seed must be an int or a bigint, and {} is not.",
+            seed.text
+        );
     }
     Ok(Seed::Given(match seed.constant("A seed")? {
         null if null.is_null() => 0,
@@ -46,6 +51,6 @@ fn given(seed: &Value) -> Result<Seed> {
 fn secret(key: &Value) -> Result<Seed> {
     match key.constant("A key")? {
         ScalarValue::Binary(Some(key)) if let Ok(key) = key[..].try_into() => Ok(Seed::Secret(key)),
-        _ => fail!("[DATATYPE_MISMATCH] A key has 32 bytes."),
+        _ => invalid!(class = "DATATYPE_MISMATCH", "A key has 32 bytes."),
     }
 }

@@ -1,10 +1,10 @@
 //! Rounding, whose result type depends on the number of digits asked for.
 
 use datafusion::common::ScalarValue;
+use davy_error::Result;
 use davy_functions::{MAX_DIGITS, Type};
 
 use super::{Scope, Value};
-use crate::Result;
 
 impl Scope<'_> {
     /// `round`, `bround`, `ceil_to` or `floor_to`.

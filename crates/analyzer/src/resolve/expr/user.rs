@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::expr::{AggregateFunction, ScalarFunction};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::code::{Entry, Routine, UserAggregate, UserScalar};
 
@@ -12,7 +13,7 @@ use super::calls::wrong_count;
 use super::value::texts;
 use super::{Scope, Value};
 use crate::syntax::Call;
-use crate::{Result, each, listed, same};
+use crate::{each, listed, same};
 
 /// By their names in lower case.
 pub type UserFunctions = HashMap<String, Arc<UserFunction>>;
@@ -84,7 +85,10 @@ impl Scope<'_> {
             unsupported!("DISTINCT, IGNORE NULLS, OVER or WITHIN GROUP with your function {name}");
         }
         if call.filter.is_some() && !is_aggregate {
-            fail!("[INVALID_SQL_SYNTAX] {name} is not an aggregate: it takes no FILTER.");
+            invalid!(
+                class = "INVALID_SQL_SYNTAX",
+                "{name} is not an aggregate: it takes no FILTER."
+            );
         }
         let scope = if is_aggregate { self.inside_aggregate(call) } else { self.clone() };
         let mut args = scope.arguments(&call.args)?;

@@ -9,9 +9,10 @@ use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::{Expr, lit};
 use datafusion::physical_expr::create_physical_expr;
+use davy_error::{Result, invalid};
 use davy_functions::{Style, Type, Zone, text};
 
-use crate::{Attribute, Result, listed};
+use crate::{Attribute, listed};
 
 #[derive(Debug, Clone)]
 pub struct Value {
@@ -109,7 +110,11 @@ impl Value {
         match constant(&self.expr) {
             Some(value) => value,
             None => {
-                fail!("[NON_FOLDABLE_INPUT] {what} must be a constant, and {} is not.", self.text)
+                invalid!(
+                    class = "NON_FOLDABLE_INPUT",
+                    "{what} must be a constant, and {} is not.",
+                    self.text
+                )
             }
         }
     }
@@ -117,14 +122,22 @@ impl Value {
     pub(crate) fn constant_string(&self, what: &str) -> Result<String> {
         match self.constant(what)? {
             ScalarValue::Utf8View(Some(text)) => Ok(text),
-            _ => fail!("[DATATYPE_MISMATCH] {what} must be a string, and {} is not.", self.text),
+            _ => invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{what} must be a string, and {} is not.",
+                self.text
+            ),
         }
     }
 
     pub(crate) fn constant_integer(&self, what: &str) -> Result<i64> {
         match self.constant(what)?.cast_to(&Type::Long.arrow()) {
             Ok(ScalarValue::Int64(Some(value))) if self.of.is_integral() => Ok(value),
-            _ => fail!("[DATATYPE_MISMATCH] {what} must be an integer, and {} is not.", self.text),
+            _ => invalid!(
+                class = "DATATYPE_MISMATCH",
+                "{what} must be an integer, and {} is not.",
+                self.text
+            ),
         }
     }
 }
@@ -154,7 +167,7 @@ pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
             &ExecutionProps::new(),
             &Default::default(),
         )?;
-        ScalarValue::try_from_array(&expr.evaluate(&row)?.into_array(1)?, 0)
+        Ok(ScalarValue::try_from_array(&expr.evaluate(&row)?.into_array(1)?, 0)?)
     };
     (!varies.ok()?).then(evaluate)
 }

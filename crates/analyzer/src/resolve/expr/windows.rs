@@ -9,6 +9,7 @@ use datafusion::logical_expr::{
     Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition,
     cast, lit,
 };
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::code::UserAggregate;
 use davy_operators::functions::{Between, IGNORING_NULLS, Sliding, WINDOW, find};
@@ -19,7 +20,7 @@ use super::value::texts;
 use super::{Scope, Value, comparable};
 use crate::logical::case;
 use crate::syntax::{Call, End, Frame, Node, Over, Window, direction};
-use crate::{Result, each, listed, same};
+use crate::{each, listed, same};
 
 pub const NAMES: &[&str] = &[
     "cume_dist",
@@ -68,7 +69,10 @@ impl Scope<'_> {
         let (name, args) = (call.name.as_str(), self.arguments(&call.args)?);
         let mut spec = self.spec_of(call)?;
         if spec.order.is_empty() {
-            fail!("[WINDOW_FUNCTION_FRAME_NOT_ORDERED] {name} needs a window with ORDER BY.");
+            invalid!(
+                class = "WINDOW_FUNCTION_FRAME_NOT_ORDERED",
+                "{name} needs a window with ORDER BY."
+            );
         }
         let given = spec.text.1.clone();
         let mut text = format!("{name}({})", texts(&args));
@@ -117,7 +121,10 @@ impl Scope<'_> {
             _ => return wrong_count(name, args.len()),
         };
         if self.window(call.over.as_ref())?.frame.is_some() && given != spec.text.1 {
-            fail!("[WINDOW_FUNCTION_AND_FRAME_MISMATCH] {name} cannot have the frame {given}.");
+            invalid!(
+                class = "WINDOW_FUNCTION_AND_FRAME_MISMATCH",
+                "{name} cannot have the frame {given}."
+            );
         }
         Ok(spec.name(value.written(if name.ends_with("rank") {
             text.to_uppercase()
@@ -180,11 +187,17 @@ impl Scope<'_> {
                 match self.windows.iter().find(|(known, _)| same(known, name)) {
                     Some((_, window)) => Ok(window),
                     None => {
-                        fail!("[MISSING_WINDOW_SPECIFICATION] No WINDOW clause defines {name}.")
+                        invalid!(
+                            class = "MISSING_WINDOW_SPECIFICATION",
+                            "No WINDOW clause defines {name}."
+                        )
                     }
                 }
             }
-            None => fail!("[WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE] A window function needs OVER."),
+            None => invalid!(
+                class = "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE",
+                "A window function needs OVER."
+            ),
         }
     }
 
@@ -237,17 +250,17 @@ impl Scope<'_> {
             let negative = offset < ScalarValue::new_zero(&offset.data_type())?;
             offset = if negative { offset.arithmetic_negate()? } else { offset };
             let offset = if frame.rows { offset.cast_to(&DataType::UInt64)? } else { offset };
-            Ok::<_, datafusion::error::DataFusionError>((
-                bound(way[usize::from(negative)], offset),
-                text,
-            ))
+            Ok::<_, davy_error::Error>((bound(way[usize::from(negative)], offset), text))
         };
         let ((start, from), (end, to)) =
             (bound(&frame.start, "PRECEDING")?, bound(&frame.end, "FOLLOWING")?);
         let text = format!("{} BETWEEN {from} AND {to}", if frame.rows { "ROWS" } else { "RANGE" });
         let is_whole = start.is_unbounded() && end.is_unbounded();
         if is_backwards(&start, &end) || !frame.rows && !is_whole && keys.is_empty() {
-            fail!("[DATATYPE_MISMATCH] The frame {text} ends before it starts, or lacks ORDER BY.");
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "The frame {text} ends before it starts, or lacks ORDER BY."
+            );
         }
         let units =
             if frame.rows || is_whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range };
@@ -256,7 +269,10 @@ impl Scope<'_> {
 
     fn distance(&self, offset: Value, keys: &mut [SortKey]) -> Result<Value> {
         let [SortKey { value: key, .. }] = keys else {
-            fail!("[DATATYPE_MISMATCH] A RANGE frame with an offset needs exactly one sort key.");
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "A RANGE frame with an offset needs exactly one sort key."
+            );
         };
         match (&key.of, &offset.of) {
             (Type::Date, days) if days.is_integral() => {
@@ -271,8 +287,9 @@ impl Scope<'_> {
             return Ok(offset);
         }
         if !key.of.is_numeric() || !offset.of.is_numeric() {
-            fail!(
-                "[DATATYPE_MISMATCH] A frame cannot reach {} from a key of type {}.",
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "A frame cannot reach {} from a key of type {}.",
                 offset.text,
                 key.of
             );
@@ -378,7 +395,7 @@ fn shifted(
 fn positive(value: &Value, what: &str) -> Result<i64> {
     match value.constant_integer(what)? {
         number @ 1.. => Ok(number),
-        number => fail!("[DATATYPE_MISMATCH] {what} must be positive, not {number}."),
+        number => invalid!(class = "DATATYPE_MISMATCH", "{what} must be positive, not {number}."),
     }
 }
 

@@ -2,12 +2,12 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, WindowFrame, WindowFrameBound, cast, lit};
+use davy_error::Result;
 use davy_functions::{Type, Zone};
 
 use super::calls::borrowed;
 use super::windows::SortKey;
 use super::{Scope, Value};
-use crate::Result;
 use crate::syntax::typed_value;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;

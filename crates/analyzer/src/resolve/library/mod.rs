@@ -6,10 +6,12 @@ mod signature;
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use davy_error::{Result, invalid};
+
 use self::signature::Signature;
 use crate::resolve::expr::Value;
 use crate::resolve::expr::calls::{unknown, wrong_count};
-use crate::{Result, Scope, listed};
+use crate::{Scope, listed};
 
 const AGGREGATES: &str = include_str!("aggregates.def");
 const SCALARS: &[&str] = &[
@@ -78,8 +80,9 @@ pub fn call(scope: &Scope, name: &str, args: Vec<Value>) -> Result<Value> {
     if counted.is_empty() {
         return wrong_count(name, args.len());
     }
-    fail!(
-        "[DATATYPE_MISMATCH] {name} takes ({}), not ({}).",
+    invalid!(
+        class = "DATATYPE_MISMATCH",
+        "{name} takes ({}), not ({}).",
         counted.join(") or ("),
         listed(args.iter().map(|arg| &arg.of))
     )

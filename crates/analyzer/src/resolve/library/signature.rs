@@ -1,5 +1,6 @@
 //! One entry of the library: reading it, and calling it.
 
+use davy_error::Result;
 use davy_functions::Type;
 
 use super::pattern::{Letters, Pattern};
@@ -8,7 +9,7 @@ use crate::sqlparser::keywords::Keyword;
 use crate::sqlparser::parser::Parser;
 use crate::sqlparser::tokenizer::Token;
 use crate::syntax::{Node, Parsed, node, parse};
-use crate::{Result, Scope, each, listed};
+use crate::{Scope, each, listed};
 
 pub struct Signature {
     kernel: String,

@@ -2,6 +2,7 @@
 
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 
 use super::Relation;
@@ -11,7 +12,7 @@ use crate::resolve::expr::generators::Generator;
 use crate::resolve::expr::{Grouping, Layer, Value, comparable, constant, is_same};
 use crate::resolve::{draws, subquery};
 use crate::syntax::Node;
-use crate::{Result, Scope, each};
+use crate::{Scope, each};
 
 #[derive(Debug, Clone, Default)]
 pub struct Group {
@@ -53,8 +54,9 @@ impl Keys {
         let mut values: Vec<Value> = Vec::new();
         let places = each(written, |key| {
             if logical::has_aggregate(&key.expr) || logical::has_window(&key.expr) {
-                fail!(
-                    "[GROUP_BY_AGGREGATE] GROUP BY cannot hold an aggregate or a window: {}",
+                invalid!(
+                    class = "GROUP_BY_AGGREGATE",
+                    "GROUP BY cannot hold an aggregate or a window: {}",
                     key.text
                 );
             }
@@ -123,8 +125,9 @@ impl Keys {
                 match (key.or_else(|| known.iter().find(|(known, _)| known == part)), part) {
                     (Some((_, slot)), _) => Ok(Some(slot.clone().into())),
                     (None, Expr::Column(slot)) if input.plan.schema().has_column(slot) => {
-                        fail!(
-                            "[MISSING_AGGREGATION] `{}` must be in GROUP BY or inside an aggregate.",
+                        invalid!(
+                            class = "MISSING_AGGREGATION",
+                            "`{}` must be in GROUP BY or inside an aggregate.",
                             logical::hint(slot)
                         )
                     }
@@ -247,8 +250,9 @@ fn prepare(expr: &mut Expr, input: &Relation) -> Result<()> {
         .chain(params.filter.as_deref())
         .any(|arg| logical::has_aggregate(arg) || logical::has_window(arg))
     {
-        fail!(
-            "[NESTED_AGGREGATE_FUNCTION] An aggregate cannot hold another, or a window. Use a subquery."
+        invalid!(
+            class = "NESTED_AGGREGATE_FUNCTION",
+            "An aggregate cannot hold another, or a window. Use a subquery."
         );
     }
     let sees_order = matches!(aggregate.func.name(), "first_value" | "last_value" | "array_agg");

@@ -1,11 +1,12 @@
 //! Joins.
 
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use davy_error::{Result, invalid, unsupported};
 
 use super::{Attribute, Relation};
 use crate::resolve::{draws, subquery};
 use crate::syntax::Node;
-use crate::{Result, Scope, each, logical, same};
+use crate::{Scope, each, logical, same};
 pub use datafusion::logical_expr::JoinType as JoinKind;
 
 /// Which rows of a join's two sides belong together.
@@ -40,13 +41,15 @@ impl Relation {
             both.check_join_condition(&scope, test)?;
             let test = scope.condition(scope.resolve(test)?, "A join")?;
             if logical::has_aggregate(&test) || logical::has_window(&test) {
-                fail!(
-                    "[UNSUPPORTED_EXPR_FOR_OPERATOR] A join's condition cannot hold an aggregate or a window."
+                invalid!(
+                    class = "UNSUPPORTED_EXPR_FOR_OPERATOR",
+                    "A join's condition cannot hold an aggregate or a window."
                 );
             }
             if draws::has_draw(&test) {
-                fail!(
-                    "[INVALID_NON_DETERMINISTIC_EXPRESSIONS] A join's condition cannot hold a random value. Select it as a column first."
+                invalid!(
+                    class = "INVALID_NON_DETERMINISTIC_EXPRESSIONS",
+                    "A join's condition cannot hold a random value. Select it as a column first."
                 );
             }
             tests.push(test);
@@ -74,15 +77,14 @@ impl Relation {
                 names.filter(|(at, name)| is_shared(*at, name)).map(|(_, name)| name).collect()
             }
         };
-        let find = |side: &Self, which: &str, name: &str| match side
-            .columns
-            .iter()
-            .find(|column| same(&column.name, name))
-        {
-            Some(column) => Ok(column.clone()),
-            None => fail!(
-                "[UNRESOLVED_USING_COLUMN_FOR_JOIN] The join's {which} side has no column `{name}`."
-            ),
+        let find = |side: &Self, which: &str, name: &str| -> Result<Attribute> {
+            match side.columns.iter().find(|column| same(&column.name, name)) {
+                Some(column) => Ok(column.clone()),
+                None => invalid!(
+                    class = "UNRESOLVED_USING_COLUMN_FOR_JOIN",
+                    "The join's {which} side has no column `{name}`."
+                ),
+            }
         };
         each(names, |name| Ok((find(self, "left", name)?, find(right, "right", name)?)))
     }
@@ -135,8 +137,9 @@ fn join(
         (_, correlation)
             if !correlation.is_empty() && !matches!(kind, JoinKind::Inner | JoinKind::Left) =>
         {
-            fail!(
-                "[INVALID_LATERAL_JOIN_TYPE] A lateral join must be an inner, left or cross join."
+            invalid!(
+                class = "INVALID_LATERAL_JOIN_TYPE",
+                "A lateral join must be an inner, left or cross join."
             )
         }
         (right, correlation) => {

@@ -18,6 +18,7 @@ use arrow::datatypes::{Field, Schema};
 use datafusion::common::Column;
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator, SortExpr};
+use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
 
 pub use self::aggregate::Group;
@@ -27,7 +28,7 @@ pub use self::sets::Combine;
 use crate::resolve::expr::{Form, Layer, Value};
 use crate::resolve::{draws, subquery};
 use crate::syntax::{Node, ddl};
-use crate::{Result, Scope, each, limits, logical, same};
+use crate::{Scope, each, limits, logical, same};
 
 #[derive(Debug, Clone)]
 pub struct Relation {
@@ -190,8 +191,9 @@ impl Relation {
 
     pub fn renamed(mut self, names: &[String]) -> Result<Self> {
         if !names.is_empty() && names.len() != self.columns.len() {
-            fail!(
-                "[ASSIGNMENT_ARITY_MISMATCH] {} names were given for {} columns.",
+            invalid!(
+                class = "ASSIGNMENT_ARITY_MISMATCH",
+                "{} names were given for {} columns.",
                 names.len(),
                 self.columns.len()
             );
@@ -241,8 +243,9 @@ impl Relation {
             (_, Some(grouped)) => {
                 self.regrouped(&scope, grouped, |select| select.having = Some(test.clone()))
             }
-            (value, None) => fail!(
-                "[INVALID_WHERE_CONDITION] A filter cannot hold an aggregate or a window: {}",
+            (value, None) => invalid!(
+                class = "INVALID_WHERE_CONDITION",
+                "A filter cannot hold an aggregate or a window: {}",
                 value?.text
             ),
         }
@@ -265,7 +268,10 @@ impl Relation {
                 self.regrouped(&scope, grouped, |select| select.order = keys.to_vec())
             }
             (order, None) => order.and_then(|_| {
-                fail!("[MISSING_GROUP_BY] Only a grouping can be sorted by an aggregate.")
+                invalid!(
+                    class = "MISSING_GROUP_BY",
+                    "Only a grouping can be sorted by an aggregate."
+                )
             }),
         }
     }
@@ -322,7 +328,7 @@ impl Relation {
 
     fn sorted(&self) -> Result<LogicalPlanBuilder> {
         let plan = LogicalPlanBuilder::new(self.plan.clone());
-        if self.order.is_empty() { Ok(plan) } else { plan.sort(self.order.clone()) }
+        Ok(if self.order.is_empty() { plan } else { plan.sort(self.order.clone())? })
     }
 
     fn regrouped(

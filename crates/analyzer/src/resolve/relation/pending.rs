@@ -1,13 +1,14 @@
 //! The steps of a `SELECT` that follow its grouping.
 
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
+use davy_error::Result;
 
 use super::{Attribute, Relation, window};
+use crate::logical;
 use crate::resolve::draws::{self, Rows};
 use crate::resolve::expr::generators::Generator;
 use crate::resolve::expr::{Form, Value};
 use crate::resolve::subquery;
-use crate::{Result, logical};
 
 /// What is still to be computed.
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Pivots, and generators beside a relation.
 
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 
 use super::{Attribute, Group, Relation, Select};
@@ -9,7 +10,7 @@ use crate::resolve::expr::aggregates::{count, filtered};
 use crate::resolve::expr::coerce::{Widening, widest};
 use crate::resolve::expr::generators::Generator;
 use crate::syntax::Node;
-use crate::{Result, Scope, each};
+use crate::{Scope, each};
 
 impl Relation {
     /// The keys, then each of `values` for the rows in which `column` is each of `cases`. With no
@@ -25,8 +26,9 @@ impl Relation {
         let scope = outer.over(self);
         let (column, values) = (scope.resolve(column)?, scope.arguments(values)?);
         if let Some(plain) = values.iter().find(|value| !logical::has_aggregate(&value.expr)) {
-            fail!(
-                "[PIVOT_NEEDS_AGGREGATE] A pivot needs aggregates, and {} is not one.",
+            invalid!(
+                class = "PIVOT_NEEDS_AGGREGATE",
+                "A pivot needs aggregates, and {} is not one.",
                 plain.text
             );
         }
@@ -87,8 +89,9 @@ impl Relation {
                 None => vec![scope.resolve(node)?],
             };
             if row.len() != values.len() {
-                fail!(
-                    "[UNPIVOT_VALUE_SIZE_MISMATCH] {node} does not have {} columns.",
+                invalid!(
+                    class = "UNPIVOT_VALUE_SIZE_MISMATCH",
+                    "{node} does not have {} columns.",
                     values.len()
                 );
             }
@@ -97,7 +100,7 @@ impl Relation {
             rows.push(row);
         }
         if rows.is_empty() {
-            fail!("[UNPIVOT_REQUIRES_VALUE_COLUMNS] There is no column to unpivot.");
+            invalid!(class = "UNPIVOT_REQUIRES_VALUE_COLUMNS", "There is no column to unpivot.");
         }
         let mut generator = Generator::default();
         generator.add(name, scope.array(labels)?);

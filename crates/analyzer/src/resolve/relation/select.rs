@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
+use davy_error::{Result, invalid, unsupported};
 
 use super::Relation;
 use super::aggregate::{Group, Keys};
@@ -12,7 +13,7 @@ use super::pending::Pending;
 use crate::resolve::draws;
 use crate::resolve::expr::{Layer, Value};
 use crate::syntax::Node;
-use crate::{Result, Scope, each, logical};
+use crate::{Scope, each, logical};
 
 #[derive(Debug, Clone, Default)]
 pub struct Select {
@@ -82,8 +83,9 @@ impl Select {
             .flat_map(|key| key.expr.column_refs())
             .any(|slot| !output.plan.schema().has_column(slot))
         {
-            fail!(
-                "[UNRESOLVED_COLUMN] After DISTINCT, ORDER BY can use only the selected columns."
+            invalid!(
+                class = "UNRESOLVED_COLUMN",
+                "After DISTINCT, ORDER BY can use only the selected columns."
             );
         }
         if self.order.is_empty() { Ok(output) } else { output.ordered(pending.order) }
@@ -144,7 +146,10 @@ impl Select {
             .map(|test| either.condition(either.resolve(test)?, "QUALIFY"))
             .transpose()?;
         if having.as_ref().is_some_and(logical::has_window) {
-            fail!("[WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE] HAVING cannot hold a window function.");
+            invalid!(
+                class = "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE",
+                "HAVING cannot hold a window function."
+            );
         }
         if let Some(test) = &self.having
             && scope.grouping.is_some()
@@ -162,7 +167,10 @@ impl Select {
                 .chain(pending.items.iter().map(|item| &item.expr))
                 .any(logical::has_window)
         {
-            fail!("[QUALIFY_REQUIRES_WINDOW_FUNCTION] QUALIFY needs a window function.");
+            invalid!(
+                class = "QUALIFY_REQUIRES_WINDOW_FUNCTION",
+                "QUALIFY needs a window function."
+            );
         }
         let order = if self.positional {
             sort_by_place(scope, &self.order, &pending.items)?
@@ -206,8 +214,9 @@ fn expand_stars(scope: &Scope, items: &[Node]) -> Result<Vec<Node>> {
 pub fn by_place<'i, T>(node: &Node, items: &'i [T]) -> Result<Option<&'i T>> {
     let Node::Literal(ScalarValue::Int32(Some(place)), _) = node else { return Ok(None) };
     match usize::try_from(*place).ok().and_then(|place| items.get(place.checked_sub(1)?)) {
-        None => fail!(
-            "[POS_OUT_OF_RANGE] There is no column {place}: the query selects {}.",
+        None => invalid!(
+            class = "POS_OUT_OF_RANGE",
+            "There is no column {place}: the query selects {}.",
             items.len()
         ),
         item => Ok(item),

@@ -9,11 +9,12 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ptr;
 
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::{Result, unsupported};
 
 use super::{Attribute, Relation};
+use crate::Scope;
 use crate::resolve::expr::{Layer, generators};
 use crate::syntax::{Node, Over};
-use crate::{Result, Scope};
 
 impl Relation {
     /// Refuses the nodes to which classic Spark would give the other side's values.

@@ -1,6 +1,7 @@
 //! `UNION`, `INTERSECT` and `EXCEPT`.
 
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 
 use super::{Attribute, Relation, Select};
@@ -8,7 +9,7 @@ use crate::logical::{self, case};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
 use crate::syntax::Node;
-use crate::{Group, Result, Scope, each};
+use crate::{Group, Scope, each};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Combine {
@@ -22,7 +23,10 @@ impl Relation {
     pub fn combine(&self, scope: &Scope, other: &Self, how: Combine, all: bool) -> Result<Self> {
         if self.columns.len() != other.columns.len() {
             let (ours, theirs) = (self.columns.len(), other.columns.len());
-            fail!("[NUM_COLUMNS_MISMATCH] One side has {ours} columns and the other {theirs}.");
+            invalid!(
+                class = "NUM_COLUMNS_MISMATCH",
+                "One side has {ours} columns and the other {theirs}."
+            );
         }
         let mut columns: Vec<Attribute> = Vec::new();
         for (ours, theirs) in self.columns.iter().zip(&other.columns) {

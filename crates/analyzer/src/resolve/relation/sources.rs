@@ -10,13 +10,14 @@ use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeries
 use datafusion::logical_expr::{
     EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values,
 };
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Member, Type};
 
 use super::{Attribute, Relation};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
 use crate::syntax::{Node, parse_type};
-use crate::{Result, Scope, each, logical};
+use crate::{Scope, each, logical};
 
 impl Relation {
     /// One row with no columns.
@@ -71,7 +72,7 @@ impl Relation {
     /// The column `id`, from `start` up to but not including `end`.
     pub fn range(start: i64, end: i64, step: i64) -> Result<Self> {
         if step == 0 {
-            fail!("[FAILED_FUNCTION_CALL] The step of a range cannot be 0.");
+            invalid!(class = "FAILED_FUNCTION_CALL", "The step of a range cannot be 0.");
         }
         let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
         let args = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
@@ -89,7 +90,7 @@ impl Relation {
         let rows = each(rows, |row| scope.arguments(row))?;
         let width = rows.first().map_or(0, Vec::len);
         if rows.iter().any(|row| row.len() != width) {
-            fail!("[INVALID_INLINE_TABLE] The rows of VALUES differ in length.");
+            invalid!(class = "INVALID_INLINE_TABLE", "The rows of VALUES differ in length.");
         }
         let columns = each(0..width, |at| {
             let of = widest(
@@ -105,7 +106,7 @@ impl Relation {
                     || value.expr.contains_outer()
                     || logical::has_aggregate(&value.expr)
                 {
-                    fail!("[INVALID_INLINE_TABLE] {} is not a constant.", value.text);
+                    invalid!(class = "INVALID_INLINE_TABLE", "{} is not a constant.", value.text);
                 }
                 Ok(scope.cast(value, &column.of)?.expr)
             })

@@ -2,32 +2,35 @@
 
 use datafusion::common::Column;
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 
 use super::{Attribute, Relation, Select};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::assignable;
 use crate::syntax::Node;
-use crate::{Result, Scope, each, listed, same};
+use crate::{Scope, each, listed, same};
 
 impl Relation {
     /// The columns of `table`, each from the column of this relation that `names` gives its name
     /// to, or else NULL.
     pub fn fitted(&self, scope: &Scope, table: &Self, names: &[String]) -> Result<Self> {
         if names.len() != self.columns.len() {
-            fail!(
-                "[INSERT_COLUMN_ARITY_MISMATCH] There are {} columns for {}.",
+            invalid!(
+                class = "INSERT_COLUMN_ARITY_MISMATCH",
+                "There are {} columns for {}.",
                 self.columns.len(),
                 listed(names)
             );
         }
         for (at, name) in names.iter().enumerate() {
             if names[..at].iter().any(|earlier| same(earlier, name)) {
-                fail!("[COLUMN_ALREADY_EXISTS] The column `{name}` is given twice.");
+                invalid!(class = "COLUMN_ALREADY_EXISTS", "The column `{name}` is given twice.");
             }
             if !table.columns.iter().any(|column| same(&column.name, name)) {
-                fail!(
-                    "[UNRESOLVED_COLUMN] The table has no column `{name}`. It has {}.",
+                invalid!(
+                    class = "UNRESOLVED_COLUMN",
+                    "The table has no column `{name}`. It has {}.",
                     listed(table.names())
                 );
             }
@@ -38,8 +41,9 @@ impl Relation {
                 None => Value::null(column.of.clone())?,
             };
             if !assignable(&value.of, &column.of) {
-                fail!(
-                    "[INCOMPATIBLE_DATA_FOR_TABLE] The column `{}` is {}, and cannot take {}.",
+                invalid!(
+                    class = "INCOMPATIBLE_DATA_FOR_TABLE",
+                    "The column `{}` is {}, and cannot take {}.",
                     column.name,
                     column.of,
                     value.of

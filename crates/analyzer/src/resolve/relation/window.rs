@@ -3,8 +3,9 @@
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use davy_error::Result;
 
-use crate::{Result, logical};
+use crate::logical;
 
 pub fn compute(mut plan: LogicalPlan, mut exprs: Vec<&mut Expr>) -> Result<LogicalPlan> {
     loop {

@@ -1,11 +1,13 @@
 //! `FROM`.
 
+use davy_error::{Result, invalid, unsupported};
+
 use crate::sqlparser::ast::{
     self, Expr, ExprWithAlias, FunctionArg, JoinConstraint, JoinOperator, NullInclusion,
     ObjectName, PivotValueSource, TableAlias, TableFactor, TableVersion, TableWithJoins,
 };
 use crate::syntax::{Node, argument, identifier, node, table_name};
-use crate::{JoinKind, Matching, Relation, Result, Scope, each};
+use crate::{JoinKind, Matching, Relation, Scope, each};
 
 impl Scope<'_> {
     pub(super) fn from(
@@ -196,7 +198,7 @@ impl Scope<'_> {
                 [end] => Relation::range(0, end, 1),
                 [start, end] => Relation::range(start, end, 1),
                 [start, end, step] | [start, end, step, _] => Relation::range(start, end, step),
-                _ => fail!("[WRONG_NUM_ARGS] range takes 1 to 4 arguments."),
+                _ => invalid!(class = "WRONG_NUM_ARGS", "range takes 1 to 4 arguments."),
             };
         let numbers = aliased(numbers?, alias)?;
         if left.columns.is_empty() {
@@ -250,7 +252,7 @@ fn operator(operator: &JoinOperator) -> Result<(JoinKind, Matching)> {
         FullOuter(on) => (JoinKind::Full, on),
         Semi(on) | LeftSemi(on) => (JoinKind::LeftSemi, on),
         Anti(on) | LeftAnti(on) => (JoinKind::LeftAnti, on),
-        _ => fail!("[PARSE_SYNTAX_ERROR] Spark SQL does not have this kind of join."),
+        _ => invalid!(class = "PARSE_SYNTAX_ERROR", "Spark SQL does not have this kind of join."),
     };
     let matching = match constraint {
         JoinConstraint::On(test) => Matching::On(node(test)?),

@@ -1,10 +1,12 @@
 //! `GROUP BY`, with its many ways to write grouping sets.
 
+use davy_error::{Result, unsupported};
+
 use crate::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, GroupByWithModifier,
 };
 use crate::syntax::{Node, node};
-use crate::{Group, Result, each, same};
+use crate::{Group, each, same};
 
 /// As many as a cube of 12 keys has, which is Spark's limit.
 const MAX_SETS: usize = 4096;

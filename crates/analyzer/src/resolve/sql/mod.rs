@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::LogicalPlan;
+use davy_error::{Result, invalid, unsupported};
 
 use crate::resolve::draws;
 use crate::resolve::expr::Value;
@@ -15,7 +16,7 @@ use crate::sqlparser::ast::{
     self, LimitClause, NamedWindowExpr, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier,
 };
 use crate::syntax::{Node, Window, identifier, node, select_item, sort_key, window};
-use crate::{Combine, Relation, Result, Scope, Select, each, limits, same};
+use crate::{Combine, Relation, Scope, Select, each, limits, same};
 
 impl Scope<'_> {
     pub fn query(&self, query: &Query) -> Result<Relation> {
@@ -31,7 +32,7 @@ impl Scope<'_> {
         let Some((first, rest)) = tables.split_first() else { return self.body(query) };
         let name = identifier(&first.alias.name)?;
         if rest.iter().any(|other| same(&other.alias.name.value, &name)) {
-            fail!("[DUPLICATED_CTE_NAMES] WITH defines {name} twice.");
+            invalid!(class = "DUPLICATED_CTE_NAMES", "WITH defines {name} twice.");
         }
         let table = from::aliased(self.query(&first.query)?, Some(&first.alias))?;
         let is_used = Cell::new(false);
@@ -57,7 +58,7 @@ impl Scope<'_> {
             unsupported!("the pipe operator |>");
         }
         if query.fetch.is_some() || !query.locks.is_empty() || query.for_clause.is_some() {
-            fail!("[PARSE_SYNTAX_ERROR] Spark SQL has no FETCH or FOR clause.");
+            invalid!(class = "PARSE_SYNTAX_ERROR", "Spark SQL has no FETCH or FOR clause.");
         }
         let order = match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::All(options)) => vec![sort_key(Node::column("*")?, options)],
@@ -117,7 +118,10 @@ impl Scope<'_> {
         let foreign =
             select.top.is_some() || select.into.is_some() || !select.connect_by.is_empty();
         if foreign || matches!(select.distinct, Some(ast::Distinct::On(_))) {
-            fail!("[PARSE_SYNTAX_ERROR] Spark SQL has no TOP, INTO, CONNECT BY or DISTINCT ON.");
+            invalid!(
+                class = "PARSE_SYNTAX_ERROR",
+                "Spark SQL has no TOP, INTO, CONNECT BY or DISTINCT ON."
+            );
         }
         let windows = named_windows(&select.named_window)?;
         let scope = Scope { windows: &windows, ..self.clone() };
@@ -149,7 +153,10 @@ impl Scope<'_> {
     fn row_count(&self, count: &ast::Expr) -> Result<usize> {
         match self.resolve(&node(count)?)?.constant_integer("A number of rows")?.try_into() {
             Ok(count) => Ok(count),
-            Err(_) => fail!("[INVALID_LIMIT_LIKE_EXPRESSION] A number of rows cannot be negative."),
+            Err(_) => invalid!(
+                class = "INVALID_LIMIT_LIKE_EXPRESSION",
+                "A number of rows cannot be negative."
+            ),
         }
     }
 }
@@ -166,8 +173,9 @@ fn named_windows(definitions: &[ast::NamedWindowDefinition]) -> Result<Vec<(Stri
         };
         match definition {
             Some(NamedWindowExpr::WindowSpec(spec)) => Ok((identifier(name)?, window(spec)?)),
-            _ => fail!(
-                "[MISSING_WINDOW_SPECIFICATION] The window {name} names one that is not defined."
+            _ => invalid!(
+                class = "MISSING_WINDOW_SPECIFICATION",
+                "The window {name} names one that is not defined."
             ),
         }
     })

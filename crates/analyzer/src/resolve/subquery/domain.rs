@@ -14,12 +14,13 @@ use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Expr, ExprSchemable, FetchType, Filter, Join, JoinType, Limit,
     LogicalPlan, LogicalPlanBuilder, Operator, SkipType, binary_expr, lit,
 };
+use davy_error::{Result, unsupported};
 use davy_functions::Type;
 use davy_operators::functions::{WINDOW, find};
 
+use crate::each;
 use crate::logical::{self, case};
 use crate::resolve::expr::{Value, comparable, constant};
-use crate::{Result, each};
 
 pub struct Domain<'p> {
     outer: &'p LogicalPlan,

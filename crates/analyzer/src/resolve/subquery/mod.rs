@@ -10,6 +10,7 @@ use datafusion::common::{Column, Spans};
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Subquery, lit};
+use davy_error::{Result, invalid};
 use davy_functions::Type;
 
 use self::domain::{Domain, outer_slots};
@@ -18,14 +19,15 @@ use crate::resolve::expr::aggregates::count;
 use crate::resolve::expr::calls::kernel;
 use crate::resolve::expr::{Value, texts};
 use crate::sqlparser::ast::Query;
-use crate::{Result, Scope, each, listed};
+use crate::{Scope, each, listed};
 
 impl Scope<'_> {
     pub(crate) fn scalar_subquery(&self, query: &Query) -> Result<Value> {
         let rows = self.inner().query(query)?;
         let [column] = rows.columns.as_slice() else {
-            fail!(
-                "[INVALID_SUBQUERY_EXPRESSION] A subquery for one value selects {} columns.",
+            invalid!(
+                class = "INVALID_SUBQUERY_EXPRESSION",
+                "A subquery for one value selects {} columns.",
                 rows.columns.len()
             );
         };
@@ -50,8 +52,9 @@ impl Scope<'_> {
     pub(crate) fn in_subquery(&self, values: Vec<Value>, query: &Query) -> Result<Value> {
         let rows = self.inner().query(query)?;
         if values.len() != rows.columns.len() {
-            fail!(
-                "[DATATYPE_MISMATCH] IN has {} values, and its subquery {} columns.",
+            invalid!(
+                class = "DATATYPE_MISMATCH",
+                "IN has {} values, and its subquery {} columns.",
                 values.len(),
                 rows.columns.len()
             );
