@@ -7,31 +7,21 @@
 
 #![forbid(unsafe_code)]
 
-mod distinct;
-mod failures;
-mod joins;
 mod limits;
-mod logical;
-mod optimize;
+pub mod logical;
 mod resolve;
-mod rules;
 pub mod syntax;
 
 use datafusion::sql::sqlparser;
 use davy_error::Result;
 
-pub use self::distinct::split_distinct;
-pub use self::failures::{calls_user_code, may_fail};
-pub use self::joins::{Estimate, LARGE};
-pub use self::limits::{STACK_LEN, while_wanted};
+pub use self::limits::{STACK_LEN, check_wanted, while_wanted};
 pub use self::logical::Numbering;
-pub use self::optimize::{make_runnable, optimize, prune};
 pub use self::resolve::draws::DrawNode;
 pub use self::resolve::expr::{Scope, UserFunction, UserFunctions, functions};
 pub use self::resolve::relation::{
     Attribute, Combine, Group, JoinKind, Matching, Relation, Select,
 };
-pub use self::rules::{Allowed, Offered, Place, Use, Uses};
 
 /// Whether two names are the same to Spark.
 fn same(a: &str, b: &str) -> bool {

@@ -18,6 +18,7 @@ mod plan;
 mod proposal;
 mod record;
 mod review;
+mod rules;
 mod terms;
 
 pub use self::approval::Approval;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use davy_analyzer::{Allowed, Offered, Relation};
+use davy_analyzer::Relation;
 use davy_catalog::Catalog;
 use davy_error::{Result, refuse, unsupported};
 use davy_functions::{Member, Type};
@@ -14,6 +14,8 @@ use davy_sealed::offer::{Offer, OfferedColumn, OfferedFile, Signed};
 use davy_syntax::parse_type;
 use davy_tables::{Table, new_name, schema};
 use davy_wire::Id;
+
+use crate::rules::{Allowed, Offered};
 
 /// The column that numbers the rows of a table with a minimum group size.
 const ROW: &str = "davy: row";

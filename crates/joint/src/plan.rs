@@ -8,7 +8,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 
 use davy_analyzer::syntax::Statement;
-use davy_analyzer::{Numbering, Offered, Scope, UserFunctions, Uses};
+use davy_analyzer::{Numbering, Scope, UserFunctions};
 use davy_error::{Error, Result, unsupported};
 use davy_functions::Member;
 use davy_planner::{Options, Placement, Planner};
@@ -17,6 +17,7 @@ use davy_sealed::keys::OwnerId;
 use davy_tables::unqualified;
 
 use crate::offer::stand_in;
+use crate::rules::{self, Offered, Uses};
 use crate::terms::Terms;
 
 /// For a proposal that sets no cap. Each enclave still takes its own from its machine.
@@ -47,7 +48,7 @@ impl Terms {
         let (find, functions) =
             (|name: &str| find(&tables, name)?.relation(), UserFunctions::new());
         let rows = Scope::new(&find, &HashMap::new(), &functions, &self.zone).query(&query)?;
-        let (rows, uses) = rows.under_rules(&tables, proposal.now)?;
+        let (rows, uses) = rules::enforce(&rows, &tables, proposal.now)?;
 
         let settings = Options {
             placement: Placement::Enclaves,

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use davy_analyzer::Place;
 use davy_catalog::Catalog;
 use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Zone};
@@ -15,6 +14,7 @@ use serde::Serialize;
 
 use crate::document::Document;
 use crate::plan::Joint;
+use crate::rules::Place;
 use crate::terms::Terms;
 
 /// A proposal that this home has planned to the same digest, under every owner's rules. Only one of

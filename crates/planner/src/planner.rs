@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
-use davy_analyzer::{Estimate, Relation};
+use davy_analyzer::Relation;
 use davy_error::Result;
+use davy_optimizer::Estimate;
 use davy_wire::ObjectName;
 
 use crate::apart::apart;
@@ -136,10 +137,10 @@ impl Planner {
         state.mark_start_execution();
         apart(move || {
             if splits_distinct && optimizes {
-                logical = davy_analyzer::split_distinct(logical)?;
+                logical = davy_optimizer::split_distinct(logical)?;
             }
             let rewrite =
-                if optimizes { davy_analyzer::optimize } else { davy_analyzer::make_runnable };
+                if optimizes { davy_optimizer::optimize } else { davy_optimizer::make_runnable };
             let logical = rewrite(logical, &state)?;
             Ok((state, logical))
         })

@@ -6,14 +6,13 @@ use arrow::datatypes::Schema;
 use arrow_pyarrow::PyArrowType;
 use davy_analyzer::syntax::Node;
 use davy_analyzer::{Combine, Group, JoinKind, Matching, Relation, Scope, Select};
-use davy_client::Result;
+use davy_error::Result;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::code::Code;
 use crate::expr::{Expr, nodes};
-use crate::options::parse_mode;
-use crate::options::{Declared, declared};
+use crate::options::{Declared, declared, parse_mode};
 use crate::rows::Rows;
 use crate::worker::Worker;
 

@@ -96,7 +96,7 @@ impl Finder {
         };
         let names = NamePreserver::new(&node);
         node.map_expressions(|expr| {
-            if !davy_analyzer::calls_user_code(&expr) {
+            if !davy_optimizer::calls_user_code(&expr) {
                 return Ok(Transformed::no(expr));
             }
             let name = names.save(&expr);

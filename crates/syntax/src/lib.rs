@@ -15,7 +15,7 @@ fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 /// Applies `f` to each item, and stops at the first error.
-fn each<T, U>(
+pub fn each<T, U>(
     items: impl IntoIterator<Item = T>,
     f: impl FnMut(T) -> davy_error::Result<U>,
 ) -> davy_error::Result<Vec<U>> {

@@ -3,7 +3,7 @@
 use datafusion::common::{NullEquality, Result};
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Join, JoinType, LogicalPlan, Operator};
-use davy_analyzer::Estimate;
+use davy_optimizer::Estimate;
 
 use super::part::Part;
 use super::terms::Terms;

@@ -15,7 +15,7 @@ use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
     Expr, Filter, LogicalPlan, LogicalPlanBuilder, Projection, lit, when,
 };
-use davy_analyzer::Estimate;
+use davy_optimizer::Estimate;
 
 use super::copies::Copies;
 use super::reply::{Origin, POSITION, Reply};

@@ -31,7 +31,7 @@ pub struct Split {
 impl Split {
     pub fn new(plan: &LogicalPlan, tables: &JobTables, keys: &ColumnKeys) -> Result<Self> {
         let rest = Splitter { tables, keys, names: 0 }.visit(plan)?.into_plan()?;
-        let rest = davy_analyzer::prune(rest, &OptimizerContext::new())?;
+        let rest = davy_optimizer::prune(rest, &OptimizerContext::new())?;
         let mut questions = Vec::new();
         rest.apply_with_subqueries(|node| {
             if let Some((reply, scan)) = reply_of(node) {

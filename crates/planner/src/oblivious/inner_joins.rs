@@ -4,8 +4,8 @@
 use datafusion::common::NullEquality;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
-use davy_analyzer::may_fail;
 use davy_error::Result;
+use davy_optimizer::may_fail;
 
 use super::Compiler;
 use super::joins::On;

@@ -332,6 +332,6 @@ fn comparison<'e>(
         return None;
     };
     let [forward, backward] = [(a, b), (b, a)]
-        .map(|(a, b)| left.has(a) && right.has(b) && !davy_analyzer::may_fail(test));
+        .map(|(a, b)| left.has(a) && right.has(b) && !davy_optimizer::may_fail(test));
     if forward { Some((a, *operator, b)) } else { backward.then_some((b, operator.swap()?, a)) }
 }

@@ -10,10 +10,11 @@ use datafusion::logical_expr::LogicalPlan::{
 };
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::limit::LocalLimitExec;
-use davy_analyzer::{DrawNode, calls_user_code};
+use davy_analyzer::DrawNode;
 use davy_operators::Plan;
 use davy_operators::chain::ChainExec;
 use davy_operators::slice::partitions;
+use davy_optimizer::calls_user_code;
 
 /// Up to this size, a filter keeps its rows in order.
 const MAX_ORDERED_BYTES: u64 = 32 << 20;

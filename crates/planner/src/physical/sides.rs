@@ -14,8 +14,8 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
-use davy_analyzer::{Estimate, LARGE};
 use davy_operators::Plan;
+use davy_optimizer::{Estimate, LARGE};
 
 use crate::sizing::Sizing;
 

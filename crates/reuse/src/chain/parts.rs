@@ -9,8 +9,8 @@ use arrow::array::RecordBatch;
 use datafusion::common::tree_node::Transformed;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Aggregate, LogicalPlan};
-use davy_analyzer::Estimate;
 use davy_error::Result;
+use davy_optimizer::Estimate;
 use davy_planner::scan;
 
 use super::Chain;

@@ -33,7 +33,7 @@ impl DrawNode {
     }
 
     /// Whether no owner of a joint job can know the values, and so learn a row's place from one.
-    pub(crate) fn is_secret(&self) -> bool {
+    pub fn is_secret(&self) -> bool {
         !logical::has(&self.value, |part| as_draw(part).is_some_and(|draw| draw.seed != Seed::Job))
     }
 

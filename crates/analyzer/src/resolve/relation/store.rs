@@ -93,6 +93,19 @@ impl Relation {
         Self { plan, grouped: None, ..self.clone() }
     }
 
+    /// Returns these columns as the outputs of `plan`, which has one for each, in order.
+    pub fn computed_by(&self, plan: LogicalPlan) -> Self {
+        let slots = plan.schema().columns().into_iter().zip(&self.columns);
+        let columns = slots.map(|(slot, column)| Attribute { slot, ..column.clone() }).collect();
+        Self::new(plan, columns)
+    }
+
+    /// Hides all but the first `count` columns from queries. The plan still has them.
+    pub fn first_columns(mut self, count: usize) -> Self {
+        self.columns.truncate(count);
+        self
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }

@@ -12,10 +12,11 @@ use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Case, Cast, Expr, LogicalPlan, Operator, TableScan,
 };
+use davy_analyzer::DrawNode;
 use davy_error::{Result, unsupported};
+use davy_syntax::each;
 
 use super::{Offered, Place, Use, Uses};
-use crate::{DrawNode, each};
 
 /// Aggregates whose result mixes the values of all their rows.
 const MIXING: &[&str] = &[

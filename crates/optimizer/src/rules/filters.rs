@@ -4,9 +4,9 @@ use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
+use davy_analyzer::logical;
 
 use super::Rewritten;
-use crate::logical;
 
 pub fn push_down(
     rule: &dyn OptimizerRule,

@@ -4,11 +4,12 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, lit};
+use davy_analyzer::logical::{self, case};
 use davy_error::Result;
+use davy_syntax::each;
 
 use super::Rewritten;
-use crate::logical::{self, case};
-use crate::{each, may_fail};
+use crate::may_fail;
 
 /// Spark stops at the first operand of AND or OR that decides, so `b <> 0 AND a / b > 1` never
 /// divides by zero. DataFusion may evaluate all of them, in any order, unless they are in a CASE.

@@ -13,10 +13,12 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{JoinConstraint, NullEquality};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan};
+use davy_analyzer::{check_wanted, logical};
 use davy_error::Result;
+use davy_syntax::each;
 
 pub use self::estimate::Estimate;
-use crate::{each, limits, logical, may_fail};
+use crate::may_fail;
 
 /// Below this the order hardly matters, so it stays as it was written.
 pub const LARGE: f64 = 10_000.0;
@@ -40,7 +42,7 @@ struct Part {
 
 pub fn reorder(plan: LogicalPlan) -> Result<LogicalPlan> {
     let step = |node: LogicalPlan| {
-        limits::check_wanted()?;
+        check_wanted()?;
         let node = sink_semi_join(node)?;
         if as_inner(&node).is_none() {
             return Ok(Transformed::yes(node));

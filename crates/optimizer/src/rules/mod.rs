@@ -16,8 +16,9 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_binary_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator};
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
+use davy_analyzer::{check_wanted, logical};
 
-use crate::{joins, limits, logical};
+use crate::joins;
 
 type Rewritten = Result<Transformed<LogicalPlan>>;
 /// Applies a rule to a node, in place of the rule itself.
@@ -90,7 +91,7 @@ impl OptimizerRule for Rule {
     }
 
     fn rewrite(&self, node: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
-        limits::check_wanted()?;
+        check_wanted()?;
         (self.amendment)(&*self.original, node, config)
     }
 }

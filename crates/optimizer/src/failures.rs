@@ -1,10 +1,9 @@
 //! Which expressions can fail on a row, and so must not be moved to rows that the query spares them.
 
 use datafusion::logical_expr::Expr;
+use davy_analyzer::logical;
 use davy_operators::code::UserScalar;
 use davy_operators::functions::Kernel;
-
-use crate::logical;
 
 /// Common kernels that fail for no row. Leaving one out costs only speed.
 const TOTAL: &[&str] = &[

@@ -7,11 +7,12 @@
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Projection, lit};
+use davy_analyzer::DrawNode;
+use davy_analyzer::logical::{self, aggregate_call};
 use davy_error::{Result, invalid};
+use davy_syntax::each;
 
 use super::Offered;
-use crate::logical::{self, aggregate_call};
-use crate::{DrawNode, each};
 
 /// What a node's rows have of the tables with a minimum.
 #[derive(Default)]

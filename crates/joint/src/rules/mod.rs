@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{TableScan, TableSource};
+use davy_analyzer::{Relation, logical};
 use davy_error::{Result, invalid};
 
 use self::lineage::Lineage;
-use crate::{Attribute, Relation, logical};
 
 /// A table, with its owner's rules.
 pub struct Offered {
@@ -60,31 +60,28 @@ pub enum Use {
 
 pub type Uses = BTreeSet<(Place, Use)>;
 
-impl Relation {
-    /// The query that may run in place of this one, and its uses of the tables' columns; or the
-    /// rule that it breaks. `now` is the time that it is to see, in microseconds since 1970.
-    pub fn under_rules(&self, tables: &[Offered], now: i64) -> Result<(Self, Uses)> {
-        let plan = self.finish()?;
-        let lineage = Lineage::of(&plan, tables)?;
-        for (place, used) in &lineage.uses {
-            tables[place.table].check(place.column, *used, used.verb())?;
-        }
-        for place in lineage.equal_to_output() {
-            let how = "outputs a column that it is joined to, which has the same values";
-            tables[place.table].check(place.column, Use::Output, how)?;
-        }
-        let plan = logical::at_time(minimum::enforce(plan, tables)?, now)?;
-        let slots = plan.schema().columns().into_iter().zip(&self.columns);
-        let columns = slots.map(|(slot, column)| Attribute { slot, ..column.clone() }).collect();
-        Ok((Self::new(plan, columns), lineage.uses))
+/// Returns the query that may run in place of `query`, and its uses of the tables' columns, or an
+/// error that names the broken rule.
+///
+/// `now` is the time that it is to see, in microseconds since 1970.
+pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<(Relation, Uses)> {
+    let plan = query.finish()?;
+    let lineage = Lineage::of(&plan, tables)?;
+    for (place, used) in &lineage.uses {
+        tables[place.table].check(place.column, *used, used.verb())?;
     }
+    for place in lineage.equal_to_output() {
+        let how = "outputs a column that it is joined to, which has the same values";
+        tables[place.table].check(place.column, Use::Output, how)?;
+    }
+    let plan = logical::at_time(minimum::enforce(plan, tables)?, now)?;
+    Ok((query.computed_by(plan), lineage.uses))
 }
 
 impl Offered {
     pub fn relation(&self) -> Result<Relation> {
-        let mut rows = Relation::scan(&self.name, self.source.clone())?;
-        rows.columns.truncate(self.columns.len());
-        Ok(rows.alias(&self.name))
+        let rows = Relation::scan(&self.name, self.source.clone())?;
+        Ok(rows.first_columns(self.columns.len()).alias(&self.name))
     }
 
     fn check(&self, column: usize, used: Use, how: &str) -> Result<()> {

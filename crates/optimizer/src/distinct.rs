@@ -7,9 +7,8 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, JoinConstraint, NullEquality};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, Join, JoinType, LogicalPlan};
+use davy_analyzer::logical::{self, Assigned, case};
 use davy_error::Result;
-
-use crate::logical::{self, Assigned, case};
 
 pub fn split_distinct(plan: LogicalPlan) -> Result<LogicalPlan> {
     let step = |node: LogicalPlan| match &node {

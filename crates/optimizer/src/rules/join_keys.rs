@@ -10,9 +10,9 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Operator, binary_expr};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
+use davy_analyzer::logical;
 
 use super::Rewritten;
-use crate::logical;
 
 pub fn without_null_safe(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(demote_null_safe)?.data)
