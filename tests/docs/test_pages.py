@@ -13,6 +13,7 @@ PAGES = [
     *ROOT.glob("*.md"),
     *ROOT.glob("crates/**/*.md"),
     *ROOT.glob("examples/*/*.md"),
+    *ROOT.glob("python/**/*.md"),
     *ROOT.glob("tests/*.md"),
     *DOCS.glob("*.md"),
 ]
