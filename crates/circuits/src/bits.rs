@@ -1,16 +1,16 @@
-//! A string of bits of any length. It is how values are compared, and packed into rows.
+//! A string of bits of any length, by which values are compared and packed into rows.
 
 use crate::word::Word;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Bits {
-    /// The least significant first. What lies above `len` is zero.
+    /// The words, the least significant first. The bits above `len` are zero.
     words: Vec<Word>,
     len: usize,
 }
 
 impl Bits {
-    /// The low `len` bits of these words.
+    /// Takes the low `len` bits of these words.
     pub(crate) fn new(words: impl IntoIterator<Item = Word>, len: usize) -> Self {
         let words = words.into_iter().chain(std::iter::repeat(Word::FALSE));
         let kept = |at: usize| u64::MAX >> (64 * (at + 1)).saturating_sub(len);
@@ -32,7 +32,7 @@ impl Bits {
         Self::new([mask], 1)
     }
 
-    /// The first part is the most significant.
+    /// Concatenates the parts, with the first as the most significant.
     pub(crate) fn join<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let parts: Vec<_> = parts.into_iter().collect();
         let len = parts.iter().map(|part| part.len).sum();
@@ -56,7 +56,7 @@ impl Bits {
         &self.words
     }
 
-    /// The 64 bits from `start` up. There are zeros beyond both ends.
+    /// Returns the 64 bits from `start` up, with zeros beyond both ends.
     pub(crate) fn word_at(&self, start: isize) -> Word {
         let word = |at: isize| self.words.get(at as usize).copied().unwrap_or(Word::FALSE);
         let (at, shift) = (start.div_euclid(64), start.rem_euclid(64) as u64);
@@ -78,7 +78,7 @@ impl Bits {
         }
     }
 
-    /// Takes the most significant `len` bits away.
+    /// Removes and returns the most significant `len` bits.
     pub(crate) fn take(&mut self, len: usize) -> Self {
         let taken = self.slice(self.len - len, len);
         *self = self.slice(0, self.len - len);
@@ -92,7 +92,7 @@ impl Bits {
         flag
     }
 
-    /// With zeros below, up to `len`.
+    /// Appends zeros at the least significant end, up to `len` bits.
     pub(crate) fn padded(&self, len: usize) -> Self {
         Self::join([self, &Self::zeros(len - self.len)])
     }
@@ -105,7 +105,7 @@ impl Bits {
         self.zip(&Self::new(std::iter::repeat(Word::TRUE), self.len), |word, ones| word ^ ones)
     }
 
-    /// `combine` must give zero for two zeros.
+    /// Combines two strings word by word. `combine` must give zero for two zeros.
     pub(crate) fn zip(&self, other: &Self, combine: impl Fn(Word, Word) -> Word) -> Self {
         assert_eq!(self.len, other.len);
         Self {
@@ -127,7 +127,8 @@ impl Bits {
         self.words.iter().zip(&other.words).fold(Word::FALSE, step)
     }
 
-    /// By a secret number of `unit`s, of at most `most`: to the left, or with a negative unit, right.
+    /// Shifts left by `by * unit` bits, or right if `unit` is negative. `by` is secret, and at most
+    /// `most`.
     pub(crate) fn shifted(&self, by: Word, most: usize, unit: isize) -> Self {
         (0..usize::BITS - most.leading_zeros()).fold(self.clone(), |bits, bit| {
             let moved =

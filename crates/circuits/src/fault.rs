@@ -2,7 +2,8 @@
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
-    /// First, because the rows that a broken bound has dropped may be why another follows.
+    /// Listed first, because the rows that an exceeded bound drops may be the cause of other
+    /// faults.
     JoinBound,
     RowBound,
     Width,

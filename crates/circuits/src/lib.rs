@@ -1,9 +1,9 @@
 //! Compiles expressions and relational operators to programs of `davy-oblivious`. It runs on the
 //! client, and sees no data.
 //!
-//! [`Word`]s are wires. Integers of any width, doubles and strings are bundles of them (`values`),
-//! and a [`Table`] is a bundle for each column over rows whose number is public (`flow`). Nothing
-//! that can be written with these can branch on a value, so whatever compiles is oblivious.
+//! [`Word`]s are wires. Integers of any width, doubles and strings are bundles of wires (`values`).
+//! A [`Table`] has a bundle for each column, over a public number of rows (`flow`). These types
+//! offer no way to branch on a value, so every program that is built with them is oblivious.
 
 #![forbid(unsafe_code)]
 

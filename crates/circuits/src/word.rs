@@ -1,7 +1,7 @@
 //! A wire that carries 64 bits for each row.
 //!
-//! Gates live in an arena of this thread, so that words are `Copy` and take Rust's operators. Equal
-//! gates are one gate, and constants are folded. A new [`Flow`](crate::Flow) empties the arena.
+//! Gates live in a thread-local arena, so that words are `Copy` and take Rust's operators. Equal
+//! gates are shared, and constants are folded. A new [`Flow`](crate::Flow) empties the arena.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -9,7 +9,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
 
 use davy_oblivious::circuit::{Circuit, Fold, Gate, Leaf, Op};
 
-/// A truth value is a **mask**: all ones or all zeros.
+/// A constant or a gate's output. A truth value is a **mask**: all ones or all zeros.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Word {
     Constant(u64),
@@ -178,7 +178,7 @@ impl From<u64> for Word {
     }
 }
 
-/// The gates that `outputs` and `faults` need, with each register used again once it is free.
+/// Emits the gates that `outputs` and `faults` need, and reuses each register once it is free.
 pub(crate) fn circuit(outputs: &[Word], faults: Word) -> Circuit {
     let mut sinks: HashMap<usize, Vec<Option<usize>>> = HashMap::new();
     outputs
@@ -198,7 +198,7 @@ pub(crate) fn circuit(outputs: &[Word], faults: Word) -> Circuit {
 
     let mut made = Circuit { width: outputs.len(), ..Circuit::default() };
     let (mut held, mut free, mut done) = (HashMap::new(), Vec::new(), BTreeSet::new());
-    // A gate is younger than its operands. A leaf waits for the first gate that uses it.
+    // Arena order is topological. A leaf is loaded just before the first gate that uses it.
     let is_due = |wire: &usize| matches!(node(*wire), Node::Apply(..)) || !uses.contains_key(wire);
     let order: Vec<_> =
         needed.into_iter().filter(is_due).flat_map(|wire| operands(wire).chain([wire])).collect();

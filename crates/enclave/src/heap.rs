@@ -1,10 +1,12 @@
-//! The allocator, and the cap on it.
+//! The global allocator, which enforces the enclave's memory cap.
 //!
-//! Under the default cap this is mimalloc, whose threads do not queue for memory, and the bytes in
-//! use are counted. Under a cap that a job sets, every block lies in memory that was reserved once,
-//! so the cap holds even for what lies idle.
-//! That memory is shared out by TLSF, which joins free neighbours at once: mimalloc, confined to a
-//! region, failed with over half of it free. It keeps a corner for small blocks, which are the many.
+//! Under the default cap, blocks come from mimalloc, whose threads do not contend for a lock, and
+//! the bytes in use are counted.
+//!
+//! Under a cap that a job sets, every block lies in a region that was reserved once, so the cap
+//! also covers fragmentation. TLSF manages the region, because it coalesces free neighbours at
+//! once: mimalloc, confined to a region, failed with over half of it free. Small blocks, which are
+//! the most frequent, still come from mimalloc, in one arena of a fixed size.
 
 #![allow(unsafe_code)]
 
@@ -21,8 +23,9 @@ use std::{io, time::Duration};
 use libmimalloc_sys as mi;
 use mimalloc::MiMalloc;
 
+/// The most bytes in a small block.
 const SMALL: usize = 1 << 10;
-/// The least that mimalloc will manage. A heap too small to spare it has only one worker.
+/// The smallest arena that mimalloc accepts. A heap too small to spare one has only one worker.
 const CORNER_LEN: usize = 32 << 20;
 /// A thread adds to the shared count only in steps of this many bytes.
 const STEP: isize = 1 << 20;
@@ -33,7 +36,7 @@ pub struct Heap;
 
 struct Capped {
     region: Range<usize>,
-    /// The address of mimalloc's heap in the corner, or zero.
+    /// The address of mimalloc's heap for small blocks, or zero if there is none.
     corner: usize,
 }
 
@@ -48,28 +51,28 @@ thread_local! {
     static NOT_YET_COUNTED: Cell<isize> = const { Cell::new(0) };
 }
 
-/// If the heap runs out, `last_words` runs and the process ends. Call it once, and then either
-/// [`count`] or [`reserve`].
+/// Starts a thread that calls `report` and ends the process if the heap runs out. Call this once,
+/// and then either [`count`] or [`reserve`].
 pub fn watch(last_words: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let watcher = thread::Builder::new().spawn(move || {
         while !EXHAUSTED.load(Acquire) {
             thread::park();
         }
         last_words();
-        // SAFETY: it takes no pointer. Exit handlers are skipped, as they might allocate.
+        // SAFETY: `_exit` takes no pointer. It skips exit handlers, which might allocate.
         unsafe { libc::_exit(1) }
     })?;
     WATCHER.get_or_init(|| watcher.thread().clone());
     Ok(())
 }
 
-/// From now on about `len` bytes may be in use.
+/// Caps the bytes in use at about `len`, by counting them.
 pub fn count(len: usize) -> io::Result<()> {
     MOST_IN_USE.store(len.try_into().unwrap_or(isize::MAX), Relaxed);
     Ok(())
 }
 
-/// From now on the heap has exactly `len` bytes.
+/// Caps the heap at exactly `len` bytes, by reserving a region for all later blocks.
 pub fn reserve(len: usize) -> io::Result<()> {
     let corner = if len >= 5 * CORNER_LEN { reserve_corner() } else { 0 };
     let len = if corner == 0 { len } else { len - CORNER_LEN };
@@ -126,7 +129,7 @@ impl Capped {
     }
 }
 
-/// Counts `more` bytes as in use, or fewer if it is negative.
+/// Counts `more` bytes as allocated, or as freed if `more` is negative.
 #[inline]
 fn note(more: isize) {
     let own = NOT_YET_COUNTED.get().saturating_add(more);
@@ -139,8 +142,11 @@ fn note(more: isize) {
     }
 }
 
-/// Rust would abort on a failed allocation, and the owner would not learn why. So a thread waits
-/// for the end; unless it wants little, since it may hold the stream that the last words need.
+/// Wakes the watcher, which reports the failure and ends the process.
+///
+/// Returning null would make Rust abort, and the owner would not learn why. So the caller blocks
+/// here, unless its request is small: then it goes on, because it may hold the lock on the stream
+/// that the report needs.
 #[cold]
 fn run_out(wanted: usize) {
     EXHAUSTED.store(true, Release);

@@ -13,7 +13,8 @@ use zeroize::Zeroizing;
 
 use crate::{Domain, Forged, Kind};
 
-/// Over `LargeBinary`. Equal values have equal ciphertexts, so each is worked out and held once.
+/// A dictionary of `LargeBinary` ciphertexts. Equal values have equal ciphertexts, so each is
+/// computed and held once.
 pub type Ciphertexts = DictionaryArray<Int32Type>;
 
 pub struct Cipher {
@@ -23,7 +24,7 @@ pub struct Cipher {
 }
 
 impl Cipher {
-    /// The key must be for this kind and this domain alone.
+    /// Makes a cipher. The caller must derive `key` for this scheme and this domain alone.
     pub fn new(kind: Kind, domain: Domain, key: &[u8; 32]) -> Self {
         Self { kind, domain, key: Zeroizing::new(*key) }
     }
@@ -36,7 +37,7 @@ impl Cipher {
         self.domain.data_type()
     }
 
-    /// Whether comparing the ciphertexts of the two compares their values.
+    /// Returns whether both use one key, so that comparing their ciphertexts compares their values.
     pub fn meets(&self, other: &Self) -> bool {
         self.key == other.key
     }
@@ -54,7 +55,7 @@ impl Cipher {
         Ok(plaintexts.with_values(Arc::new(ciphertexts.finish())))
     }
 
-    /// The ciphertexts may be any bytes at all. A negative zero comes back as zero.
+    /// Decrypts untrusted ciphertexts, which may be any bytes. A negative zero comes back as zero.
     pub fn decrypt<'a>(
         &self,
         given: impl IntoIterator<Item = Option<&'a [u8]>>,

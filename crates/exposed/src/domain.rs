@@ -1,4 +1,5 @@
-//! Values as byte strings: equal where Spark finds them equal, and for exact numbers in their order.
+//! Encodes values as byte strings that are equal exactly where Spark finds the values equal. For
+//! exact numbers, dates and timestamps the encoding also preserves order.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,10 +13,11 @@ use arrow::error::ArrowError;
 
 use crate::Kind;
 
-/// A string shows its length only to this many bytes.
+/// Strings are padded to a multiple of this, which is all that a ciphertext shows of their length.
 const PAD_TO: usize = 16;
 const END: u8 = 0x80;
 
+/// The plaintext encoding of one column's type.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Domain {
     of: DataType,
@@ -28,17 +30,17 @@ pub struct Domain {
 enum Form {
     /// Two's complement in this many bytes, big-endian, with the sign bit flipped.
     Integer(usize),
-    /// The unscaled value, likewise.
+    /// The unscaled value, encoded as an integer.
     Decimal(usize),
-    /// The bits of a double as an integer, with one zero and one NaN.
+    /// The bits of a double as an integer, with one canonical zero and one canonical NaN.
     Real,
     /// The bytes, then [`END`], then zeros.
     Text,
 }
 
 impl Domain {
-    /// Nothing if `kind` is not for the type. A column that `shares` its key takes the width of the
-    /// widest type in its family, so that an `INT` can be joined to a `BIGINT`.
+    /// Returns `None` if the scheme does not take the type. A column that shares its key takes the
+    /// width of the widest type in its family, so that an `INT` can be joined to a `BIGINT`.
     pub fn new(of: &DataType, kind: Kind, shares: bool) -> Option<Self> {
         use DataType::*;
         let (family, form) = match of {
@@ -111,7 +113,7 @@ impl Domain {
         Ok(())
     }
 
-    /// Nothing if any is not a value of the type.
+    /// Decodes plaintexts, or returns `None` if any is not a value of the type.
     pub(crate) fn decode(&self, plaintexts: &[Vec<u8>]) -> Option<ArrayRef> {
         let numbers = plaintexts.iter().map(|bytes| {
             let width = self.width().filter(|width| *width == bytes.len())?;
@@ -153,14 +155,14 @@ impl Domain {
     }
 }
 
-/// The family and the width. Two domains may share a key only if they are written alike.
+/// Prints the family and the width. Two domains may share a key only if they print the same.
 impl fmt::Display for Domain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.family, self.width().unwrap_or(0))
     }
 }
 
-/// A value that does not fit is an error, and not a NULL.
+/// Casts so that a value which does not fit is an error, and not a NULL.
 fn cast(values: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
     cast_with_options(values, to, &CastOptions { safe: false, ..Default::default() })
 }

@@ -1,4 +1,5 @@
-//! Equality: AES-SIV (RFC 5297) with 256-bit keys, no nonce and no associated data.
+//! Deterministic authenticated encryption, which preserves equality: AES-SIV (RFC 5297) with
+//! 256-bit keys, no nonce and no associated data.
 
 use aes_siv::KeyInit;
 use aes_siv::siv::Aes256Siv;
@@ -12,7 +13,7 @@ pub struct Siv(Aes256Siv);
 
 impl Siv {
     pub fn new(key: &[u8; 32]) -> Self {
-        // One half is for the synthetic IV, and the other for the key stream.
+        // AES-SIV takes two keys: one for S2V, which makes the synthetic IV, and one for CTR mode.
         let mut both = Zeroizing::new([0; 64]);
         blake3::Hasher::new_keyed(key).finalize_xof().fill(&mut *both);
         Self(Aes256Siv::new((&*both).into()))

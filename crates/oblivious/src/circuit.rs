@@ -1,7 +1,7 @@
-//! A straight-line program that makes one row from another, and the machine that runs it.
+//! A straight-line program that makes one row from another, and its interpreter.
 //!
-//! A gate works on a whole chunk of rows, so choosing the next gate costs little. There is no jump,
-//! no division and no gate whose operand is an address.
+//! A gate works on a whole chunk of rows, so dispatch costs little. There is no jump, no division
+//! and no gate whose operand is an address, so every circuit's trace is independent of the data.
 
 use std::cell::Cell;
 
@@ -17,26 +17,28 @@ pub(crate) const CHUNK: usize = 128;
 pub struct Circuit {
     pub gates: Vec<Gate>,
     pub registers: usize,
-    /// The words in a row that it makes.
+    /// The number of words in an output row.
     pub width: usize,
 }
 
-/// The first number is the register that is written, or for the last two, read.
+/// One instruction. Its first number is the register that it writes, or that `Store` and `Fault`
+/// read.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub enum Gate {
     Load(usize, Leaf),
     Apply(usize, Op, usize, usize),
     WithConstant(usize, Op, usize, u64),
-    /// To that word of the row that is made.
+    /// Stores the register in that word of the output row.
     Store(usize, usize),
-    /// Its bits join the task's faults.
+    /// ORs the register into the task's faults.
     Fault(usize),
 }
 
+/// A value that a gate can load.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Leaf {
     Constant(u64),
-    /// A word of the row.
+    /// A word of the input row.
     Input(usize),
     /// A word of a fixed row of another table.
     Scalar {
@@ -44,12 +46,13 @@ pub enum Leaf {
         row: usize,
         word: usize,
     },
-    /// The row's place among its task's.
+    /// The row's index among its task's rows.
     Index,
     Task,
 }
 
-/// A comparison gives all ones or all zeros.
+/// An operation on words. A comparison gives all ones or all zeros; `Less` is signed, and `Below`
+/// unsigned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     And,
@@ -69,35 +72,35 @@ pub enum Op {
     FloatMul,
     /// The first operand's value in the row before, or zero.
     Previous,
-    /// A segmented scan of the first operand. It starts afresh where the second is all ones.
+    /// A segmented scan of the first operand, which restarts where the second is all ones.
     Scan(Fold),
 }
 
-/// Each has zero as its identity.
+/// The operator of a scan or a reduction. Each has zero as its identity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fold {
     Sum,
     FloatSum,
-    /// Without a sign.
+    /// The unsigned maximum.
     Max,
 }
 
 type Register = [Cell<Quad>; CHUNK / 4];
 
-/// A circuit on its way through consecutive rows.
+/// The state of a circuit that runs over consecutive rows.
 pub(crate) struct Run<'a> {
     circuit: &'a Circuit,
     scalars: &'a [&'a Rows],
     task: u64,
     index: u64,
     registers: Vec<Register>,
-    /// For each gate, what it keeps from one row to the next.
+    /// For each gate, the state that it carries from one row to the next.
     states: Vec<u64>,
     pub faults: u64,
 }
 
 impl Circuit {
-    /// Whether its rows must pass through one run, in order.
+    /// Returns whether gates carry state between rows, so that one run must take all rows in order.
     pub fn has_state(&self) -> bool {
         let keeps = |op| matches!(op, Op::Previous | Op::Scan(_));
         self.gates.iter().any(|gate| matches!(*gate, Gate::Apply(_, op, ..) | Gate::WithConstant(_, op, ..) if keeps(op)))
@@ -117,7 +120,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Takes up to [`CHUNK`] rows of `width` words.
+    /// Runs the circuit on the next rows: up to [`CHUNK`] of them, of `width` words each.
     pub fn chunk(
         &mut self,
         machine: Machine,
@@ -222,7 +225,7 @@ impl Operand for u64 {
     }
 }
 
-/// Returns false for the operations that vectors do not have.
+/// Applies `op` with vector instructions, or returns false if there is none for it.
 #[inline(always)]
 fn lanewise<L: Lanes>(op: Op, to: &Register, a: &Register, b: impl Operand) -> bool {
     macro_rules! each {

@@ -1,7 +1,8 @@
-//! Compaction by offsets (Sasy, Johnson and Goldberg, 2022), and expansion, which is its inverse.
+//! Oblivious order-preserving compaction (ORCompact: Sasy, Johnson and Goldberg, 2022), and
+//! expansion, which is its inverse.
 //!
 //! Each half is compacted to a secret cyclic offset, chosen so that one pass of conditional swaps
-//! between the halves joins them. That takes n/2 log n swaps, at fixed places.
+//! between the halves joins them. That takes n/2 log n swaps, at positions that depend on n alone.
 
 use crate::lanes::{Kernel, Lanes, Machine, Quad};
 use crate::rows::Rows;
@@ -13,8 +14,8 @@ pub fn compact(machine: Machine, rows: &mut Rows) {
     Walk { width: rows.width(), expands: false }.any(machine, &mut rows.quads);
 }
 
-/// Makes `len` rows, in which each live row is at the place that its first word names, less its top
-/// bit. The live rows must come first, with places that increase and are below `len`.
+/// Makes `len` rows, in which each live row is at the index that its first word gives, without its
+/// top bit. The live rows must come first, with indices that increase and are below `len`.
 pub fn expand(machine: Machine, rows: &mut Rows, len: usize) {
     rows.resize(len);
     Walk { width: rows.width(), expands: true }.any(machine, &mut rows.quads);
@@ -25,13 +26,15 @@ pub(crate) fn count_live(machine: Machine, rows: &mut Rows) -> u64 {
     machine.run(Count { quads: &rows.quads, width: rows.width(), limit: 0 })
 }
 
+/// The recursion, which runs forwards to compact and backwards to expand.
 #[derive(Clone, Copy)]
 struct Walk {
     width: usize,
     expands: bool,
 }
 
-/// A power of two of rows, whose live ones lie together from a secret `offset` when it is compact.
+/// A run of rows whose length is a power of two. When it is compact, its live rows are contiguous
+/// from the secret cyclic `offset` on.
 struct Part<'a> {
     quads: &'a mut [Quad],
     first_row: u64,
@@ -85,7 +88,7 @@ impl Walk {
         }
     }
 
-    /// The same recursion, within one group.
+    /// Runs the same recursion within one group of four rows.
     fn four(self, Part { quads, first_row, offset }: &mut Part) {
         let before = |quads: &[Quad], lanes: std::ops::Range<usize>, split: usize| {
             let (end, limit) = if self.expands {
@@ -120,7 +123,7 @@ impl Walk {
         }
     }
 
-    /// How many live rows belong in the first `split` quads, which end at the row `end`.
+    /// Counts the live rows that belong in the first `split` quads, which end at the row `end`.
     fn live_before(self, machine: Machine, quads: &[Quad], split: usize, end: u64) -> u64 {
         let (quads, limit) = if self.expands { (quads, limit(end)) } else { (&quads[..split], 0) };
         machine.run(Count { quads, width: self.width, limit })
@@ -131,12 +134,13 @@ impl Walk {
     }
 }
 
-/// The first word of a live row whose place is `row`.
+/// Returns the first word of a live row whose destination is `row`.
 fn limit(row: u64) -> u64 {
     1 << 63 | row
 }
 
-/// Each half's offset, and whether it is the rows before the second offset that swap, not those after.
+/// Returns each half's offset, and a mask that is set if the rows before the second offset are to
+/// swap, rather than those from it on.
 fn offsets(offset: u64, live: u64, half: u64) -> ([u64; 2], u64) {
     let (low, end) = (offset & (half - 1), (offset & (half - 1)).wrapping_add(live));
     ([opaque(low), opaque(end & (half - 1))], mask(end >= half) ^ mask(offset >= half))
@@ -163,7 +167,7 @@ impl Kernel for Count<'_> {
     }
 }
 
-/// Swaps the rows of `low` and `high` from a secret place on, or with `inverse` those before it.
+/// Swaps the rows of `low` and `high` from a secret index on, or with `inverse` those before it.
 struct Swap<'a> {
     low: &'a mut [Quad],
     high: &'a mut [Quad],

@@ -1,11 +1,14 @@
-//! Kernels whose branches and memory addresses depend on lengths and programs, never on values.
+//! Data-oblivious kernels: their branches and memory addresses depend on lengths and programs,
+//! which are public, and never on values.
 //!
-//! All data is [`Rows`] of 64-bit words. What a word means is the client's business: it compiles
-//! types, NULLs and functions into a straight-line [`Circuit`](circuit::Circuit), so the code here
-//! is a few loops, which can be read, run under memcheck and disassembled.
+//! All data is [`Rows`] of 64-bit words. Only the client knows what a word means: it compiles
+//! types, NULLs and functions into a straight-line [`Circuit`](circuit::Circuit). So the code here
+//! is a few loops, which can be read, run under memcheck and disassembled. It must be built without
+//! overflow checks, because a check is a branch on a secret.
 //!
-//! One convention is shared. Words compare as signed, and a row is **live** if its first word is
-//! negative. So live rows sort first, and a row of [`FILLER`] is dead and sorts last.
+//! The client and the kernels share one convention. Words compare as signed, and a row is **live**
+//! (not a dummy) if its first word is negative. So live rows sort first, and a row of [`FILLER`] is
+//! dead and sorts last.
 
 pub mod circuit;
 mod compact;

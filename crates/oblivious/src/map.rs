@@ -1,4 +1,4 @@
-//! Passes a table or a scan through a circuit, in shares that threads take.
+//! Passes a table or a scan through a circuit, with a portion of the rows for each thread.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use crate::reduce::Slots;
 use crate::rows::Rows;
 use crate::task::{Cells, Task, World};
 
-/// Some consecutive rows, and where what they become is to go.
+/// Consecutive input rows, and the destination of their output.
 struct Share<'a, E> {
     rows: Range<usize>,
     run: Run<'a>,

@@ -1,10 +1,11 @@
-//! What one stage does. All of it is public, and with the tables' lengths it fixes every length.
+//! The program of one stage. It is public, and with the inputs' lengths it fixes every other
+//! length, except after [`Action::Reveal`].
 
 use serde::{Deserialize, Serialize};
 
 use crate::circuit::{Circuit, Fold};
 
-/// Each step makes a table, which later ones name by the step's number.
+/// A list of steps. Each makes a table, which later steps name by the step's index.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Program {
     pub steps: Vec<Step>,
@@ -21,7 +22,7 @@ pub struct Step {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Action {
-    /// What that input of the stage holds, in the order of the tasks that sent it.
+    /// The rows of that input of the stage, in the order of the tasks that sent them.
     Receive(usize),
     /// That many rows of filler.
     Fill(usize),
@@ -29,7 +30,7 @@ pub enum Action {
     Concat,
     /// Each row of the first input beside each row of the second.
     Product,
-    /// By that many words.
+    /// Sorts by that many leading words.
     Sort(usize),
     Smallest {
         key: usize,
@@ -39,8 +40,8 @@ pub enum Action {
     Trim,
     Compact,
     Expand(usize),
-    /// The first `rows` of each task; or `across` tasks, which must be equally long, of them all.
-    /// If a live row is dropped, `fault` is raised.
+    /// Keeps the first `rows` rows of each task. With `across`, it keeps the first `rows` of all
+    /// tasks together, which must be equally long. Dropping a live row raises `fault`.
     Keep {
         rows: usize,
         across: bool,
@@ -48,12 +49,14 @@ pub enum Action {
     },
     /// The last row, if there is one.
     Last,
-    /// The live rows, which must come first, and as many more as make a multiple of this; after a
-    /// fault, none. It is a power of two. This alone makes a length that depends on the data.
+    /// Keeps the live rows, which must come first, rounded up to a multiple of this power of two.
+    /// After a fault it keeps none. This is the only action whose output length depends on the
+    /// data.
     Reveal(usize),
 }
 
-/// Its inputs are the tables that its circuit takes scalars from, and then its rows unless it scans.
+/// Runs a circuit on each row. The step's inputs are the tables from which the circuit loads
+/// scalars, and then the table of rows, unless those come from `scan`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Map {
     pub scan: Option<Scan>,
@@ -61,40 +64,41 @@ pub struct Map {
     pub reduce: Option<Reduce>,
 }
 
-/// Each task reads an equal share of the rows. A cell becomes as many words as hold it, the least
-/// significant first, and what lies above it in the last of them is unspecified.
+/// Reads stored cells, with an equal share of the rows for each task. A cell becomes as many words
+/// as hold it, the least significant first. The unused bits of the last word are unspecified.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scan {
-    /// Each file's place among the job's, and its rows.
+    /// Each file's index among the job's files, and its number of rows.
     pub files: Vec<(usize, usize)>,
-    /// Each column's place in the files, and the bytes in its cells.
+    /// Each column's index in the files, and the number of bytes in its cells.
     pub columns: Vec<(usize, usize)>,
 }
 
-/// Folds the rows that a circuit makes into `4 * slots` rows for each of `shares` of them.
+/// Folds a circuit's output. The input is cut into `shares` portions, and each gives `4 * slots`
+/// rows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reduce {
     pub key: usize,
-    /// Each with its number of words.
+    /// The folds, each with its number of words.
     pub folds: Vec<(Fold, usize)>,
     pub slots: usize,
     pub shares: usize,
-    /// Raised if there are more keys than slots.
+    /// The fault to raise if there are more keys than slots.
     pub fault: u64,
 }
 
 /// Which of a task's rows go to which task of a later stage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Route {
-    /// All to all, in one stream.
+    /// Every row to every task, in one stream.
     All,
-    /// All to the task with the same number.
+    /// Every row to the task with the same number.
     Own,
-    /// All to each task with a greater number.
+    /// Every row to each task with a greater number.
     Later,
-    /// In turn, like cards.
+    /// Round robin.
     Deal,
-    /// An equal share to each in order, with some of its neighbours' rows.
+    /// An equal, contiguous share to each task, which overlaps its neighbours' shares.
     Windows,
 }
 

@@ -1,7 +1,7 @@
-//! Aggregation into a few groups with no sort: every row is offered to every slot, under a mask.
+//! Aggregation into a few groups without a sort: every row updates every slot, under a mask.
 //!
-//! Each lane has slots of its own, which take the keys that it meets in turn. So up to four slots
-//! end with parts of one group, for a small sort to bring together.
+//! Each vector lane has slots of its own, which take the keys in the order in which it meets them.
+//! So up to four slots end with parts of one group, and a small sort then combines them.
 
 use crate::circuit::{CHUNK, Fold};
 use crate::lanes::{Kernel, Lanes, Machine, Quad};
@@ -10,7 +10,7 @@ use crate::rows::{FILLER, Rows};
 
 pub(crate) struct Slots<'a> {
     reduce: &'a Reduce,
-    /// A slot is a group. Its key is filler until it is taken.
+    /// One group of four rows for each slot. A slot's key is filler until a row claims it.
     pub rows: Rows,
     /// All ones once a live row has found no slot.
     pub overflowed: u64,
@@ -68,7 +68,8 @@ impl Kernel for Offer<'_, '_> {
     }
 }
 
-/// The lanes in which a waiting row finds the slot empty, or holding its own key.
+/// Returns the lanes in which a waiting row finds the slot empty or holding its own key, and writes
+/// the key in those lanes.
 #[inline(always)]
 fn claim<L: Lanes>(key: &mut [Quad], row: &[Quad], waiting: L) -> L {
     let (is_held, mut is_same) = (L::load(key[0]).less(L::splat(0)), L::splat(!0));
@@ -82,7 +83,8 @@ fn claim<L: Lanes>(key: &mut [Quad], row: &[Quad], waiting: L) -> L {
     takes
 }
 
-/// A sum has one word. A maximum may have several, the most significant first.
+/// Folds the `taken` rows into `state`. A sum has one word. A maximum may have several, the most
+/// significant first.
 #[inline(always)]
 fn accumulate<L: Lanes>(
     fold: Fold,

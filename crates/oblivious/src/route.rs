@@ -1,16 +1,17 @@
-//! The rows that one task sends another. How many there are depends on lengths alone.
+//! Selects the rows that one task sends to another. Their number depends on lengths alone.
 //!
 //! A sort across `n` tasks is Leighton's column sort, with its last steps folded into the second
-//! exchange. Each task sorts and deals, and sorts what it was dealt. For any threshold, the tasks'
-//! counts of rows below it now differ by at most `n`, so read crosswise every row is within `n * n`
-//! of its place. Each task therefore takes a window that much wider than its share, sorts it and
-//! trims it. Those sorts must be by whole rows, or two tasks could break a tie differently.
+//! exchange. Each task sorts, deals its rows round robin, and sorts what it receives. For any
+//! threshold, the tasks' counts of rows below it now differ by at most `n`. So, with the tasks'
+//! rows interleaved, every row is within `n * n` of its final position. Each task therefore takes a
+//! window that much wider than its share, sorts it and trims it. Those sorts must compare whole
+//! rows, or two tasks could break a tie differently.
 
 use crate::program::Route;
 use crate::rows::Rows;
 
 impl Route {
-    /// What the task `from` sends the task `to`, of `tasks` in the later stage.
+    /// Returns the rows that the task `from` sends to the task `to`, of `tasks` in the later stage.
     pub fn select(self, rows: &Rows, from: usize, to: usize, tasks: usize) -> Rows {
         let len = self.len(rows.len(), from, to, tasks);
         match self {
@@ -35,7 +36,7 @@ impl Route {
             Self::Own if to != from => 0,
             Self::Later if to <= from => 0,
             Self::All | Self::Own | Self::Later => rows,
-            // Filler makes the hands equal, and long enough to be cut into windows.
+            // Filler makes the shares equal, and long enough to be cut into windows.
             Self::Deal => rows.max(1).next_multiple_of(tasks * tasks) / tasks,
             Self::Windows => {
                 rows / tasks + tasks * (usize::from(to > 0) + usize::from(to + 1 < tasks))
@@ -43,7 +44,7 @@ impl Route {
         }
     }
 
-    /// The rows that a task keeps of the `len` that came to it by [`Self::Windows`].
+    /// Returns which rows a task keeps, of the `len` that came to it by [`Self::Windows`].
     pub fn trimmed(len: usize, task: usize, tasks: usize) -> std::ops::Range<usize> {
         tasks * tasks * usize::from(task > 0)..len - tasks * tasks * usize::from(task + 1 < tasks)
     }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use crate::lanes::Quad;
 
+/// Every word of a padding row. It is the greatest signed word, so such a row is dead and sorts
+/// last.
 pub const FILLER: u64 = i64::MAX as u64;
 
-/// Rows lie in **groups** of four: the first word of each, then the second of each, and so on.
-/// There is an even number of groups, and what they hold beyond `len` is unspecified.
+/// A table of words. Rows are stored in **groups** of four: the first word of each, then the second
+/// of each, and so on. The number of groups is even, and the rows beyond `len` are unspecified.
 #[derive(Debug, Clone)]
 pub struct Rows {
     width: usize,
@@ -16,7 +18,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// Its pages are not touched until they are used, by whichever thread that is.
+    /// Allocates zeroed rows. Their pages are first touched by whichever thread uses them.
     #[allow(unsafe_code)]
     pub fn zeroed(width: usize, len: usize) -> Self {
         // SAFETY: a quad is plain integers.
@@ -66,7 +68,7 @@ impl Rows {
         part
     }
 
-    /// For each row, the first `len` bytes of its words from `first` on, little-endian.
+    /// Returns, for each row, the first `len` bytes of its words from `first` on, little-endian.
     pub fn cells(&self, rows: Range<usize>, first: usize, len: usize) -> Vec<u8> {
         let mut cells = Vec::with_capacity(rows.len() * len + 8);
         for row in rows {
@@ -78,7 +80,7 @@ impl Rows {
         cells
     }
 
-    /// Its length, then its groups.
+    /// Serialises the table as its length and then its groups.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(8 + size_of_val(&self.quads[..]));
         bytes.extend((self.len as u64).to_le_bytes());
@@ -99,7 +101,8 @@ impl Rows {
         (held.len() == quads(width, len)).then_some(Self { width, len, quads: held })
     }
 
-    /// Drops rows from the end, or adds filler. Whatever lies beyond the new length is filler too.
+    /// Drops rows from the end, or adds filler. The unused rows of the last groups become filler
+    /// too.
     pub(crate) fn resize(&mut self, len: usize) {
         let kept = self.len.min(len);
         self.quads.reserve_exact(quads(self.width, len).saturating_sub(self.quads.len()));
@@ -111,7 +114,8 @@ impl Rows {
         self.len = len;
     }
 
-    /// It may spoil the rest of the last group that it writes to.
+    /// Copies `rows` of `from` to `at`. This may overwrite the rest of the last group that it
+    /// writes.
     pub(crate) fn copy(&mut self, at: usize, from: &Self, rows: Range<usize>) {
         if (at | rows.start).is_multiple_of(4) {
             let groups =

@@ -1,31 +1,34 @@
-//! What keeps a secret from steering the processor, and what lets memcheck see that it does not.
+//! Optimisation barriers that keep code constant-time, and the hooks by which memcheck tests that.
 //!
-//! [`mark`] tells memcheck that bytes are undefined. It then reports every branch and every address
-//! that depends on them. Outside valgrind its request is a few instructions that change nothing, so
-//! the binary that is checked is the one that is shipped.
+//! [`mark`] tells memcheck that bytes are undefined. Memcheck then reports every branch and every
+//! address that depends on them. Outside valgrind the request is a few instructions that change
+//! nothing, so the binary that is checked is the one that is shipped.
 
 #![allow(unsafe_code)]
 
-/// All ones if `holds`. The optimiser cannot tell that it is a mask.
+/// Returns all ones if `holds`, behind a barrier so that the optimiser cannot turn it into a
+/// branch.
 #[inline(always)]
 pub(crate) fn mask(holds: bool) -> u64 {
     opaque(u64::from(holds).wrapping_neg())
 }
 
+/// Returns `word`, and hides its value from the optimiser.
 #[inline(always)]
 pub(crate) fn opaque(mut word: u64) -> u64 {
-    // SAFETY: it holds no instruction.
+    // SAFETY: the assembly is empty.
     unsafe {
         std::arch::asm!("/* {0} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags))
     };
     word
 }
 
+/// Marks memory as secret, for memcheck.
 pub fn mark<T>(secrets: &[T]) {
     request(MAKE_UNDEFINED, secrets);
 }
 
-/// The one way by which a value that came from the data may become a length.
+/// Declassifies a word. This is the only way in which a secret may become a length.
 pub(crate) fn reveal(word: u64) -> u64 {
     let held = std::hint::black_box([word]);
     request(MAKE_DEFINED, &held);

@@ -13,7 +13,7 @@ use crate::sort::{smallest, sort};
 pub trait World: Sync {
     type Error: Send;
 
-    /// Gives `each` the cells of some columns of a file, for `rows` in order.
+    /// Calls `each` with the cells of some columns of a file, for `rows` in order.
     fn read(
         &self,
         file: usize,
@@ -22,7 +22,7 @@ pub trait World: Sync {
         each: &mut dyn FnMut(Cells),
     ) -> Result<(), Self::Error>;
 
-    /// What an input of the stage holds, and the faults of the tasks that sent it.
+    /// Returns the rows of an input of the stage, and the faults of the tasks that sent them.
     fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64), Self::Error>;
 }
 
@@ -37,8 +37,8 @@ pub struct Task<'a, W> {
     pub machine: Machine,
     pub task: usize,
     pub tasks: usize,
-    /// A bit for each kind of error that a live row has met, here or upstream. It is as secret as
-    /// the rows, so the task runs to its end whatever it holds.
+    /// A bit for each kind of error that a live row has met, here or upstream. The bits are as
+    /// secret as the rows, so the task runs to its end whatever they are.
     pub faults: u64,
 }
 
@@ -108,7 +108,7 @@ impl<W: World> Task<'_, W> {
     }
 }
 
-/// Each is freed at its last use.
+/// The tables that steps have made. Each is freed at its last use.
 struct Tables {
     rows: Vec<Rows>,
     uses: Vec<usize>,

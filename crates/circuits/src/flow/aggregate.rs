@@ -1,5 +1,6 @@
-//! Grouping. With a public bound of few groups, every row is offered to every group. Otherwise rows
-//! are sorted, and a scan folds each group into the row that follows it.
+//! Grouping. With a public bound of few groups, every row updates every group under a mask.
+//! Otherwise the rows are sorted, and a segmented scan folds each group into the row that follows
+//! it.
 
 use davy_oblivious::circuit::Fold;
 use davy_oblivious::program::Reduce;
@@ -11,10 +12,10 @@ use crate::fault::Fault;
 use crate::values::{Data, Int, Real, Shape, Value, bit_len};
 use crate::word::Word;
 
-/// Up to here, offering a row to each group costs less than sorting it.
+/// Up to this many groups, updating each group for each row costs less than sorting.
 const FEW: usize = 200;
 
-/// All but `First` leave out NULLs.
+/// An aggregate function. All but `First` ignore NULLs.
 pub enum Aggregate {
     Count(Value),
     Sum(Value),
@@ -28,7 +29,7 @@ pub enum Aggregate {
     },
 }
 
-/// What one row adds to its group. A sum is of numbers without signs.
+/// What one row contributes to its group. Sums are of unsigned numbers.
 type Measure = (Fold, Bits);
 
 impl Aggregate {
@@ -57,13 +58,13 @@ impl Aggregate {
         }
     }
 
-    /// From the folds of its measures over at most `rows` rows.
+    /// Computes the final value from the folds of its measures over at most `rows` rows.
     fn value(&self, mut folded: Vec<Bits>, rows: usize) -> Value {
         let count = Int::unsigned(&folded[0]).narrowed(0, rows);
         let any = !count.equals(&Int::constant(0));
         let mut last = folded.pop().unwrap_or_default();
         match self {
-            // It has no type, and must go on passing for any.
+            // A value that is always NULL has no type, and its aggregate must have none either.
             Self::Sum(value) | Self::Min(value) | Self::Max(value)
                 if value.present == Word::FALSE =>
             {
@@ -97,14 +98,14 @@ impl Aggregate {
     }
 }
 
-/// A value's shape, without room for NULL.
+/// Returns a value's shape, without the bit for NULL.
 fn bare(value: &Value) -> Shape {
     Shape::of([&Value::new(value.data.clone())])
 }
 
 impl Flow {
-    /// The keys, and then the aggregates, of at most `groups` groups. With no keys there is one.
-    /// The keys and aggregates are over the table as it is, so its columns do not matter.
+    /// Groups into at most `groups` rows, of the keys and then the aggregates. With no keys there
+    /// is one group. The keys and aggregates are wires over `table`, whose columns are ignored.
     pub fn aggregate(
         &mut self,
         table: Table,
@@ -122,7 +123,8 @@ impl Flow {
         );
         let limbs = Limbs { len: 64 - bit_len(rows), rows };
         let are_few = groups <= FEW && self.rows(&table) > 16 * groups || keys.is_empty();
-        // Then dead rows stay in their groups and add nothing, and a last measure says if any is live.
+        // If the rows are grouped already, dead rows stay in their groups and add nothing, and one
+        // more measure says whether a group has a live row.
         let is_sorted = !are_few && self.tasks(table.source) == 1 && table.is_grouped_by(keys);
         let is_dead = if is_sorted { Word::FALSE } else { !table.live };
         let key = Bits::join([&Bits::flag(is_dead), &packed(&shapes(keys), keys)]);
@@ -145,7 +147,7 @@ impl Flow {
             self.fold_groups(source, keys, key.len(), states, is_sorted)
         };
 
-        // Dead rows are shed before the arithmetic that ends an aggregate, which may be a division.
+        // Dead rows are dropped before an aggregate's final arithmetic, which may be a division.
         let mut folded = limbs.join(&measures, states);
         if let Some(mut any) = folded.pop_if(|_| is_sorted) {
             grouped.live = grouped.live & any.take_flag();
@@ -169,7 +171,7 @@ impl Flow {
         grouped
     }
 
-    /// Rows of a stored key and partial states, in one task.
+    /// Reduces into slots, and gathers the rows of keys and partial states in one task.
     fn offer(
         &mut self,
         table: &Table,
@@ -216,7 +218,7 @@ impl Flow {
     }
 }
 
-/// A long sum is kept as short ones that cannot overflow, so that no fold needs a carry.
+/// Splits a wide sum into limbs that cannot overflow a word, so that no fold needs a carry.
 struct Limbs {
     len: usize,
     rows: usize,

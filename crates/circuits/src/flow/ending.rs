@@ -1,4 +1,4 @@
-//! How a job's last table leaves it.
+//! Ends a job: decides how many rows of its last table leave, which is all that its size reveals.
 
 use davy_oblivious::program::Action;
 
@@ -9,21 +9,22 @@ use crate::word::Word;
 
 /// A result up to this size is sent whole, so that not even its number of rows shows.
 const WHOLE_BYTES: usize = 1 << 20;
-/// A larger one is cut at a multiple of this.
+/// A larger result is cut at a multiple of this many rows.
 const RESULT_UNIT: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
+    /// A query's result: whole if it is small, or else cut at a multiple of `RESULT_UNIT` rows.
     Result,
-    /// Just the live rows.
+    /// Only the live rows, which reveals their number.
     Exact,
-    /// As many rows as may be live, which shows nothing.
+    /// As many rows as the public bound allows, which reveals nothing.
     Padded,
 }
 
 impl Flow {
-    /// The job. Each of its rows is the words of a cell for each column, and then 1 if it is live.
-    /// `cells` are the bytes of each column's tag and data.
+    /// Returns the job's stages. Each output row is the words of a cell for each column, and then 1
+    /// if the row is live. `cells` gives the bytes of each column's tag and data.
     pub fn finish(
         &mut self,
         mut table: Table,
@@ -39,7 +40,7 @@ impl Flow {
             table = self.bounded(table, most, Fault::RowBound);
         } else if !fits(self.rows(&table)) {
             // After a sort across tasks, each task's share of the live rows follows from their
-            // number, and each task has heard of every fault.
+            // number, and each task has received every fault.
             let reveal = Action::Reveal(if ending == Ending::Result { RESULT_UNIT } else { 1 });
             let keys = Vec::from_iter(
                 (self.tasks(table.source) > 1).then(|| Key::ascending(Table::position())),

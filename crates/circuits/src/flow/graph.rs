@@ -1,4 +1,4 @@
-//! The steps of a whole job, with each one's length in each task, and their cutting into stages.
+//! The steps of a whole job, with each step's length in each task, and their cutting into stages.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,7 +10,7 @@ use crate::word::{self, Word};
 
 pub type Id = usize;
 
-/// Shorter tables are not worth sharing among tasks.
+/// A table of up to this many rows is not worth dividing among tasks.
 const SMALL: usize = 1 << 16;
 
 pub struct Flow {
@@ -47,23 +47,23 @@ struct Node {
 enum Origin {
     Step(Action, Vec<Id>),
     Exchange(Edge),
-    /// Files, and the bytes in each column's cells. It is read by each map that uses it.
+    /// Files, and the bytes in each column's cells. Each map that uses them reads them anew.
     Stored(Vec<(usize, usize)>, Vec<usize>),
 }
 
-/// Until a map is made, a word of a stored table names its column too.
+/// Returns a placeholder for one word of a stored column. [`Flow::map`] gives it its real position.
 pub(super) fn cell_word(column: usize, word: usize) -> Word {
     super::input(column << 16 | word)
 }
 
 impl Flow {
-    /// If `is_forced`, even the shortest table is shared among the tasks.
+    /// Starts a job. If `is_forced`, even the shortest table is divided among the tasks.
     pub fn new(tasks: usize, is_forced: bool, threads: usize) -> Self {
         word::forget_all();
         Self { tasks, is_forced, threads, nodes: Vec::new(), exits: Vec::new() }
     }
 
-    /// The most bytes that one task holds of one table.
+    /// Returns the most bytes that one task holds of one table.
     pub fn largest_table(&self) -> usize {
         self.nodes
             .iter()
@@ -99,7 +99,7 @@ impl Flow {
         self.add(Origin::Step(Action::Fill(rows), vec![]), width, vec![rows; tasks])
     }
 
-    /// At least `rows` rows, and a word that numbers them.
+    /// Makes at least `rows` rows, and returns them with a word that numbers them.
     pub(super) fn numbers(&mut self, rows: usize, tasks: usize) -> (Id, Word) {
         let [task, index] = [Leaf::Task, Leaf::Index].map(Word::leaf);
         let first =
@@ -183,7 +183,7 @@ impl Flow {
         if self.tasks(id) == 1 { id } else { self.broadcast(id) }
     }
 
-    /// All the rows, as a step that any stage can have.
+    /// Returns a step that gives every task of any later stage all the rows.
     pub(super) fn broadcast(&mut self, id: Id) -> Id {
         match self.nodes[id].origin {
             Origin::Exchange(Edge { route: Route::All, .. }) => id,
@@ -214,7 +214,7 @@ impl Flow {
         })
     }
 
-    /// The stages that `last` needs, each after those that it reads.
+    /// Returns the stages that `last` needs, in topological order.
     pub(super) fn stages(&mut self, last: Id) -> Vec<Stage> {
         self.exits.push(vec![last]);
         let mut stages = Vec::new();

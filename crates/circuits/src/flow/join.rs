@@ -1,4 +1,4 @@
-//! Joins. A row that has at most one partner looks it up. One that may have several is first copied
+//! Joins. A row that has at most one match looks it up. A row that may have several is first copied
 //! once for each, within a declared bound (Krastnikov, Kerschbaum and Stebila, 2020).
 
 use davy_oblivious::circuit::Fold;
@@ -11,21 +11,22 @@ use crate::fault::Fault;
 use crate::values::{Data, Int, Shape, Value};
 use crate::word::Word;
 
-/// Up to this length a table is compared with every row, and nothing is sorted.
+/// A build side of up to this many rows is compared with every probe row, with no sort.
 const TINY: usize = 64;
 
-/// The rows of `probe`, each with the columns of a row of `build` whose key is equal.
+/// A join that gives each row of `probe` the columns of the row of `build` with an equal key.
 pub struct Lookup {
     pub probe: (Table, Vec<Value>),
-    /// If it has columns, no two of its rows may have one key.
+    /// If this table has columns, its keys must be unique.
     pub build: (Table, Vec<Value>),
     pub nulls_match: bool,
-    /// Whether the columns of rows that find nothing will still be used.
+    /// Whether the columns of rows that find no match will still be used.
     pub is_outer: bool,
 }
 
 impl Flow {
-    /// Returns the joined table, and which of its rows found a partner. The rest hold arbitrary values.
+    /// Returns the joined table, and a mask of the rows that found a match. In the other rows the
+    /// added columns are arbitrary.
     pub fn lookup(
         &mut self,
         Lookup { probe, build, nulls_match, is_outer }: Lookup,
@@ -57,7 +58,8 @@ impl Flow {
             return (probe, any & can_match(&probe_key));
         }
 
-        // Each row of `build` sorts just before the rows that want it, and a scan hands it on.
+        // Each row of `build` sorts just before the probe rows with its key, and a scan copies it
+        // on.
         let asked = Riders::new(&probe.columns, if is_outer { &[] } else { &probe_key });
         let offered = Riders::new(&build.columns, &build_key);
         let tails = [
@@ -93,7 +95,7 @@ impl Flow {
         (joined, found)
     }
 
-    /// Every pair of rows. The right side should be the shorter.
+    /// Returns the cross product. The right side should be the shorter.
     pub fn product(&mut self, left: Table, right: Table) -> Table {
         let tables = [self.shrunk(left), self.shrunk(right)];
         let rows = tables.each_ref().map(|table| {
@@ -115,7 +117,7 @@ impl Flow {
         pairs
     }
 
-    /// The pairs of rows with equal keys, of which there may be `bound`.
+    /// Returns the pairs of rows with equal keys. More than `bound` pairs raise a fault.
     pub fn join(
         &mut self,
         mut left: (Table, Vec<Value>),
@@ -171,7 +173,8 @@ impl Flow {
         let fits = end.less(bound as u64 + 1);
         table.raise(Fault::JoinBound, !fits);
 
-        // A row goes to the place of its first copy, and a scan hands it on to the places after.
+        // A row moves to the position of its first copy, and a scan copies it to the positions
+        // after.
         let (columns, end_len) = (shapes(&table.columns), crate::values::bit_len(bound));
         let row = |is_dead: Word, place: Word, is_place: bool, rest: &Bits| {
             Bits::join([

@@ -27,9 +27,9 @@ use crate::word::Word;
 #[derive(Debug, Clone)]
 pub struct Table {
     source: Id,
-    /// Which rows are real. It is secret.
+    /// A secret mask of the rows that are real, and not dummies.
     pub live: Word,
-    /// Raised when the table is next stored.
+    /// The faults to raise when the table is next stored.
     faults: Word,
     pub columns: Vec<Value>,
     /// A public bound on the live rows.
@@ -37,7 +37,7 @@ pub struct Table {
     sorted: Option<Sorted>,
 }
 
-/// What a lookup leaves: rows with equal `key` lie together, and agree on `found`, live or not.
+/// The order after a lookup: rows with equal `key` are adjacent and agree on `found`, live or not.
 #[derive(Debug, Clone)]
 struct Sorted {
     key: Vec<Value>,
@@ -49,13 +49,13 @@ impl Table {
         self.faults = self.faults | mask & self.live & fault.bit();
     }
 
-    /// A number that only this row has, and that increases with the rows' order.
+    /// Returns a number that is unique to each row, and increases with the rows' order.
     pub fn position() -> Value {
         let [task, index] = [Leaf::Task, Leaf::Index].map(Word::leaf);
         Value::new(Data::Int(Int::small(task << 36 | index, (1 << 46) - 1)))
     }
 
-    /// Whether live rows that agree on `keys` are parted only by dead ones that agree with them.
+    /// Returns whether all rows between two live rows with equal `keys` have those keys too.
     fn is_grouped_by(&self, keys: &[Value]) -> bool {
         self.sorted.as_ref().is_some_and(|Sorted { key, found }| {
             key.iter().all(|part| keys.contains(part))
@@ -69,7 +69,7 @@ impl Table {
 }
 
 impl Flow {
-    /// A table of stored cells. `column` is given each column's number and words.
+    /// Scans stored cells. `column` is given each column's number and words, and decodes them.
     pub fn scan(
         &mut self,
         files: Vec<(usize, usize)>,
@@ -85,7 +85,7 @@ impl Flow {
         Table::on(source, Word::TRUE, columns, self.len(source))
     }
 
-    /// A table whose one column counts its rows from zero.
+    /// Makes a table whose one column counts its rows from zero.
     pub fn count_to(&mut self, rows: usize) -> Table {
         let (source, index) = self.numbers(rows, 1);
         Table::on(
@@ -96,7 +96,7 @@ impl Flow {
         )
     }
 
-    /// The public length of a table, dead rows included.
+    /// Returns the public length of a table, dead rows included.
     pub fn rows(&self, table: &Table) -> usize {
         self.len(table.source)
     }
@@ -118,7 +118,7 @@ impl Flow {
         )
     }
 
-    /// The one value of a table of at most one row, for use in any other table.
+    /// Returns the one value of a table of at most one row, for use in any other table.
     pub fn scalar(&mut self, mut table: Table) -> Value {
         table = self.bounded(table, 1, Fault::SeveralRows);
         let found = self.constants(&table, &Bits::default()).pop();
@@ -127,8 +127,8 @@ impl Flow {
         })
     }
 
-    /// Each row of a short table as wires that any table may use: whether it is live, and `key`
-    /// followed by its columns.
+    /// Returns each row of a short table as wires that any table may use: whether it is live, and
+    /// `key` followed by its columns.
     fn constants(&mut self, table: &Table, key: &Bits) -> Vec<(Word, Bits)> {
         let row = Bits::join([key, &packed(&shapes(&table.columns), &table.columns)]);
         let source = self.map(table, &[row.words(), &[table.live]].concat(), None);
@@ -154,7 +154,7 @@ impl Flow {
     }
 }
 
-/// The top bits are turned over, because rows are compared with signs.
+/// Returns the words of a row, with their top bits flipped because the kernels compare as signed.
 fn stored(row: &Bits) -> Vec<Word> {
     row.padded(row.len().next_multiple_of(64))
         .words()
@@ -164,7 +164,7 @@ fn stored(row: &Bits) -> Vec<Word> {
         .collect()
 }
 
-/// The `len` bits that were stored from this word of each row on.
+/// Loads the `len` bits that were stored from the word `first` of each row on.
 fn loaded(first: usize, len: usize) -> Bits {
     let words = (first..first + len.div_ceil(64)).rev().map(|at| input(at) ^ 1 << 63);
     Bits::new(words, len.next_multiple_of(64)).take(len)
@@ -188,10 +188,10 @@ fn unpacked(shapes: &[Shape], bits: &mut Bits) -> Vec<Value> {
     shapes.iter().map(|shape| shape.take(bits)).collect()
 }
 
-/// Columns that travel beside a key. One that is part of the key is not sent twice.
+/// The columns that move with a sort key. A column that is part of the key is not stored twice.
 struct Riders {
     bits: Bits,
-    /// For each column, its place in the key or else its shape.
+    /// For each column, its index in the key, or else its shape.
     places: Vec<Result<usize, Shape>>,
 }
 

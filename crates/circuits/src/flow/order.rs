@@ -1,4 +1,4 @@
-//! Sorting, limits, and shedding dead rows.
+//! Sorting, limits, and dropping dead rows.
 
 use davy_oblivious::circuit::Leaf;
 use davy_oblivious::program::{Action, Route};
@@ -30,7 +30,7 @@ impl Key {
         shape.take(&mut self.turned(row.take(shape.len())))
     }
 
-    /// Done twice, it changes nothing.
+    /// Inverts the bits as the key's direction and NULL order require. This is its own inverse.
     fn turned(&self, mut bits: Bits) -> Bits {
         let flag = bits.take(Shape::of([&self.value]).is_nullable.into());
         let turn = |bits: Bits, does| if does { bits.inverted() } else { bits };
@@ -39,7 +39,7 @@ impl Key {
 }
 
 impl Flow {
-    /// The live rows come first. With `fetch`, only so many are kept.
+    /// Sorts by `keys`, with the live rows first. With `fetch`, only that many rows are kept.
     pub fn sort(&mut self, table: Table, keys: &[Key], fetch: Option<usize>) -> Table {
         let Some(rows) = fetch.filter(|rows| self.tasks_for(*rows) == 1 || *rows <= 1024) else {
             let (table, values) =
@@ -62,7 +62,7 @@ impl Flow {
         Table { most: rows.saturating_sub(skip), ..table }
     }
 
-    /// The same live rows, in order, in a table that is `rows` long at most. More raise `fault`.
+    /// Moves the live rows, in order, into a table of at most `rows` rows. More raise `fault`.
     pub fn bounded(&mut self, table: Table, rows: usize, fault: Fault) -> Table {
         let most = table.most.min(rows);
         if self.rows(&table) <= rows {
@@ -79,7 +79,7 @@ impl Flow {
         Table { most, ..self.moved(table, &[Key::ascending(Table::position())], sorted).0 }
     }
 
-    /// Sheds dead rows, if so many are sure to be dead that it pays.
+    /// Drops dead rows, if the public bound shows that enough are dead to pay for a compaction.
     pub fn shrunk(&mut self, table: Table) -> Table {
         let (most, tasks) = (table.most, self.tasks(table.source));
         let pays =
@@ -87,7 +87,7 @@ impl Flow {
         if pays { self.first(table, most, Fault::RowBound.bit()) } else { table }
     }
 
-    /// [`Self::shrunk`], with values that are not among the columns.
+    /// Shrinks like [`Self::shrunk`], and carries along values that are not among the columns.
     pub(super) fn shrunk_with(
         &mut self,
         mut table: Table,
@@ -143,7 +143,7 @@ impl Flow {
         (Table::on(source, live, riders.read(&mut row, &values), table.most), values)
     }
 
-    /// The first `rows` live rows, in one task.
+    /// Gathers the first `rows` live rows in one task.
     fn first(&mut self, table: Table, rows: usize, fault: u64) -> Table {
         let keep = |flow: &mut Self, id| {
             let id = flow.apply(Action::Compact, id);

@@ -10,24 +10,26 @@ use super::{Flow, Table, input};
 use crate::bits::Bits;
 use crate::word::Word;
 
-/// What is folded. A sum has one word, and a maximum has the most significant first.
+/// The words that are folded. A sum has one, and a maximum has the most significant first.
 #[derive(Clone)]
 pub(super) struct State {
-    /// None keeps the segment's first value.
+    /// `None` keeps the segment's first value.
     pub fold: Option<Fold>,
     pub words: Vec<Word>,
 }
 
 pub(super) struct Running {
     pub starts_segment: Word,
+    /// The folds up to and including each row.
     pub here: Moment,
-    /// As of the row before.
+    /// The folds as of the row before.
     pub before: Moment,
 }
 
+/// One row of a scan: its segment's key, and the states of its folds.
 #[derive(Clone)]
 pub(super) struct Moment {
-    /// Its first word is all ones, if there is such a row.
+    /// The segment's key, after one word that is all ones if the row exists.
     pub segment: Vec<Word>,
     pub states: Vec<State>,
 }
@@ -77,7 +79,7 @@ impl Moment {
             .collect()
     }
 
-    /// The same shape, with each word replaced, given its place.
+    /// Returns a row of the same shape, whose word at each index is `word(index)`.
     pub fn with(&self, word: impl Fn(usize) -> Word) -> Self {
         let mut other = self.clone();
         let words = other
@@ -88,7 +90,7 @@ impl Moment {
         other
     }
 
-    /// `start` is the moment before this task's first row.
+    /// Scans the rows of one task. `start` is the scan's state before the task's first row.
     fn run(&self, start: Option<&Self>) -> Running {
         let is_first = Word::leaf(Leaf::Index).equals(0);
         let before = |moment: &Self| {
@@ -123,7 +125,7 @@ impl Moment {
 }
 
 impl Flow {
-    /// The table must have been stored, with equal segments together.
+    /// Scans `table`, which must have been stored with the rows of each segment adjacent.
     pub(super) fn running(
         &mut self,
         table: &mut Table,
@@ -139,7 +141,7 @@ impl Flow {
         let [earlier, own] =
             self.exchange([(last, Route::Later), (table.source, Route::Own)], tasks);
         table.source = own;
-        // Filler stands for the rows before the first: its segment is no other's.
+        // Filler stands for the rows before the first, as its segment equals no other.
         let nothing = self.fill(self.width(last), 1, tasks);
         let earlier = Table::on(self.concat(vec![nothing, earlier]), Word::TRUE, vec![], 0);
         let start = self.last(&earlier, &rows.with(input));

@@ -8,7 +8,7 @@ use crate::word::Word;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Int {
-    /// Two's complement, the least significant first.
+    /// The words in two's complement, the least significant first.
     words: Vec<Word>,
     pub(crate) least: BigInt,
     pub(crate) most: BigInt,
@@ -28,7 +28,7 @@ impl Int {
         Self::new(value.clone(), value, |_| Word::FALSE)
     }
 
-    /// `word` is asked for each word in turn, unless the bounds leave only one value.
+    /// Calls `word` for each word in turn, unless the bounds leave only one value.
     fn new(least: BigInt, most: BigInt, word: impl FnMut(usize) -> Word) -> Self {
         let magnitude = |bound: &BigInt| {
             if bound.sign() == Sign::Minus { (!bound).bits() } else { bound.bits() }
@@ -48,12 +48,12 @@ impl Int {
         })
     }
 
-    /// A word that is known to be from zero to `most`, which is below 2^63.
+    /// Wraps a word that is known to lie from zero to `most`, which must be below 2^63.
     pub(crate) fn small(word: Word, most: usize) -> Self {
         Self::new(0.into(), most.into(), |_| word)
     }
 
-    /// The same number, where it is known to be within these bounds too.
+    /// Narrows the bounds. The caller must know that the number lies within the new ones.
     pub fn narrowed(&self, least: impl Into<BigInt>, most: impl Into<BigInt>) -> Self {
         let least = least.into().max(self.least.clone());
         let most = most.into().min(self.most.clone()).max(least.clone());
@@ -138,7 +138,7 @@ impl Int {
         abs.narrowed(0, abs.most.clone())
     }
 
-    /// The words are multiplied without their signs, and each negative factor is then paid back.
+    /// Multiplies the words as unsigned, and then corrects for each negative factor.
     pub fn mul(&self, other: &Self) -> Self {
         let corners =
             [&self.least, &self.most].map(|a| [&other.least, &other.most].map(|b| a * b)).concat();
@@ -173,7 +173,7 @@ impl Int {
         self.mul(&Self::constant(BigInt::from(10).pow(digits)))
     }
 
-    /// Where the divisor is zero, the quotient is arbitrary.
+    /// Divides and rounds. Where the divisor is zero, the quotient is arbitrary.
     pub fn quotient(&self, divisor: &Self, rounding: Rounding) -> Self {
         let (is_negative, divisor) = (self.is_negative() ^ divisor.is_negative(), divisor.abs());
         let (quotient, rest) = self.abs().divided(&divisor);
@@ -187,7 +187,7 @@ impl Int {
         quotient.add(&Self::one_if(grows)).negated_if(is_negative)
     }
 
-    /// It has the sign of the dividend.
+    /// Returns the remainder, which has the sign of the dividend.
     pub fn remainder(&self, divisor: &Self) -> Self {
         self.abs().divided(&divisor.abs()).1.negated_if(self.is_negative())
     }
@@ -203,9 +203,9 @@ impl Int {
         })
     }
 
-    /// The quotient and remainder of numbers that are not negative. Hardware division takes a time
-    /// that depends on its operands, so this is long division, or for a constant, a multiplication
-    /// by its reciprocal (Granlund and Montgomery, 1994).
+    /// Returns the quotient and remainder of non-negative numbers. Hardware division takes a time
+    /// that depends on its operands, so this is long division, or for a constant divisor a
+    /// multiplication by its reciprocal (Granlund and Montgomery, 1994).
     pub(crate) fn divided(&self, divisor: &Self) -> (Self, Self) {
         let (len, largest_rest) = (self.most.bits() as usize, &divisor.most - BigInt::from(1));
         let most = &self.most / divisor.least.clone().max(1.into());
@@ -234,7 +234,7 @@ impl Int {
     }
 }
 
-/// `carry` is a mask, which is minus one.
+/// Adds with a carry. `carry` is a mask, so a set carry is minus one and is subtracted.
 fn add(a: Word, b: Word, carry: &mut Word) -> Word {
     let sum = a + b;
     let total = sum - *carry;

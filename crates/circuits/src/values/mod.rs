@@ -12,7 +12,7 @@ pub use self::text::{Piece, Text};
 use crate::bits::Bits;
 use crate::word::Word;
 
-/// In a dead row, or where it is NULL, its data is arbitrary.
+/// A nullable SQL value. Its data is arbitrary where it is NULL, and in a dead row.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Value {
     pub present: Word,
@@ -27,7 +27,7 @@ pub enum Data {
     Text(Text),
 }
 
-/// Every value of a shape has bits of one length, which sort as the values do, with NULL first.
+/// A fixed-length encoding of values, whose bits sort as the values do, with NULL first.
 #[derive(Debug, Clone)]
 pub(crate) struct Shape {
     pub is_nullable: bool,
@@ -68,7 +68,7 @@ impl Value {
         }
     }
 
-    /// A value that is always NULL passes for one of any type.
+    /// Returns the data as an integer. A value that is always NULL passes for one of any type.
     pub fn int(&self) -> Int {
         if let Data::Int(int) = &self.data { int.clone() } else { Int::constant(0) }
     }
@@ -94,7 +94,7 @@ impl Value {
         Self { present: mask.choose(yes.present, no.present), data }
     }
 
-    /// Of the data, whether or not it is present.
+    /// Compares the data alone, whether or not it is present.
     pub fn equals(&self, other: &Self) -> Word {
         match (&self.data, &other.data) {
             (Data::Int(a), Data::Int(b)) => a.equals(b),
@@ -114,7 +114,8 @@ impl Value {
         how(&kind.bits(self), &kind.bits(other))
     }
 
-    /// A stored cell is a tag of `tag` bytes, which is zero for NULL, with `bytes` above it.
+    /// Decodes a stored cell: a tag of `tag` bytes, which is zero for NULL, and `bytes` of data
+    /// above it.
     pub fn from_cell(
         words: &[Word],
         tag: usize,
@@ -129,7 +130,7 @@ impl Value {
         }
     }
 
-    /// The words of its cell. A string must fit.
+    /// Encodes the value as the words of a cell. A string must fit in `bytes`.
     pub fn to_cell(&self, tag: usize, bytes: usize) -> Vec<Word> {
         let (data, length) = match &self.data {
             Data::Bool(holds) => (Bits::new([*holds & 1], 8 * bytes), Word::FALSE),
@@ -142,7 +143,7 @@ impl Value {
 }
 
 impl Data {
-    /// The other arguments of [`Value::from_cell`], for each kind of cell.
+    /// Decodes a boolean cell. This and the next three are for [`Value::from_cell`].
     pub fn bool_in(bits: Bits, _: Word) -> Self {
         Self::Bool(!bits.word_at(0).equals(0))
     }

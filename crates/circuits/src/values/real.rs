@@ -45,12 +45,12 @@ impl Real {
         Word::from(INFINITY).less(self.abs().0)
     }
 
-    /// With one zero, and one NaN, which is the greatest.
+    /// Canonicalises to one zero and one NaN, which sorts as the greatest value.
     pub fn normal(self) -> Self {
         Self(self.is_nan().choose(NAN, self.0.and_not(self.is_zero())))
     }
 
-    /// Where the divisor is zero, the quotient is arbitrary.
+    /// Divides. Where the divisor is zero, the quotient is arbitrary.
     pub fn div(self, other: Self) -> Self {
         let [(a, a_exponent), (b, b_exponent)] = [self, other].map(|real| {
             let (mantissa, exponent) = real.parts();
@@ -67,7 +67,7 @@ impl Real {
         Self(is_nan.choose(NAN, magnitude | (self.0 ^ other.0) & SIGN))
     }
 
-    /// The double that is nearest to `digits / 10^scale`.
+    /// Returns the double that is nearest to `digits / 10^scale`.
     pub fn from_decimal(digits: &Int, scale: u32) -> Self {
         let unit = BigInt::from(10).pow(scale);
         let shift = if scale == 0 { 0 } else { unit.bits() as usize + 55 };
@@ -77,7 +77,8 @@ impl Real {
         Self(magnitude | digits.is_negative() & SIGN)
     }
 
-    /// The whole number, and whether there is one in 64 bits. As in Java, 2^63 counts as one less.
+    /// Rounds to an integer, and also returns whether it fits in 64 bits. As in Java, 2^63 becomes
+    /// 2^63 - 1.
     pub fn whole(self, rounding: Rounding) -> (Int, Word) {
         let ((mantissa, exponent), is_negative) = (self.parts(), self.0.less(0));
         let (has_fraction, down) = (exponent.less(0), Word::FALSE - exponent);
@@ -93,7 +94,7 @@ impl Real {
         (whole.narrowed(i64::MIN, i64::MAX), self.abs().0.less((i64::MAX as f64).to_bits() + 1))
     }
 
-    /// Bits that sort, without a sign, in IEEE 754's total order.
+    /// Returns bits that sort, as unsigned, in IEEE 754's total order.
     pub(crate) fn ordered(self) -> Word {
         self.0 ^ (self.0.less(0) | SIGN)
     }
@@ -102,7 +103,7 @@ impl Real {
         Self(word ^ (!word.less(0) | SIGN))
     }
 
-    /// Its magnitude is `mantissa * 2^exponent`.
+    /// Returns the mantissa and the exponent: the magnitude is `mantissa * 2^exponent`.
     fn parts(self) -> (Word, Word) {
         let field = self.abs().0 >> 52;
         let is_subnormal = field.equals(0);
@@ -113,7 +114,7 @@ impl Real {
     }
 }
 
-/// The bits, shifted until the first is a one, and by how much.
+/// Shifts the bits left until the first is a one, and also returns the shift.
 fn normalised(bits: &Bits) -> (Bits, Word) {
     let len = bits.len();
     (0..super::bit_len(len - 1)).rev().fold((bits.clone(), Word::FALSE), |(bits, total), log| {
@@ -126,7 +127,8 @@ fn normalised(bits: &Bits) -> (Bits, Word) {
     })
 }
 
-/// The bits of the double nearest to `magnitude * 2^exponent`, or if it `is_inexact`, to a bit more.
+/// Returns the bits of the double nearest to `magnitude * 2^exponent`. `is_inexact` is the sticky
+/// bit: the true magnitude is slightly greater.
 fn rounded(magnitude: &Int, exponent: Word, is_inexact: Word) -> Word {
     let len = (magnitude.most.bits() as usize).max(64);
     let (mut rest, shift) = normalised(&magnitude.low_bits(len));

@@ -51,7 +51,7 @@ impl Text {
         Self { bytes: self.bytes_in(width).zip(&second, |a, b| a | b), len: self.len + other.len }
     }
 
-    /// Up to `count` characters, after the first `skip`.
+    /// Returns up to `count` characters, after the first `skip`.
     pub fn substring(&self, skip: usize, count: usize) -> Self {
         let [start, end] = [skip, skip.saturating_add(count)].map(|chars| self.offset(chars));
         let width = self.width().saturating_sub(skip).min(count.saturating_mul(4));
@@ -96,7 +96,7 @@ impl Text {
         Word::any(places().map(|at| ends[at] & self.len.equals(at as u64)))
     }
 
-    /// Padded or cut to `width`.
+    /// Returns the bytes, padded or cut to `width`.
     pub(crate) fn bytes_in(&self, width: usize) -> Bits {
         if width >= self.width() {
             self.bytes.padded(8 * width)
@@ -105,13 +105,13 @@ impl Text {
         }
     }
 
-    /// Whether the byte is within a character of UTF-8.
+    /// Returns whether the byte at `at` is a UTF-8 continuation byte.
     fn continues(&self, at: usize) -> Word {
         let Some(after) = self.width().checked_sub(at + 1) else { return Word::FALSE };
         self.bytes.slice(8 * after + 6, 2).word_at(0).equals(2)
     }
 
-    /// Where the first `chars` characters end.
+    /// Returns the byte offset at which the first `chars` characters end.
     fn offset(&self, chars: usize) -> Word {
         if chars >= self.width() {
             return self.len;

@@ -1,4 +1,4 @@
-//! [`Lanes`] in one register.
+//! [`Lanes`] in one AVX2 register.
 
 #![allow(unsafe_code)]
 
@@ -26,7 +26,7 @@ impl Present {
         fn with_avx2<K: Kernel>(kernel: K) -> K::Output {
             kernel.run::<Avx2>()
         }
-        // SAFETY: `self` is the proof.
+        // SAFETY: a `Present` exists only if the processor has AVX2.
         unsafe { with_avx2(kernel) }
     }
 }
@@ -34,7 +34,7 @@ impl Present {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn opaque(mut mask: __m256i) -> __m256i {
-    // SAFETY: it holds no instruction.
+    // SAFETY: the assembly is empty.
     unsafe {
         asm!("/* {0} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags))
     };

@@ -1,4 +1,4 @@
-//! Four words at a time, and the threads to work on them.
+//! Constant-time operations on vectors of four words, and the threads that run them.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -9,8 +9,8 @@ mod portable;
 #[repr(C, align(32))]
 pub struct Quad(pub [u64; 4]);
 
-/// A comparison gives a mask, all ones or all zeros, whose origin the optimiser cannot see. If it
-/// could, it would turn `a & mask` back into a jump or a masked store.
+/// A vector of four words. A comparison gives a mask, all ones or all zeros, behind an optimisation
+/// barrier. Without the barrier the compiler could turn `a & mask` into a jump or a masked store.
 pub trait Lanes: Copy {
     fn load(quad: Quad) -> Self;
     fn quad(self) -> Quad;
@@ -22,7 +22,7 @@ pub trait Lanes: Copy {
     fn xor(self, other: Self) -> Self;
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
-    /// A shift by 64 or more gives zero.
+    /// Shifts left. In either direction, a shift by 64 or more gives zero.
     fn shl(self, by: Self) -> Self;
     fn shr(self, by: Self) -> Self;
     fn float_add(self, other: Self) -> Self;
@@ -30,16 +30,16 @@ pub trait Lanes: Copy {
     fn less(self, other: Self) -> Self;
     fn equal(self, other: Self) -> Self;
 
-    /// `abcd` to `dcba`.
+    /// Permutes `abcd` to `dcba`.
     fn reversed(self) -> Self;
-    /// `abcd` to `badc`.
+    /// Permutes `abcd` to `badc`.
     fn swapped(self) -> Self;
-    /// `abcd, efgh` to `abef, cdgh`, and back.
+    /// Permutes `abcd, efgh` to `abef, cdgh`, and back.
     fn halves(self, other: Self) -> (Self, Self);
-    /// `abcd, efgh` to `aecg, bfdh`, and back.
+    /// Permutes `abcd, efgh` to `aecg, bfdh`, and back.
     fn pairs(self, other: Self) -> (Self, Self);
 
-    /// `less`, for words without a sign.
+    /// Compares like `less`, but as unsigned.
     #[inline(always)]
     fn below(self, other: Self) -> Self {
         let sign = Self::splat(1 << 63);
@@ -96,7 +96,8 @@ impl Machine {
         kernel.run::<portable::Portable>()
     }
 
-    /// Does `work` on each of `parts`, which hold `quads` in all, sharing out the threads.
+    /// Runs `work` on each of `parts`, dividing the threads among them. `quads` is their total
+    /// size.
     pub(crate) fn each<T: Send>(
         self,
         quads: usize,

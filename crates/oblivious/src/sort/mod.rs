@@ -1,8 +1,9 @@
 //! Batcher's bitonic sort, in the form whose comparators all point the same way.
 //!
-//! In that form a row beyond the end would never move, so any length is sorted as if it were padded
-//! to a power of two, and the padding costs nothing. The recursion is depth first: all but the
-//! longest strides run within the caches.
+//! The comparators' positions depend on the length alone. In this form a row beyond the end would
+//! never move, so any length is sorted as if it were padded to a power of two, and the padding
+//! costs nothing. The recursion is depth first, so all but the longest strides run within the
+//! caches.
 
 mod network;
 
@@ -10,16 +11,16 @@ use self::network::{Pass, Shape, Work};
 use crate::lanes::{Machine, Quad};
 use crate::rows::Rows;
 
-/// What one kernel is left to finish, within the first-level cache.
+/// The most quads that one kernel call sorts by itself. They fit in the first-level cache.
 const BLOCK_QUADS: usize = 768;
 
-/// Sorts by the first `key` words. Equal keys end in an order that only the data decides.
+/// Sorts by the first `key` words. The sort is deterministic, but not stable.
 pub fn sort(machine: Machine, rows: &mut Rows, key: usize) {
     rows.resize(rows.len());
     Shape { width: rows.width(), key }.sort(machine, &mut rows.quads);
 }
 
-/// The first `count` rows that [`sort`] would give, for less work.
+/// Returns the first `count` rows that [`sort`] would give, with less work.
 pub fn smallest(machine: Machine, mut rows: Rows, key: usize, count: usize) -> Rows {
     let (shape, len) = (Shape { width: rows.width(), key }, rows.len());
     let block = count.min(len).next_power_of_two().max(8);
@@ -60,7 +61,7 @@ impl Shape {
         both(machine, low, high, |machine, part| self.merge(machine, part));
     }
 
-    /// Sorts what is bitonic.
+    /// Sorts a bitonic sequence.
     fn merge(self, machine: Machine, quads: &mut [Quad]) {
         let len = quads.len();
         if self.is_block(quads) {
@@ -104,7 +105,7 @@ impl Shape {
         });
     }
 
-    /// Narrow rows have kernels of their own, which keep them in registers.
+    /// Runs one pass. Narrow rows have specialised kernels, which keep them in registers.
     fn run(self, machine: Machine, work: Work<'_>) {
         match (self.width, self.key) {
             (1, _) => machine.run(Pass::<1, 1>(self, work)),
@@ -119,7 +120,7 @@ impl Shape {
         quads.len() <= BLOCK_QUADS.max(2 * self.width)
     }
 
-    /// At the greatest power of two that leaves some groups over.
+    /// Splits at the greatest power of two that is less than the number of groups.
     fn split(self, quads: &mut [Quad]) -> (&mut [Quad], &mut [Quad]) {
         quads.split_at_mut((quads.len() / self.width).next_power_of_two() / 2 * self.width)
     }
@@ -129,7 +130,8 @@ impl Shape {
     }
 }
 
-/// Unequal parts would leave a thread idle, so each of them has all the threads in turn.
+/// Runs `work` on both parts. Unequal parts would leave a thread idle, so they run one after the
+/// other, each with all the threads.
 fn both(
     machine: Machine,
     low: &mut [Quad],

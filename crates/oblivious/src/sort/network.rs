@@ -1,5 +1,5 @@
-//! The sort's comparators, on groups of four rows. Not even a length is divided here, so that a
-//! disassembly can show that no value is.
+//! The sort's comparators, on groups of four rows. This code has no division, not even of a length,
+//! so a disassembly can show that no secret is divided.
 
 use crate::lanes::{Kernel, Lanes, Quad};
 
@@ -12,17 +12,17 @@ pub struct Shape {
 
 pub enum Work<'a> {
     Sort(&'a mut [Quad]),
-    /// With the length that they would have if their groups were a power of two.
+    /// Merges the quads, given the length that they would have with a power of two of groups.
     Merge(&'a mut [Quad], usize),
-    /// Each row of the first against its mirror image in the second.
+    /// Compares each row of the first part with its mirror image in the second.
     Flip(&'a mut [Quad], &'a mut [Quad]),
-    /// Each row of the first against the same row of the second.
+    /// Compares each row of the first part with the same row of the second.
     Halve(&'a mut [Quad], &'a mut [Quad]),
     /// A `Halve` of the whole, and then one of each half.
     Quarter([&'a mut [Quad]; 4]),
 }
 
-/// `WIDTH` and `KEY` repeat the shape for the compiler, or are zero.
+/// One pass of the network. `WIDTH` and `KEY` repeat the shape as constants, or are zero.
 pub struct Pass<'a, const WIDTH: usize, const KEY: usize>(pub Shape, pub Work<'a>);
 
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl<L: Lanes, const WIDTH: usize, const KEY: usize> Network<L, WIDTH, KEY> {
         }
     }
 
-    /// Sorts each `span` of quads, which is bitonic.
+    /// Sorts each `span` of quads, which must be bitonic.
     #[inline(always)]
     fn merge(self, mut quads: &mut [Quad], mut span: usize) {
         let width = self.0.width;
