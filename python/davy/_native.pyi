@@ -392,9 +392,6 @@ class Frame:
     def positions(self, column: Expr) -> list[int]:
         """The places of the columns that `column` names: none, one, or several namesakes."""
 
-    def check_drop(self, column: Expr) -> None:
-        """Refuse a self-join's column, if classic Spark would drop the other side's."""
-
     def select(self, columns: Sequence[Expr]) -> Frame:
         """With stars, aggregates, windows and generators, as in Spark."""
 
@@ -403,24 +400,36 @@ class Frame:
     def limit(self, rows: int) -> Frame: ...
     def offset(self, rows: int) -> Frame: ...
     def alias(self, name: str) -> Frame: ...
-    def distinct(self, on: Sequence[int] | None = None) -> Frame:
-        """One row for each value of the columns at these places, or of all columns."""
+    def distinct(self, on: Sequence[str] | None = None) -> Frame:
+        """Keep one row for each value of the columns of these names, or of all columns."""
 
+    def with_names(self, names: Sequence[str]) -> Frame: ...
+    def with_columns(self, values: Sequence[tuple[str, Expr]]) -> Frame: ...
+    def with_columns_renamed(self, renames: Sequence[tuple[str, str]]) -> Frame: ...
+    def drop(self, names: Sequence[str], columns: Sequence[Expr]) -> Frame: ...
     def aggregate(
         self,
         keys: Sequence[Expr],
-        values: Sequence[Expr],
-        sets: Sequence[Sequence[int]] | None = None,
+        group_type: Literal["groupBy", "rollup", "cube", "groupingSets"],
+        sets: Sequence[Sequence[Expr]],
+        aggregates: Sequence[Expr],
     ) -> Frame:
-        """The keys, then the values. `sets` are grouping sets, as places in `keys`."""
+        """Give the keys, then the aggregates. Only `groupingSets` reads `sets`."""
 
     def pivot(
-        self, keys: Sequence[Expr], column: Expr, cases: Sequence[Expr], values: Sequence[Expr]
+        self, keys: Sequence[Expr], column: Expr, values: Sequence[Expr], aggregates: Sequence[Expr]
     ) -> Frame:
-        """The keys, then each of `values` for each literal in `cases`, named as Spark does."""
+        """Give the keys, then each aggregate for each literal in `values`."""
+
+    def pivot_values(self, column: Expr) -> list[Expr]:
+        """Run a job that finds a column's distinct values, and return them in order."""
 
     def unpivot(
-        self, ids: Sequence[Expr], values: Sequence[Expr], name: str, value: str
+        self,
+        ids: Sequence[Expr],
+        values: Sequence[Expr] | None,
+        name_column: str,
+        value_column: str,
     ) -> Frame: ...
     def join(
         self,
@@ -435,6 +444,36 @@ class Frame:
         self, other: Frame, how: Literal["union", "intersect", "except"], all: bool
     ) -> Frame:
         """By position, with each column widened to the two sides' common type."""
+
+    def union_by_name(self, other: Frame, allow_missing: bool) -> Frame: ...
+    def sample(self, fraction: float, random: Expr) -> Frame:
+        """`random` is a call of `rand`, here and in the next two methods."""
+
+    def random_split(self, lower: float, upper: float, random: Expr, sorted: bool) -> Frame: ...
+    def sample_by(
+        self, column: Expr, fractions: Sequence[tuple[Expr, float]], random: Expr
+    ) -> Frame: ...
+    def na_drop(self, columns: Sequence[str] | None, min_present: int | None) -> Frame:
+        """For both arguments, None means all."""
+
+    def na_fill(self, columns: Sequence[str] | None, value: Expr) -> Frame:
+        """Values are literals, here and in the next two methods."""
+
+    def na_fill_each(self, values: Sequence[tuple[str, Expr]]) -> Frame: ...
+    def na_replace(
+        self, columns: Sequence[str] | None, pairs: Sequence[tuple[Expr, Expr]]
+    ) -> Frame: ...
+    def summary(self, statistics: Sequence[str]) -> Frame: ...
+    def describe(self, columns: Sequence[Expr]) -> Frame: ...
+    def crosstab(self, down: str, across: str) -> Frame:
+        """Run a job that finds the values of `across`, and return the query for the counts."""
+
+    def cov(self, first: Expr, second: Expr) -> Frame: ...
+    def corr(self, first: Expr, second: Expr) -> Frame: ...
+    def approx_quantile(
+        self, columns: Sequence[Expr], probabilities: Sequence[float], relative_error: float
+    ) -> Frame:
+        """Give one row, with an array for each column, or NULL if the column has no number."""
 
     def count(self) -> Frame:
         """A query whose one row and column is this query's row count."""

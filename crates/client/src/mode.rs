@@ -34,6 +34,8 @@ pub enum Mode {
 pub enum Purpose {
     /// They go to the caller.
     Result,
+    /// They name the columns of a pivot, which may be saved, so they must be checked.
+    ColumnNames,
     /// They are written to a table.
     Table { is_oblivious: bool },
     /// They pass through a stage of an RDD.

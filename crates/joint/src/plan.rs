@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::future::poll_fn;
 use std::pin::pin;
 
-use davy_analyzer::syntax::Statement;
 use davy_analyzer::{Numbering, Scope, UserFunctions};
 use davy_error::{Error, Result, unsupported};
 use davy_functions::Member;
 use davy_planner::{Options, Placement, Planner};
 use davy_sealed::job::{Holder, Job};
 use davy_sealed::keys::OwnerId;
+use davy_syntax::Statement;
 use davy_tables::unqualified;
 
 use crate::offer::stand_in;
@@ -47,7 +47,7 @@ impl Terms {
         // With no functions in scope, no user's code can be named.
         let (find, functions) =
             (|name: &str| find(&tables, name)?.relation(), UserFunctions::new());
-        let rows = Scope::new(&find, &HashMap::new(), &functions, &self.zone).query(&query)?;
+        let rows = Scope::new(&find, &HashMap::new(), &functions, &self.zone).relation(&query)?;
         let (rows, uses) = rules::enforce(&rows, &tables, proposal.now)?;
 
         let settings = Options {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use davy_analyzer::UserFunction;
-use davy_analyzer::syntax::{Call, parse_schema, parse_type};
 use davy_planner::RddStage;
+use davy_syntax::{Call, Handle, parse_schema, parse_type};
 use pyo3::prelude::*;
 
 use crate::error::to_python;
@@ -81,7 +81,7 @@ impl Function {
 
     #[pyo3(signature = (args, keywords=vec![]))]
     fn call(&self, args: Vec<Expr>, keywords: Vec<String>) -> Expr {
-        let (name, function) = (self.0.name().to_owned(), Some(self.0.clone()));
+        let (name, function) = (self.0.name().to_owned(), Some(Handle::new(self.0.clone())));
         Expr(Call { name, function, args: nodes(args), keywords, ..Call::default() }.into())
     }
 }

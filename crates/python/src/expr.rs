@@ -2,10 +2,9 @@
 
 use arrow::array::{ArrayData, make_array};
 use arrow_pyarrow::PyArrowType;
-use datafusion_common::ScalarValue;
-use davy_analyzer::syntax::{self, Call, End, Frame, Node, Over, Window};
 use davy_error::Error;
 use davy_functions::Type;
+use davy_syntax::{Call, Frame, FrameBound, Literal, Node, Over, Window};
 use pyo3::prelude::*;
 
 use crate::error::to_python;
@@ -16,6 +15,15 @@ pub struct Expr(pub Node);
 
 pub fn nodes(exprs: Vec<Expr>) -> Vec<Node> {
     exprs.into_iter().map(|expr| expr.0).collect()
+}
+
+impl Expr {
+    pub fn into_literal(self) -> PyResult<Literal> {
+        match &self.0 {
+            Node::Literal(literal) => Ok(literal.clone()),
+            other => Err(to_python(Error::bug(format_args!("{other} is not a literal")))),
+        }
+    }
 }
 
 #[pymethods]
@@ -39,13 +47,12 @@ impl Expr {
                 value.data_type()
             ))));
         };
-        let value = arrow::compute::cast(&value, &of.arrow()).map_err(to_python)?;
-        Ok(Self(Node::Literal(ScalarValue::try_from_array(&value, 0).map_err(to_python)?, of)))
+        Ok(Self(Literal::from_array(&value, 0, of).map_err(to_python)?.into()))
     }
 
     #[staticmethod]
     fn sql(py: Python<'_>, text: &str) -> PyResult<Self> {
-        crate::worker::on_deep_stack(py, || Node::parse(text)).map(Self)
+        crate::worker::on_deep_stack(py, || davy_syntax::parse_expression(text)).map(Self)
     }
 
     #[staticmethod]
@@ -60,7 +67,7 @@ impl Expr {
     #[staticmethod]
     fn case(branches: Vec<(Self, Self)>, otherwise: Option<Self>) -> Self {
         let branches = branches.into_iter().map(|(when, then)| (when.0, then.0));
-        Self(Node::Case(branches.collect(), otherwise.map(|value| value.0.into())))
+        Self(Node::case(branches, otherwise.map(|value| value.0)))
     }
 
     #[staticmethod]
@@ -74,7 +81,7 @@ impl Expr {
 
     #[pyo3(signature = (to, lenient=false))]
     fn cast(&self, to: &str, lenient: bool) -> PyResult<Self> {
-        let to = syntax::parse_type(to).map_err(to_python)?;
+        let to = davy_syntax::parse_type(to).map_err(to_python)?;
         Ok(Self(Node::Cast { value: self.0.clone().into(), to, lenient }))
     }
 
@@ -93,9 +100,9 @@ impl Expr {
         frame: Option<(String, Option<i64>, Option<i64>)>,
     ) -> PyResult<Self> {
         let end = |offset| match offset {
-            None => End::Unbounded,
-            Some(0) => End::Current,
-            Some(offset) => End::Following(Node::long(offset)),
+            None => FrameBound::Unbounded,
+            Some(0) => FrameBound::Current,
+            Some(offset) => FrameBound::Following(Node::long(offset)),
         };
         let frame = frame.map(|(units, from, to)| Frame {
             rows: units == "rows",

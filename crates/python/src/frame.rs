@@ -1,12 +1,12 @@
-//! `Frame`, an analysed query.
+//! `Frame`, an analysed query. Each method that derives a frame only builds a plan on top of this one.
 
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use arrow_pyarrow::PyArrowType;
-use davy_analyzer::syntax::Node;
-use davy_analyzer::{Combine, Group, JoinKind, Matching, Relation, Scope, Select};
+use davy_analyzer::{Relation, Scope};
 use davy_error::Result;
+use davy_syntax::{GroupType, JoinKind, Matching, Node, Plan, SetOperator, Transform};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -19,12 +19,12 @@ use crate::worker::Worker;
 #[pyclass(frozen, module = "davy._native")]
 pub struct Frame {
     worker: Arc<Worker>,
-    rows: Relation,
+    rows: Arc<Relation>,
 }
 
 impl Frame {
     pub fn new(worker: &Arc<Worker>, rows: Relation) -> Self {
-        Self { worker: worker.clone(), rows: rows.marked() }
+        Self { worker: worker.clone(), rows: rows.marked().into() }
     }
 
     fn analyse<T: Send>(
@@ -35,38 +35,27 @@ impl Frame {
         self.worker.call(py, async |session| session.analyse(|scope| step(&self.rows, scope)))
     }
 
-    fn derive(
-        &self,
-        py: Python<'_>,
-        step: impl FnOnce(&Relation, &Scope) -> Result<Relation> + Send,
-    ) -> PyResult<Self> {
-        Ok(Self::new(
-            &self.worker,
-            self.analyse(py, |rows, scope| step(rows, scope)?.within_limits())?,
-        ))
+    fn plan(&self) -> Plan {
+        self.rows.clone().into_plan()
     }
 
-    /// For a step that names columns by `nodes`.
-    fn derive_by(
-        &self,
-        py: Python<'_>,
-        nodes: &[Node],
-        step: impl FnOnce(&Relation, &Scope) -> Result<Relation> + Send,
-    ) -> PyResult<Self> {
-        self.derive(py, |rows, scope| {
-            rows.check_sides(scope, nodes).and_then(|()| step(rows, scope))
-        })
+    fn derive(&self, py: Python<'_>, plan: Plan) -> PyResult<Self> {
+        Ok(Self::new(&self.worker, self.analyse(py, move |_, scope| scope.relation(&plan))?))
     }
 
-    /// What takes this frame's place gets no marks of its own.
+    fn then(&self, py: Python<'_>, transform: Transform) -> PyResult<Self> {
+        self.derive(py, self.plan().then(transform))
+    }
+
+    /// Makes a frame that takes this one's place. Its columns keep their marks, and so their identity.
     fn stand_in(&self, rows: Relation) -> Self {
-        Self { worker: self.worker.clone(), rows }
+        Self { worker: self.worker.clone(), rows: rows.into() }
     }
 
-    /// Another session's tables are under other keys.
-    fn sibling<'f>(&self, other: &'f Self) -> PyResult<&'f Relation> {
+    /// Returns another frame's plan. Another session's is refused: its tables are under other keys.
+    fn sibling(&self, other: &Self) -> PyResult<Plan> {
         match Arc::ptr_eq(&self.worker, &other.worker) {
-            true => Ok(&other.rows),
+            true => Ok(other.plan()),
             false => Err(crate::error::QueryError::new_err(
                 "these DataFrames belong to different sessions",
             )),
@@ -101,54 +90,79 @@ impl Frame {
         self.analyse(py, |rows, scope| Ok(rows.positions(scope, &column.0)))
     }
 
-    fn check_drop(&self, py: Python<'_>, column: Expr) -> PyResult<()> {
-        self.analyse(py, |rows, scope| rows.check_drop(scope, &column.0))
-    }
-
     fn select(&self, py: Python<'_>, columns: Vec<Expr>) -> PyResult<Self> {
-        let columns = nodes(columns);
-        self.derive_by(py, &columns, |rows, scope| Select::of(&*columns).run(scope, rows))
+        self.then(py, Transform::Project(nodes(columns)))
     }
 
     fn filter(&self, py: Python<'_>, condition: Expr) -> PyResult<Self> {
-        let test = [condition.0];
-        self.derive_by(py, &test, |rows, scope| rows.filter(scope, &test[0]))
+        self.then(py, Transform::Filter(condition.0))
     }
 
     fn sort(&self, py: Python<'_>, keys: Vec<Expr>) -> PyResult<Self> {
-        let keys = nodes(keys);
-        self.derive_by(py, &keys, |rows, scope| rows.sort(scope, &keys))
+        self.then(py, Transform::Sort { keys: nodes(keys), positional: false })
     }
 
-    fn limit(&self, py: Python<'_>, rows: usize) -> PyResult<Self> {
-        self.derive(py, |all, _| all.limit(0, Some(rows)))
+    fn limit(&self, py: Python<'_>, rows: i64) -> PyResult<Self> {
+        self.then(py, Transform::Limit { offset: None, count: Some(Node::long(rows)) })
     }
 
-    fn offset(&self, py: Python<'_>, rows: usize) -> PyResult<Self> {
-        self.derive(py, |all, _| all.limit(rows, None))
+    fn offset(&self, py: Python<'_>, rows: i64) -> PyResult<Self> {
+        self.then(py, Transform::Limit { offset: Some(Node::long(rows)), count: None })
     }
 
-    fn alias(&self, name: &str) -> Self {
-        Self::new(&self.worker, self.rows.alias(name))
+    fn alias(&self, py: Python<'_>, name: String) -> PyResult<Self> {
+        self.then(py, Transform::SubqueryAlias { name: Some(name), columns: vec![] })
     }
 
     #[pyo3(signature = (on=None))]
-    fn distinct(&self, py: Python<'_>, on: Option<Vec<usize>>) -> PyResult<Self> {
-        self.derive(py, |rows, _| rows.distinct(on.as_deref()))
+    fn distinct(&self, py: Python<'_>, on: Option<Vec<String>>) -> PyResult<Self> {
+        self.then(py, Transform::Deduplicate(on))
     }
 
-    #[pyo3(signature = (keys, values, sets=None))]
+    fn count(&self, py: Python<'_>) -> PyResult<Self> {
+        self.then(py, Transform::Project(vec![Node::call("count", [Node::long(1)]).alias("count")]))
+    }
+
+    fn with_names(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Self> {
+        self.then(py, Transform::ToDf(names))
+    }
+
+    fn with_columns(&self, py: Python<'_>, values: Vec<(String, Expr)>) -> PyResult<Self> {
+        let values = values.into_iter().map(|(name, value)| (name, value.0));
+        self.then(py, Transform::WithColumns(values.collect()))
+    }
+
+    fn with_columns_renamed(
+        &self,
+        py: Python<'_>,
+        renames: Vec<(String, String)>,
+    ) -> PyResult<Self> {
+        self.then(py, Transform::WithColumnsRenamed(renames))
+    }
+
+    fn drop(&self, py: Python<'_>, names: Vec<String>, columns: Vec<Expr>) -> PyResult<Self> {
+        self.then(py, Transform::Drop { names, columns: nodes(columns) })
+    }
+
     fn aggregate(
         &self,
         py: Python<'_>,
         keys: Vec<Expr>,
-        values: Vec<Expr>,
-        sets: Option<Vec<Vec<usize>>>,
+        group_type: &str,
+        sets: Vec<Vec<Expr>>,
+        aggregates: Vec<Expr>,
     ) -> PyResult<Self> {
-        let (keys, values) = (nodes(keys), nodes(values));
-        self.derive_by(py, &[&*keys, &values].concat(), |rows, scope| {
-            Select::grouped(Group { keys, sets }, values).run(scope, rows)
-        })
+        let group_type = match group_type {
+            "groupBy" => GroupType::GroupBy,
+            "rollup" => GroupType::Rollup,
+            "cube" => GroupType::Cube,
+            "groupingSets" => GroupType::GroupingSets(sets.into_iter().map(nodes).collect()),
+            _ => return Err(PyValueError::new_err(format!("unknown grouping {group_type}"))),
+        };
+        self.then(
+            py,
+            Transform::Aggregate { keys: nodes(keys), group_type, aggregates: nodes(aggregates) },
+        )
     }
 
     fn pivot(
@@ -156,27 +170,35 @@ impl Frame {
         py: Python<'_>,
         keys: Vec<Expr>,
         column: Expr,
-        cases: Vec<Expr>,
         values: Vec<Expr>,
+        aggregates: Vec<Expr>,
     ) -> PyResult<Self> {
-        let (keys, values) = (nodes(keys), nodes(values));
-        self.derive_by(py, &[Node::Several([&*keys, &values].concat())], |rows, scope| {
-            rows.pivot(scope, Some(keys), &column.0, &nodes(cases), &values)
-        })
+        let [keys, values, aggregates] = [keys, values, aggregates].map(nodes);
+        self.then(py, Transform::Pivot { keys: Some(keys), column: column.0, values, aggregates })
+    }
+
+    fn pivot_values(&self, py: Python<'_>, column: Expr) -> PyResult<Vec<Expr>> {
+        let found =
+            self.worker.call(py, async |session| session.pivot_values(self.plan(), column.0).await);
+        Ok(found?.into_iter().map(Expr).collect())
     }
 
     fn unpivot(
         &self,
         py: Python<'_>,
         ids: Vec<Expr>,
-        values: Vec<Expr>,
-        name: &str,
-        value: String,
+        values: Option<Vec<Expr>>,
+        name_column: String,
+        value_column: String,
     ) -> PyResult<Self> {
-        let (ids, values) = (nodes(ids), nodes(values));
-        self.derive_by(py, &[Node::Several([&*ids, &values].concat())], |rows, scope| {
-            rows.unpivot(scope, Some(ids), &values, name, &[value])
-        })
+        let unpivot = Transform::Unpivot {
+            ids: Some(nodes(ids)),
+            values: values.map(nodes),
+            name_column,
+            value_columns: vec![value_column],
+            keep_nulls: true,
+        };
+        self.then(py, unpivot)
     }
 
     #[pyo3(signature = (other, how, on=None, using=vec![]))]
@@ -189,28 +211,122 @@ impl Frame {
         using: Vec<String>,
     ) -> PyResult<Self> {
         let kind = match how {
-            "semi" => JoinKind::LeftSemi,
-            "anti" => JoinKind::LeftAnti,
-            how => how.parse().map_err(|_| PyValueError::new_err(format!("unknown join {how}")))?,
+            "inner" => JoinKind::Inner,
+            "left" => JoinKind::Left,
+            "right" => JoinKind::Right,
+            "full" => JoinKind::Full,
+            "semi" => JoinKind::Semi,
+            "anti" => JoinKind::Anti,
+            _ => return Err(PyValueError::new_err(format!("unknown join {how}"))),
         };
-        let (other, matching) =
-            (self.sibling(other)?, on.map_or(Matching::Using(using), |on| Matching::On(on.0)));
-        self.derive(py, |rows, scope| rows.join(scope, other, kind, &matching))
+        let matching = on.map_or(Matching::Using(using), |on| Matching::On(on.0));
+        self.derive(py, self.plan().join(self.sibling(other)?, kind, matching))
     }
 
     fn combine(&self, py: Python<'_>, other: &Self, how: &str, all: bool) -> PyResult<Self> {
-        let how = match how {
-            "union" => Combine::Union,
-            "intersect" => Combine::Intersect,
-            "except" => Combine::Except,
+        let operator = match how {
+            "union" => SetOperator::Union,
+            "intersect" => SetOperator::Intersect,
+            "except" => SetOperator::Except,
             _ => return Err(PyValueError::new_err(format!("unknown set operation {how}"))),
         };
-        let other = self.sibling(other)?;
-        self.derive(py, |rows, scope| rows.combine(scope, other, how, all))
+        self.derive(py, self.plan().combine(self.sibling(other)?, operator, all))
     }
 
-    fn count(&self, py: Python<'_>) -> PyResult<Self> {
-        self.derive(py, Relation::count)
+    fn union_by_name(&self, py: Python<'_>, other: &Self, allow_missing: bool) -> PyResult<Self> {
+        let (left, right) = (self.plan().into(), self.sibling(other)?.into());
+        self.derive(py, Plan::UnionByName { left, right, allow_missing })
+    }
+
+    fn sample(&self, py: Python<'_>, fraction: f64, random: Expr) -> PyResult<Self> {
+        self.then(py, Transform::Sample { fraction, random: random.0 })
+    }
+
+    fn random_split(
+        &self,
+        py: Python<'_>,
+        lower: f64,
+        upper: f64,
+        random: Expr,
+        sorted: bool,
+    ) -> PyResult<Self> {
+        self.then(py, Transform::RandomSplit { lower, upper, random: random.0, sorted })
+    }
+
+    fn sample_by(
+        &self,
+        py: Python<'_>,
+        column: Expr,
+        fractions: Vec<(Expr, f64)>,
+        random: Expr,
+    ) -> PyResult<Self> {
+        let fractions = fractions.into_iter().map(|(value, odds)| (value.0, odds)).collect();
+        self.then(py, Transform::StatSampleBy { column: column.0, fractions, random: random.0 })
+    }
+
+    fn na_drop(
+        &self,
+        py: Python<'_>,
+        columns: Option<Vec<String>>,
+        min_present: Option<i64>,
+    ) -> PyResult<Self> {
+        self.then(py, Transform::NaDrop { columns, min_present })
+    }
+
+    fn na_fill(&self, py: Python<'_>, columns: Option<Vec<String>>, value: Expr) -> PyResult<Self> {
+        self.then(py, Transform::NaFill { columns, value: value.into_literal()? })
+    }
+
+    fn na_fill_each(&self, py: Python<'_>, values: Vec<(String, Expr)>) -> PyResult<Self> {
+        let values = values.into_iter().map(|(name, value)| Ok((name, value.into_literal()?)));
+        self.then(py, Transform::NaFillEach(values.collect::<PyResult<_>>()?))
+    }
+
+    fn na_replace(
+        &self,
+        py: Python<'_>,
+        columns: Option<Vec<String>>,
+        pairs: Vec<(Expr, Expr)>,
+    ) -> PyResult<Self> {
+        let pairs =
+            pairs.into_iter().map(|(old, new)| Ok((old.into_literal()?, new.into_literal()?)));
+        self.then(
+            py,
+            Transform::NaReplace { columns, replacements: pairs.collect::<PyResult<_>>()? },
+        )
+    }
+
+    fn summary(&self, py: Python<'_>, statistics: Vec<String>) -> PyResult<Self> {
+        self.then(py, Transform::StatSummary(statistics))
+    }
+
+    fn describe(&self, py: Python<'_>, columns: Vec<Expr>) -> PyResult<Self> {
+        self.then(py, Transform::StatDescribe(nodes(columns)))
+    }
+
+    fn crosstab(&self, py: Python<'_>, down: String, across: String) -> PyResult<Self> {
+        let counts =
+            self.worker.call(py, async |session| session.crosstab(self.plan(), down, across).await);
+        Ok(Self::new(&self.worker, counts?))
+    }
+
+    fn cov(&self, py: Python<'_>, first: Expr, second: Expr) -> PyResult<Self> {
+        self.then(py, Transform::StatCov(first.0, second.0))
+    }
+
+    fn corr(&self, py: Python<'_>, first: Expr, second: Expr) -> PyResult<Self> {
+        self.then(py, Transform::StatCorr(first.0, second.0))
+    }
+
+    fn approx_quantile(
+        &self,
+        py: Python<'_>,
+        columns: Vec<Expr>,
+        probabilities: Vec<f64>,
+        relative_error: f64,
+    ) -> PyResult<Self> {
+        let columns = nodes(columns);
+        self.then(py, Transform::StatApproxQuantile { columns, probabilities, relative_error })
     }
 
     fn run(&self, py: Python<'_>) -> PyResult<Rows> {
@@ -287,7 +403,8 @@ impl Frame {
     }
 
     fn create_view(&self, py: Python<'_>, name: &str, replace: bool) -> PyResult<()> {
-        self.worker.call(py, async |session| session.create_view(name, self.rows.clone(), replace))
+        self.worker
+            .call(py, async |session| session.create_view(name, (*self.rows).clone(), replace))
     }
 
     fn explain(&self, py: Python<'_>) -> PyResult<String> {

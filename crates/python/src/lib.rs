@@ -72,9 +72,7 @@ mod native {
 
     #[pyfunction]
     fn parse_type(ddl: &str) -> PyResult<PyArrowType<DataType>> {
-        davy_analyzer::syntax::parse_type(ddl)
-            .map(|of| PyArrowType(of.exported()))
-            .map_err(to_python)
+        davy_syntax::parse_type(ddl).map(|of| PyArrowType(of.exported())).map_err(to_python)
     }
 
     #[pyfunction]

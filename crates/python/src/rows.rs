@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use arrow_pyarrow::PyArrowType;
-use davy_analyzer::syntax::{Statement, ZoneChoice};
 use davy_files::write as output;
 use davy_files::write::Style;
+use davy_syntax::{Statement, ZoneChoice};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use arrow_pyarrow::PyArrowType;
 use davy_analyzer::Relation;
-use davy_analyzer::syntax::ZoneChoice;
 use davy_client::Attachments;
 use davy_files::read::Format;
 use davy_runtime::{Binaries, Progress};
+use davy_syntax::{Plan, ZoneChoice};
 use pyo3::prelude::*;
 
 use crate::code::Function;
@@ -125,7 +125,9 @@ impl Session {
     }
 
     fn range(&self, py: Python<'_>, start: i64, end: i64, step: i64) -> PyResult<Frame> {
-        self.frame(py, async |_| Ok(Relation::range(start, end, step)?))
+        self.frame(py, async |session| {
+            session.analyse(|scope| scope.relation(&Plan::range(start, end, step)))
+        })
     }
 
     fn explain(&self, py: Python<'_>, text: &str) -> PyResult<String> {

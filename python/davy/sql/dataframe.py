@@ -3,24 +3,24 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import combinations
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, TypeVar, overload
 
 from davy._native import Expr, Frame
 from davy._unsupported import refuse, refuse_name
 from davy.errors import (
-    AnalysisException,
     IllegalArgumentException,
     PySparkTypeError,
     PySparkValueError,
 )
-from davy.sql import _names, _sampling, _summary
+from davy.sql import _names
+from davy.sql import functions as F
 from davy.sql._results import Results, row_count
 from davy.sql._to_rdd import Spread, to_rdd
 from davy.sql.column import Column, Several, column_of, columns_of, listed, required
 from davy.sql.group import GroupedData
 from davy.sql.na import NO_VALUE, DataFrameNaFunctions, Scalar, Subset
-from davy.sql.stat import DataFrameStatFunctions
+from davy.sql.stat import DataFrameStatFunctions, probability
 from davy.sql.writer import DataFrameWriter
 from davy.storagelevel import StorageLevel
 
@@ -57,11 +57,7 @@ class DataFrame(Results):
 
     def select(self, *cols: _Columns) -> "DataFrame":
         """These columns or expressions."""
-        # As in Spark, a pattern matches the columns here, whichever DataFrame it came from.
-        matched = [
-            self._matching(c._pattern) if isinstance(c, Several) else c for c in listed(cols)
-        ]
-        return self._select(columns_of(matched))
+        return self._select(self._selected(cols))
 
     def selectExpr(self, *expr: str | Sequence[str]) -> "DataFrame":
         """These expressions, written in SQL."""
@@ -75,8 +71,8 @@ class DataFrame(Results):
         """Add or replace the columns of one dictionary."""
         if len(colsMap) != 1 or not isinstance(colsMap[0], Mapping):
             raise PySparkTypeError("withColumns takes one dictionary of names and columns")
-        values = {name: required(col, name) for name, col in colsMap[0].items()}
-        return self._select(_names.with_columns(self._frame(), values))
+        values = [(name, required(col, name)) for name, col in colsMap[0].items()]
+        return self._derive(self._frame().with_columns(values), self._spread)
 
     def withColumnRenamed(self, existing: str, new: str) -> "DataFrame":
         """Rename a column, if there is one of that name."""
@@ -84,29 +80,17 @@ class DataFrame(Results):
 
     def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> "DataFrame":
         """Rename columns, one after another."""
-        return self._select(_names.renamed(self._frame(), colsMap))
+        return self._derive(self._frame().with_columns_renamed(list(colsMap.items())), self._spread)
 
     def toDF(self, *cols: str) -> "DataFrame":
         """Rename every column."""
-        outputs = self._frame().outputs()
-        if len(cols) != len(outputs):
-            raise AnalysisException(f"there are {len(cols)} names for {len(outputs)} columns")
-        return self._select([old.alias([new]) for old, new in zip(outputs, cols, strict=True)])
+        return self._derive(self._frame().with_names(cols), self._spread)
 
     def drop(self, *cols: Column | str) -> "DataFrame":
-        """All but these columns. A name drops all its namesakes, and need not exist."""
-        frame, dropped = self._frame(), set()
-        for col in cols:
-            if isinstance(col, str):
-                dropped.update(_names.places(frame, col))
-            elif len(found := frame.positions(column_of(col))) > 1:
-                raise AnalysisException(
-                    f"{col._expr} is ambiguous; say which DataFrame's column to drop"
-                )
-            else:
-                frame.check_drop(col._expr)
-                dropped.update(found)
-        return self._select([kept for at, kept in enumerate(frame.outputs()) if at not in dropped])
+        """All but these columns. A name drops every column that has it, and need not exist."""
+        names = [col for col in cols if isinstance(col, str)]
+        columns = [column_of(col) for col in cols if not isinstance(col, str)]
+        return self._derive(self._frame().drop(names, columns), self._spread)
 
     def colRegex(self, colName: str) -> Column:
         """For `select`: the columns whose names match a regular expression in backticks."""
@@ -165,8 +149,7 @@ class DataFrame(Results):
             return self.distinct()
         if isinstance(subset, str):
             raise PySparkTypeError("subset must be a list of names, not one name")
-        places = sorted({at for name in subset for at in _names.existing(self._plan, name)})
-        return self._derive(self._frame().distinct(places)) if places else self.limit(1)
+        return self._derive(self._frame().distinct(list(subset)))
 
     drop_duplicates = dropDuplicates
 
@@ -198,8 +181,7 @@ class DataFrame(Results):
 
     def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
         """The rows of both, duplicates too. Columns match by name."""
-        left, right = _names.aligned(self._frame(), other._frame(), allowMissingColumns)
-        return self._select(left).union(other._select(right))
+        return self._derive(self._frame().union_by_name(other._frame(), bool(allowMissingColumns)))
 
     def intersect(self, other: "DataFrame") -> "DataFrame":
         """Each row that both have, once."""
@@ -225,31 +207,16 @@ class DataFrame(Results):
 
     def rollup(self, *cols: _Keys) -> GroupedData:
         """Group by every prefix of these columns."""
-        keys = self._keys(cols)
-        return GroupedData(self, keys, [range(size) for size in range(len(keys), -1, -1)])
+        return GroupedData(self, self._keys(cols), "rollup")
 
     def cube(self, *cols: _Keys) -> GroupedData:
         """Group by every subset of these columns."""
-        keys = self._keys(cols)
-        sizes = range(len(keys), -1, -1)
-        sets = [subset for size in sizes for subset in combinations(range(len(keys)), size)]
-        return GroupedData(self, keys, sets)
+        return GroupedData(self, self._keys(cols), "cube")
 
     def groupingSets(self, groupingSets: Sequence[_Keys], *cols: _Keys) -> GroupedData:
         """Group by each of these subsets of `cols`."""
-        keys = self._keys(cols)
-        known = [self._plan.positions(key) or str(key) for key in keys]
-
-        def place(key: Expr) -> int:
-            identity = self._plan.positions(key) or str(key)
-            if identity not in known:
-                raise AnalysisException(
-                    f"{key} is in a grouping set; add it to the grouping columns"
-                )
-            return known.index(identity)
-
-        sets = [[place(key) for key in self._keys([members])] for members in groupingSets]
-        return GroupedData(self, keys, sets)
+        sets = [self._keys([members]) for members in groupingSets]
+        return GroupedData(self, self._keys(cols), "groupingSets", sets)
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> "DataFrame":
         """Aggregate all the rows as one group."""
@@ -259,24 +226,19 @@ class DataFrame(Results):
         self, ids: _Columns, values: _Columns | None, variableColumnName: str, valueColumnName: str
     ) -> "DataFrame":
         """A row for each of the columns `values`, by default all but `ids`: its name and value."""
-        frame, kept = self._frame(), columns_of([ids])
-        if values is None:
-            taken = {place for column in kept for place in frame.positions(column)}
-            melted = [column for at, column in enumerate(frame.outputs()) if at not in taken]
-        else:
-            melted = columns_of([values])
-        return self._derive(frame.unpivot(kept, melted, variableColumnName, valueColumnName))
+        kept, melted = columns_of([ids]), None if values is None else columns_of([values])
+        frame = self._frame().unpivot(kept, melted, variableColumnName, valueColumnName)
+        return self._derive(frame)
 
     melt = unpivot
 
     def describe(self, *cols: str | Sequence[str]) -> "DataFrame":
         """The count, mean, deviation and extremes of number and string columns, as text."""
-        chosen = self.select(*cols) if listed(cols) else self
-        return chosen.summary("count", "mean", "stddev", "min", "max")
+        return self._derive(self._frame().describe(self._selected(cols)))
 
     def summary(self, *statistics: str) -> "DataFrame":
         """`describe` with quartiles, or with these statistics, such as `count` and `90%`."""
-        return _summary.summary(self, listed(statistics))
+        return self._derive(self._frame().summary(listed(statistics)))
 
     @property
     def na(self) -> DataFrameNaFunctions:
@@ -335,14 +297,21 @@ class DataFrame(Results):
         """Each row with the probability `fraction`, which may come first."""
         if isinstance(withReplacement, float):
             seed = seed if fraction is None else int(fraction)
-            return _sampling.sample(self, withReplacement, seed)
-        if withReplacement:
+            fraction = withReplacement
+        elif withReplacement:
             refuse("sample with replacement", "sample without it")
-        return _sampling.sample(self, fraction, seed)
+        sampled = self._frame().sample(probability(fraction), F.rand(seed)._expr)
+        return self._derive(sampled, self._spread)
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
         """Deal each row to one part, with these odds."""
-        return _sampling.split(self, weights, seed)
+        if sum(weights) <= 0 or min(weights) < 0:
+            raise PySparkValueError("weights cannot be negative, and one must be positive")
+        edges = [0.0, *accumulate(weight / sum(weights) for weight in weights[:-1]), 1.0]
+        # All parts draw the same values. With a seed, Spark sorts the rows before it deals them.
+        random, is_seeded = F.rand(seed)._expr, seed is not None
+        parts = [self._frame().random_split(*part, random, is_seeded) for part in pairwise(edges)]
+        return [self._derive(part, None if is_seeded else self._spread) for part in parts]
 
     def transform(self, func: Callable[..., _T], *args: Any, **kwargs: Any) -> _T:
         """`func(self, ...)`, for use in a chain of calls."""
@@ -463,9 +432,13 @@ class DataFrame(Results):
         return self._derive(frame, Spread(method, count, keys, frame))
 
     def _select(self, columns: Sequence[Expr]) -> "DataFrame":
-        if not columns:
-            refuse("a DataFrame with no columns", "keep one")
         return self._derive(self._frame().select(columns), self._spread)
+
+    def _selected(self, cols: Sequence[_Columns]) -> list[Expr]:
+        # As in Spark, a pattern matches the columns here, whichever DataFrame it came from.
+        return columns_of(
+            [self._matching(c._pattern) if isinstance(c, Several) else c for c in listed(cols)]
+        )
 
     def _key(self, key: Column | str | int) -> Column:
         if not isinstance(key, int):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from davy._native import Expr
 from davy._unsupported import Refusing
 from davy.errors import AnalysisException, PySparkValueError, UnsupportedOperationException
 from davy.sql import functions as F
 from davy.sql._map_order import in_spark_order
-from davy.sql.column import Column, column_of, required, value_of
+from davy.sql.column import Column, required, value_of
 from davy.sql.types import NumericType
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 __all__ = ["GroupedData"]
 
-_MOST_PIVOT_VALUES = 10_000
 _SYNONYMS = {"average": "avg", "mean": "avg", "size": "count", "std": "stddev"}
 
 
@@ -27,7 +26,8 @@ class GroupedData(Refusing):
 
     _source: "DataFrame"
     _keys: Sequence[Expr]
-    _sets: Sequence[Sequence[int]] | None = None
+    _type: Literal["groupBy", "rollup", "cube", "groupingSets"] = "groupBy"
+    _sets: Sequence[Sequence[Expr]] = ()
     _pivot: tuple[Expr, Sequence[Expr]] | None = None
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> "DataFrame":
@@ -63,27 +63,12 @@ class GroupedData(Refusing):
 
     def pivot(self, pivot_col: str, values: Sequence[Any] | None = None) -> "GroupedData":
         """Aggregate each value of a column apart. Without `values`, a job finds them now."""
-        return self._pivoted(self._source[pivot_col], values)
-
-    def _pivoted(self, column: Column, values: Sequence[Any] | None) -> "GroupedData":
-        if self._sets is not None or self._pivot is not None:
+        column = self._source[pivot_col]._expr
+        if self._type != "groupBy" or self._pivot is not None:
             raise UnsupportedOperationException("pivot must come straight after groupBy")
-        cases = self._discover(column) if values is None else [value_of(value) for value in values]
-        return replace(self, _pivot=(column_of(column), cases))
-
-    def _discover(self, column: Column) -> list[Expr]:
-        self._source._plan.refuse_if_oblivious("crosstab, and pivot without a list of values")
-        distinct = self._source.select(column.alias("value")).distinct()
-        few = distinct.sort("value").limit(_MOST_PIVOT_VALUES + 1)
-        if self._source.sparkSession.conf.get("davy.trust_host") == "true":
-            # The values may become a table's columns, and a cache is filled the verified way.
-            few = few.cache().sort("value")
-        found = few.toArrow()[0].combine_chunks()
-        if len(found) > _MOST_PIVOT_VALUES:
-            raise AnalysisException(
-                f"{column._expr} has over {_MOST_PIVOT_VALUES} values; list those to pivot on"
-            )
-        return [Expr.literal(found.take([place])) for place in range(len(found))]
+        if values is None:
+            return replace(self, _pivot=(column, self._source._frame().pivot_values(column)))
+        return replace(self, _pivot=(column, [value_of(value) for value in values]))
 
     def _named(self, function: str, name: str) -> Column:
         column = F.col(name) if name == "*" else self._source[name]
@@ -103,5 +88,5 @@ class GroupedData(Refusing):
     def _aggregate(self, values: Sequence[Expr]) -> "DataFrame":
         frame = self._source._frame()
         if self._pivot is None:
-            return self._source._derive(frame.aggregate(self._keys, values, self._sets))
+            return self._source._derive(frame.aggregate(self._keys, self._type, self._sets, values))
         return self._source._derive(frame.pivot(self._keys, *self._pivot, values))

@@ -1,20 +1,16 @@
 """`DataFrameStatFunctions`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from davy._native import Expr, Frame
 from davy._unsupported import Refusing, refuse
-from davy.errors import IllegalArgumentException, PySparkValueError
-from davy.sql import _sampling
+from davy.errors import PySparkValueError
 from davy.sql import functions as F
-from davy.sql.column import Column, listed
-from davy.sql.types import NumericType
+from davy.sql.column import Column, column_of, listed, value_of
 
 if TYPE_CHECKING:
     from davy.sql.dataframe import DataFrame
-
-_FINEST_ACCURACY = 2**31 - 1
 
 
 class DataFrameStatFunctions(Refusing):
@@ -32,43 +28,44 @@ class DataFrameStatFunctions(Refusing):
         """
         if relativeError < 0 or not all(0 <= each <= 1 for each in probabilities):
             raise PySparkValueError("probabilities lie in [0, 1], and the error is not negative")
-        exact = relativeError * _FINEST_ACCURACY <= 1
-        accuracy = _FINEST_ACCURACY if exact else math.ceil(1 / relativeError)
-        points = [float(each) for each in probabilities]
-        numbers = [self._number(name) for name in listed([col])]
-        quantiles = [F.percentile_approx(F.when(~x.isNaN(), x), points, accuracy) for x in numbers]
-        lists = [found or [] for found in self._source.agg(*quantiles).collect()[0]]
+        columns = self._columns(listed([col]))
+        if not columns:
+            raise PySparkValueError("approxQuantile takes one column or more")
+        frame = self._source._frame().approx_quantile(columns, list(probabilities), relativeError)
+        lists = [found or [] for found in self._source._derive(frame).collect()[0]]
         return lists[0] if isinstance(col, str) else lists
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:
         """Pearson's correlation. As in Spark, NULL counts as 0 here."""
         if method not in (None, "pearson"):
             refuse(f"the method '{method}'", "use pearson")
-        return self._of_pair("corr", col1, col2, undefined=math.nan)
+        return self._number(self._source._frame().corr(*self._columns([col1, col2])))
 
     def cov(self, col1: str, col2: str) -> float:
         """The sample covariance. As in Spark, NULL counts as 0 here."""
-        return self._of_pair("covar_samp", col1, col2, undefined=0.0)
+        return self._number(self._source._frame().cov(*self._columns([col1, col2])))
 
     def crosstab(self, col1: str, col2: str) -> "DataFrame":
         """How often each pair occurs: a row for each value of `col1`, a column for `col2`'s."""
-        down, across = (F.coalesce(F.col(c).cast("string"), F.lit("null")) for c in (col1, col2))
-        groups = self._source.groupBy(down.alias(f"{col1}_{col2}"))
-        return groups._pivoted(F.replace(across, F.lit("`")), None).count().na.fill(0)
+        return self._source._derive(self._source._frame().crosstab(col1, col2))
 
     def sampleBy(
         self, col: Column | str, fractions: Mapping[Any, float], seed: int | None = None
     ) -> "DataFrame":
         """Each row with the probability that `fractions` gives its value of `col`, or else 0."""
-        return _sampling.stratified(self._source, col, fractions, seed)
+        strata = [(value_of(value), probability(odds)) for value, odds in fractions.items()]
+        frame = self._source._frame().sample_by(column_of(col), strata, F.rand(seed)._expr)
+        return self._source._derive(frame, self._source._spread)
 
-    def _number(self, name: str) -> Column:
-        column = self._source[name]
-        if not isinstance(self._source.select(column).schema[0].dataType, NumericType):
-            raise IllegalArgumentException(f"{name} is not a numeric column; cast it first")
-        return column.cast("double")
+    def _columns(self, names: Sequence[str]) -> list[Expr]:
+        return [self._source[name]._expr for name in names]
 
-    def _of_pair(self, function: str, first: str, second: str, undefined: float) -> float:
-        pair = [F.coalesce(self._number(name), F.lit(0.0)) for name in (first, second)]
-        ((value,),) = self._source.agg(F.call_function(function, *pair)).collect()
-        return undefined if value is None else float(value)
+    def _number(self, frame: Frame) -> float:
+        return float(self._source._derive(frame).collect()[0][0])
+
+
+def probability(fraction: float | None) -> float:
+    """Return `fraction`, checked as a probability."""
+    if fraction is None or not 0 <= fraction <= 1:
+        raise PySparkValueError(f"a fraction must lie in [0, 1], unlike {fraction}")
+    return float(fraction)

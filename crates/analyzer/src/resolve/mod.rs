@@ -3,7 +3,8 @@
 
 pub mod draws;
 pub mod expr;
+pub mod frame;
 pub mod library;
+mod plan;
 pub mod relation;
-mod sql;
 pub mod subquery;

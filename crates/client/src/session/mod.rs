@@ -5,6 +5,7 @@ mod code;
 mod explain;
 mod exposed;
 mod joint;
+mod pivots;
 mod request;
 mod statements;
 mod steps;

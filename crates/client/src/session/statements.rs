@@ -1,31 +1,20 @@
 //! SQL statements, and the names that they use.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use datafusion::common::ScalarValue;
-use davy_analyzer::syntax::{Node, Source, Statement, TIME_ZONE_KEY, ZoneChoice};
-use davy_analyzer::{Relation, Scope};
+use arrow::datatypes::TimestampMicrosecondType;
+use davy_analyzer::{Change, Relation, Scope};
 use davy_catalog::{SaveMode, Version};
-use davy_error::{Error, Result, refuse};
+use davy_error::{Result, invalid, refuse};
 use davy_functions::{Member, Type};
+use davy_syntax::statement::{DropObject, Insert, Write};
+use davy_syntax::{Literal, Node, Plan, Statement, TIME_ZONE_KEY, Transform, ZoneChoice};
 use davy_tables::{Declared, no_such_table};
 
-use super::{Session, View};
+use super::Session;
 
 pub type Parameters = HashMap<String, Node>;
-
-/// A statement whose names are resolved.
-enum Command {
-    Query(Relation),
-    Cache(String),
-    Uncache(String),
-    Refresh(String),
-    Delete { table: String, kept: Relation },
-    Write { table: String, mode: SaveMode, rows: Relation },
-    CreateView { name: String, replace: bool, view: View },
-    Drop { name: String, view: bool, if_exists: bool },
-    TimeZone(ZoneChoice),
-}
 
 impl Session {
     /// Runs a step of analysis, in a scope that has this session's tables and views.
@@ -33,138 +22,114 @@ impl Session {
         self.analyse_with(&Parameters::new(), step)
     }
 
-    /// Returns a query unrun. Any other statement runs now, and only `SET` returns anything.
+    /// Returns a query without running it. Any other statement runs now, and only `SET` has rows.
     pub async fn sql(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Relation>> {
-        match self.command(text, parameters).await? {
-            Command::Query(rows) => return Ok(Some(rows)),
-            Command::Cache(name) => {
-                self.table(&name)?;
-                self.set_cached(&name, true);
+        match &Statement::parse(text)? {
+            Statement::Write(write) => self.run_write(write, parameters).await?,
+            Statement::CreateView(view) => {
+                self.add_view(&view.name, self.define_view(view, parameters)?, view.replace)?
             }
-            Command::Uncache(name) => {
-                self.refresh(&name).await?;
-                self.set_cached(&name, false);
+            Statement::Drop(object) => self.drop_object(object).await?,
+            Statement::Cache(name) => {
+                self.table(name)?;
+                self.set_cached(name, true);
             }
-            Command::Refresh(name) => self.refresh(&name).await?,
-            Command::TimeZone(choice) => {
-                self.set_time_zone(&choice)?;
-                if !matches!(choice, ZoneChoice::Default) {
-                    let row = [TIME_ZONE_KEY, self.time_zone()?.name()].map(Node::string);
-                    let columns = ["key", "value"].map(|name| (name, Type::String));
-                    return self.listing(columns, vec![row.into()]).map(Some);
-                }
+            Statement::Uncache(name) => {
+                self.refresh(name).await?;
+                self.set_cached(name, false);
             }
-            Command::Delete { table, kept } => self.rewrite(&kept, &table, "delete").await?,
-            Command::Write { table, mode, rows } => {
-                self.save(&rows, &table, mode, Declared::default()).await?
-            }
-            Command::CreateView { name, replace, view } => self.add_view(&name, view, replace)?,
-            Command::Drop { name, .. } if self.drop_view(&name) => {}
-            Command::Drop { name, view: true, .. } if self.catalog.has(&name)? => {
-                return Err(Error::analysis(format!(
-                    "{name} is a table, not a view; use DROP TABLE"
-                )));
-            }
-            Command::Drop { name, view: false, .. } if self.catalog.has(&name)? => {
-                self.drop_table(&name).await?
-            }
-            Command::Drop { if_exists: true, .. } => {}
-            Command::Drop { name, .. } => return Err(no_such_table(&name)),
+            Statement::Refresh(name) => self.refresh(name).await?,
+            Statement::TimeZone(choice) => return self.choose_time_zone(choice),
+            query => return self.query(query, parameters).await.map(Some),
         }
         Ok(None)
     }
 
     pub async fn explain_sql(&self, text: &str) -> Result<String> {
-        match self.command(text, &Parameters::new()).await? {
-            Command::Query(rows) => self.explain(&rows).await,
-            Command::Write { table, rows, .. } | Command::Delete { table, kept: rows } => {
-                self.explain_write(&rows, &table).await
+        match &Statement::parse(text)? {
+            Statement::Write(write) => {
+                let (table, change) = self.change(write, &Parameters::new())?;
+                self.explain_write(change.rows(), table).await
             }
-            _ => refuse!("this statement runs no job, so it has no stages to explain"),
+            other => self.explain(&self.query(other, &Parameters::new()).await?).await,
         }
     }
 
     /// Writes rows into a table that exists, matching columns by position.
     pub async fn insert(&mut self, rows: &Relation, table: &str, overwrite: bool) -> Result<()> {
-        let rows = self.fitted(rows, table, None)?;
-        self.save(&rows, table, insert_mode(overwrite), Declared::default()).await
+        let (table, query) = (table.to_owned(), Arc::new(rows.clone()).into_plan());
+        let insert = Insert { table, overwrite, by_name: false, columns: vec![], query };
+        self.run_write(&Write::Insert(insert), &Parameters::new()).await
     }
 
-    async fn command(&self, text: &str, parameters: &Parameters) -> Result<Command> {
-        let query = |query| self.analyse_with(parameters, |scope| scope.query(query));
-        Ok(match &Statement::parse(text)? {
-            Statement::Query(rows) => Command::Query(query(rows)?),
-            Statement::CreateTable { name, replace, if_missing, source } => Command::Write {
-                table: name.clone(),
-                mode: match (replace, if_missing) {
-                    (true, _) => SaveMode::Overwrite,
-                    (_, true) => SaveMode::Ignore,
-                    _ => SaveMode::Error,
-                },
-                rows: match source {
-                    Source::Columns(columns) => Relation::empty(columns)?,
-                    Source::Query(rows) => query(rows)?,
-                },
-            },
-            Statement::CreateView { name, replace, columns, query: rows } => Command::CreateView {
-                name: name.clone(),
-                replace: *replace,
-                view: self.define_view(name, rows, columns, parameters)?,
-            },
-            Statement::Insert { table, overwrite, by_name, columns, query: rows } => {
-                let rows = query(rows)?;
-                let names = if *by_name { rows.names() } else { columns.clone() };
-                let rows =
-                    self.fitted(&rows, table, Some(names).filter(|names| !names.is_empty()))?;
-                Command::Write { table: table.clone(), mode: insert_mode(*overwrite), rows }
-            }
-            Statement::Drop { name, view, if_exists } => {
-                Command::Drop { name: name.clone(), view: *view, if_exists: *if_exists }
-            }
-            Statement::Cache(name) => Command::Cache(name.clone()),
-            Statement::Uncache(name) => Command::Uncache(name.clone()),
-            Statement::Refresh(name) => Command::Refresh(name.clone()),
-            Statement::Delete { table, kept } => {
-                let rows = self.writable(table)?;
-                Command::Delete {
-                    table: table.clone(),
-                    kept: self.analyse_with(parameters, |scope| rows.filter(scope, kept))?,
-                }
-            }
-            Statement::History(name) => Command::Query(self.show_history(name).await?),
-            Statement::TimeZone(choice) => Command::TimeZone(choice.clone()),
-            Statement::ShowTables => Command::Query(self.show_tables()?),
-            Statement::Describe(name) => Command::Query(self.show_columns(&self.table(name)?)?),
-        })
+    /// Resolves a statement that only reads. Any other has no job to explain, and is refused.
+    async fn query(&self, statement: &Statement, parameters: &Parameters) -> Result<Relation> {
+        match statement {
+            Statement::Query(plan) => self.analyse_with(parameters, |scope| scope.relation(plan)),
+            Statement::History(name) => self.show_history(name).await,
+            Statement::ShowTables => self.show_tables(),
+            Statement::Describe(name) => self.show_columns(&self.table(name)?),
+            _ => refuse!("this statement runs no job, so it has no stages to explain"),
+        }
     }
 
-    fn fitted(&self, rows: &Relation, table: &str, names: Option<Vec<String>>) -> Result<Relation> {
-        let table = self.writable(table)?;
-        self.analyse(|scope| rows.fitted(scope, &table, &names.unwrap_or(table.names())))
+    fn change<'w>(&self, write: &'w Write, parameters: &Parameters) -> Result<(&'w str, Change)> {
+        self.analyse_with(parameters, |scope| scope.change(write, &|table| self.writable(table)))
+    }
+
+    async fn run_write(&mut self, write: &Write, parameters: &Parameters) -> Result<()> {
+        let (table, change) = self.change(write, parameters)?;
+        let mode = match &change {
+            Change::Rewrite { rows, operation } => {
+                return self.rewrite(rows, table, operation).await;
+            }
+            Change::Append(_) => SaveMode::Append,
+            Change::Overwrite(_) | Change::Create { replace: true, .. } => SaveMode::Overwrite,
+            Change::Create { if_missing: true, .. } => SaveMode::Ignore,
+            Change::Create { .. } => SaveMode::Error,
+        };
+        self.save(change.rows(), table, mode, Declared::default()).await
+    }
+
+    async fn drop_object(&mut self, object: &DropObject) -> Result<()> {
+        let DropObject { name, view, if_exists } = object;
+        if self.drop_view(name) {
+            return Ok(());
+        }
+        match self.catalog.has(name)? {
+            true if *view => invalid!("{name} is a table, not a view; use DROP TABLE"),
+            true => self.drop_table(name).await,
+            false if *if_exists => Ok(()),
+            false => Err(no_such_table(name)),
+        }
+    }
+
+    /// Returns the setting's row, except after `RESET`.
+    fn choose_time_zone(&mut self, choice: &ZoneChoice) -> Result<Option<Relation>> {
+        self.set_time_zone(choice)?;
+        if matches!(choice, ZoneChoice::Default) {
+            return Ok(None);
+        }
+        let row = [TIME_ZONE_KEY, self.time_zone()?.name()].map(Node::string);
+        self.listing(["key", "value"].map(|name| (name, Type::String)), vec![row.into()]).map(Some)
     }
 
     fn writable(&self, table: &str) -> Result<Relation> {
         if self.views.contains_key(&table.to_lowercase()) {
-            return Err(Error::analysis(format!(
-                "{table} is a view, and only a table can be changed"
-            )));
+            invalid!("{table} is a view, and only a table can be changed");
         }
         self.table(table)
     }
 
     async fn show_history(&self, table: &str) -> Result<Relation> {
         let row = |version: Version| {
-            let time =
-                ScalarValue::TimestampMicrosecond(Some(version.committed_at), Some("UTC".into()));
+            let time = Literal::primitive::<TimestampMicrosecondType>(
+                version.committed_at,
+                Type::Timestamp,
+            );
             let [number, rows, files] = [version.number, version.rows, version.files as u64]
                 .map(|count| Node::long(count as i64));
-            vec![
-                number,
-                Node::Literal(time, Type::Timestamp),
-                Node::string(version.operation),
-                rows,
-                files,
-            ]
+            vec![number, time.into(), Node::string(version.operation), rows, files]
         };
         let columns = [
             ("version", Type::Long),
@@ -178,11 +143,7 @@ impl Session {
 
     fn show_tables(&self) -> Result<Relation> {
         let row = |database: &str, name: String, temporary: bool| {
-            vec![
-                Node::string(database),
-                Node::string(name),
-                Node::Literal(temporary.into(), Type::Boolean),
-            ]
+            vec![Node::string(database), Node::string(name), Node::boolean(temporary)]
         };
         let tables = self.tables()?.into_iter().map(|name| row("default", name, false));
         let rows = tables.chain(self.views().into_iter().map(|name| row("", name, true))).collect();
@@ -197,7 +158,7 @@ impl Session {
     }
 
     fn show_columns(&self, table: &Relation) -> Result<Relation> {
-        let no_comment = Node::Literal(ScalarValue::Utf8View(None), Type::String);
+        let no_comment = Node::from(Literal::null(Type::String));
         let rows = table.columns().iter().map(|c| {
             vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]
         });
@@ -212,14 +173,12 @@ impl Session {
         columns: [(&str, Type); N],
         rows: Vec<Vec<Node>>,
     ) -> Result<Relation> {
-        let empty = Relation::empty(&columns.map(|(name, of)| Member::new(name, of)))?;
-        if rows.is_empty() {
-            return Ok(empty);
-        }
-        self.analyse(|scope| Relation::values(scope, &rows)?.renamed(&empty.names()))
+        let plan = if rows.is_empty() {
+            Plan::Empty(columns.map(|(name, ty)| Member::new(name, ty)).into())
+        } else {
+            let columns = columns.map(|(name, _)| name.to_owned()).into();
+            Plan::Values(rows).then(Transform::SubqueryAlias { name: None, columns })
+        };
+        self.analyse(|scope| scope.relation(&plan))
     }
-}
-
-fn insert_mode(overwrite: bool) -> SaveMode {
-    if overwrite { SaveMode::Overwrite } else { SaveMode::Append }
 }

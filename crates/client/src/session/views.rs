@@ -3,31 +3,32 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use datafusion::sql::sqlparser::ast::Query;
 use davy_analyzer::{Relation, Scope};
-use davy_error::{Error, Result, unsupported};
+use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Member, NamedZone};
 use davy_planner::scan::Source;
+use davy_syntax::Plan;
+use davy_syntax::statement::CreateView;
 use tokio::runtime::Handle;
 
 use super::Session;
 use super::statements::Parameters;
 
-/// Spark's limit.
+/// How deep views may nest, as in Spark.
 const MAX_DEPTH: usize = 100;
 
 pub(super) enum View {
     Rows(Box<Relation>),
-    /// As in Spark, it is analysed again at each use, and so follows the views that it reads.
+    /// As in Spark, a view made in SQL is analysed at each use, and so follows the views it reads.
     Sql(SqlView),
 }
 
 pub(super) struct SqlView {
-    query: Box<Query>,
+    query: Box<Plan>,
     parameters: Parameters,
-    /// The names in the query that were views when it was made. The others stay tables.
+    /// The names in the query that were views when this view was made. The others stay tables.
     views: BTreeSet<String>,
-    /// The session's when it was made, which Spark keeps too.
+    /// The session's time zone when the view was made, which Spark keeps too.
     zone: NamedZone,
     selected: Vec<Member>,
     renamed: Vec<String>,
@@ -38,13 +39,13 @@ struct Names<'a> {
     session: &'a Session,
     /// The views that the query is inside, outermost first.
     inside: Vec<String>,
-    /// The view whose query it is, if any.
+    /// The view that the query defines, if any.
     view: Option<&'a SqlView>,
     views_found: RefCell<BTreeSet<String>>,
 }
 
 impl Session {
-    /// A view, or else a table.
+    /// Returns the view of this name, or else the table.
     pub fn table(&self, name: &str) -> Result<Relation> {
         Names::new(self, vec![], None).find(name)
     }
@@ -67,33 +68,27 @@ impl Session {
 
     pub(super) fn add_view(&mut self, name: &str, view: View, replace: bool) -> Result<()> {
         if !replace && self.views.contains_key(&name.to_lowercase()) {
-            return Err(Error::analysis(format!(
-                "[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] the view {name} already exists; replace it or \
-                 choose another name"
-            )));
+            invalid!(
+                class = "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+                "the view {name} already exists; replace it or choose another name"
+            );
         }
         self.set_cached(name, false);
         self.views.insert(name.to_lowercase(), view);
         Ok(())
     }
 
-    /// Checks the query of the view `name`, whose columns are to be `renamed` if that has names.
-    pub(super) fn define_view(
-        &self,
-        name: &str,
-        query: &Query,
-        renamed: &[String],
-        parameters: &Parameters,
-    ) -> Result<View> {
-        let names = Names::new(self, vec![name.to_lowercase()], None);
-        let rows = names.analyse(parameters, |scope| scope.query(query))?;
+    /// Checks a view's query, and notes what its later uses must agree with.
+    pub(super) fn define_view(&self, view: &CreateView, parameters: &Parameters) -> Result<View> {
+        let names = Names::new(self, vec![view.name.to_lowercase()], None);
+        let rows = names.analyse(parameters, |scope| scope.relation(&view.query))?;
         Ok(View::Sql(SqlView {
-            query: query.clone().into(),
+            query: view.query.clone().into(),
             parameters: parameters.clone(),
             views: names.views_found.into_inner(),
             zone: self.time_zone()?,
             selected: rows.members(),
-            renamed: rows.renamed(renamed)?.names(),
+            renamed: rows.renamed(&view.columns)?.names(),
         }))
     }
 
@@ -133,32 +128,33 @@ impl<'a> Names<'a> {
             return Ok(Source::relation(table.clone())?.of_table(&table.manifest.name));
         }
         if self.inside.contains(&key) {
-            return Err(Error::analysis(format!(
-                "[RECURSIVE_VIEW] The view {name} would read itself. Choose another name."
-            )));
+            invalid!(
+                class = "RECURSIVE_VIEW",
+                "The view {name} would read itself. Choose another name."
+            );
         }
         self.views_found.borrow_mut().insert(key.clone());
         match views.get(&key) {
             Some(View::Rows(rows)) => Ok(rows.alias(name)),
             Some(View::Sql(view)) => Ok(self.expand(key, view)?.alias(name)),
-            None => Err(Error::analysis(format!(
-                "[TABLE_OR_VIEW_NOT_FOUND] The view {name} has been dropped, and the view {} reads \
-                 it. Create it again.",
+            None => invalid!(
+                class = "TABLE_OR_VIEW_NOT_FOUND",
+                "The view {name} has been dropped, and the view {} reads it. Create it again.",
                 self.inside.last().unwrap_or(&key)
-            ))),
+            ),
         }
     }
 
     fn expand(&self, name: String, view: &SqlView) -> Result<Relation> {
         if self.inside.len() > MAX_DEPTH {
-            return Err(Error::analysis(format!(
-                "[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested more than {MAX_DEPTH} deep. Save \
-                 one of them as a table."
-            )));
+            invalid!(
+                class = "VIEW_EXCEED_MAX_NESTED_DEPTH",
+                "Views are nested more than {MAX_DEPTH} deep. Save one of them as a table."
+            );
         }
         let inside = self.inside.iter().chain([&name]).cloned().collect();
         let names = Names::new(self.session, inside, Some(view));
-        let rows = names.analyse(&view.parameters, |scope| scope.query(&view.query))?;
+        let rows = names.analyse(&view.parameters, |scope| scope.relation(&view.query))?;
         if rows.members() != view.selected {
             unsupported!(
                 "the view {name}, whose query gives other columns than when it was \

@@ -1,8 +1,8 @@
 //! The session's time zone.
 
-use davy_analyzer::syntax::ZoneChoice;
 use davy_error::{Error, Result};
 use davy_functions::NamedZone;
+use davy_syntax::ZoneChoice;
 
 use super::Session;
 use crate::zone;

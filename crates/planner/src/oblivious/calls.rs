@@ -341,7 +341,8 @@ fn civil(days: &Int) -> [Int; 3] {
 fn pattern(text: &str, escape: &str) -> Result<Vec<Piece>> {
     let Some(parts) = escape.parse().ok().and_then(|escape| like_pieces(text, escape)) else {
         davy_error::refuse!(
-            "[INVALID_FORMAT] In '{text:.100}', the escape must precede %, _ or itself."
+            class = "INVALID_FORMAT",
+            "In '{text:.100}', the escape must precede %, _ or itself."
         );
     };
     let mut pieces = Vec::new();

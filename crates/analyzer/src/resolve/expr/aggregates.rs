@@ -9,14 +9,13 @@ use datafusion::logical_expr::{AggregateUDF, Expr, SortExpr, cast, lit};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::{MAX_DIGITS, Type};
 use davy_operators::functions::{AGGREGATE, find};
+use davy_syntax::{Call, Node, each, listed};
 
 use super::calls::{adapted, adopted, conformed, wrong_count};
 use super::value::texts;
 use super::{Layer, Scope, Value, comparable, is_same};
 use crate::logical::{aggregate_call, case};
 use crate::resolve::library;
-use crate::syntax::{Call, Node};
-use crate::{each, listed};
 
 pub const NAMES: &[&str] = &[
     "any_value",
@@ -64,7 +63,9 @@ impl Scope<'_> {
         let inside = self.inside_aggregate(call);
         let name = call.name.as_str();
         let args = match (name, call.args.as_slice()) {
-            ("count", [Node::Star { of, .. }]) if !of.is_empty() && !call.distinct => {
+            ("count", [Node::Star { qualifier, .. }])
+                if !qualifier.is_empty() && !call.distinct =>
+            {
                 invalid!(
                     class = "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
                     "Write count(*), or name the columns."

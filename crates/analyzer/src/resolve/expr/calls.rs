@@ -9,11 +9,11 @@ use datafusion::logical_expr::{Expr, ReturnFieldArgs, cast, lit};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::{NamedZone, Type};
 use davy_operators::functions::{Kernel, SCALAR, SPARK, find};
+use davy_syntax::{Call, Node, each, parse_type};
 
 use super::value::texts;
 use super::{Form, Scope, UserFunction, Value, aggregates, generators, lambdas, random, windows};
 use crate::resolve::library;
-use crate::syntax::{Call, Node, parse_type};
 
 const CASTS: &[&str] = &[
     "bigint",
@@ -90,7 +90,7 @@ pub fn functions() -> Vec<&'static str> {
 impl Scope<'_> {
     pub(crate) fn call(&self, call: &Call) -> Result<Value> {
         let name = call.name.as_str();
-        match self.user_function(call) {
+        match self.user_function(call)? {
             Some(UserFunction::Rows(_)) => return generators::misplaced(name),
             Some(function) => return self.user_call(function, call),
             None => {}
@@ -354,7 +354,7 @@ pub fn adapted(
         Expr::Literal(value, _) => Ok(lit(value.cast_to(field.data_type())?)),
         expr => Ok(cast(expr, field.data_type().clone())),
     };
-    Ok((crate::each(args.into_iter().zip(&wanted), adapt)?, wanted))
+    Ok((each(args.into_iter().zip(&wanted), adapt)?, wanted))
 }
 
 /// The result of one of DataFusion's functions.

@@ -3,9 +3,9 @@
 use datafusion::logical_expr::{Expr, cast, lit};
 use davy_error::{Result, invalid};
 use davy_functions::{MAX_DIGITS, Member, Type, castable};
+use davy_syntax::{each, listed, same};
 
 use super::{Form, Scope, Value, constant};
-use crate::{each, listed, same};
 
 /// How far a value may be changed to meet another's type. Each allows all that the one before does.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

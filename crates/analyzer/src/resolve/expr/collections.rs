@@ -2,10 +2,9 @@
 
 use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
+use davy_syntax::{Node, each, listed, parse_schema, parse_type, same};
 
 use super::{Form, Scope, Value};
-use crate::syntax::{Node, parse_schema, parse_type};
-use crate::{each, listed, same};
 
 impl Scope<'_> {
     /// `value[key]` or `value.key`.

@@ -1,14 +1,14 @@
 //! Functions that make rows. Each becomes arrays that are unnested side by side.
 
-use datafusion::common::{Column, ScalarValue};
+use datafusion::common::Column;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
+use davy_syntax::{Call, Node, each, parse_interval};
 
 use super::calls::wrong_count;
 use super::{Form, Scope, UserFunction, Value};
-use crate::syntax::{Call, Node, from_units};
-use crate::{each, logical};
+use crate::logical;
 
 pub const NAMES: &[&str] = &[
     "explode",
@@ -54,7 +54,7 @@ impl Scope<'_> {
     pub(crate) fn generator(&self, node: &Node) -> Result<Option<Generator>> {
         let (node, names) = node.unaliased();
         let Some(call) = node.as_call() else { return Ok(None) };
-        let mut made = match self.user_function(call) {
+        let mut made = match self.user_function(call)? {
             Some(function @ UserFunction::Rows(_)) => {
                 let (mut made, rows) = (Generator::default(), self.user_call(function, call)?);
                 let has_columns = rows.of.element().is_some_and(|row| row.members().is_some());
@@ -163,8 +163,8 @@ impl Scope<'_> {
             return wrong_count("window", args.len());
         };
         let lengths = each(&args[1..], |length| {
-            match from_units(&length.constant_string("A window's length")?)? {
-                Node::Literal(ScalarValue::DurationMicrosecond(Some(micros)), _) => Ok(micros),
+            match parse_interval(&length.constant_string("A window's length")?)?.as_microseconds() {
+                Some(micros) => Ok(micros),
                 _ => {
                     invalid!(
                         class = "CANNOT_PARSE_INTERVAL",

@@ -9,13 +9,12 @@ use datafusion::logical_expr::{Expr, lit};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::functions::{HIGHER_ORDER, find};
+use davy_syntax::{Node, each};
 
 use super::calls::conformed;
 use super::collections::element;
 use super::value::texts;
 use super::{Form, Layer, Scope, Value};
-use crate::each;
-use crate::syntax::Node;
 
 pub const NAMES: &[&str] = &[
     "aggregate",

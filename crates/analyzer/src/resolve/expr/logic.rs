@@ -4,16 +4,15 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::{Member, Type};
+use davy_syntax::{Call, Node, each};
 
 use super::arithmetic::mismatch;
 use super::calls::kernel;
 use super::coerce::{Widening, wider};
 use super::value::texts;
 use super::{Form, Scope, Value, constant};
-use crate::each;
 use crate::logical::{self, case};
 use crate::resolve::draws;
-use crate::syntax::{Call, Node};
 
 /// The value in a form that Arrow orders and hashes as Spark does: with one zero and one NaN.
 pub fn comparable(value: &Value) -> Result<Expr> {

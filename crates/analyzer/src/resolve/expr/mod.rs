@@ -22,6 +22,7 @@ use std::collections::HashMap;
 
 use davy_error::{Result, invalid};
 use davy_functions::{NamedZone, Type};
+use davy_syntax::{Node, Window};
 
 pub use self::aggregates::Grouping;
 pub use self::calls::functions;
@@ -32,7 +33,6 @@ pub use self::user::{UserFunction, UserFunctions};
 pub use self::value::{Form, Value, constant, texts};
 use crate::Relation;
 use crate::limits::Level;
-use crate::syntax::{Node, Window};
 
 /// What names mean at one place in a query.
 #[derive(Clone)]
@@ -115,12 +115,10 @@ impl<'a> Scope<'a> {
             return Ok(key);
         }
         match node {
-            Node::Resolved(value) => Ok((**value).clone()),
+            Node::Resolved { value, .. } => value.get().cloned(),
             Node::Name(parts) => self.name(parts),
             Node::Bound { name, mark, origin } => self.bound(name, *mark, *origin),
-            Node::Literal(value, of) => {
-                Value::literal_in(value.clone(), of.clone(), self.zone.zone())
-            }
+            Node::Literal(literal) => Value::from_literal(literal, self.zone.zone()),
             Node::Timestamp(text) => self.timestamp(text),
             Node::Parameter(name) => match self.parameters.get(name) {
                 Some(value) => self.resolve(value),
@@ -141,9 +139,9 @@ impl<'a> Scope<'a> {
                     "{node} has several names, which only a generator such as explode can."
                 ),
             },
-            Node::Scalar(query) => self.scalar_subquery(query),
-            Node::Exists(query) => self.exists(query),
-            Node::In(values, query) => self.in_subquery(self.arguments(values)?, query),
+            Node::Scalar(query) => self.scalar_subquery(&query.plan),
+            Node::Exists(query) => self.exists(&query.plan),
+            Node::In(values, query) => self.in_subquery(self.arguments(values)?, &query.plan),
             Node::Star { .. } | Node::Several(_) => {
                 invalid!(class = "INVALID_USAGE_OF_STAR_OR_REGEX", "{node} cannot stand here.")
             }

@@ -4,10 +4,10 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, out_ref_col};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
+use davy_syntax::{Node, each, listed, same};
 
 use super::{Form, Scope, Value, is_same};
-use crate::syntax::Node;
-use crate::{Attribute, each, listed, same};
+use crate::Attribute;
 
 const SUGGESTIONS: usize = 12;
 /// Functions that need no brackets. Only a column of the query's own input hides one.
@@ -181,8 +181,8 @@ impl Scope<'_> {
     /// What a node stands for, if it can stand for any number of values.
     pub(crate) fn several(&self, node: &Node) -> Result<Option<Vec<Value>>> {
         match node {
-            Node::Star { of, except } => {
-                let mut values = self.star(of)?;
+            Node::Star { qualifier, except } => {
+                let mut values = self.star(qualifier)?;
                 for name in except {
                     if !values.iter().any(|value| same(value.title(), name)) {
                         invalid!(
@@ -203,24 +203,24 @@ impl Scope<'_> {
         }
     }
 
-    fn star(&self, of: &[String]) -> Result<Vec<Value>> {
+    fn star(&self, qualifier: &[String]) -> Result<Vec<Value>> {
         // `t.*` has the keys that USING has merged, and has them first.
         let layers = self
             .layers
             .iter()
             .rev()
-            .filter(|layer| !of.is_empty() || matches!(layer, Layer::Columns(_)));
-        let columns = layers.flat_map(Layer::columns).filter(|column| column.is_in(of));
+            .filter(|layer| !qualifier.is_empty() || matches!(layer, Layer::Columns(_)));
+        let columns = layers.flat_map(Layer::columns).filter(|column| column.is_in(qualifier));
         let columns: Vec<_> = columns.map(Attribute::value).collect();
-        if of.is_empty() || !columns.is_empty() {
+        if qualifier.is_empty() || !columns.is_empty() {
             return Ok(columns);
         }
-        match self.name(of) {
+        match self.name(qualifier) {
             Ok(value @ Value { of: Type::Struct(_), .. }) => self.members(&value),
             _ => invalid!(
                 class = "CANNOT_RESOLVE_STAR_EXPAND",
                 "`{}` is neither a table nor a struct.",
-                of.join(".")
+                qualifier.join(".")
             ),
         }
     }

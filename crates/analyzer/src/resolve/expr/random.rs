@@ -4,12 +4,12 @@ use datafusion::common::ScalarValue;
 use davy_error::{Result, invalid};
 use davy_functions::Type;
 use davy_operators::random::{Kind, Seed};
+use davy_syntax::KEYED;
 
 use super::Value;
 use super::calls::wrong_count;
 use crate::Numbering;
 use crate::resolve::draws;
-use crate::syntax::KEYED;
 
 /// `None` unless `name` is such a function.
 pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {

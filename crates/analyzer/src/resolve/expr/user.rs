@@ -8,12 +8,11 @@ use datafusion::logical_expr::expr::{AggregateFunction, ScalarFunction};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::code::{Entry, Routine, UserAggregate, UserScalar};
+use davy_syntax::{Call, each, listed, same};
 
 use super::calls::wrong_count;
 use super::value::texts;
 use super::{Scope, Value};
-use crate::syntax::Call;
-use crate::{each, listed, same};
 
 /// By their names in lower case.
 pub type UserFunctions = HashMap<String, Arc<UserFunction>>;
@@ -66,9 +65,12 @@ impl UserFunction {
 
 impl Scope<'_> {
     /// A registered function hides a built-in one, except from the library's own definitions.
-    pub(crate) fn user_function<'c>(&'c self, call: &'c Call) -> Option<&'c UserFunction> {
-        let registered = || self.functions.get(&call.name).filter(|_| self.body_of.is_none());
-        call.function.as_ref().or_else(registered).map(Arc::as_ref)
+    pub(crate) fn user_function<'c>(&'c self, call: &'c Call) -> Result<Option<&'c UserFunction>> {
+        match &call.function {
+            Some(function) => function.get().map(Some),
+            None if self.body_of.is_some() => Ok(None),
+            None => Ok(self.functions.get(&call.name).map(Arc::as_ref)),
+        }
     }
 
     /// For a function that makes rows, the value is their array.

@@ -11,8 +11,9 @@ use datafusion::logical_expr::{Expr, lit};
 use datafusion::physical_expr::create_physical_expr;
 use davy_error::{Result, invalid};
 use davy_functions::{Style, Type, Zone, text};
+use davy_syntax::{Handle, Literal, Node, listed};
 
-use crate::{Attribute, listed};
+use crate::Attribute;
 
 #[derive(Debug, Clone)]
 pub struct Value {
@@ -45,8 +46,13 @@ impl Value {
         Self::literal_in(value, of, Zone::UTC)
     }
 
-    /// A literal whose text shows timestamps on the clocks of `zone`.
-    pub(crate) fn literal_in(value: ScalarValue, of: Type, zone: Zone) -> Result<Self> {
+    pub(crate) fn from_literal(literal: &Literal, zone: Zone) -> Result<Self> {
+        let value = ScalarValue::try_from_array(literal.array(), 0)?;
+        Self::literal_in(value, literal.ty().clone(), zone)
+    }
+
+    /// Makes a literal whose text shows timestamps in `zone`.
+    fn literal_in(value: ScalarValue, of: Type, zone: Zone) -> Result<Self> {
         let plain = text(&value.to_array()?, &of, 0, Style::Cast, zone);
         let text = match (plain, &value) {
             (None, _) => "NULL".to_owned(),
@@ -139,6 +145,12 @@ impl Value {
                 self.text
             ),
         }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self::Resolved { text: value.text.as_str().into(), value: Handle::new(value.into()) }
     }
 }
 

@@ -13,14 +13,13 @@ use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
 use davy_operators::code::UserAggregate;
 use davy_operators::functions::{Between, IGNORING_NULLS, Sliding, WINDOW, find};
+use davy_syntax::{Call, Frame, FrameBound, Node, Over, Window, direction, each, listed, same};
 
 use super::aggregates::each_aggregate;
 use super::calls::{kernel, wrong_count};
 use super::value::texts;
 use super::{Scope, Value, comparable};
 use crate::logical::case;
-use crate::syntax::{Call, End, Frame, Node, Over, Window, direction};
-use crate::{each, listed, same};
 
 pub const NAMES: &[&str] = &[
     "cume_dist",
@@ -215,8 +214,8 @@ impl Scope<'_> {
             if list.is_empty() { list } else { format!("{words} BY {list} ") }
         };
         let text = clause("PARTITION", texts(&partition)) + &clause("ORDER", listed(&keys));
-        let whole = Frame { rows: true, start: End::Unbounded, end: End::Unbounded };
-        let so_far = Frame { rows: false, start: End::Unbounded, end: End::Current };
+        let whole = Frame { rows: true, start: FrameBound::Unbounded, end: FrameBound::Unbounded };
+        let so_far = Frame { rows: false, start: FrameBound::Unbounded, end: FrameBound::Current };
         let frame = window.frame.as_ref().unwrap_or(if keys.is_empty() { &whole } else { &so_far });
         let (frame, frame_text) = self.frame(frame, &mut keys)?;
         let (partition, order) = (each(&partition, comparable)?, each(&keys, SortKey::expr)?);
@@ -226,19 +225,23 @@ impl Scope<'_> {
 
     /// A range may change the type of its sort key, to one that its offsets can be added to.
     fn frame(&self, frame: &Frame, keys: &mut [SortKey]) -> Result<(WindowFrame, String)> {
-        let mut bound = |end: &End, unbounded: &str| {
+        let mut bound = |end: &FrameBound, unbounded: &str| {
             let (offset, way) = match end {
-                End::Unbounded => {
+                FrameBound::Unbounded => {
                     return Ok((
                         bound(unbounded, ScalarValue::UInt64(None)),
                         format!("UNBOUNDED {unbounded}"),
                     ));
                 }
-                End::Current => {
+                FrameBound::Current => {
                     return Ok((WindowFrameBound::CurrentRow, "CURRENT ROW".to_owned()));
                 }
-                End::Preceding(offset) => (self.resolve(offset)?, ["PRECEDING", "FOLLOWING"]),
-                End::Following(offset) => (self.resolve(offset)?, ["FOLLOWING", "PRECEDING"]),
+                FrameBound::Preceding(offset) => {
+                    (self.resolve(offset)?, ["PRECEDING", "FOLLOWING"])
+                }
+                FrameBound::Following(offset) => {
+                    (self.resolve(offset)?, ["FOLLOWING", "PRECEDING"])
+                }
             };
             let text = format!("{} {}", offset.text, way[0]);
             let mut offset = if frame.rows {

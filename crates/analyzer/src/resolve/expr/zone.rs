@@ -4,19 +4,18 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, WindowFrame, WindowFrameBound, cast, lit};
 use davy_error::Result;
 use davy_functions::{Type, Zone};
+use davy_syntax::Literal;
 
 use super::calls::borrowed;
 use super::windows::SortKey;
 use super::{Scope, Value};
-use crate::syntax::typed_value;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
 impl Scope<'_> {
     /// The literal `TIMESTAMP 'text'`.
     pub(crate) fn timestamp(&self, text: &str) -> Result<Value> {
-        let value = typed_value(&Type::Timestamp, text, self.zone)?;
-        Value::literal_in(value, Type::Timestamp, self.zone.zone())
+        Value::from_literal(&Literal::parse(text, Type::Timestamp, self.zone)?, self.zone.zone())
     }
 
     /// DataFusion's `now` is an instant, though its type may name no zone.

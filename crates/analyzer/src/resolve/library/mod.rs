@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
 use davy_error::{Result, invalid};
+use davy_syntax::listed;
+use davy_syntax::signature::Signature;
 
-use self::signature::Signature;
+use crate::Scope;
 use crate::resolve::expr::Value;
 use crate::resolve::expr::calls::{unknown, wrong_count};
-use crate::{Scope, listed};
 
 const AGGREGATES: &str = include_str!("aggregates.def");
 const SCALARS: &[&str] = &[
@@ -71,7 +72,7 @@ pub fn call(scope: &Scope, name: &str, args: Vec<Value>) -> Result<Value> {
     for entry in entries {
         let signature = entry.signature()?;
         if signature.takes(args.len()) {
-            match signature.call(scope, name, &args)? {
+            match signature::call(signature, scope, name, &args)? {
                 Some(value) => return Ok(value),
                 None => counted.push(signature.parameters()),
             }

@@ -1,125 +1,73 @@
-//! The types in signatures, which may hold letters.
+//! Matches the types of arguments against the patterns of a signature.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use davy_functions::{Member, Type};
+use davy_syntax::signature::Pattern;
 
 use crate::resolve::expr::coerce::{Widening, implicit, wider};
-use crate::sqlparser::keywords::Keyword;
-use crate::sqlparser::parser::Parser;
-use crate::sqlparser::tokenizer::Token;
-use crate::syntax::{Parsed, data_type};
 
-pub enum Pattern {
-    Any,
-    Letter(char),
-    Implicit(Type),
-    Strict(Type),
-    Exact(Type),
-    /// Either class of interval, whatever its units.
-    Interval(Type),
-    Array(Box<Pattern>),
-    Map(Box<Pattern>, Box<Pattern>),
-    Struct(Vec<(String, Pattern)>),
-}
-
-/// The type that each letter stands for in one call.
+/// The type that each type variable stands for in one call.
 #[derive(Default)]
 pub struct Letters(HashMap<char, Type>);
 
-impl Pattern {
-    pub fn parse(parser: &mut Parser) -> Parsed<Self> {
-        // The tokenizer has turned `!` into NOT.
-        if parser.parse_keyword(Keyword::NOT) {
-            return Ok(Self::Strict(data_type(&parser.parse_data_type()?)?));
-        }
-        if parser.consume_token(&Token::Eq) {
-            return Ok(Self::Exact(data_type(&parser.parse_data_type()?)?));
-        }
-        let word = parser.next_token().token.to_string();
-        let mut parts = Vec::new();
-        let mut more = parser.consume_token(&Token::Lt);
-        while more {
-            let name =
-                if word == "struct" { parser.parse_identifier()?.value } else { String::new() };
-            let _ = parser.consume_token(&Token::Colon);
-            parts.push((name, Self::parse(parser)?));
-            more = parser.next_token().token == Token::Comma;
-        }
-        let mut part = || Box::new(parts.remove(0).1);
-        Ok(match word.as_str() {
-            "any" => Self::Any,
-            "months" => Self::Interval(Type::MONTHS),
-            "duration" => Self::Interval(Type::DURATION),
-            "array" => Self::Array(part()),
-            "map" => Self::Map(part(), part()),
-            "struct" => Self::Struct(parts),
-            letter if letter.len() == 1 => Self::Letter(letter.as_bytes()[0].into()),
-            _ => {
-                parser.prev_token();
-                Self::Implicit(data_type(&parser.parse_data_type()?)?)
-            }
-        })
-    }
-
-    /// Whether an argument fits. Its letters are widened to take it.
-    pub fn accepts(&self, of: &Type, letters: &mut Letters) -> bool {
-        match (self, of) {
-            (Self::Exact(only), _) => of == only,
-            (Self::Array(element), Type::Void) => !matches!(**element, Self::Letter('E')),
-            (Self::Any, _) | (_, Type::Void) => true,
-            (Self::Letter(letter), _) => letters.widen(*letter, of),
-            (Self::Implicit(to), _) => implicit(of, to),
-            (Self::Strict(to), _) => {
+impl Letters {
+    /// Returns whether an argument's type fits `pattern`, whose letters are widened to take it.
+    pub fn accepts(&mut self, pattern: &Pattern, of: &Type) -> bool {
+        match (pattern, of) {
+            (Pattern::Exact(only), _) => of == only,
+            (Pattern::Array(element), Type::Void) => !matches!(**element, Pattern::Letter('E')),
+            (Pattern::Any, _) | (_, Type::Void) => true,
+            (Pattern::Letter(letter), _) => self.widen(*letter, of),
+            (Pattern::Implicit(to), _) => implicit(of, to),
+            (Pattern::Strict(to), _) => {
                 of == to
                     || to.is_numeric() && wider(of, to, Widening::Decimals).as_ref() == Some(to)
             }
-            (Self::Interval(class), _) => wider(of, class, Widening::Lossless).is_some(),
-            (Self::Array(pattern), Type::Array(element)) => pattern.accepts(element, letters),
-            (Self::Map(k, v), Type::Map(key, value)) => {
-                k.accepts(key, letters) && v.accepts(value, letters)
+            (Pattern::Interval(class), _) => wider(of, class, Widening::Lossless).is_some(),
+            (Pattern::Array(pattern), Type::Array(element)) => self.accepts(pattern, element),
+            (Pattern::Map(k, v), Type::Map(key, value)) => {
+                self.accepts(k, key) && self.accepts(v, value)
             }
-            (Self::Struct(patterns), Type::Struct(members)) => {
+            (Pattern::Struct(patterns), Type::Struct(members)) => {
                 patterns.len() == members.len()
-                    && patterns.iter().zip(members).all(|((_, p), m)| p.accepts(&m.of, letters))
+                    && patterns.iter().zip(members).all(|((_, p), m)| self.accepts(p, &m.of))
             }
             _ => false,
         }
     }
 
-    /// The type that an argument of the type `given` is cast to.
-    pub fn instance(&self, given: &Type, letters: &Letters) -> Type {
-        match self {
-            Self::Any => given.clone(),
-            Self::Interval(_) if given.is_interval() => given.clone(),
-            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => {
-                of.clone()
+    /// Returns the type that an argument of the type `given` is cast to.
+    pub fn instance(&self, pattern: &Pattern, given: &Type) -> Type {
+        match pattern {
+            Pattern::Any => given.clone(),
+            Pattern::Interval(_) if given.is_interval() => given.clone(),
+            Pattern::Implicit(of)
+            | Pattern::Strict(of)
+            | Pattern::Exact(of)
+            | Pattern::Interval(of) => of.clone(),
+            Pattern::Letter(letter) => self.get(*letter),
+            Pattern::Array(element) => {
+                Type::array(self.instance(element, given.element().unwrap_or(&Type::Void)))
             }
-            Self::Letter(letter) => letters.get(*letter),
-            Self::Array(element) => {
-                Type::array(element.instance(given.element().unwrap_or(&Type::Void), letters))
-            }
-            Self::Map(k, v) => {
+            Pattern::Map(k, v) => {
                 let (key, value) = if let Type::Map(key, value) = given {
                     (&**key, &**value)
                 } else {
                     (&Type::Void, &Type::Void)
                 };
-                Type::map(k.instance(key, letters), v.instance(value, letters))
+                Type::map(self.instance(k, key), self.instance(v, value))
             }
-            Self::Struct(patterns) => {
-                let member = |(at, (name, pattern)): (usize, &(String, Self))| {
+            Pattern::Struct(patterns) => {
+                let member = |(at, (name, pattern)): (usize, &(String, Pattern))| {
                     let given = given.members().map_or(&Type::Void, |members| &members[at].of);
-                    Member::new(name, pattern.instance(given, letters))
+                    Member::new(name, self.instance(pattern, given))
                 };
                 Type::Struct(patterns.iter().enumerate().map(member).collect())
             }
         }
     }
-}
 
-impl Letters {
     fn widen(&mut self, letter: char, of: &Type) -> bool {
         let how = match letter {
             'E' => Widening::Lossless,
@@ -145,23 +93,6 @@ impl Letters {
             ('I', Some(Type::String)) => Type::Long,
             ('I', None) => Type::Int,
             (_, of) => of.cloned().unwrap_or(Type::Void),
-        }
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Letter('N') => f.write_str("a number"),
-            Self::Letter('I') => f.write_str("an integer"),
-            Self::Letter(letter) => letter.fmt(f),
-            Self::Any => f.write_str("anything"),
-            Self::Implicit(of) | Self::Strict(of) | Self::Exact(of) | Self::Interval(of) => {
-                of.fmt(f)
-            }
-            Self::Array(element) => write!(f, "array<{element}>"),
-            Self::Map(key, value) => write!(f, "map<{key},{value}>"),
-            Self::Struct(_) => f.write_str("a struct"),
         }
     }
 }

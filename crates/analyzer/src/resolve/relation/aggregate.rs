@@ -4,23 +4,15 @@ use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use davy_error::{Result, invalid, unsupported};
 use davy_functions::Type;
+use davy_syntax::{Group, Node, each};
 
 use super::Relation;
 use super::select::by_place;
+use crate::Scope;
 use crate::logical::{self, aggregate_call, case};
 use crate::resolve::expr::generators::Generator;
 use crate::resolve::expr::{Grouping, Layer, Value, comparable, constant, is_same};
 use crate::resolve::{draws, subquery};
-use crate::syntax::Node;
-use crate::{Scope, each};
-
-#[derive(Debug, Clone, Default)]
-pub struct Group {
-    /// A lone star stands for `GROUP BY ALL` in SQL.
-    pub keys: Vec<Node>,
-    /// Grouping sets, as places in `keys`.
-    pub sets: Option<Vec<Vec<usize>>>,
-}
 
 /// A resolved group. No two of its keys are the same.
 #[derive(Clone, Default)]
@@ -183,7 +175,7 @@ impl Keys {
 
 impl Relation {
     /// One row for each value of the columns at these places, or of all columns.
-    pub fn distinct(&self, on: Option<&[usize]>) -> Result<Self> {
+    pub(crate) fn distinct(&self, on: Option<&[usize]>) -> Result<Self> {
         let (mut keys, mut values, mut outputs) =
             (Vec::new(), Vec::new(), logical::Assigned::new());
         let is_key = |slot: &Column| {

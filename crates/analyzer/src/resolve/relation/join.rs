@@ -1,25 +1,16 @@
 //! Joins.
 
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
 use davy_error::{Result, invalid, unsupported};
+use davy_syntax::{JoinKind, Matching, each, same};
 
 use super::{Attribute, Relation};
 use crate::resolve::{draws, subquery};
-use crate::syntax::Node;
-use crate::{Scope, each, logical, same};
-pub use datafusion::logical_expr::JoinType as JoinKind;
-
-/// Which rows of a join's two sides belong together.
-pub enum Matching {
-    All,
-    On(Node),
-    Using(Vec<String>),
-    Natural,
-}
+use crate::{Scope, logical};
 
 impl Relation {
     /// `right` may refer to this relation's columns, as a lateral subquery does.
-    pub fn join(
+    pub(crate) fn join(
         &self,
         scope: &Scope,
         right: &Self,
@@ -55,7 +46,7 @@ impl Relation {
             tests.push(test);
         }
         let plan = join(self.trimmed()?, right.trimmed()?, kind, tests)?;
-        if matches!(kind, JoinKind::LeftSemi | JoinKind::LeftAnti) {
+        if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
             (both.columns, both.join_keys) = (self.columns.clone(), self.join_keys.clone());
         }
         Self { plan, ..both }.merged(scope, kind, pairs)
@@ -104,7 +95,7 @@ impl Relation {
             };
             self.columns.retain(|column| !is(column, &left) && !is(column, &right));
             let (shown, hidden) = match kind {
-                JoinKind::LeftSemi | JoinKind::LeftAnti => (left, vec![]),
+                JoinKind::Semi | JoinKind::Anti => (left, vec![]),
                 JoinKind::Right => (right, vec![left]),
                 JoinKind::Full => {
                     let either = scope.coalesce(vec![left.value(), right.value()])?;
@@ -147,9 +138,17 @@ fn join(
             right
         }
     };
+    let kind = match kind {
+        JoinKind::Inner => JoinType::Inner,
+        JoinKind::Left => JoinType::Left,
+        JoinKind::Right => JoinType::Right,
+        JoinKind::Full => JoinType::Full,
+        JoinKind::Semi => JoinType::LeftSemi,
+        JoinKind::Anti => JoinType::LeftAnti,
+    };
     match tests.iter().position(subquery::needs_join) {
         None => logical::join(left, right, kind, tests),
-        Some(at) if kind == JoinKind::Inner => {
+        Some(at) if kind == JoinType::Inner => {
             let test = tests.remove(at);
             subquery::filter(logical::join(left, right, kind, tests)?, test)
         }

@@ -20,15 +20,13 @@ use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator, SortExpr};
 use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
+use davy_syntax::{Handle, Node, Plan, Select, ddl, each, same};
+use davy_tables::schema::TYPE_KEY;
 
-pub use self::aggregate::Group;
-pub use self::join::{JoinKind, Matching};
-pub use self::select::{Select, sort_by_place};
-pub use self::sets::Combine;
+pub use self::select::sort_by_place;
 use crate::resolve::expr::{Form, Layer, Value};
 use crate::resolve::{draws, subquery};
-use crate::syntax::{Node, ddl};
-use crate::{Scope, each, limits, logical, same};
+use crate::{Scope, limits, logical};
 
 #[derive(Debug, Clone)]
 pub struct Relation {
@@ -96,10 +94,6 @@ impl Attribute {
 }
 
 impl Relation {
-    /// The key of a field's metadata that has its type, if that holds an interval whose units
-    /// Arrow's type lacks.
-    pub const TYPE_KEY: &str = "davy.type";
-
     pub(crate) fn new(plan: LogicalPlan, columns: Vec<Attribute>) -> Self {
         Self { plan, columns, join_keys: vec![], dropped: vec![], order: vec![], grouped: None }
     }
@@ -117,7 +111,7 @@ impl Relation {
         let field = |Attribute { name, of, .. }: &Attribute| {
             let is_lost =
                 of.holds(&Type::is_interval) && Type::of(&of.arrow()).as_ref() != Some(of);
-            let note = is_lost.then(|| (Self::TYPE_KEY.to_owned(), ddl(of)));
+            let note = is_lost.then(|| (TYPE_KEY.to_owned(), ddl(of)));
             Field::new(name, of.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
         };
         Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
@@ -134,6 +128,11 @@ impl Relation {
             self.sorted()?.build()?,
             self.columns.iter().map(|c| (c.value().expr, name(c))).collect(),
         )
+    }
+
+    /// Wraps this relation as the input of further plans, which then need not resolve it again.
+    pub fn into_plan(self: Arc<Self>) -> Plan {
+        Plan::Resolved(Handle::new(self))
     }
 
     /// Makes this a DataFrame whose columns can be told from those of the ones it came from.
@@ -231,7 +230,7 @@ impl Relation {
         )
     }
 
-    pub fn filter(&self, scope: &Scope, test: &Node) -> Result<Self> {
+    pub(crate) fn filter(&self, scope: &Scope, test: &Node) -> Result<Self> {
         let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
         match (scope.resolve(test), &self.grouped) {
             (Ok(value), _)
@@ -251,7 +250,7 @@ impl Relation {
         }
     }
 
-    pub fn sort(&self, scope: &Scope, keys: &[Node]) -> Result<Self> {
+    pub(crate) fn sort(&self, scope: &Scope, keys: &[Node]) -> Result<Self> {
         let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
         match (each(keys, |key| scope.sort_key(key)?.expr()), &self.grouped) {
             (Ok(mut order), _) if !order.iter().any(|key| logical::has_aggregate(&key.expr)) => {
@@ -276,18 +275,13 @@ impl Relation {
         }
     }
 
-    pub fn limit(&self, skip: usize, rows: Option<usize>) -> Result<Self> {
+    pub(crate) fn limit(&self, skip: usize, rows: Option<usize>) -> Result<Self> {
         let plan = self.sorted()?.limit(skip, rows)?.build()?;
         Ok(Self { plan, grouped: None, ..self.clone() })
     }
 
-    /// A relation whose one row and column is this one's row count.
-    pub fn count(&self, scope: &Scope) -> Result<Self> {
-        Select::of([Node::call("count", [Node::long(1)]).alias("count")]).run(scope, self)
-    }
-
     /// Refuses a relation that is made of too many steps.
-    pub fn within_limits(self) -> Result<Self> {
+    pub(crate) fn within_limits(self) -> Result<Self> {
         limits::check_depth(&self.plan).map(|()| self)
     }
 
@@ -339,7 +333,7 @@ impl Relation {
     ) -> Result<Self> {
         let mut select = grouped.1.clone();
         add(&mut select);
-        let mut again = select.run(scope, &grouped.0)?;
+        let mut again = grouped.0.select(scope, &select)?;
         again
             .columns
             .iter_mut()

@@ -2,20 +2,20 @@
 
 use davy_error::{Result, invalid};
 use davy_functions::Type;
+use davy_syntax::{Group, Node, Select, each};
 
-use super::{Attribute, Group, Relation, Select};
+use super::{Attribute, Relation};
+use crate::Scope;
 use crate::logical::{self, case};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::aggregates::{count, filtered};
 use crate::resolve::expr::coerce::{Widening, widest};
 use crate::resolve::expr::generators::Generator;
-use crate::syntax::Node;
-use crate::{Scope, each};
 
 impl Relation {
     /// The keys, then each of `values` for the rows in which `column` is each of `cases`. With no
     /// `keys` given, they are the columns that nothing else uses.
-    pub fn pivot(
+    pub(crate) fn pivot(
         &self,
         outer: &Scope,
         keys: Option<Vec<Node>>,
@@ -67,12 +67,12 @@ impl Relation {
             }
         }
         let keys = keys.unwrap_or_else(|| self.unused_by(values.iter().chain([&column])));
-        Select::grouped(Group { keys, sets: None }, cells).run(outer, self)
+        self.select(outer, &Select::grouped(Group { keys, sets: None }, cells))
     }
 
     /// A row for each of `cases`: the `ids`, the case's name, and its value under each of `values`.
     /// With no `ids` given, they are the columns that no case uses.
-    pub fn unpivot(
+    pub(crate) fn unpivot(
         &self,
         outer: &Scope,
         ids: Option<Vec<Node>>,
@@ -117,8 +117,18 @@ impl Relation {
             .into_iter()
             .chain(generator.columns.iter().cloned().map(Node::from))
             .collect::<Vec<_>>();
-        Select::of(items)
-            .run(outer, &Self { plan: generator.expand(self.plan.clone())?, ..self.clone() })
+        let expanded = Self { plan: generator.expand(self.plan.clone())?, ..self.clone() };
+        expanded.select(outer, &Select::new(items))
+    }
+
+    /// Keeps the rows in which any of the last `count` columns is not NULL.
+    pub(crate) fn with_any_value(self, scope: &Scope, count: usize) -> Result<Self> {
+        let values = &self.columns[self.columns.len() - count..];
+        let present = values.iter().map(|column| Node::call("isnotnull", [column.value().into()]));
+        match present.reduce(|a, b| Node::call("or", [a, b])) {
+            Some(any_present) => self.filter(scope, &any_present),
+            None => Ok(self),
+        }
     }
 
     /// Each row beside each of the rows that a generator makes from it.

@@ -3,59 +3,38 @@
 
 use std::sync::Arc;
 
-use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 use davy_error::{Result, invalid, unsupported};
+use davy_syntax::{Node, Select, each, same};
 
 use super::Relation;
-use super::aggregate::{Group, Keys};
+use super::aggregate::Keys;
 use super::pending::Pending;
 use crate::resolve::draws;
 use crate::resolve::expr::{Layer, Value};
-use crate::syntax::Node;
-use crate::{Scope, each, logical};
+use crate::{Scope, logical};
 
-#[derive(Debug, Clone, Default)]
-pub struct Select {
-    pub(crate) items: Vec<Node>,
-    pub(crate) group: Option<Group>,
-    pub(crate) having: Option<Node>,
-    pub(crate) qualify: Option<Node>,
-    pub(crate) distinct: bool,
-    pub(crate) order: Vec<Node>,
-    /// Whether an integer in `group` or `order` is the place of an item.
-    pub(crate) positional: bool,
-}
-
-impl Select {
-    pub fn of(items: impl Into<Vec<Node>>) -> Self {
-        Self { items: items.into(), ..Self::default() }
-    }
-
-    /// Gives the keys, then the values.
-    pub fn grouped(group: Group, values: Vec<Node>) -> Self {
-        Self { items: [group.keys.clone(), values].concat(), group: Some(group), ..Self::default() }
-    }
-
-    pub fn run(&self, outer: &Scope, source: &Relation) -> Result<Relation> {
-        let (input, time_window) = self.with_time_window(outer, source)?;
+impl Relation {
+    pub(crate) fn select(&self, outer: &Scope, select: &Select) -> Result<Relation> {
+        let (input, time_window) = with_time_window(select, outer, self)?;
         let scope = outer.over(&input).under(Layer::Locals(time_window.as_slice()));
-        let mut items = expand_stars(&scope, &self.items)?;
-        if self.group.is_some() {
+        let mut items = expand_stars(&scope, &select.items)?;
+        if select.group.is_some() {
             items.iter_mut().for_each(|item| fix_seeds(&scope, item));
         }
-        let keys = self
+        let keys = select
             .group
             .as_ref()
-            .map(|group| Keys::resolve(&scope, group, &items, self.positional))
+            .map(|group| Keys::resolve(&scope, group, &items, select.positional))
             .transpose()?;
         let scope = Scope { grouping: keys.as_ref().and_then(Keys::grouping), ..scope };
-        let mut pending = self.resolve(&scope, &items, keys.as_ref().map_or(&[], Keys::values))?;
+        let mut pending =
+            resolve_clauses(select, &scope, &items, keys.as_ref().map_or(&[], Keys::values))?;
 
         let (mut plan, mut rows) = (input.plan.clone(), input.drawing());
         let is_random = pending.exprs().iter().any(|expr| draws::has_draw(expr));
         let aggregates = keys.is_some()
-            || self.having.is_some()
+            || select.having.is_some()
             || pending.exprs().iter().any(|e| logical::has_aggregate(e));
         if aggregates {
             plan = keys.clone().unwrap_or_default().aggregate(&scope, &input, pending.exprs())?;
@@ -67,14 +46,14 @@ impl Select {
         let mut output = pending.project(Relation { order, ..Relation::new(plan, vec![]) })?;
         if aggregates {
             // Run again, it would draw other values.
-            output.grouped = (!is_random).then(|| Arc::new((source.clone(), self.clone())));
+            output.grouped = (!is_random).then(|| Arc::new((self.clone(), select.clone())));
         } else {
             output.dropped = [&*input.columns, &input.join_keys, &input.dropped].concat();
             let mut seen: std::collections::HashSet<_> =
                 output.columns.iter().map(|c| c.slot.clone()).collect();
             output.dropped.retain(|column| seen.insert(column.slot.clone()));
         }
-        if self.distinct {
+        if select.distinct {
             output = output.distinct(None)?;
         }
         if pending
@@ -88,98 +67,99 @@ impl Select {
                 "After DISTINCT, ORDER BY can use only the selected columns."
             );
         }
-        if self.order.is_empty() { Ok(output) } else { output.ordered(pending.order) }
+        if select.order.is_empty() { Ok(output) } else { output.ordered(pending.order) }
     }
+}
 
-    /// `window(time, …)` adds rows before anything else happens.
-    fn with_time_window(
-        &self,
-        scope: &Scope,
-        input: &Relation,
-    ) -> Result<(Relation, Option<Value>)> {
-        let nodes = self.group.iter().flat_map(|group| &group.keys).chain(&self.items);
-        let mut calls = nodes
-            .filter_map(|node| node.unaliased().0.as_call())
-            .filter(|call| call.name == "window");
-        let Some(first) = calls.next() else { return Ok((input.clone(), None)) };
-        let scope = scope.over(input);
-        let mut windows = scope.time_windows(first)?;
-        for other in calls {
-            if scope.time_windows(other)?.arrays[0].0 != windows.arrays[0].0 {
-                unsupported!("two different time windows in one SELECT");
-            }
+/// `window(time, …)` adds rows before anything else happens.
+fn with_time_window(
+    select: &Select,
+    scope: &Scope,
+    input: &Relation,
+) -> Result<(Relation, Option<Value>)> {
+    let nodes = select.group.iter().flat_map(|group| &group.keys).chain(&select.items);
+    let mut calls =
+        nodes.filter_map(|node| node.unaliased().0.as_call()).filter(|call| call.name == "window");
+    let Some(first) = calls.next() else { return Ok((input.clone(), None)) };
+    let scope = scope.over(input);
+    let mut windows = scope.time_windows(first)?;
+    for other in calls {
+        if scope.time_windows(other)?.arrays[0].0 != windows.arrays[0].0 {
+            unsupported!("two different time windows in one SELECT");
         }
-        let plan = windows.expand(input.plan.clone())?;
-        Ok((
-            Relation { plan, ..input.clone() },
-            windows.columns.pop().map(|window| Value { text: "window".to_owned(), ..window }),
-        ))
     }
+    let plan = windows.expand(input.plan.clone())?;
+    Ok((
+        Relation { plan, ..input.clone() },
+        windows.columns.pop().map(|window| Value { text: "window".to_owned(), ..window }),
+    ))
+}
 
-    fn resolve(&self, scope: &Scope, items: &[Node], keys: &[Value]) -> Result<Pending> {
-        let (mut pending, mut aliases) = (Pending::default(), Vec::new());
-        for item in items {
-            let scope = scope.or(Layer::Aliases(&aliases));
-            if let Some(generator) = scope.generator(item)? {
-                pending.items.extend(generator.columns.clone());
-                pending.generators.push(generator);
-                continue;
-            }
-            let value = scope.resolve(item)?;
-            // Such a function would be called again wherever its alias was used.
-            if matches!(item, Node::Alias(..)) && !draws::is_unrepeatable(&value.expr) {
-                aliases.push(value.clone());
-            }
-            pending.items.push(value);
+fn resolve_clauses(
+    select: &Select,
+    scope: &Scope,
+    items: &[Node],
+    keys: &[Value],
+) -> Result<Pending> {
+    let (mut pending, mut aliases) = (Pending::default(), Vec::new());
+    for item in items {
+        let scope = scope.or(Layer::Aliases(&aliases));
+        if let Some(generator) = scope.generator(item)? {
+            pending.items.extend(generator.columns.clone());
+            pending.generators.push(generator);
+            continue;
         }
-        let selected = scope.under(Layer::Aliases(&pending.items));
-        let grouped = selected.under(Layer::Keys(keys));
-        let having = self
-            .having
-            .as_ref()
-            .map(|test| grouped.condition(grouped.resolve(test)?, "HAVING"))
-            .transpose()?;
-        let either = scope.or(Layer::Aliases(&pending.items));
-        let qualify = self
-            .qualify
-            .as_ref()
-            .map(|test| either.condition(either.resolve(test)?, "QUALIFY"))
-            .transpose()?;
-        if having.as_ref().is_some_and(logical::has_window) {
-            invalid!(
-                class = "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE",
-                "HAVING cannot hold a window function."
-            );
+        let value = scope.resolve(item)?;
+        // Such a function would be called again wherever its alias was used.
+        if matches!(item, Node::Alias(..)) && !draws::is_unrepeatable(&value.expr) {
+            aliases.push(value.clone());
         }
-        if let Some(test) = &self.having
-            && scope.grouping.is_some()
-            && pending.items.iter().any(|item| logical::has_window(&item.expr))
-            && either.resolve(test).is_ok_and(|test| has_bare_column(&test.expr))
-        {
-            // Spark then has the window see the groups that HAVING drops, against SQL's rules.
-            unsupported!(
-                "a window beside grouping sets whose HAVING names a column; filter in an outer query"
-            );
-        }
-        if qualify.is_some()
-            && !qualify
-                .iter()
-                .chain(pending.items.iter().map(|item| &item.expr))
-                .any(logical::has_window)
-        {
-            invalid!(
-                class = "QUALIFY_REQUIRES_WINDOW_FUNCTION",
-                "QUALIFY needs a window function."
-            );
-        }
-        let order = if self.positional {
-            sort_by_place(scope, &self.order, &pending.items)?
-        } else {
-            self.order.clone()
-        };
-        let order = each(&order, |key| selected.sort_key(key)?.expr())?;
-        Ok(Pending { having, qualify, order, ..pending })
+        pending.items.push(value);
     }
+    let selected = scope.under(Layer::Aliases(&pending.items));
+    let grouped = selected.under(Layer::Keys(keys));
+    let having = select
+        .having
+        .as_ref()
+        .map(|test| grouped.condition(grouped.resolve(test)?, "HAVING"))
+        .transpose()?;
+    let either = scope.or(Layer::Aliases(&pending.items));
+    let qualify = select
+        .qualify
+        .as_ref()
+        .map(|test| either.condition(either.resolve(test)?, "QUALIFY"))
+        .transpose()?;
+    if having.as_ref().is_some_and(logical::has_window) {
+        invalid!(
+            class = "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE",
+            "HAVING cannot hold a window function."
+        );
+    }
+    if let Some(test) = &select.having
+        && scope.grouping.is_some()
+        && pending.items.iter().any(|item| logical::has_window(&item.expr))
+        && either.resolve(test).is_ok_and(|test| has_bare_column(&test.expr))
+    {
+        // Spark then has the window see the groups that HAVING drops, against SQL's rules.
+        unsupported!(
+            "a window beside grouping sets whose HAVING names a column; filter in an outer query"
+        );
+    }
+    if qualify.is_some()
+        && !qualify
+            .iter()
+            .chain(pending.items.iter().map(|item| &item.expr))
+            .any(logical::has_window)
+    {
+        invalid!(class = "QUALIFY_REQUIRES_WINDOW_FUNCTION", "QUALIFY needs a window function.");
+    }
+    let order = if select.positional {
+        sort_by_place(scope, &select.order, &pending.items)?
+    } else {
+        select.order.clone()
+    };
+    let order = each(&order, |key| selected.sort_key(key)?.expr())?;
+    Ok(Pending { having, qualify, order, ..pending })
 }
 
 fn has_bare_column(expr: &Expr) -> bool {
@@ -212,8 +192,9 @@ fn expand_stars(scope: &Scope, items: &[Node]) -> Result<Vec<Node>> {
 
 /// The item that a literal such as the 2 in `GROUP BY 2` stands for.
 pub fn by_place<'i, T>(node: &Node, items: &'i [T]) -> Result<Option<&'i T>> {
-    let Node::Literal(ScalarValue::Int32(Some(place)), _) = node else { return Ok(None) };
-    match usize::try_from(*place).ok().and_then(|place| items.get(place.checked_sub(1)?)) {
+    let Node::Literal(literal) = node else { return Ok(None) };
+    let Some(place) = literal.as_int() else { return Ok(None) };
+    match usize::try_from(place).ok().and_then(|place| items.get(place.checked_sub(1)?)) {
         None => invalid!(
             class = "POS_OUT_OF_RANGE",
             "There is no column {place}: the query selects {}.",
@@ -234,7 +215,7 @@ pub fn sort_by_place(scope: &Scope, keys: &[Node], items: &[Value]) -> Result<Ve
             descending: *descending,
             nulls_first: *nulls_first,
         };
-        let is_all = |item: &Value| crate::same(item.title(), "all");
+        let is_all = |item: &Value| same(item.title(), "all");
         Ok(match &**value {
             Node::Star { .. } if items.iter().any(is_all) || scope.has_column("all") => {
                 let value = Node::Name(vec!["all".to_owned()]).into();

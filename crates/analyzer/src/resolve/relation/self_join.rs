@@ -10,22 +10,22 @@ use std::ptr;
 
 use datafusion::logical_expr::LogicalPlan;
 use davy_error::{Result, unsupported};
+use davy_syntax::{Node, Over};
 
 use super::{Attribute, Relation};
 use crate::Scope;
 use crate::resolve::expr::{Layer, generators};
-use crate::syntax::{Node, Over};
 
 impl Relation {
     /// Refuses the nodes to which classic Spark would give the other side's values.
-    pub fn check_sides(&self, scope: &Scope, nodes: &[Node]) -> Result<()> {
+    pub(crate) fn check_sides(&self, scope: &Scope, nodes: &[Node]) -> Result<()> {
         let scope = scope.over(self).or(Layer::Hidden(&self.dropped));
         let is_unchecked = nodes.iter().any(has_window);
         nodes.iter().try_for_each(|node| self.check_side(&scope, node, is_unchecked))
     }
 
     /// Refuses a column in whose place classic Spark would drop another, or none.
-    pub fn check_drop(&self, scope: &Scope, node: &Node) -> Result<()> {
+    pub(crate) fn check_drop(&self, scope: &Scope, node: &Node) -> Result<()> {
         let Node::Bound { name, mark, origin } = node else { return Ok(()) };
         let is_merged_away = |column: &Attribute| {
             let is_left = |c: &Attribute| c.history.first() == Some(origin) && c.twinned == 0;

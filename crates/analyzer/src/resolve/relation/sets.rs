@@ -3,24 +3,23 @@
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use davy_error::{Result, invalid};
 use davy_functions::Type;
+use davy_syntax::{Group, Node, Select, SetOperator, each};
 
-use super::{Attribute, Relation, Select};
+use super::{Attribute, Relation};
+use crate::Scope;
 use crate::logical::{self, case};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
-use crate::syntax::Node;
-use crate::{Group, Scope, each};
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Combine {
-    Union,
-    Intersect,
-    Except,
-}
 
 impl Relation {
     /// Columns are matched by position, and widened to their common types.
-    pub fn combine(&self, scope: &Scope, other: &Self, how: Combine, all: bool) -> Result<Self> {
+    pub(crate) fn combine(
+        &self,
+        scope: &Scope,
+        other: &Self,
+        how: SetOperator,
+        all: bool,
+    ) -> Result<Self> {
         if self.columns.len() != other.columns.len() {
             let (ours, theirs) = (self.columns.len(), other.columns.len());
             invalid!(
@@ -47,8 +46,8 @@ impl Relation {
             logical::project(side.plan.clone(), values)
         })?;
         match how {
-            Combine::Union if all => Ok(Self::new(logical::union(sides)?, columns)),
-            Combine::Union => Self::new(logical::union(sides)?, columns).distinct(None),
+            SetOperator::Union if all => Ok(Self::new(logical::union(sides)?, columns)),
+            SetOperator::Union => Self::new(logical::union(sides)?, columns).distinct(None),
             _ => Self::compare_counts(scope, sides, columns, how, all),
         }
     }
@@ -58,7 +57,7 @@ impl Relation {
         scope: &Scope,
         sides: Vec<LogicalPlan>,
         columns: Vec<Attribute>,
-        how: Combine,
+        how: SetOperator,
         all: bool,
     ) -> Result<Self> {
         let side = Attribute::new("side", Type::Int);
@@ -74,12 +73,12 @@ impl Relation {
             keys: columns.iter().map(|column| column.value().into()).collect(),
             sets: None,
         };
-        let mut counted = Select::grouped(group, vec![count(0), count(1)])
-            .run(scope, &Self::new(logical::union(sides)?, columns))?;
+        let mut counted = Self::new(logical::union(sides)?, columns)
+            .select(scope, &Select::grouped(group, vec![count(0), count(1)]))?;
         let counts = counted.columns.split_off(counted.columns.len() - 2);
         let [left, right]: [Expr; 2] = [0, 1].map(|at| counts[at].value().expr);
         let times = match how {
-            Combine::Intersect => case([(left.clone().lt(right.clone()), left)], Some(right)),
+            SetOperator::Intersect => case([(left.clone().lt(right.clone()), left)], Some(right)),
             _ if all => left - right,
             _ => case([(right.eq(lit(0_i64)), left)], None),
         };

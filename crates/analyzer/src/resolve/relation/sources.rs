@@ -3,21 +3,22 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef, Schema};
+use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
 use datafusion::logical_expr::{
     EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values,
 };
-use davy_error::{Result, invalid, unsupported};
+use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
+use davy_syntax::{Node, each};
+use davy_tables::schema::members;
 
 use super::{Attribute, Relation};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
-use crate::syntax::{Node, parse_type};
-use crate::{Scope, each, logical};
+use crate::{Scope, logical};
 
 impl Relation {
     /// One row with no columns.
@@ -48,17 +49,7 @@ impl Relation {
 
     /// No rows, in the columns of a table.
     pub fn of_schema(schema: &Schema) -> Result<Self> {
-        let member = |field: &FieldRef| match (
-            field.metadata().get(Self::TYPE_KEY),
-            Type::of(field.data_type()),
-        ) {
-            (Some(ddl), _) => Ok(Member::new(field.name(), parse_type(ddl)?)),
-            (None, Some(of)) => Ok(Member::new(field.name(), of)),
-            (None, None) => {
-                unsupported!("the type of the column {}, {}", field.name(), field.data_type())
-            }
-        };
-        Self::empty(&each(schema.fields(), member)?)
+        Self::empty(&members(schema)?)
     }
 
     /// Whether it is plain, without running anything, that there are no rows.
@@ -70,7 +61,7 @@ impl Relation {
     }
 
     /// The column `id`, from `start` up to but not including `end`.
-    pub fn range(start: i64, end: i64, step: i64) -> Result<Self> {
+    pub(crate) fn range(start: i64, end: i64, step: i64) -> Result<Self> {
         if step == 0 {
             invalid!(class = "FAILED_FUNCTION_CALL", "The step of a range cannot be 0.");
         }
@@ -86,7 +77,7 @@ impl Relation {
     }
 
     /// Rows of constants, in the columns `col1`, `col2` and so on.
-    pub fn values(scope: &Scope, rows: &[Vec<Node>]) -> Result<Self> {
+    pub(crate) fn values(scope: &Scope, rows: &[Vec<Node>]) -> Result<Self> {
         let rows = each(rows, |row| scope.arguments(row))?;
         let width = rows.first().map_or(0, Vec::len);
         if rows.iter().any(|row| row.len() != width) {

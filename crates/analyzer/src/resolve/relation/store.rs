@@ -4,12 +4,12 @@ use datafusion::common::Column;
 use datafusion::logical_expr::LogicalPlan;
 use davy_error::{Result, invalid};
 use davy_functions::Type;
+use davy_syntax::{Node, Select, each, listed, same};
 
-use super::{Attribute, Relation, Select};
+use super::{Attribute, Relation};
+use crate::Scope;
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::assignable;
-use crate::syntax::Node;
-use crate::{Scope, each, listed, same};
 
 impl Relation {
     /// The columns of `table`, each from the column of this relation that `names` gives its name
@@ -51,7 +51,7 @@ impl Relation {
             }
             Ok(Node::from(scope.cast(value, &column.of)?.alias(&column.name)))
         })?;
-        Select::of(items).run(scope, self)
+        self.select(scope, &Select::new(items))
     }
 
     /// What a cache must keep: the columns, and the keys that they are sorted by.

@@ -17,8 +17,8 @@ use datafusion::logical_expr::{
 use davy_error::{Result, unsupported};
 use davy_functions::Type;
 use davy_operators::functions::{WINDOW, find};
+use davy_syntax::each;
 
-use crate::each;
 use crate::logical::{self, case};
 use crate::resolve::expr::{Value, comparable, constant};
 

@@ -12,18 +12,18 @@ use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Subquery, lit};
 use davy_error::{Result, invalid};
 use davy_functions::Type;
+use davy_syntax::{Plan, each, listed};
 
 use self::domain::{Domain, outer_slots};
+use crate::Scope;
 use crate::logical::{self, aggregate_call, case, without_dependencies};
 use crate::resolve::expr::aggregates::count;
 use crate::resolve::expr::calls::kernel;
 use crate::resolve::expr::{Value, texts};
-use crate::sqlparser::ast::Query;
-use crate::{Scope, each, listed};
 
 impl Scope<'_> {
-    pub(crate) fn scalar_subquery(&self, query: &Query) -> Result<Value> {
-        let rows = self.inner().query(query)?;
+    pub(crate) fn scalar_subquery(&self, query: &Plan) -> Result<Value> {
+        let rows = self.inner().relation(query)?;
         let [column] = rows.columns.as_slice() else {
             invalid!(
                 class = "INVALID_SUBQUERY_EXPRESSION",
@@ -36,8 +36,8 @@ impl Scope<'_> {
         Ok(Value::new(Expr::ScalarSubquery(subquery), column.of.clone()).written(text))
     }
 
-    pub(crate) fn exists(&self, query: &Query) -> Result<Value> {
-        let rows = self.inner().query(query)?;
+    pub(crate) fn exists(&self, query: &Plan) -> Result<Value> {
+        let rows = self.inner().relation(query)?;
         let subquery = subquery(rows.plan.clone(), vec![])?;
         let text = format!("exists({})", outer_names(&subquery));
         let expr = match subquery.outer_ref_columns.is_empty() {
@@ -49,8 +49,8 @@ impl Scope<'_> {
     }
 
     /// The values travel as the arguments of a struct, until the join takes them out.
-    pub(crate) fn in_subquery(&self, values: Vec<Value>, query: &Query) -> Result<Value> {
-        let rows = self.inner().query(query)?;
+    pub(crate) fn in_subquery(&self, values: Vec<Value>, query: &Plan) -> Result<Value> {
+        let rows = self.inner().relation(query)?;
         if values.len() != rows.columns.len() {
             invalid!(
                 class = "DATATYPE_MISMATCH",
