@@ -1,4 +1,4 @@
-//! What keeps analysis and planning within the stack, and ends them when nobody waits any more.
+//! Limits that keep analysis and planning within the stack, and stop them when the caller has gone.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use datafusion::logical_expr::LogicalPlan;
 use davy_error::{Error, Result, unsupported};
 
-/// For a thread that analyses or plans. Only the pages that it touches take memory.
+/// The stack size for a thread that analyses or plans. Only the pages that it touches take memory.
 pub const STACK_LEN: usize = 256 << 20;
-/// A chain of ANDs, or of ORs, counts as one level.
+/// How deep an expression may nest. A chain of ANDs, or of ORs, counts as one level.
 const MAX_EXPRESSION_LEVELS: usize = 2_000;
 const MAX_PLAN_LEVELS: usize = 10_000;
 
@@ -27,6 +27,7 @@ pub fn while_wanted<T>(is_wanted: impl Fn() -> bool + 'static, work: impl FnOnce
     result
 }
 
+/// Fails if the caller of [`while_wanted`] no longer wants the result.
 pub fn check_wanted() -> Result<()> {
     if IS_WANTED.with_borrow(|test| test.as_ref().is_some_and(|is_wanted| !is_wanted())) {
         return Err(Error::interrupted());
@@ -34,7 +35,7 @@ pub fn check_wanted() -> Result<()> {
     Ok(())
 }
 
-/// One level of an expression that is being resolved, until it is dropped.
+/// Counts as one level of the expression that is being resolved, until it is dropped.
 pub struct Level(());
 
 impl Level {
@@ -57,6 +58,7 @@ impl Drop for Level {
     }
 }
 
+/// Refuses a plan that is too deep for DataFusion to walk by recursion.
 pub fn check_depth(plan: &LogicalPlan) -> Result<()> {
     let mut level = vec![plan];
     for _ in 0..MAX_PLAN_LEVELS {

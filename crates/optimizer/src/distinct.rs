@@ -20,7 +20,8 @@ pub fn split_distinct(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(step)?.data)
 }
 
-/// Every part must see the same rows.
+/// Returns whether an aggregation has `DISTINCT` and gives the same input to each part that
+/// computes it.
 fn can_split(aggregate: &Aggregate) -> Result<bool> {
     let varies = |node: &LogicalPlan| {
         let picks = matches!(node, LogicalPlan::Limit(_) | LogicalPlan::Window(_));
@@ -31,7 +32,8 @@ fn can_split(aggregate: &Aggregate) -> Result<bool> {
         && !LogicalPlan::Aggregate(aggregate.clone()).exists(varies)?)
 }
 
-/// The aggregate without `DISTINCT` or a filter, and what it is to take each value of once.
+/// Returns an aggregate without its `DISTINCT` and filter, and the argument whose distinct values
+/// it takes.
 fn distinct_argument(value: &Expr) -> Option<(AggregateFunction, Expr)> {
     let Expr::AggregateFunction(mut call) = value.clone().unalias() else { return None };
     let skips_nulls = matches!(call.func.name(), "count" | "sum" | "avg");

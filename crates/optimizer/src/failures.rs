@@ -1,4 +1,5 @@
-//! Which expressions can fail on a row, and so must not be moved to rows that the query spares them.
+//! Decides which expressions can fail on a row, and so must not be moved to rows that the query
+//! spares them.
 
 use datafusion::logical_expr::Expr;
 use davy_analyzer::logical;

@@ -38,7 +38,7 @@ _JOB_FOLDER = re.compile(r".+=.*|_temporary")
 
 
 def split(table: pa.Table, keys: list[str]) -> dict[str, pa.Table]:
-    """The rows for each partition's folder. The table's last columns hold the text of `keys`."""
+    """Split the rows by partition folder. The table's last columns hold the text of `keys`."""
     if not keys:
         return {"": table}
     kept = table.num_columns - len(keys)
@@ -62,7 +62,7 @@ class Folder:
                 self._check()
 
     def write(self, files: Files) -> None:
-        """If this fails, the folder stays as it was."""
+        """Write all the files. If this fails, the folder stays as it was."""
         draft = self._beside("draft")
         files = {**files, _MARKER: lambda _file: None}
         with self._errors(), ExitStack() as cleanup:
@@ -139,7 +139,7 @@ class Folder:
 
 
 def _foreign(folder: Path) -> Iterator[Path]:
-    """Whatever in `folder` no job wrote. No job writes a link."""
+    """Yield whatever in `folder` no job wrote. No job writes a link."""
     for path in sorted(folder.iterdir()):
         if path.is_symlink():
             yield path
@@ -150,7 +150,7 @@ def _foreign(folder: Path) -> Iterator[Path]:
 
 
 def _make_folders(root: Path, file: Path) -> list[Path]:
-    """Makes the missing folders above `file`. Their names hold values, so they are private too."""
+    """Make the missing folders above `file`. Their names hold values, so they are private too."""
     missing = [root / step for step in reversed(file.parents) if not (root / step).exists()]
     for folder in missing:
         folder.mkdir(mode=0o700, exist_ok=True)

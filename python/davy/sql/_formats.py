@@ -33,7 +33,7 @@ class Format(ABC):
 
     @abstractmethod
     def prepare(self, fields: Fields) -> list[Column]:
-        """What the enclaves should compute for `write`."""
+        """Return what the enclaves should compute for `write`."""
 
     @abstractmethod
     def write(self, table: pa.Table, file: BinaryIO) -> None:
@@ -130,7 +130,7 @@ class Csv(Text):
                 yield line
 
     def _inert(self, text: str, column: str) -> str:
-        """`text` with its formulas escaped, if the user has chosen that. No choice is an error."""
+        """Escape formulas if the user chose that. If the user made no choice, refuse them."""
         if self._escapes_formulas is False:
             return text
         inert = escape_formula(text)

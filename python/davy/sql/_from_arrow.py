@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 def to_rows(table: pa.Table) -> list[Row]:
-    """The table's rows. As in PySpark, a timestamp is in this machine's zone and names none."""
+    """Return the rows. As in PySpark, a timestamp is naive, in this machine's zone."""
     names = table.column_names
     columns = [_python_values(column) for column in table.columns]
     return [named_row(names, values) for values in zip(*columns, strict=True)]
 
 
 def to_pandas(table: pa.Table, zone: TimeZone) -> "pandas.DataFrame":
-    """The table in pandas. As in PySpark, a timestamp is in the session's zone and names none."""
+    """Convert to pandas. As in PySpark, a timestamp is naive, in the session's zone."""
     columns = [each_chunk(column, zone.to_clocks) for column in table.columns]
     # A result's names may repeat, so they go on afterwards.
     numbered = pa.table(columns, names=[str(place) for place in range(len(columns))])
@@ -59,7 +59,7 @@ def _python_value(value: Any, type_: pa.DataType) -> Any:
 
 
 def _local(instant: datetime) -> datetime:
-    """Only `fromtimestamp` sets `fold` in a repeated hour, but it fails on the first day of all."""
+    """Convert to local time. Only `fromtimestamp` sets `fold`, but it fails in year 1."""
     if instant.year == MINYEAR:
         return instant.astimezone().replace(tzinfo=None)
     seconds = instant.replace(microsecond=0).timestamp()

@@ -27,7 +27,7 @@ _NESTED = (T.ArrayType, T.MapType, T.StructType)
 
 
 def infer_schema(rows: Sequence[Any]) -> T.StructType:
-    """The narrowest schema that holds every row."""
+    """Return the narrowest schema that holds every row."""
     if not rows:
         raise PySparkValueError("there are no rows to infer a schema from; give a schema")
     schema = reduce(_merge_fields, map(_row_type, rows))
@@ -40,7 +40,7 @@ def infer_schema(rows: Sequence[Any]) -> T.StructType:
 
 
 def field_names(row: object) -> Sequence[str] | None:
-    """The names in a `Row` or a named tuple."""
+    """Return the names in a `Row` or a named tuple."""
     return getattr(row, "__fields__", None) or getattr(row, "_fields", None)
 
 

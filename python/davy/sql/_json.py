@@ -40,7 +40,7 @@ _DECODER = json.JSONDecoder(parse_int=_Integer, parse_float=_Number, parse_const
 def read(
     files: Sequence[str], schema: T.StructType | None, whole: bool, as_text: bool, zone: TimeZone
 ) -> pa.Table:
-    """The objects on each line, or in each `whole` file. `as_text` infers every scalar a string."""
+    """Read an object from each line or `whole` file. `as_text` makes every scalar a string."""
     records = [record for file in files for record in _records(file, whole)]
     type_ = schema or _settled(_common(records, as_text))
     if not isinstance(type_, T.StructType):

@@ -19,7 +19,7 @@ def rows_text(
     truncate: int,
     vertical: bool,
 ) -> str:
-    """The first `shown` rows, with a footer if there are more. `truncate=0` keeps cells whole."""
+    """Lay out `shown` rows, with a footer if there are more. `truncate=0` keeps cells whole."""
     header = [name.translate(_ESCAPES) for name in names]
     rows = [[_cell(value, truncate) for value in row] for row in cells[:shown]]
     if vertical and not rows:
@@ -32,7 +32,7 @@ def rows_text(
 def rows_html(
     names: Sequence[str], cells: Sequence[Sequence[str | None]], shown: int, truncate: int
 ) -> str:
-    """The same as a table for a notebook. No name or value can become markup."""
+    """Lay out the rows as HTML for a notebook. No name or value can become markup."""
 
     def line(tag: str, texts: Sequence[str]) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in texts)}</tr>"
@@ -43,7 +43,7 @@ def rows_html(
 
 
 def schema_text(schema: T.StructType, levels: int | None) -> str:
-    """The schema as a tree, `levels` deep or whole."""
+    """Return the schema as a tree, `levels` deep or whole."""
     lines = [line for depth, line in _branches(schema, 0) if not levels or depth < levels]
     return "\n".join(["root", *lines, ""])
 

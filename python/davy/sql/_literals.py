@@ -15,7 +15,7 @@ _MOST_DIGITS = 38
 
 
 def literal(value: Any) -> Expr:
-    """The expression for a scalar, or for a list of them."""
+    """Return the expression for a scalar, or for a list of them."""
     if isinstance(value, Enum):
         return literal(value.value)
     if isinstance(value, list):

@@ -12,13 +12,13 @@ _BITS_IN_A_LEVEL = 5
 
 
 def in_spark_order(keys: Iterable[str]) -> list[str]:
-    """A small Scala map keeps the order of Java's 16 buckets. A larger one is a hash trie."""
+    """Order keys as Scala does: a small map by Java's 16 buckets, a larger one as a hash trie."""
     listed = sorted(keys, key=lambda key: (_hash(key) ^ _hash(key) >> 16) % 16)
     return listed if len(listed) <= _LARGEST_SMALL_MAP else list(_walk(listed, 0))
 
 
 def _walk(keys: Sequence[str], shift: int) -> Iterator[str]:
-    """A node's own keys come before those of its children."""
+    """Walk the trie. A node's own keys come before those of its children."""
     if shift >= 32:
         yield from keys
         return

@@ -23,17 +23,17 @@ class Options:
             self._given[key.lower()] = (key, text)
 
     def copy(self) -> "Options":
-        """The same options, for one use to take from."""
+        """Return the same options, for one use to take from."""
         copy = Options()
         copy._given.update(self._given)
         return copy
 
     def take(self, name: str) -> str | None:
-        """An option's text, which the caller undertakes to honour."""
+        """Remove an option and return its text. The caller must then honour it."""
         return self._given.pop(name, (name, None))[1]
 
     def take_choice(self, name: str, *choices: str) -> str:
-        """One of `choices`, by default the first."""
+        """Return one of `choices`, by default the first."""
         key, value = self._given.pop(name, (name, choices[0]))
         if value.lower() not in choices:
             raise QueryError(
@@ -42,16 +42,16 @@ class Options:
         return value.lower()
 
     def take_flag(self, name: str, default: bool = False) -> bool:
-        """An option that is true or false."""
+        """Return an option that is true or false."""
         choices = ("true", "false") if default else ("false", "true")
         return self.take_choice(name, *choices) == "true"
 
     def take_optional_flag(self, name: str) -> bool | None:
-        """An option that is true or false, or None if it was not given."""
+        """Return an option that is true or false, or None if it was not given."""
         return self.take_flag(name) if name in self._given else None
 
     def take_separator(self) -> str:
-        """What stands between the fields of CSV."""
+        """Return what stands between the fields of CSV."""
         sep, delimiter = self.take("sep"), self.take("delimiter")
         return (sep or delimiter or ",").replace("\\t", "\t")
 

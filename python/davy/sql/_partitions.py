@@ -22,14 +22,14 @@ _NUMBERS = ("int", "bigint", "double")
 
 
 def folder_name(column: str, value: str | None) -> str:
-    """The folder for one value. Whatever the value is, this is one step down and no more."""
+    """Return the folder for one value. Whatever the value is, this is one step down and no more."""
     return f"{_escaped(column)}={_escaped(value) if value else _NULL}"
 
 
 def read(
     source: "Source", files: Mapping[Partition, list[str]], declared: StructType | None
 ) -> "DataFrame":
-    """The rows of every folder, each followed by its folders' values."""
+    """Return the rows of every folder, each followed by its folders' values."""
     layouts = {tuple(unquote(name) for name, _ in partition) for partition in files}
     if len(layouts) > 1:
         raise QueryError(_UNEVEN)

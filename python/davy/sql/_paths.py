@@ -19,7 +19,7 @@ Partition = tuple[tuple[str, str], ...]
 def expand(
     paths: Path | Sequence[Path], recursive: bool, name_filter: str
 ) -> dict[Partition, list[str]]:
-    """The data files under `paths` whose names match the pattern `name_filter`."""
+    """Return the data files under `paths` whose names match the pattern `name_filter`."""
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     patterns = [os.fspath(path) for path in given]
     filters = _glob_patterns(name_filter)
@@ -37,7 +37,7 @@ def expand(
 
 
 def local(url: Path) -> str:
-    """The path on this machine."""
+    """Return the path on this machine."""
     path = re.sub(r"^file:(//)?", "", os.fspath(url))
     if re.match(r"\w+://", path):
         raise QueryError(f"the path {url} is not supported; plain files must be on this machine")
@@ -55,7 +55,7 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _glob_patterns(pattern: str) -> list[str]:
-    """Python's patterns for one of Hadoop's, which has `{a,b}` and writes `[!a]` as `[^a]`."""
+    """Translate a pattern of Hadoop's, which has `{a,b}` and writes `[!a]` as `[^a]`."""
     choice = re.search(r"\{([^{}]*)\}", pattern)
     if choice is None:
         return [pattern.replace("[^", "[!")]

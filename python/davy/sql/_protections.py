@@ -24,7 +24,7 @@ _REMEDIES = {
 
 
 def check(key: str, value: str) -> None:
-    """The message leaves the value out, since it may be a key."""
+    """Refuse such a setting. The message leaves the value out, since it may be a key."""
     lowered = key.lower()
     if not lowered.startswith(_FAMILIES) or lowered.startswith(_ACCEPTED) or value.lower() in _OFF:
         return

@@ -69,36 +69,36 @@ class Results:
         print((self._cache or self._plan).explain().rstrip("\n"))
 
     def count(self) -> int:
-        """The number of rows, counted in enclaves."""
+        """Return the number of rows, counted in enclaves."""
         if not self.columns:
             return 0
         return int(self._frame().count().run().to_arrow()[0][0].as_py())
 
     def isEmpty(self) -> bool:
-        """Whether there are no rows."""
+        """Return whether there are no rows."""
         return not self.columns or not Results(self._session, self._frame().limit(1)).count()
 
     def collect(self) -> list[Row]:
-        """All the rows."""
+        """Return all the rows."""
         return _from_arrow.to_rows(self.toArrow())
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
-        """All the rows, one by one. The whole result is fetched and checked first."""
+        """Return all the rows, one by one. The whole result is fetched and checked first."""
         batches = self.toArrow().to_batches(max_chunksize=10_000)
         return (row for batch in batches for row in _from_arrow.to_rows(pa.table(batch)))
 
     def take(self, num: int) -> list[Row]:
-        """The first `num` rows."""
+        """Return the first `num` rows."""
         return _rows(self._frame().limit(row_count(num, "limit"))) if self.columns else []
 
     def tail(self, num: int) -> list[Row]:
-        """The last `num` rows."""
+        """Return the last `num` rows."""
         self._plan.refuse_if_oblivious("tail")
         skipped = max(self.count() - row_count(num, "tail"), 0)
         return _rows(self._frame().offset(skipped)) if self.columns else []
 
     def first(self) -> Row | None:
-        """The first row, or None if there is none."""
+        """Return the first row, or None if there is none."""
         return next(iter(self.take(1)), None)
 
     @overload
@@ -106,7 +106,7 @@ class Results:
     @overload
     def head(self, n: int) -> list[Row]: ...
     def head(self, n: int | None = None) -> Row | list[Row] | None:
-        """`take(n)`, or `first()` without `n`."""
+        """Return `take(n)`, or `first()` without `n`."""
         return self.first() if n is None else self.take(n)
 
     def show(
@@ -122,11 +122,11 @@ class Results:
         print(_layout.rows_text(self.columns, self._cells(shown + 1), shown, width, vertical))
 
     def toArrow(self) -> pa.Table:
-        """All the rows, as an Arrow table."""
+        """Return all the rows, as an Arrow table."""
         return self._frame().run().to_arrow() if self.columns else pa.table({})
 
     def toPandas(self) -> "pandas.DataFrame":
-        """All the rows, as a pandas DataFrame."""
+        """Return all the rows, as a pandas DataFrame."""
         return _from_arrow.to_pandas(self.toArrow(), self._session._client.time_zone)
 
     def createTempView(self, name: str) -> None:
@@ -140,14 +140,14 @@ class Results:
     registerTempTable = createOrReplaceTempView
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """All the rows, for any library that takes an Arrow C stream."""
+        """Return all the rows, for any library that takes an Arrow C stream."""
         return self.toArrow().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(f'{name}: {type_}' for name, type_ in self.dtypes)}]"
 
     def _repr_html_(self) -> str:
-        """The first rows, for a notebook."""
+        """Return the first rows, for a notebook."""
         cells = self._cells(_DEFAULT_ROWS + 1)
         return _layout.rows_html(self.columns, cells, _DEFAULT_ROWS, _DEFAULT_CELL_WIDTH)
 
@@ -170,7 +170,7 @@ class Results:
             self._cache = None
 
     def _frame(self) -> Frame:
-        """The query to run or build on. Its first use after `cache()` fills the cache."""
+        """Return the query to run or build on. Its first use after `cache()` fills the cache."""
         if self._awaits_checkpoint:
             self._plan, self._awaits_checkpoint = self._plan.checkpoint(), False
         if self.is_cached and self._cache is None:
@@ -179,7 +179,7 @@ class Results:
 
 
 def row_count(num: int, method: str) -> int:
-    """`num`, checked as a number of rows."""
+    """Return `num`, checked as a number of rows."""
     if num < 0:
         raise PySparkValueError(f"{method} cannot be negative, as {num} is")
     return num

@@ -49,7 +49,7 @@ _INTERVALS = {
 
 
 def to_arrow(type_: T.DataType) -> pa.DataType:
-    """The Arrow type that holds `type_`. Everything in it is nullable, as in a stored table."""
+    """Return the Arrow type for `type_`. Everything in it is nullable, as in a stored table."""
     match type_:
         case T.DecimalType():
             return pa.decimal128(type_.precision, type_.scale)
@@ -67,7 +67,7 @@ def to_arrow(type_: T.DataType) -> pa.DataType:
 
 
 def from_arrow(type_: pa.DataType, naive: T.DataType | None = None) -> T.DataType:
-    """The Spark type for an Arrow type. `naive` stands for timestamps that have no time zone."""
+    """Return the Spark type for an Arrow type. `naive` stands for timestamps with no zone."""
     match type_:
         case pa.TimestampType():
             return T.TimestampType() if type_.tz else naive or T.TimestampNTZType()
@@ -93,14 +93,14 @@ def from_arrow(type_: pa.DataType, naive: T.DataType | None = None) -> T.DataTyp
 
 
 def from_arrow_fields(fields: Iterable[pa.Field], naive: T.DataType | None = None) -> T.StructType:
-    """The schema for Arrow fields."""
+    """Return the schema for Arrow fields."""
     return T.StructType(
         [T.StructField(field.name, from_arrow(field.type, naive)) for field in fields]
     )
 
 
 def of_frame(frame: Frame) -> T.StructType:
-    """A query's schema. Arrow's types keep any field's name whole, but not an interval's units."""
+    """Return a query's schema. An interval's units, which Arrow lacks, come from metadata."""
     fields = frame.arrow_schema()
     schema = from_arrow_fields(fields)
     for field, arrow in zip(schema, fields, strict=True):
@@ -111,7 +111,7 @@ def of_frame(frame: Frame) -> T.StructType:
 
 
 def _with_intervals(type_: T.DataType, intervals: Iterator[T.DataType]) -> T.DataType:
-    """`type_` with the next of `intervals` in place of each interval in it."""
+    """Return `type_` with the next of `intervals` in place of each interval in it."""
     match type_:
         case T.DayTimeIntervalType() | T.YearMonthIntervalType():
             return next(intervals)
@@ -127,7 +127,7 @@ def _with_intervals(type_: T.DataType, intervals: Iterator[T.DataType]) -> T.Dat
 
 
 def from_ddl(ddl: str) -> T.DataType:
-    """The type for columns, such as `id INT, name STRING`, or for one type, such as `INT`."""
+    """Parse columns, such as `id INT, name STRING`, or one type, such as `INT`."""
     try:
         return from_arrow_fields(parse_schema(ddl))
     except QueryError as error:
@@ -138,7 +138,7 @@ def from_ddl(ddl: str) -> T.DataType:
 
 
 def to_sql(type_: T.DataType | str) -> str:
-    """The DDL for a type. A string is taken to be DDL already."""
+    """Return the DDL for a type. A string is taken to be DDL already."""
     match type_:
         case str():
             return type_
@@ -154,13 +154,13 @@ def to_sql(type_: T.DataType | str) -> str:
 
 
 def to_ddl(schema: T.StructType) -> str:
-    """The DDL for a schema's columns."""
+    """Return the DDL for a schema's columns."""
     refuse_metadata(schema)
     return ", ".join(f"{quoted(field.name)} {to_sql(field.dataType)}" for field in schema)
 
 
 def refuse_metadata(type_: object) -> None:
-    """No column or table keeps a field's metadata, so a type that has any is not taken."""
+    """Refuse a type whose fields have metadata, which no column or table keeps."""
     match type_:
         case T.StructField() if type_.metadata:
             refuse(f"the metadata of the field {type_.name}", "leave it out of the schema")
@@ -173,7 +173,7 @@ def refuse_metadata(type_: object) -> None:
 
 
 def declarations(schema: T.StructType, gap: str) -> list[str]:
-    """Each field as Spark prints it, with `gap` between its name and its type."""
+    """Return each field as Spark prints it, with `gap` between its name and its type."""
     for field in schema:
         if "comment" in (field.metadata or {}):
             refuse(f"the comment on the field {field.name} in DDL", "leave it out of the schema")
@@ -198,5 +198,5 @@ def _printed(type_: T.DataType) -> str:
 
 
 def quoted(name: str) -> str:
-    """`name` as one SQL identifier."""
+    """Return `name` as one SQL identifier."""
     return "`" + name.replace("`", "``") + "`"

@@ -33,7 +33,7 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, files: list[str], schema: T.StructType | None) -> DataFrame:
-        """The rows of these files."""
+        """Return the rows of these files."""
 
 
 class Csv(Source):
@@ -134,7 +134,7 @@ SOURCES: dict[str, type[Source]] = {"csv": Csv, "json": Json, "parquet": Parquet
 
 
 def _picked(frame: DataFrame, field: T.StructField) -> Column:
-    """The column that a schema's field names, which is NULL if the files lack it."""
+    """Return the column that a schema's field names, which is NULL if the files lack it."""
     for place in _names.places(frame._plan, field.name):
         if (stored := frame.schema[place].dataType) != field.dataType:
             what = f"a schema that changes {field.name} from {stored.simpleString()}"

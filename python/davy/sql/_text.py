@@ -15,7 +15,7 @@ _BLOCK_CHARACTERS = 1 << 24
 
 
 def read(files: Sequence[str], whole: bool) -> pa.Table:
-    """A row for each line, or for each file."""
+    """Return a row for each line, or for each file."""
     if whole:
         return pa.table({"value": pa.array(list(map(content, files)), pa.string())})
     blocks = [block for file in files for block in _blocks_of_lines(content(file))]
@@ -23,7 +23,7 @@ def read(files: Sequence[str], whole: bool) -> pa.Table:
 
 
 def content(file: str) -> str:
-    """All of a file."""
+    """Return all of a file."""
     try:
         with open(file, "rb") as stream:
             data = stream.read()
@@ -35,13 +35,13 @@ def content(file: str) -> str:
 
 
 def lines(text: str) -> list[str]:
-    """The lines, without their ends or a byte order mark."""
+    """Return the lines, without their ends or a byte order mark."""
     parts = _LINE_END.split(text.removeprefix("\ufeff"))
     return parts if parts[-1] else parts[:-1]
 
 
 def _blocks_of_lines(text: str) -> Iterator[pa.Array]:
-    """What `lines` gives, with no Python object for a line."""
+    """Return what `lines` gives, with no Python object for a line."""
     text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

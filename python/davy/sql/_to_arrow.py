@@ -39,7 +39,7 @@ _ROUNDING = Context(prec=38, rounding=ROUND_HALF_UP)
 
 
 def to_table(data: Any, schema: Schema, zone: TimeZone) -> pa.Table:
-    """The table for rows, a pandas DataFrame or an Arrow table.
+    """Return the table for rows, a pandas DataFrame or an Arrow table.
 
     As in PySpark, a time without a zone is in this machine's if it is in a row, and else in `zone`.
     """
@@ -60,7 +60,7 @@ def to_table(data: Any, schema: Schema, zone: TimeZone) -> pa.Table:
 
 
 def each_chunk(column: pa.ChunkedArray, change: Callable[[pa.Array], pa.Array]) -> pa.ChunkedArray:
-    """The column with a change made to its timestamps, if it may have any."""
+    """Return the column with a change made to its timestamps, if it may have any."""
     if "timestamp" not in str(column.type):
         return column
     return pa.chunked_array(list(map(change, column.chunks or [pa.array([], column.type)])))
@@ -126,7 +126,7 @@ def _from_rows(rows: list[Any], schema: T.StructType) -> pa.Table:
 
 
 def _value(value: Any, type_: T.DataType, name: str, nullable: bool) -> Any:
-    """`value`, checked and in the form that Arrow takes for `type_`."""
+    """Return `value`, checked and in the form that Arrow takes for `type_`."""
     if value is None:
         if not nullable:
             raise _null_error(name)
@@ -159,7 +159,7 @@ def _converted(value: Any, type_: T.DataType, name: str) -> Any:
 
 
 def _members(row: Any, schema: T.StructType) -> Sequence[Any]:
-    """A row's values in the schema's order: by name if it has the schema's names, else by place."""
+    """Return a row's values in the schema's order: by name if the names match, or by position."""
     if isinstance(row, dict):
         return [row.get(name) for name in schema.names]
     if len(row) != len(schema):

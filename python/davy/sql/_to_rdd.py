@@ -26,7 +26,7 @@ class Spread(NamedTuple):
 
 
 def to_rdd(source: "DataFrame", reads: str) -> "RDD":
-    """The `rows`, or the `values` of the one column, partitioned as was asked."""
+    """Return the `rows`, or the `values` of the one column, partitioned as was asked."""
     scan, spread = partial(source._session.sparkContext._scan, source, reads), source._spread
     count = spread.partitions or source._session._client.parallelism
     most = min(count, spread.coalesced or count)
@@ -39,7 +39,7 @@ def to_rdd(source: "DataFrame", reads: str) -> "RDD":
 
 
 def in_runs(rows: "DataFrame", ids: range, partitions: int) -> "DataFrame":
-    """The rows of `SparkSession.range`, which Spark cuts into runs of neighbouring numbers."""
+    """Partition `SparkSession.range` as Spark does: into runs of neighbouring numbers."""
     place = (rows["id"].cast("decimal(20,0)") - ids.start)._call("div", ids.step) + 1
     number = _share(place, value_of(max(len(ids), 1)), partitions)
     spread = rows.repartition(partitions, Column(number))._spread
@@ -47,7 +47,7 @@ def in_runs(rows: "DataFrame", ids: range, partitions: int) -> "DataFrame":
 
 
 def _by_key(source: "DataFrame", reads: str, count: int) -> "RDD":
-    """Rows with equal keys share a partition."""
+    """Return an RDD in which rows with equal keys share a partition."""
     outputs = source._frame().outputs()
     element = Expr.call("struct", outputs) if reads == "rows" else outputs[0]
     try:
@@ -72,7 +72,7 @@ def _key(source: "DataFrame", count: int) -> Expr:
 
 
 def _has_replaced_a_key(rows: Frame, keyed: Frame, keys: Sequence[Expr]) -> bool:
-    """Whether a name in the keys may now mean another column."""
+    """Return whether a name in the keys may now mean another column."""
     text = " ".join(map(str, keys)).lower()
     return any(
         not set(_names.places(rows, name)) <= set(rows.positions(column))
@@ -82,5 +82,5 @@ def _has_replaced_a_key(rows: Frame, keyed: Frame, keys: Sequence[Expr]) -> bool
 
 
 def _share(place: Column, total: Expr, partitions: int) -> Expr:
-    """The partition of the row at `place`, from 1, among `total` that are shared out in order."""
+    """Return the partition of row number `place`, from 1, of `total` shared out in order."""
     return Expr.call("div", [(place.cast("decimal(20,0)") * partitions - 1)._expr, total])

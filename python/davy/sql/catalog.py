@@ -1,4 +1,4 @@
-"""`Catalog`."""
+"""`Catalog`: lists a session's tables and views."""
 
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,15 +49,15 @@ class Catalog(Refusing):
         self._session = session
 
     def currentCatalog(self) -> str:
-        """The one catalog."""
+        """Return the one catalog."""
         return _CATALOG
 
     def currentDatabase(self) -> str:
-        """The one database."""
+        """Return the one database."""
         return _DATABASE
 
     def databaseExists(self, dbName: str) -> bool:
-        """Whether this names the one database."""
+        """Return whether this names the one database."""
         return dbName.lower() in (_DATABASE, f"{_CATALOG}.{_DATABASE}")
 
     def setCurrentDatabase(self, dbName: str) -> None:
@@ -66,7 +66,7 @@ class Catalog(Refusing):
             raise AnalysisException(f"there is no database {dbName}; every table is in {_DATABASE}")
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
-        """The tables, then the temporary views. In `pattern`, `*` is any text and `|` is or."""
+        """List the tables, then the temporary views. In `pattern`, `*` is any text and `|` or."""
         self.setCurrentDatabase(dbName or _DATABASE)
         client = self._session._client
         tables = [
@@ -78,22 +78,22 @@ class Catalog(Refusing):
         return [each for each in tables + views if re.fullmatch(wanted, each.name, re.IGNORECASE)]
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
-        """Whether a table or a temporary view has this name, in any letter case."""
+        """Return whether a table or a temporary view has this name, in any letter case."""
         return self._find(tableName if dbName is None else f"{dbName}.{tableName}") is not None
 
     def getTable(self, tableName: str) -> Table:
-        """The temporary view or else the table of this name."""
+        """Return the temporary view or else the table of this name."""
         if table := self._find(tableName):
             return table
         raise AnalysisException(f"there is no table or view {tableName}; see catalog.listTables()")
 
     def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
-        """The columns of a table or a temporary view."""
+        """Return the columns of a table or a temporary view."""
         self.setCurrentDatabase(dbName or _DATABASE)
         return [Column(name, None, type_) for name, type_ in self._session.table(tableName).dtypes]
 
     def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
-        """Whether SQL has a function of this name. A database has none of its own."""
+        """Return whether SQL has a function of this name. A database has none of its own."""
         return dbName is None and functionName.lower() in functions()
 
     def dropTempView(self, viewName: str) -> bool:
@@ -101,11 +101,11 @@ class Catalog(Refusing):
         return self._session._client.drop_view(viewName)
 
     def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
-        """Note a wish for `isCached`. It is `DataFrame.cache` that keeps a query's rows."""
+        """Make `isCached` true. Only `DataFrame.cache` really keeps a query's rows."""
         self._session._client.set_cached(self.getTable(tableName).name, True)
 
     def isCached(self, tableName: str) -> bool:
-        """Whether this table or view was asked to be cached."""
+        """Return whether this table or view was asked to be cached."""
         return self._session._client.is_cached(self.getTable(tableName).name)
 
     def uncacheTable(self, tableName: str) -> None:

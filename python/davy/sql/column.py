@@ -1,4 +1,4 @@
-"""`Column`."""
+"""`Column`: an unresolved expression, and the conversion of arguments to one."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
@@ -56,115 +56,115 @@ class Column:
         return self._call("not")
 
     def eqNullSafe(self, other: Any) -> "Column":
-        """Equality in which NULL equals NULL."""
+        """Test for equality in which NULL equals NULL."""
         return self._call("<=>", other)
 
     def bitwiseAND(self, other: Any) -> "Column":
-        """The bits that are set in both."""
+        """Return the bits that are set in both."""
         return self._call("&", other)
 
     def bitwiseOR(self, other: Any) -> "Column":
-        """The bits that are set in either."""
+        """Return the bits that are set in either."""
         return self._call("|", other)
 
     def bitwiseXOR(self, other: Any) -> "Column":
-        """The bits that are set in exactly one."""
+        """Return the bits that are set in exactly one."""
         return self._call("^", other)
 
     def isNull(self) -> "Column":
-        """Whether the value is NULL."""
+        """Return whether the value is NULL."""
         return self._call("isnull")
 
     def isNotNull(self) -> "Column":
-        """Whether the value is not NULL."""
+        """Return whether the value is not NULL."""
         return self._call("isnotnull")
 
     def isNaN(self) -> "Column":
-        """Whether the value is NaN."""
+        """Return whether the value is NaN."""
         return self._call("isnan")
 
     def between(self, lowerBound: Any, upperBound: Any) -> "Column":
-        """Whether the value is within the bounds, both included."""
+        """Return whether the value is within the bounds, both included."""
         return self._call(">=", lowerBound) & self._call("<=", upperBound)
 
     def contains(self, other: Any) -> "Column":
-        """Whether `other` is part of the string."""
+        """Return whether `other` is part of the string."""
         return self._call("contains", other)
 
     def startswith(self, other: Any) -> "Column":
-        """Whether the string starts with `other`."""
+        """Return whether the string starts with `other`."""
         return self._call("startswith", other)
 
     def endswith(self, other: Any) -> "Column":
-        """Whether the string ends with `other`."""
+        """Return whether the string ends with `other`."""
         return self._call("endswith", other)
 
     def like(self, other: str) -> "Column":
-        """Whether the string matches a pattern of `%` and `_`."""
+        """Return whether the string matches a pattern of `%` and `_`."""
         return self._call("like", other)
 
     def ilike(self, other: str) -> "Column":
-        """`like`, in any letter case."""
+        """Do the same as `like`, in any letter case."""
         return self._call("ilike", other)
 
     def rlike(self, other: str) -> "Column":
-        """Whether a Java regular expression matches anywhere in the string."""
+        """Return whether a Java regular expression matches anywhere in the string."""
         return self._call("rlike", other)
 
     def substr(self, startPos: "int | Column", length: "int | Column") -> "Column":
-        """`length` characters from `startPos`, which counts from 1."""
+        """Return `length` characters from `startPos`, which counts from 1."""
         return self._call("substr", startPos, length)
 
     def getItem(self, key: Any) -> "Column":
-        """An array's element, counted from 0, or a map's value."""
+        """Return an array's element, counted from 0, or a map's value."""
         return Column(self._expr.get(value_of(key)))
 
     def getField(self, name: Any) -> "Column":
-        """A struct's field."""
+        """Return a struct's field."""
         return self.getItem(name)
 
     def withField(self, fieldName: str, col: "Column") -> "Column":
-        """The struct with a field added or replaced. Dots lead into nested structs."""
+        """Return the struct with a field added or replaced. Dots lead into nested structs."""
         return self._call("with_field", fieldName, Column(required(col, "col")))
 
     def asc(self) -> "Column":
-        """A sort key: smallest first, after NULL."""
+        """Return a sort key: smallest first, after NULL."""
         return self.asc_nulls_first()
 
     def asc_nulls_first(self) -> "Column":
-        """A sort key: smallest first, after NULL."""
+        """Return a sort key: smallest first, after NULL."""
         return Column(self._expr.sorted(descending=False, nulls_first=True))
 
     def asc_nulls_last(self) -> "Column":
-        """A sort key: smallest first, and NULL last."""
+        """Return a sort key: smallest first, and NULL last."""
         return Column(self._expr.sorted(descending=False, nulls_first=False))
 
     def desc(self) -> "Column":
-        """A sort key: largest first, and NULL last."""
+        """Return a sort key: largest first, and NULL last."""
         return self.desc_nulls_last()
 
     def desc_nulls_first(self) -> "Column":
-        """A sort key: largest first, after NULL."""
+        """Return a sort key: largest first, after NULL."""
         return Column(self._expr.sorted(descending=True, nulls_first=True))
 
     def desc_nulls_last(self) -> "Column":
-        """A sort key: largest first, and NULL last."""
+        """Return a sort key: largest first, and NULL last."""
         return Column(self._expr.sorted(descending=True, nulls_first=False))
 
     def cast(self, dataType: DataType | str) -> "Column":
-        """The value as another type. A value that does not convert is an error."""
+        """Return the value as another type. A value that does not convert is an error."""
         return Column(self._expr.cast(_schemas.to_sql(dataType)))
 
     def try_cast(self, dataType: DataType | str) -> "Column":
-        """The value as another type, or NULL if it does not convert."""
+        """Return the value as another type, or NULL if it does not convert."""
         return Column(self._expr.cast(_schemas.to_sql(dataType), lenient=True))
 
     def over(self, window: "WindowSpec") -> "Column":
-        """This aggregate or window function, computed over `window`."""
+        """Return this aggregate or window function, computed over `window`."""
         return Column(window._apply(self._expr))
 
     def transform(self, f: Callable[["Column"], "Column"]) -> "Column":
-        """`f(self)`, for use in a chain of calls."""
+        """Return `f(self)`, for use in a chain of calls."""
         return f(self)
 
     astype = cast
@@ -178,24 +178,24 @@ class Column:
     name = alias
 
     def isin(self, *cols: Any) -> "Column":
-        """Whether the value equals one of these, which may come as one list or set."""
+        """Return whether the value equals one of these, which may come as one list or set."""
         if any(isinstance(value, Results) for value in cols):
             refuse("isin with a DataFrame", "use a semi join, or IN in SQL")
         return self._call("in", *listed(cols))
 
     def dropFields(self, *fieldNames: str) -> "Column":
-        """The struct without these fields. Dots lead into nested structs."""
+        """Return the struct without these fields. Dots lead into nested structs."""
         struct = self
         for name in fieldNames:
             struct = struct._call("drop_field", name)
         return struct
 
     def when(self, condition: "Column", value: Any) -> "Column":
-        """One more branch for `functions.when`."""
+        """Add one more branch to `functions.when`."""
         return Case([*self._branches("when"), (required(condition, "condition"), value_of(value))])
 
     def otherwise(self, value: Any) -> "Column":
-        """The value of `functions.when` where no condition holds."""
+        """Set the value of `functions.when` where no condition holds."""
         return Column(Expr.case(self._branches("otherwise"), value_of(value)))
 
     def __getitem__(self, key: Any) -> "Column":
@@ -260,12 +260,12 @@ class Several(Column):
 
 
 def value_of(value: Any) -> Expr:
-    """An argument in which a string is a literal."""
+    """Convert an argument in which a string is a literal."""
     return value._expr if isinstance(value, Column) else literal(value)
 
 
 def column_of(column: ColumnOrName) -> Expr:
-    """An argument in which a string is a column's name."""
+    """Convert an argument in which a string is a column's name."""
     if isinstance(column, str):
         return Expr.column(column)
     if not isinstance(column, Column):
@@ -275,7 +275,7 @@ def column_of(column: ColumnOrName) -> Expr:
 
 
 def columns_of(columns: Sequence[Any]) -> list[Expr]:
-    """Columns or names, given one by one or as one list."""
+    """Return columns or names, given one by one or as one list."""
     return [
         expr
         for column in listed(columns)
@@ -284,7 +284,7 @@ def columns_of(columns: Sequence[Any]) -> list[Expr]:
 
 
 def required(column: Column, parameter: str) -> Expr:
-    """An argument that can only be a `Column`."""
+    """Convert an argument that can only be a `Column`."""
     if not isinstance(column, Column):
         kind = type(column).__name__
         raise PySparkTypeError(f"{parameter} must be a Column, not a Python {kind}; use col or lit")
@@ -292,7 +292,7 @@ def required(column: Column, parameter: str) -> Expr:
 
 
 def listed(arguments: Sequence[Any]) -> list[Any]:
-    """Arguments that were given one by one or as one collection."""
+    """Return arguments that were given one by one or as one collection."""
     if len(arguments) == 1:
         (only,) = arguments
         if isinstance(only, Iterable) and not isinstance(only, str | bytes | bytearray | Column):

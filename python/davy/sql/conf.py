@@ -1,4 +1,4 @@
-"""`RuntimeConfig`."""
+"""`RuntimeConfig`: a session's settings, and which of Spark's it accepts."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -51,7 +51,7 @@ class RuntimeConfig(Refusing):
         self._update(given)
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> str | None:
-        """The setting's value as text. Without `default`, an unknown key is an error."""
+        """Return the setting's value as text. Without `default`, an unknown key is an error."""
         if key.startswith(PREFIX):
             value = getattr(self._settings, field_name(key))
             if value is not None:
@@ -116,7 +116,7 @@ def _check_spark_setting(key: str, value: str) -> None:
 
 
 def _check_master(master: str, settings: Settings) -> None:
-    """A classic driver beside the keys is an opt-in, so naming a master does not start one."""
+    """Refuse a master with no runner. A classic driver beside the keys must be asked for."""
     if not master.startswith("local") and settings.runner == "local":
         raise SettingError(
             f"the master {master} does not choose where Davy runs; "

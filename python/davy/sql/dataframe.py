@@ -1,4 +1,4 @@
-"""`DataFrame`."""
+"""`DataFrame`: checks each call's arguments, and adds a step to the plan for the analyzer."""
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -56,11 +56,11 @@ class DataFrame(Results):
     _spread = Spread()
 
     def select(self, *cols: _Columns) -> "DataFrame":
-        """These columns or expressions."""
+        """Select these columns or expressions."""
         return self._select(self._selected(cols))
 
     def selectExpr(self, *expr: str | Sequence[str]) -> "DataFrame":
-        """These expressions, written in SQL."""
+        """Select these expressions, written in SQL."""
         return self._select([Expr.sql(text) for text in listed(expr)])
 
     def withColumn(self, colName: str, col: Column) -> "DataFrame":
@@ -87,13 +87,13 @@ class DataFrame(Results):
         return self._derive(self._frame().with_names(cols), self._spread)
 
     def drop(self, *cols: Column | str) -> "DataFrame":
-        """All but these columns. A name drops every column that has it, and need not exist."""
+        """Leave out these columns. A name drops every column that has it, and need not exist."""
         names = [col for col in cols if isinstance(col, str)]
         columns = [column_of(col) for col in cols if not isinstance(col, str)]
         return self._derive(self._frame().drop(names, columns), self._spread)
 
     def colRegex(self, colName: str) -> Column:
-        """For `select`: the columns whose names match a regular expression in backticks."""
+        """Find the columns whose names match a regular expression in backticks, for `select`."""
         if not colName.endswith("`"):
             return self[colName]
         if not colName.startswith("`"):
@@ -105,14 +105,14 @@ class DataFrame(Results):
         return self._derive(self._frame().alias(alias), self._spread)
 
     def filter(self, condition: Column | str) -> "DataFrame":
-        """The rows for which a condition, which may be SQL, is true."""
+        """Return the rows for which a condition, which may be SQL, is true."""
         test = Expr.sql(condition) if isinstance(condition, str) else column_of(condition)
         return self._derive(self._frame().filter(test), self._spread)
 
     where = filter
 
     def sort(self, *cols: _Keys, ascending: bool | Sequence[bool] = True) -> "DataFrame":
-        """The rows in order. A number is a column's place from 1, descending if negative."""
+        """Return the rows in order. A number is a position from 1, descending if negative."""
         keys = [
             self._key(-key).desc() if isinstance(key, int) and key < 0 else self._key(key)
             for key in listed(cols)
@@ -128,23 +128,23 @@ class DataFrame(Results):
     def sortWithinPartitions(
         self, *cols: _Keys, ascending: bool | Sequence[bool] = True
     ) -> "DataFrame":
-        """`sort`: the order of all rows is also an order within any partitions."""
+        """Sort all the rows, which also sorts them within any partitions."""
         return self._derive(self.sort(*cols, ascending=ascending)._plan, self._spread)
 
     def limit(self, num: int) -> "DataFrame":
-        """At most `num` of the rows."""
+        """Return at most `num` of the rows."""
         return self._derive(self._frame().limit(row_count(num, "limit"))) if self.columns else self
 
     def offset(self, num: int) -> "DataFrame":
-        """All but the first `num` rows."""
+        """Return all but the first `num` rows."""
         return self._derive(self._frame().offset(row_count(num, "offset")))
 
     def distinct(self) -> "DataFrame":
-        """Each different row once."""
+        """Return each different row once."""
         return self._derive(self._frame().distinct())
 
     def dropDuplicates(self, subset: Iterable[str] | None = None) -> "DataFrame":
-        """One row, which may be any, for each value of the columns in `subset`."""
+        """Return one row, which may be any, for each value of the columns in `subset`."""
         if subset is None:
             return self.distinct()
         if isinstance(subset, str):
@@ -170,37 +170,37 @@ class DataFrame(Results):
         return self._derive(self._frame().join(other._frame(), kind, on=condition._expr))
 
     def crossJoin(self, other: "DataFrame") -> "DataFrame":
-        """Every pair of rows."""
+        """Return every pair of rows."""
         return self.join(other)
 
     def union(self, other: "DataFrame") -> "DataFrame":
-        """The rows of both, duplicates too. Columns match by position."""
+        """Return the rows of both, duplicates too. Columns match by position."""
         return self._derive(self._frame().combine(other._frame(), "union", all=True))
 
     unionAll = union
 
     def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
-        """The rows of both, duplicates too. Columns match by name."""
+        """Return the rows of both, duplicates too. Columns match by name."""
         return self._derive(self._frame().union_by_name(other._frame(), bool(allowMissingColumns)))
 
     def intersect(self, other: "DataFrame") -> "DataFrame":
-        """Each row that both have, once."""
+        """Return each row that both have, once."""
         return self._derive(self._frame().combine(other._frame(), "intersect", all=False))
 
     def intersectAll(self, other: "DataFrame") -> "DataFrame":
-        """Each row as often as both have it."""
+        """Return each row as often as both have it."""
         return self._derive(self._frame().combine(other._frame(), "intersect", all=True))
 
     def subtract(self, other: "DataFrame") -> "DataFrame":
-        """Each row that `other` lacks, once."""
+        """Return each row that `other` lacks, once."""
         return self._derive(self._frame().combine(other._frame(), "except", all=False))
 
     def exceptAll(self, other: "DataFrame") -> "DataFrame":
-        """The rows that remain once each row of `other` has cancelled one."""
+        """Return the rows that remain once each row of `other` has cancelled one."""
         return self._derive(self._frame().combine(other._frame(), "except", all=True))
 
     def groupBy(self, *cols: _Keys) -> GroupedData:
-        """Group the rows by these columns. A number is a column's place, from 1."""
+        """Group the rows by these columns. A number is a column's position, from 1."""
         return GroupedData(self, self._keys(cols))
 
     groupby = groupBy
@@ -225,7 +225,7 @@ class DataFrame(Results):
     def unpivot(
         self, ids: _Columns, values: _Columns | None, variableColumnName: str, valueColumnName: str
     ) -> "DataFrame":
-        """A row for each of the columns `values`, by default all but `ids`: its name and value."""
+        """Give a row for each column of `values`, or all but `ids`, with its name and value."""
         kept, melted = columns_of([ids]), None if values is None else columns_of([values])
         frame = self._frame().unpivot(kept, melted, variableColumnName, valueColumnName)
         return self._derive(frame)
@@ -233,11 +233,11 @@ class DataFrame(Results):
     melt = unpivot
 
     def describe(self, *cols: str | Sequence[str]) -> "DataFrame":
-        """The count, mean, deviation and extremes of number and string columns, as text."""
+        """Return the count, mean, deviation and extremes of number and string columns, as text."""
         return self._derive(self._frame().describe(self._selected(cols)))
 
     def summary(self, *statistics: str) -> "DataFrame":
-        """`describe` with quartiles, or with these statistics, such as `count` and `90%`."""
+        """Extend `describe` with quartiles, or give these statistics, such as `count` and `90%`."""
         return self._derive(self._frame().summary(listed(statistics)))
 
     @property
@@ -248,15 +248,15 @@ class DataFrame(Results):
     def dropna(
         self, how: str = "any", thresh: int | None = None, subset: Subset = None
     ) -> "DataFrame":
-        """`na.drop`."""
+        """Do the same as `na.drop`."""
         return self.na.drop(how, thresh, subset)
 
     def fillna(self, value: Scalar | Mapping[str, Scalar], subset: Subset = None) -> "DataFrame":
-        """`na.fill`."""
+        """Do the same as `na.fill`."""
         return self.na.fill(value, subset)
 
     def replace(self, to_replace: Any, value: Any = NO_VALUE, subset: Subset = None) -> "DataFrame":
-        """`na.replace`."""
+        """Do the same as `na.replace`."""
         return self.na.replace(to_replace, value, subset)
 
     @property
@@ -267,25 +267,25 @@ class DataFrame(Results):
     def approxQuantile(
         self, col: str | Sequence[str], probabilities: Sequence[float], relativeError: float
     ) -> list[Any]:
-        """`stat.approxQuantile`."""
+        """Do the same as `stat.approxQuantile`."""
         return self.stat.approxQuantile(col, probabilities, relativeError)
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:
-        """`stat.corr`."""
+        """Do the same as `stat.corr`."""
         return self.stat.corr(col1, col2, method)
 
     def cov(self, col1: str, col2: str) -> float:
-        """`stat.cov`."""
+        """Do the same as `stat.cov`."""
         return self.stat.cov(col1, col2)
 
     def crosstab(self, col1: str, col2: str) -> "DataFrame":
-        """`stat.crosstab`."""
+        """Do the same as `stat.crosstab`."""
         return self.stat.crosstab(col1, col2)
 
     def sampleBy(
         self, col: Column | str, fractions: Mapping[Any, float], seed: int | None = None
     ) -> "DataFrame":
-        """`stat.sampleBy`."""
+        """Do the same as `stat.sampleBy`."""
         return self.stat.sampleBy(col, fractions, seed)
 
     def sample(
@@ -294,7 +294,7 @@ class DataFrame(Results):
         fraction: float | None = None,
         seed: int | None = None,
     ) -> "DataFrame":
-        """Each row with the probability `fraction`, which may come first."""
+        """Keep each row with the probability `fraction`, which may come first."""
         if isinstance(withReplacement, float):
             seed = seed if fraction is None else int(fraction)
             fraction = withReplacement
@@ -314,11 +314,11 @@ class DataFrame(Results):
         return [self._derive(part, None if is_seeded else self._spread) for part in parts]
 
     def transform(self, func: Callable[..., _T], *args: Any, **kwargs: Any) -> _T:
-        """`func(self, ...)`, for use in a chain of calls."""
+        """Return `func(self, ...)`, for use in a chain of calls."""
         return func(self, *args, **kwargs)
 
     def toJSON(self, use_unicode: bool = True) -> "RDD":
-        """Each row as a JSON object."""
+        """Return each row as a JSON object."""
         lines = to_rdd(self.selectExpr("to_json(struct(*))"), "values")
         return lines if use_unicode else lines.map(str.encode)
 
@@ -328,11 +328,11 @@ class DataFrame(Results):
         return to_rdd(self, "rows")
 
     def foreach(self, f: Callable[..., Any]) -> None:
-        """`rdd.foreach`."""
+        """Do the same as `rdd.foreach`."""
         self.rdd.foreach(f)
 
     def foreachPartition(self, f: Callable[..., Any]) -> None:
-        """`rdd.foreachPartition`."""
+        """Do the same as `rdd.foreachPartition`."""
         self.rdd.foreachPartition(f)
 
     @property
@@ -341,20 +341,20 @@ class DataFrame(Results):
         return DataFrameWriter(self)
 
     def repartition(self, numPartitions: int | _Columns, *cols: _Columns) -> "DataFrame":
-        """The same rows. Only `rdd` heeds this: it is `davy.partitions` that cuts a query."""
+        """Set the partitions of `rdd`. A query's partitions follow `davy.partitions` instead."""
         return self._spread_out("by hash", numPartitions, cols)
 
     def repartitionByRange(self, numPartitions: int | _Columns, *cols: _Columns) -> "DataFrame":
-        """The same rows. Each partition of `rdd` holds a range of these columns' values."""
+        """Return the same rows. Each partition of `rdd` holds a range of these columns' values."""
         return self._spread_out("by range", numPartitions, cols)
 
     def coalesce(self, numPartitions: int) -> "DataFrame":
-        """The same rows. `rdd` has at most this many partitions."""
+        """Return the same rows. `rdd` has at most this many partitions."""
         most = min(_partition_count(numPartitions), self._spread.coalesced or numPartitions)
         return self._derive(self._frame(), self._spread._replace(coalesced=most))
 
     def hint(self, name: str, *parameters: object) -> "DataFrame":
-        """The same rows. The planner chooses from the tables' statistics."""
+        """Return the same rows. The planner chooses from the tables' statistics."""
         return self._derive(self._frame(), self._spread)
 
     def cache(self) -> "DataFrame":
@@ -365,7 +365,7 @@ class DataFrame(Results):
     def persist(
         self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
     ) -> "DataFrame":
-        """`cache()`. The rows stay sealed in the store at every level."""
+        """Do the same as `cache`. The rows stay sealed in the store at every level."""
         return self.cache()
 
     def unpersist(self, blocking: bool = False) -> "DataFrame":
@@ -374,7 +374,7 @@ class DataFrame(Results):
         return self
 
     def checkpoint(self, eager: bool = True) -> "DataFrame":
-        """A copy of the rows in a sealed temporary table, written now or at their next use."""
+        """Copy the rows to a sealed temporary table, now or at their next use."""
         copy = self._derive(self._frame(), self._spread)
         copy._awaits_checkpoint = True
         if eager:
@@ -384,7 +384,7 @@ class DataFrame(Results):
     def localCheckpoint(
         self, eager: bool = True, storageLevel: StorageLevel | None = None
     ) -> "DataFrame":
-        """`checkpoint`."""
+        """Do the same as `checkpoint`."""
         return self.checkpoint(eager)
 
     @overload
@@ -392,7 +392,7 @@ class DataFrame(Results):
     @overload
     def __getitem__(self, item: Column | list[Any] | tuple[Any, ...]) -> "DataFrame": ...
     def __getitem__(self, item: Any) -> "Column | DataFrame":
-        """A column by name or place, the rows that meet a condition, or a list of columns."""
+        """Select a column by name or index, the rows that meet a condition, or several columns."""
         if isinstance(item, str):
             return Column(self._plan.column(item))
         if isinstance(item, int):

@@ -1,4 +1,4 @@
-"""`GroupedData`."""
+"""`GroupedData`: a grouping that is waiting for its aggregates."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class GroupedData(Refusing):
     _pivot: tuple[Expr, Sequence[Expr]] | None = None
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> "DataFrame":
-        """The keys, then these aggregates. One dictionary may give a function for each column."""
+        """Give the keys, then these aggregates. A dictionary may name a function for a column."""
         columns: Sequence[Any] = exprs
         if len(exprs) == 1 and isinstance(exprs[0], Mapping):
             columns = [self._named(exprs[0][name], name) for name in in_spark_order(exprs[0])]
@@ -40,25 +40,25 @@ class GroupedData(Refusing):
         return self._aggregate([required(column, "an aggregate") for column in columns])
 
     def count(self) -> "DataFrame":
-        """Each group's number of rows, as the column `count`."""
+        """Return each group's number of rows, as the column `count`."""
         return self.agg(F.count(F.lit(1)).alias("count"))
 
     def sum(self, *cols: str) -> "DataFrame":
-        """The sums of these columns, or of all numeric ones."""
+        """Return the sums of these columns, or of all numeric ones."""
         return self._numeric("sum", cols)
 
     def avg(self, *cols: str) -> "DataFrame":
-        """The means of these columns, or of all numeric ones."""
+        """Return the means of these columns, or of all numeric ones."""
         return self._numeric("avg", cols)
 
     mean = avg
 
     def min(self, *cols: str) -> "DataFrame":
-        """The least values of these columns, or of all numeric ones."""
+        """Return the least values of these columns, or of all numeric ones."""
         return self._numeric("min", cols)
 
     def max(self, *cols: str) -> "DataFrame":
-        """The greatest values of these columns, or of all numeric ones."""
+        """Return the greatest values of these columns, or of all numeric ones."""
         return self._numeric("max", cols)
 
     def pivot(self, pivot_col: str, values: Sequence[Any] | None = None) -> "GroupedData":

@@ -1,4 +1,4 @@
-"""`DataFrameNaFunctions`."""
+"""`DataFrame.na`: checks arguments. The analyzer's `frame/missing.rs` has the rules."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias

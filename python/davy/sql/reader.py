@@ -1,4 +1,4 @@
-"""`DataFrameReader`."""
+"""`DataFrameReader`: reads plain files and tables as DataFrames."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias

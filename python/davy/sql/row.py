@@ -1,4 +1,4 @@
-"""`Row`."""
+"""`Row`: one row of a result."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ class Row(tuple[Any, ...]):
         return named_row(list(named), named.values()) if named else super().__new__(cls, values)
 
     def asDict(self, recursive: bool = False) -> dict[str, Any]:
-        """The values by name. `recursive` turns nested rows into dictionaries too."""
+        """Return the values by name. `recursive` turns nested rows into dictionaries too."""
         if not hasattr(self, "__fields__"):
             raise TypeError("this Row has no names")
         return dict(zip(self.__fields__, map(_plain, self) if recursive else self, strict=False))
@@ -60,7 +60,7 @@ class Row(tuple[Any, ...]):
 
 
 def named_row(names: Sequence[str], values: Iterable[Any]) -> Row:
-    """A row whose names, unlike keyword arguments, may repeat."""
+    """Return a row whose names, unlike keyword arguments, may repeat."""
     row = tuple.__new__(Row, values)
     row.__dict__["__fields__"] = names
     return row

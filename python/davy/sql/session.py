@@ -70,13 +70,13 @@ class Builder(Refusing):
         return self
 
     def create(self) -> "SparkSession":
-        """A new session, which becomes the active one."""
+        """Create a session, which becomes the active one."""
         with SparkSession._lock:
             SparkSession._active = SparkSession(self._options)
             return SparkSession._active
 
     def getOrCreate(self) -> "SparkSession":
-        """The active session with these settings applied, or else a new one."""
+        """Return the active session with these settings applied, or else a new one."""
         with SparkSession._lock:
             if SparkSession._active is None:
                 return self.create()
@@ -106,7 +106,7 @@ class SparkSession(Refusing):
     _lock: ClassVar[threading.RLock] = threading.RLock()
 
     def __new__(cls, options: Mapping[str, object] | SparkContext) -> "SparkSession":
-        """`SparkSession(sc)` is the session that the context belongs to."""
+        """Make a session. `SparkSession(sc)` is the session that the context belongs to."""
         return options._session if isinstance(options, SparkContext) else super().__new__(cls)
 
     def __init__(self, options: Mapping[str, object] | SparkContext) -> None:
@@ -131,12 +131,12 @@ class SparkSession(Refusing):
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":
-        """The session that `getOrCreate` would return, if there is one."""
+        """Return the session that `getOrCreate` would return, if there is one."""
         return SparkSession._active
 
     @classmethod
     def active(cls) -> "SparkSession":
-        """`getActiveSession`, of which there must be one."""
+        """Return the active session, or raise an error if there is none."""
         if SparkSession._active is None:
             raise QueryError("there is no active session; get one from SparkSession.builder")
         return SparkSession._active
@@ -165,7 +165,7 @@ class SparkSession(Refusing):
         return DataFrame(self, plan_sql(self._client, sqlQuery, args, kwargs))
 
     def table(self, tableName: str) -> DataFrame:
-        """A sealed table or a temporary view."""
+        """Return a sealed table or a temporary view."""
         table = DataFrame(self, self._client.table(tableName))
         table._known_as.append(tableName)
         return table
@@ -195,13 +195,13 @@ class SparkSession(Refusing):
         return DataFrame(self, self._client.read_arrow(numbered)).toDF(*table.column_names)
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
-        """No rows, with these columns."""
+        """Return no rows, with these columns."""
         return self.createDataFrame([], schema)
 
     def range(
         self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
     ) -> DataFrame:
-        """One bigint column, `id`, that counts as Python's `range` does."""
+        """Return one bigint column, `id`, that counts as Python's `range` does."""
         if step == 0:
             raise IllegalArgumentException("the step of a range cannot be 0")
         first, stop = (0, start) if end is None else (start, end)

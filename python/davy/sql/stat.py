@@ -1,4 +1,4 @@
-"""`DataFrameStatFunctions`."""
+"""`DataFrame.stat`: checks arguments. The analyzer's `frame/statistics.rs` has the rules."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ class DataFrameStatFunctions(Refusing):
     def approxQuantile(
         self, col: str | Sequence[str], probabilities: Sequence[float], relativeError: float
     ) -> list[Any]:
-        """Quantiles of a column, or a list of them for each of several. NULL and NaN are left out.
+        """Return quantiles of a column, or a list for each of several, without NULL and NaN.
 
         Each is a value whose rank is off by at most `relativeError` of the rows.
         """
@@ -36,23 +36,23 @@ class DataFrameStatFunctions(Refusing):
         return lists[0] if isinstance(col, str) else lists
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:
-        """Pearson's correlation. As in Spark, NULL counts as 0 here."""
+        """Return Pearson's correlation. As in Spark, NULL counts as 0 here."""
         if method not in (None, "pearson"):
             refuse(f"the method '{method}'", "use pearson")
         return self._number(self._source._frame().corr(*self._columns([col1, col2])))
 
     def cov(self, col1: str, col2: str) -> float:
-        """The sample covariance. As in Spark, NULL counts as 0 here."""
+        """Return the sample covariance. As in Spark, NULL counts as 0 here."""
         return self._number(self._source._frame().cov(*self._columns([col1, col2])))
 
     def crosstab(self, col1: str, col2: str) -> "DataFrame":
-        """How often each pair occurs: a row for each value of `col1`, a column for `col2`'s."""
+        """Count each pair, with a row for each value of `col1` and a column for each of `col2`."""
         return self._source._derive(self._source._frame().crosstab(col1, col2))
 
     def sampleBy(
         self, col: Column | str, fractions: Mapping[Any, float], seed: int | None = None
     ) -> "DataFrame":
-        """Each row with the probability that `fractions` gives its value of `col`, or else 0."""
+        """Keep each row with the probability that `fractions` gives its `col`, or else 0."""
         strata = [(value_of(value), probability(odds)) for value, odds in fractions.items()]
         frame = self._source._frame().sample_by(column_of(col), strata, F.rand(seed)._expr)
         return self._source._derive(frame, self._source._spread)

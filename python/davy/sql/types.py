@@ -52,25 +52,25 @@ class DataType:
 
     @classmethod
     def typeName(cls) -> str:
-        """The type's name without parameters, such as `integer` or `array`."""
+        """Return the type's name without parameters, such as `integer` or `array`."""
         name = cls.__name__.removesuffix("Type").lower()
         return _TYPE_NAMES.get(name, name)
 
     def simpleString(self) -> str:
-        """The type as SQL spells it, such as `int` or `array<string>`."""
+        """Return the type as SQL spells it, such as `int` or `array<string>`."""
         return _SQL_NAMES.get(self.typeName(), self.typeName())
 
     def jsonValue(self) -> Any:
-        """The type in the form that `StructType.fromJson` reads."""
+        """Return the type in the form that `StructType.fromJson` reads."""
         return self.simpleString() if vars(self) else self.typeName()
 
     def json(self) -> str:
-        """`jsonValue`, as text."""
+        """Return `jsonValue`, as text."""
         return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
 
     @classmethod
     def fromDDL(cls, ddl: str) -> "DataType":
-        """The type for columns, such as `id INT, name STRING`, or for one type, such as `INT`."""
+        """Parse columns, such as `id INT, name STRING`, or one type, such as `INT`."""
         from davy.sql._schemas import from_ddl
 
         return from_ddl(ddl)
@@ -273,7 +273,7 @@ class StructType(DataType):
         return [member.name for member in self.fields]
 
     def fieldNames(self) -> list[str]:
-        """The fields' names."""
+        """Return the fields' names."""
         return self.names
 
     def add(
@@ -298,14 +298,14 @@ class StructType(DataType):
         return {"type": "struct", "fields": [member.jsonValue() for member in self.fields]}
 
     def toDDL(self) -> str:
-        """The columns as SQL declares them, such as `id INT NOT NULL,name STRING`."""
+        """Return the columns as SQL declares them, such as `id INT NOT NULL,name STRING`."""
         from davy.sql._schemas import declarations
 
         return ",".join(declarations(self, " "))
 
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> "StructType":
-        """The schema whose `jsonValue` this is."""
+        """Return the schema whose `jsonValue` this is."""
         schema = cls()
         for each in json["fields"]:
             type_ = _from_json(each["type"])

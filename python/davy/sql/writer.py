@@ -1,4 +1,4 @@
-"""`DataFrameWriter`."""
+"""`DataFrameWriter`: saves a DataFrame as a table or as plain files."""
 
 import sys
 import uuid
@@ -45,7 +45,7 @@ class DataFrameWriter(Refusing):
         self._options = Options()
 
     def mode(self, saveMode: str | None) -> "DataFrameWriter":
-        """What to do if the target exists: `error`, `append`, `overwrite` or `ignore`."""
+        """Choose what to do if the target exists: `error`, `append`, `overwrite` or `ignore`."""
         if saveMode is not None:
             if saveMode.lower() not in _MODES:
                 raise AnalysisException(
@@ -144,11 +144,11 @@ class DataFrameWriter(Refusing):
             folder.write({Path(at, name): partial(format_.write, parts[at]) for at in parts})
 
     def csv(self, path: _paths.Path, mode: str | None = None, **options: OptionValue) -> None:
-        """`save` as CSV. A formula is refused, unless the option `escapeFormulas` is given."""
+        """Save as CSV. A formula is refused, unless the option `escapeFormulas` is given."""
         self.options(**options).save(path, "csv", mode)
 
     def json(self, path: _paths.Path, mode: str | None = None, **options: OptionValue) -> None:
-        """`save` as JSON, an object on each line."""
+        """Save as JSON, an object on each line."""
         self.options(**options).save(path, "json", mode)
 
     def parquet(
@@ -158,13 +158,13 @@ class DataFrameWriter(Refusing):
         partitionBy: _Names = None,
         compression: str | None = None,
     ) -> None:
-        """`save` as Parquet."""
+        """Save as Parquet."""
         self.save(path, "parquet", mode, partitionBy, compression=compression)
 
     def text(
         self, path: _paths.Path, compression: str | None = None, **options: OptionValue
     ) -> None:
-        """`save` one column of strings as lines."""
+        """Save one column of strings as lines."""
         self.options(compression=compression, **options).save(path, "text")
 
     def _configure(
@@ -180,7 +180,7 @@ class DataFrameWriter(Refusing):
         options.refuse_rest("a table", {})
 
     def _places(self) -> tuple[list[int], list[int]]:
-        """Where the ordinary columns are, and the partition columns."""
+        """Return the indexes of the ordinary columns, and those of the partition columns."""
         plan = self._frame._plan
         _names.check_distinct(self._frame.columns)
         _names.check_distinct(self._keys)

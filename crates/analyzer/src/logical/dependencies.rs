@@ -1,6 +1,6 @@
-//! DataFusion notes in each schema which columns determine others, and gets it wrong above a
-//! grouping: whatever determined one of the keys is said to determine them all. Rules then drop keys,
-//! joins and checks that are needed. So whatever would read those notes gets a plan without them.
+//! Removes DataFusion's notes of which columns determine others. They are wrong above a grouping:
+//! whatever determined one of the keys is said to determine them all. Rules then drop keys, joins
+//! and checks that are needed, so code that would read the notes gets a plan without them.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! DataFusion's plan nodes, built directly. Every column in a plan is a *slot*: it has a name that
+//! Builds DataFusion's plan nodes directly. Every column in a plan is a *slot*: it has a name that
 //! no other has, so DataFusion never resolves a user's name or sees an ambiguous one.
 
 mod dependencies;
@@ -26,15 +26,17 @@ pub type Assigned = Vec<(Expr, Column)>;
 /// Up to this many operands of AND or OR are nested as they are written.
 pub const SHORT_CHAIN: usize = 32;
 
+/// Makes a new slot. `hint` only makes plans and messages readable.
 pub fn slot(hint: &str) -> Column {
     Column::new_unqualified(format!("{hint:.32}#{}", fresh()))
 }
 
-/// The name that a slot was made for.
+/// Returns the name that a slot was made for.
 pub fn hint(slot: &Column) -> &str {
     slot.name.rsplit_once('#').map_or(&slot.name, |(hint, _)| hint)
 }
 
+/// Assigns each slot its own value.
 pub fn unchanged(slots: impl IntoIterator<Item = Column>) -> Assigned {
     slots.into_iter().map(|slot| (Expr::Column(slot.clone()), slot)).collect()
 }
@@ -76,7 +78,7 @@ pub fn aggregate(input: LogicalPlan, keys: Assigned, values: Assigned) -> Result
     )?))
 }
 
-/// All of `functions` have the same partitioning and order.
+/// Adds window functions, which must all have the same partitioning and order.
 pub fn window(input: LogicalPlan, functions: Assigned) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Window(Window::try_new(aliased(functions), input.into())?))
 }
@@ -96,7 +98,7 @@ pub fn join(
     Ok(joined?.build()?)
 }
 
-/// The inputs have the same slots.
+/// Unites inputs that have the same slots.
 pub fn union(inputs: Vec<LogicalPlan>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Union(Union::try_new(inputs.into_iter().map(Arc::new).collect())?))
 }
@@ -122,7 +124,7 @@ pub fn aggregate_call(name: &str, args: impl Into<Vec<Expr>>) -> Result<Aggregat
     Ok(AggregateFunction::new_udf(find(&AGGREGATE, name)?, args.into(), false, None, vec![], None))
 }
 
-/// The operands of AND or OR, joined in order. Many are nested as a balanced tree.
+/// Joins the operands by AND or OR, in order. A long list is nested as a balanced tree.
 pub fn chain(operator: Operator, operands: impl IntoIterator<Item = Expr>) -> Option<Expr> {
     let mut operands: Vec<_> = operands.into_iter().collect();
     if operands.len() > SHORT_CHAIN {
@@ -175,12 +177,12 @@ pub fn inline(expr: &mut Expr, projection: &Projection) -> Result<()> {
     })
 }
 
-/// Whether an expression, or a part of it, passes `test`.
+/// Returns whether an expression, or a part of it, passes `test`.
 pub fn has(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     expr.exists(|part| Ok(test(part))).unwrap_or(false)
 }
 
-/// The outermost parts of an expression that pass `test`.
+/// Returns the outermost parts of an expression that pass `test`.
 pub fn parts(expr: &Expr, test: impl Fn(&Expr) -> bool) -> Vec<&Expr> {
     let mut found = Vec::new();
     let _never_fails = expr.apply(|part| {

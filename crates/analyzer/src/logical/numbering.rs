@@ -13,7 +13,8 @@ thread_local! {
 }
 
 impl Numbering {
-    /// Relations that `work` makes must not meet any that were made under other numbers.
+    /// Runs `work` under this numbering. The relations that it makes must not be combined with any
+    /// made under another, since their slots could collide.
     pub fn during<T>(&mut self, work: impl FnOnce() -> T) -> T {
         struct Restore<'a>(&'a mut u64, Option<u64>);
         impl Drop for Restore<'_> {
@@ -26,12 +27,13 @@ impl Numbering {
         work()
     }
 
-    /// Whether one is in force, as it is for a plan that must be the same in several homes.
+    /// Returns whether a numbering is in force, as it is for a plan that must be the same in
+    /// several homes.
     pub(crate) fn is_in_force() -> bool {
         LAST.get().is_some()
     }
 
-    /// `work`, made to go on with the numbering that is in force here, on whichever thread it runs.
+    /// Wraps `work` so that it continues this thread's numbering on whichever thread it runs.
     pub fn carried_into<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
         // This thread skips the numbers that the other may take.
         let last = LAST.replace(LAST.get().map(|last| last + (1 << 32)));
@@ -42,7 +44,7 @@ impl Numbering {
     }
 }
 
-/// A number that has not been given out before.
+/// Returns a number that has not been given out before.
 pub fn fresh() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     LAST.set(LAST.get().map(|last| last + 1));

@@ -1,4 +1,5 @@
-//! How many rows a plan may give. An estimate steers a plan, and never stands in for its answer.
+//! Estimates how many rows a plan may give. An estimate steers a plan, and never stands in for its
+//! answer.
 
 use std::collections::HashMap;
 
@@ -11,15 +12,16 @@ use super::selectivity::{UNKNOWN, number};
 #[derive(Debug, Clone, Default)]
 pub struct Estimate {
     pub rows: f64,
-    /// The rows of the largest table that it reads.
+    /// The rows of the largest table that the plan reads.
     pub read: f64,
     slots: HashMap<Column, Values>,
 }
 
-/// A slot's values where they came from, before any filter.
+/// The statistics of a slot in the table that it came from, before any filter.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Values {
     pub distinct: f64,
+    /// The rows of that table.
     pub among: f64,
     pub range: Option<(f64, f64)>,
 }
@@ -29,7 +31,7 @@ impl Estimate {
         Self::given(plan, plan.inputs().into_iter().map(Self::of).collect())
     }
 
-    /// From the estimates of the node's inputs.
+    /// Estimates a node from the estimates of its inputs.
     pub fn given(node: &LogicalPlan, mut inputs: Vec<Self>) -> Self {
         let read = inputs.iter().map(|input| input.read).fold(0.0, f64::max);
         let (rows, slots) = match (node, &mut inputs[..]) {
@@ -54,7 +56,7 @@ impl Estimate {
         Self { rows: rows.max(1.0), read, slots }
     }
 
-    /// The share of all pairs of rows that have equal keys.
+    /// Returns the share of all pairs of rows that have equal keys.
     pub(super) fn matching(&self, other: &Self, keys: &[(Expr, Expr)]) -> f64 {
         let or_unique = |side: &Self, key| {
             side.values(key).unwrap_or(Values {
@@ -71,7 +73,7 @@ impl Estimate {
         1.0 / combinations.min(tables.fold(1.0, f64::max)).max(1.0)
     }
 
-    /// Those of the one slot that an expression is made from.
+    /// Returns the statistics of the one slot that an expression is made from.
     pub(super) fn values(&self, expr: &Expr) -> Option<Values> {
         match expr {
             Expr::Column(slot) => self.slots.get(slot).copied(),

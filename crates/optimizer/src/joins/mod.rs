@@ -1,4 +1,4 @@
-//! The order of joins, from what the manifests say of the tables.
+//! Chooses the order of joins, from the statistics in the tables' manifests.
 //!
 //! A tree of inner joins is taken apart into its inputs and its tests, and put together again
 //! greedily: at each step, the two parts whose join is expected to be smallest (Fegaras, 1998).
@@ -20,13 +20,14 @@ use davy_syntax::each;
 pub use self::estimate::Estimate;
 use crate::may_fail;
 
-/// Below this the order hardly matters, so it stays as it was written.
+/// Below this many rows the order of joins hardly matters, so it stays as it was written.
 pub const LARGE: f64 = 10_000.0;
 const MAX_INPUTS: usize = u64::BITS as usize;
 
 /// A set of inputs, a bit for each.
 type Set = u64;
 
+/// A tree of inner joins, taken apart.
 #[derive(Default)]
 struct Graph {
     inputs: Vec<LogicalPlan>,
@@ -34,6 +35,7 @@ struct Graph {
     tests: Vec<Expr>,
 }
 
+/// Some of a graph's inputs, already joined.
 struct Part {
     plan: LogicalPlan,
     set: Set,
@@ -60,7 +62,8 @@ pub fn reorder(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_down_with_subqueries(step)?.data)
 }
 
-/// `x IN (…)` above an inner join moves to the side that has `x`, unless that has more rows to test.
+/// Moves `x IN (…)` from above an inner join to the side that has `x`, unless that has more rows to
+/// test.
 fn sink_semi_join(node: LogicalPlan) -> Result<LogicalPlan> {
     let LogicalPlan::Join(semi @ Join { join_type: JoinType::LeftSemi, filter: None, .. }) = &node
     else {
@@ -89,7 +92,7 @@ fn sink_semi_join(node: LogicalPlan) -> Result<LogicalPlan> {
     logical::project(LogicalPlan::Join(inner), logical::unchanged(node.schema().columns()))
 }
 
-/// A projection that only drops columns is put back by the optimizer's last pass.
+/// Skips the projections that only drop columns. The optimizer's last pass puts them back.
 fn under_projections(mut node: &LogicalPlan) -> &LogicalPlan {
     while let LogicalPlan::Projection(projection) = node
         && projection.expr.iter().all(|expr| expr.try_as_col().is_some())
@@ -104,7 +107,8 @@ fn as_inner(node: &LogicalPlan) -> Option<&Join> {
     (join.join_type == JoinType::Inner && can_move(join)).then_some(join)
 }
 
-/// A test that can fail may not move: it would meet rows that it did not before.
+/// Returns whether a join may move. One with a test that can fail may not: it would meet rows that
+/// it did not before.
 fn can_move(join: &Join) -> bool {
     let keys = join.on.iter().flat_map(|(left, right)| [left, right]);
     let is_fixed = |expr: &Expr| expr.is_volatile() || may_fail(expr);
@@ -163,7 +167,8 @@ impl Graph {
         logical::filter(parts.remove(0).plan, rest)
     }
 
-    /// For each set of inputs with keys among them, the share of their product that matches.
+    /// Returns, for each set of inputs with keys among them, the share of their product that
+    /// matches.
     fn shares(&self, estimates: &[Estimate]) -> Vec<(Set, f64)> {
         let mut links: Vec<((Set, Set), Vec<_>)> = Vec::new();
         for (a, b) in &self.keys {

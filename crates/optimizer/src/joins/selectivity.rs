@@ -1,4 +1,5 @@
-//! The share of rows that may pass a test, if values are spread evenly and columns are independent.
+//! Estimates the share of rows that may pass a test, if values are spread evenly and columns are
+//! independent.
 
 use std::collections::HashMap;
 
@@ -8,8 +9,9 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use super::Estimate;
 
+/// The share that passes a test of which nothing is known.
 pub const UNKNOWN: f64 = 0.3;
-/// For LIKE and its kin, and equality with what is not known.
+/// The share that passes LIKE, another function, or equality with a value of unknown frequency.
 const SEARCH: f64 = 0.08;
 
 impl Estimate {
@@ -25,7 +27,7 @@ impl Estimate {
                 None => share *= self.passing_one(part),
             }
         }
-        // In a fixed order, so that one query always gets one plan.
+        // The product is taken in a fixed order, so that one query always gets one plan.
         let mut widths: Vec<_> =
             ranges.values().map(|(start, end)| (end - start).max(0.001)).collect();
         widths.sort_by(f64::total_cmp);
@@ -55,7 +57,8 @@ impl Estimate {
         }
     }
 
-    /// A comparison with a constant, as the part of the slot's range that passes, within 0 to 1.
+    /// Reads a comparison with a constant as the part of the slot's range that passes, within 0 to
+    /// 1.
     fn as_bound<'e>(&self, test: &'e Expr) -> Option<(&'e Expr, f64, f64)> {
         let Expr::BinaryExpr(BinaryExpr { left, op, right }) = test else { return None };
         let (least, most) = self.values(left)?.range?;
@@ -71,7 +74,7 @@ impl Estimate {
     }
 }
 
-/// In the unit in which it is stored.
+/// Returns a number, a date or a timestamp in the unit in which it is stored.
 pub fn number(value: &ScalarValue) -> Option<f64> {
     match *value {
         ScalarValue::Int8(value) => value.map(f64::from),

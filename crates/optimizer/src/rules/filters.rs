@@ -1,4 +1,4 @@
-//! The tests that DataFusion would push further down than they may go.
+//! Holds back the tests that DataFusion would push further down than they may go.
 
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::utils::split_conjunction;
@@ -20,7 +20,7 @@ pub fn push_down(
         below = &filter.input;
     }
     let must_stay = |test: &Expr| match below {
-        // It gives its one row even if a filter below it leaves none.
+        // An aggregate with no keys gives its one row even if a filter below it leaves none.
         LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => true,
         // Below these, a function that is not deterministic would meet other rows than it should.
         LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Unnest(_) => {

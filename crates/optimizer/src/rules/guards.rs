@@ -11,8 +11,9 @@ use davy_syntax::each;
 use super::Rewritten;
 use crate::may_fail;
 
-/// Spark stops at the first operand of AND or OR that decides, so `b <> 0 AND a / b > 1` never
-/// divides by zero. DataFusion may evaluate all of them, in any order, unless they are in a CASE.
+/// Guards the operands that can fail. Spark stops at the first operand of AND or OR that decides,
+/// so `b <> 0 AND a / b > 1` never divides by zero. DataFusion may evaluate all of them, in any
+/// order, unless they are in a CASE.
 pub fn guard_node(node: LogicalPlan) -> Rewritten {
     let (is_filter, names) = (matches!(node, LogicalPlan::Filter(_)), NamePreserver::new(&node));
     node.map_expressions(|expr| {
@@ -28,7 +29,8 @@ pub fn guard_node(node: LogicalPlan) -> Rewritten {
     })
 }
 
-/// The tests that cannot fail also stay as they are, for scans to skip data by.
+/// Guards a filter's tests. Those that cannot fail also stay outside the CASE, so that scans can
+/// skip data by them.
 fn guard_filter(test: Expr) -> Result<Expr> {
     let tests = each(split_binary_owned(test, Operator::And), guard)?;
     let (mut risky, safe): (Vec<_>, Vec<_>) =

@@ -1,4 +1,4 @@
-//! Which of a join's tests are its keys.
+//! Decides which of a join's tests are its keys.
 //!
 //! One flag says for all of a join's keys whether NULL matches NULL, and DataFusion's rules add keys
 //! to a join, and move them between joins, without looking at it. So while they run only `=` makes a
@@ -14,10 +14,12 @@ use davy_analyzer::logical;
 
 use super::Rewritten;
 
+/// Turns each `<=>` key into an ordinary test.
 pub fn without_null_safe(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(demote_null_safe)?.data)
 }
 
+/// Makes keys of only the `=` tests.
 pub fn extract_plain(
     rule: &dyn OptimizerRule,
     node: LogicalPlan,
@@ -26,14 +28,14 @@ pub fn extract_plain(
     rule.rewrite(node, config)?.transform_data(demote_null_safe)
 }
 
-/// Call it once, after the last rule that could add a key.
+/// Makes keys of `<=>` tests too. It must run after the last rule that could add a key.
 pub fn extract_all(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
     let extract = |node| ExtractEquijoinPredicate::new().rewrite(node, config);
     Ok(plan.transform_up_with_subqueries(extract)?.data)
 }
 
-/// The rule puts inner joins in another order, and forgets a key such as `a.x + b.y = c.z` if no
-/// join then has its two sides apart. An ordinary test it keeps.
+/// Reorders inner joins without losing a key. The rule forgets one such as `a.x + b.y = c.z` if no
+/// join then has its two sides apart, but it keeps an ordinary test.
 pub fn reorder_keeping_all(
     rule: &dyn OptimizerRule,
     plan: LogicalPlan,

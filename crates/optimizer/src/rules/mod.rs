@@ -54,6 +54,7 @@ static LAST: LazyLock<Optimizer> =
     LazyLock::new(|| optimizer(&[("common_sub_expression_eliminate", AS_IT_IS), PRUNE]));
 static REQUIRED: LazyLock<Optimizer> = LazyLock::new(|| optimizer(&[PRUNE]));
 
+/// Applies every rule, and orders the joins.
 pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
     let plan = MAIN.optimize(join_keys::without_null_safe(plan)?, config, |_, _| {})?;
     let plan = joins::reorder(join_keys::extract_all(plan, config)?)?;
@@ -63,18 +64,19 @@ pub fn optimize(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Logic
     LAST.optimize(plan, config, |_, _| {})
 }
 
-/// The plan as it was written, with only what it needs to run and to give Spark's answer.
+/// Returns the plan as it was written, with only what it needs to run and to give Spark's answer.
 pub fn make_runnable(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
     let now = config.query_execution_start_time().unwrap_or_default().timestamp_micros();
     let plan = prune(logical::at_time(plan, now)?, config)?;
     Ok(plan.transform_up_with_subqueries(guards::guard_node)?.data)
 }
 
-/// The plan without the columns that nothing uses.
+/// Returns the plan without the columns that nothing uses.
 pub fn prune(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<LogicalPlan> {
     REQUIRED.optimize(plan, config, |_, _| {})
 }
 
+/// One of DataFusion's rules, which is applied by way of its amendment and can be interrupted.
 #[derive(Debug)]
 struct Rule {
     original: Arc<dyn OptimizerRule + Send + Sync>,
@@ -106,7 +108,8 @@ fn optimizer(rules: &[(&str, Amendment)]) -> Optimizer {
     Optimizer::with_rules(rules.iter().map(rule).collect())
 }
 
-/// For a rule that takes the whole plan at once.
+/// Applies a rule that takes the whole plan at once, without DataFusion's faulty functional
+/// dependencies.
 fn ignoring_dependencies(
     rule: &dyn OptimizerRule,
     plan: LogicalPlan,
@@ -115,7 +118,8 @@ fn ignoring_dependencies(
     rule.rewrite(logical::without_dependencies(plan)?, config)
 }
 
-/// The rule may drop an aggregate, such as `count(*)`, and leave it in the schemas above.
+/// Prunes columns, then recomputes stale schemas: the rule may drop an aggregate, such as
+/// `count(*)`, and leave it in the schemas above.
 fn prune_and_refresh(
     rule: &dyn OptimizerRule,
     plan: LogicalPlan,
@@ -145,7 +149,7 @@ fn prune_and_refresh(
     pruned.transform_data(|plan| plan.transform_up_with_subqueries(refresh))
 }
 
-/// DataFusion's rules rebuild a long AND or OR with one level for each operand.
+/// Balances each long AND or OR, which DataFusion's rules rebuild with one level for each operand.
 fn balance(node: LogicalPlan) -> Rewritten {
     let names = NamePreserver::new(&node);
     node.map_expressions(|expr| {

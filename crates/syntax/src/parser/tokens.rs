@@ -127,6 +127,7 @@ fn check_operators(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
+/// Returns a string token's text, still escaped.
 fn quoted(token: &Token) -> Option<&str> {
     match token {
         Token::SingleQuotedString(text) | Token::DoubleQuotedString(text) => Some(text),

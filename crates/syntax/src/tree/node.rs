@@ -15,6 +15,7 @@ pub const KEYED: &str = "keyed ";
 /// An expression whose names are not yet resolved. Cloning one is cheap, however deep it is.
 #[derive(Debug, Clone)]
 pub enum Node {
+    /// A column, with any qualifier before it and any fields after it.
     Name(Vec<String>),
     /// A column of one particular DataFrame: the last and first marks in that column's history.
     Bound {
@@ -31,6 +32,7 @@ pub enum Node {
     Literal(Literal),
     /// `TIMESTAMP 'text'`, whose instant depends on the zone in which it is resolved.
     Timestamp(String),
+    /// The marker `:name`, or `?` by its position from 1.
     Parameter(String),
     /// A function or an operator.
     Call(Arc<Call>),
@@ -40,6 +42,7 @@ pub enum Node {
         to: Type,
         lenient: bool,
     },
+    /// `value[key]` or `value.key`.
     Get(Arc<Node>, Arc<Node>),
     Lambda(Vec<String>, Arc<Node>),
     Alias(Arc<Node>, Vec<String>),
@@ -48,6 +51,7 @@ pub enum Node {
         descending: bool,
         nulls_first: bool,
     },
+    /// A subquery that gives one value.
     Scalar(Arc<Subquery>),
     Exists(Arc<Subquery>),
     In(Vec<Node>, Arc<Subquery>),

@@ -17,22 +17,22 @@ _serial = itertools.count()
 
 
 def transform(col: ColumnOrName, f: _Unary | _Binary) -> Column:
-    """`f` of each element, and of its place from 0 if `f` takes two arguments."""
+    """Return `f` of each element, and of its place from 0 if `f` takes two arguments."""
     return call("transform", col, _lambda(f))
 
 
 def filter(col: ColumnOrName, f: _Unary | _Binary) -> Column:
-    """The elements for which `f` is true. It may also take the place, from 0."""
+    """Return the elements for which `f` is true. It may also take the place, from 0."""
     return call("filter", col, _lambda(f))
 
 
 def exists(col: ColumnOrName, f: _Unary) -> Column:
-    """Whether `f` is true for some element."""
+    """Return whether `f` is true for some element."""
     return call("exists", col, _lambda(f))
 
 
 def forall(col: ColumnOrName, f: _Unary) -> Column:
-    """Whether `f` is true for every element."""
+    """Return whether `f` is true for every element."""
     return call("forall", col, _lambda(f))
 
 
@@ -51,34 +51,34 @@ def reduce(
 
 
 def zip_with(left: ColumnOrName, right: ColumnOrName, f: _Binary) -> Column:
-    """`f` of the elements at each place. The shorter array is padded with NULL."""
+    """Return `f` of the elements at each place. The shorter array is padded with NULL."""
     return call("zip_with", left, right, _lambda(f))
 
 
 def map_filter(col: ColumnOrName, f: _Binary) -> Column:
-    """The entries for which `f(key, value)` is true."""
+    """Return the entries for which `f(key, value)` is true."""
     return call("map_filter", col, _lambda(f))
 
 
 def map_zip_with(
     col1: ColumnOrName, col2: ColumnOrName, f: Callable[[Column, Column, Column], Column]
 ) -> Column:
-    """The keys of both maps, each with `f(key, first value, second value)`."""
+    """Return the keys of both maps, each with `f(key, first value, second value)`."""
     return call("map_zip_with", col1, col2, _lambda(f))
 
 
 def transform_keys(col: ColumnOrName, f: _Binary) -> Column:
-    """The map with each key replaced by `f(key, value)`."""
+    """Return the map with each key replaced by `f(key, value)`."""
     return call("transform_keys", col, _lambda(f))
 
 
 def transform_values(col: ColumnOrName, f: _Binary) -> Column:
-    """The map with each value replaced by `f(key, value)`."""
+    """Return the map with each value replaced by `f(key, value)`."""
     return call("transform_values", col, _lambda(f))
 
 
 def _lambda(function: Callable[..., Column]) -> Column:
-    """Parameters get names of their own, so that an inner lambda cannot hide an outer one's."""
+    """Make a lambda with unique parameter names, so that an inner one hides no outer one's."""
     parameters = inspect.signature(function).parameters.values()
     positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
     if not 1 <= len(parameters) <= 3 or any(each.kind not in positional for each in parameters):

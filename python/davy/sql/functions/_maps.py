@@ -12,17 +12,17 @@ from davy.sql.types import DataType
 
 
 def create_map(*cols: ColumnOrName | Iterable[ColumnOrName]) -> Column:
-    """A map of alternating keys and values."""
+    """Return a map of alternating keys and values."""
     return call("map", *columns(cols))
 
 
 def map_from_arrays(col1: ColumnOrName, col2: ColumnOrName) -> Column:
-    """A map of these keys and these values."""
+    """Return a map of these keys and these values."""
     return call("map_from_arrays", col1, col2)
 
 
 def map_from_entries(col: ColumnOrName) -> Column:
-    """A map from an array of structs of a key and a value."""
+    """Return a map from an array of structs of a key and a value."""
     return call("map_from_entries", col)
 
 
@@ -31,75 +31,75 @@ def str_to_map(
     pairDelim: ColumnOrName | None = None,
     keyValueDelim: ColumnOrName | None = None,
 ) -> Column:
-    """A map from text such as `a:1,b:2`."""
+    """Return a map from text such as `a:1,b:2`."""
     return call("str_to_map", text, default(pairDelim, ","), default(keyValueDelim, ":"))
 
 
 def map_concat(*cols: ColumnOrName | Iterable[ColumnOrName]) -> Column:
-    """The entries of all the maps. A repeated key is an error."""
+    """Return the entries of all the maps. A repeated key is an error."""
     return call("map_concat", *columns(cols))
 
 
 def map_contains_key(col: ColumnOrName, value: Any) -> Column:
-    """Whether the map has this key."""
+    """Return whether the map has this key."""
     return call("map_contains_key", col, lit(value))
 
 
 def map_keys(col: ColumnOrName) -> Column:
-    """The keys, as an array."""
+    """Return the keys, as an array."""
     return call("map_keys", col)
 
 
 def map_values(col: ColumnOrName) -> Column:
-    """The values, as an array."""
+    """Return the values, as an array."""
     return call("map_values", col)
 
 
 def map_entries(col: ColumnOrName) -> Column:
-    """The entries, as an array of structs of `key` and `value`."""
+    """Return the entries, as an array of structs of `key` and `value`."""
     return call("map_entries", col)
 
 
 def struct(*cols: ColumnOrName | Iterable[ColumnOrName]) -> Column:
-    """A struct whose fields are these columns."""
+    """Return a struct whose fields are these columns."""
     return call("struct", *columns(cols))
 
 
 def named_struct(*cols: ColumnOrName) -> Column:
-    """A struct of alternating literal names and values."""
+    """Return a struct of alternating literal names and values."""
     return call("named_struct", *columns(cols))
 
 
 def get_json_object(col: ColumnOrName, path: str) -> Column:
-    """The part of JSON text at a path such as `$.a[0]`, as text."""
+    """Return the part of JSON text at a path such as `$.a[0]`, as text."""
     return call("get_json_object", col, lit(path))
 
 
 def json_tuple(col: ColumnOrName, *fields: str) -> Column:
-    """A column for each of these fields of a JSON object."""
+    """Return a column for each of these fields of a JSON object."""
     return call("json_tuple", col, *map(lit, fields))
 
 
 def json_array_length(col: ColumnOrName) -> Column:
-    """The number of elements of a JSON array."""
+    """Return the number of elements of a JSON array."""
     return call("json_array_length", col)
 
 
 def json_object_keys(col: ColumnOrName) -> Column:
-    """The keys of a JSON object."""
+    """Return the keys of a JSON object."""
     return call("json_object_keys", col)
 
 
 def from_json(
     col: ColumnOrName, schema: DataType | Column | str, options: Mapping[str, str] | None = None
 ) -> Column:
-    """The value of this type that JSON text spells."""
+    """Return the value of this type that JSON text spells."""
     _refuse_options("from_json", options)
     return call("from_json", col, lit(schema if isinstance(schema, Column) else to_sql(schema)))
 
 
 def to_json(col: ColumnOrName, options: Mapping[str, str] | None = None) -> Column:
-    """A struct, an array or a map as JSON text."""
+    """Return a struct, an array or a map as JSON text."""
     _refuse_options("to_json", options)
     return call("to_json", col)
 

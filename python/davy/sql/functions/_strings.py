@@ -7,52 +7,52 @@ from davy.sql.functions._calls import call, columns, default, given
 
 
 def length(col: ColumnOrName) -> Column:
-    """The number of characters, or of bytes in a binary value."""
+    """Return the number of characters, or of bytes in a binary value."""
     return call("length", col)
 
 
 def char_length(str: ColumnOrName) -> Column:
-    """The number of characters."""
+    """Return the number of characters."""
     return call("char_length", str)
 
 
 def character_length(str: ColumnOrName) -> Column:
-    """The number of characters."""
+    """Return the number of characters."""
     return call("character_length", str)
 
 
 def octet_length(col: ColumnOrName) -> Column:
-    """The number of bytes."""
+    """Return the number of bytes."""
     return call("octet_length", col)
 
 
 def bit_length(col: ColumnOrName) -> Column:
-    """The number of bits."""
+    """Return the number of bits."""
     return call("bit_length", col)
 
 
 def upper(col: ColumnOrName) -> Column:
-    """The string in upper case."""
+    """Return the string in upper case."""
     return call("upper", col)
 
 
 def ucase(str: ColumnOrName) -> Column:
-    """The string in upper case."""
+    """Return the string in upper case."""
     return call("ucase", str)
 
 
 def lower(col: ColumnOrName) -> Column:
-    """The string in lower case."""
+    """Return the string in lower case."""
     return call("lower", col)
 
 
 def lcase(str: ColumnOrName) -> Column:
-    """The string in lower case."""
+    """Return the string in lower case."""
     return call("lcase", str)
 
 
 def initcap(col: ColumnOrName) -> Column:
-    """Each word in lower case, with a capital first letter."""
+    """Return each word in lower case, with a capital first letter."""
     return call("initcap", col)
 
 
@@ -87,54 +87,54 @@ def rpad(col: ColumnOrName, len: Column | int, pad: Column | str) -> Column:
 
 
 def concat(*cols: ColumnOrName) -> Column:
-    """Strings, bytes or arrays end to end, or NULL if any is NULL."""
+    """Return strings, bytes or arrays end to end, or NULL if any is NULL."""
     return call("concat", *columns(cols))
 
 
 def concat_ws(sep: str, *cols: ColumnOrName) -> Column:
-    """The strings that are not NULL, with `sep` between them."""
+    """Return the strings that are not NULL, with `sep` between them."""
     return call("concat_ws", lit(sep), *columns(cols))
 
 
 def repeat(col: ColumnOrName, n: ColumnOrName | int) -> Column:
-    """The string `n` times."""
+    """Return the string `n` times."""
     return call("repeat", col, n)
 
 
 def reverse(col: ColumnOrName) -> Column:
-    """A string or an array, backwards."""
+    """Return a string or an array, backwards."""
     return call("reverse", col)
 
 
 def left(str: ColumnOrName, len: ColumnOrName) -> Column:
-    """The first `len` characters."""
+    """Return the first `len` characters."""
     return call("left", str, len)
 
 
 def right(str: ColumnOrName, len: ColumnOrName) -> Column:
-    """The last `len` characters."""
+    """Return the last `len` characters."""
     return call("right", str, len)
 
 
 def substring(str: ColumnOrName, pos: ColumnOrName | int, len: ColumnOrName | int) -> Column:
-    """`len` characters from `pos`, which counts from the end if negative."""
+    """Return `len` characters from `pos`, which counts from the end if negative."""
     return call("substring", str, pos, len)
 
 
 def substr(str: ColumnOrName, pos: ColumnOrName, len: ColumnOrName | None = None) -> Column:
-    """`len` characters from `pos`, or all the rest."""
+    """Return `len` characters from `pos`, or all the rest."""
     return call("substr", str, pos, *given(len))
 
 
 def substring_index(str: ColumnOrName, delim: str, count: int) -> Column:
-    """What precedes the `count`th `delim`, or follows it if `count` is negative."""
+    """Return what precedes the `count`th `delim`, or follows it if `count` is negative."""
     return call("substring_index", str, lit(delim), count)
 
 
 def overlay(
     src: ColumnOrName, replace: ColumnOrName, pos: ColumnOrName | int, len: ColumnOrName | int = -1
 ) -> Column:
-    """`src` with `replace` written over `len` characters from `pos`."""
+    """Return `src` with `replace` written over `len` characters from `pos`."""
     return call("overlay", src, replace, pos, len)
 
 
@@ -167,17 +167,17 @@ def mask(
 
 
 def contains(left: ColumnOrName, right: ColumnOrName) -> Column:
-    """Whether `right` is part of `left`."""
+    """Return whether `right` is part of `left`."""
     return call("contains", left, right)
 
 
 def startswith(str: ColumnOrName, prefix: ColumnOrName) -> Column:
-    """Whether the string starts with `prefix`."""
+    """Return whether the string starts with `prefix`."""
     return call("startswith", str, prefix)
 
 
 def endswith(str: ColumnOrName, suffix: ColumnOrName) -> Column:
-    """Whether the string ends with `suffix`."""
+    """Return whether the string ends with `suffix`."""
     return call("endswith", str, suffix)
 
 
@@ -187,93 +187,93 @@ def instr(
     start: Column | int | None = None,
     occurrence: Column | int | None = None,
 ) -> Column:
-    """Where `substr` first is, or 0."""
+    """Return where `substr` first is, or 0."""
     if start is not None or occurrence is not None:
         refuse("instr with a start or an occurrence", "use locate")
     return call("instr", str, lit(substr))
 
 
 def locate(substr: str, str: ColumnOrName, pos: int = 1) -> Column:
-    """Where `substr` first is from `pos` on, or 0."""
+    """Return where `substr` first is from `pos` on, or 0."""
     return call("locate", lit(substr), str, pos)
 
 
 def position(substr: ColumnOrName, str: ColumnOrName, start: ColumnOrName | None = None) -> Column:
-    """Where `substr` first is from `start` on, or 0."""
+    """Return where `substr` first is from `start` on, or 0."""
     return call("position", substr, str, *given(start))
 
 
 def find_in_set(str: ColumnOrName, str_array: ColumnOrName) -> Column:
-    """The string's place in a comma-separated list, or 0."""
+    """Return the string's place in a comma-separated list, or 0."""
     return call("find_in_set", str, str_array)
 
 
 def elt(*inputs: ColumnOrName) -> Column:
-    """The one of the later arguments that the first one numbers."""
+    """Return the one of the later arguments that the first one numbers."""
     return call("elt", *columns(inputs))
 
 
 def split(str: ColumnOrName, pattern: Column | str, limit: ColumnOrName | int = -1) -> Column:
-    """The parts between matches of a regular expression: at most `limit`, if positive."""
+    """Return the parts between matches of a regular expression: at most `limit`, if positive."""
     return call("split", str, lit(pattern), limit)
 
 
 def split_part(src: ColumnOrName, delimiter: ColumnOrName, partNum: ColumnOrName) -> Column:
-    """One of the parts between delimiters."""
+    """Return one of the parts between delimiters."""
     return call("split_part", src, delimiter, partNum)
 
 
 def like(str: ColumnOrName, pattern: ColumnOrName, escapeChar: Column | None = None) -> Column:
-    """Whether the string matches a pattern of `%` and `_`."""
+    """Return whether the string matches a pattern of `%` and `_`."""
     return call("like", str, pattern, *given(escapeChar))
 
 
 def ilike(str: ColumnOrName, pattern: ColumnOrName, escapeChar: Column | None = None) -> Column:
-    """`like`, in any letter case."""
+    """Do the same as `like`, in any letter case."""
     return call("ilike", str, pattern, *given(escapeChar))
 
 
 def rlike(str: ColumnOrName, regexp: ColumnOrName) -> Column:
-    """Whether a Java regular expression matches anywhere in the string."""
+    """Return whether a Java regular expression matches anywhere in the string."""
     return call("rlike", str, regexp)
 
 
 def regexp(str: ColumnOrName, regexp: ColumnOrName) -> Column:
-    """Whether a Java regular expression matches anywhere in the string."""
+    """Return whether a Java regular expression matches anywhere in the string."""
     return call("regexp", str, regexp)
 
 
 def regexp_like(str: ColumnOrName, regexp: ColumnOrName) -> Column:
-    """Whether a Java regular expression matches anywhere in the string."""
+    """Return whether a Java regular expression matches anywhere in the string."""
     return call("regexp_like", str, regexp)
 
 
 def regexp_count(str: ColumnOrName, regexp: ColumnOrName) -> Column:
-    """The number of matches."""
+    """Return the number of matches."""
     return call("regexp_count", str, regexp)
 
 
 def regexp_extract(str: ColumnOrName, pattern: str, idx: int) -> Column:
-    """The group `idx` of the first match, or an empty string."""
+    """Return the group `idx` of the first match, or an empty string."""
     return call("regexp_extract", str, lit(pattern), idx)
 
 
 def regexp_extract_all(
     str: ColumnOrName, regexp: ColumnOrName, idx: Column | int | None = None
 ) -> Column:
-    """The group `idx`, by default 1, of every match."""
+    """Return the group `idx`, by default 1, of every match."""
     return call("regexp_extract_all", str, regexp, *given(idx))
 
 
 def regexp_instr(
     str: ColumnOrName, regexp: ColumnOrName, idx: Column | int | None = None
 ) -> Column:
-    """Where the first match starts, or 0."""
+    """Return where the first match starts, or 0."""
     return call("regexp_instr", str, regexp, *given(idx))
 
 
 def regexp_substr(str: ColumnOrName, regexp: ColumnOrName) -> Column:
-    """The first match, or NULL."""
+    """Return the first match, or NULL."""
     return call("regexp_substr", str, regexp)
 
 
@@ -288,77 +288,77 @@ def regexp_replace(
 
 
 def levenshtein(left: ColumnOrName, right: ColumnOrName, threshold: int | None = None) -> Column:
-    """The edit distance, or -1 if it is over `threshold`."""
+    """Return the edit distance, or -1 if it is over `threshold`."""
     return call("levenshtein", left, right, *given(threshold))
 
 
 def soundex(col: ColumnOrName) -> Column:
-    """The Soundex code."""
+    """Return the Soundex code."""
     return call("soundex", col)
 
 
 def ascii(col: ColumnOrName) -> Column:
-    """The code point of the first character."""
+    """Return the code point of the first character."""
     return call("ascii", col)
 
 
 def char(col: ColumnOrName) -> Column:
-    """The character whose code is the number modulo 256."""
+    """Return the character whose code is the number modulo 256."""
     return call("char", col)
 
 
 def chr(n: ColumnOrName) -> Column:
-    """The character whose code is the number modulo 256."""
+    """Return the character whose code is the number modulo 256."""
     return call("chr", n)
 
 
 def encode(col: ColumnOrName, charset: str) -> Column:
-    """A string's bytes in this character set."""
+    """Return a string's bytes in this character set."""
     return call("encode", col, lit(charset))
 
 
 def decode(col: ColumnOrName, charset: str) -> Column:
-    """The string that bytes spell in this character set."""
+    """Return the string that bytes spell in this character set."""
     return call("decode", col, lit(charset))
 
 
 def base64(col: ColumnOrName) -> Column:
-    """Bytes in Base64."""
+    """Encode bytes in Base64."""
     return call("base64", col)
 
 
 def unbase64(col: ColumnOrName) -> Column:
-    """The bytes that Base64 spells."""
+    """Return the bytes that Base64 spells."""
     return call("unbase64", col)
 
 
 def format_number(col: ColumnOrName, d: int) -> Column:
-    """The number with `d` places, and commas between thousands."""
+    """Return the number with `d` places, and commas between thousands."""
     return call("format_number", col, d)
 
 
 def format_string(format: str, *cols: ColumnOrName) -> Column:
-    """The values in a printf-style format."""
+    """Return the values in a printf-style format."""
     return call("format_string", lit(format), *columns(cols))
 
 
 def printf(format: ColumnOrName, *cols: ColumnOrName) -> Column:
-    """The values in a printf-style format, which is a column."""
+    """Return the values in a printf-style format, which is a column."""
     return call("printf", format, *columns(cols))
 
 
 def url_encode(str: ColumnOrName) -> Column:
-    """The string in the encoding of HTML forms."""
+    """Return the string in the encoding of HTML forms."""
     return call("url_encode", str)
 
 
 def url_decode(str: ColumnOrName) -> Column:
-    """The string that the encoding of HTML forms spells."""
+    """Return the string that the encoding of HTML forms spells."""
     return call("url_decode", str)
 
 
 def parse_url(
     url: ColumnOrName, partToExtract: ColumnOrName, key: ColumnOrName | None = None
 ) -> Column:
-    """One part of a URL, such as HOST, or the value of `key` in its QUERY."""
+    """Return one part of a URL, such as HOST, or the value of `key` in its QUERY."""
     return call("parse_url", url, partToExtract, *given(key))

@@ -18,7 +18,7 @@ def udf(
     *,
     useArrow: bool | None = None,
 ) -> Any:
-    """A function of columns that calls `f` on each row, in enclaves. Also a decorator.
+    """Return a function of columns that calls `f` on each row, in enclaves. Also a decorator.
 
     `useArrow` chooses between PySpark's two sets of rules for a result of another type.
     """
@@ -28,5 +28,5 @@ def udf(
 
 
 def call_udf(udfName: str, *cols: ColumnOrName) -> Column:
-    """The function that was registered under this name."""
+    """Return the function that was registered under this name."""
     return call(udfName, *cols)

@@ -7,50 +7,50 @@ from davy.sql.functions._calls import call, given, literals
 
 
 def row_number() -> Column:
-    """The row's place in its partition, from 1."""
+    """Return the row's place in its partition, from 1."""
     return call("row_number")
 
 
 def rank() -> Column:
-    """The place of the row's first peer, from 1."""
+    """Return the place of the row's first peer, from 1."""
     return call("rank")
 
 
 def dense_rank() -> Column:
-    """`rank`, without gaps after ties."""
+    """Return `rank`, without gaps after ties."""
     return call("dense_rank")
 
 
 def percent_rank() -> Column:
-    """`rank`, scaled to run from 0 to 1."""
+    """Return `rank`, scaled to run from 0 to 1."""
     return call("percent_rank")
 
 
 def cume_dist() -> Column:
-    """The share of the partition up to the row's last peer."""
+    """Return the share of the partition up to the row's last peer."""
     return call("cume_dist")
 
 
 def ntile(n: int) -> Column:
-    """Which of `n` nearly equal runs of the partition holds the row, from 1."""
+    """Return which of `n` nearly equal runs of the partition holds the row, from 1."""
     return call("ntile", n)
 
 
 def lag(col: ColumnOrName, offset: int = 1, default: Any = None) -> Column:
-    """The value `offset` rows earlier, or `default`."""
+    """Return the value `offset` rows earlier, or `default`."""
     return call("lag", col, offset, *literals(default))
 
 
 def lead(col: ColumnOrName, offset: int = 1, default: Any = None) -> Column:
-    """The value `offset` rows later, or `default`."""
+    """Return the value `offset` rows later, or `default`."""
     return call("lead", col, offset, *literals(default))
 
 
 def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) -> Column:
-    """The value in the frame's row `offset`, from 1."""
+    """Return the value in the frame's row `offset`, from 1."""
     return call("nth_value", col, offset, *given(ignoreNulls))
 
 
 def monotonically_increasing_id() -> Column:
-    """A number that differs in every row. It needs no window, and may leave gaps."""
+    """Return a number that differs in every row. It needs no window, and may leave gaps."""
     return call("monotonically_increasing_id")

@@ -24,7 +24,7 @@ use crate::resolve::expr::Value;
 use crate::resolve::expr::calls::kernel;
 use crate::resolve::subquery;
 
-/// What is known of the rows that are to draw.
+/// The rows that are to draw random values.
 pub struct Rows<'a> {
     /// The order that the query has given them.
     pub order: &'a [SortExpr],
@@ -32,18 +32,19 @@ pub struct Rows<'a> {
     pub slots: Vec<Column>,
 }
 
+/// Makes a draw: a call that gives the next value of a random sequence.
 pub fn value(kind: Kind, seed: Seed) -> Value {
     let draw = Draw { kind, seed, id: logical::fresh() };
     let of = draw.returns();
     Value::new(Expr::ScalarFunction(ScalarFunction::new_udf(draw.function(), vec![])), of)
 }
 
-/// Whether it calls a user's function that may give another value each time.
+/// Returns whether `expr` calls a user's function that may give another value each time.
 pub fn is_unrepeatable(expr: &Expr) -> bool {
     logical::has(expr, |part| part.is_volatile_node() && sites::as_draw(part).is_none())
 }
 
-/// Whether rows come in the order in which they are stored, or in which they last drew.
+/// Returns whether rows come in the order in which they are stored, or in which they last drew.
 pub fn keeps_order(plan: &LogicalPlan) -> bool {
     use LogicalPlan::*;
     match plan {
@@ -68,7 +69,7 @@ impl Rows<'_> {
         self.draw_only(plan, exprs, &all)
     }
 
-    /// The same for the draws with these ids.
+    /// Does what [`Self::draw`] does, for only the draws whose ids are `chosen`.
     pub fn draw_only(
         &self,
         mut plan: LogicalPlan,
@@ -130,7 +131,8 @@ impl Rows<'_> {
     }
 }
 
-/// The slots, with a nested value's text in its place, since maps have no order.
+/// Returns the keys to sort by: the slots, with each nested value replaced by its text, since maps
+/// have no order.
 fn sortable(plan: LogicalPlan, slots: &[Column]) -> Result<(LogicalPlan, Vec<Column>)> {
     let (mut keys, mut texts) = (Vec::new(), logical::Assigned::new());
     for slot in slots {
@@ -148,7 +150,8 @@ fn sortable(plan: LogicalPlan, slots: &[Column]) -> Result<(LogicalPlan, Vec<Col
     Ok((logical::extend(plan, texts)?, keys))
 }
 
-/// A lambda draws afresh wherever it has a draw, so it must not have one twice.
+/// Refuses the draws in a lambda that Davy cannot compute as Spark does. A lambda draws afresh
+/// wherever it has a draw, so it must not have one twice.
 fn check_lambda(value: &Expr) -> Result<()> {
     let ids = ids([value]);
     let is_awkward = |part: &Expr| match part {

@@ -15,7 +15,8 @@ use davy_operators::random::Seed;
 use super::sites::as_draw;
 use crate::logical;
 
-/// The optimizer moves no filter or limit through it, which would change the rows that draw.
+/// Adds `value` as the column `slot`. The optimizer moves no filter or limit through this node,
+/// which would change the rows that draw.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct DrawNode {
     pub input: LogicalPlan,
@@ -32,7 +33,8 @@ impl DrawNode {
         extension.node.as_any().downcast_ref()
     }
 
-    /// Whether no owner of a joint job can know the values, and so learn a row's place from one.
+    /// Returns whether the values are hidden from every owner of a joint job, who could otherwise
+    /// learn a row's position from one.
     pub fn is_secret(&self) -> bool {
         !logical::has(&self.value, |part| as_draw(part).is_some_and(|draw| draw.seed != Seed::Job))
     }
@@ -48,7 +50,7 @@ impl DrawNode {
             vec![field].into(),
             std::collections::HashMap::<String, String>::new(),
         )?;
-        // The optimizer must not find any there: see `logical::dependencies`.
+        // The optimizer must find no functional dependencies here: see `logical::dependencies`.
         let none = FunctionalDependencies::empty();
         let schema = input.schema().join(&added)?.with_functional_dependencies(none)?;
         Ok(Self { schema: schema.into(), input, value, slot, order })
@@ -77,7 +79,7 @@ impl UserDefinedLogicalNodeCore for DrawNode {
         [self.value.clone()].into_iter().chain(keys).collect()
     }
 
-    /// It is what a mode that refuses this node names.
+    /// Writes the words by which a mode refuses this node.
     fn fmt_for_explain(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("random values and monotonically_increasing_id")
     }

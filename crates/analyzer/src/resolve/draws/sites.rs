@@ -1,4 +1,4 @@
-//! Where expressions draw random values, and for which rows.
+//! Finds where expressions draw random values, and for which rows.
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator};
@@ -11,7 +11,7 @@ use crate::logical;
 /// A draw, or a function with one in its lambda, which draws for each element.
 pub struct Site {
     pub value: Expr,
-    /// Spark takes the next value of a sequence only for a row that gets this far.
+    /// The tests that a row must pass to get this far. Only then does Spark take the next value.
     pub tests: Vec<Expr>,
 }
 
@@ -23,14 +23,14 @@ pub fn has_draw(expr: &Expr) -> bool {
     logical::has(expr, |part| as_draw(part).is_some())
 }
 
-/// The id of each draw, as often as it occurs.
+/// Returns the id of each draw, as often as it occurs.
 pub fn ids<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<u64> {
     let calls =
         exprs.into_iter().flat_map(|expr| logical::parts(expr, |part| as_draw(part).is_some()));
     calls.filter_map(as_draw).map(|draw| draw.id).collect()
 }
 
-/// The first site that is `wanted`, with the tests that hold wherever it occurs.
+/// Returns the first site that is `wanted`, with the tests that hold wherever it occurs.
 pub fn first(exprs: &[&mut Expr], wanted: impl Fn(&Expr) -> bool) -> Result<Option<Site>> {
     let mut sites = Vec::new();
     exprs.iter().try_for_each(|expr| find(expr, &[], &mut sites))?;
@@ -75,7 +75,8 @@ fn find(expr: &Expr, tests: &[Expr], sites: &mut Vec<Site>) -> Result<()> {
             Ok(())
         }
         _ => {
-            // These take their arguments from other rows than the one that they are computed for.
+            // Aggregates and windows take their arguments from other rows, which the tests do not
+            // cover.
             let is_apart = matches!(expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_));
             let tests = if is_apart { &[] } else { tests };
             expr.apply_children(|part| {
@@ -89,7 +90,8 @@ fn find(expr: &Expr, tests: &[Expr], sites: &mut Vec<Site>) -> Result<()> {
 
 type Test = fn(Expr) -> Expr;
 
-/// The operand that Spark computes first, the test that it must pass, and the one computed then.
+/// Returns the operand that Spark computes first, the test that it must pass, and the one computed
+/// then.
 fn short_circuit(expr: &Expr) -> Option<(&Expr, Test, &Expr)> {
     match expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {

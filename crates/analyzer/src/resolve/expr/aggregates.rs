@@ -1,4 +1,5 @@
-//! Aggregates. Each is an expression over DataFusion's, which `relation::aggregate` takes out.
+//! Aggregates. Each becomes an expression over DataFusion's aggregates, which `relation::aggregate`
+//! then computes.
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use super::{Layer, Scope, Value, comparable, is_same};
 use crate::logical::{aggregate_call, case};
 use crate::resolve::library;
 
+/// The aggregates that are defined here. The others are in the library's `aggregates.def`.
 pub const NAMES: &[&str] = &[
     "any_value",
     "array_agg",
@@ -50,7 +52,8 @@ pub struct Grouping {
 }
 
 impl Scope<'_> {
-    /// In `HAVING max(x) > 0`, x is the input's column even if the query selects an x.
+    /// Returns the scope of an aggregate's arguments. In `HAVING max(x) > 0`, x is the input's
+    /// column even if the query selects an x.
     pub(super) fn inside_aggregate(&self, call: &Call) -> Self {
         let mut inside = self.clone();
         if call.over.is_none() {
@@ -128,7 +131,7 @@ impl Scope<'_> {
         Ok(value.written(format!("{}({})", name.replace("array_agg", "collect_list"), texts(args))))
     }
 
-    /// A sum or a mean. Exact numbers are added exactly, and only the result can overflow.
+    /// Resolves a sum or a mean. Exact numbers are added exactly, and only the result can overflow.
     fn total(&self, name: &str, value: Value, call: &Call) -> Result<Value> {
         let value = if value.of.is_interval() { value } else { self.number(value, name)? };
         let is_sum = name == "sum";
@@ -222,7 +225,7 @@ impl Scope<'_> {
         self.coalesce(vec![list, self.array(vec![])?])
     }
 
-    /// `first`, `last` or `any_value`.
+    /// Resolves `first`, `last` or `any_value`.
     fn pick(&self, call: &Call, args: Vec<Value>) -> Result<Value> {
         let (value, ignore_nulls) = match args.as_slice() {
             [value] => (value, call.ignore_nulls),
@@ -259,7 +262,7 @@ impl Scope<'_> {
         )
     }
 
-    /// An aggregate `WITHIN GROUP (ORDER BY …)`.
+    /// Resolves an aggregate `WITHIN GROUP (ORDER BY …)`.
     fn within_group(&self, name: &str, args: Vec<Value>, order: &[Node]) -> Result<Value> {
         let keys = each(order, |key| self.sort_key(key))?;
         let within = |value: Value, head: &str, keys: String| {
@@ -321,7 +324,7 @@ impl Scope<'_> {
         }
     }
 
-    /// An argument in a form that is the same for all values that Spark takes to be equal.
+    /// Converts an argument to a form that is the same for all values that Spark takes to be equal.
     fn for_distinct(&self, name: &str, arg: Value) -> Result<Value> {
         let text = arg.text.clone();
         let arg = match arg.of {
@@ -393,7 +396,8 @@ pub fn each_aggregate(
     Ok(expr.transform_down(step)?.data)
 }
 
-/// Has each aggregate see only the rows that pass. The others' arguments are not even computed.
+/// Makes each aggregate see only the rows that pass `test`. Its arguments are not even computed for
+/// the others.
 pub fn filtered(expr: Expr, test: &Expr) -> Result<Expr> {
     each_aggregate(expr, |mut aggregate| {
         let params = &mut aggregate.params;
@@ -408,7 +412,7 @@ pub fn filtered(expr: Expr, test: &Expr) -> Result<Expr> {
     })
 }
 
-/// One of DataFusion's aggregates.
+/// Calls one of DataFusion's aggregates.
 pub fn borrowed(name: &str, args: Vec<Value>) -> Result<Value> {
     let udaf: Arc<AggregateUDF> = find(&AGGREGATE, name)?;
     let (args, fields) = adapted(&*udaf, args)?;

@@ -11,14 +11,14 @@ use super::{Form, Scope, Value};
 const DAYS: Type = Type::Duration(Unit::Day, Unit::Day);
 
 impl Scope<'_> {
-    /// `operator` is one of `+ - * / % div pmod`.
+    /// Applies `operator`, which is one of `+ - * / % div pmod`.
     pub(crate) fn arithmetic(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
         let is_time = |value: &Value| value.of.is_datetime() || value.of.is_interval();
         if is_time(&a) || is_time(&b) {
             return self.on_time(operator, a, b);
         }
         let text = format!("({} {operator} {})", a.text, b.text);
-        // So that `1 + a` is found to be the key `a + 1`.
+        // A literal goes last, so that `1 + a` matches the grouping key `a + 1`.
         let (a, b) =
             if matches!((operator, &a.form), ("+" | "*", Form::Literal)) { (b, a) } else { (a, b) };
         let common = wider(&a.of, &b.of, Widening::Strings);
@@ -48,7 +48,7 @@ impl Scope<'_> {
         Ok(self.kernel(kernel(operator), operands, returns).written(text))
     }
 
-    /// An exact number as a decimal. An integer literal has only the digits that it needs.
+    /// Casts an exact number to a decimal. An integer literal gets only the digits that it needs.
     pub(crate) fn as_decimal(&self, value: Value) -> Result<Value> {
         let needed = match (&value.form, &value.expr) {
             (Form::Literal, Expr::Literal(number, _)) if !number.is_null() => {
@@ -60,7 +60,7 @@ impl Scope<'_> {
         self.cast(value, &Type::Decimal(precision, scale))
     }
 
-    /// `negative`, `positive` or `abs`.
+    /// Applies `negative`, `positive` or `abs`.
     pub(crate) fn signed(&self, name: &str, value: Value) -> Result<Value> {
         let value = if value.of.is_interval() { value } else { self.number(value, name)? };
         let of = value.of.clone();
@@ -149,7 +149,7 @@ impl Scope<'_> {
         Ok(value.written(text))
     }
 
-    /// A date, a timestamp or a string that holds one, moved by an interval.
+    /// Moves a date, a timestamp or a string that holds one by an interval.
     fn shift(&self, operator: &str, moment: Value, by: Value) -> Result<Value> {
         let (text, by_text) = (format!("{} {operator} {}", moment.text, by.text), by.text.clone());
         let by = if operator == "-" { self.signed("negative", by)? } else { by };
@@ -196,7 +196,7 @@ fn decimal_result(operator: &str, a: &Type, b: &Type) -> Type {
         "/" => (p - s + t, (s + q + 1).max(6)),
         _ => ((p - s).min(q - t), s.max(t)),
     };
-    // Past the limit, digits after the point give way, but six of them stay.
+    // If the result has too many digits, those after the point are cut, but not to fewer than six.
     let kept = MAX_DIGITS.saturating_sub(whole).max(6).min(scale);
     Type::Decimal((whole + scale).min(MAX_DIGITS), kept)
 }

@@ -1,4 +1,5 @@
-//! Which code a call goes to, and the three kinds of function that plans end up with.
+//! Resolves a call: to a user's function, an operator, a function that is defined in this folder,
+//! or an entry of the library.
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use super::value::texts;
 use super::{Form, Scope, UserFunction, Value, aggregates, generators, lambdas, random, windows};
 use crate::resolve::library;
 
+/// The types whose names are also functions, as in `int(x)`.
 const CASTS: &[&str] = &[
     "bigint",
     "binary",
@@ -30,7 +32,7 @@ const CASTS: &[&str] = &[
     "tinyint",
 ];
 
-/// The functions of [`Scope::apply`] that have names.
+/// The functions that [`Scope::apply`] resolves itself, other than operators and casts.
 const NAMES: &[&str] = &[
     "abs",
     "array",
@@ -78,7 +80,7 @@ const NAMES: &[&str] = &[
     "window",
 ];
 
-/// The name of every function.
+/// Returns the name of every function.
 pub fn functions() -> Vec<&'static str> {
     let own = [CASTS, NAMES, aggregates::NAMES, generators::NAMES, lambdas::NAMES, windows::NAMES];
     let mut names: Vec<_> = own.concat().into_iter().chain(library::names()).collect();
@@ -137,7 +139,7 @@ impl Scope<'_> {
         }
     }
 
-    /// A function or an operator whose arguments are values.
+    /// Applies a function or an operator whose arguments are values.
     pub(crate) fn apply(&self, name: &str, args: Vec<Value>) -> Result<Value> {
         if let Some(value) = self
             .operator(name, &args)?
@@ -201,6 +203,7 @@ impl Scope<'_> {
         }))
     }
 
+    /// Resolves the functions whose columns are not named `name(arguments)`.
     fn specially_named(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let arg = |at: usize| args[at].clone();
         Ok(Some(match (name, args) {
@@ -228,6 +231,7 @@ impl Scope<'_> {
         }))
     }
 
+    /// Resolves the functions whose columns are named `name(arguments)`.
     fn plainly_named(&self, name: &str, args: &[Value]) -> Result<Option<Value>> {
         let arg = |at: usize| args[at].clone();
         let lenient = |operator| self.leniently().arithmetic(operator, arg(0), arg(1));
@@ -286,6 +290,7 @@ impl Scope<'_> {
             .written(written))
     }
 
+    /// Calls a kernel of `davy-functions`, in this scope's time zone and leniency.
     pub(crate) fn kernel(
         &self,
         name: &str,
@@ -296,7 +301,7 @@ impl Scope<'_> {
     }
 }
 
-/// A call that no time zone can affect.
+/// Calls a kernel that no time zone can affect.
 pub fn kernel(
     name: &str,
     args: impl IntoIterator<Item = Value>,
@@ -322,12 +327,12 @@ fn kernel_in(
     )
 }
 
-/// A value of another library's making, in the layout that `of` has here.
+/// Converts a value that DataFusion makes to the Arrow layout that Davy uses for `of`.
 pub fn conformed(expr: Expr, of: Type) -> Value {
     kernel(Kernel::CONFORM, [Value::new(expr, of.clone())], of, false)
 }
 
-/// One of DataFusion's scalar functions.
+/// Calls one of DataFusion's scalar functions.
 pub fn borrowed(name: &str, args: Vec<Value>) -> Result<Value> {
     let function = name
         .strip_prefix("spark_")
@@ -341,7 +346,7 @@ pub fn borrowed(name: &str, args: Vec<Value>) -> Result<Value> {
     adopted(Expr::ScalarFunction(ScalarFunction::new_udf(function, args)), result.data_type())
 }
 
-/// Arguments, cast as one of DataFusion's functions wants them.
+/// Casts arguments to the types that one of DataFusion's functions wants.
 pub fn adapted(
     function: &impl UDFCoercionExt,
     args: Vec<Value>,
@@ -357,7 +362,7 @@ pub fn adapted(
     Ok((each(args.into_iter().zip(&wanted), adapt)?, wanted))
 }
 
-/// The result of one of DataFusion's functions.
+/// Converts the result of one of DataFusion's functions to a value of Spark's type.
 pub fn adopted(expr: Expr, arrow: &DataType) -> Result<Value> {
     let Some(of) = Type::of(arrow) else { unsupported!("values of the type {arrow}") };
     let expr = match arrow {

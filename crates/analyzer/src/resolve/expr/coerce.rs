@@ -15,7 +15,7 @@ pub enum Widening {
     Strings,
 }
 
-/// The type that both can be cast to.
+/// Returns the type that both can be cast to, or `None` if `how` allows none.
 pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
     use Type::*;
     let rank = |of: &Type| {
@@ -54,13 +54,14 @@ pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
     })
 }
 
-/// When the digits run out, those after the point give way.
+/// Returns the decimal that holds both. If that has too many digits, those after the point are cut.
 fn wider_decimal(((p, s), (q, t)): ((u8, u8), (u8, u8))) -> Type {
     let whole = (p - s).max(q - t);
     let scale = s.max(t).min(MAX_DIGITS - whole);
     Type::Decimal(whole + scale, scale)
 }
 
+/// Returns the common type of all `types`. `what` names their place in the error.
 pub fn widest<'t>(
     types: impl IntoIterator<Item = &'t Type> + Clone,
     how: Widening,
@@ -76,7 +77,7 @@ pub fn widest<'t>(
     }
 }
 
-/// Whether a column of the one type accepts values of the other.
+/// Returns whether a column of the type `to` accepts values of the type `from`.
 pub fn assignable(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (Type::Void, _) => true,
@@ -96,12 +97,13 @@ pub fn assignable(from: &Type, to: &Type) -> bool {
     }
 }
 
-/// Whether a parameter of the one type accepts arguments of the other.
+/// Returns whether a parameter of the type `to` accepts arguments of the type `from`.
 pub fn implicit(from: &Type, to: &Type) -> bool {
     assignable(from, to) || *from == Type::String && !to.is_nested()
 }
 
-/// Whether Arrow's own cast is exact and cannot fail. DataFusion can see through such a cast.
+/// Returns whether Arrow's own cast is exact and cannot fail. DataFusion can see through such a
+/// cast.
 fn is_plain(from: &Type, to: &Type) -> bool {
     match (from.digits(), to.digits()) {
         (Some((p, s)), Some((q, t))) => {
@@ -112,7 +114,7 @@ fn is_plain(from: &Type, to: &Type) -> bool {
 }
 
 impl Scope<'_> {
-    /// A cast that does not show in names.
+    /// Casts a value, without showing the cast in its column's name.
     pub(crate) fn cast(&self, value: Value, to: &Type) -> Result<Value> {
         if value.of == *to {
             return Ok(value);
@@ -135,6 +137,7 @@ impl Scope<'_> {
         Ok(Value::new(folded.map_or(expr, lit), to.clone()).written(text))
     }
 
+    /// Resolves a `CAST` or `TRY_CAST` that the query spells out.
     pub(crate) fn written_cast(&self, value: Value, to: &Type, lenient: bool) -> Result<Value> {
         let prefix = if lenient { "TRY_" } else { "" };
         let text = match to.is_nested() {
@@ -147,7 +150,7 @@ impl Scope<'_> {
         Ok(Value { text, form, ..scope.cast(value, to)? })
     }
 
-    /// Casts an argument as Spark would unasked.
+    /// Casts a function's argument, if Spark would do so implicitly.
     pub(crate) fn coerce(&self, value: Value, to: &Type, function: &str) -> Result<Value> {
         if !implicit(&value.of, to) {
             invalid!(
@@ -166,7 +169,7 @@ impl Scope<'_> {
         Ok((each(values, |value| self.cast(value, &of))?, of))
     }
 
-    /// A number. A string or a NULL becomes a double.
+    /// Returns an argument as a number. A string or a NULL becomes a double.
     pub(crate) fn number(&self, value: Value, function: &str) -> Result<Value> {
         if value.of.is_numeric() { Ok(value) } else { self.coerce(value, &Type::Double, function) }
     }

@@ -1,4 +1,4 @@
-//! Making arrays, maps and structs, and reaching into them.
+//! Builds arrays, maps and structs, and takes their parts.
 
 use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
@@ -7,7 +7,7 @@ use davy_syntax::{Node, each, listed, parse_schema, parse_type, same};
 use super::{Form, Scope, Value};
 
 impl Scope<'_> {
-    /// `value[key]` or `value.key`.
+    /// Resolves `value[key]` or `value.key`.
     pub(crate) fn get(&self, value: Value, key: Value) -> Result<Value> {
         let text = format!("{}[{}]", value.text, key.text);
         let (of, key) = match &value.of {
@@ -38,7 +38,7 @@ impl Scope<'_> {
         Ok(self.member(value, at)?.written(text))
     }
 
-    /// A field of a struct, or of each struct in an array.
+    /// Returns a field of a struct, or of each struct in an array.
     pub(crate) fn member(&self, value: Value, at: usize) -> Result<Value> {
         let whole = value.of.element().unwrap_or(&value.of);
         let Some(Member { of, .. }) = whole.members().and_then(|members| members.get(at)) else {
@@ -69,7 +69,7 @@ impl Scope<'_> {
         self.kernel("struct", fields.into_iter().map(|(_, value)| value), Type::Struct(members))
     }
 
-    /// `struct(a, 1)`, whose fields are `a` and `col2`.
+    /// Builds a struct with Spark's names: those of `struct(a, 1)` are `a` and `col2`.
     pub(crate) fn tuple(&self, values: Vec<Value>) -> Value {
         let name = |at: usize, value: &Value| {
             value.name().map_or_else(|| format!("col{}", at + 1), str::to_owned)
@@ -86,7 +86,7 @@ impl Scope<'_> {
         Ok(self.structure(names.into_iter().zip(values).collect()))
     }
 
-    /// A struct with the field at `path` set to `new`, or without that field.
+    /// Sets the field at `path` to `new`, or with `None`, drops that field.
     pub(crate) fn update_field(
         &self,
         whole: Value,
@@ -141,7 +141,7 @@ impl Scope<'_> {
         Ok(self.kernel("arrays_zip", arrays, Type::array(Type::Struct(members))))
     }
 
-    /// `[0, 1, …]`, as long as `array`.
+    /// Returns `[0, 1, …]`, as long as `array`.
     pub(crate) fn indexes(&self, array: Value) -> Value {
         self.kernel("array_indexes", [array], Type::array(Type::Int))
     }

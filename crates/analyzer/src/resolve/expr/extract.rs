@@ -5,7 +5,7 @@ use davy_functions::{Type, Unit};
 
 use super::{Scope, Value};
 
-/// The spellings of each field, and the function that gives it.
+/// The spellings of each field, the function that gives it, and its unit in an interval.
 const FIELDS: &[(&str, &str, Option<Unit>)] = &[
     ("year y years yr yrs", "year", Some(Unit::Year)),
     ("month mon mons months", "month", Some(Unit::Month)),

@@ -21,24 +21,26 @@ pub const NAMES: &[&str] = &[
     "stack",
 ];
 
+/// A resolved call that makes several rows from each one.
 #[derive(Default)]
 pub struct Generator {
     /// The arrays, and the slots that their elements get.
     pub arrays: Vec<(Expr, Column)>,
-    /// The columns that it gives, in terms of those slots.
+    /// The columns that the generator gives, in terms of those slots.
     pub columns: Vec<Value>,
     /// Whether a row with no elements is kept, with NULL for them.
     pub outer: bool,
 }
 
 impl Generator {
-    /// An element of `array`.
+    /// Adds an array to unnest, and returns its element.
     pub fn element(&mut self, array: Value) -> Value {
         let slot = logical::slot("element");
         self.arrays.push((array.expr, slot.clone()));
         Value::new(Expr::Column(slot), array.of.element().cloned().unwrap_or(Type::Void))
     }
 
+    /// Adds an array to unnest, with its element as the column `name`.
     pub fn add(&mut self, name: &str, array: Value) {
         let element = self.element(array);
         self.columns.push(element.alias(name));
@@ -50,7 +52,7 @@ impl Generator {
 }
 
 impl Scope<'_> {
-    /// The generator that a node calls, if it calls one.
+    /// Resolves a call of a generator. Returns `None` for any other node.
     pub(crate) fn generator(&self, node: &Node) -> Result<Option<Generator>> {
         let (node, names) = node.unaliased();
         let Some(call) = node.as_call() else { return Ok(None) };
@@ -156,7 +158,8 @@ impl Scope<'_> {
         Ok(())
     }
 
-    /// `window(time, width, slide, offset)`: a row for each window that holds the time.
+    /// Resolves `window(time, width, slide, offset)`, which gives a row for each window that holds
+    /// the time.
     pub(crate) fn time_windows(&self, call: &Call) -> Result<Generator> {
         let args = self.arguments(&call.args)?;
         let [time, _, ..] = &args[..args.len().min(5) % 5] else {

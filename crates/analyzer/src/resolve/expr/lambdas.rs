@@ -60,7 +60,7 @@ impl Scope<'_> {
         Ok(result.written(text))
     }
 
-    // From here on, a result's text is that of its lambdas.
+    // The methods below return values whose text is that of their lambdas only.
 
     fn on_array(&self, name: &str, array: &Value, lambda: &Node) -> Result<Value> {
         let indexed = matches!(lambda, Node::Lambda(names, _) if names.len() == 2);
@@ -196,7 +196,8 @@ impl Scope<'_> {
         Ok(body.written(text))
     }
 
-    /// Its name depends only on how deeply it is nested, so that equal lambdas compare equal.
+    /// Makes a lambda's variable. Its name depends only on how deeply it is nested, so that equal
+    /// lambdas compare equal.
     fn variable(&self, role: &str, of: &Type) -> Value {
         let depth = self.layers.iter().filter(|layer| matches!(layer, Layer::Locals(_))).count();
         let name = format!("{role}{depth}");

@@ -14,7 +14,8 @@ use super::{Form, Scope, Value, constant};
 use crate::logical::{self, case};
 use crate::resolve::draws;
 
-/// The value in a form that Arrow orders and hashes as Spark does: with one zero and one NaN.
+/// Returns the value in a form that Arrow orders and hashes as Spark does: with one zero and one
+/// NaN.
 pub fn comparable(value: &Value) -> Result<Expr> {
     if value.of.holds(&|of| matches!(of, Type::Map(..))) {
         invalid!(
@@ -31,7 +32,7 @@ pub fn comparable(value: &Value) -> Result<Expr> {
 }
 
 impl Scope<'_> {
-    /// `operator` is one of `= != < <= > >= <=>`.
+    /// Compares by `operator`, which is one of `= != < <= > >= <=>`.
     pub(crate) fn compare(&self, operator: &str, a: Value, b: Value) -> Result<Value> {
         if operator == "!=" {
             return self.not(self.compare("=", a, b)?);
@@ -103,7 +104,7 @@ impl Scope<'_> {
         Ok(Value::boolean(above.and(self.compare("<=", value, high)?.expr)))
     }
 
-    /// A call of `and` or `or` with those of the same kind inside it, however many there are.
+    /// Resolves a chain of `and`, or of `or`, without recursion, however long it is.
     pub(crate) fn connect_all(&self, call: &Call) -> Result<Value> {
         let word = call.name.to_uppercase();
         let (mut text, mut operands, between) = ("(".to_owned(), Vec::new(), format!(" {word} "));
@@ -139,7 +140,7 @@ impl Scope<'_> {
         Ok(Value::boolean(negated(self.coerce(value, &Type::Boolean, "NOT")?.expr)).written(text))
     }
 
-    /// A value that decides something, which even a string cannot.
+    /// Checks that a value is a condition. Not even a string is cast to one.
     pub(crate) fn condition(&self, value: Value, place: &str) -> Result<Expr> {
         if !matches!(value.of, Type::Boolean | Type::Void) {
             invalid!(
@@ -169,7 +170,8 @@ impl Scope<'_> {
         Ok(self.choose(tests, results, "CASE")?.written(text))
     }
 
-    /// The result for the first test that holds. There may be one more, for when none does.
+    /// Gives the result for the first test that holds. One further result may follow, for when none
+    /// does.
     pub(crate) fn choose(
         &self,
         tests: Vec<Value>,
@@ -200,7 +202,8 @@ impl Scope<'_> {
     }
 }
 
-/// Takes NOT down to any `IN (subquery)`, for only `NOT IN` looks for NULL among its rows.
+/// Negates a test. NOT is pushed down to any `IN (subquery)`, since only `NOT IN` looks for NULL
+/// among its rows.
 fn negated(test: Expr) -> Expr {
     match test {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
@@ -213,7 +216,7 @@ fn negated(test: Expr) -> Expr {
     }
 }
 
-/// Structs are compared by position. This is `of` with the names that `like` has.
+/// Returns `of` with the field names that `like` has, since structs are compared by position.
 fn renamed(of: &Type, like: &Type) -> Type {
     match (of, like) {
         (Type::Array(of), Type::Array(like)) => Type::array(renamed(of, like)),
@@ -226,8 +229,9 @@ fn renamed(of: &Type, like: &Type) -> Type {
     }
 }
 
-/// For an integer, `x > 2.5` is `x > 2`. `is_upper` says that the integer must be below `bound`.
-/// If no bigint reaches the bound, the error is the answer, which Spark gives even for NULL.
+/// Rounds a decimal literal that an integer is compared with: `x > 2.5` is `x > 2`. `is_upper` says
+/// that the integer must be below `bound`. If no bigint reaches the bound, `Err` holds the
+/// comparison's answer, which Spark gives even for NULL.
 fn whole_bound(operator: &str, bound: &Value, is_upper: bool) -> Option<Result<Value, bool>> {
     let (Form::Literal, Expr::Literal(ScalarValue::Decimal128(Some(unscaled), _, scale), _)) =
         (&bound.form, &bound.expr)

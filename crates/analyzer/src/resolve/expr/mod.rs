@@ -1,4 +1,4 @@
-//! From nodes to typed values.
+//! Resolves expressions: turns nodes into typed values.
 
 pub mod aggregates;
 mod arithmetic;
@@ -42,7 +42,7 @@ pub struct Scope<'a> {
     pub(crate) functions: &'a UserFunctions,
     /// The session's time zone. Each call keeps it, so a relation stays as it was made.
     pub(crate) zone: &'a NamedZone,
-    /// A name means what the first layer that has it says.
+    /// Where names are looked up. The first layer that has a name decides.
     pub(crate) layers: Vec<Layer<'a>>,
     /// The layers of the query around this one.
     pub(crate) outer: Vec<Layer<'a>>,
@@ -55,7 +55,8 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// `tables` finds a table or view by name, and `parameters` fill a statement's markers.
+    /// Makes a statement's scope. `tables` finds a table or view by name, and `parameters` fill the
+    /// statement's markers.
     pub fn new(
         tables: &'a dyn Fn(&str) -> Result<Relation>,
         parameters: &'a HashMap<String, Node>,
@@ -77,27 +78,27 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The scope in which a relation's columns can be named.
+    /// Returns the scope in which a relation's columns can be named.
     pub(crate) fn over(&self, relation: &'a Relation) -> Self {
         let layers = vec![Layer::Columns(&relation.columns), Layer::Hidden(&relation.join_keys)];
         Self { layers, ..self.clone() }
     }
 
-    /// The same with one more layer, which wins over the others.
+    /// Returns this scope with one more layer, which wins over the others.
     pub(crate) fn under(&self, layer: Layer<'a>) -> Self {
         let mut scope = self.clone();
         scope.layers.insert(0, layer);
         scope
     }
 
-    /// The same with one more layer, for names that no other has.
+    /// Returns this scope with one more layer, for names that no other has.
     pub(crate) fn or(&self, layer: Layer<'a>) -> Self {
         let mut scope = self.clone();
         scope.layers.push(layer);
         scope
     }
 
-    /// The scope in which a subquery of this place starts.
+    /// Returns the scope in which a subquery of this place starts.
     pub(crate) fn inner(&self) -> Self {
         Self {
             outer: self.layers.clone(),
@@ -152,7 +153,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The values of nodes, with each star expanded.
+    /// Resolves nodes, and expands each star among them.
     pub(crate) fn arguments(&self, nodes: &[Node]) -> Result<Vec<Value>> {
         let mut values = Vec::new();
         for node in nodes {

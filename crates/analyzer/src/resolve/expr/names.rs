@@ -1,4 +1,4 @@
-//! What a name or a star stands for.
+//! Resolves names and stars.
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, out_ref_col};
@@ -9,15 +9,17 @@ use davy_syntax::{Node, each, listed, same};
 use super::{Form, Scope, Value, is_same};
 use crate::Attribute;
 
+/// The most columns that the error for an unknown name lists.
 const SUGGESTIONS: usize = 12;
 /// Functions that need no brackets. Only a column of the query's own input hides one.
 const KEYWORDS: &[&str] =
     &["current_date", "current_time", "current_timestamp", "current_user", "session_user"];
 
+/// One source of names in a scope.
 #[derive(Clone, Copy)]
 pub enum Layer<'a> {
     Columns(&'a [Attribute]),
-    /// Columns that `*` leaves out. Of namesakes, the first is meant.
+    /// Columns that `*` leaves out. If several have one name, the first is meant.
     Hidden(&'a [Attribute]),
     /// Values that a query has selected, under their titles.
     Aliases(&'a [Value]),
@@ -30,7 +32,7 @@ pub enum Layer<'a> {
 }
 
 impl Layer<'_> {
-    /// The value that a name starts with, and the parts that are left over for its fields.
+    /// Returns the value that a name starts with, and the parts that are left over for its fields.
     fn find(self, parts: &[String]) -> Result<Option<(Value, &[String])>> {
         let (mut found, rest): (Vec<_>, _) = match self {
             Self::Rest(..) | Self::Keys(_) => return Ok(None),
@@ -66,7 +68,7 @@ impl Layer<'_> {
     }
 }
 
-/// The input's column that a name starts with, if it is one of `keys`.
+/// Returns the input's column that a name starts with, if it is one of `keys`.
 fn key_column<'p>(
     layers: &[Layer],
     keys: &[Value],
@@ -130,7 +132,8 @@ impl Scope<'_> {
         invalid!(class = "UNRESOLVED_COLUMN", "There is no column `{}`.{advice}", parts.join("."))
     }
 
-    /// The key that `node` spells with the input's columns, if this scope prefers keys.
+    /// Returns the grouping key that `node` spells with the input's columns, if this scope prefers
+    /// keys.
     pub(super) fn key(&self, node: &Node) -> Option<Value> {
         let Some(Layer::Keys(keys)) = self.layers.first() else { return None };
         let mut input = self.clone();
@@ -141,13 +144,12 @@ impl Scope<'_> {
             .filter(|value| keys.iter().any(|key| is_same(&key.expr, &value.expr)))
     }
 
-    /// Whether a column of the query's input has this name.
+    /// Returns whether a column of the query's input has this name.
     pub(crate) fn has_column(&self, name: &str) -> bool {
         self.layers.iter().flat_map(Layer::columns).any(|column| same(&column.name, name))
     }
 
-    /// The column that the fewest steps have led to from the marked one; or else one that has the
-    /// same origin.
+    /// Resolves a DataFrame's column, which must have exactly one descendant here.
     pub(crate) fn bound(&self, name: &str, mark: u64, origin: u64) -> Result<Value> {
         let mut found = self.namesakes(mark, origin);
         found.dedup_by_key(|column| &column.slot);
@@ -165,6 +167,8 @@ impl Scope<'_> {
         }
     }
 
+    /// Returns the columns that the fewest steps have led to from the one with `mark`, or else from
+    /// the one with `origin`.
     pub(crate) fn namesakes(&self, mark: u64, origin: u64) -> Vec<&Attribute> {
         let nearest = |mark| {
             let steps = |column: &Attribute| column.history.iter().rev().position(|m| *m == mark);
@@ -178,7 +182,8 @@ impl Scope<'_> {
         nearest(mark).or_else(|| nearest(origin)).unwrap_or_default()
     }
 
-    /// What a node stands for, if it can stand for any number of values.
+    /// Expands a node that stands for any number of values, such as a star. Returns `None` for any
+    /// other.
     pub(crate) fn several(&self, node: &Node) -> Result<Option<Vec<Value>>> {
         match node {
             Node::Star { qualifier, except } => {
@@ -225,7 +230,7 @@ impl Scope<'_> {
         }
     }
 
-    /// Every field of a struct.
+    /// Returns every field of a struct.
     pub(crate) fn members(&self, value: &Value) -> Result<Vec<Value>> {
         each(value.of.members().unwrap_or_default().iter().enumerate(), |(at, member)| {
             let field = self.member(value.clone(), at)?.written(&member.name);
@@ -233,7 +238,7 @@ impl Scope<'_> {
         })
     }
 
-    /// A value of the outer query, as this one refers to it.
+    /// Rewrites a value of the outer query as a subquery refers to it.
     fn imported(&self, value: Value) -> Result<Value> {
         let import = |expr| {
             let Expr::Column(slot) = &expr else { return Ok(Transformed::no(expr)) };

@@ -1,4 +1,4 @@
-//! The functions whose values are drawn, and their seeds.
+//! Random functions, and their seeds.
 
 use datafusion::common::ScalarValue;
 use davy_error::{Result, invalid};
@@ -11,7 +11,7 @@ use super::calls::wrong_count;
 use crate::Numbering;
 use crate::resolve::draws;
 
-/// `None` unless `name` is such a function.
+/// Resolves a call of a random function. Returns `None` for any other name.
 pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {
     let function = name.strip_prefix(KEYED).unwrap_or(name);
     let kind = match function {

@@ -7,7 +7,7 @@ use davy_functions::{MAX_DIGITS, Type};
 use super::{Scope, Value};
 
 impl Scope<'_> {
-    /// `round`, `bround`, `ceil_to` or `floor_to`.
+    /// Resolves `round`, `bround`, `ceil_to` or `floor_to`.
     pub(crate) fn round(&self, name: &str, value: Value, digits: Value) -> Result<Value> {
         let mut value = self.number(value, name)?;
         if name.ends_with("_to") {
@@ -30,7 +30,7 @@ impl Scope<'_> {
         }
     }
 
-    /// `ceil` or `floor`.
+    /// Resolves `ceil` or `floor` with one argument.
     pub(crate) fn whole(&self, name: &str, value: Value) -> Result<Value> {
         let value = self.number(value, name)?;
         Ok(match value.of {
@@ -46,7 +46,7 @@ impl Scope<'_> {
     }
 }
 
-/// Rounding up may need one more digit.
+/// Returns the type of a rounded decimal. Rounding up may need one more digit.
 fn rounded(precision: u8, scale: u8, digits: i32) -> Type {
     let kept = digits.clamp(0, scale.into()) as u8;
     let needed = i64::from(precision - scale + 1 + kept).max(1 - i64::from(digits));

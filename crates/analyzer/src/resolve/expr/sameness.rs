@@ -1,4 +1,5 @@
-//! Whether two expressions are one to Spark, as `w * h` and `h * w` are when it groups.
+//! Decides whether two expressions are the same to Spark, as `w * h` and `h * w` are when it
+//! groups.
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, Operator, lit};
@@ -13,7 +14,7 @@ pub fn is_same(a: &Expr, b: &Expr) -> bool {
             && canonical(a) == canonical(b)
 }
 
-/// The name of an operation whose operands may come in any order and any grouping.
+/// Returns the name of an operation whose operands may come in any order and any grouping.
 fn commutative(expr: &Expr) -> Option<String> {
     use Operator::*;
     match expr {
@@ -30,7 +31,8 @@ fn commutative(expr: &Expr) -> Option<String> {
     }
 }
 
-/// A form that is only for comparing, in which such an operation is its name with a sorted list.
+/// Returns a form that is only for comparing, in which a commutative operation is its name and a
+/// sorted list of operands.
 fn canonical(expr: &Expr) -> Option<Expr> {
     let step = |part: Expr| {
         let name = match (commutative(&part), &part) {

@@ -14,16 +14,16 @@ use super::calls::wrong_count;
 use super::value::texts;
 use super::{Scope, Value};
 
-/// By their names in lower case.
+/// A session's registered functions, by their names in lower case.
 pub type UserFunctions = HashMap<String, Arc<UserFunction>>;
 
 #[derive(Debug)]
 pub enum UserFunction {
-    /// One in Python takes arguments of any type.
+    /// Gives one value for each row. A Python function takes arguments of any type.
     Scalar(Routine),
     /// Gives an array, of which each element becomes a row.
     Rows(Routine),
-    /// Combine, merge and finish.
+    /// An aggregate's three routines: combine, merge and finish.
     Aggregate(Box<[Routine; 3]>),
 }
 
@@ -40,7 +40,7 @@ impl UserFunction {
         }
     }
 
-    /// As in `mean(double) -> double`.
+    /// Returns text such as `mean(double) -> double`.
     pub fn signature(&self) -> String {
         let returns = match self {
             Self::Scalar(routine) => &routine.returns[0],
@@ -64,7 +64,8 @@ impl UserFunction {
 }
 
 impl Scope<'_> {
-    /// A registered function hides a built-in one, except from the library's own definitions.
+    /// Returns the user's function that a call means, if any. A registered function hides a
+    /// built-in one, except from the library's own definitions.
     pub(crate) fn user_function<'c>(&'c self, call: &'c Call) -> Result<Option<&'c UserFunction>> {
         match &call.function {
             Some(function) => function.get().map(Some),
@@ -73,7 +74,7 @@ impl Scope<'_> {
         }
     }
 
-    /// For a function that makes rows, the value is their array.
+    /// Resolves a call of a user's function. If that makes rows, the value is their array.
     pub(crate) fn user_call(&self, function: &UserFunction, call: &Call) -> Result<Value> {
         // A module's function may have been registered under another name than its own.
         let is_own = call.function.is_some() || same(function.name(), &call.name);

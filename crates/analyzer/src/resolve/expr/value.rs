@@ -17,10 +17,10 @@ use crate::Attribute;
 
 #[derive(Debug, Clone)]
 pub struct Value {
-    /// Its Arrow type is exactly `of.arrow()`.
+    /// The expression, whose Arrow type is exactly `of.arrow()`.
     pub(crate) expr: Expr,
     pub(crate) of: Type,
-    /// How Spark writes it within a column's name.
+    /// How Spark writes the value within a column's name.
     pub(crate) text: String,
     pub(crate) form: Form,
 }
@@ -33,7 +33,7 @@ pub enum Form {
     Column(Box<Attribute>),
     Named(String),
     Field(String),
-    /// Selected on its own, it has this name in place of its text.
+    /// A value that has this name, and not its text, when it is selected on its own.
     Titled(String),
 }
 
@@ -86,6 +86,7 @@ impl Value {
         Self::new(expr, Type::Boolean)
     }
 
+    /// Sets the text that stands for the value in a column's name.
     pub(crate) fn written(self, text: impl Into<String>) -> Self {
         Self { text: text.into(), form: Form::Computed, ..self }
     }
@@ -98,7 +99,7 @@ impl Value {
         }
     }
 
-    /// The name that a struct gives it.
+    /// Returns the value's own name, which a struct uses for its field.
     pub(crate) fn name(&self) -> Option<&str> {
         match &self.form {
             Form::Column(column) => Some(&column.name),
@@ -107,11 +108,12 @@ impl Value {
         }
     }
 
-    /// The name of a column that selects it.
+    /// Returns the name of a column that selects the value.
     pub(crate) fn title(&self) -> &str {
         if let Form::Titled(title) = &self.form { title } else { self.name().unwrap_or(&self.text) }
     }
 
+    /// Evaluates a value that must be a constant. `what` names it in the error.
     pub(crate) fn constant(&self, what: &str) -> Result<ScalarValue> {
         match constant(&self.expr) {
             Some(value) => value,
@@ -154,7 +156,7 @@ impl From<Value> for Node {
     }
 }
 
-/// The value of an expression that depends on no row and no moment.
+/// Evaluates an expression. Returns `None` if it depends on a row or on the time.
 pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
     if let Expr::Literal(value, _) = expr {
         return Some(Ok(value.clone()));
@@ -184,12 +186,12 @@ pub fn constant(expr: &Expr) -> Option<Result<ScalarValue>> {
     (!varies.ok()?).then(evaluate)
 }
 
-/// The values as the arguments in a column's name.
+/// Writes values as the arguments in a column's name.
 pub fn texts(values: &[Value]) -> String {
     listed(values.iter().map(|value| &value.text))
 }
 
-/// Java writes a decimal below a millionth with an exponent.
+/// Writes a decimal below a millionth with an exponent, as Java does. Returns `None` for any other.
 fn scientific(unscaled: i128, scale: i8) -> Option<String> {
     let digits = unscaled.unsigned_abs().to_string();
     let exponent = digits.len() as i8 - 1 - scale;

@@ -132,7 +132,8 @@ impl Scope<'_> {
         })))
     }
 
-    /// One of DataFusion's functions that pick a value from the frame. `like` has its type and text.
+    /// Calls one of DataFusion's functions that pick a value from the frame. The result has the
+    /// type and text of `like`.
     pub(crate) fn framed_value(
         &self,
         call: &Call,
@@ -223,7 +224,8 @@ impl Scope<'_> {
         Ok(Spec { partition, order, frame, ends, text: (text, frame_text) })
     }
 
-    /// A range may change the type of its sort key, to one that its offsets can be added to.
+    /// Resolves a frame, and returns its text too. A range may change the type of its sort key, to
+    /// one that its offsets can be added to.
     fn frame(&self, frame: &Frame, keys: &mut [SortKey]) -> Result<(WindowFrame, String)> {
         let mut bound = |end: &FrameBound, unbounded: &str| {
             let (offset, way) = match end {
@@ -373,7 +375,8 @@ impl fmt::Display for SortKey {
     }
 }
 
-/// The value so many rows ahead, or else `default`, which DataFusion takes only as a constant.
+/// Returns the value `ahead` rows on, or else `default`, which DataFusion's own functions take only
+/// as a constant.
 fn shifted(
     spec: &Spec,
     value: &Value,

@@ -1,4 +1,4 @@
-//! The values that come from the session's time zone, or that must keep clear of it.
+//! Expressions that depend on the session's time zone, or must not.
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, WindowFrame, WindowFrameBound, cast, lit};
@@ -13,12 +13,12 @@ use super::{Scope, Value};
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
 impl Scope<'_> {
-    /// The literal `TIMESTAMP 'text'`.
+    /// Resolves the literal `TIMESTAMP 'text'`.
     pub(crate) fn timestamp(&self, text: &str) -> Result<Value> {
         Value::from_literal(&Literal::parse(text, Type::Timestamp, self.zone)?, self.zone.zone())
     }
 
-    /// DataFusion's `now` is an instant, though its type may name no zone.
+    /// Returns the current instant. DataFusion's `now` is one, though its type may name no zone.
     pub(crate) fn now(&self) -> Result<Value> {
         Ok(Value::new(
             cast(borrowed("now", vec![])?.expr, Type::Timestamp.arrow()),
@@ -26,15 +26,15 @@ impl Scope<'_> {
         ))
     }
 
-    /// `date_format` as a file's writer applies it: a date or a `TIMESTAMP_NTZ` does not become an
-    /// instant first, which would move a time that the session's clocks skip.
+    /// Applies `date_format` as a file's writer does: a date or a `TIMESTAMP_NTZ` does not become
+    /// an instant first, which would move a time that the session's clocks skip.
     pub(crate) fn format_for_file(&self, time: Value, layout: Value) -> Result<Value> {
         let time = if time.of == Type::Date { self.cast(time, &Type::TimestampNtz)? } else { time };
         Ok(self.kernel("date_format", [time, layout], Type::String))
     }
 
-    /// What `Between` must know of a frame that reaches days or months from a timestamp. Nothing if
-    /// the frame is the same as in UTC.
+    /// Returns the arguments of `Between` for a frame that reaches days or months from a timestamp,
+    /// or `None` if the frame is the same as in UTC.
     pub(super) fn ends_in_zone(
         &self,
         frame: &WindowFrame,

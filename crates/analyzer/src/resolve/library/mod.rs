@@ -27,7 +27,7 @@ const SCALARS: &[&str] = &[
     include_str!("strings.def"),
 ];
 
-/// It is parsed when first called.
+/// One entry of a `.def` file. Its text is parsed when the function is first called.
 struct Entry {
     text: String,
     is_aggregate: bool,
@@ -58,6 +58,7 @@ static ENTRIES: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
     entries
 });
 
+/// Returns the names that a query may call.
 pub fn names() -> impl Iterator<Item = &'static str> {
     ENTRIES.keys().copied().filter(|name| !name.starts_with('_'))
 }
@@ -66,6 +67,7 @@ pub fn is_aggregate(name: &str) -> bool {
     ENTRIES.get(name).is_some_and(|entries| entries[0].is_aggregate)
 }
 
+/// Resolves a call by the first signature that accepts its arguments.
 pub fn call(scope: &Scope, name: &str, args: Vec<Value>) -> Result<Value> {
     let Some(entries) = ENTRIES.get(name) else { return unknown(name) };
     let mut counted = Vec::new();

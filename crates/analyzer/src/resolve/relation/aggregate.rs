@@ -1,4 +1,4 @@
-//! Grouping.
+//! `GROUP BY`, grouping sets and `DISTINCT`.
 
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
@@ -14,11 +14,11 @@ use crate::resolve::expr::generators::Generator;
 use crate::resolve::expr::{Grouping, Layer, Value, comparable, constant, is_same};
 use crate::resolve::{draws, subquery};
 
-/// A resolved group. No two of its keys are the same.
+/// The resolved keys of a grouping. No two are the same.
 #[derive(Clone, Default)]
 pub struct Keys {
     values: Vec<Value>,
-    /// With grouping sets, the id of each that the rows are repeated for.
+    /// With grouping sets, the id of each set. Every row is repeated once for each.
     sets: Option<(Grouping, Vec<i64>)>,
 }
 
@@ -137,7 +137,7 @@ impl Keys {
         logical::aggregate(plan, keys, values)
     }
 
-    /// The random values in keys and in aggregates are drawn once for each row of the input.
+    /// Draws the random values in keys and in aggregates, once for each row of the input.
     fn draw(&mut self, input: &Relation, exprs: &mut [&mut Expr]) -> Result<LogicalPlan> {
         let mut chosen = draws::ids(self.values.iter().map(|key| &key.expr));
         for expr in exprs.iter() {
@@ -150,7 +150,8 @@ impl Keys {
         input.drawing().draw_only(input.plan.clone(), exprs, &chosen)
     }
 
-    /// With grouping sets each row is repeated once for each, with NULL for the keys it leaves out.
+    /// Returns the input and its keys. With grouping sets each row is repeated once for each set,
+    /// with NULL for the keys that the set leaves out.
     fn keyed(&self, scope: &Scope, input: LogicalPlan) -> Result<(LogicalPlan, logical::Assigned)> {
         let mut keys = each(&self.values, |key| {
             let expr = groupable(key)?;
@@ -163,7 +164,7 @@ impl Keys {
             *key =
                 case([((id.expr.clone() & lit(1_i64 << bit)).eq(lit(0_i64)), key.clone())], None);
         }
-        // A set may be listed twice, so its place is a key too.
+        // A set may be listed twice, so its index is a key too.
         let mut repeat = Generator::default();
         let ids = scope.array(ids.iter().copied().map(Value::long).collect())?;
         repeat.element(scope.indexes(ids.clone()));
@@ -174,7 +175,8 @@ impl Keys {
 }
 
 impl Relation {
-    /// One row for each value of the columns at these places, or of all columns.
+    /// Keeps one row for each value of the columns at these indexes, or with `None`, of all
+    /// columns.
     pub(crate) fn distinct(&self, on: Option<&[usize]>) -> Result<Self> {
         let (mut keys, mut values, mut outputs) =
             (Vec::new(), Vec::new(), logical::Assigned::new());
@@ -211,8 +213,8 @@ impl Relation {
     }
 }
 
-/// The branches of a union, less each DISTINCT of a union among them. Under another DISTINCT that
-/// changes nothing, and a chain of `UNION`s stays one level deep.
+/// Returns the branches of a union, without the DISTINCT of any union among them. Under another
+/// DISTINCT that changes no row, and it keeps a chain of `UNION`s one level deep.
 fn with_repeats(plan: &LogicalPlan) -> Vec<LogicalPlan> {
     match plan {
         LogicalPlan::Union(union) => {
@@ -232,7 +234,7 @@ pub fn groupable(key: &Value) -> Result<Expr> {
     comparable(key).or_else(|_| unsupported!("grouping by {}, which holds a map", key.text))
 }
 
-/// Checks an aggregate. One that depends on the order of rows gets that of a sorted input.
+/// Refuses nested aggregates, and gives the input's order to an aggregate that depends on it.
 fn prepare(expr: &mut Expr, input: &Relation) -> Result<()> {
     let Expr::AggregateFunction(aggregate) = expr else { return Ok(()) };
     let params = &mut aggregate.params;

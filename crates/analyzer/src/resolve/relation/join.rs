@@ -9,7 +9,8 @@ use crate::resolve::{draws, subquery};
 use crate::{Scope, logical};
 
 impl Relation {
-    /// `right` may refer to this relation's columns, as a lateral subquery does.
+    /// Joins two relations. `right` may refer to this relation's columns, as a lateral subquery
+    /// does.
     pub(crate) fn join(
         &self,
         scope: &Scope,
@@ -52,6 +53,7 @@ impl Relation {
         Self { plan, ..both }.merged(scope, kind, pairs)
     }
 
+    /// Returns the pairs of columns that `USING` or `NATURAL` compares.
     fn pairs(&self, right: &Self, matching: &Matching) -> Result<Vec<(Attribute, Attribute)>> {
         let names = match matching {
             Matching::All | Matching::On(_) => vec![],
@@ -80,7 +82,7 @@ impl Relation {
         each(names, |name| Ok((find(self, "left", name)?, find(right, "right", name)?)))
     }
 
-    /// Puts one column first in place of each pair.
+    /// Replaces each pair of compared columns by one column, which comes first.
     fn merged(
         mut self,
         scope: &Scope,

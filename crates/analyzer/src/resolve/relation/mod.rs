@@ -28,9 +28,10 @@ use crate::resolve::expr::{Form, Layer, Value};
 use crate::resolve::{draws, subquery};
 use crate::{Scope, limits, logical};
 
+/// A resolved query: DataFusion's plan, and what is needed to resolve further steps on it.
 #[derive(Debug, Clone)]
 pub struct Relation {
-    /// It has a slot for each attribute below, and may have more.
+    /// The plan has a slot for each attribute below, and may have more.
     pub(crate) plan: LogicalPlan,
     pub(crate) columns: Vec<Attribute>,
     /// Each side's own copy of the columns that `USING` has merged.
@@ -39,14 +40,17 @@ pub struct Relation {
     dropped: Vec<Attribute>,
     /// The order that rows are to have. They are sorted only where that can be seen.
     order: Vec<SortExpr>,
-    /// The aggregation that made this, to which a filter or a sort may add aggregates.
+    /// The input and the clauses of the aggregation that made this relation. A filter or a sort may
+    /// add aggregates to it.
     grouped: Option<Arc<(Relation, Select)>>,
 }
 
+/// A column of a relation, as a query names it.
 #[derive(Debug, Clone)]
 pub struct Attribute {
     pub name: String,
     pub of: Type,
+    /// The table or alias that may qualify the name.
     pub(crate) table: Option<String>,
     pub(crate) slot: Column,
     /// A mark for each DataFrame that has had this column, oldest first.
@@ -67,7 +71,7 @@ impl Attribute {
         }
     }
 
-    /// This very column, as `df[name]` gives it.
+    /// Returns a node for this very column, as `df[name]` does.
     pub fn node(&self, name: &str) -> Node {
         let [origin, mark] =
             [self.history.first(), self.history.last()].map(|mark| *mark.unwrap_or(&0));
@@ -78,7 +82,8 @@ impl Attribute {
         self.value_as(&self.name)
     }
 
-    /// A column keeps the spelling that it was asked for by.
+    /// Returns the column's value under `name`, since a column keeps the spelling that it was asked
+    /// for by.
     pub(crate) fn value_as(&self, name: &str) -> Value {
         let form = Form::Column(Self { name: name.to_owned(), ..self.clone() }.into());
         Value { expr: self.slot.clone().into(), of: self.of.clone(), text: name.to_owned(), form }
@@ -106,7 +111,8 @@ impl Relation {
         self.columns.iter().map(|column| Member::new(&column.name, column.of.clone())).collect()
     }
 
-    /// The columns, in the Arrow types that callers are given.
+    /// Returns the columns in the Arrow types that callers are given. An interval's units, which
+    /// Arrow's types lack, go in the field's metadata.
     pub fn schema(&self) -> Schema {
         let field = |Attribute { name, of, .. }: &Attribute| {
             let is_lost =
@@ -117,7 +123,8 @@ impl Relation {
         Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
     }
 
-    /// The plan that gives just the columns, in order. They have their names, if those all differ.
+    /// Returns the plan that gives just the columns, in order. They have their names, if those all
+    /// differ.
     pub fn finish(&self) -> Result<LogicalPlan> {
         let distinct = self.columns.iter().map(|c| &c.name).collect::<HashSet<_>>().len()
             == self.columns.len();
@@ -135,13 +142,13 @@ impl Relation {
         Plan::Resolved(Handle::new(self))
     }
 
-    /// Makes this a DataFrame whose columns can be told from those of the ones it came from.
+    /// Adds a mark to each column, so that a DataFrame's columns can be told from its ancestors'.
     pub fn marked(mut self) -> Self {
         self.columns.iter_mut().for_each(|column| column.history.push(logical::fresh()));
         self
     }
 
-    /// What `df[name]` is.
+    /// Resolves `df[name]`.
     pub fn column(&self, scope: &Scope, name: &str) -> Result<Node> {
         let node = Node::column(name)?;
         let scope = scope.over(self);
@@ -161,7 +168,7 @@ impl Relation {
         })
     }
 
-    /// The places of the columns that a node names.
+    /// Returns the indexes of the columns that a node names.
     pub fn positions(&self, scope: &Scope, node: &Node) -> Vec<usize> {
         let scope = scope.over(self);
         let named = |column: &Attribute| match node {
@@ -176,18 +183,20 @@ impl Relation {
         (0..self.columns.len()).filter(|&at| named(&self.columns[at])).collect()
     }
 
+    /// Hides the columns' qualifiers behind `table`.
     pub fn alias(&self, table: &str) -> Self {
         let mut aliased = self.enclosed();
         aliased.columns.iter_mut().for_each(|column| column.table = Some(table.to_owned()));
         aliased
     }
 
-    /// The same rows, with nothing but the columns to be named.
+    /// Returns the same rows as a subquery shows them: with no qualifiers and no hidden columns.
     pub(crate) fn enclosed(&self) -> Self {
         let columns = self.columns.iter().map(|column| Attribute { table: None, ..column.clone() });
         Self { order: self.order.clone(), ..Self::new(self.plan.clone(), columns.collect()) }
     }
 
+    /// Renames every column, or none if `names` is empty.
     pub fn renamed(mut self, names: &[String]) -> Result<Self> {
         if !names.is_empty() && names.len() != self.columns.len() {
             invalid!(
@@ -201,7 +210,7 @@ impl Relation {
         Ok(self)
     }
 
-    /// The same in new slots, so that one query can use it twice.
+    /// Returns this relation in new slots, so that one query can use it twice.
     pub(crate) fn copy(&self) -> Result<Self> {
         let slots = self.plan.schema().columns();
         let new: logical::Assigned = slots
@@ -220,7 +229,7 @@ impl Relation {
         Ok(copy)
     }
 
-    /// The plan with only the slots that can be named.
+    /// Returns the plan with only the slots that can be named.
     pub(crate) fn trimmed(&self) -> Result<LogicalPlan> {
         let mut seen = HashSet::new();
         let slots = self.columns.iter().chain(&self.join_keys).map(|column| column.slot.clone());
@@ -294,7 +303,8 @@ impl Relation {
         if !draws::has_draw(&test) {
             return subquery::filter(self.plan.clone(), test);
         }
-        // A join gets all the tests that draw nothing. Stored rows meet them as they are written.
+        // Above a join, all tests that draw nothing go first. Stored rows meet the tests in written
+        // order.
         let mut first = split_conjunction_owned(test);
         let rest = match draws::keeps_order(&self.plan) {
             true => first.split_off(first.iter().position(draws::has_draw).unwrap_or(0)),
@@ -325,6 +335,7 @@ impl Relation {
         Ok(if self.order.is_empty() { plan } else { plan.sort(self.order.clone())? })
     }
 
+    /// Resolves this relation's aggregation again, with a clause that `add` gives it.
     fn regrouped(
         &self,
         scope: &Scope,

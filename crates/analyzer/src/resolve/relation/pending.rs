@@ -10,7 +10,8 @@ use crate::resolve::expr::generators::Generator;
 use crate::resolve::expr::{Form, Value};
 use crate::resolve::subquery;
 
-/// What is still to be computed.
+/// The resolved clauses of a `SELECT`, whose windows, generators and subqueries are still to be
+/// computed.
 #[derive(Default)]
 pub struct Pending {
     pub items: Vec<Value>,

@@ -13,8 +13,8 @@ use crate::resolve::expr::coerce::{Widening, widest};
 use crate::resolve::expr::generators::Generator;
 
 impl Relation {
-    /// The keys, then each of `values` for the rows in which `column` is each of `cases`. With no
-    /// `keys` given, they are the columns that nothing else uses.
+    /// Gives the keys, then each of `values` for the rows in which `column` is each of `cases`. If
+    /// `keys` is `None`, they are the columns that nothing else uses.
     pub(crate) fn pivot(
         &self,
         outer: &Scope,
@@ -70,8 +70,8 @@ impl Relation {
         self.select(outer, &Select::grouped(Group { keys, sets: None }, cells))
     }
 
-    /// A row for each of `cases`: the `ids`, the case's name, and its value under each of `values`.
-    /// With no `ids` given, they are the columns that no case uses.
+    /// Gives a row for each of `cases`: the `ids`, the case's name, and its value under each of
+    /// `values`. If `ids` is `None`, they are the columns that no case uses.
     pub(crate) fn unpivot(
         &self,
         outer: &Scope,
@@ -131,7 +131,7 @@ impl Relation {
         }
     }
 
-    /// Each row beside each of the rows that a generator makes from it.
+    /// Puts each row beside each of the rows that a generator makes from it.
     pub(crate) fn beside(&self, mut generator: Generator, table: Option<&str>) -> Result<Self> {
         let arrays = generator.arrays.iter_mut().map(|(array, _)| array);
         let rows = self.drawing().draw(self.plan.clone(), arrays.collect())?;

@@ -45,7 +45,7 @@ impl Relation {
 
         let mut output = pending.project(Relation { order, ..Relation::new(plan, vec![]) })?;
         if aggregates {
-            // Run again, it would draw other values.
+            // A later filter or sort resolves the aggregation again, which would draw other values.
             output.grouped = (!is_random).then(|| Arc::new((self.clone(), select.clone())));
         } else {
             output.dropped = [&*input.columns, &input.join_keys, &input.dropped].concat();
@@ -71,7 +71,8 @@ impl Relation {
     }
 }
 
-/// `window(time, …)` adds rows before anything else happens.
+/// Adds the rows of `window(time, …)`, which come before every other clause. Returns them, and the
+/// window's value.
 fn with_time_window(
     select: &Select,
     scope: &Scope,
@@ -110,7 +111,7 @@ fn resolve_clauses(
             continue;
         }
         let value = scope.resolve(item)?;
-        // Such a function would be called again wherever its alias was used.
+        // A function that is not deterministic would be called again wherever its alias was used.
         if matches!(item, Node::Alias(..)) && !draws::is_unrepeatable(&value.expr) {
             aliases.push(value.clone());
         }
@@ -171,7 +172,8 @@ fn has_bare_column(expr: &Expr) -> bool {
         .any(|slot| logical::hint(slot) != "grouping_id")
 }
 
-/// An item that is also a key is resolved twice, and must have the same seeds both times.
+/// Fixes an item's seeds. An item that is also a key is resolved twice, and must have the same
+/// seeds both times.
 fn fix_seeds(scope: &Scope, item: &mut Node) {
     let (node, names) = item.unaliased();
     if let Ok(value) = scope.resolve(node)
@@ -190,7 +192,7 @@ fn expand_stars(scope: &Scope, items: &[Node]) -> Result<Vec<Node>> {
     Ok(each(items, expand)?.concat())
 }
 
-/// The item that a literal such as the 2 in `GROUP BY 2` stands for.
+/// Returns the item that a literal such as the 2 in `GROUP BY 2` stands for.
 pub fn by_place<'i, T>(node: &Node, items: &'i [T]) -> Result<Option<&'i T>> {
     let Node::Literal(literal) = node else { return Ok(None) };
     let Some(place) = literal.as_int() else { return Ok(None) };

@@ -1,8 +1,8 @@
 //! `df.column`, where `df`'s columns are on both sides of a join.
 //!
-//! Here it means the side that it was taken from. To classic Spark it means the left side, and
-//! mostly that raises an error. In a few places it does not, and gives the left side's values. Those
-//! uses are refused, as neither answer would suit every program.
+//! In Davy it means the side that it was taken from. To classic Spark it means the left side, and
+//! mostly that raises an error. In a few places Spark gives the left side's values instead. Davy
+//! refuses those uses, as neither answer would suit every program.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -49,7 +49,8 @@ impl Relation {
         self
     }
 
-    /// The right side of a join, with a note on each column that `left` has, or is made from.
+    /// Returns the right side of a join, with a note on each column that `left` has, or is made
+    /// from.
     pub(super) fn with_twins_of(&self, left: &Self) -> Self {
         let theirs = || left.columns.iter().chain(&left.join_keys).chain(&left.dropped);
         let origins: HashSet<_> = theirs().filter_map(|column| column.history.first()).collect();
@@ -64,7 +65,8 @@ impl Relation {
         right
     }
 
-    /// In a self-join, Spark takes `df.a == df.a` to compare the two sides, whichever `df` is.
+    /// Refuses `df.a == df.a` in a self-join, which Spark takes to compare the two sides, whichever
+    /// `df` is.
     pub(super) fn check_join_condition(&self, scope: &Scope, test: &Node) -> Result<()> {
         if let Node::Call(call) = test
             && matches!(call.name.as_str(), "=" | "<=>" | "!=")
@@ -83,7 +85,8 @@ impl Relation {
         parts(test).into_iter().try_for_each(|part| self.check_join_condition(scope, part))
     }
 
-    /// Spark does not look for a self-join's columns in a star or a generator, or beside a window.
+    /// Checks one node. `is_unchecked` says that Spark would not notice a self-join's column here:
+    /// in a star or a generator, or beside a window.
     fn check_side(&self, scope: &Scope, node: &Node, mut is_unchecked: bool) -> Result<()> {
         match node {
             Node::Bound { name, mark, origin } => {
@@ -107,13 +110,14 @@ impl Relation {
 }
 
 impl Attribute {
-    /// Whether `mark` is from before a join, on whose right side this was while also on its left.
+    /// Returns whether `mark` is from before a join that had this column on both sides, and this is
+    /// the right side's.
     fn is_twin(&self, mark: u64) -> bool {
         self.history.iter().take(self.twinned).any(|earlier| *earlier == mark)
     }
 }
 
-/// The slots that go into a plan's aggregations.
+/// Returns the slots that go into a plan's aggregations.
 fn grouped_slots(plan: &LogicalPlan) -> HashSet<&String> {
     let (mut slots, mut seen, mut pending) = (HashSet::new(), HashSet::new(), vec![plan]);
     while let Some(step) = pending.pop() {
@@ -138,7 +142,7 @@ fn refuse(name: &str, place: &str) -> Result<()> {
     )
 }
 
-/// The nodes within a node that may hold a DataFrame's column.
+/// Returns the nodes within a node that may hold a DataFrame's column.
 fn parts(node: &Node) -> Vec<&Node> {
     match node {
         Node::Several(columns) => columns.iter().collect(),

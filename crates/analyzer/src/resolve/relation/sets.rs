@@ -12,7 +12,7 @@ use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
 
 impl Relation {
-    /// Columns are matched by position, and widened to their common types.
+    /// Applies a set operator. Columns are matched by position, and widened to their common types.
     pub(crate) fn combine(
         &self,
         scope: &Scope,

@@ -1,4 +1,4 @@
-//! Relations that come from no other.
+//! Relations that have no input: tables, ranges and `VALUES`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,12 +21,12 @@ use crate::resolve::expr::coerce::{Widening, widest};
 use crate::{Scope, logical};
 
 impl Relation {
-    /// One row with no columns.
+    /// Returns one row with no columns.
     pub fn unit() -> Self {
         Self::new(logical::one_row(), vec![])
     }
 
-    /// No rows.
+    /// Returns no rows, in these columns.
     pub fn empty(columns: &[Member]) -> Result<Self> {
         let columns: Vec<_> =
             columns.iter().map(|column| Attribute::new(&column.name, column.of.clone())).collect();
@@ -34,7 +34,7 @@ impl Relation {
         Ok(Self::new(LogicalPlan::EmptyRelation(plan), columns))
     }
 
-    /// A table, whose columns are laid out as [`Type::arrow`] says.
+    /// Scans a table, whose columns are laid out as [`Type::arrow`] says.
     pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
         let columns = Self::of_schema(scan.schema().as_arrow())?.columns;
@@ -47,12 +47,12 @@ impl Relation {
         Ok(Self::new(logical::project(scan.clone(), slots.collect())?, columns))
     }
 
-    /// No rows, in the columns of a table.
+    /// Returns no rows, in the columns of a table.
     pub fn of_schema(schema: &Schema) -> Result<Self> {
         Self::empty(&members(schema)?)
     }
 
-    /// Whether it is plain, without running anything, that there are no rows.
+    /// Returns whether the relation is known to have no rows without running it.
     pub fn is_empty(&self) -> bool {
         matches!(
             self.plan,
@@ -60,7 +60,7 @@ impl Relation {
         )
     }
 
-    /// The column `id`, from `start` up to but not including `end`.
+    /// Returns the column `id`, from `start` up to but not including `end`.
     pub(crate) fn range(start: i64, end: i64, step: i64) -> Result<Self> {
         if step == 0 {
             invalid!(class = "FAILED_FUNCTION_CALL", "The step of a range cannot be 0.");
@@ -76,7 +76,7 @@ impl Relation {
         Ok(Self { plan: logical::filter(numbers.plan, [always])?, ..numbers })
     }
 
-    /// Rows of constants, in the columns `col1`, `col2` and so on.
+    /// Returns rows of constants, in the columns `col1`, `col2` and so on.
     pub(crate) fn values(scope: &Scope, rows: &[Vec<Node>]) -> Result<Self> {
         let rows = each(rows, |row| scope.arguments(row))?;
         let width = rows.first().map_or(0, Vec::len);

@@ -1,4 +1,4 @@
-//! Rows on their way into a table.
+//! Fits a relation to a table or a cache, and reads it back from one.
 
 use datafusion::common::Column;
 use datafusion::logical_expr::LogicalPlan;
@@ -12,8 +12,8 @@ use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::assignable;
 
 impl Relation {
-    /// The columns of `table`, each from the column of this relation that `names` gives its name
-    /// to, or else NULL.
+    /// Converts the rows to the columns of `table`. `names` says which of those each column of this
+    /// relation fills, and the rest are NULL.
     pub fn fitted(&self, scope: &Scope, table: &Self, names: &[String]) -> Result<Self> {
         if names.len() != self.columns.len() {
             invalid!(
@@ -54,7 +54,7 @@ impl Relation {
         self.select(scope, &Select::new(items))
     }
 
-    /// What a cache must keep: the columns, and the keys that they are sorted by.
+    /// Returns what a cache must keep: the columns, and the keys that they are sorted by.
     pub fn for_storage(&self) -> Self {
         let key = |slot: &Column| {
             let field = self.plan.schema().field_with_unqualified_name(&slot.name).ok()?;
@@ -71,7 +71,7 @@ impl Relation {
         )
     }
 
-    /// The same relation, read from a table that holds [`Self::for_storage`].
+    /// Returns this relation as read from a table that holds [`Self::for_storage`].
     pub fn stored_in(&self, table: &Self) -> Self {
         let (stored, keys) = table.columns.split_at(self.columns.len());
         let columns = self
@@ -88,7 +88,8 @@ impl Relation {
         &self.plan
     }
 
-    /// The same relation from `plan`, which differs from its own only in the tables that it scans.
+    /// Returns this relation on `plan`, which differs from its own only in the tables that it
+    /// scans.
     pub fn with_plan(&self, plan: LogicalPlan) -> Self {
         Self { plan, grouped: None, ..self.clone() }
     }

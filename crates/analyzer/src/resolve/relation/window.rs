@@ -1,4 +1,4 @@
-//! Computing the window functions in expressions.
+//! Takes window functions out of expressions, and computes them.
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::WindowFunction;
@@ -7,6 +7,7 @@ use davy_error::Result;
 
 use crate::logical;
 
+/// Adds a column for each window function in `exprs`, which then refer to those columns.
 pub fn compute(mut plan: LogicalPlan, mut exprs: Vec<&mut Expr>) -> Result<LogicalPlan> {
     loop {
         let mut ready = innermost(&exprs)?;
@@ -41,7 +42,7 @@ pub fn compute(mut plan: LogicalPlan, mut exprs: Vec<&mut Expr>) -> Result<Logic
     }
 }
 
-/// The window functions that hold no other, each once.
+/// Returns the window functions that hold no other, each once.
 fn innermost(exprs: &[&mut Expr]) -> Result<Vec<WindowFunction>> {
     let mut found = Vec::new();
     for expr in exprs {

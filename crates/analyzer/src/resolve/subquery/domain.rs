@@ -1,5 +1,5 @@
-//! Turning a correlated subquery into one that answers for all outer rows at once, after Neumann
-//! and Kemper's "Unnesting Arbitrary Queries".
+//! Turns a correlated subquery into one that answers for all outer rows at once, after Neumann and
+//! Kemper's "Unnesting Arbitrary Queries".
 //!
 //! The *domain* is the distinct values of the outer columns that the subquery uses. It is joined
 //! in at the bottom, and each operator above works on each of its values apart. Where a filter
@@ -44,8 +44,8 @@ impl<'p> Domain<'p> {
         Ok(Self { outer, slots, joined: Cell::new(false) })
     }
 
-    /// The subquery's rows, and the tests that match them to outer rows. For a `scalar`, no row
-    /// and a row of NULL are the same.
+    /// Returns the subquery's rows, and the tests that match them to outer rows. For a `scalar`, no
+    /// row and a row of NULL are the same.
     pub fn decorrelate(
         &self,
         subquery: &LogicalPlan,
@@ -57,7 +57,8 @@ impl<'p> Domain<'p> {
         Ok((rows, tests.map(|(value, key)| binary_expr(value, operator, key.into())).collect()))
     }
 
-    /// If `sparse`, the topmost aggregate need not give a row for values that have no input.
+    /// Pushes the domain below `node`. If `sparse`, the topmost aggregate need not give a row for
+    /// values that have no input.
     fn push(&self, node: &LogicalPlan, sparse: bool) -> Result<Keyed> {
         if !is_correlated(node) {
             let (values, keys) = self.values()?;
@@ -214,7 +215,8 @@ impl<'p> Domain<'p> {
         self.slots.iter().map(|slot| logical::slot(logical::hint(slot))).collect()
     }
 
-    /// The outer columns as keys. A file's bounds leave out NaN, so none may be a plain double.
+    /// Returns the outer columns as keys. A file's bounds leave out NaN, so no key may be a plain
+    /// double.
     fn outer_values(&self) -> Result<Vec<Expr>> {
         each(&self.slots, |slot| {
             let column = Expr::Column(slot.clone());
@@ -230,7 +232,7 @@ impl<'p> Domain<'p> {
         Ok((logical::aggregate(self.outer.clone(), columns.collect(), vec![])?, keys))
     }
 
-    /// The expressions that give a node's columns from `first` on, bound to `keys`.
+    /// Returns the expressions that give a node's columns from `first` on, bound to `keys`.
     fn assigned(
         &self,
         exprs: &[Expr],
@@ -252,8 +254,9 @@ impl<'p> Domain<'p> {
     }
 }
 
-/// If only a subquery's topmost filter and its columns refer to the outer row: its other rows, and
-/// those tests. Then `columns` are rewritten in terms of those rows and the outer row.
+/// Splits a subquery into uncorrelated rows and the tests that refer to the outer row, and rewrites
+/// `columns` in terms of both. Returns `None` if anything but its topmost filter and its columns
+/// refers to the outer row.
 pub fn lift(
     subquery: &LogicalPlan,
     columns: &mut [Expr],
@@ -296,7 +299,7 @@ fn is_correlated(node: &LogicalPlan) -> bool {
     !node.all_out_ref_exprs().is_empty()
 }
 
-/// The inner value that a test equates an outer column to.
+/// Returns the inner value that a test equates an outer column to.
 fn inner_equal(test: &Expr, slot: &Column) -> Option<Expr> {
     let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = test else { return None };
     let fits = |(outer, inner): &(&Expr, &Expr)| {
@@ -312,7 +315,7 @@ fn equate(left: &[Column], operator: Operator, right: &[Column]) -> Vec<Expr> {
         .collect()
 }
 
-/// What each aggregate gives for no rows.
+/// Returns what each aggregate gives for no rows.
 fn when_empty(node: &Aggregate) -> Result<logical::Assigned> {
     each(node.aggr_expr.iter().zip(node.schema.columns()), |(expr, slot)| {
         let of = expr.get_type(node.input.schema())?;
@@ -325,7 +328,7 @@ fn when_empty(node: &Aggregate) -> Result<logical::Assigned> {
     })
 }
 
-/// Whether a subquery is an aggregate with no keys whose value for no rows is NULL.
+/// Returns whether a subquery is an aggregate with no keys whose value for no rows is NULL.
 fn is_null_when_empty(mut node: &LogicalPlan) -> Result<bool> {
     let mut value = Expr::Column(node.schema().columns().remove(0));
     while let LogicalPlan::Projection(projection) = node {

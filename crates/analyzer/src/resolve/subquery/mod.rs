@@ -48,7 +48,7 @@ impl Scope<'_> {
         Ok(Value::boolean(expr).written(text))
     }
 
-    /// The values travel as the arguments of a struct, until the join takes them out.
+    /// Resolves `IN (subquery)`. The values are wrapped in a struct until the join takes them out.
     pub(crate) fn in_subquery(&self, values: Vec<Value>, query: &Plan) -> Result<Value> {
         let rows = self.inner().relation(query)?;
         if values.len() != rows.columns.len() {
@@ -93,7 +93,7 @@ pub fn attach<'e>(
     Ok(outer.rows)
 }
 
-/// A filter, in which a subquery that decides alone becomes a semi or an anti join.
+/// Filters `input`. A subquery that decides alone becomes a semi or an anti join.
 pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
     if !needs_join(&test) {
         return logical::filter(input, [test]);
@@ -119,7 +119,8 @@ pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
     logical::filter(outer.rows, last)
 }
 
-/// The right side of a join, freed of its references to the left, and the tests that replace them.
+/// Returns the right side of a join without its references to the left, and the tests that replace
+/// them.
 pub fn lateral(left: &LogicalPlan, right: LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
     match outer_slots(&right)?.iter().any(|slot| left.schema().has_column(slot)) {
         true => Domain::of(left, &right)?.decorrelate(&right, false),
@@ -175,7 +176,8 @@ impl Outer {
         Ok(())
     }
 
-    /// As in Spark, the answer is false where standard SQL has NULL.
+    /// Joins an `EXISTS` or `IN`, and returns its value. As in Spark, that is false where standard
+    /// SQL has NULL.
     fn test(&mut self, test: &Expr) -> Result<Option<Expr>> {
         let Some(matches) = self.matches(test)? else { return Ok(None) };
         let found = self.mark(&matches, |equal| equal)?;
@@ -212,7 +214,7 @@ impl Outer {
         }))
     }
 
-    /// Whether any row matches.
+    /// Adds a column that says whether any row matches, and returns it.
     fn mark(&mut self, matches: &Matches, from_equal: fn(Expr) -> Expr) -> Result<Expr> {
         let marked = logical::join(
             self.rows.clone(),
@@ -227,11 +229,11 @@ impl Outer {
         Ok(slot.into())
     }
 
-    /// Whether an `IN` that has found no equal row is NULL, and not false.
+    /// Returns the test for whether an `IN` that has found no equal row is NULL, and not false.
     fn unknown(&mut self, matches: &Matches) -> Result<Expr> {
         match matches.pairs.as_slice() {
             [(ours, theirs)] if matches.correlation.is_empty() => {
-                // NULL if there are no rows at all.
+                // This aggregate is NULL if there are no rows at all.
                 let any_null =
                     Expr::AggregateFunction(aggregate_call("bool_or", [theirs.clone().is_null()])?);
                 let any_null = summary(matches.rows.clone(), any_null)?;
@@ -242,7 +244,8 @@ impl Outer {
     }
 
     fn scalar(&mut self, subquery: &LogicalPlan) -> Result<Expr> {
-        // In a slot of its own, since an alias can bring the same subquery into several clauses.
+        // The value gets a new slot, since an alias can bring the same subquery into several
+        // clauses.
         let value = logical::slot("value");
         let renamed = vec![(subquery.schema().columns().remove(0).into(), value.clone())];
         let subquery = &logical::project(subquery.clone(), renamed)?;
@@ -266,7 +269,7 @@ impl Outer {
     }
 }
 
-/// True, unless it fails.
+/// Returns a test that fails the query if `rows` is over 1, and is otherwise true.
 fn at_most_one(rows: Column) -> Expr {
     let failure = kernel("too_many_rows", [], Type::Void, false).expr.is_null();
     case([(Expr::Column(rows).gt(lit(1_i64)), failure)], Some(lit(true)))
@@ -284,7 +287,7 @@ fn subquery(rows: LogicalPlan, values: Vec<Expr>) -> Result<Subquery> {
     })
 }
 
-/// One aggregate over all of `rows`.
+/// Returns a scalar subquery for one aggregate over all of `rows`.
 fn summary(rows: LogicalPlan, aggregate: Expr) -> Result<Expr> {
     let slot = logical::slot("summary");
     let rows = logical::aggregate(rows, vec![], vec![(aggregate, slot.clone())])?;
