@@ -100,8 +100,8 @@ impl Scope<'_> {
                     .get(1)
                     .map_or_else(|| Value::null(Type::Void), |value| Ok(value.clone()))?;
                 text = format!("{name}({}, {}, {})", value.text, offset.text, default.text);
-                let ahead =
-                    offset.constant_integer("The offset")? * if name == "lag" { -1 } else { 1 };
+                let rows = offset.constant_integer("The offset")?;
+                let ahead = if name == "lag" { rows.saturating_neg() } else { rows };
                 spec.text.1 = format!("ROWS BETWEEN {ahead} FOLLOWING AND {ahead} FOLLOWING");
                 shifted(
                     &spec,
@@ -385,7 +385,7 @@ fn shifted(
     ignore_nulls: bool,
 ) -> Result<Value> {
     let name = if ahead < 0 { "lag" } else { "lead" };
-    let shift = |expr| spec.function(name, vec![expr, lit(ahead.abs())], ignore_nulls);
+    let shift = |expr| spec.function(name, vec![expr, lit(ahead.saturating_abs())], ignore_nulls);
     let expr = match default.expr {
         _ if ahead == 0 => value.expr.clone(),
         Expr::Literal(null, _) if null.is_null() => shift(value.expr.clone())?,
