@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
     EmptyRelation, LogicalPlan, LogicalPlanBuilder, TableSource, Values,
 };
 use davy_error::{Result, invalid};
-use davy_functions::{Member, Type};
+use davy_functions::Member;
 use davy_syntax::{Node, each};
 use davy_tables::schema::members;
 
@@ -34,7 +34,7 @@ impl Relation {
         Ok(Self::new(LogicalPlan::EmptyRelation(plan), columns))
     }
 
-    /// Scans a table, whose columns are laid out as [`Type::arrow`] says.
+    /// Scans a table, whose columns are laid out as `Type::arrow` says.
     pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
         let columns = Self::of_schema(scan.schema().as_arrow())?.columns;
