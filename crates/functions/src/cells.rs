@@ -15,12 +15,7 @@ use arrow::datatypes::DataType;
 use davy_error::Result;
 
 use crate::numbers::ten;
-use crate::rows::Kernels;
 use crate::{Type, conform, error};
-
-pub const KERNELS: Kernels = &[("from_cell", |args| {
-    Cell::decode(args.array(0)?.as_binary::<i32>().iter().flatten(), args.returns())
-})];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell {

@@ -4,8 +4,8 @@ use arrow::array::Array;
 use davy_error::Result;
 
 use crate::numbers::Digits;
-use crate::rows::Value;
 use crate::time::{intervals, iso};
+use crate::value::Value;
 use crate::{Type, Zone, error};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,9 +1,6 @@
-//! Exact numbers, and the functions of numbers other than arithmetic.
+//! Exact numbers: their ranges, scales and rounding.
 
-pub mod bits;
 mod digits;
-pub mod reals;
-pub mod rounding;
 
 use std::cmp::Ordering;
 

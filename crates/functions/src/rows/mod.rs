@@ -2,7 +2,6 @@
 
 mod input;
 mod output;
-mod value;
 
 use std::cell::Cell;
 
@@ -10,9 +9,9 @@ use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::take;
 use davy_error::Result;
 
-pub use self::input::{Input, Rest, native};
+pub use self::input::{Input, Rest};
 pub use self::output::{Output, primitives};
-pub use self::value::{Real, Value};
+use crate::value::Value;
 use crate::{Call, Type, Zone, error};
 
 /// The bytes by which one call may outgrow its arguments.

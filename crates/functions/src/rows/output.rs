@@ -11,8 +11,8 @@ use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use davy_error::Result;
 
-use super::Value;
 use crate::numbers::fit;
+use crate::value::Value;
 use crate::{Type, error};
 
 pub trait Output: Sized {

@@ -1,12 +1,10 @@
 //! Dates, timestamps and intervals. A date counts days from 1970, and a timestamp microseconds.
 
-mod calendar;
-pub mod dates;
+pub mod calendar;
 pub mod intervals;
 pub mod iso;
 pub mod pattern;
 mod regions;
-pub mod timestamps;
 mod zone_names;
 mod zones;
 
@@ -29,7 +27,7 @@ pub fn combine(day: i64, micros: i64) -> i128 {
 }
 
 /// The microseconds from midnight to a time, if clocks ever show it.
-fn time_of_day(hour: i64, minute: i64, second: i64) -> Option<i64> {
+pub fn time_of_day(hour: i64, minute: i64, second: i64) -> Option<i64> {
     ((0..24).contains(&hour) && (0..60).contains(&minute) && (0..60).contains(&second))
         .then(|| hour * HOUR + minute * MINUTE + second * SECOND)
 }

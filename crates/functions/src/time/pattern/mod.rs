@@ -4,15 +4,11 @@ mod read;
 mod write;
 mod zones;
 
-use arrow::array::ArrayRef;
 use davy_error::Result;
 
 pub use self::zones::write_offset;
-use crate::rows::{Args, Kernels, Memo};
+use crate::error;
 use crate::scanner::Scanner;
-use crate::{Type, error};
-
-pub const KERNELS: Kernels = &[("date_format", date_format), ("parse_time", parse_time)];
 
 const MAX_NESTING: usize = 32;
 
@@ -23,35 +19,14 @@ enum Piece {
     Optional(Vec<Piece>),
 }
 
-struct Pattern {
+pub struct Pattern {
     pieces: Vec<Piece>,
     /// With an era in the pattern, years count from its start.
     has_era: bool,
 }
 
-fn date_format(args: &Args) -> Result<ArrayRef> {
-    let mut patterns = Memo::new();
-    args.try_map(|(time, pattern): (i64, &str)| {
-        patterns.get(pattern, |pattern| Pattern::new(pattern, false))?.write(time, &args.call.zone)
-    })
-}
-
-fn parse_time(args: &Args) -> Result<ArrayRef> {
-    let mut patterns = Memo::new();
-    args.try_map(|(text, pattern): (&str, &str)| {
-        let read = patterns.get(pattern, |pattern| Pattern::new(pattern, true))?.read(text)?;
-        let (local, zone) = read.ok_or_else(|| {
-            let remedy = "Use try_to_timestamp or try_to_date to get NULL instead";
-            let message = format!("'{text:.100}' does not match '{pattern:.100}'. {remedy}");
-            error::bad_value("CANNOT_PARSE_TIMESTAMP", message)
-        })?;
-        let zone = zone.unwrap_or(args.zone());
-        Ok(if *args.returns() == Type::TimestampNtz { local } else { zone.instant(local) })
-    })
-}
-
 impl Pattern {
-    fn new(pattern: &str, reading: bool) -> Result<Self> {
+    pub fn new(pattern: &str, reading: bool) -> Result<Self> {
         let has_era = pattern.split('\'').step_by(2).any(|unquoted| unquoted.contains('G'));
         let pieces = pieces(&mut Scanner::new(pattern), reading, 0).ok_or_else(|| {
             let task = if reading { "reading" } else { "writing" };

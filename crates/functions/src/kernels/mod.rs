@@ -1,0 +1,81 @@
+//! Finds a call's kernel by name, and runs it. Each family of kernels has a `KERNELS` table.
+
+mod arithmetic;
+pub mod cast;
+mod cells;
+mod conditional;
+pub mod hash;
+mod json;
+mod nested;
+mod numbers;
+pub mod patterns;
+mod strings;
+mod time;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use arrow::array::{ArrayRef, new_empty_array};
+use arrow::datatypes::DataType;
+use davy_error::Result;
+
+use crate::rows::{Args, Kernel, Kernels};
+use crate::{Call, conform, error};
+
+const FAMILIES: &[Kernels] = &[
+    arithmetic::KERNELS,
+    arithmetic::sums::KERNELS,
+    cast::KERNELS,
+    cells::KERNELS,
+    conditional::KERNELS,
+    hash::KERNELS,
+    json::KERNELS,
+    nested::KERNELS,
+    nested::arrays::KERNELS,
+    nested::groups::KERNELS,
+    nested::maps::KERNELS,
+    nested::sets::KERNELS,
+    numbers::bits::KERNELS,
+    numbers::reals::KERNELS,
+    numbers::rounding::KERNELS,
+    patterns::KERNELS,
+    patterns::like::KERNELS,
+    strings::KERNELS,
+    strings::encodings::KERNELS,
+    strings::format::KERNELS,
+    strings::search::KERNELS,
+    strings::slices::KERNELS,
+    strings::urls::KERNELS,
+    time::dates::KERNELS,
+    time::intervals::KERNELS,
+    time::patterns::KERNELS,
+    time::timestamps::KERNELS,
+];
+
+static KERNELS: LazyLock<HashMap<&str, Kernel>> =
+    LazyLock::new(|| FAMILIES.iter().copied().flatten().copied().collect());
+
+impl Call {
+    /// Each argument holds `rows` values, or one value that stands for all of them. The result
+    /// holds `rows` values of exactly `self.returns.arrow()`.
+    pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        let kernel = KERNELS.get(self.name.trim_start_matches('_'));
+        let kernel =
+            kernel.ok_or_else(|| error::unsupported(format!("The function {}", self.name)))?;
+        if rows == 0 {
+            return Ok(new_empty_array(&self.returns.arrow()));
+        }
+        if args.len() != self.args.len() || args.iter().any(|arg| ![1, rows].contains(&arg.len())) {
+            return Err(error::mistyped());
+        }
+        let arrays = args.iter().zip(&self.args).map(|(arg, of)| match arg.data_type() {
+            DataType::Decimal256(..) => Ok(arg.clone()),
+            _ => conform(arg, &of.arrow()),
+        });
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        // If every argument is a constant, so is the answer.
+        let distinct_rows = arrays.iter().map(|array| array.len()).max().unwrap_or(1);
+        let answer = kernel(&Args::new(self, &arrays, distinct_rows))?;
+        Args::new(self, &arrays, rows).spread(&conform(&answer, &self.returns.arrow())?)
+    }
+}
