@@ -2,6 +2,7 @@
 
 use arrow::array::ArrayRef;
 use davy_error::Result;
+use twox_hash::XxHash64;
 
 use crate::rows::{Args, Kernels, Rest};
 use crate::value::Value;
@@ -52,7 +53,8 @@ fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
     }
 }
 
-/// Murmur3 for 32 bits, except that Spark mixes each byte of the tail as a signed word.
+/// Computes Spark's 32-bit Murmur3. No library has it: Spark departs from the standard by mixing
+/// each byte of the tail as a signed word.
 pub fn murmur3(bytes: &[u8], seed: i64) -> i64 {
     let (words, tail) = bytes.as_chunks();
     let words = words.iter().map(|&word| u32::from_le_bytes(word));
@@ -67,50 +69,6 @@ pub fn murmur3(bytes: &[u8], seed: i64) -> i64 {
     ((state ^ state >> 16) as i32).into()
 }
 
-const P1: u64 = 0x9e37_79b1_85eb_ca87;
-const P2: u64 = 0xc2b2_ae3d_27d4_eb4f;
-const P3: u64 = 0x1656_67b1_9e37_79f9;
-const P4: u64 = 0x85eb_ca77_c2b2_ae63;
-const P5: u64 = 0x27d4_eb2f_1656_67c5;
-
 fn xxh64(bytes: &[u8], seed: i64) -> i64 {
-    let (stripes, tail) = bytes.as_chunks::<32>();
-    let (words, tail) = tail.as_chunks();
-    let (halves, tail) = tail.as_chunks();
-    let mut state = xxh64_stripes(stripes, seed as u64).wrapping_add(bytes.len() as u64);
-    for &word in words {
-        state ^= xxh64_round(0, u64::from_le_bytes(word));
-        state = state.rotate_left(27).wrapping_mul(P1).wrapping_add(P4);
-    }
-    for &half in halves {
-        state ^= u64::from(u32::from_le_bytes(half)).wrapping_mul(P1);
-        state = state.rotate_left(23).wrapping_mul(P2).wrapping_add(P3);
-    }
-    for &byte in tail {
-        state = (state ^ u64::from(byte).wrapping_mul(P5)).rotate_left(11).wrapping_mul(P1);
-    }
-    state = (state ^ state >> 33).wrapping_mul(P2);
-    state = (state ^ state >> 29).wrapping_mul(P3);
-    (state ^ state >> 32) as i64
-}
-
-fn xxh64_stripes(stripes: &[[u8; 32]], seed: u64) -> u64 {
-    if stripes.is_empty() {
-        return seed.wrapping_add(P5);
-    }
-    let mut lanes =
-        [P1.wrapping_add(P2), P2, 0, P1.wrapping_neg()].map(|start| start.wrapping_add(seed));
-    for stripe in stripes {
-        for (lane, &word) in lanes.iter_mut().zip(stripe.as_chunks().0) {
-            *lane = xxh64_round(*lane, u64::from_le_bytes(word));
-        }
-    }
-    let turned = lanes.iter().zip([1, 7, 12, 18]).map(|(lane, by)| lane.rotate_left(by));
-    lanes.iter().fold(turned.fold(0, u64::wrapping_add), |state, &lane| {
-        (state ^ xxh64_round(0, lane)).wrapping_mul(P1).wrapping_add(P4)
-    })
-}
-
-fn xxh64_round(lane: u64, word: u64) -> u64 {
-    lane.wrapping_add(word.wrapping_mul(P2)).rotate_left(31).wrapping_mul(P1)
+    XxHash64::oneshot(seed as u64, bytes) as i64
 }

@@ -1,5 +1,7 @@
 //! Conversions between text and bytes.
 
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
+use base64::{Engine, alphabet};
 use davy_error::{Error, Result};
 
 use crate::error;
@@ -11,7 +13,9 @@ pub const KERNELS: Kernels = &[
         args.map(|text: &str| hex::decode(["0".repeat(text.len() % 2), text.into()].concat()).ok())
     }),
     ("base64", |args| {
-        args.map(|bytes: &[u8]| Vec::from_iter(bytes.chunks(57).map(base64)).join("\r\n"))
+        args.map(|bytes: &[u8]| {
+            Vec::from_iter(bytes.chunks(MIME_LINE_BYTES).map(base64)).join("\r\n")
+        })
     }),
     ("unbase64", |args| {
         args.try_map(|text| {
@@ -32,37 +36,29 @@ pub const KERNELS: Kernels = &[
     }),
 ];
 
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+/// The bytes in a full line of MIME's base64, which has 76 characters.
+const MIME_LINE_BYTES: usize = 57;
 
-/// On one line.
+/// Encodes on one line, with padding.
 pub fn base64(bytes: &[u8]) -> String {
-    let quad = |triple: &[u8]| {
-        let bits =
-            (0..3).fold(0, |bits, at| bits << 8 | usize::from(*triple.get(at).unwrap_or(&0)));
-        [0, 1, 2, 3].map(|at| {
-            if at > triple.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() }
-        })
-    };
-    bytes.chunks(3).flat_map(quad).collect()
+    STANDARD.encode(bytes)
 }
 
-/// Ignores characters outside the alphabet. Padding may be absent, but not partial.
+/// Decodes as Java's MIME decoder does, which the library has no mode for: characters outside the
+/// alphabet are ignored, and padding may be absent but not partial.
 pub fn unbase64(text: &str) -> Option<Vec<u8>> {
-    let sextet = |byte| BASE64.iter().position(|&digit| digit == byte);
+    const UNPADDED: GeneralPurpose =
+        GeneralPurpose::new(&alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
     let (data, padding) = text.split_at(text.find('=').unwrap_or(text.len()));
-    let sextets: Vec<_> = data.bytes().filter_map(sextet).collect();
-    let ends_well = match sextets.len() % 4 {
+    let digits: Vec<_> = data.bytes().filter(is_digit).collect();
+    let is_padded_well = match digits.len() % 4 {
         0 => padding.is_empty(),
-        1 => false,
         2 => padding.is_empty() || padding.starts_with("=="),
         _ => true,
     };
-    let triple = |quad: &[usize]| {
-        let bits = (0..4).fold(0, |bits, at| bits << 6 | quad.get(at).unwrap_or(&0));
-        [16, 8, 0].map(|shift| (bits >> shift) as u8).into_iter().take(quad.len() - 1)
-    };
-    let is_last = padding.bytes().all(|byte| sextet(byte).is_none());
-    (ends_well && is_last).then(|| sextets.chunks(4).flat_map(triple).collect())
+    let is_last = !padding.as_bytes().iter().any(is_digit);
+    UNPADDED.decode(digits).ok().filter(|_| is_padded_well && is_last)
 }
 
 enum Charset {

@@ -4,13 +4,16 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use arrow::array::ArrayRef;
 use davy_error::Result;
+use form_urlencoded::byte_serialize;
 
 use crate::error;
 use crate::kernels::patterns::Regex;
 use crate::rows::{Args, Kernels, Memo};
 
 pub const KERNELS: Kernels = &[
-    ("url_encode", |args| args.map(|text: &str| String::from_iter(text.bytes().map(encode)))),
+    ("url_encode", |args| {
+        args.map(|text: &str| String::from_iter(byte_serialize(text.as_bytes())))
+    }),
     ("url_decode", |args| {
         args.try_map(|text| {
             decode(text).ok_or_else(|| {
@@ -22,14 +25,8 @@ pub const KERNELS: Kernels = &[
     ("url_parameter", parameter),
 ];
 
-fn encode(byte: u8) -> String {
-    match byte {
-        b' ' => "+".into(),
-        _ if byte.is_ascii_alphanumeric() || b".-*_".contains(&byte) => char::from(byte).into(),
-        _ => format!("%{byte:02X}"),
-    }
-}
-
+/// Decodes as Java's `URLDecoder` does. `form_urlencoded` cannot: it splits the text at `&` and `=`,
+/// and accepts a `%` without two hexadecimal digits, which Spark refuses.
 fn decode(text: &str) -> Option<String> {
     let text = text.replace('+', " ");
     let mut pieces = text.split('%');
