@@ -15,7 +15,7 @@ use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Plan
 use futures::{StreamExt, stream};
 
 use crate::Plan;
-use crate::slice::partitions;
+use crate::plan::partitions;
 
 /// How many batches a partition may be ahead of its turn.
 const AHEAD: usize = 8;

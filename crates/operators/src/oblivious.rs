@@ -22,7 +22,7 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use crate::Batches;
-use crate::codec::external;
+use crate::plan::bug;
 
 const MESSAGE_WORDS: usize = 1 << 17;
 
@@ -60,7 +60,7 @@ pub async fn run(
     files: SealedFiles,
     inputs: Vec<Vec<Batches>>,
 ) -> Result<Outputs> {
-    let stage: Stage = serde_json::from_slice(plan).map_err(external)?;
+    let stage: Stage = serde_json::from_slice(plan).map_err(bug)?;
     let compute = move || {
         let world = Sources { files, inputs: inputs.into() };
         let mut running =
@@ -68,7 +68,7 @@ pub async fn run(
         let tables = running.run(&stage.program)?;
         Ok(Outputs { stage, task, tables, faults: running.faults })
     };
-    SpawnedTask::spawn_blocking(compute).join_unwind().await.map_err(external)?
+    SpawnedTask::spawn_blocking(compute).join_unwind().await.map_err(bug)?
 }
 
 /// The faults, if this value of a stream is the one that holds them.
@@ -99,9 +99,7 @@ impl Outputs {
                 Ok(RowGroupSource::new(move || Ok(vec![batch])))
             };
             let pieces = stream::iter(runs(rows.len(), cells::group_rows(&schema)).map(piece));
-            for file in
-                write_files(io, &folder.parse().map_err(external)?, &schema, pieces, 1).await?
-            {
+            for file in write_files(io, &folder.parse().map_err(bug)?, &schema, pieces, 1).await? {
                 output.write(0, &message(file.encode_to_vec())?).await?;
             }
             return Ok(());

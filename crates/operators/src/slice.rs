@@ -10,19 +10,15 @@ use datafusion_common::{Result, internal_err};
 use datafusion_datasource::file_scan_config::FileScanConfigBuilder;
 use datafusion_datasource::source::DataSourceExec;
 use datafusion_datasource_parquet::source::ParquetSource;
-use datafusion_physical_plan::ExecutionPlanProperties;
 use datafusion_physical_plan::empty::EmptyExec;
 use datafusion_physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion_physical_plan::union::UnionExec;
 
 use crate::Plan;
 use crate::code::PartitionsExec;
+pub use crate::plan::partitions;
 use crate::random::DrawExec;
 use crate::shuffle::InputExec;
-
-pub fn partitions(plan: &Plan) -> usize {
-    plan.output_partitioning().partition_count()
-}
 
 /// The plan whose only partition is `partition` of `plan`.
 pub fn slice(plan: Plan, mut partition: usize) -> Result<Plan> {

@@ -18,7 +18,7 @@ use futures::TryStreamExt;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::Sender;
 
-use super::{EncodedRoutine, Linker, Routine};
+use super::Routine;
 use crate::Plan;
 
 /// A row may be a thousand pickled records, so batches are cut to about this size for the guest.
@@ -28,20 +28,10 @@ const PULL_BYTES: usize = 4 << 20;
 #[derive(Debug)]
 pub struct PartitionsExec {
     rows: Plan,
-    routine: Arc<Routine>,
+    pub(crate) routine: Arc<Routine>,
     /// Partition `i` runs those from `bounds[i]` up to `bounds[i + 1]`.
-    bounds: Vec<u32>,
+    pub(crate) bounds: Vec<u32>,
     properties: Arc<PlanProperties>,
-}
-
-#[derive(Clone, PartialEq, prost::Message)]
-pub(crate) struct EncodedPartitions {
-    #[prost(message, required, tag = "1")]
-    routine: EncodedRoutine,
-    #[prost(uint32, repeated, tag = "2")]
-    bounds: Vec<u32>,
-    #[prost(message, required, tag = "3")]
-    schema: datafusion_proto::protobuf::Schema,
 }
 
 struct Ends {
@@ -70,16 +60,6 @@ impl PartitionsExec {
     pub(crate) fn slice(&self, rows: Plan, partition: usize) -> Self {
         let bounds = self.bounds[partition..=partition + 1].to_vec();
         Self::new(rows, self.routine.clone(), bounds, self.schema())
-    }
-
-    pub(crate) fn encode(&self, linker: &Linker) -> Result<EncodedPartitions> {
-        let (routine, schema) = (linker.encode(&self.routine)?, self.schema().try_into()?);
-        Ok(EncodedPartitions { routine, bounds: self.bounds.clone(), schema })
-    }
-
-    pub(crate) fn decode(encoded: EncodedPartitions, rows: Plan, linker: &Linker) -> Result<Self> {
-        let (routine, schema) = (linker.decode(encoded.routine)?, (&encoded.schema).try_into()?);
-        Ok(Self::new(rows, routine.into(), encoded.bounds, Arc::new(schema)))
     }
 
     fn range(&self, partition: usize) -> Result<Range<u32>> {

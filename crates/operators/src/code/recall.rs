@@ -13,24 +13,17 @@ use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use davy_error::{Error, refuse};
+use davy_error::refuse;
 use davy_functions::Type;
-use davy_sandbox::batch;
 use davy_sealed::Digest;
 use davy_sealed::service::Call;
-use prost::Message;
-
-use crate::codec::external;
-
-const NAMING_MARK: &[u8] = b"call";
-const RECALL_MARK: &[u8] = b"recall";
 
 static ANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Stable));
 
 /// Gives the [`Call`] of some code on each row's arguments.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Naming {
-    code: Digest,
+    pub(crate) code: Digest,
     name: String,
 }
 
@@ -38,29 +31,16 @@ pub struct Naming {
 #[derive(Clone)]
 pub struct Recall {
     name: String,
-    returns: Type,
+    pub(crate) returns: Type,
     /// Whether a call that it does not know gives NULL. Otherwise it is an error.
-    lenient: bool,
+    pub(crate) lenient: bool,
     known: Arc<OnceLock<Known>>,
 }
 
-struct Known {
-    calls: Vec<Call>,
-    results: ArrayRef,
+pub(crate) struct Known {
+    pub(crate) calls: Vec<Call>,
+    pub(crate) results: ArrayRef,
     places: OnceLock<HashMap<Call, u32>>,
-}
-
-#[derive(Message)]
-struct EncodedRecall {
-    /// In JSON.
-    #[prost(string, tag = "1")]
-    returns: String,
-    #[prost(bool, tag = "2")]
-    lenient: bool,
-    #[prost(bytes, tag = "3")]
-    calls: Vec<u8>,
-    #[prost(bytes, tag = "4")]
-    results: Vec<u8>,
 }
 
 /// Bytes that are equal for two rows of these types only if all their values are, to the bit.
@@ -77,7 +57,10 @@ impl Naming {
 
 impl Recall {
     pub fn new(returns: Type, lenient: bool) -> Self {
-        let name = format!("recall#{}", davy_sealed::random_id());
+        Self::named(format!("recall#{}", davy_sealed::random_id()), returns, lenient)
+    }
+
+    pub(crate) fn named(name: String, returns: Type, lenient: bool) -> Self {
         Self { name, returns, lenient, known: Arc::default() }
     }
 
@@ -90,44 +73,9 @@ impl Recall {
         Arc::new(ScalarUDF::new_from_impl(self.clone()))
     }
 
-    fn known(&self) -> Result<&Known> {
+    pub(crate) fn known(&self) -> Result<&Known> {
         self.known.get().ok_or_else(|| internal_datafusion_err!("{} is not filled", self.name))
     }
-}
-
-/// Returns whether the function is one of these two.
-pub(crate) fn encode(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<bool> {
-    if let Some(naming) = function.inner().downcast_ref::<Naming>() {
-        bytes.extend([NAMING_MARK, naming.code.as_bytes()].concat());
-        return Ok(true);
-    }
-    let Some(recall) = function.inner().downcast_ref::<Recall>() else { return Ok(false) };
-    let (Known { calls, results, .. }, mut encoded) = (recall.known()?, Vec::new());
-    batch::encode(std::slice::from_ref(results), calls.len(), &mut encoded)
-        .map_err(Error::query)?;
-    let encoded = EncodedRecall {
-        returns: serde_json::to_string(&recall.returns).map_err(external)?,
-        lenient: recall.lenient,
-        calls: calls.iter().flat_map(|call| call.0).collect(),
-        results: encoded,
-    };
-    bytes.extend(RECALL_MARK);
-    encoded.encode(bytes).map_err(external).map(|()| true)
-}
-
-pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<Option<Arc<ScalarUDF>>> {
-    if let Some(code) = bytes.strip_prefix(NAMING_MARK) {
-        return Ok(Some(Naming::function(Digest::from_slice(code).map_err(external)?)));
-    }
-    let Some(bytes) = bytes.strip_prefix(RECALL_MARK) else { return Ok(None) };
-    let encoded = EncodedRecall::decode(bytes).map_err(external)?;
-    let returns: Type = serde_json::from_str(&encoded.returns).map_err(external)?;
-    let calls: Vec<_> = encoded.calls.as_chunks().0.iter().copied().map(Call).collect();
-    let results = batch::decode_column(&encoded.results, calls.len(), &returns.arrow());
-    let recall =
-        Recall { name: name.to_owned(), returns, lenient: encoded.lenient, known: Arc::default() };
-    recall.fill(calls, results.map_err(external)?);
-    Ok(Some(recall.function()))
 }
 
 impl ScalarUDFImpl for Naming {

@@ -24,8 +24,8 @@ use datafusion_proto::protobuf::{
 };
 use prost::Message;
 
-use super::external;
 use crate::Plan;
+use crate::plan::bug;
 
 const LEVELS: usize = 10;
 const SUBTREE: &str = "subtree";
@@ -96,10 +96,7 @@ impl PhysicalProtoConverterExtension for Converter {
             Some(PhysicalPlanType::Extension(inner))
                 if inner.plan_name.as_deref() == Some(SUBTREE) =>
             {
-                self.proto_to_execution_plan(
-                    &Message::decode(&*inner.node).map_err(external)?,
-                    context,
-                )
+                self.proto_to_execution_plan(&Message::decode(&*inner.node).map_err(bug)?, context)
             }
             _ => self.default_proto_to_execution_plan(node, context),
         }
@@ -115,7 +112,7 @@ impl PhysicalProtoConverterExtension for Converter {
             && inner.expr_name.as_deref() == Some(SUBTREE)
         {
             return self.proto_to_physical_expr(
-                &Message::decode(&*inner.expr).map_err(external)?,
+                &Message::decode(&*inner.expr).map_err(bug)?,
                 schema,
                 context,
             );

@@ -1,10 +1,15 @@
 //! A stage's plan as bytes. The enclave decodes only plans that its owners have granted.
 
 mod converter;
+mod known;
+mod operators;
+mod recall;
+mod routines;
+mod scalars;
 
 use std::sync::Arc;
 
-use datafusion_common::{DataFusionError, Result, internal_err, not_impl_err};
+use datafusion_common::{Result, internal_err, not_impl_err};
 use datafusion_execution::TaskContext;
 use datafusion_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
 use datafusion_proto::bytes::{
@@ -16,13 +21,13 @@ use datafusion_proto::physical_plan::{
 use prost::Message;
 
 use self::converter::Converter;
+use self::operators::{EncodedDraw, EncodedInput, EncodedLookup, EncodedPartitions};
 use crate::chain::ChainExec;
-use crate::code::{
-    EncodedPartitions, EncodedRoutine, Linker, PartitionsExec, Routine, UserAggregate, UserScalar,
-};
-use crate::random::{DrawExec, EncodedDraw};
-use crate::shuffle::{EncodedInput, InputExec};
-use crate::table::{EncodedLookup, LookupExec, WriteExec};
+use crate::code::{Linker, PartitionsExec, UserAggregate, UserScalar};
+use crate::plan::bug;
+use crate::random::DrawExec;
+use crate::shuffle::InputExec;
+use crate::table::{LookupExec, WriteExec};
 use crate::{Plan, functions};
 
 pub fn encode(plan: Plan, codec: &Codec) -> Result<Vec<u8>> {
@@ -31,10 +36,6 @@ pub fn encode(plan: Plan, codec: &Codec) -> Result<Vec<u8>> {
 
 pub fn decode(bytes: &[u8], context: &TaskContext, codec: &Codec) -> Result<Plan> {
     physical_plan_from_bytes_with_proto_converter(bytes, context, codec, &Converter::default())
-}
-
-pub(crate) fn external(cause: impl std::fmt::Display) -> DataFusionError {
-    davy_error::Error::bug(cause).into()
 }
 
 #[derive(Debug)]
@@ -63,31 +64,6 @@ enum Operator {
     Draw(EncodedDraw),
 }
 
-/// What stands for a user's function, after [`USER_MARK`].
-#[derive(Clone, PartialEq, Message)]
-struct Routines {
-    #[prost(message, repeated, tag = "1")]
-    routines: Vec<EncodedRoutine>,
-}
-
-const USER_MARK: &[u8] = b"user";
-
-impl Codec {
-    fn encode_user(&self, routines: &[Routine], bytes: &mut Vec<u8>) -> Result<()> {
-        let routines =
-            routines.iter().map(|routine| self.0.encode(routine)).collect::<Result<_>>()?;
-        bytes.extend(USER_MARK);
-        Routines { routines }.encode(bytes).map_err(external)
-    }
-
-    fn decode_user<const N: usize>(&self, bytes: &[u8]) -> Result<Option<[Routine; N]>> {
-        let Some(bytes) = bytes.strip_prefix(USER_MARK) else { return Ok(None) };
-        let encoded = Routines::decode(bytes).map_err(external)?.routines.into_iter();
-        let routines = encoded.map(|routine| self.0.decode(routine)).collect::<Result<Vec<_>>>()?;
-        routines.try_into().map(Some).or_else(|_| internal_err!("a function lacks a routine"))
-    }
-}
-
 impl PhysicalExtensionCodec for Codec {
     fn try_decode(
         &self,
@@ -96,12 +72,12 @@ impl PhysicalExtensionCodec for Codec {
         context: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Plan> {
-        match (Node::decode(bytes).map_err(external)?.operator, children) {
+        match (Node::decode(bytes).map_err(bug)?.operator, children) {
             (Some(Operator::Input(input)), []) => {
                 Ok(Arc::new(InputExec::decode(input, context, self)?))
             }
             (Some(Operator::Write(folder)), [rows]) => {
-                Ok(Arc::new(WriteExec::new(rows.clone(), folder.parse().map_err(external)?)))
+                Ok(Arc::new(WriteExec::new(rows.clone(), folder.parse().map_err(bug)?)))
             }
             (Some(Operator::Partitions(stage)), [rows]) => {
                 Ok(Arc::new(PartitionsExec::decode(stage, rows.clone(), &self.0)?))
@@ -139,33 +115,33 @@ impl PhysicalExtensionCodec for Codec {
         } else {
             return not_impl_err!("running {} in an enclave", plan.name());
         };
-        Node { operator: Some(operator) }.encode(bytes).map_err(external)
+        Node { operator: Some(operator) }.encode(bytes).map_err(bug)
     }
 
     fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
-        if let Some(function) = crate::code::recall::decode(name, bytes)? {
+        if let Some(function) = recall::decode(name, bytes)? {
             return Ok(function);
         }
         match self.decode_user(bytes)? {
             Some([routine]) => Ok(UserScalar::function(routine)),
-            None => functions::decode_scalar(name, bytes),
+            None => scalars::decode(name, bytes),
         }
     }
 
     fn try_encode_udf(&self, function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        if crate::code::recall::encode(function, bytes)? {
+        if recall::encode(function, bytes)? {
             return Ok(());
         }
         match function.inner().downcast_ref::<UserScalar>() {
             Some(user) => self.encode_user(std::slice::from_ref(&user.routine), bytes),
-            None => functions::encode_scalar(function).map(|encoded| bytes.extend(encoded)),
+            None => scalars::encode(function).map(|encoded| bytes.extend(encoded)),
         }
     }
 
     fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
         match self.decode_user(bytes)? {
             Some(routines) => Ok(UserAggregate::function(routines)),
-            None => functions::decode_aggregate(name),
+            None => functions::find_aggregate(name),
         }
     }
 
@@ -175,7 +151,7 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_decode_udwf(&self, name: &str, _: &[u8]) -> Result<Arc<WindowUDF>> {
-        functions::decode_window(name)
+        functions::find_window(name)
     }
 
     fn try_decode_higher_order_function(

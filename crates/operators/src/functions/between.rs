@@ -17,7 +17,7 @@ use datafusion_expr::{
 };
 use datafusion_physical_expr::PhysicalExpr;
 
-use super::{IGNORING_NULLS, WINDOW, decode_aggregate, find};
+use super::{IGNORING_NULLS, WINDOW, find, find_aggregate};
 
 const AGGREGATE: &str = "aggregate_between_";
 const VALUE: &str = "value_between_";
@@ -50,7 +50,7 @@ impl Between {
     /// Nothing if `function` gives no such name.
     pub(super) fn named(name: &str) -> Option<Result<Arc<WindowUDF>>> {
         let inner = match name.strip_prefix(AGGREGATE) {
-            Some(inner) => decode_aggregate(inner.trim_end_matches(IGNORING_NULLS)).map(Into::into),
+            Some(inner) => find_aggregate(inner.trim_end_matches(IGNORING_NULLS)).map(Into::into),
             None => find(&WINDOW, name.strip_prefix(VALUE)?).map(Into::into),
         };
         Some(inner.map(|inner| Self::function(inner, name.ends_with(IGNORING_NULLS))))

@@ -23,8 +23,6 @@ use self::paired::Paired;
 pub use self::reduce::Reduce;
 pub use self::sliding::Sliding;
 pub use self::window::IGNORING_NULLS;
-use crate::codec::external;
-use crate::random::Draw;
 
 pub type Listed<F> = HashMap<String, Arc<F>>;
 
@@ -77,40 +75,15 @@ pub static AGGREGATE: LazyLock<Listed<AggregateUDF>> = by_name!(
 
 pub static WINDOW: LazyLock<Listed<WindowUDF>> = by_name!(window::all());
 
-const SPARK_MARK: &[u8] = b"spark";
-
 pub fn find<F>(listed: &Listed<F>, name: &str) -> Result<Arc<F>> {
     listed.get(name).cloned().ok_or_else(|| internal_datafusion_err!("no function is named {name}"))
 }
 
-/// What a plan must carry besides the function's name.
-pub(crate) fn encode_scalar(function: &ScalarUDF) -> Result<Vec<u8>> {
-    if let Some(kernel) = function.inner().downcast_ref::<Kernel>() {
-        return serde_json::to_vec(kernel.call()).map_err(external);
-    }
-    if let Some(draw) = Draw::in_function(function) {
-        return serde_json::to_vec(draw).map_err(external);
-    }
-    let is_spark = SPARK.get(function.name()).is_some_and(|listed| **listed == *function);
-    Ok(if is_spark { SPARK_MARK.to_vec() } else { vec![] })
-}
-
-pub(crate) fn decode_scalar(name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
-    match bytes {
-        [] => find(&SCALAR, name),
-        SPARK_MARK => find(&SPARK, name),
-        draw if name == Draw::NAME => {
-            serde_json::from_slice(draw).map(Draw::function).map_err(external)
-        }
-        call => serde_json::from_slice(call).map(Kernel::function).map_err(external),
-    }
-}
-
-pub(crate) fn decode_window(name: &str) -> Result<Arc<WindowUDF>> {
+pub(crate) fn find_window(name: &str) -> Result<Arc<WindowUDF>> {
     Between::named(name).unwrap_or_else(|| find(&WINDOW, name))
 }
 
-pub(crate) fn decode_aggregate(name: &str) -> Result<Arc<AggregateUDF>> {
+pub(crate) fn find_aggregate(name: &str) -> Result<Arc<AggregateUDF>> {
     match name.strip_prefix(sliding::PREFIX) {
         Some(inner) => find(&AGGREGATE, inner).map(Sliding::function),
         None => find(&AGGREGATE, name),

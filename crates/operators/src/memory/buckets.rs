@@ -15,6 +15,7 @@ use datafusion_physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::Batches;
+use crate::plan::buffer_len;
 
 pub const BUCKETS: usize = 16;
 
@@ -75,7 +76,7 @@ pub async fn deal(
     let manager = SpillManager::new(context.runtime_env(), metrics, schema.clone());
     let files = (0..BUCKETS).map(|_| manager.create_in_progress_file("a join"));
     let mut files = files.collect::<Result<Vec<_>>>()?;
-    let (enough, (hasher, table)) = (super::buffer_len(context, 8 << 20), seed.expand());
+    let (enough, (hasher, table)) = (buffer_len(context, 8 << 20), seed.expand());
 
     // Rows wait for company, or each bucket would get them a few hundred at a time.
     let (mut waiting, mut bytes, mut ended) = (Vec::new(), 0, false);

@@ -26,8 +26,8 @@ use tokio::sync::OnceCell;
 use super::buckets::{BUCKETS, Bucket, Seed, deal};
 use super::given::{GivenExec, replay};
 use super::{displayed_by_name, only_run, together};
-use crate::codec::external;
-use crate::slice::partitions;
+use crate::batch::as_schema;
+use crate::plan::{bug, partitions};
 use crate::{Batches, Plan};
 
 const MAX_DEALS: usize = 3;
@@ -191,7 +191,7 @@ impl Join {
         whole: oneshot::Receiver<Batches>,
     ) -> Result<Batches> {
         let pairs: Vec<_> = match decision {
-            Decision::Fits => return whole.await.map_err(external),
+            Decision::Fits => return whole.await.map_err(bug),
             Decision::Spilled { build, seed } => {
                 let rows = self.input(Side::Probe).execute(partition, self.context.clone())?;
                 let probe = self.clone().deal(rows.boxed(), Side::Probe, *seed).await?;
@@ -286,8 +286,7 @@ impl Join {
         } else {
             join.swap_inputs(PartitionMode::CollectLeft)?
         };
-        Ok(crate::shuffle::as_schema(self.plan.schema(), join.execute(0, self.context.clone())?)
-            .boxed())
+        Ok(as_schema(self.plan.schema(), join.execute(0, self.context.clone())?).boxed())
     }
 
     /// Whether a row of `side` appears once, or not, according to whether anything matches it.
@@ -341,8 +340,6 @@ async fn each_apart<P, T: Send + 'static, F: Future<Output = Result<T>> + Send +
     work: impl Fn(P) -> F,
 ) -> Result<Vec<T>> {
     let tasks: Vec<_> = partitions.into_iter().map(|rows| SpawnedTask::spawn(work(rows))).collect();
-    try_join_all(
-        tasks.into_iter().map(|task| async { task.join_unwind().await.map_err(external)? }),
-    )
-    .await
+    try_join_all(tasks.into_iter().map(|task| async { task.join_unwind().await.map_err(bug)? }))
+        .await
 }

@@ -9,9 +9,9 @@ mod forced;
 mod given;
 mod join;
 mod pool;
+mod prepared;
 mod running;
 mod spill;
-mod tight;
 mod together;
 mod window;
 
@@ -19,8 +19,6 @@ use std::sync::Arc;
 
 use datafusion_common::Result;
 use datafusion_common::tree_node::{Transformed, TreeNode};
-use datafusion_execution::TaskContext;
-use datafusion_execution::memory_pool::MemoryLimit;
 use datafusion_physical_plan::joins::HashJoinExec;
 
 pub use self::forced::{FORCED_BATCH_ROWS, ForcedPool};
@@ -39,18 +37,10 @@ pub fn bound(plan: Plan) -> Result<Plan> {
             None if let Some(groupwise) = window::GroupwiseExec::around(&node) => {
                 Transformed::yes(Arc::new(groupwise) as Plan)
             }
-            None => Transformed::yes(tight::TightExec::under(node)?),
+            None => Transformed::yes(prepared::PreparedExec::under(node)?),
         })
     };
     Ok(plan.transform_up(wrap)?.data)
-}
-
-/// How much a buffer that the pool does not count may hold, if it would like `wanted` bytes.
-pub fn buffer_len(context: &TaskContext, wanted: usize) -> usize {
-    match context.memory_pool().memory_limit() {
-        MemoryLimit::Finite(limit) => wanted.min(limit / 24),
-        _ => wanted,
-    }
 }
 
 /// The parts of [`ExecutionPlan`](datafusion_physical_plan::ExecutionPlan) for an operator that is

@@ -17,39 +17,26 @@ use datafusion_physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties,
     InputDistributionRequirements, PlanProperties,
 };
-use datafusion_proto::physical_plan::{
-    PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension,
-};
 use davy_sealed::keys::JobKey;
 use futures::StreamExt;
-use prost::Message;
 
 use super::Draw;
 use crate::Plan;
-use crate::codec::external;
-use crate::slice::partitions;
+use crate::plan::partitions;
 
 /// Adds a column whose expression has draws in it. It claims no order and takes no filter or limit
 /// from above, so nothing that a query does later can change which rows reach it, or their order.
 #[derive(Debug, Clone)]
 pub struct DrawExec {
     rows: Plan,
-    value: Arc<dyn PhysicalExpr>,
-    name: String,
+    pub(crate) value: Arc<dyn PhysicalExpr>,
+    pub(crate) name: String,
     /// Whether the planner is to bring all rows into one partition, and in which order.
     gathers: bool,
     order: Option<LexOrdering>,
     /// The number that the first partition has in the whole stage.
     first: u32,
     properties: Arc<PlanProperties>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct EncodedDraw {
-    #[prost(bytes, tag = "1")]
-    value: Vec<u8>,
-    #[prost(string, tag = "2")]
-    name: String,
 }
 
 impl DrawExec {
@@ -73,26 +60,6 @@ impl DrawExec {
     /// The same for one partition alone, which `rows` gives.
     pub(crate) fn slice(&self, rows: Plan, partition: usize) -> Result<Self> {
         Ok(Self { first: partition as u32, ..self.over(rows)? })
-    }
-
-    pub(crate) fn encode(
-        &self,
-        codec: &dyn PhysicalExtensionCodec,
-        converter: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<EncodedDraw> {
-        let value = converter.physical_expr_to_proto(&self.value, codec)?.encode_to_vec();
-        Ok(EncodedDraw { value, name: self.name.clone() })
-    }
-
-    pub(crate) fn decode(
-        EncodedDraw { value, name }: EncodedDraw,
-        rows: Plan,
-        context: &PhysicalPlanDecodeContext<'_>,
-        converter: &dyn PhysicalProtoConverterExtension,
-    ) -> Result<Self> {
-        let value = Message::decode(&value[..]).map_err(external)?;
-        let value = converter.proto_to_physical_expr(&value, &rows.schema(), context)?;
-        Self::new(rows, value, name)
     }
 
     fn over(&self, rows: Plan) -> Result<Self> {

@@ -19,7 +19,7 @@ use davy_functions::Type;
 use davy_sealed::keys::JobKey;
 use serde::{Deserialize, Serialize};
 
-pub use self::exec::{DrawExec, EncodedDraw};
+pub use self::exec::DrawExec;
 use self::sequence::Sequence;
 
 /// One call of such a function in a query.

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion_common::tree_node::TreeNodeRecursion;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::MemoryConsumer;
@@ -16,13 +15,11 @@ use datafusion_physical_expr::{
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet};
 use datafusion_physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
-use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::{Stream, StreamExt, stream};
+use futures::{StreamExt, stream};
 
 use super::SortKey;
-use super::known::Known;
-use crate::codec::{Codec, external};
+use crate::batch::as_schema;
 use crate::{Batches, Plan};
 
 /// A task's admitted streams. Each input can be read once.
@@ -33,25 +30,9 @@ pub struct Inputs(Mutex<Vec<Option<Vec<Batches>>>>);
 pub struct InputExec {
     pub input: u32,
     /// What the producers send: this node's columns, then any keys computed for the exchange.
-    sent: SchemaRef,
-    merge: Vec<SortKey>,
+    pub(crate) sent: SchemaRef,
+    pub(crate) merge: Vec<SortKey>,
     properties: Arc<PlanProperties>,
-}
-
-#[derive(Clone, PartialEq, prost::Message)]
-pub(crate) struct EncodedInput {
-    #[prost(uint32, tag = "1")]
-    input: u32,
-    #[prost(message, required, tag = "2")]
-    sent: datafusion_proto::protobuf::Schema,
-    #[prost(uint32, tag = "3")]
-    columns: u32,
-    #[prost(message, repeated, tag = "4")]
-    merge: Vec<SortKey>,
-    #[prost(uint32, tag = "5")]
-    partitions: u32,
-    #[prost(message, required, tag = "6")]
-    known: Known,
 }
 
 impl Inputs {
@@ -89,34 +70,6 @@ impl InputExec {
         let properties =
             (*self.properties).clone().with_partitioning(Partitioning::UnknownPartitioning(1));
         Self { properties: Arc::new(properties), ..self.clone() }
-    }
-
-    pub(crate) fn encode(&self, codec: &Codec) -> Result<EncodedInput> {
-        Ok(EncodedInput {
-            input: self.input,
-            sent: self.sent.as_ref().try_into()?,
-            columns: self.schema().fields().len() as u32,
-            merge: self.merge.clone(),
-            partitions: self.properties.partitioning.partition_count() as u32,
-            known: Known::encode(&self.properties.eq_properties, codec)?,
-        })
-    }
-
-    pub(crate) fn decode(
-        encoded: EncodedInput,
-        context: &TaskContext,
-        codec: &Codec,
-    ) -> Result<Self> {
-        let sent = Schema::try_from(&encoded.sent).map_err(external)?;
-        let schema = sent.project(&(0..encoded.columns as usize).collect::<Vec<_>>())?;
-        let known = encoded.known.decode(Arc::new(schema), context, codec)?;
-        Ok(Self::new(
-            encoded.input,
-            Arc::new(sent),
-            encoded.merge,
-            known,
-            encoded.partitions as usize,
-        ))
     }
 
     fn ordering(&self) -> Option<LexOrdering> {
@@ -181,19 +134,4 @@ impl DisplayAs for InputExec {
         let merged = if self.merge.is_empty() { "" } else { ", merged" };
         write!(f, "InputExec: input {}{merged}", self.input)
     }
-}
-
-/// Gives each batch's first columns the names of `schema`, and drops the rest.
-pub fn as_schema(
-    schema: SchemaRef,
-    batches: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
-) -> SendableRecordBatchStream {
-    let named = schema.clone();
-    let rename = move |batch: Result<RecordBatch>| {
-        let batch = batch?;
-        let columns = batch.columns().iter().take(named.fields().len()).cloned().collect();
-        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(named.clone(), columns, &rows)?)
-    };
-    Box::pin(RecordBatchStreamAdapter::new(schema, batches.map(rename)))
 }

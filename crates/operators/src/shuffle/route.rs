@@ -11,7 +11,7 @@ use prost::Message;
 
 use super::Inputs;
 use super::range::{Bounds, Sampler};
-use crate::memory::buffer_len;
+use crate::plan::buffer_len;
 
 /// Rows wait until each consumer would get a full batch, or until they hold this much memory.
 const MAX_WAITING_BYTES: usize = 32 << 20;

@@ -21,8 +21,7 @@ use prost::Message;
 
 use crate::Plan;
 use crate::batch::cast_batch;
-use crate::memory::buffer_len;
-use crate::slice::partitions;
+use crate::plan::{buffer_len, partitions};
 
 /// One pass over the table serves this much of the input, at a guess of a mebibyte for a batch.
 const PASS_BYTES: usize = 128 << 20;
@@ -44,20 +43,12 @@ pub struct Lookup {
     pub columns: Vec<u32>,
 }
 
-#[derive(Clone, PartialEq, Message)]
-pub(crate) struct EncodedLookup {
-    #[prost(message, required, tag = "1")]
-    lookup: Lookup,
-    #[prost(message, required, tag = "2")]
-    added: datafusion_proto_common::Schema,
-}
-
 /// Reads only the row groups that hold a wanted row, and keeps its input's order.
 #[derive(Debug, Clone)]
 pub struct LookupExec {
     rows: Plan,
-    lookup: Lookup,
-    added: SchemaRef,
+    pub(crate) lookup: Lookup,
+    pub(crate) added: SchemaRef,
     files: Option<Arc<SealedFiles>>,
     properties: Arc<PlanProperties>,
 }
@@ -73,14 +64,6 @@ impl LookupExec {
             Boundedness::Bounded,
         );
         Self { rows, lookup, added, files: None, properties: Arc::new(properties) }
-    }
-
-    pub(crate) fn encode(&self) -> Result<EncodedLookup> {
-        Ok(EncodedLookup { lookup: self.lookup.clone(), added: (&*self.added).try_into()? })
-    }
-
-    pub(crate) fn decode(encoded: EncodedLookup, rows: Plan) -> Result<Self> {
-        Ok(Self::new(rows, encoded.lookup, Arc::new((&encoded.added).try_into()?)))
     }
 
     pub(super) fn reading(&self, files: &Arc<SealedFiles>) -> Plan {

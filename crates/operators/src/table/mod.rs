@@ -6,6 +6,5 @@ mod numbered;
 mod sink;
 
 pub use bind::{STORE_URL, bind};
-pub(crate) use lookup::EncodedLookup;
 pub use lookup::{Lookup, LookupExec};
 pub use sink::WriteExec;

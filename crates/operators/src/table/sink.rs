@@ -20,9 +20,7 @@ use futures::TryStreamExt;
 use prost::Message;
 
 use crate::Plan;
-use crate::codec::external;
-use crate::memory::buffer_len;
-use crate::slice::partitions;
+use crate::plan::{buffer_len, bug, partitions};
 
 /// Writes each partition of its input as files, and yields their manifest entries as rows.
 ///
@@ -55,7 +53,7 @@ impl WriteExec {
     pub fn entries(batches: &[RecordBatch]) -> Result<Vec<FileEntry>> {
         let rows =
             batches.iter().flat_map(|batch| batch.column(0).as_binary::<i32>().iter().flatten());
-        rows.map(|row| FileEntry::decode(row).map_err(external)).collect()
+        rows.map(|row| FileEntry::decode(row).map_err(bug)).collect()
     }
 }
 

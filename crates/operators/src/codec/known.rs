@@ -20,7 +20,7 @@ use datafusion_proto::physical_plan::to_proto::serialize_physical_expr;
 use datafusion_proto::protobuf::PhysicalExprNode;
 use prost::Message;
 
-use crate::codec::Codec;
+use super::Codec;
 
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Known {
