@@ -30,9 +30,10 @@ fn column<'a, V, T>(
         DataType::Null => None,
         _ => Some(open(array).ok_or_else(error::mistyped)?),
     };
-    let (nulls, step) = (array.nulls(), usize::from(array.len() != 1));
+    // An array of one value stands for every row, so its mask sends each row to index zero.
+    let (nulls, mask) = (array.nulls(), if array.len() == 1 { 0 } else { usize::MAX });
     Ok(move |row: usize| {
-        let (values, row) = (values.as_ref()?, row * step);
+        let (values, row) = (values.as_ref()?, row & mask);
         nulls.is_none_or(|nulls| nulls.is_valid(row)).then(|| get(values, row))
     })
 }

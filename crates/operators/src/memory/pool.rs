@@ -40,13 +40,13 @@ impl MemoryPool for Pool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
-        let (consumer, own) = (reservation.consumer(), reservation.size() + more);
+        let (consumer, own) = (reservation.consumer(), reservation.size().saturating_add(more));
         let is_refused = if consumer.name().starts_with("ExternalSorterMerge") {
             // It takes as many spilled runs at once as it is allowed to. But it must be able to take
             // all that its sort held, however full the pool is: that is how the sort spills.
-            own > self.share * 3 / 2
+            own > self.share.saturating_add(self.share / 2)
         } else {
-            let is_full = self.reserved() + more > self.limit;
+            let is_full = self.reserved().saturating_add(more) > self.limit;
             consumer.can_spill() && own > if is_full { FLOOR } else { self.share }
         };
         if is_refused {

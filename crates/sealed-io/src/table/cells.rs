@@ -70,10 +70,10 @@ impl SealedFiles {
             reader.get_metadata(None).await?,
             ArrowReaderOptions::new(),
         )?;
-        let (mut groups, mut skipped, mut end) = (Vec::new(), 0, 0);
+        let (mut groups, mut skipped, mut end) = (Vec::new(), 0, 0_usize);
         for (number, group) in metadata.metadata().row_groups().iter().enumerate() {
             let start = end;
-            end += group.num_rows() as usize;
+            end = end.saturating_add(group.num_rows() as usize);
             match end <= rows.start {
                 true => skipped = end,
                 false => groups.extend((start < rows.end).then_some(number)),

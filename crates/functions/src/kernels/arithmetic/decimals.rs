@@ -120,7 +120,7 @@ fn digits(args: &Args) -> Option<[(u8, u8); 3]> {
 /// Exact unless a factor `is_long`.
 #[inline]
 fn short_product(a: i128, b: i128) -> i128 {
-    i128::from(a as i64) * i128::from(b as i64)
+    i128::from(a as i64).wrapping_mul(i128::from(b as i64))
 }
 
 #[inline]

@@ -38,11 +38,17 @@ impl Units {
 
     /// The byte at which each unit starts.
     fn starts(self, bytes: &[u8]) -> impl Iterator<Item = usize> {
-        (0..bytes.len()).filter(move |&at| matches!(self, Self::Bytes) || bytes[at] & 0xc0 != 0x80)
+        (0..bytes.len()).filter(move |&at| matches!(self, Self::Bytes) || starts_char(bytes[at]))
     }
 
     fn count(self, bytes: &[u8]) -> i64 {
-        self.starts(bytes).count() as i64
+        match self {
+            Self::Bytes => bytes.len() as i64,
+            // The count is at most the length, and an overflow check would stop vectorisation.
+            Self::Chars => bytes
+                .iter()
+                .fold(0_i64, |count, &byte| count.wrapping_add(starts_char(byte).into())),
+        }
     }
 
     fn split(self, bytes: &[u8], units: i64) -> (&[u8], &[u8]) {
@@ -54,6 +60,10 @@ impl Units {
         let start = if place < 0 { self.count(bytes) + place } else { (place - 1).max(0) };
         self.split(self.split(bytes, start).1, count + start.min(0)).0
     }
+}
+
+fn starts_char(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
 }
 
 fn overlay(args: &Args) -> Result<ArrayRef> {
