@@ -1,6 +1,8 @@
 """Each error has the class that PySpark 4.3 gives it, so that `except` catches no more."""
 
 import pickle
+import subprocess
+import sys
 
 import pytest
 
@@ -135,3 +137,33 @@ def test_a_bug_has_a_class_of_its_own_that_pyspark_programs_catch():
     error = errors._exception("[DIVIDE_BY_ZERO] not supported", "bug", "INTERNAL_ERROR")
     assert (type(error), error.getCondition()) == (davy.InternalError, "INTERNAL_ERROR")
     assert isinstance(error, errors.PySparkException)
+
+
+def test_a_bug_ends_a_command_with_status_1_and_one_message():
+    program = """
+from davy import errors
+from davy.cli.exits import status_of
+
+def command():
+    raise errors._exception("internal error: no rows", "bug", "INTERNAL_ERROR")
+
+raise SystemExit(status_of(command))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (1, "Error: internal error: no rows\n")
+
+
+def test_a_views_errors_carry_their_conditions(spark):
+    def condition(action):
+        with pytest.raises(errors.AnalysisException) as caught:
+            action()
+        return caught.value.getCondition()
+
+    spark.range(1).createTempView("below")
+    spark.sql("CREATE TEMPORARY VIEW above AS SELECT * FROM below")
+    taken = condition(lambda: spark.range(1).createTempView("below"))
+    assert taken == "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"
+    spark.catalog.dropTempView("below")
+    assert condition(lambda: spark.table("above").collect()) == "TABLE_OR_VIEW_NOT_FOUND"

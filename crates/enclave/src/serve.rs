@@ -4,10 +4,9 @@ use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
-use datafusion_common::DataFusionError;
 use davy_attest::Platform;
 use davy_error::Error;
-use davy_operators::redact;
+use davy_operators::failure;
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
 use davy_sealed::receipt::Receipt;
@@ -16,7 +15,7 @@ use davy_wire::frame::{Task, ToEnclave, ToHost};
 use davy_wire::{Id, Malformed, ObjectName};
 use tokio::runtime::Runtime;
 
-use crate::budget::{Budget, Limits};
+use crate::budget::Budget;
 use crate::context::Engine;
 use crate::link::Link;
 use crate::platform::Attester;
@@ -103,15 +102,13 @@ impl Enclave {
         }
         let link = self.link.for_task();
         let io = Io::new(link.clone());
-        let running =
-            self.runtime.spawn(job.clone().run(self.engine.clone(), io.clone(), task, limits));
-        let outcome = self.runtime.block_on(running).unwrap_or_else(|error| {
-            Err(error.try_into_panic().map_or_else(Error::bug, Error::from_panic).into())
-        });
+        let work = job.clone().run(self.engine.clone(), io.clone(), task, limits);
+        let outcome =
+            self.runtime.block_on(failure::report(work, job.is_joint(), limits.exceeded()));
         let mut receipt = link.end();
         match (io.fault(), outcome) {
             (Some(fault), _) => receipt.failure = Some(Error::from(fault.clone()).into()),
-            (None, Err(error)) => receipt.failure = Some(reported(&error, &job, limits).into()),
+            (None, Err(error)) => receipt.failure = Some(error.into()),
             (None, Ok(notes)) => receipt.notes = notes,
         }
         // The host knows the other counts. Peak memory depends on other owners' rows.
@@ -121,14 +118,5 @@ impl Enclave {
             Some(_) => ToHost::Failed { receipt: sealed },
             None => ToHost::Done { receipt: sealed },
         }
-    }
-}
-
-/// Returns what the owner who runs `job` is told of a failure of its query.
-fn reported(error: &DataFusionError, job: &GrantedJob, limits: Limits) -> Error {
-    match error.find_root() {
-        DataFusionError::ResourcesExhausted(_) => limits.exceeded(),
-        _ if job.is_joint() => redact::error(&error.into()),
-        _ => error.into(),
     }
 }

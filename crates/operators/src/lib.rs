@@ -10,6 +10,7 @@ pub mod chain;
 pub mod code;
 pub mod codec;
 pub mod depth;
+pub mod failure;
 pub mod functions;
 pub mod memory;
 pub mod oblivious;

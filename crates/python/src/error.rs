@@ -24,9 +24,7 @@ pub fn to_python(error: impl Into<Error>) -> PyErr {
         Kind::Bug => "bug",
         Kind::Interrupted => return PyKeyboardInterrupt::new_err(()),
     };
-    // Some errors of the analyzer and the client still carry their class in their text.
-    let in_text = error.message().strip_prefix('[').and_then(|rest| rest.split(']').next());
-    let details = (error.to_string(), kind, error.class().or(in_text), error.target_type());
+    let details = (error.to_string(), kind, error.class(), error.target_type());
     Python::attach(|py| {
         py.import("davy.errors")
             .and_then(|errors| errors.call_method1("_exception", details))
