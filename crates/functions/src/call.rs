@@ -25,7 +25,7 @@ impl Call {
     /// The call in a session's zone. One that the zone cannot affect stays the same in all zones,
     /// and so does a call of `TIMESTAMP_NTZ` values alone, which kernels treat as times in UTC.
     pub fn in_zone(self, zone: &NamedZone) -> Self {
-        let holds_instants = |of: &Type| of.holds(&|part| *part == Type::Timestamp);
+        let holds_instants = |ty: &Type| ty.holds(&|part| *part == Type::Timestamp);
         let is_affected = match self.name.as_str() {
             // A pattern can write the zone's name.
             "date_format" => self.args.iter().any(holds_instants),

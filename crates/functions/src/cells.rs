@@ -25,8 +25,8 @@ pub struct Cell {
 
 impl Cell {
     /// `width` is the most bytes in a string. A nested type has no cell.
-    pub fn of(of: &Type, width: usize) -> Option<Self> {
-        let bytes = match (of, Self::range(of)) {
+    pub fn of(ty: &Type, width: usize) -> Option<Self> {
+        let bytes = match (ty, Self::range(ty)) {
             (Type::String | Type::Binary, _) => {
                 return Some(Self { tag: if width < 255 { 1 } else { 2 }, bytes: width });
             }
@@ -40,11 +40,11 @@ impl Cell {
     }
 
     /// The least and the greatest of a type that is held as a whole number.
-    pub fn range(of: &Type) -> Option<(i128, i128)> {
-        match of {
+    pub fn range(ty: &Type) -> Option<(i128, i128)> {
+        match ty {
             Type::Decimal(digits, _) => Some((1 - ten(*digits), ten(*digits) - 1)),
-            _ if of.is_floating() => None,
-            _ => of
+            _ if ty.is_floating() => None,
+            _ => ty
                 .arrow()
                 .primitive_width()
                 .map(|bytes| (-1 << (8 * bytes - 1), (1 << (8 * bytes - 1)) - 1)),
@@ -66,18 +66,18 @@ impl Cell {
     }
 
     /// No string may be longer than the cell's width.
-    pub fn encode(self, values: &ArrayRef, of: &Type) -> Result<ArrayRef> {
-        let held = conform(values, &held_as(of))?;
+    pub fn encode(self, values: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+        let held = conform(values, &held_as(ty))?;
         let (data, width) = (held.to_data(), held.data_type().primitive_width().unwrap_or(0));
         let mut cells = vec![0; values.len() * self.size()];
         let present = cells
             .chunks_exact_mut(self.size())
             .enumerate()
-            .filter(|(row, _)| *of != Type::Void && held.is_valid(*row));
+            .filter(|(row, _)| *ty != Type::Void && held.is_valid(*row));
         for (row, cell) in present {
             let (tag, bytes) = cell.split_at_mut(self.tag);
             tag[0] = 1;
-            match of {
+            match ty {
                 Type::String | Type::Binary => {
                     let text = held.as_binary::<i32>().value(row);
                     tag.copy_from_slice(&(text.len() + 1).to_le_bytes()[..self.tag]);
@@ -88,15 +88,15 @@ impl Cell {
                     bytes.copy_from_slice(
                         &data.buffers()[0][(data.offset() + row) * width..][..self.bytes],
                     );
-                    bytes[self.bytes - 1] ^= offset(of);
+                    bytes[self.bytes - 1] ^= offset(ty);
                 }
             }
         }
         Ok(Arc::new(FixedSizeBinaryArray::try_new(self.size() as i32, cells.into(), None)?))
     }
 
-    pub fn decode<'a>(cells: impl Iterator<Item = &'a [u8]>, of: &Type) -> Result<ArrayRef> {
-        let values: ArrayRef = match of {
+    pub fn decode<'a>(cells: impl Iterator<Item = &'a [u8]>, ty: &Type) -> Result<ArrayRef> {
+        let values: ArrayRef = match ty {
             Type::Void => new_null_array(&DataType::Null, cells.count()),
             Type::Boolean => Arc::new(
                 cells.map(|cell| (cell[0] > 0).then_some(cell[1] > 0)).collect::<BooleanArray>(),
@@ -110,9 +110,9 @@ impl Cell {
                 Arc::new(cells.map(text).collect::<BinaryArray>())
             }
             _ => {
-                let width = held_as(of).primitive_width().ok_or_else(error::mistyped)?;
+                let width = held_as(ty).primitive_width().ok_or_else(error::mistyped)?;
                 let (mut bytes, mut present, offset) =
-                    (MutableBuffer::new(0), Vec::new(), offset(of));
+                    (MutableBuffer::new(0), Vec::new(), offset(ty));
                 for cell in cells {
                     let top = cell[cell.len() - 1] ^ offset;
                     let mut value = [(top as i8 >> 7) as u8; 16];
@@ -122,23 +122,23 @@ impl Cell {
                     present.push(cell[0] > 0);
                 }
                 let data =
-                    ArrayData::builder(held_as(of)).len(present.len()).add_buffer(bytes.into());
+                    ArrayData::builder(held_as(ty)).len(present.len()).add_buffer(bytes.into());
                 make_array(data.nulls(Some(NullBuffer::from(present))).build()?)
             }
         };
-        conform(&values, &of.arrow())
+        conform(&values, &ty.arrow())
     }
 }
 
-fn held_as(of: &Type) -> DataType {
-    match of {
+fn held_as(ty: &Type) -> DataType {
+    match ty {
         Type::String => DataType::Binary,
         Type::Float => DataType::Float64,
-        _ => of.arrow(),
+        _ => ty.arrow(),
     }
 }
 
 /// What turns the last byte of two's complement into that of offset binary.
-fn offset(of: &Type) -> u8 {
-    if of.is_floating() { 0 } else { 0x80 }
+fn offset(ty: &Type) -> u8 {
+    if ty.is_floating() { 0 } else { 0x80 }
 }

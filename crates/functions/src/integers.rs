@@ -22,7 +22,7 @@ pub enum Integers {
 }
 
 impl Integers {
-    pub fn of(array: &dyn Array) -> Option<Self> {
+    pub fn from_array(array: &dyn Array) -> Option<Self> {
         match array.data_type().primitive_width()? {
             _ if array.data_type().is_floating() => None,
             1 => native(array).map(Self::Bits8),

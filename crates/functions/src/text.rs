@@ -19,38 +19,38 @@ pub enum Style {
 }
 
 /// One value of a column that is laid out as `of.arrow()` or `of.exported()`. NULL has no text.
-pub fn text(column: &dyn Array, of: &Type, row: usize, style: Style, zone: Zone) -> Option<String> {
-    Value::at(column, row).ok()?.present().map(|value| write(&value, of, style, zone))
+pub fn text(column: &dyn Array, ty: &Type, row: usize, style: Style, zone: Zone) -> Option<String> {
+    Value::at(column, row).ok()?.present().map(|value| write(&value, ty, style, zone))
 }
 
 /// Bytes that are not UTF-8 become replacement characters.
-pub fn write(value: &Value, of: &Type, style: Style, zone: Zone) -> String {
+pub fn write(value: &Value, ty: &Type, style: Style, zone: Zone) -> String {
     match value {
         Value::Null if style != Style::Cast => "NULL".into(),
         Value::Null => "null".into(),
         Value::Boolean(value) => value.to_string(),
-        Value::Whole(time) if *of == Type::Timestamp => match style {
+        Value::Whole(time) if *ty == Type::Timestamp => match style {
             Style::Exact if zone != Zone::UTC => iso::write_with_offset(*time as i64, zone),
             _ => iso::write_timestamp(*time as i64, zone),
         },
-        Value::Whole(value) => whole(*value, of),
-        Value::Real(value) => real(value.0, of),
+        Value::Whole(value) => whole(*value, ty),
+        Value::Real(value) => real(value.0, ty),
         Value::Text(text) => text.to_string(),
         Value::Bytes(bytes) if style == Style::Cast => String::from_utf8_lossy(bytes).into(),
         Value::Bytes(bytes) => {
             format!("[{}]", join(bytes.iter().map(|byte| format!("{byte:02X}")), " "))
         }
-        Value::List(parts) => nested(parts, of, style, zone),
+        Value::List(parts) => nested(parts, ty, style, zone),
     }
 }
 
-pub fn real(value: f64, of: &Type) -> String {
+pub fn real(value: f64, ty: &Type) -> String {
     match value {
         f64::INFINITY => "Infinity".into(),
         f64::NEG_INFINITY => "-Infinity".into(),
         _ if value.is_nan() => "NaN".into(),
-        _ if *of == Type::Float => Digits::of_float(value as f32).java(),
-        _ => Digits::of_double(value).java(),
+        _ if *ty == Type::Float => Digits::from_float(value as f32).java(),
+        _ => Digits::from_double(value).java(),
     }
 }
 
@@ -72,8 +72,8 @@ pub fn join(parts: impl Iterator<Item = String>, between: &str) -> String {
     parts.collect::<Vec<_>>().join(between)
 }
 
-fn whole(value: i128, of: &Type) -> String {
-    match *of {
+fn whole(value: i128, ty: &Type) -> String {
+    match *ty {
         Type::Decimal(_, scale) => decimal(value, scale),
         Type::Date => iso::write_date(value as i64),
         Type::TimestampNtz => iso::write_timestamp(value as i64, Zone::UTC),
@@ -83,13 +83,13 @@ fn whole(value: i128, of: &Type) -> String {
 }
 
 fn decimal(value: i128, scale: u8) -> String {
-    let digits = Digits::of_decimal(value, scale);
+    let digits = Digits::from_decimal(value, scale);
     format!("{}{}", digits.sign(), digits.plain(scale.into()))
 }
 
-fn nested(parts: &[Value], of: &Type, style: Style, zone: Zone) -> String {
-    let write = |(value, of)| write(value, of, style, zone);
-    match of {
+fn nested(parts: &[Value], ty: &Type, style: Style, zone: Zone) -> String {
+    let write = |(value, ty)| write(value, ty, style, zone);
+    match ty {
         Type::Array(element) => {
             format!("[{}]", join(parts.iter().map(|part| write((part, element))), ", "))
         }
@@ -98,7 +98,7 @@ fn nested(parts: &[Value], of: &Type, style: Style, zone: Zone) -> String {
             format!("{{{}}}", join(pairs.map(|pair| join(pair.map(write), " -> ")), ", "))
         }
         _ => {
-            let types = of.members().unwrap_or_default().iter().map(|member| &member.of);
+            let types = ty.members().unwrap_or_default().iter().map(|member| &member.of);
             format!("{{{}}}", join(parts.iter().zip(types).map(write), ", "))
         }
     }

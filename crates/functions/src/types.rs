@@ -216,8 +216,8 @@ impl Type {
 }
 
 impl Member {
-    pub fn new(name: impl Into<String>, of: Type) -> Self {
-        Self { name: name.into(), of }
+    pub fn new(name: impl Into<String>, ty: Type) -> Self {
+        Self { name: name.into(), of: ty }
     }
 }
 

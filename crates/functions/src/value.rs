@@ -72,7 +72,7 @@ impl<'a> Value<'a> {
                 each(array, move |_, row| Self::List(members.iter().map(|m| m(row)).collect()))
             }
             _ => {
-                let values = Integers::of(array)?;
+                let values = Integers::from_array(array)?;
                 each(array, move |_, row| Self::Whole(values.get(row)))
             }
         }

@@ -91,15 +91,15 @@ impl Outputs {
         if let Some((folder, columns)) = &self.stage.write {
             output.write(0, &faults).await?;
             let (schema, rows) = (cells::schema(columns.clone()), &self.tables[0]);
-            let piece = |group: Range<usize>| {
+            let source = |group: Range<usize>| {
                 let batch = RecordBatch::try_new(
                     schema.clone(),
                     cut(rows, group, columns.iter().map(|(_, size)| *size))?,
                 )?;
                 Ok(RowGroupSource::new(move || Ok(vec![batch])))
             };
-            let pieces = stream::iter(runs(rows.len(), cells::group_rows(&schema)).map(piece));
-            for file in write_files(io, &folder.parse().map_err(bug)?, &schema, pieces, 1).await? {
+            let sources = stream::iter(runs(rows.len(), cells::group_rows(&schema)).map(source));
+            for file in write_files(io, &folder.parse().map_err(bug)?, &schema, sources, 1).await? {
                 output.write(0, &message(file.encode_to_vec())?).await?;
             }
             return Ok(());

@@ -89,10 +89,10 @@ fn sort_key(args: &Args) -> Result<ArrayRef> {
 
 /// The inverse of `sort_key`, whose results are all that it may be given.
 fn from_sort_key(args: &Args) -> Result<ArrayRef> {
-    let (keys, of) = (args.spread(args.array(0)?)?, args.returns().arrow());
-    let converter = RowConverter::new(vec![SortField::new(of.clone())])?;
+    let (keys, ty) = (args.spread(args.array(0)?)?, args.returns().arrow());
+    let converter = RowConverter::new(vec![SortField::new(ty.clone())])?;
     let (null, parser) =
-        (converter.convert_columns(&[new_null_array(&of, 1)])?, converter.parser());
+        (converter.convert_columns(&[new_null_array(&ty, 1)])?, converter.parser());
     let rows =
         keys.as_binary::<i32>().iter().map(|key| key.map_or(null.row(0), |key| parser.parse(key)));
     Ok(converter.convert_rows(rows)?.remove(0))
@@ -100,7 +100,7 @@ fn from_sort_key(args: &Args) -> Result<ArrayRef> {
 
 fn float_key(args: &Args) -> Result<ArrayRef> {
     let array = args.array(0)?;
-    match args.of(0) {
+    match args.arg_type(0) {
         Type::Double => {
             let values = array.as_primitive::<Float64Type>();
             Ok(Arc::new(values.unary::<_, Float64Type>(|x| Real(x).normal())))
@@ -109,7 +109,7 @@ fn float_key(args: &Args) -> Result<ArrayRef> {
             let values = array.as_primitive::<Float32Type>();
             Ok(Arc::new(values.unary::<_, Float32Type>(|x| Real(x.into()).normal() as f32)))
         }
-        of if of.holds(&Type::is_floating) => args.map(Value::normal),
+        ty if ty.holds(&Type::is_floating) => args.map(Value::normal),
         _ => Ok(array.clone()),
     }
 }

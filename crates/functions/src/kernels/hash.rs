@@ -14,20 +14,20 @@ pub const KERNELS: Kernels =
 type Hasher = fn(&[u8], i64) -> i64;
 
 fn hash(args: &Args, hasher: Hasher) -> Result<ArrayRef> {
-    if args.call.args.iter().any(|of| of.holds(&|of| matches!(of, Type::Map(..)))) {
+    if args.call.args.iter().any(|ty| ty.holds(&|ty| matches!(ty, Type::Map(..)))) {
         return Err(error::bad_call("DATATYPE_MISMATCH.HASH_MAP_TYPE", "A map cannot be hashed"));
     }
     args.map(|Rest(values): Rest<Value>| {
         values
             .iter()
             .zip(&args.call.args)
-            .fold(42, |seed, (value, of)| feed(value, of, seed, hasher))
+            .fold(42, |seed, (value, ty)| feed(value, ty, seed, hasher))
     })
 }
 
-fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
+fn feed(value: &Value, ty: &Type, seed: i64, hasher: Hasher) -> i64 {
     use Type::*;
-    match (value, of) {
+    match (value, ty) {
         (Value::Null, _) => seed,
         (Value::Boolean(x), _) => hasher(&i32::from(*x).to_le_bytes(), seed),
         (Value::Whole(x), Byte | Short | Int | Date | Months(..)) => {
@@ -43,11 +43,11 @@ fn feed(value: &Value, of: &Type, seed: i64, hasher: Hasher) -> i64 {
         (Value::Real(x), _) => hasher(&x.normal().to_le_bytes(), seed),
         (Value::Text(text), _) => hasher(text.as_bytes(), seed),
         (Value::Bytes(bytes), _) => hasher(bytes, seed),
-        (Value::List(parts), Array(of)) => {
-            parts.iter().fold(seed, |seed, x| feed(x, of, seed, hasher))
+        (Value::List(parts), Array(ty)) => {
+            parts.iter().fold(seed, |seed, x| feed(x, ty, seed, hasher))
         }
         (Value::List(parts), _) => {
-            let members = parts.iter().zip(of.members().unwrap_or_default());
+            let members = parts.iter().zip(ty.members().unwrap_or_default());
             members.fold(seed, |seed, (x, member)| feed(x, &member.of, seed, hasher))
         }
     }

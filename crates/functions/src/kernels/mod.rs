@@ -68,9 +68,9 @@ impl Call {
         if args.len() != self.args.len() || args.iter().any(|arg| ![1, rows].contains(&arg.len())) {
             return Err(error::mistyped());
         }
-        let arrays = args.iter().zip(&self.args).map(|(arg, of)| match arg.data_type() {
+        let arrays = args.iter().zip(&self.args).map(|(arg, ty)| match arg.data_type() {
             DataType::Decimal256(..) => Ok(arg.clone()),
-            _ => conform(arg, &of.arrow()),
+            _ => conform(arg, &ty.arrow()),
         });
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
         // If every argument is a constant, so is the answer.

@@ -27,19 +27,19 @@ impl Digits {
             .then(|| Self::new(negative, [whole, fraction].concat(), whole.len() as i64 + exponent))
     }
 
-    pub fn of_decimal(value: i128, scale: u8) -> Self {
+    pub fn from_decimal(value: i128, scale: u8) -> Self {
         let digits = value.unsigned_abs().to_string();
         let point = digits.len() as i64 - i64::from(scale);
         Self::new(value < 0, digits, point)
     }
 
     /// The digits that Java prints for a finite double.
-    pub fn of_double(value: f64) -> Self {
-        Self::of_real(value, f64::MANTISSA_DIGITS)
+    pub fn from_double(value: f64) -> Self {
+        Self::from_real(value, f64::MANTISSA_DIGITS)
     }
 
-    pub fn of_float(value: f32) -> Self {
-        Self::of_real(value, f32::MANTISSA_DIGITS)
+    pub fn from_float(value: f32) -> Self {
+        Self::from_real(value, f32::MANTISSA_DIGITS)
     }
 
     /// The power of ten of the first digit.
@@ -125,13 +125,14 @@ impl Digits {
         Self { negative, digits, point }
     }
 
-    fn of_real(value: impl LowerExp + Into<f64> + Copy, bits: u32) -> Self {
+    fn from_real(value: impl LowerExp + Into<f64> + Copy, bits: u32) -> Self {
         let wide: f64 = value.into();
         // Java 17 prints these as integers, rounding away only digits that are surely noise.
         if ((1_u64 << bits) as f64..i64::MAX as f64).contains(&wide.abs()) {
             let spare_bits = (wide.abs() as u64).ilog2().saturating_sub(bits + 1);
             let noise = (1_u64 << spare_bits).ilog10();
-            return Self::of_decimal(wide as i128, 0).rounded(-i64::from(noise), Rounding::HalfUp);
+            return Self::from_decimal(wide as i128, 0)
+                .rounded(-i64::from(noise), Rounding::HalfUp);
         }
         let shortest = Self::parse(&format!("{value:e}")).unwrap_or_default();
         match shortest.digits.len() {

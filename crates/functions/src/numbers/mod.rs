@@ -83,33 +83,33 @@ pub fn widen(value: impl Into<i256>, power: u32) -> Option<i256> {
 }
 
 /// The digits after the point. Only a decimal has any.
-pub fn scale(of: &Type) -> u8 {
-    of.digits().map_or(0, |(_, scale)| scale)
+pub fn scale(ty: &Type) -> u8 {
+    ty.digits().map_or(0, |(_, scale)| scale)
 }
 
 /// `value`, if `of` has it.
 #[inline]
-pub fn fit(value: i128, of: &Type) -> Result<i128> {
-    let fits = match of {
+pub fn fit(value: i128, ty: &Type) -> Result<i128> {
+    let fits = match ty {
         Type::Byte => i8::try_from(value).is_ok(),
         Type::Short => i16::try_from(value).is_ok(),
         Type::Int | Type::Date | Type::Months(..) => i32::try_from(value).is_ok(),
         Type::Decimal(precision, _) => value.unsigned_abs() < ten(*precision) as u128,
         _ => i64::try_from(value).is_ok(),
     };
-    if fits { Ok(value) } else { Err(overflow(of)) }
+    if fits { Ok(value) } else { Err(overflow(ty)) }
 }
 
 #[cold]
-pub fn overflow(of: &Type) -> Error {
-    let class = match of {
+pub fn overflow(ty: &Type) -> Error {
+    let class = match ty {
         Type::Decimal(..) => "NUMERIC_VALUE_OUT_OF_RANGE",
-        _ if of.is_interval() => "INTERVAL_ARITHMETIC_OVERFLOW",
-        _ if of.is_datetime() => "DATETIME_OVERFLOW",
+        _ if ty.is_interval() => "INTERVAL_ARITHMETIC_OVERFLOW",
+        _ if ty.is_datetime() => "DATETIME_OVERFLOW",
         _ => "ARITHMETIC_OVERFLOW",
     };
     let remedy = "Use a wider type, or a try_ function to get NULL instead";
-    error::bad_value(class, format!("The result overflows {}. {remedy}", of.sql()))
+    error::bad_value(class, format!("The result overflows {}. {remedy}", ty.sql()))
 }
 
 /// A whole float as a bigint. As in Java, 2^63 counts as the largest one.
@@ -124,6 +124,6 @@ pub fn to_double(digits: i128, scale: u8) -> f64 {
         // Both operands are exact, so the quotient is rounded once.
         ..=18 if digits.unsigned_abs() < 1 << 53 => digits as i64 as f64 / ten(scale) as i64 as f64,
         0 => digits as f64,
-        _ => Digits::of_decimal(digits, scale).to_float(),
+        _ => Digits::from_decimal(digits, scale).to_float(),
     }
 }

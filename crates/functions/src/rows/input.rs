@@ -56,10 +56,10 @@ inputs! {
     /// Any type that is held as an integer of at most 64 bits.
     i64: narrow_integers, |values, row| values.get(row) as i64;
     /// Those, and a decimal's digits.
-    i128: Integers::of, Integers::get;
+    i128: Integers::from_array, Integers::get;
     &'a str: |array| array.as_string_view_opt(), |&values, row| values.value(row);
     /// A binary value, or a string's bytes.
-    &'a [u8]: Bytes::of, Bytes::get;
+    &'a [u8]: Bytes::from_array, Bytes::get;
     /// Where an array's elements, or a map's entries, are among those of all rows.
     Range<usize>: offsets, |offsets, row| offsets[row] as usize..offsets[row + 1] as usize;
     /// An array's elements, or a map's entries.
@@ -67,12 +67,12 @@ inputs! {
 }
 
 fn narrow_integers(array: &dyn Array) -> Option<Integers> {
-    Integers::of(array).filter(|values| !matches!(values, Integers::Bits128(_)))
+    Integers::from_array(array).filter(|values| !matches!(values, Integers::Bits128(_)))
 }
 
 fn offsets(array: &dyn Array) -> Option<&[i32]> {
-    let of_map = || Some(array.as_map_opt()?.value_offsets());
-    array.as_list_opt().map(|list| list.value_offsets()).or_else(of_map)
+    let map_offsets = || Some(array.as_map_opt()?.value_offsets());
+    array.as_list_opt().map(|list| list.value_offsets()).or_else(map_offsets)
 }
 
 enum Bytes<'a> {
@@ -81,7 +81,7 @@ enum Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
-    fn of(array: &'a dyn Array) -> Option<Self> {
+    fn from_array(array: &'a dyn Array) -> Option<Self> {
         array.as_string_view_opt().map(Self::Text).or(array.as_binary_opt().map(Self::Binary))
     }
 

@@ -34,7 +34,7 @@ impl<'a> Args<'a> {
     }
 
     /// The type of an argument, which is void if there is none.
-    pub fn of(&self, place: usize) -> &'a Type {
+    pub fn arg_type(&self, place: usize) -> &'a Type {
         self.call.args.get(place).unwrap_or(&Type::Void)
     }
 
@@ -60,8 +60,8 @@ impl<'a> Args<'a> {
         &self,
         mut answer: impl FnMut(I) -> Result<O>,
     ) -> Result<ArrayRef> {
-        let of = self.returns();
-        O::build(self.answers(|input| answer(input)?.checked(of))?, of)
+        let ty = self.returns();
+        O::build(self.answers(|input| answer(input)?.checked(ty))?, ty)
     }
 
     /// The answers of `try_map`, before they become an array.

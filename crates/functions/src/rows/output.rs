@@ -17,20 +17,20 @@ use crate::{Type, error};
 
 pub trait Output: Sized {
     /// Fails if `of` has no such value.
-    fn checked(self, _of: &Type) -> Result<Self> {
+    fn checked(self, _ty: &Type) -> Result<Self> {
         Ok(self)
     }
 
-    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef>;
+    fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef>;
 }
 
 /// An array of a type whose values are as wide as `T`.
 pub fn primitives<T: ArrowNativeType>(
     values: Vec<T>,
     nulls: Option<NullBuffer>,
-    of: &Type,
+    ty: &Type,
 ) -> Result<ArrayRef> {
-    let arrow = of.arrow();
+    let arrow = ty.arrow();
     if arrow.primitive_width() != Some(size_of::<T>()) {
         return Err(error::mistyped());
     }
@@ -50,17 +50,17 @@ macro_rules! integers {
     ($($integer:ty),*) => {$(
         impl Output for $integer {
             #[inline]
-            fn checked(self, of: &Type) -> Result<Self> {
-                fit(self as i128, of).map(|_| self)
+            fn checked(self, ty: &Type) -> Result<Self> {
+                fit(self as i128, ty).map(|_| self)
             }
 
-            fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
-                match of.arrow().primitive_width() {
-                    Some(1) => converted(&items, of, |value| value as i8),
-                    Some(2) => converted(&items, of, |value| value as i16),
-                    Some(4) => converted(&items, of, |value| value as i32),
-                    Some(8) => converted(&items, of, |value| value as i64),
-                    _ => converted(&items, of, |value| value as i128),
+            fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
+                match ty.arrow().primitive_width() {
+                    Some(1) => converted(&items, ty, |value| value as i8),
+                    Some(2) => converted(&items, ty, |value| value as i16),
+                    Some(4) => converted(&items, ty, |value| value as i32),
+                    Some(8) => converted(&items, ty, |value| value as i64),
+                    _ => converted(&items, ty, |value| value as i128),
                 }
             }
         }
@@ -70,10 +70,10 @@ macro_rules! integers {
 integers!(i64, i128, usize);
 
 impl Output for f64 {
-    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
-        match of {
-            Type::Float => converted(&items, of, |value| value as f32),
-            _ => converted(&items, of, |value| value),
+    fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
+        match ty {
+            Type::Float => converted(&items, ty, |value| value as f32),
+            _ => converted(&items, ty, |value| value),
         }
     }
 }
@@ -81,8 +81,8 @@ impl Output for f64 {
 macro_rules! sequences {
     ($build:ident: $($sequence:ty),*) => {$(
         impl Output for $sequence {
-            fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
-                $build(&items, of)
+            fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
+                $build(&items, ty)
             }
         }
     )*};
@@ -92,23 +92,23 @@ sequences!(strings: &str, String, Cow<'_, str>);
 sequences!(bytes: &[u8], Vec<u8>, Cow<'_, [u8]>);
 
 impl<T: Output> Output for Option<T> {
-    fn checked(self, of: &Type) -> Result<Self> {
-        self.map(|value| value.checked(of)).transpose()
+    fn checked(self, ty: &Type) -> Result<Self> {
+        self.map(|value| value.checked(ty)).transpose()
     }
 
-    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
-        T::build(items.into_iter().map(Option::flatten).collect(), of)
+    fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
+        T::build(items.into_iter().map(Option::flatten).collect(), ty)
     }
 }
 
 /// An array's elements, or a map's entries.
 impl<T: Output> Output for Vec<T> {
-    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+    fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
         let lengths = || items.iter().map(|item| item.as_ref().map_or(0, Vec::len));
         check_offsets(lengths().sum())?;
         let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths()), nulls(&items));
         let parts = items.into_iter().flatten().flatten().map(Some).collect();
-        match (of, of.arrow()) {
+        match (ty, ty.arrow()) {
             (Type::Array(element), DataType::List(field)) => {
                 Ok(Arc::new(ListArray::try_new(field, offsets, T::build(parts, element)?, nulls)?))
             }
@@ -124,28 +124,28 @@ impl<T: Output> Output for Vec<T> {
 }
 
 impl<'a> Output for Value<'a> {
-    fn build(items: Vec<Option<Self>>, of: &Type) -> Result<ArrayRef> {
+    fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef> {
         macro_rules! build {
             ($variant:pat => $inner:expr) => {{
                 let inner = |item| if let Some($variant) = item { Some($inner) } else { None };
-                Output::build(items.into_iter().map(inner).collect(), of)
+                Output::build(items.into_iter().map(inner).collect(), ty)
             }};
         }
-        match of {
+        match ty {
             Type::Void => Ok(Arc::new(NullArray::new(items.len()))),
             Type::Boolean => build!(Value::Boolean(value) => value),
             Type::Float | Type::Double => build!(Value::Real(value) => value.0),
             Type::String => build!(Value::Text(value) => value),
             Type::Binary => build!(Value::Bytes(value) => value),
             Type::Array(_) | Type::Map(..) => build!(Value::List(values) => values),
-            Type::Struct(_) => structs(items, of),
+            Type::Struct(_) => structs(items, ty),
             _ => build!(Value::Whole(value) => value),
         }
     }
 }
 
-fn structs(items: Vec<Option<Value>>, of: &Type) -> Result<ArrayRef> {
-    let (Some(members), DataType::Struct(fields)) = (of.members(), of.arrow()) else {
+fn structs(items: Vec<Option<Value>>, ty: &Type) -> Result<ArrayRef> {
+    let (Some(members), DataType::Struct(fields)) = (ty.members(), ty.arrow()) else {
         return Err(error::mistyped());
     };
     let items: Vec<_> = items.into_iter().map(|item| item?.present()).collect();
@@ -165,10 +165,10 @@ fn strings(items: &[Option<impl AsRef<str>>], _: &Type) -> Result<ArrayRef> {
 }
 
 /// Binary values, or strings that are given as their bytes.
-fn bytes(items: &[Option<impl AsRef<[u8]>>], of: &Type) -> Result<ArrayRef> {
-    if *of == Type::String {
+fn bytes(items: &[Option<impl AsRef<[u8]>>], ty: &Type) -> Result<ArrayRef> {
+    if *ty == Type::String {
         let texts = items.iter().map(|item| item.as_ref().map(|b| crate::text::utf8(b.as_ref())));
-        return strings(&texts.map(Option::transpose).collect::<Result<Vec<_>>>()?, of);
+        return strings(&texts.map(Option::transpose).collect::<Result<Vec<_>>>()?, ty);
     }
     check_offsets(items.iter().flatten().map(|item| item.as_ref().len()).sum())?;
     Ok(Arc::new(items.iter().map(Option::as_ref).collect::<BinaryArray>()))
@@ -176,11 +176,11 @@ fn bytes(items: &[Option<impl AsRef<[u8]>>], of: &Type) -> Result<ArrayRef> {
 
 fn converted<T: Copy + Default, N: ArrowNativeType>(
     items: &[Option<T>],
-    of: &Type,
+    ty: &Type,
     convert: impl Fn(T) -> N,
 ) -> Result<ArrayRef> {
     let values = items.iter().map(|item| convert(item.unwrap_or_default()));
-    primitives(values.collect(), nulls(items), of)
+    primitives(values.collect(), nulls(items), ty)
 }
 
 fn nulls<T>(items: &[Option<T>]) -> Option<NullBuffer> {

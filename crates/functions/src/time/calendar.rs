@@ -29,7 +29,7 @@ pub struct Civil {
 }
 
 impl Civil {
-    pub fn of(date: i64) -> Self {
+    pub fn from_date(date: i64) -> Self {
         let centuries = 4 * (date - ORIGIN) + 3;
         let years = centuries.rem_euclid(DAYS_IN_400_YEARS) | 3;
         let year = 100 * centuries.div_euclid(DAYS_IN_400_YEARS) + years / 1461;
@@ -83,12 +83,12 @@ pub fn weekday(date: i64) -> i64 {
 
 /// From 1.
 pub fn day_of_year(date: i64) -> i64 {
-    date - first_day(Civil::of(date).year, 1) + 1
+    date - first_day(Civil::from_date(date).year, 1) + 1
 }
 
 /// The same day of a later month, or the last day of one that is too short.
 pub fn plus_months(date: i64, months: i64) -> i64 {
-    let Civil { year, month, day } = Civil::of(date);
+    let Civil { year, month, day } = Civil::from_date(date);
     (first_day(year, month + months) + day).min(first_day(year, month + months + 1)) - 1
 }
 
@@ -102,7 +102,7 @@ mod tests {
     fn agrees_with_chrono() {
         for date in (-900_000..200_000).step_by(3) {
             let expected = NaiveDate::from_epoch_days(date).unwrap();
-            let civil = Civil::of(date.into());
+            let civil = Civil::from_date(date.into());
             let parts = (civil.year as i32, civil.month as u32, civil.day as u32);
             assert_eq!(parts, (expected.year(), expected.month(), expected.day()));
             assert_eq!(civil.date(), Some(date.into()));

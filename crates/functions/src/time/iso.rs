@@ -10,7 +10,7 @@ use crate::error;
 use crate::scanner::Scanner;
 
 pub fn write_date(date: i64) -> String {
-    let Civil { year, month, day } = Civil::of(date);
+    let Civil { year, month, day } = Civil::from_date(date);
     match year {
         0..=9999 => format!("{year:04}-{month:02}-{day:02}"),
         _ => format!("{year:+05}-{month:02}-{day:02}"),

@@ -30,7 +30,7 @@ pub fn offset(region: Tz, instant: i128) -> i64 {
     let throughout = SPANS.with(|spans| {
         let slot = &spans[span as usize % REMEMBERED];
         match slot.get() {
-            Some((of, number, offset)) if (of, number) == (region, span) => offset,
+            Some((known, number, offset)) if (known, number) == (region, span) => offset,
             _ => {
                 let [first, next] = [span, span + 1].map(|n| searched(i128::from(n) << SPAN_BITS));
                 let offset = (first == next).then_some(first);
@@ -55,7 +55,7 @@ fn listed_date(date: i64) -> i64 {
     if date < first_day(LAST_YEAR + 1, 1) {
         return date.max(first_day(1, 1));
     }
-    let year = Civil::of(date).year;
+    let year = Civil::from_date(date).year;
     let shape = |year| (first_day(year, 1).rem_euclid(7), first_day(year, 3).rem_euclid(7));
     let twin = (LAST_YEAR - 28..=LAST_YEAR).rfind(|&twin| shape(twin) == shape(year));
     date - first_day(year, 1) + first_day(twin.unwrap_or(LAST_YEAR), 1)

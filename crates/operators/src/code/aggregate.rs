@@ -17,7 +17,7 @@ use datafusion_expr::{
 };
 
 use super::Routine;
-use super::gather::Pile;
+use super::group_buffer::GroupBuffer;
 
 /// Rows wait until there are this many, so that each state stands for several.
 const WAITING_ROWS: usize = 64 << 10;
@@ -38,8 +38,8 @@ struct Groups {
     /// One state for each of the first groups.
     settled: ArrayRef,
     /// States that came after those.
-    states: Pile,
-    rows: Pile,
+    states: GroupBuffer,
+    rows: GroupBuffer,
 }
 
 impl UserAggregate {
@@ -167,7 +167,7 @@ impl GroupsAccumulator for Groups {
         values: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let (mut rows, count) = (Pile::default(), values[0].len());
+        let (mut rows, count) = (GroupBuffer::default(), values[0].len());
         rows.add(values, &Vec::from_iter(0..count), filter)?;
         Ok(vec![apply(&self.routines[0], &rows.take_by_group(Some(count))?.1)?])
     }

@@ -4,7 +4,7 @@
 //! to that task's [`Sandboxes`].
 
 mod aggregate;
-mod gather;
+mod group_buffer;
 mod partitions;
 pub mod recall;
 mod sandboxes;

@@ -34,7 +34,7 @@ pub struct PartitionsExec {
     properties: Arc<PlanProperties>,
 }
 
-struct Ends {
+struct GuestPipe {
     runtime: Handle,
     input: SendableRecordBatchStream,
     /// What is left of the latest batch.
@@ -99,7 +99,7 @@ impl ExecutionPlan for PartitionsExec {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let mut output = RecordBatchReceiverStreamBuilder::new(self.schema(), 2);
-        let ends = Ends {
+        let pipe = GuestPipe {
             runtime: Handle::current(),
             input: self.rows.execute(partition, context)?,
             rest: None,
@@ -108,16 +108,16 @@ impl ExecutionPlan for PartitionsExec {
             failure: Arc::default(),
         };
         let (routine, range, failure) =
-            (self.routine.clone(), self.range(partition)?, ends.failure.clone());
+            (self.routine.clone(), self.range(partition)?, pipe.failure.clone());
         output.spawn_blocking(move || {
-            let outcome = routine.run(range, Box::new(ends));
+            let outcome = routine.run(range, Box::new(pipe));
             failure.get().map_or(outcome, |failure| Err(failure.into()))
         });
         Ok(output.build())
     }
 }
 
-impl Ends {
+impl GuestPipe {
     fn next(&mut self) -> Result<Option<RecordBatch>> {
         let whole = match self.rest.take().filter(|rest| rest.num_rows() > 0) {
             Some(rest) => rest,
@@ -136,7 +136,7 @@ impl Ends {
     }
 }
 
-impl Pipe for Ends {
+impl Pipe for GuestPipe {
     fn pull(&mut self) -> Result<Option<Vec<u8>>, Error> {
         if self.output.is_closed() {
             return Err(abandoned());

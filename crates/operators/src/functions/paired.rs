@@ -24,7 +24,7 @@ struct Moments([f64; 6]);
 
 impl Moments {
     /// Measured from the first pair, so that equal values have a spread of exactly zero.
-    fn of(xs: &[f64], ys: &[f64]) -> Self {
+    fn from_pairs(xs: &[f64], ys: &[f64]) -> Self {
         let (Some(x0), Some(y0)) = (xs.first(), ys.first()) else { return Self::default() };
         let (n, pairs) = (xs.len() as f64, xs.iter().zip(ys).map(|(x, y)| (x - x0, y - y0)));
         let (sum_x, sum_y) = pairs.clone().fold((0.0, 0.0), |(a, b), (x, y)| (a + x, b + y));
@@ -146,7 +146,7 @@ impl Accumulator for OneGroup {
     fn update_batch(&mut self, args: &[ArrayRef]) -> Result<()> {
         let [xs, ys] = [0, 1].map(|at| args[at].as_primitive::<Float64Type>());
         match xs.null_count() + ys.null_count() {
-            0 => self.1.add(Moments::of(xs.values(), ys.values())),
+            0 => self.1.add(Moments::from_pairs(xs.values(), ys.values())),
             _ => rows(args, None).for_each(|row| self.1.add(row)),
         }
         Ok(())

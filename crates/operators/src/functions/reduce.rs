@@ -27,19 +27,19 @@ impl Reduce {
         Arc::new(AggregateUDF::new_from_impl(self))
     }
 
-    fn groups(self, of: &DataType) -> Box<dyn GroupsAccumulator> {
+    fn groups(self, ty: &DataType) -> Box<dyn GroupsAccumulator> {
         match self {
             Self::ExactSum => {
-                Box::new(PrimitiveGroupsAccumulator::<Decimal128Type, _>::new(of, add))
+                Box::new(PrimitiveGroupsAccumulator::<Decimal128Type, _>::new(ty, add))
             }
             Self::FloatMin => Box::new(
-                PrimitiveGroupsAccumulator::<Float64Type, _>::new(of, |least: &mut f64, x| {
+                PrimitiveGroupsAccumulator::<Float64Type, _>::new(ty, |least: &mut f64, x| {
                     *least = if least.is_nan() || x < *least { x } else { *least }
                 })
                 .with_starting_value(f64::NAN),
             ),
             Self::FloatMax => Box::new(
-                PrimitiveGroupsAccumulator::<Float64Type, _>::new(of, |most: &mut f64, x: f64| {
+                PrimitiveGroupsAccumulator::<Float64Type, _>::new(ty, |most: &mut f64, x: f64| {
                     *most = if x.is_nan() || x > *most { x } else { *most }
                 })
                 .with_starting_value(f64::NEG_INFINITY),

@@ -29,11 +29,11 @@ pub struct Spills {
 struct Spill {
     io: Io,
     folder: ObjectName,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<SpillState>>,
     changed: watch::Sender<()>,
 }
 
-struct State {
+struct SpillState {
     key: SpillKey,
     blocks: Vec<(ObjectName, Range<u64>)>,
     /// The object that takes the next block, and its length. No one can read it until it is closed.
@@ -58,7 +58,7 @@ impl Spills {
 impl TempFileFactory for Spills {
     fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
         let (key, blocks, unsealed) = (SpillKey::generate(), vec![], vec![]);
-        let state = State { key, blocks, open: None, unsealed, len: 0, finished: false };
+        let state = SpillState { key, blocks, open: None, unsealed, len: 0, finished: false };
         let (io, folder) = (self.io.clone(), self.folder.clone());
         Ok(Arc::new(Spill {
             io,
@@ -70,12 +70,12 @@ impl TempFileFactory for Spills {
 }
 
 impl Spill {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SpillState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sends what is unsealed as a block, and may close its object.
-    fn send(&self, state: &mut State, close: bool) -> Result<()> {
+    fn send(&self, state: &mut SpillState, close: bool) -> Result<()> {
         if state.unsealed.is_empty() && state.open.is_none() {
             return Ok(());
         }

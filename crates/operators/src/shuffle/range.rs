@@ -81,8 +81,8 @@ impl Bounds {
 /// The keys as bytes that compare as the sort compared them.
 fn comparable(batch: &RecordBatch, keys: &[SortKey]) -> Result<Rows> {
     let field = |key: &SortKey| {
-        SortField::new_with_options(key.of(batch).data_type().clone(), key.options())
+        SortField::new_with_options(key.values(batch).data_type().clone(), key.options())
     };
-    let columns: Vec<_> = keys.iter().map(|key| key.of(batch).clone()).collect();
+    let columns: Vec<_> = keys.iter().map(|key| key.values(batch).clone()).collect();
     Ok(RowConverter::new(keys.iter().map(field).collect())?.convert_columns(&columns)?)
 }

@@ -67,11 +67,11 @@ pub struct SortKey {
 /// Turns a task's batches into batches for an edge's streams, keeping their order.
 pub struct Router {
     routing: Routing,
-    state: State,
+    state: RouterState,
     max_waiting_bytes: usize,
 }
 
-enum State {
+enum RouterState {
     To(usize),
     Deal(Dealer, Waiting),
     Sample(Sampler),
@@ -111,11 +111,11 @@ impl Router {
         inputs: &Inputs,
         context: &TaskContext,
     ) -> Result<Self> {
-        let deal = |dealer| State::Deal(dealer, Waiting::default());
+        let deal = |dealer| RouterState::Deal(dealer, Waiting::default());
         let state = match routing.method() {
-            Method::All => State::To(0),
-            Method::Forward => State::To((routing.first_task + task) as usize),
-            Method::Sample => State::Sample(Sampler::default()),
+            Method::All => RouterState::To(0),
+            Method::Forward => RouterState::To((routing.first_task + task) as usize),
+            Method::Sample => RouterState::Sample(Sampler::default()),
             Method::Numbered => deal(Dealer::Numbered),
             Method::Hash => {
                 let mut table = vec![0; 2 << 16];
@@ -132,14 +132,15 @@ impl Router {
     pub fn route(&mut self, batch: &RecordBatch) -> Result<Routed> {
         let Routing { keys, tasks, splits, .. } = &self.routing;
         match &mut self.state {
-            State::To(stream) => Ok(vec![(*stream, batch.clone())]),
-            State::Sample(sampler) => sampler.add(batch, keys).map(|()| vec![]),
-            State::Deal(dealer, waiting) => {
+            RouterState::To(stream) => Ok(vec![(*stream, batch.clone())]),
+            RouterState::Sample(sampler) => sampler.add(batch, keys).map(|()| vec![]),
+            RouterState::Deal(dealer, waiting) => {
                 let consumers = match dealer {
                     Dealer::Hash(table) => by_hash(table, batch, keys, *tasks)?,
                     Dealer::Range(bounds) => bounds.consumers(batch, keys)?,
                     Dealer::Numbered => {
-                        let numbers = keys[0].of(batch).as_primitive::<Int32Type>().values().iter();
+                        let numbers =
+                            keys[0].values(batch).as_primitive::<Int32Type>().values().iter();
                         numbers.map(|n| splits.partition_point(|least| least <= n)).collect()
                     }
                 };
@@ -155,9 +156,9 @@ impl Router {
 
     pub fn finish(self) -> Result<Routed> {
         match self.state {
-            State::To(_) => Ok(vec![]),
-            State::Sample(sampler) => Ok(vec![(0, sampler.finish()?)]),
-            State::Deal(_, mut waiting) => waiting.deal(&self.routing),
+            RouterState::To(_) => Ok(vec![]),
+            RouterState::Sample(sampler) => Ok(vec![(0, sampler.finish()?)]),
+            RouterState::Deal(_, mut waiting) => waiting.deal(&self.routing),
         }
     }
 }
@@ -172,7 +173,7 @@ impl SortKey {
         SortOptions::new(self.descending, self.nulls_first)
     }
 
-    pub(super) fn of<'a>(&self, batch: &'a RecordBatch) -> &'a ArrayRef {
+    pub(super) fn values<'a>(&self, batch: &'a RecordBatch) -> &'a ArrayRef {
         batch.column(self.column as usize)
     }
 }
@@ -210,7 +211,11 @@ impl Waiting {
 
 fn by_hash(table: &[u8], batch: &RecordBatch, keys: &[SortKey], tasks: u32) -> Result<Vec<usize>> {
     let mut hashes = vec![0; batch.num_rows()];
-    create_hashes(keys.iter().map(|key| key.of(batch)), &RandomState::with_seed(0), &mut hashes)?;
+    create_hashes(
+        keys.iter().map(|key| key.values(batch)),
+        &RandomState::with_seed(0),
+        &mut hashes,
+    )?;
     let (slots, _) = table.as_chunks::<2>();
     let consumer = |hash: u64| {
         (usize::from(u16::from_le_bytes(slots[(hash >> 48) as usize])) * tasks as usize) >> 16

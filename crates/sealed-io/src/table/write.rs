@@ -143,7 +143,7 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     }
     // Without Arrow's schema, an interval of months is read back as one of days.
     let mut types = schema.fields().iter().filter_map(|field| Type::of(field.data_type()));
-    let has_months = types.any(|of| of.holds(&|of| matches!(of, Type::Months(..))));
+    let has_months = types.any(|ty| ty.holds(&|part| matches!(part, Type::Months(..))));
     let options = ArrowWriterOptions::new().with_properties(properties.build());
     Ok(options.with_skip_arrow_metadata(!has_months))
 }
@@ -188,8 +188,8 @@ fn column_stats(metadata: &ParquetMetaData, schema: &SchemaRef) -> Vec<ColumnSta
 
 fn integer_range(statistics: &Statistics) -> Option<(i64, i64)> {
     match statistics {
-        Statistics::Int32(of) => Some(((*of.min_opt()?).into(), (*of.max_opt()?).into())),
-        Statistics::Int64(of) => Some((*of.min_opt()?, *of.max_opt()?)),
+        Statistics::Int32(known) => Some(((*known.min_opt()?).into(), (*known.max_opt()?).into())),
+        Statistics::Int64(known) => Some((*known.min_opt()?, *known.max_opt()?)),
         _ => None,
     }
 }

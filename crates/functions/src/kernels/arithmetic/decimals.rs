@@ -40,7 +40,7 @@ fn fast_add<const SUBTRACT: bool>(args: &Args) -> Option<Result<ArrayRef>> {
 
 pub fn multiply(args: &Args) -> Result<ArrayRef> {
     fast_multiply(args).unwrap_or_else(|| {
-        let exact_scale = scale(args.of(0)) + scale(args.of(1));
+        let exact_scale = scale(args.arg_type(0)) + scale(args.arg_type(1));
         args.try_map(|(a, b): (i128, i128)| {
             rescale(i256::from(a).wrapping_mul(b.into()), exact_scale, args.returns())
         })
@@ -61,7 +61,8 @@ fn fast_multiply(args: &Args) -> Option<Result<ArrayRef>> {
 }
 
 pub fn divide(args: &Args) -> Result<ArrayRef> {
-    let [left, right, result] = [args.of(0), args.of(1), args.returns()].map(scale).map(i32::from);
+    let [left, right, result] =
+        [args.arg_type(0), args.arg_type(1), args.returns()].map(scale).map(i32::from);
     args.try_map(|(a, b): (i128, i128)| {
         let quotient = Rounding::HalfUp.quotient(a, result + right - left, divisor(b)?);
         quotient.ok_or_else(|| overflow(args.returns()))
@@ -93,7 +94,7 @@ pub fn to_34_digits(value: i128) -> i128 {
 
 /// Applies `operator` to the operands at the larger of their scales.
 fn aligned(args: &Args, operator: impl Fn(i256, i256) -> Result<i256>) -> Result<ArrayRef> {
-    let common = scale(args.of(0)).max(scale(args.of(1)));
+    let common = scale(args.arg_type(0)).max(scale(args.arg_type(1)));
     args.try_map(|pair: (i128, i128)| {
         let (a, b) = align(args, pair)?;
         rescale(operator(a, b)?, common, args.returns())
@@ -102,7 +103,7 @@ fn aligned(args: &Args, operator: impl Fn(i256, i256) -> Result<i256>) -> Result
 
 /// Both have at most 76 digits, so that their sum fits in 256 bits too.
 fn align(args: &Args, (a, b): (i128, i128)) -> Result<(i256, i256)> {
-    let (left, right) = (scale(args.of(0)), scale(args.of(1)));
+    let (left, right) = (scale(args.arg_type(0)), scale(args.arg_type(1)));
     let a = widen(a, right.saturating_sub(left).into());
     a.zip(widen(b, left.saturating_sub(right).into())).ok_or_else(|| overflow(args.returns()))
 }
@@ -114,7 +115,7 @@ fn rescale(value: i256, from: u8, to: &Type) -> Result<i128> {
 
 /// The precision and scale of the two operands and of the result.
 fn digits(args: &Args) -> Option<[(u8, u8); 3]> {
-    Some([args.of(0).digits()?, args.of(1).digits()?, args.returns().digits()?])
+    Some([args.arg_type(0).digits()?, args.arg_type(1).digits()?, args.returns().digits()?])
 }
 
 /// Exact unless a factor `is_long`.

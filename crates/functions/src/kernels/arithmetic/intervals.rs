@@ -10,7 +10,7 @@ use crate::rows::Args;
 use crate::value::Value;
 
 pub fn multiply(args: &Args) -> Result<ArrayRef> {
-    let shift = -i32::from(scale(args.of(1)));
+    let shift = -i32::from(scale(args.arg_type(1)));
     args.try_map(|(interval, factor): (i64, Value)| {
         let product = match factor {
             Value::Whole(factor) => {
@@ -25,7 +25,7 @@ pub fn multiply(args: &Args) -> Result<ArrayRef> {
 }
 
 pub fn divide(args: &Args) -> Result<ArrayRef> {
-    let shift = i32::from(scale(args.of(1)));
+    let shift = i32::from(scale(args.arg_type(1)));
     args.try_map(|(interval, divisor): (i64, Value)| {
         if divisor == Value::Whole(0) || divisor == Value::real(0.0) {
             let message = "Division by zero. Use try_divide to get NULL instead";

@@ -58,7 +58,7 @@ fn subtract(args: &Args) -> Result<ArrayRef> {
 fn multiply(args: &Args) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::multiply(args),
-        of if of.is_interval() => intervals::multiply(args),
+        ty if ty.is_interval() => intervals::multiply(args),
         _ => same_type!(args, mul, overflowing_mul),
     }
 }
@@ -66,8 +66,8 @@ fn multiply(args: &Args) -> Result<ArrayRef> {
 fn divide(args: &Args) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::divide(args),
-        of if of.is_interval() => intervals::divide(args),
-        _ if args.of(0).is_interval() => {
+        ty if ty.is_interval() => intervals::divide(args),
+        _ if args.arg_type(0).is_interval() => {
             args.try_map(|(a, b): (i64, i64)| Ok(a as f64 / divisor(b)? as f64))
         }
         _ => fast::binary(args, |a: f64, b| (a / b, b == 0.0))
@@ -76,7 +76,7 @@ fn divide(args: &Args) -> Result<ArrayRef> {
 }
 
 fn div(args: &Args) -> Result<ArrayRef> {
-    match args.of(0) {
+    match args.arg_type(0) {
         Type::Decimal(..) => decimals::div(args),
         _ => args.try_map(|(a, b): (i64, i64)| {
             Ok(a.checked_div(divisor(b)?).map_or(-i128::from(a), i128::from))

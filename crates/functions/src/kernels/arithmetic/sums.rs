@@ -19,14 +19,14 @@ fn check(args: &Args) -> Result<ArrayRef> {
 }
 
 fn mean(args: &Args) -> Result<ArrayRef> {
-    let shift = i32::from(scale(args.returns())) - i32::from(scale(args.of(0)));
+    let shift = i32::from(scale(args.returns())) - i32::from(scale(args.arg_type(0)));
     let arrays = narrowed(args);
     Args::new(args.call, &arrays, args.rows).try_map(|(sum, count): (i128, i128)| {
         if count == 0 {
             return Ok(None);
         }
         // Spark holds the sum of intervals in an interval.
-        let holder = if args.returns().is_interval() { args.returns() } else { args.of(0) };
+        let holder = if args.returns().is_interval() { args.returns() } else { args.arg_type(0) };
         let mean = Rounding::HalfUp.quotient(within(sum, holder)?, shift, count);
         mean.map(Some).ok_or_else(|| overflow(args.returns()))
     })
@@ -43,9 +43,9 @@ fn narrowed(args: &Args) -> Vec<ArrayRef> {
     args.arrays.iter().map(narrow).collect()
 }
 
-fn within(sum: i128, of: &Type) -> Result<i128> {
-    fit(sum, of).map_err(|_| {
+fn within(sum: i128, ty: &Type) -> Result<i128> {
+    fit(sum, ty).map_err(|_| {
         let remedy = "Use try_sum or try_avg to get NULL instead";
-        error::bad_value("ARITHMETIC_OVERFLOW", format!("The sum overflows {}. {remedy}", of.sql()))
+        error::bad_value("ARITHMETIC_OVERFLOW", format!("The sum overflows {}. {remedy}", ty.sql()))
     })
 }

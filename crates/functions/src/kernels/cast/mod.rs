@@ -39,7 +39,7 @@ pub fn castable(from: &Type, to: &Type) -> bool {
 }
 
 fn cast(args: &Args) -> Result<ArrayRef> {
-    let (from, to) = (args.of(0), args.returns());
+    let (from, to) = (args.arg_type(0), args.returns());
     let (lenient, zone) = (args.call.lenient, args.zone());
     if !castable(from, to) {
         let message = format!("Cannot cast {} to {}", from.sql(), to.sql());

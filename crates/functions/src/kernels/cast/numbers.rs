@@ -32,7 +32,7 @@ fn from_exact(digits: i128, scale: u8, from: &Type, to: &Type) -> Result<Value<'
         Type::Boolean => return Ok(Value::Boolean(digits != 0)),
         Type::Double => return Ok(Value::real(to_double(digits, scale))),
         Type::Float => {
-            return Ok(Value::real(Digits::of_decimal(digits, scale).to_float::<f32>().into()));
+            return Ok(Value::real(Digits::from_decimal(digits, scale).to_float::<f32>().into()));
         }
         Type::Decimal(_, scale) => Rounding::HalfUp.quotient(digits, shift + i32::from(scale), 1),
         Type::Timestamp if from.is_integral() => {
@@ -54,7 +54,7 @@ pub fn from_real(value: f64, from: &Type, to: &Type) -> Result<Value<'static>> {
         Type::Float => Ok(Value::real((value as f32).into())),
         Type::Double => Ok(Value::real(value)),
         Type::Decimal(..) if !value.is_finite() => Ok(Value::Null),
-        Type::Decimal(_, scale) => within(Digits::of_double(value).into_decimal(scale), from, to),
+        Type::Decimal(_, scale) => within(Digits::from_double(value).into_decimal(scale), from, to),
         Type::Timestamp if !value.is_finite() => {
             Err(super::strings::malformed(&crate::text::real(value, from), to))
         }

@@ -26,13 +26,13 @@ pub const KERNELS: Kernels = &[
         args.map(|text| Some(Vec::from_iter(members(text)?.into_iter().map(|(key, _)| key))))
     }),
     ("from_json", |args| {
-        let of = nested(args.returns())?;
-        args.map(|text| read::document(text, of, args.zone()))
+        let ty = nested(args.returns())?;
+        args.map(|text| read::document(text, ty, args.zone()))
     }),
     ("to_json", |args| {
-        let of = nested(args.of(0))?;
+        let ty = nested(args.arg_type(0))?;
         args.try_map(|value: Value| {
-            value.present().map(|value| write::value(&value, of, args.zone())).transpose()
+            value.present().map(|value| write::value(&value, ty, args.zone())).transpose()
         })
     }),
 ];
@@ -58,9 +58,9 @@ fn member((text, key): (&str, &str)) -> Option<String> {
     Some(members(text)?.iter().rfind(is_wanted)?.1.unquoted())
 }
 
-fn nested(of: &Type) -> Result<&Type> {
-    let message = format!("JSON converts a struct, an array or a map, not {}", of.sql());
-    of.is_nested()
-        .then_some(of)
+fn nested(ty: &Type) -> Result<&Type> {
+    let message = format!("JSON converts a struct, an array or a map, not {}", ty.sql());
+    ty.is_nested()
+        .then_some(ty)
         .ok_or_else(|| error::bad_call("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message))
 }

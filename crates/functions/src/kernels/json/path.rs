@@ -3,7 +3,7 @@
 use super::tree::{Json, array};
 use crate::scanner::Scanner;
 
-pub enum Step {
+pub enum PathStep {
     Key(String),
     Index(usize),
     Each,
@@ -19,49 +19,49 @@ enum Style {
 }
 
 /// `None` if the path can match nothing.
-pub fn parse(path: &str) -> Option<Vec<Step>> {
+pub fn parse(path: &str) -> Option<Vec<PathStep>> {
     let (mut path, mut steps) = (Scanner::new(path.strip_prefix('$')?), Vec::new());
-    let key = |key: &str| (!key.is_empty() && key != "*").then(|| Step::Key(key.into()));
+    let key = |key: &str| (!key.is_empty() && key != "*").then(|| PathStep::Key(key.into()));
     while !path.is_done() {
         steps.push(if path.eat(".") {
             key(path.take_while(|c| c != '.' && c != '[').trim_ascii_start())?
         } else if path.eat("['") {
             key(path.until("']").filter(|key| !key.contains(['\'', '?']))?.trim_ascii_start())?
         } else if path.eat("[*]") {
-            Step::Each
+            PathStep::Each
         } else {
             path.expect("[")?;
-            Step::Index(path.number(1, 18).filter(|_| path.eat("]"))? as usize)
+            PathStep::Index(path.number(1, 18).filter(|_| path.eat("]"))? as usize)
         });
     }
     Some(steps)
 }
 
-pub fn follow(json: &Json, steps: &[Step]) -> Option<String> {
+pub fn follow(json: &Json, steps: &[PathStep]) -> Option<String> {
     let mut found = Vec::new();
     walk(json, steps, Style::Raw, &mut found).then(|| found.join(" "))
 }
 
 /// Adds the text of what the steps lead to, and says whether they led anywhere.
-fn walk(json: &Json, steps: &[Step], style: Style, found: &mut Vec<String>) -> bool {
+fn walk(json: &Json, steps: &[PathStep], style: Style, found: &mut Vec<String>) -> bool {
     match (json, steps) {
         (Json::Array(items), []) if style == Style::Flat => each(items, steps, style, found) > 0,
         (_, []) => {
             found.push(if style == Style::Raw { json.unquoted() } else { json.to_string() });
             true
         }
-        (Json::Object(members), [Step::Key(key), rest @ ..]) => {
+        (Json::Object(members), [PathStep::Key(key), rest @ ..]) => {
             members.iter().any(|(name, value)| {
                 name == key && !matches!(value, Json::Null) && walk(value, rest, style, found)
             })
         }
-        (Json::Array(items), [Step::Index(place), rest @ ..]) => {
-            let style = if matches!(rest, [Step::Each, ..]) { Style::Quoted } else { style };
+        (Json::Array(items), [PathStep::Index(place), rest @ ..]) => {
+            let style = if matches!(rest, [PathStep::Each, ..]) { Style::Quoted } else { style };
             items.get(*place).is_some_and(|item| walk(item, rest, style, found))
         }
-        (Json::Array(items), [Step::Each, rest @ ..]) => {
+        (Json::Array(items), [PathStep::Each, rest @ ..]) => {
             let (rest, inner_style, always_array) = match rest {
-                [Step::Each, rest @ ..] => (rest, Style::Flat, true),
+                [PathStep::Each, rest @ ..] => (rest, Style::Flat, true),
                 _ if style == Style::Raw => (rest, Style::Quoted, false),
                 _ => (rest, style, style == Style::Quoted),
             };
@@ -78,6 +78,6 @@ fn walk(json: &Json, steps: &[Step], style: Style, found: &mut Vec<String>) -> b
     }
 }
 
-fn each(items: &[Json], steps: &[Step], style: Style, found: &mut Vec<String>) -> usize {
+fn each(items: &[Json], steps: &[PathStep], style: Style, found: &mut Vec<String>) -> usize {
     items.iter().filter(|item| walk(item, steps, style, found)).count()
 }

@@ -8,32 +8,32 @@ use crate::time::SECOND;
 use crate::value::Value;
 use crate::{Member, Type, Zone};
 
-pub fn document(text: &str, of: &Type, zone: Zone) -> Option<Value<'static>> {
+pub fn document(text: &str, ty: &Type, zone: Zone) -> Option<Value<'static>> {
     if text.trim_ascii().is_empty() {
         return None;
     }
-    match (Json::parse(text, Extra::NonFinite), of) {
+    match (Json::parse(text, Extra::NonFinite), ty) {
         (Some(Json::Object(members)), Type::Struct(wanted)) => Some(record(&members, wanted, zone)),
         (_, Type::Struct(wanted)) => Some(record(&[], wanted, zone)),
         (Some(Json::Object(members)), Type::Array(element)) => {
             Some(Value::List(vec![record(&members, element.members()?, zone)]))
         }
-        (json, _) => convert(&json?, of, zone),
+        (json, _) => convert(&json?, ty, zone),
     }
 }
 
-fn convert(json: &Json, of: &Type, zone: Zone) -> Option<Value<'static>> {
-    match (json, of) {
+fn convert(json: &Json, ty: &Type, zone: Zone) -> Option<Value<'static>> {
+    match (json, ty) {
         (Json::Null, _) => Some(Value::Null),
         (_, Type::String) => Some(Value::text(json.unquoted())),
         (Json::Boolean(value), Type::Boolean) => Some(Value::Boolean(*value)),
         (Json::Integer(seconds), Type::Timestamp) => {
             Some(Value::Whole(seconds.parse::<i64>().ok()?.wrapping_mul(SECOND).into()))
         }
-        (Json::Integer(number) | Json::Real(number), _) if of.is_numeric() => {
-            parse(number, of, zone).ok()
+        (Json::Integer(number) | Json::Real(number), _) if ty.is_numeric() => {
+            parse(number, ty, zone).ok()
         }
-        (Json::Text(text), _) => string(text, of, zone),
+        (Json::Text(text), _) => string(text, ty, zone),
         (Json::Array(items), Type::Array(element)) => items
             .iter()
             .map(|item| convert(item, element, zone))
@@ -50,15 +50,15 @@ fn convert(json: &Json, of: &Type, zone: Zone) -> Option<Value<'static>> {
     }
 }
 
-fn string(text: &str, of: &Type, zone: Zone) -> Option<Value<'static>> {
-    match of {
+fn string(text: &str, ty: &Type, zone: Zone) -> Option<Value<'static>> {
+    match ty {
         Type::Binary => Some(Value::Bytes(unbase64(text)?.into())),
-        Type::Decimal(..) => parse(&text.replace(',', ""), of, zone).ok(),
-        Type::Float | Type::Double if NON_FINITE.contains(&text) => parse(text, of, zone).ok(),
-        Type::Date => parse(text, of, zone)
+        Type::Decimal(..) => parse(&text.replace(',', ""), ty, zone).ok(),
+        Type::Float | Type::Double if NON_FINITE.contains(&text) => parse(text, ty, zone).ok(),
+        Type::Date => parse(text, ty, zone)
             .ok()
             .or(text.parse::<i32>().ok().map(|days| Value::Whole(days.into()))),
-        _ if of.is_datetime() || of.is_interval() => parse(text, of, zone).ok(),
+        _ if ty.is_datetime() || ty.is_interval() => parse(text, ty, zone).ok(),
         _ => None,
     }
 }

@@ -155,8 +155,8 @@ pub fn object(members: impl Iterator<Item = (impl AsRef<str>, String)>) -> Strin
     format!("{{{}}}", text::join(members, ","))
 }
 
-pub fn real(value: f64, of: &Type) -> String {
-    if value.is_finite() { text::real(value, of) } else { quote(&text::real(value, of)) }
+pub fn real(value: f64, ty: &Type) -> String {
+    if value.is_finite() { text::real(value, ty) } else { quote(&text::real(value, ty)) }
 }
 
 pub fn quote(text: &str) -> String {

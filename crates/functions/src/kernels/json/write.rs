@@ -10,24 +10,24 @@ use crate::time::{SECOND, iso, pattern};
 use crate::value::Value;
 use crate::{Type, Zone, error};
 
-pub fn value(value: &Value, of: &Type, zone: Zone) -> Result<String> {
-    Ok(match (value, of) {
-        (Value::Null | Value::Boolean(_), _) => text::write(value, of, Style::Cast, zone),
-        (Value::Real(number), _) => real(number.0, of),
-        (Value::Whole(digits), _) if of.is_numeric() => text::big_decimal(*digits, scale(of)),
+pub fn value(value: &Value, ty: &Type, zone: Zone) -> Result<String> {
+    Ok(match (value, ty) {
+        (Value::Null | Value::Boolean(_), _) => text::write(value, ty, Style::Cast, zone),
+        (Value::Real(number), _) => real(number.0, ty),
+        (Value::Whole(digits), _) if ty.is_numeric() => text::big_decimal(*digits, scale(ty)),
         (Value::Whole(time), Type::Timestamp) => {
             let offset = pattern::write_offset('X', 5, zone.offset(*time));
             quote(&(to_millisecond(*time as i64, zone) + &offset))
         }
         (Value::Whole(time), Type::TimestampNtz) => quote(&to_millisecond(*time as i64, Zone::UTC)),
         (Value::Bytes(bytes), _) => quote(&base64(bytes)),
-        (Value::List(parts), _) => nested(parts, of, zone)?,
-        _ => quote(&text::write(value, of, Style::Cast, zone)),
+        (Value::List(parts), _) => nested(parts, ty, zone)?,
+        _ => quote(&text::write(value, ty, Style::Cast, zone)),
     })
 }
 
-fn nested(parts: &[Value], of: &Type, zone: Zone) -> Result<String> {
-    let members: Result<Vec<_>> = match of {
+fn nested(parts: &[Value], ty: &Type, zone: Zone) -> Result<String> {
+    let members: Result<Vec<_>> = match ty {
         Type::Array(element) => {
             return parts
                 .iter()
@@ -46,7 +46,7 @@ fn nested(parts: &[Value], of: &Type, zone: Zone) -> Result<String> {
         }
         _ => {
             let present =
-                parts.iter().zip(of.members().unwrap_or_default()).filter(|(x, _)| !x.is_null());
+                parts.iter().zip(ty.members().unwrap_or_default()).filter(|(x, _)| !x.is_null());
             present
                 .map(|(part, member)| Ok((member.name.clone(), value(part, &member.of, zone)?)))
                 .collect()
@@ -56,13 +56,13 @@ fn nested(parts: &[Value], of: &Type, zone: Zone) -> Result<String> {
 }
 
 /// Spark writes a key that is a date, a time or an interval as the count that holds it.
-fn key(key: &Value, of: &Type, zone: Zone) -> Result<String> {
+fn key(key: &Value, ty: &Type, zone: Zone) -> Result<String> {
     match key {
-        Value::Whole(count) => Ok(text::big_decimal(*count, scale(of))),
+        Value::Whole(count) => Ok(text::big_decimal(*count, scale(ty))),
         Value::Bytes(_) | Value::List(_) => {
-            Err(error::unsupported(format!("A JSON key of {}", of.sql())))
+            Err(error::unsupported(format!("A JSON key of {}", ty.sql())))
         }
-        _ => Ok(text::write(key, of, Style::Cast, zone)),
+        _ => Ok(text::write(key, ty, Style::Cast, zone)),
     }
 }
 

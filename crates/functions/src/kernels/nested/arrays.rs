@@ -86,21 +86,21 @@ fn slice((xs, start, length): (List, i64, i64)) -> Result<List> {
 }
 
 fn sequence(args: &Args) -> Result<ArrayRef> {
-    let (of, step_of) = (args.of(0), args.of(2));
-    if of.is_datetime() != step_of.is_interval() && *step_of != Type::Void {
+    let (ty, step_type) = (args.arg_type(0), args.arg_type(2));
+    if ty.is_datetime() != step_type.is_interval() && *step_type != Type::Void {
         let message = "A sequence of dates or timestamps needs an interval as its step";
         return Err(error::bad_call("DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES", message));
     }
-    let (by_months, of_dates) = (matches!(step_of, Type::Months(..)), *of == Type::Date);
+    let (by_months, has_dates) = (matches!(step_type, Type::Months(..)), *ty == Type::Date);
     let day = i128::from(DAY);
     args.try_map(|(start, stop, step): (i64, i64, i128)| {
         // Dates go by the zone's clocks only if the step is not whole days.
-        let zone = if of_dates && !by_months && step % day == 0 { Zone::UTC } else { args.zone() };
+        let zone = if has_dates && !by_months && step % day == 0 { Zone::UTC } else { args.zone() };
         let [start, stop] =
-            [start, stop].map(|end| if of_dates { zone.start_of_day(end) } else { end.into() });
+            [start, stop].map(|end| if has_dates { zone.start_of_day(end) } else { end.into() });
         let direction = step.signum();
         if (start != stop && (stop - start).signum() != direction)
-            || (!by_months && of_dates && step.abs() < day)
+            || (!by_months && has_dates && step.abs() < day)
         {
             let message =
                 "The step must lead from the start to the stop, by a day or more for dates";
@@ -119,7 +119,7 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
             n => start + n * step,
         };
         let within = (0..most).map(nth).take_while(|value| (stop - value) * direction >= 0);
-        let result = |value| if of_dates { zone.local(value).div_euclid(day) } else { value };
+        let result = |value| if has_dates { zone.local(value).div_euclid(day) } else { value };
         Ok(Vec::from_iter(within.map(result)))
     })
 }

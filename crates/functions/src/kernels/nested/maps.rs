@@ -28,7 +28,7 @@ pub const KERNELS: Kernels = &[
 /// The entries of a map of the call's result type, from alternating keys and values.
 pub fn build<'a>(args: &Args, parts: impl IntoIterator<Item = Value<'a>>) -> Result<List<'a>> {
     let Type::Map(key_type, _) = args.returns() else { return Err(error::mistyped()) };
-    if key_type.holds(&|of| matches!(of, Type::Map(..))) {
+    if key_type.holds(&|ty| matches!(ty, Type::Map(..))) {
         let class = "DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE";
         return Err(error::bad_call(class, "The key of a map cannot hold a map"));
     }

@@ -122,7 +122,7 @@ fn element(args: &Args, find: fn(i64, usize) -> Result<Option<usize>>) -> Result
 fn gather(args: &Args, values: &ArrayRef, places: Vec<Option<Option<usize>>>) -> Result<ArrayRef> {
     // Every row may take the same part of a constant.
     if args.array(0)?.len() < args.rows
-        && args.returns().holds(&|of| of.is_nested() || *of == Type::Binary)
+        && args.returns().holds(&|ty| ty.is_nested() || *ty == Type::Binary)
     {
         let value_at = Value::reader(values).ok_or_else(error::mistyped)?;
         places

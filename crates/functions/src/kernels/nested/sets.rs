@@ -30,7 +30,7 @@ fn comparing<'a, I: Input<'a>, O: Output>(
     args: &Args<'a>,
     answer: impl FnMut(I) -> O,
 ) -> Result<ArrayRef> {
-    if args.of(0).holds(&|of| matches!(of, Type::Map(..))) {
+    if args.arg_type(0).holds(&|ty| matches!(ty, Type::Map(..))) {
         return Err(error::bad_call(
             "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE",
             "Maps have no order",

@@ -33,7 +33,7 @@ fn shift(args: &Args, narrow: fn(i32, u32) -> i32, wide: fn(i64, u32) -> i64) ->
 }
 
 fn bit_get(args: &Args) -> Result<ArrayRef> {
-    let bits = 8 * args.of(0).arrow().primitive_width().unwrap_or(0) as i64;
+    let bits = 8 * args.arg_type(0).arrow().primitive_width().unwrap_or(0) as i64;
     args.try_map(|(x, place): (i64, i64)| {
         if !(0..bits).contains(&place) {
             let message = format!("The position of a bit must be in [0, {bits}), not {place}");

@@ -18,15 +18,17 @@ pub const KERNELS: Kernels = &[
 ];
 
 fn to_places(args: &Args, rounding: Rounding) -> Result<ArrayRef> {
-    if args.of(0).is_floating() {
+    if args.arg_type(0).is_floating() {
         return args.map(|(x, places): (Value, i64)| Some(real(x.as_real()?, places, rounding)));
     }
-    args.try_map(|(x, places): (i128, i64)| exact(x, places, rounding, args.of(0), args.returns()))
+    args.try_map(|(x, places): (i128, i64)| {
+        exact(x, places, rounding, args.arg_type(0), args.returns())
+    })
 }
 
 fn to_whole(args: &Args, rounding: Rounding, round: fn(f64) -> f64) -> Result<ArrayRef> {
-    if !args.of(0).is_floating() {
-        return args.try_map(|x: i128| exact(x, 0, rounding, args.of(0), args.returns()));
+    if !args.arg_type(0).is_floating() {
+        return args.try_map(|x: i128| exact(x, 0, rounding, args.arg_type(0), args.returns()));
     }
     args.try_map(|x: Value| match x.as_real() {
         Some(x) if x.is_nan() => Ok(Some(0)),
@@ -58,5 +60,5 @@ fn real(x: f64, places: i64, rounding: Rounding) -> f64 {
             return scaled.round() / unit + 0.0;
         }
     }
-    Digits::of_double(x).rounded(places, rounding).to_float::<f64>() + 0.0
+    Digits::from_double(x).rounded(places, rounding).to_float::<f64>() + 0.0
 }

@@ -14,19 +14,19 @@ pub const KERNELS: Kernels = &[("format_number", format_number), ("format_string
 fn format_number(args: &Args) -> Result<ArrayRef> {
     args.map(|(number, places): (Value, i64)| {
         // Java shows no more places than these for a double or a long.
-        let is_decimal = matches!(args.of(0), Type::Decimal(..));
+        let is_decimal = matches!(args.arg_type(0), Type::Decimal(..));
         let places = usize::try_from(places).ok()?.min(if is_decimal { 1 << 16 } else { 340 });
         let digits = match number {
-            Value::Whole(digits) => Digits::of_decimal(digits, scale(args.of(0))),
+            Value::Whole(digits) => Digits::from_decimal(digits, scale(args.arg_type(0))),
             other => match other.as_real()? {
                 x if !x.is_finite() => {
                     return Some(text::real(x, &Type::Double).replace("Infinity", "∞"));
                 }
                 // A tie is judged by the double's exact value.
-                x if Digits::of_double(x).places() > places => {
+                x if Digits::from_double(x).places() > places => {
                     Digits::parse(&format!("{x:.places$}"))?
                 }
-                x => Digits::of_double(x),
+                x => Digits::from_double(x),
             },
         };
         let digits = digits.rounded(places as i64, Rounding::HalfEven);
@@ -63,7 +63,7 @@ fn format_string(args: &Args) -> Result<ArrayRef> {
             }
             let value =
                 values.get(place.wrapping_sub(1)).ok_or_else(|| illegal("has no argument"))?;
-            text += &spec.justify(spec.write(value, args.of(place))?);
+            text += &spec.justify(spec.write(value, args.arg_type(place))?);
         }
         Ok(text + template.rest)
     })
@@ -121,33 +121,33 @@ impl<'a> Spec<'a> {
         self.flags.contains(flag)
     }
 
-    fn write(&self, value: &Value, of: &Type) -> Result<String> {
+    fn write(&self, value: &Value, ty: &Type) -> Result<String> {
         let cut = |text: &str| text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
-        Ok(match (self.letter, value, of) {
+        Ok(match (self.letter, value, ty) {
             ('a' | 'h' | 't', ..) => {
                 return Err(error::unsupported(format!("The format %{}", self.letter)));
             }
             ('b', Value::Null | Value::Boolean(false), _) => cut("false"),
             ('b', ..) => cut("true"),
             (_, Value::Null, _) => cut("null"),
-            ('s', Value::Whole(x), _) => cut(&text::big_decimal(*x, scale(of))),
+            ('s', Value::Whole(x), _) => cut(&text::big_decimal(*x, scale(ty))),
             ('s', Value::Bytes(_) | Value::List(_), _) => {
-                return Err(error::unsupported(format!("Formatting a {} with %s", of.sql())));
+                return Err(error::unsupported(format!("Formatting a {} with %s", ty.sql())));
             }
-            ('s', ..) => cut(&text::write(value, of, text::Style::Cast, crate::Zone::UTC)),
+            ('s', ..) => cut(&text::write(value, ty, text::Style::Cast, crate::Zone::UTC)),
             ('c', Value::Whole(x), Type::Byte | Type::Short | Type::Int) => {
                 char::from_u32(*x as u32).ok_or_else(|| illegal("was given no character"))?.into()
             }
-            ('d' | 'o' | 'x', Value::Whole(x), _) if !matches!(of, Type::Decimal(..)) => {
-                self.integer(*x, of)
+            ('d' | 'o' | 'x', Value::Whole(x), _) if !matches!(ty, Type::Decimal(..)) => {
+                self.integer(*x, ty)
             }
             ('e' | 'f' | 'g', Value::Real(x), _) => self.real(x.0),
-            _ => return Err(illegal(&format!("does not take a {}", of.sql()))),
+            _ => return Err(illegal(&format!("does not take a {}", ty.sql()))),
         })
     }
 
-    fn integer(&self, x: i128, of: &Type) -> String {
-        let bits = 8 * of.arrow().primitive_width().unwrap_or(8);
+    fn integer(&self, x: i128, ty: &Type) -> String {
+        let bits = 8 * ty.arrow().primitive_width().unwrap_or(8);
         let unsigned = x & ((1 << bits) - 1);
         match self.letter {
             'd' => self.signed(x < 0, &x.abs().to_string()),
@@ -171,7 +171,7 @@ impl<'a> Spec<'a> {
             return format!("{before}Infinity{after}");
         }
         let precision = self.precision.unwrap_or(6) as i64;
-        let digits = Digits::of_double(x);
+        let digits = Digits::from_double(x);
         let (in_mantissa, exponent) = (
             if self.letter == 'g' { (precision - 1).max(0) } else { precision },
             digits.exponent(),

@@ -113,19 +113,19 @@ fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
 /// Each part is a simple value, or an array of them.
 fn concat_ws(args: &Args) -> Result<ArrayRef> {
     let types: Vec<&Type> =
-        args.call.args.iter().skip(1).map(|of| of.element().unwrap_or(of)).collect();
-    if types.iter().any(|of| of.is_nested()) {
+        args.call.args.iter().skip(1).map(|ty| ty.element().unwrap_or(ty)).collect();
+    if types.iter().any(|ty| ty.is_nested()) {
         let message = "concat_ws takes strings, and arrays of strings";
         return Err(error::bad_call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
     }
     args.try_map(|(separator, Rest(parts)): (&[u8], Rest<Value>)| {
         let mut texts = Vec::new();
-        for (part, of) in parts.iter().zip(&types) {
+        for (part, ty) in parts.iter().zip(&types) {
             let values =
                 if let Value::List(values) = part { values } else { std::slice::from_ref(part) };
             texts.extend(values.iter().filter(|value| !value.is_null()).map(|value| {
                 value.as_bytes().map_or_else(
-                    || text::write(value, of, Style::Cast, args.zone()).into(),
+                    || text::write(value, ty, Style::Cast, args.zone()).into(),
                     Vec::from,
                 )
             }));

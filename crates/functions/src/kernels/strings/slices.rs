@@ -8,7 +8,7 @@ use crate::rows::{Args, Kernels};
 
 pub const KERNELS: Kernels = &[
     ("substring", |args| {
-        args.map(|(bytes, place, count)| Units::of(args).substring(bytes, place, count))
+        args.map(|(bytes, place, count)| Units::for_call(args).substring(bytes, place, count))
     }),
     ("right", |args| {
         args.map(|(text, count): (_, i64)| Units::Chars.substring(text, -count, count))
@@ -32,7 +32,7 @@ enum Units {
 }
 
 impl Units {
-    fn of(args: &Args) -> Self {
+    fn for_call(args: &Args) -> Self {
         if *args.returns() == Type::Binary { Self::Bytes } else { Self::Chars }
     }
 
@@ -67,7 +67,7 @@ fn starts_char(byte: u8) -> bool {
 }
 
 fn overlay(args: &Args) -> Result<ArrayRef> {
-    let units = Units::of(args);
+    let units = Units::for_call(args);
     args.map(|(old, new, place, count): (&[u8], &[u8], i64, i64)| {
         let count = if count < 0 { units.count(new) } else { count };
         let after = units.substring(old, place + count, i32::MAX.into());
@@ -76,7 +76,7 @@ fn overlay(args: &Args) -> Result<ArrayRef> {
 }
 
 fn pad(args: &Args, left: bool) -> Result<ArrayRef> {
-    let units = Units::of(args);
+    let units = Units::for_call(args);
     args.try_map(|(bytes, width, padding): (&[u8], i64, &[u8])| {
         let kept = units.split(bytes, width).0;
         let (missing, each) = ((width - units.count(kept)).max(0), units.count(padding).max(1));

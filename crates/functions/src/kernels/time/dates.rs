@@ -8,17 +8,17 @@ use crate::time::calendar::{Civil, WEEKDAYS, day_of_year, first_day, plus_months
 use crate::time::combine;
 
 pub const KERNELS: Kernels = &[
-    ("year", |args| args.map(|date| Civil::of(date).year)),
-    ("quarter", |args| args.map(|date| Civil::of(date).quarter())),
-    ("month", |args| args.map(|date| Civil::of(date).month)),
-    ("monthname", |args| args.map(|date| &Civil::of(date).month_name()[..3])),
-    ("day", |args| args.map(|date| Civil::of(date).day)),
+    ("year", |args| args.map(|date| Civil::from_date(date).year)),
+    ("quarter", |args| args.map(|date| Civil::from_date(date).quarter())),
+    ("month", |args| args.map(|date| Civil::from_date(date).month)),
+    ("monthname", |args| args.map(|date| &Civil::from_date(date).month_name()[..3])),
+    ("day", |args| args.map(|date| Civil::from_date(date).day)),
     ("dayofyear", |args| args.map(day_of_year)),
     ("weekday", |args| args.map(weekday)),
     ("dayofweek", |args| args.map(|date: i64| weekday(date + 1) + 1)),
     ("dayname", |args| args.map(|date| &WEEKDAYS[weekday(date) as usize][..3])),
     ("weekofyear", |args| args.map(|date| (day_of_year(thursday(date)) + 6) / 7)),
-    ("yearofweek", |args| args.map(|date| Civil::of(thursday(date)).year)),
+    ("yearofweek", |args| args.map(|date| Civil::from_date(thursday(date)).year)),
     ("date_add", |args| args.map(|(date, days): (i64, i64)| date + days)),
     ("date_sub", |args| args.map(|(date, days): (i64, i64)| date - days)),
     ("add_months", |args| args.map(|(date, months)| plus_months(date, months))),
@@ -31,7 +31,7 @@ pub const KERNELS: Kernels = &[
 
 /// The first day of the date's unit, which is named in upper case.
 pub fn truncate(date: i64, unit: &str) -> Option<i64> {
-    let civil = Civil::of(date);
+    let civil = Civil::from_date(date);
     Some(match unit {
         "YEAR" | "YYYY" | "YY" => first_day(civil.year, 1),
         "QUARTER" => first_day(civil.year, civil.quarter() * 3 - 2),
@@ -54,7 +54,7 @@ fn thursday(date: i64) -> i64 {
 }
 
 fn last_day(date: i64) -> i64 {
-    let civil = Civil::of(date);
+    let civil = Civil::from_date(date);
     date - civil.day + civil.month_length()
 }
 

@@ -13,10 +13,10 @@ use crate::value::Value;
 use crate::{Type, error};
 
 pub const KERNELS: Kernels = &[
-    ("hour", |args| of_time_of_day(args, |micros| micros / HOUR)),
-    ("minute", |args| of_time_of_day(args, |micros| micros % HOUR / MINUTE)),
-    ("second", |args| of_time_of_day(args, |micros| micros % MINUTE / SECOND)),
-    ("seconds", |args| of_time_of_day(args, |micros| micros % MINUTE)),
+    ("hour", |args| map_time_of_day(args, |micros| micros / HOUR)),
+    ("minute", |args| map_time_of_day(args, |micros| micros % HOUR / MINUTE)),
+    ("second", |args| map_time_of_day(args, |micros| micros % MINUTE / SECOND)),
+    ("seconds", |args| map_time_of_day(args, |micros| micros % MINUTE)),
     ("count_of", |args| args.map(|(time, unit): (i64, i64)| time.checked_div_euclid(unit))),
     ("from_count", |args| args.map(|(count, unit): (i64, i64)| count as i128 * unit as i128)),
     ("timestamp_seconds", timestamp_seconds),
@@ -37,13 +37,13 @@ pub const KERNELS: Kernels = &[
     ("time_windows", time_windows),
 ];
 
-enum Step {
+enum UnitLength {
     Months(i64),
     Days(i64),
     Micros(i64),
 }
 
-impl Step {
+impl UnitLength {
     fn named(unit: &str) -> Result<Self> {
         Ok(match unit.to_uppercase().as_str() {
             "YEAR" => Self::Months(12),
@@ -71,7 +71,7 @@ fn clock_unit(name: &str) -> Option<i64> {
     })
 }
 
-fn of_time_of_day(args: &Args, field: impl Fn(i64) -> i64) -> Result<ArrayRef> {
+fn map_time_of_day(args: &Args, field: impl Fn(i64) -> i64) -> Result<ArrayRef> {
     match args.zone() {
         Zone::UTC => args.map(|time: i64| field(time.rem_euclid(DAY))),
         zone => args.map(|time: i64| field(zone.split(time).1)),
@@ -79,11 +79,11 @@ fn of_time_of_day(args: &Args, field: impl Fn(i64) -> i64) -> Result<ArrayRef> {
 }
 
 fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
-    if !args.of(0).is_numeric() && *args.of(0) != Type::Void {
-        let message = format!("timestamp_seconds takes a number, not {}", args.of(0));
+    if !args.arg_type(0).is_numeric() && *args.arg_type(0) != Type::Void {
+        let message = format!("timestamp_seconds takes a number, not {}", args.arg_type(0));
         return Err(error::bad_call("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message));
     }
-    let shift = 6 - i32::from(scale(args.of(0)));
+    let shift = 6 - i32::from(scale(args.arg_type(0)));
     args.try_map(|seconds: Value| match seconds {
         Value::Whole(digits) => {
             let [low, high] =
@@ -122,7 +122,7 @@ fn date_trunc(args: &Args) -> Result<ArrayRef> {
 
 fn plus_interval(args: &Args) -> Result<ArrayRef> {
     let zone = args.zone();
-    match (args.of(0), args.of(1)) {
+    match (args.arg_type(0), args.arg_type(1)) {
         (Type::Date, Type::Months(..)) => args.map(|(date, months)| plus_months(date, months)),
         (Type::Date, _) => Err(error::mistyped()),
         (_, Type::Months(..)) => args.map(|(time, months)| zone.plus(time, months, 0)),
@@ -133,10 +133,14 @@ fn plus_interval(args: &Args) -> Result<ArrayRef> {
 fn timestampadd(args: &Args) -> Result<ArrayRef> {
     let (mut steps, zone) = (Memo::new(), args.zone());
     let small = |count| i32::try_from(count).map(i64::from).map_err(|_| overflow(args.returns()));
-    args.try_map(|(unit, count, time): (&str, i64, i64)| match *steps.get(unit, Step::named)? {
-        Step::Micros(length) => Ok(i128::from(time) + i128::from(count) * i128::from(length)),
-        Step::Days(length) => Ok(zone.plus(time, 0, small(count)? * length)),
-        Step::Months(length) => Ok(zone.plus(time, small(count)? * length, 0)),
+    args.try_map(|(unit, count, time): (&str, i64, i64)| {
+        match *steps.get(unit, UnitLength::named)? {
+            UnitLength::Micros(length) => {
+                Ok(i128::from(time) + i128::from(count) * i128::from(length))
+            }
+            UnitLength::Days(length) => Ok(zone.plus(time, 0, small(count)? * length)),
+            UnitLength::Months(length) => Ok(zone.plus(time, small(count)? * length, 0)),
+        }
     })
 }
 
@@ -145,10 +149,10 @@ fn timestampdiff(args: &Args) -> Result<ArrayRef> {
     let (mut steps, zone) = (Memo::new(), args.zone());
     args.try_map(|(unit, start, end): (&str, i64, i64)| {
         let micros = || zone.local(end.into()) - zone.local(start.into());
-        Ok(match *steps.get(unit, Step::named)? {
-            Step::Micros(length) => micros() / i128::from(length),
-            Step::Days(length) => micros() / i128::from(length * DAY),
-            Step::Months(length) => {
+        Ok(match *steps.get(unit, UnitLength::named)? {
+            UnitLength::Micros(length) => micros() / i128::from(length),
+            UnitLength::Days(length) => micros() / i128::from(length * DAY),
+            UnitLength::Months(length) => {
                 (whole_months(zone.split(start), zone.split(end)) / length).into()
             }
         })
@@ -162,7 +166,7 @@ fn whole_months((start_date, start_time): (i64, i64), (mut end_date, end_time): 
     } else if end_date < start_date && end_time > start_time {
         end_date += 1;
     }
-    let place = |date| Civil::of(date).months() * 32 + Civil::of(date).day;
+    let place = |date| Civil::from_date(date).months() * 32 + Civil::from_date(date).day;
     (place(end_date) - place(start_date)) / 32
 }
 
@@ -170,7 +174,7 @@ fn whole_months((start_date, start_time): (i64, i64), (mut end_date, end_time): 
 fn months_between((end, start, round): (i64, i64, bool), zone: Zone) -> f64 {
     let [(end, end_time), (start, start_time)] = [end, start].map(|time| {
         let (date, _) = zone.split(time);
-        (Civil::of(date), (i128::from(time) - zone.start_of_day(date)) as i64 / SECOND)
+        (Civil::from_date(date), (i128::from(time) - zone.start_of_day(date)) as i64 / SECOND)
     });
     let months = (end.months() - start.months()) as f64;
     if end.day == start.day || [end, start].iter().all(|date| date.day == date.month_length()) {

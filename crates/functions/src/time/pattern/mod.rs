@@ -12,15 +12,15 @@ use crate::scanner::Scanner;
 
 const MAX_NESTING: usize = 32;
 
-enum Piece {
+enum PatternPart {
     Literal(String),
     /// A letter, and how many times it is repeated.
     Field(char, usize),
-    Optional(Vec<Piece>),
+    Optional(Vec<PatternPart>),
 }
 
 pub struct Pattern {
-    pieces: Vec<Piece>,
+    parts: Vec<PatternPart>,
     /// With an era in the pattern, years count from its start.
     has_era: bool,
 }
@@ -28,29 +28,29 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(pattern: &str, reading: bool) -> Result<Self> {
         let has_era = pattern.split('\'').step_by(2).any(|unquoted| unquoted.contains('G'));
-        let pieces = pieces(&mut Scanner::new(pattern), reading, 0).ok_or_else(|| {
+        let parts = parts(&mut Scanner::new(pattern), reading, 0).ok_or_else(|| {
             let task = if reading { "reading" } else { "writing" };
             let message = format!("'{pattern:.100}' is not a pattern for {task} dates and times");
             error::bad_call("INVALID_DATETIME_PATTERN", message)
         })?;
-        Ok(Self { pieces, has_era })
+        Ok(Self { parts, has_era })
     }
 }
 
-fn pieces(text: &mut Scanner, reading: bool, depth: usize) -> Option<Vec<Piece>> {
+fn parts(text: &mut Scanner, reading: bool, depth: usize) -> Option<Vec<PatternPart>> {
     let mut found = Vec::new();
     while let Some(next) = text.next() {
         found.push(match next {
             ']' if depth > 0 => break,
-            '[' if depth < MAX_NESTING => Piece::Optional(pieces(text, reading, depth + 1)?),
+            '[' if depth < MAX_NESTING => PatternPart::Optional(parts(text, reading, depth + 1)?),
             '[' | ']' | '{' | '}' | '#' => return None,
-            '\'' => Piece::Literal(quoted(text)?),
+            '\'' => PatternPart::Literal(quoted(text)?),
             letter if letter.is_ascii_alphabetic() => {
                 let count = 1 + text.take_while(|c| c == letter).len();
                 let allowed = allows(letter, count) && !(reading && "EFQq".contains(letter));
-                allowed.then_some(Piece::Field(letter, count))?
+                allowed.then_some(PatternPart::Field(letter, count))?
             }
-            other => Piece::Literal(other.into()),
+            other => PatternPart::Literal(other.into()),
         });
     }
     Some(found)

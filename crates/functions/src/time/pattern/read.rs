@@ -3,7 +3,7 @@
 use davy_error::Result;
 
 use super::zones::zero_offset;
-use super::{Pattern, Piece};
+use super::{Pattern, PatternPart};
 use crate::scanner::Scanner;
 use crate::time::calendar::{Civil, MONTHS, first_day};
 use crate::time::zone_names::offset;
@@ -36,7 +36,7 @@ impl Pattern {
     /// The time on the clocks of a zone, and that zone if the text names it.
     pub fn read(&self, text: &str) -> Result<Option<(i128, Option<Zone>)>> {
         let (mut text, mut fields) = (Scanner::new(text), Fields::default());
-        if fields.read(&self.pieces, &mut text).is_none() || !text.is_done() {
+        if fields.read(&self.parts, &mut text).is_none() || !text.is_done() {
             return Ok(None);
         }
         if let Some(name) = fields.unknown_zone {
@@ -48,19 +48,19 @@ impl Pattern {
 }
 
 impl<'a> Fields<'a> {
-    fn read(&mut self, pieces: &[Piece], text: &mut Scanner<'a>) -> Option<()> {
-        for (place, piece) in pieces.iter().enumerate() {
-            match piece {
-                Piece::Literal(literal) => text.eat_any_case(literal).then_some(())?,
-                Piece::Optional(pieces) => {
+    fn read(&mut self, parts: &[PatternPart], text: &mut Scanner<'a>) -> Option<()> {
+        for (place, part) in parts.iter().enumerate() {
+            match part {
+                PatternPart::Literal(literal) => text.eat_any_case(literal).then_some(())?,
+                PatternPart::Optional(parts) => {
                     let (mut fields, mut rest) = (*self, *text);
-                    if fields.read(pieces, &mut rest).is_some() {
+                    if fields.read(parts, &mut rest).is_some() {
                         (*self, *text) = (fields, rest);
                     }
                 }
-                Piece::Field('V' | 'z', _) => self.read_zone(piece, text)?,
-                Piece::Field(letter, count) => {
-                    let reserved = pieces[place + 1..].iter().map_while(fixed_width).sum();
+                PatternPart::Field('V' | 'z', _) => self.read_zone(part, text)?,
+                PatternPart::Field(letter, count) => {
+                    let reserved = parts[place + 1..].iter().map_while(fixed_width).sum();
                     self.read_field(*letter, *count, reserved, text)?;
                 }
             }
@@ -77,7 +77,7 @@ impl<'a> Fields<'a> {
         text: &mut Scanner,
     ) -> Option<()> {
         let free = { *text }.digits().len().saturating_sub(reserved).max(count);
-        let most = fixed_width(&Piece::Field(letter, count)).unwrap_or(free);
+        let most = fixed_width(&PatternPart::Field(letter, count)).unwrap_or(free);
         let mut number = |low, high| text.number(count, most).filter(|n| (low..=high).contains(n));
         let (field, value) = match (letter, count) {
             ('y', 2) => (&mut self.year, 2000 + number(0, 99)?),
@@ -106,8 +106,8 @@ impl<'a> Fields<'a> {
         (*field.get_or_insert(value) == value).then_some(())
     }
 
-    fn read_zone(&mut self, piece: &Piece, text: &mut Scanner<'a>) -> Option<()> {
-        let by_name = matches!(piece, Piece::Field('z', _));
+    fn read_zone(&mut self, part: &PatternPart, text: &mut Scanner<'a>) -> Option<()> {
+        let by_name = matches!(part, PatternPart::Field('z', _));
         let word = text.take_while(|c| c.is_ascii_alphanumeric() || "/_+-:".contains(c));
         let abbreviated = word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
         self.zone = match word {
@@ -133,7 +133,7 @@ impl<'a> Fields<'a> {
             return Civil { year, month: self.month.unwrap_or(1), day: self.day.unwrap_or(1) }
                 .date();
         };
-        let civil = Civil::of(first_day(year, 1) + day_of_year - 1);
+        let civil = Civil::from_date(first_day(year, 1) + day_of_year - 1);
         let agrees = civil.year == year && is(self.month, civil.month) && is(self.day, civil.day);
         civil.date().filter(|_| agrees)
     }
@@ -151,11 +151,11 @@ fn is(field: Option<i64>, value: i64) -> bool {
     field.is_none_or(|field| field == value)
 }
 
-fn fixed_width(piece: &Piece) -> Option<usize> {
-    match *piece {
-        Piece::Field('y' | 'M' | 'L' | 'd' | 'H' | 'h' | 'K' | 'k' | 'm' | 's', 2) => Some(2),
-        Piece::Field('D', 3) => Some(3),
-        Piece::Field('S', 1) => Some(1),
+fn fixed_width(part: &PatternPart) -> Option<usize> {
+    match *part {
+        PatternPart::Field('y' | 'M' | 'L' | 'd' | 'H' | 'h' | 'K' | 'k' | 'm' | 's', 2) => Some(2),
+        PatternPart::Field('D', 3) => Some(3),
+        PatternPart::Field('S', 1) => Some(1),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use davy_error::Result;
 
 use super::zones::{write_name, write_offset};
-use super::{Pattern, Piece};
+use super::{Pattern, PatternPart};
 use crate::NamedZone;
 use crate::time::calendar::{Civil, WEEKDAYS, day_of_year, weekday};
 use crate::time::{HOUR, MINUTE, SECOND};
@@ -19,28 +19,28 @@ impl Pattern {
     pub fn write(&self, instant: i64, zone: &NamedZone) -> Result<String> {
         let moment = Moment { instant, zone, local: zone.zone().split(instant) };
         let mut text = String::new();
-        self.write_pieces(&self.pieces, &moment, &mut text).map(|()| text)
+        self.write_parts(&self.parts, &moment, &mut text).map(|()| text)
     }
 
-    fn write_pieces(&self, pieces: &[Piece], moment: &Moment, text: &mut String) -> Result<()> {
+    fn write_parts(&self, parts: &[PatternPart], moment: &Moment, text: &mut String) -> Result<()> {
         let Moment { instant, zone, local } = *moment;
-        for piece in pieces {
-            match *piece {
-                Piece::Literal(ref literal) => *text += literal,
-                Piece::Optional(ref pieces) => self.write_pieces(pieces, moment, text)?,
-                Piece::Field('V', _) => *text += &zone.id(),
-                Piece::Field('z', count) => *text += &write_name(zone, instant, count == 4)?,
-                Piece::Field(letter @ ('O' | 'X' | 'x' | 'Z'), count) => {
+        for part in parts {
+            match *part {
+                PatternPart::Literal(ref literal) => *text += literal,
+                PatternPart::Optional(ref parts) => self.write_parts(parts, moment, text)?,
+                PatternPart::Field('V', _) => *text += &zone.id(),
+                PatternPart::Field('z', count) => *text += &write_name(zone, instant, count == 4)?,
+                PatternPart::Field(letter @ ('O' | 'X' | 'x' | 'Z'), count) => {
                     *text += &write_offset(letter, count, zone.zone().offset(instant.into()))
                 }
-                Piece::Field(letter, count) => *text += &self.field(letter, count, local),
+                PatternPart::Field(letter, count) => *text += &self.field(letter, count, local),
             }
         }
         Ok(())
     }
 
     fn field(&self, letter: char, count: usize, (date, micros): (i64, i64)) -> String {
-        let (civil, hour) = (Civil::of(date), micros / HOUR);
+        let (civil, hour) = (Civil::from_date(date), micros / HOUR);
         let name = |name: &str| if count == 4 { name } else { &name[..3] }.to_owned();
         let number = match (letter, count) {
             ('y', _) if self.has_era && civil.year < 1 => return year(1 - civil.year, count),

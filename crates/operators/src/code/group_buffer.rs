@@ -9,12 +9,12 @@ use arrow::datatypes::Field;
 use datafusion_common::Result;
 
 #[derive(Debug, Default)]
-pub struct Pile {
+pub struct GroupBuffer {
     batches: Vec<Vec<ArrayRef>>,
     groups: Vec<usize>,
 }
 
-impl Pile {
+impl GroupBuffer {
     pub fn len(&self) -> usize {
         self.groups.len()
     }
