@@ -27,7 +27,7 @@ pub struct Link {
     next_request: AtomicU32,
 }
 
-/// One task's use of the link.
+/// One task's handle to the link, which counts its requests and bytes.
 pub struct TaskLink {
     link: Arc<Link>,
     ended: AtomicBool,

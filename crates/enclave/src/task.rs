@@ -37,7 +37,7 @@ pub struct GrantedJob {
     id: Id,
     job: Job,
     key: Arc<JobKey>,
-    /// The share of the owner who runs the job.
+    /// The secret share of the owner who runs the job. Receipts are sealed under it.
     runner: Share,
     recipients: Vec<Share>,
     files: Vec<(FileRef, FileKey)>,

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure, as the user is told of it.
+/// A failure, with all that the user is told about it.
 #[derive(Debug, Clone)]
 pub struct Error(Box<Details>);
 

@@ -4,26 +4,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NamedZone, Type, Zone};
 
-/// A kernel, for particular types.
+/// A kernel's name, with the types that the analyzer chose for its arguments and its result. If
+/// `lenient` is set, a row with a bad value gives NULL instead of an error, as in `try_add`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub name: String,
     pub args: Vec<Type>,
     pub returns: Type,
     pub lenient: bool,
-    /// Whose clocks give a timestamp its date and its time of day.
+    /// The session's time zone, in which a timestamp gets its date and its time of day.
     #[serde(default, skip_serializing_if = "NamedZone::is_default")]
     pub zone: NamedZone,
 }
 
 impl Call {
-    /// A call that is not lenient, in UTC.
+    /// Makes a call in UTC that is not lenient.
     pub fn new(name: &str, args: Vec<Type>, returns: Type) -> Self {
         Self { name: name.to_owned(), args, returns, lenient: false, zone: NamedZone::default() }
     }
 
-    /// The call in a session's zone. One that the zone cannot affect stays the same in all zones,
-    /// and so does a call of `TIMESTAMP_NTZ` values alone, which kernels treat as times in UTC.
+    /// Sets the session's zone, if the zone can affect the result. Other calls stay equal in all
+    /// zones. That includes calls on `TIMESTAMP_NTZ` values alone, which kernels treat as times in
+    /// UTC.
     pub fn in_zone(self, zone: &NamedZone) -> Self {
         let holds_instants = |ty: &Type| ty.holds(&|part| *part == Type::Timestamp);
         let is_affected = match self.name.as_str() {

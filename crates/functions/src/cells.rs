@@ -1,8 +1,8 @@
 //! Values in cells of one size, as oblivious tables store them.
 //!
-//! A cell is one little-endian number. Its lowest byte, or two for a wide string, is a tag: zero for
-//! NULL, and otherwise one more than a string's length. Above that lies a whole number plus half its
-//! range, a double's bits, or a string's bytes with the first the most significant.
+//! A cell is one little-endian number. Its lowest byte, or two for a wide string, is a tag: zero
+//! for NULL, and otherwise one more than a string's length. Above that lies a whole number plus
+//! half its range, a double's bits, or a string's bytes with the first the most significant.
 
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ use davy_error::Result;
 use crate::numbers::ten;
 use crate::{Type, conform, error};
 
+/// The layout of a cell: the number of bytes in its tag, and in its value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell {
     pub tag: usize,
@@ -24,7 +25,8 @@ pub struct Cell {
 }
 
 impl Cell {
-    /// `width` is the most bytes in a string. A nested type has no cell.
+    /// Returns the cell layout for a type, or `None` for a nested type. `width` is the most bytes
+    /// that a string may have.
     pub fn of(ty: &Type, width: usize) -> Option<Self> {
         let bytes = match (ty, Self::range(ty)) {
             (Type::String | Type::Binary, _) => {
@@ -39,7 +41,7 @@ impl Cell {
         Some(Self { tag: 1, bytes })
     }
 
-    /// The least and the greatest of a type that is held as a whole number.
+    /// Returns the least and the greatest value of a type that is held as an integer.
     pub fn range(ty: &Type) -> Option<(i128, i128)> {
         match ty {
             Type::Decimal(digits, _) => Some((1 - ten(*digits), ten(*digits) - 1)),
@@ -55,7 +57,7 @@ impl Cell {
         self.tag + self.bytes
     }
 
-    /// The bytes in the longest of some strings, or zero for values of any other type.
+    /// Returns the length in bytes of the longest string in `values`, or zero for any other type.
     pub fn longest(values: &ArrayRef) -> usize {
         match values.data_type() {
             DataType::Utf8View => values.as_string_view().iter().flatten().map(str::len).max(),
@@ -65,7 +67,7 @@ impl Cell {
         .unwrap_or(0)
     }
 
-    /// No string may be longer than the cell's width.
+    /// Encodes each value as a cell. No string may be longer than the cell's width.
     pub fn encode(self, values: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
         let held = conform(values, &held_as(ty))?;
         let (data, width) = (held.to_data(), held.data_type().primitive_width().unwrap_or(0));
@@ -138,7 +140,7 @@ fn held_as(ty: &Type) -> DataType {
     }
 }
 
-/// What turns the last byte of two's complement into that of offset binary.
+/// Returns the mask that turns the top byte from two's complement into offset binary.
 fn offset(ty: &Type) -> u8 {
     if ty.is_floating() { 0 } else { 0x80 }
 }

@@ -7,7 +7,8 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType;
 use davy_error::Result;
 
-/// The same values in the layout `to`. The members of structs are matched by position.
+/// Converts an array to the layout `to`, keeping its values. The members of structs are matched by
+/// position.
 pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     Ok(match (array.data_type(), to) {

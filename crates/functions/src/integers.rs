@@ -4,7 +4,7 @@ use arrow::array::Array;
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
 
-/// The buffer of a primitive array whose values are as wide as `T`.
+/// Returns the buffer of a primitive array whose values are as wide as `T`.
 pub fn native<T: ArrowNativeType>(array: &dyn Array) -> Option<ScalarBuffer<T>> {
     (array.data_type().primitive_width() == Some(size_of::<T>())).then(|| {
         let data = array.to_data();

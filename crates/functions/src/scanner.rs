@@ -10,7 +10,8 @@ impl<'a> Scanner<'a> {
         Self { rest: text }
     }
 
-    /// Without the spaces and control characters that Spark's casts ignore at either end.
+    /// Starts on `text` without the spaces and control characters that Spark's casts ignore at
+    /// either end.
     pub fn trimmed(text: &'a str) -> Self {
         Self::new(text.trim_matches(|c: char| c == ' ' || c.is_ascii_control()))
     }
@@ -50,7 +51,7 @@ impl<'a> Scanner<'a> {
         self.advance(self.rest.find(|c| !test(c)).unwrap_or(self.rest.len()))
     }
 
-    /// What precedes `end`, which is consumed too.
+    /// Consumes the text up to and including `end`, and returns the part before `end`.
     pub fn until(&mut self, end: &str) -> Option<&'a str> {
         let (before, rest) = self.rest.split_once(end)?;
         self.rest = rest;
@@ -61,7 +62,8 @@ impl<'a> Scanner<'a> {
         self.take_while(|c| c.is_ascii_digit())
     }
 
-    /// A number of as many digits as there are, up to `most`.
+    /// Reads a number of as many digits as follow, up to `most`. Returns `None` if there are fewer
+    /// than `fewest`.
     pub fn number(&mut self, fewest: usize, most: usize) -> Option<i64> {
         let count = self.rest.bytes().take(most).take_while(u8::is_ascii_digit).count();
         let number = self.rest[..count].parse().ok().filter(|_| count >= fewest)?;
@@ -74,7 +76,7 @@ impl<'a> Scanner<'a> {
         u32::from_str_radix(self.advance(count), 16).ok()
     }
 
-    /// The character that is written after a `\u`, perhaps with a second such escape.
+    /// Reads the character after a `\u`, including the second escape of a surrogate pair.
     pub fn utf16_escape(&mut self) -> Option<char> {
         let mut text = *self;
         let first = text.hexadecimal(4)?;
@@ -88,7 +90,7 @@ impl<'a> Scanner<'a> {
         Some(decoded)
     }
 
-    /// Consumes a sign if there is one, and gives -1 or 1.
+    /// Consumes a sign if there is one, and returns -1 or 1.
     pub fn sign(&mut self) -> i64 {
         if self.next_if(|c| c == '+' || c == '-') == Some('-') { -1 } else { 1 }
     }

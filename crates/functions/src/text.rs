@@ -1,4 +1,4 @@
-//! Values as text.
+//! Writes values as text, as Spark does.
 
 use arrow::array::Array;
 use davy_error::Result;
@@ -18,12 +18,13 @@ pub enum Style {
     Exact,
 }
 
-/// One value of a column that is laid out as `of.arrow()` or `of.exported()`. NULL has no text.
+/// Writes one value of a column that is laid out as `ty.arrow()` or `ty.exported()`. Returns `None`
+/// for NULL.
 pub fn text(column: &dyn Array, ty: &Type, row: usize, style: Style, zone: Zone) -> Option<String> {
     Value::at(column, row).ok()?.present().map(|value| write(&value, ty, style, zone))
 }
 
-/// Bytes that are not UTF-8 become replacement characters.
+/// Writes a value. Bytes that are not UTF-8 become replacement characters.
 pub fn write(value: &Value, ty: &Type, style: Style, zone: Zone) -> String {
     match value {
         Value::Null if style != Style::Cast => "NULL".into(),
@@ -54,7 +55,7 @@ pub fn real(value: f64, ty: &Type) -> String {
     }
 }
 
-/// As Java's `BigDecimal` writes itself: with an exponent if it is very small.
+/// Writes a decimal as Java's `BigDecimal` does: with an exponent if it is very small.
 pub fn big_decimal(value: i128, scale: u8) -> String {
     let length = value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8;
     match i32::from(length) - i32::from(scale) {
@@ -63,7 +64,7 @@ pub fn big_decimal(value: i128, scale: u8) -> String {
     }
 }
 
-/// Spark's strings may hold any bytes, but Arrow's may not.
+/// Checks that bytes are UTF-8. Spark's strings may hold any bytes, but Arrow's may not.
 pub fn utf8(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|_| error::unsupported("A string that is not valid UTF-8"))
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub const MAX_DIGITS: u8 = 38;
 
-/// Any value, at any depth, may be NULL, except a map's key.
+/// A Spark SQL type. Any value, at any depth, may be NULL, except a map's key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Void,
@@ -28,7 +28,7 @@ pub enum Type {
     TimestampNtz,
     /// A count of months, with the largest and smallest unit that it is written in.
     Months(Unit, Unit),
-    /// A count of microseconds, likewise.
+    /// A count of microseconds, with the largest and smallest unit that it is written in.
     Duration(Unit, Unit),
     Array(Box<Type>),
     Map(Box<Type>, Box<Type>),
@@ -41,7 +41,7 @@ pub struct Member {
     pub of: Type,
 }
 
-/// Ordered from the longest to the shortest.
+/// A unit of an interval. The units are ordered from the longest to the shortest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Unit {
     Year,
@@ -64,7 +64,7 @@ impl Type {
         Self::Map(Box::new(key), Box::new(value))
     }
 
-    /// The type that holds every value of an Arrow type, if there is one.
+    /// Returns the type that holds every value of an Arrow type, or `None` if there is none.
     pub fn of(arrow: &DataType) -> Option<Self> {
         use DataType::*;
         Some(match arrow {
@@ -104,12 +104,13 @@ impl Type {
         })
     }
 
-    /// How values are held in plans and tables.
+    /// Returns the Arrow type that holds these values in plans and tables.
     pub fn arrow(&self) -> DataType {
         self.layout(&DataType::Utf8View)
     }
 
-    /// How values are given to callers: as PySpark gives them.
+    /// Returns the Arrow type in which callers get these values, which is the one that PySpark
+    /// uses.
     pub fn exported(&self) -> DataType {
         self.layout(&DataType::Utf8)
     }
@@ -138,7 +139,8 @@ impl Type {
         matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_))
     }
 
-    /// The precision and scale of the decimal that holds every value of an exact number.
+    /// Returns the precision and scale of the decimal that holds every value of this type, or
+    /// `None` unless it is an integer or a decimal.
     pub fn digits(&self) -> Option<(u8, u8)> {
         Some(match *self {
             Self::Byte => (3, 0),
@@ -158,7 +160,7 @@ impl Type {
         if let Self::Struct(members) = self { Some(members) } else { None }
     }
 
-    /// Whether this type, or one inside it, passes `test`.
+    /// Returns whether this type, or one inside it, passes `test`.
     pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
@@ -169,7 +171,7 @@ impl Type {
             }
     }
 
-    /// As Spark writes the type in a `CAST`.
+    /// Writes the type as Spark does in a `CAST`.
     pub fn sql(&self) -> String {
         match self {
             Self::Array(element) => format!("ARRAY<{}>", element.sql()),
@@ -221,7 +223,7 @@ impl Member {
     }
 }
 
-/// As `DataFrame.dtypes` spells it.
+/// Writes the type as `DataFrame.dtypes` does.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -11,7 +11,7 @@ use davy_error::Result;
 use crate::error;
 use crate::integers::Integers;
 
-/// Values of one type compare as they do inside Spark's arrays: NULL is the smallest.
+/// One value. Values of one type compare as they do inside Spark's arrays: NULL is the smallest.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value<'a> {
     Null,
@@ -86,7 +86,7 @@ impl<'a> Value<'a> {
         (!self.is_null()).then_some(self)
     }
 
-    /// The parts of a nested value. Any other has none.
+    /// Returns the parts of a nested value, or an empty slice for any other value.
     pub fn parts(&self) -> &[Self] {
         if let Self::List(parts) = self { parts } else { &[] }
     }
@@ -107,13 +107,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Roughly the bytes that a copy takes.
+    /// Estimates the bytes that a copy takes.
     pub fn size(&self) -> usize {
         let parts: usize = self.parts().iter().map(Self::size).sum();
         size_of::<Self>() + parts + self.as_bytes().map_or(0, <[u8]>::len)
     }
 
-    /// The same value with each float inside it normal.
+    /// Normalises every float inside the value: see [`Real::normal`].
     pub fn normal(self) -> Self {
         match self {
             Self::Real(real) => Self::real(real.normal()),
@@ -142,7 +142,7 @@ fn lists<'a>(array: &'a dyn Array, offsets: &'a [i32], parts: &'a dyn Array) -> 
 }
 
 impl Real {
-    /// The one float that stands for all those equal to this one.
+    /// Returns the canonical form of the float: one NaN, and a zero without a sign.
     pub fn normal(self) -> f64 {
         const POSITIVE_NAN: f64 = f64::from_bits(0x7ff8 << 48);
         if self.0.is_nan() { POSITIVE_NAN } else { self.0 + 0.0 }

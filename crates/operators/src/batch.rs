@@ -1,4 +1,4 @@
-//! What several operators do to a batch.
+//! Conversions of batches that several operators share.
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::compute::cast;
@@ -8,7 +8,7 @@ use datafusion_execution::SendableRecordBatchStream;
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{Stream, StreamExt};
 
-/// The same rows, with each column cast to the type that `to` has in its place.
+/// Casts each column to the type of the field at the same index in `to`.
 pub fn cast_batch(batch: &RecordBatch, to: &SchemaRef) -> Result<RecordBatch> {
     let pairs = batch.columns().iter().zip(to.fields());
     let columns = pairs.map(|(column, field)| cast(column, field.data_type()));

@@ -1,4 +1,4 @@
-//! Partitions one after another: the order in which Spark gives the rows of a union or a scan.
+//! Concatenates partitions in order, which is how Spark orders the rows of a union or a scan.
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,10 +17,11 @@ use futures::{StreamExt, stream};
 use crate::Plan;
 use crate::plan::partitions;
 
-/// How many batches a partition may be ahead of its turn.
+/// The most batches that a partition may produce before its turn.
 const AHEAD: usize = 8;
 
-/// All partitions run at once, as under [`CoalescePartitionsExec`], but their rows do not mingle.
+/// Runs all partitions at once, as [`CoalescePartitionsExec`] does, but yields their rows one
+/// partition after another.
 #[derive(Debug)]
 pub struct ChainExec {
     rows: Plan,
@@ -64,7 +65,7 @@ impl ExecutionPlan for ChainExec {
             let to = ahead.tx();
             ahead.spawn(async move {
                 while let Some(batch) = rows.next().await {
-                    // An error waits its turn too: a limit may be reached before it.
+                    // An error is queued like a batch, because a limit may be reached before it.
                     let failed = batch.is_err();
                     if to.send(batch).await.is_err() || failed {
                         break;

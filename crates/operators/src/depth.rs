@@ -1,4 +1,4 @@
-//! Plans are decoded and run by recursion, so their depth is limited to what a stack holds.
+//! Limits the depth of plans. They are decoded and run by recursion, so they must fit on a stack.
 
 use std::sync::Arc;
 
@@ -8,9 +8,9 @@ use datafusion_physical_expr::PhysicalExpr;
 
 use crate::Plan;
 
-/// For a thread that runs plans. Only the pages that a plan touches take memory.
+/// The stack size of a thread that runs plans. Only the pages that a plan touches take memory.
 pub const STACK_LEN: usize = 64 << 20;
-/// Levels of operators, and of the expressions in them.
+/// The most levels of operators, counted together with the expressions in them.
 const MAX_LEVELS: usize = 6_000;
 
 /// Refuses a stage that is too deep.

@@ -1,7 +1,8 @@
-//! Davy's additions to DataFusion: sealed tables, sealed shuffles, users' code, and the codec for plans.
+//! Davy's additions to DataFusion: sealed tables, sealed shuffles, users' code, and the codec for
+//! plans.
 //!
-//! The client and the enclave both use this crate, the one to build and encode plans and to read
-//! results, the other to decode and run them.
+//! The client uses this crate to build and encode plans and to read results. The enclave uses it to
+//! decode and run them. A new operator gets a module here, and an entry in [`codec`].
 
 #![forbid(unsafe_code)]
 

@@ -1,7 +1,8 @@
 //! Runs an oblivious stage over the same files, streams and guard as any other.
 //!
-//! Its streams have one binary column. The first value is the task's faults, and each of the others
-//! is a run of rows, or a file's entry. Nothing here looks at those bytes.
+//! Its streams have one binary column. The first value is the task's faults: a bit for each kind of
+//! error that a row has met. Each other value is a run of rows, or a file's entry. This module
+//! never branches on the rows or the faults.
 
 use std::ops::Range;
 use std::pin::pin;
@@ -26,7 +27,7 @@ use crate::plan::bug;
 
 const MESSAGE_WORDS: usize = 1 << 17;
 
-/// What a job has in place of a plan.
+/// The plan of a stage in an oblivious job.
 #[derive(Serialize, Deserialize)]
 pub struct Stage {
     pub program: Program,
@@ -34,7 +35,7 @@ pub struct Stage {
     pub write: Option<(String, Vec<(String, usize)>)>,
 }
 
-/// What an edge has in place of a routing: which of its producer's outputs it carries, and how.
+/// The routing of an edge in an oblivious job: which of its producer's outputs it carries, and how.
 pub type Routing = (usize, Route);
 
 pub struct Outputs {
@@ -53,7 +54,7 @@ pub fn encode(part: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(part).expect("it has no map")
 }
 
-/// `task` is this task's number among `tasks`.
+/// Runs an encoded [`Stage`] as task number `task` of `tasks`, on `threads` threads.
 pub async fn run(
     plan: &[u8],
     [task, tasks, threads]: [usize; 3],
@@ -71,16 +72,18 @@ pub async fn run(
     SpawnedTask::spawn_blocking(compute).join_unwind().await.map_err(bug)?
 }
 
-/// The faults, if this value of a stream is the one that holds them.
+/// Returns the faults if `value` is the value of a stream that holds them, and otherwise `None`.
 pub fn faults_in(value: &[u8]) -> Option<u64> {
     value.strip_prefix(FAULTS)?.try_into().ok().map(u64::from_le_bytes)
 }
 
-/// No run of rows is this long, and no file's entry starts with a zero.
+/// The prefix of the value that holds the faults. No run of rows has that value's length, and no
+/// file's entry starts with a zero.
 const FAULTS: &[u8] = &[0; 4];
 
 impl Outputs {
-    /// `edges` are those that leave the stage, in the order of `output`'s streams.
+    /// Writes the outputs to their consumers' streams, or to table files. `edges` are those that
+    /// leave the stage, in the order of `output`'s streams.
     pub async fn send(
         self,
         io: &Io,
@@ -123,7 +126,7 @@ impl Outputs {
     }
 }
 
-/// Some of a job's last rows as arrays of cells of these sizes.
+/// Converts a run of a job's final rows to one array of cells for each of `sizes`.
 pub fn cut(
     rows: &Rows,
     run: Range<usize>,
@@ -150,7 +153,7 @@ fn message(bytes: Vec<u8>) -> Result<RecordBatch> {
     )])?)
 }
 
-/// Replies come on a thread of their own, so these can wait for them.
+/// These methods block, which is safe because the host's replies come on a thread of their own.
 impl World for Sources {
     type Error = DataFusionError;
 

@@ -14,7 +14,7 @@ use futures::stream::BoxStream;
 pub type Plan = Arc<dyn ExecutionPlan>;
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
-/// The settings that planning and running must agree on.
+/// Returns the settings that planning and running must agree on.
 pub fn config() -> SessionConfig {
     let mut config = SessionConfig::new();
     let execution = &mut config.options_mut().execution;
@@ -29,7 +29,8 @@ pub fn partitions(plan: &Plan) -> usize {
     plan.output_partitioning().partition_count()
 }
 
-/// How much a buffer that the pool does not count may hold, if it would like `wanted` bytes.
+/// Returns the size for a buffer that the pool does not count: `wanted` bytes, or fewer under a
+/// small budget.
 pub fn buffer_len(context: &TaskContext, wanted: usize) -> usize {
     match context.memory_pool().memory_limit() {
         MemoryLimit::Finite(limit) => wanted.min(limit / 24),

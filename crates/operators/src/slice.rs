@@ -1,4 +1,4 @@
-//! From a stage's plan to one task's.
+//! Narrows a stage's plan to the plan of one task.
 //!
 //! DataFusion assumes that all of a plan's partitions run in one process: they steal each other's
 //! files and wait for each other at joins. So a task does not run one partition of its stage's plan.
@@ -20,9 +20,9 @@ pub use crate::plan::partitions;
 use crate::random::DrawExec;
 use crate::shuffle::InputExec;
 
-/// The plan whose only partition is `partition` of `plan`.
+/// Returns the plan whose only partition is `partition` of `plan`.
 pub fn slice(plan: Plan, mut partition: usize) -> Result<Plan> {
-    // What has one partition below something that has many is read whole by every task.
+    // Every task reads the whole of an input that has only one partition.
     if partitions(&plan) == 1 {
         return Ok(plan);
     }

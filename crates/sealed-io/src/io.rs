@@ -1,4 +1,4 @@
-//! The way to the store, and the latch that remembers when it misbehaved.
+//! Reads and writes objects in the store, and records the first fault of the store.
 
 use std::fmt;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use davy_wire::ObjectName;
 use davy_wire::frame::MAX_DATA;
 use futures::future::try_join_all;
 
-/// Small writes wait for this much company.
+/// Writes are buffered until they reach this many bytes.
 const WRITE_LEN: usize = 256 << 10;
 
 /// An untrusted store: a host for the enclave, the store itself for the client.
@@ -25,17 +25,17 @@ pub trait Storage: Send + Sync {
     async fn append(&self, object: &ObjectName, data: Bytes, last: bool) -> Result<(), Fault>;
 }
 
-/// A failure that is not the query's.
+/// A failure of the store or the host, as opposed to a failure of the query.
 #[derive(Debug, Clone)]
 pub enum Fault {
     Integrity(Violation),
     Store(String),
 }
 
-/// A [`Storage`] for one piece of work.
+/// A [`Storage`] for one task or call, which remembers its first fault.
 ///
 /// DataFusion wraps errors, flattens them to text and sometimes carries on without them. So the
-/// first fault is also latched here, and the work's verdict is [`fault`](Self::fault) before all else.
+/// caller must check [`fault`](Self::fault) before it trusts any other outcome of the work.
 #[derive(Clone)]
 pub struct Io {
     storage: Arc<dyn Storage>,
@@ -107,7 +107,7 @@ impl Io {
 }
 
 impl ObjectWriter {
-    /// Returns where in the object `data` went.
+    /// Appends `data`, and returns its range in the object.
     pub async fn write(&mut self, data: Vec<u8>) -> Result<Range<u64>> {
         let start = self.len;
         self.len += data.len() as u64;

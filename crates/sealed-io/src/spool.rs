@@ -16,7 +16,7 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Spool {
-    /// The first batches.
+    /// The first batches, which stay in memory.
     held: Vec<RecordBatch>,
     held_bytes: usize,
     rest: Option<Overflow>,
@@ -26,7 +26,7 @@ pub struct Spool {
 struct Overflow {
     file: Mutex<File>,
     key: SpillKey,
-    /// A block is a batch.
+    /// The range of each sealed block in the file. Each block holds one batch.
     blocks: Vec<Range<u64>>,
 }
 
@@ -34,7 +34,7 @@ impl Spool {
     pub fn push(&mut self, batch: RecordBatch) -> io::Result<()> {
         self.rows += batch.num_rows();
         if self.held_bytes < MAX_HELD_BYTES {
-            // The columns are slices of one block.
+            // The columns are slices of one buffer, so count only each slice.
             let sizes =
                 batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
             self.held_bytes += sizes.flatten().sum::<usize>();
@@ -56,7 +56,7 @@ impl Spool {
         self.rows
     }
 
-    /// All the batches, if they fit in memory.
+    /// Returns all the batches, or `None` if some are in the file.
     pub fn held(&self) -> Option<&[RecordBatch]> {
         self.rest.is_none().then_some(&self.held)
     }
@@ -97,6 +97,7 @@ impl Overflow {
     }
 }
 
+/// Reports a failure of a spool's temporary file.
 pub fn lost(cause: io::Error) -> davy_error::Error {
     davy_error::Error::environment(format!("cannot keep rows in the temporary folder: {cause}"))
 }

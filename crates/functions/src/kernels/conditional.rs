@@ -44,17 +44,17 @@ fn extreme<const GREATEST: bool>(args: &Args) -> Result<ArrayRef> {
     answer.unwrap_or_else(|| args.map(|Rest(values): Rest<Value>| choose(values)))
 }
 
-/// The first of the largest values that are not NULL.
+/// Returns the first of the largest values that are not NULL.
 pub fn greatest(values: Vec<Value>) -> Option<Value> {
     values.into_iter().rev().max()
 }
 
-/// The first of the smallest values that are not NULL.
+/// Returns the first of the smallest values that are not NULL.
 pub fn least(values: Vec<Value>) -> Option<Value> {
     values.into_iter().filter_map(Value::present).min()
 }
 
-/// The values in the rows that `keep` accepts, and NULL in the others.
+/// Returns the values in the rows that `keep` accepts, and NULL in the others.
 pub fn masked(values: &ArrayRef, keep: impl Fn(usize) -> bool) -> Result<ArrayRef> {
     if *values.data_type() == DataType::Null {
         return Ok(values.clone());
@@ -80,14 +80,14 @@ fn null_unless(args: &Args) -> Result<ArrayRef> {
     masked(&args.spread(args.array(1)?)?, |row| conditions[row] == Some(true))
 }
 
-/// Bytes that sort as the values do, with NULL first at any depth.
+/// Returns bytes that sort as the values do, with NULL first at any depth.
 fn sort_key(args: &Args) -> Result<ArrayRef> {
     let values = args.spread(args.array(0)?)?;
     let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
     Ok(Arc::new(converter.convert_columns(&[values])?.try_into_binary()?))
 }
 
-/// The inverse of `sort_key`, whose results are all that it may be given.
+/// Inverts `sort_key`. Its argument must be a result of that function.
 fn from_sort_key(args: &Args) -> Result<ArrayRef> {
     let (keys, ty) = (args.spread(args.array(0)?)?, args.returns().arrow());
     let converter = RowConverter::new(vec![SortField::new(ty.clone())])?;

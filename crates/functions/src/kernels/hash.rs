@@ -34,7 +34,8 @@ fn feed(value: &Value, ty: &Type, seed: i64, hasher: Hasher) -> i64 {
             hasher(&x.to_le_bytes()[..4], seed)
         }
         (Value::Whole(x), Decimal(19.., _)) => {
-            // The fewest bytes that hold the digits and their sign.
+            // Hash the fewest bytes that hold the digits and their sign, as Java's `BigInteger`
+            // gives them.
             let spare_bits = if *x < 0 { x.leading_ones() } else { x.leading_zeros() } - 1;
             hasher(&x.to_be_bytes()[spare_bits as usize / 8..], seed)
         }

@@ -56,8 +56,8 @@ static KERNELS: LazyLock<HashMap<&str, Kernel>> =
     LazyLock::new(|| FAMILIES.iter().copied().flatten().copied().collect());
 
 impl Call {
-    /// Each argument holds `rows` values, or one value that stands for all of them. The result
-    /// holds `rows` values of exactly `self.returns.arrow()`.
+    /// Runs the kernel. Each argument holds `rows` values, or one value that stands for all rows.
+    /// The result holds `rows` values, and its type is exactly `self.returns.arrow()`.
     pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let kernel = KERNELS.get(self.name.trim_start_matches('_'));
         let kernel =

@@ -33,7 +33,7 @@ impl Digits {
         Self::new(value < 0, digits, point)
     }
 
-    /// The digits that Java prints for a finite double.
+    /// Returns the digits that Java prints for a finite double.
     pub fn from_double(value: f64) -> Self {
         Self::from_real(value, f64::MANTISSA_DIGITS)
     }
@@ -42,17 +42,17 @@ impl Digits {
         Self::from_real(value, f32::MANTISSA_DIGITS)
     }
 
-    /// The power of ten of the first digit.
+    /// Returns the power of ten of the first digit.
     pub fn exponent(&self) -> i64 {
         if self.digits.is_empty() { 0 } else { self.point - 1 }
     }
 
-    /// How many digits follow the point.
+    /// Returns how many digits follow the point.
     pub fn places(&self) -> usize {
         (self.digits.len() as i64 - self.point).max(0) as usize
     }
 
-    /// The number times `10^power`.
+    /// Multiplies the number by `10^power`.
     pub fn shifted(self, power: i64) -> Self {
         Self::new(self.negative, self.digits, self.point + power)
     }
@@ -76,7 +76,8 @@ impl Digits {
         Self::new(self.negative, self.digits, self.point)
     }
 
-    /// The digits of the nearest decimal with this scale, if 128 bits hold them.
+    /// Returns the unscaled value of the nearest decimal with this scale, or `None` if it has over
+    /// 38 digits.
     pub fn into_decimal(self, scale: u8) -> Option<i128> {
         let whole = self.shifted(scale.into()).rounded(0, Rounding::HalfUp);
         if whole.point > 38 {
@@ -86,7 +87,7 @@ impl Digits {
         Some(if whole.negative { -magnitude } else { magnitude })
     }
 
-    /// The nearest float or double.
+    /// Returns the nearest float or double.
     pub fn to_float<T: FromStr + Default>(&self) -> T {
         format!("{}0.{}e{}", self.sign(), self.digits, self.point).parse().unwrap_or_default()
     }
@@ -95,7 +96,7 @@ impl Digits {
         if self.negative { "-" } else { "" }
     }
 
-    /// The magnitude, cut or padded to `places` after the point.
+    /// Writes the magnitude, cut or padded to `places` after the point.
     pub fn plain(&self, places: usize) -> String {
         let digit = |place: i64| {
             let digit = usize::try_from(place).ok().and_then(|at| self.digits.as_bytes().get(at));
@@ -107,7 +108,7 @@ impl Digits {
         text
     }
 
-    /// As Java's `Double.toString` writes it.
+    /// Writes the number as Java's `Double.toString` does.
     pub fn java(self) -> String {
         let (sign, exponent) = (self.sign(), self.exponent());
         if (-3..7).contains(&exponent) {

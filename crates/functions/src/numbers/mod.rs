@@ -10,7 +10,7 @@ use davy_error::{Error, Result};
 pub use self::digits::Digits;
 use crate::{Type, error};
 
-/// The powers of ten that a decimal can hold, and the next.
+/// The powers of ten from 10^0 to 10^38.
 const TENS: [i128; 39] = {
     let mut tens = [1; 39];
     let mut power = 1;
@@ -31,7 +31,8 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    /// Whether an inexact value moves away from zero. `half` compares what is lost to a half.
+    /// Returns whether an inexact value rounds away from zero. `half` compares the dropped part
+    /// with one half, and `odd` describes the kept part.
     fn grows(self, negative: bool, odd: bool, half: Ordering) -> bool {
         match self {
             Self::Down => false,
@@ -42,7 +43,8 @@ impl Rounding {
         }
     }
 
-    /// `None` if the divisor is zero. Neither operand may be its type's smallest value.
+    /// Divides and rounds, or returns `None` if the divisor is zero. Neither operand may be its
+    /// type's smallest value.
     fn divide<T: ArrowNativeTypeOp>(self, dividend: T, divisor: T) -> Option<T> {
         let magnitude = |value: T| if value.is_lt(T::ZERO) { value.neg_wrapping() } else { value };
         let quotient = dividend.div_checked(divisor).ok()?;
@@ -57,7 +59,8 @@ impl Rounding {
         })
     }
 
-    /// `dividend * 10^shift / divisor`, unless the divisor is zero or the answer is huge.
+    /// Returns `dividend * 10^shift / divisor`, rounded, or `None` if the divisor is zero or the
+    /// result overflows.
     pub fn quotient(self, dividend: impl Into<i256>, shift: i32, divisor: i128) -> Option<i128> {
         let (dividend, up, down) = (dividend.into(), shift.max(0) as u32, (-shift).max(0) as u32);
         let narrow = |value: i128, power: u32| {
@@ -71,23 +74,23 @@ impl Rounding {
     }
 }
 
-/// Ten to a power of at most 38, as any precision or scale is.
+/// Returns `10^power`. The power is capped at 38, which no precision or scale exceeds.
 #[inline]
 pub fn ten(power: u8) -> i128 {
     TENS[usize::from(power).min(TENS.len() - 1)]
 }
 
-/// `value * 10^power`
+/// Returns `value * 10^power`, or `None` if it overflows 256 bits.
 pub fn widen(value: impl Into<i256>, power: u32) -> Option<i256> {
     value.into().checked_mul(i256::from(10).checked_pow(power)?)
 }
 
-/// The digits after the point. Only a decimal has any.
+/// Returns the number of digits after the point, which is zero for any type but a decimal.
 pub fn scale(ty: &Type) -> u8 {
     ty.digits().map_or(0, |(_, scale)| scale)
 }
 
-/// `value`, if `of` has it.
+/// Returns `value` if it is in the range of `ty`, and otherwise reports an overflow.
 #[inline]
 pub fn fit(value: i128, ty: &Type) -> Result<i128> {
     let fits = match ty {
@@ -112,12 +115,13 @@ pub fn overflow(ty: &Type) -> Error {
     error::bad_value(class, format!("The result overflows {}. {remedy}", ty.sql()))
 }
 
-/// A whole float as a bigint. As in Java, 2^63 counts as the largest one.
+/// Truncates a float to a bigint, or returns `None` if it is out of range. As in Java, 2^63 counts
+/// as the largest bigint.
 pub fn whole(real: f64) -> Option<i64> {
     (real.abs() <= i64::MAX as f64).then_some(real as i64)
 }
 
-/// The double that is nearest to a decimal.
+/// Returns the double that is nearest to a decimal.
 #[inline]
 pub fn to_double(digits: i128, scale: u8) -> f64 {
     match scale {

@@ -1,4 +1,4 @@
-//! What a kernel can ask to be given for each row.
+//! The Rust types in which a kernel can receive each row's arguments.
 
 use std::ops::Range;
 
@@ -10,16 +10,19 @@ use crate::error;
 use crate::integers::Integers;
 use crate::value::Value;
 
-/// A tuple reads one argument for each of its parts.
+/// A type that can be read from a kernel's arguments. A tuple reads one argument for each of its
+/// parts.
 pub trait Input<'a>: Sized {
-    /// Reads from the first of `arrays`. `None` stands for a NULL that `Self` cannot hold.
+    /// Returns a function that reads a row of the first of `arrays`. It gives `None` for a NULL
+    /// that `Self` cannot hold.
     fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>>;
 }
 
 /// All the remaining arguments.
 pub struct Rest<T>(pub Vec<T>);
 
-/// Reads the first of `arrays`: `open` finds its values, and `get` one that is not NULL.
+/// Makes a reader of the first of `arrays`. `open` downcasts the array, and `get` reads a value
+/// that is not NULL.
 fn column<'a, V, T>(
     arrays: &'a [ArrayRef],
     open: impl FnOnce(&'a dyn Array) -> Option<V>,
@@ -55,12 +58,12 @@ inputs! {
     f64: |array| array.as_primitive_opt::<Float64Type>(), |values, row| values.value(row);
     /// Any type that is held as an integer of at most 64 bits.
     i64: narrow_integers, |values, row| values.get(row) as i64;
-    /// Those, and a decimal's digits.
+    /// Any type that is held as an integer, including a decimal's unscaled value.
     i128: Integers::from_array, Integers::get;
     &'a str: |array| array.as_string_view_opt(), |&values, row| values.value(row);
     /// A binary value, or a string's bytes.
     &'a [u8]: Bytes::from_array, Bytes::get;
-    /// Where an array's elements, or a map's entries, are among those of all rows.
+    /// The range that a row's elements or entries take in the array's child.
     Range<usize>: offsets, |offsets, row| offsets[row] as usize..offsets[row + 1] as usize;
     /// An array's elements, or a map's entries.
     Vec<Value<'a>>: Value::reader, |read, row| read(row).into_list();
@@ -93,7 +96,7 @@ impl<'a> Bytes<'a> {
     }
 }
 
-/// Anything, NULL too.
+/// Reads a value of any type, including NULL.
 impl<'a> Input<'a> for Value<'a> {
     fn reader(arrays: &'a [ArrayRef]) -> Result<impl Fn(usize) -> Option<Self>> {
         let read = column(arrays, Value::reader, |read, row| read(row))?;

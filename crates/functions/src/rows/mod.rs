@@ -14,13 +14,15 @@ pub use self::output::{Output, primitives};
 use crate::value::Value;
 use crate::{Call, Type, Zone, error};
 
-/// The bytes by which one call may outgrow its arguments.
+/// The most bytes by which one call's result may outgrow its arguments.
 const MAX_GROWTH: usize = 1 << 30;
 
+/// A function of whole arrays.
 pub type Kernel = fn(&Args) -> Result<ArrayRef>;
+/// A family of kernels, each under the name by which calls find it.
 pub type Kernels = &'static [(&'static str, Kernel)];
 
-/// A call and its arguments, each of `rows` values or of one.
+/// A call and its arguments. Each argument has `rows` values, or one that stands for all rows.
 pub struct Args<'a> {
     pub call: &'a Call,
     pub arrays: &'a [ArrayRef],
@@ -33,7 +35,7 @@ impl<'a> Args<'a> {
         Self { call, arrays, rows, growth: Cell::new(0) }
     }
 
-    /// The type of an argument, which is void if there is none.
+    /// Returns the type of an argument, or void if there is no such argument.
     pub fn arg_type(&self, place: usize) -> &'a Type {
         self.call.args.get(place).unwrap_or(&Type::Void)
     }
@@ -55,7 +57,8 @@ impl<'a> Args<'a> {
         self.try_map(|input| Ok(answer(input)))
     }
 
-    /// `map`, for an answer that can fail.
+    /// Works like [`map`](Self::map), with an `answer` that can fail. In a lenient call, a bad
+    /// value gives NULL.
     pub fn try_map<I: Input<'a>, O: Output>(
         &self,
         mut answer: impl FnMut(I) -> Result<O>,
@@ -64,7 +67,8 @@ impl<'a> Args<'a> {
         O::build(self.answers(|input| answer(input)?.checked(ty))?, ty)
     }
 
-    /// The answers of `try_map`, before they become an array.
+    /// Works like [`try_map`](Self::try_map), but returns the answers without making an array of
+    /// them.
     pub fn answers<I: Input<'a>, O>(
         &self,
         mut answer: impl FnMut(I) -> Result<O>,
@@ -80,13 +84,14 @@ impl<'a> Args<'a> {
         Ok(answers)
     }
 
-    /// Must precede the making of `count` things of `size` bytes, where the data choose `count`.
+    /// Counts `count` items of `size` bytes against [`MAX_GROWTH`]. Call it before any allocation
+    /// whose size the data decides.
     pub fn reserve(&self, count: usize, size: usize) -> Result<()> {
         self.growth.set(self.growth.get().saturating_add(count.saturating_mul(size)));
         if self.growth.get() > MAX_GROWTH { Err(error::too_large()) } else { Ok(()) }
     }
 
-    /// `array` with a value for every row.
+    /// Returns `array` with a value for every row, repeating it if it has only one.
     pub fn spread(&self, array: &ArrayRef) -> Result<ArrayRef> {
         if array.len() == self.rows {
             return Ok(array.clone());
@@ -98,7 +103,8 @@ impl<'a> Args<'a> {
     }
 }
 
-/// What was made from the last text, such as a compiled pattern. Most are the same in every row.
+/// Caches the value made from the latest text, such as a compiled pattern. Such an argument is
+/// usually the same in every row.
 pub struct Memo<'a, T>(Option<(&'a str, T)>);
 
 impl<'a, T> Memo<'a, T> {

@@ -1,4 +1,4 @@
-//! What a kernel can give for each row.
+//! The Rust types in which a kernel can return each row's result.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,8 +15,9 @@ use crate::numbers::fit;
 use crate::value::Value;
 use crate::{Type, error};
 
+/// A type from whose values a kernel's result can be built.
 pub trait Output: Sized {
-    /// Fails if `of` has no such value.
+    /// Fails if the value is outside the range of the type.
     fn checked(self, _ty: &Type) -> Result<Self> {
         Ok(self)
     }
@@ -24,7 +25,7 @@ pub trait Output: Sized {
     fn build(items: Vec<Option<Self>>, ty: &Type) -> Result<ArrayRef>;
 }
 
-/// An array of a type whose values are as wide as `T`.
+/// Builds an array of type `ty`, whose values must be as wide as `T`.
 pub fn primitives<T: ArrowNativeType>(
     values: Vec<T>,
     nulls: Option<NullBuffer>,
@@ -45,7 +46,8 @@ impl Output for bool {
     }
 }
 
-/// An integer stands for any type that is held as one. Outside that type's range it is an error.
+/// Lets a Rust integer stand for any type that is held as an integer. A value outside that type's
+/// range is an error.
 macro_rules! integers {
     ($($integer:ty),*) => {$(
         impl Output for $integer {
@@ -164,7 +166,7 @@ fn strings(items: &[Option<impl AsRef<str>>], _: &Type) -> Result<ArrayRef> {
     Ok(Arc::new(items.iter().map(Option::as_ref).collect::<StringViewArray>()))
 }
 
-/// Binary values, or strings that are given as their bytes.
+/// Builds an array of binary values, or of strings from their bytes.
 fn bytes(items: &[Option<impl AsRef<[u8]>>], ty: &Type) -> Result<ArrayRef> {
     if *ty == Type::String {
         let texts = items.iter().map(|item| item.as_ref().map(|b| crate::text::utf8(b.as_ref())));

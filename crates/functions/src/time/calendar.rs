@@ -21,6 +21,7 @@ const DAYS_IN_400_YEARS: i64 = 146_097;
 /// The first of March of the year 0. In years that start in March, the leap day comes last.
 const ORIGIN: i64 = -719_468;
 
+/// A date as its year, month and day.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Civil {
     pub year: i64,
@@ -43,7 +44,7 @@ impl Civil {
         }
     }
 
-    /// The date, if the calendar has it.
+    /// Returns the days since 1970, or `None` if there is no such date.
     pub fn date(self) -> Option<i64> {
         let valid = self.year.abs() <= i32::MAX.into()
             && (1..=12).contains(&self.month)
@@ -63,30 +64,30 @@ impl Civil {
         MONTHS[self.month as usize - 1]
     }
 
-    /// The months from the start of the year 0.
+    /// Returns the months since the start of the year 0.
     pub fn months(self) -> i64 {
         self.year * 12 + self.month - 1
     }
 }
 
-/// The date on which a month starts. A month outside 1 to 12 is in another year.
+/// Returns the date on which a month starts. A month outside 1 to 12 carries into the year.
 pub fn first_day(year: i64, month: i64) -> i64 {
     let (year, month) = (year + (month - 3).div_euclid(12), (month - 3).rem_euclid(12));
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     ORIGIN + 365 * year + leap_days + (153 * month + 2) / 5
 }
 
-/// From 0 for Monday.
+/// Returns the day of the week, from 0 for Monday.
 pub fn weekday(date: i64) -> i64 {
     (date + 3).rem_euclid(7)
 }
 
-/// From 1.
+/// Returns the day of the year, from 1.
 pub fn day_of_year(date: i64) -> i64 {
     date - first_day(Civil::from_date(date).year, 1) + 1
 }
 
-/// The same day of a later month, or the last day of one that is too short.
+/// Adds months to a date. If the new month is too short for the day, returns its last day.
 pub fn plus_months(date: i64, months: i64) -> i64 {
     let Civil { year, month, day } = Civil::from_date(date);
     (first_day(year, month + months) + day).min(first_day(year, month + months + 1)) - 1

@@ -7,7 +7,7 @@ use crate::scanner::Scanner;
 const UNITS: [Unit; 6] =
     [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
 
-/// In months or in microseconds.
+/// Returns a unit's length: in months for years and months, and otherwise in microseconds.
 pub fn length(unit: Unit) -> i128 {
     [12, 1, DAY, HOUR, MINUTE, SECOND][unit as usize].into()
 }
@@ -28,7 +28,7 @@ pub fn write(interval: i128, from: Unit, to: Unit) -> String {
     format!("INTERVAL '{text}' {}", qualifier(from, to))
 }
 
-/// Reads what `write` writes, or only the part in quotes.
+/// Reads a literal as [`write`] writes it, or only the part between its quotes.
 pub fn parse(text: &str, from: Unit, to: Unit) -> Option<i128> {
     let mut text = Scanner::trimmed(text);
     if !text.eat_any_case("interval ") {
@@ -58,7 +58,7 @@ fn fields(mut text: Scanner, from: Unit, to: Unit) -> Option<i128> {
     text.is_done().then(|| i128::from(sign) * total)
 }
 
-/// What precedes a unit that is not the first.
+/// Returns the text that precedes a unit, unless that unit is the first.
 fn separator(unit: Unit) -> &'static str {
     match unit {
         Unit::Month => "-",

@@ -21,27 +21,28 @@ pub fn write_timestamp(timestamp: i64, zone: Zone) -> String {
     write_to_second(timestamp, zone, ' ') + &write_fraction(timestamp.rem_euclid(SECOND))
 }
 
-/// ISO 8601 has no seconds in an offset, so a time whose offset has some is written in UTC.
+/// Writes a timestamp with its offset. ISO 8601 has no seconds in an offset, so a time whose offset
+/// has some is written in UTC.
 pub fn write_with_offset(timestamp: i64, zone: Zone) -> String {
     let offset = Some(zone.offset(timestamp.into())).filter(|offset| offset % MINUTE == 0);
     let offset = offset.unwrap_or(0);
     write_timestamp(timestamp, Zone::Fixed(offset)) + &write_offset(offset)
 }
 
-/// The date, `between`, and the time without its fraction.
+/// Writes the date, `between`, and the time without its fraction.
 pub fn write_to_second(timestamp: i64, zone: Zone, between: char) -> String {
     let (date, time) = zone.split(timestamp);
     let (hour, minute, second) = (time / HOUR, time / MINUTE % 60, time / SECOND % 60);
     format!("{}{between}{hour:02}:{minute:02}:{second:02}", write_date(date))
 }
 
-/// Anything may follow a whole date and a space or a `T`.
+/// Reads a date. Any text may follow a whole date and a space or a `T`.
 pub fn parse_date(text: &str) -> Option<i64> {
     date(&mut Scanner::trimmed(text), 7).map(|(date, _)| date)
 }
 
-/// An instant, in `zone` unless the text names another. With no `zone` it is a time on any clocks,
-/// and a zone in the text must be valid but has no effect.
+/// Reads a timestamp as an instant in `zone`, unless the text names another zone. If `zone` is
+/// `None` it reads a local time, and a zone in the text must be valid but has no effect.
 pub fn parse_timestamp(text: &str, zone: Option<Zone>) -> Result<Option<i128>> {
     let (mut text, zoned) = (Scanner::trimmed(text), zone.is_some());
     let mut bare_time = text;

@@ -8,22 +8,24 @@ use chrono_tz::{Tz, TzOffset};
 use super::calendar::{Civil, first_day};
 use super::{DAY, SECOND, split};
 
-/// The last year for which the database lists changes of the clocks.
+/// The last year for which the database lists changes of offset.
 const LAST_YEAR: i64 = 2099;
-/// A span is 2^38 microseconds, about three days. No region's clocks change twice within one.
+/// Offsets are cached by spans of 2^38 microseconds, about three days. No region's offset changes
+/// twice within one span.
 const SPAN_BITS: u32 = 38;
-/// Enough for the spans of 70 years.
+/// The size of the cache: enough for the spans of 70 years.
 const REMEMBERED: usize = 8192;
 
-/// A region, the number of a span, and its offset in seconds if that holds throughout.
+/// A cache entry: a region, a span's number, and the offset in seconds if it holds for the whole
+/// span.
 type Span = (Tz, i32, Option<i32>);
 
 thread_local! {
-    /// A search of the database takes longer than most kernels do.
+    /// Caches offsets, because a search of the database takes longer than most kernels do.
     static SPANS: Box<[Cell<Option<Span>>]> = vec![Cell::new(None); REMEMBERED].into();
 }
 
-/// The microseconds by which a region's clocks are ahead of UTC at an instant.
+/// Returns a region's offset from UTC at an instant, in microseconds.
 pub fn offset(region: Tz, instant: i128) -> i64 {
     let searched = |instant| rule(region, instant).fix().local_minus_utc();
     let span = (instant.clamp(i64::MIN.into(), i64::MAX.into()) >> SPAN_BITS) as i32;
@@ -42,15 +44,16 @@ pub fn offset(region: Tz, instant: i128) -> i64 {
     i64::from(throughout.unwrap_or_else(|| searched(instant))) * SECOND
 }
 
-/// The database's entry for an instant.
+/// Returns the database's entry for an instant.
 pub fn rule(region: Tz, instant: i128) -> TzOffset {
     let (date, micros) = split(instant.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
     let listed = DateTime::from_timestamp(listed_date(date) * (DAY / SECOND) + micros / SECOND, 0);
     region.offset_from_utc_datetime(&listed.unwrap_or_default().naive_utc())
 }
 
-/// A date within the database on which the same rules hold. Its last rules go on for ever, so a
-/// later year is like a listed one that has the same length and starts on the same weekday.
+/// Returns a date within the database on which the same rules hold as on `date`. The last rules go
+/// on for ever, so a later year maps to a listed one that has the same length and starts on the
+/// same weekday.
 fn listed_date(date: i64) -> i64 {
     if date < first_day(LAST_YEAR + 1, 1) {
         return date.max(first_day(1, 1));

@@ -25,7 +25,7 @@ const SHORT_NAMES: [(&str, &str); 28] = [
     ("SST", "Pacific/Guadalcanal"), ("VST", "Asia/Ho_Chi_Minh"),
 ];
 
-/// The regions outside `Etc/` whose clocks have always been those of UTC.
+/// The regions outside `Etc/` whose offset has always been zero.
 const LIKE_UTC: [&str; 5] = ["GMT0", "Greenwich", "UCT", "Universal", "Zulu"];
 
 /// A session's time zone, and the name by which it was chosen. The default is UTC.
@@ -53,7 +53,7 @@ impl NamedZone {
         self.name() == "UTC"
     }
 
-    /// The name in Java's normal form, such as `GMT+01:00` for `GMT+1`.
+    /// Returns the name in Java's normal form, such as `GMT+01:00` for `GMT+1`.
     pub fn id(&self) -> String {
         let name = long_name(&self.name);
         match (self.zone, split_offset(name)) {
@@ -96,7 +96,7 @@ impl Zone {
         }
     }
 
-    /// A zone of the IANA database.
+    /// Finds a zone of the IANA database by its name.
     pub fn region(name: &str) -> Option<Self> {
         let region = Self::Region(name.parse::<Tz>().ok()?);
         let is_fixed = name.starts_with("Etc/") || LIKE_UTC.contains(&name);
@@ -112,7 +112,7 @@ impl Zone {
     }
 }
 
-/// `+hh:mm`, and `:ss` if there are seconds.
+/// Writes an offset as `+hh:mm`, with `:ss` if it has seconds.
 pub fn write_offset(offset: i64) -> String {
     let (sign, size) = (if offset < 0 { '-' } else { '+' }, offset.abs());
     let minutes = format!("{sign}{:02}:{:02}", size / HOUR, size / MINUTE % 60);
@@ -126,7 +126,7 @@ fn long_name(name: &str) -> &str {
     SHORT_NAMES.iter().find(|(short, _)| *short == name).map_or(name, |pair| pair.1)
 }
 
-/// The parts of a name such as `+1` or `GMT+1`.
+/// Splits a name such as `+1` or `GMT+1` into its prefix and its offset.
 fn split_offset(name: &str) -> Option<(&str, &str)> {
     let parts = name.split_at(name.find(['+', '-'])?);
     matches!(parts.0, "" | "UT" | "UTC" | "GMT").then_some(parts)

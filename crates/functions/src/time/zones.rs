@@ -1,4 +1,4 @@
-//! What a time zone's clocks show, and when. Skipped and repeated times resolve as in Java.
+//! Converts between instants and local times. Skipped and repeated local times resolve as in Java.
 
 use chrono_tz::Tz;
 
@@ -15,7 +15,7 @@ pub enum Zone {
 impl Zone {
     pub const UTC: Self = Self::Fixed(0);
 
-    /// The microseconds by which the clocks are ahead of UTC at an instant.
+    /// Returns the offset from UTC at an instant, in microseconds.
     #[inline]
     pub fn offset(self, instant: i128) -> i64 {
         match self {
@@ -24,12 +24,12 @@ impl Zone {
         }
     }
 
-    /// What the clocks show at an instant.
+    /// Converts an instant to local time.
     pub fn local(self, instant: i128) -> i128 {
         instant + i128::from(self.offset(instant))
     }
 
-    /// The day that the clocks show at an instant, and the microseconds into it.
+    /// Returns an instant's local date, and the microseconds since its midnight.
     #[inline]
     pub fn split(self, instant: i64) -> (i64, i64) {
         let (date, micros) = split(instant);
@@ -40,7 +40,8 @@ impl Zone {
         (date + carry, micros)
     }
 
-    /// When the clocks show a time. One that they repeat or skip takes the earlier offset.
+    /// Converts a local time to an instant. A repeated or skipped time takes the offset from before
+    /// the change.
     #[inline]
     pub fn instant(self, local: i128) -> i128 {
         let [before, after] = self.offsets_around(local);
@@ -48,18 +49,20 @@ impl Zone {
         local - i128::from(if is_before { before } else { after })
     }
 
-    /// `instant`, except that a repeated time is taken at its second showing.
+    /// Works like [`instant`](Self::instant), but takes a repeated time at its second occurrence.
     pub fn later_instant(self, local: i128) -> i128 {
         let [_, after] = self.offsets_around(local);
         self.instant_at(local, after).unwrap_or_else(|| self.instant(local))
     }
 
-    /// When the clocks show a time while they have this offset, if they ever do.
+    /// Converts a local time with the given offset, or returns `None` if that offset is not in
+    /// force then.
     pub fn instant_at(self, local: i128, offset: i64) -> Option<i128> {
         self.shows(local, offset).then(|| local - i128::from(offset))
     }
 
-    /// A day's first instant. If the clocks skip its midnight, that is when they jump.
+    /// Returns a day's first instant. If the zone skips that midnight, it is the instant of the
+    /// change.
     pub fn start_of_day(self, date: i64) -> i128 {
         let midnight = combine(date, 0);
         let [before, after] = self.offsets_around(midnight);
@@ -74,7 +77,8 @@ impl Zone {
         late
     }
 
-    /// The same time of day, some months and days later. A repeated time keeps the offset if it can.
+    /// Adds months and days, keeping the local time of day. A repeated time keeps its offset if it
+    /// can.
     pub fn plus(self, instant: i64, months: i64, days: i64) -> i128 {
         let (date, micros) = self.split(instant);
         let date = if months == 0 { date } else { plus_months(date, months) };
@@ -82,7 +86,7 @@ impl Zone {
         self.instant_at(local, self.offset(instant.into())).unwrap_or_else(|| self.instant(local))
     }
 
-    /// Adds a day-time interval: its whole days on the calendar, and the rest as time that passes.
+    /// Adds a day-time interval: its whole days on the calendar, and the rest as elapsed time.
     #[inline]
     pub fn plus_duration(self, instant: i64, micros: i64) -> i128 {
         match self {
@@ -93,12 +97,12 @@ impl Zone {
         }
     }
 
-    /// Whether the offset is in force when it would have the clocks show this time.
+    /// Returns whether `offset` is in force at the instant to which it would convert `local`.
     fn shows(self, local: i128, offset: i64) -> bool {
         self.offset(local - i128::from(offset)) == offset
     }
 
-    /// The offsets before and after any change of the clocks that is near a time which they show.
+    /// Returns the offsets before and after any change that is within a day of a local time.
     #[inline]
     fn offsets_around(self, local: i128) -> [i64; 2] {
         [-DAY, DAY].map(|step| self.offset(local + i128::from(step)))

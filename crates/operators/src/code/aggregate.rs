@@ -1,8 +1,8 @@
 //! A user's aggregate: MapReduce's combiner and reducer, each called on many groups at once.
 //!
-//! Its three routines are functions of one row. `combine` takes some of a group's rows as arrays and
-//! gives a state, `merge` takes an array of states and gives one, and `finish` gives the result.
-//! So states live in Arrow's arrays, not in an instance, and shuffle like any column.
+//! Its three routines are functions of one row. `combine` takes some of a group's rows as arrays
+//! and gives a state, `merge` takes an array of states and gives one, and `finish` gives the
+//! result. So states live in Arrow's arrays, not in an instance, and shuffle like any column.
 
 use std::sync::Arc;
 
@@ -19,13 +19,13 @@ use datafusion_expr::{
 use super::Routine;
 use super::group_buffer::GroupBuffer;
 
-/// Rows wait until there are this many, so that each state stands for several.
+/// Rows are buffered until there are this many, so that each state covers several.
 const WAITING_ROWS: usize = 64 << 10;
 const GROUPS_AT_ONCE: usize = 8192;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct UserAggregate {
-    /// Combine, merge and finish.
+    /// The `combine`, `merge` and `finish` routines.
     pub routines: Arc<[Routine; 3]>,
     name: String,
     signature: Signature,
@@ -35,9 +35,9 @@ pub struct UserAggregate {
 struct Groups {
     routines: Arc<[Routine; 3]>,
     count: usize,
-    /// One state for each of the first groups.
+    /// One merged state for each group that existed at the last merge.
     settled: ArrayRef,
-    /// States that came after those.
+    /// The states that have arrived since the last merge.
     states: GroupBuffer,
     rows: GroupBuffer,
 }
@@ -100,7 +100,7 @@ impl Groups {
         Ok(())
     }
 
-    /// Leaves exactly one state for each group.
+    /// Merges all buffered rows and states, leaving exactly one state for each group.
     fn settle(&mut self) -> Result<&ArrayRef> {
         self.combine()?;
         if self.states.len() > 0 || self.settled.len() < self.count {
@@ -111,7 +111,7 @@ impl Groups {
         Ok(&self.settled)
     }
 
-    /// Keeps what waits in proportion to the number of groups.
+    /// Combines and merges as needed to keep the buffers in proportion to the number of groups.
     fn tidy(&mut self) -> Result<()> {
         if self.rows.len() >= WAITING_ROWS {
             self.combine()?;

@@ -1,4 +1,4 @@
-//! Rows that wait, each with the number of its group, to be handed over as an array for each group.
+//! Buffers rows with their groups' numbers, and hands them over as one array for each group.
 
 use std::sync::Arc;
 
@@ -42,14 +42,15 @@ impl GroupBuffer {
         Ok(())
     }
 
-    /// Puts a row for each of the first groups before all others.
+    /// Inserts row `i` of `column` as the first row of group `i`.
     pub fn add_first(&mut self, column: ArrayRef) {
         self.groups.splice(..0, 0..column.len());
         self.batches.insert(0, vec![column]);
     }
 
-    /// Empties the pile. Returns groups, and for each column their arrays, in the order of arrival.
-    /// The groups are the first `count`, or else those that have rows.
+    /// Empties the buffer. Returns the groups' numbers, and for each column one array for each
+    /// group, with the rows in their order of arrival. The groups are the first `count`, or if that
+    /// is `None`, those that have rows.
     pub fn take_by_group(&mut self, count: Option<usize>) -> Result<(Vec<usize>, Vec<ArrayRef>)> {
         let Self { batches, groups } = std::mem::take(self);
         let mut order = Vec::from_iter(0..groups.len() as u32);

@@ -23,18 +23,19 @@ pub use self::partitions::PartitionsExec;
 pub use self::sandboxes::Sandboxes;
 pub use self::scalar::UserScalar;
 
-/// One entry into a program, for arguments of certain types.
+/// One entry point of a user's program, with the types that it takes and returns.
 #[derive(Debug, Clone)]
 pub struct Routine {
-    /// As its author knows it.
+    /// The name that the function's author gave it.
     pub name: String,
-    /// Tells apart functions of one name, as lambdas are.
+    /// A number that tells apart functions of one name, such as lambdas.
     pub number: u64,
     pub entry: Entry,
     pub args: Vec<Type>,
     pub returns: Vec<Type>,
     pub deterministic: bool,
-    /// If its author lets its results be reused, what names its code wherever it is loaded.
+    /// A digest that identifies the code in any session, if its author allows its results to be
+    /// reused.
     pub reusable: Option<davy_sealed::Digest>,
     pub program: Place,
 }
@@ -53,11 +54,12 @@ pub enum Entry {
 #[derive(Debug, Clone)]
 pub enum Place {
     Client(Arc<Wasm>),
-    /// At this place in the job's list.
+    /// In a task, at this index in the job's list of programs.
     Task(Arc<Sandboxes>, usize),
 }
 
-/// Turns programs into places in the job's list, and back.
+/// Converts programs to indices in the job's list when a plan is encoded, and back when it is
+/// decoded.
 #[derive(Debug)]
 pub enum Linker {
     Client(Mutex<Vec<Arc<Wasm>>>),
@@ -65,7 +67,8 @@ pub enum Linker {
 }
 
 impl Routine {
-    /// DataFusion takes two expressions of one name to be the same.
+    /// Returns a name that no other routine has. DataFusion takes two expressions of one name to be
+    /// the same.
     fn unique_name(&self) -> String {
         format!("{}#{}", self.name, self.number)
     }
@@ -83,7 +86,8 @@ impl Linker {
         Self::Client(Mutex::default())
     }
 
-    /// The programs of the plans that have been encoded, in the order that the job must list them.
+    /// Returns the programs of the plans that have been encoded, in the order that the job must
+    /// list them.
     pub fn programs(&self) -> Vec<Arc<Wasm>> {
         match self {
             Self::Client(used) => used.lock().unwrap_or_else(PoisonError::into_inner).clone(),

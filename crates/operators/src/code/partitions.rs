@@ -24,12 +24,14 @@ use crate::Plan;
 /// A row may be a thousand pickled records, so batches are cut to about this size for the guest.
 const PULL_BYTES: usize = 4 << 20;
 
-/// Each of its partitions runs a range of the RDD's, on one partition of its input.
+/// Runs a stage of an RDD. Each of this operator's partitions runs a range of the RDD's partitions,
+/// on one partition of its input.
 #[derive(Debug)]
 pub struct PartitionsExec {
     rows: Plan,
     pub(crate) routine: Arc<Routine>,
-    /// Partition `i` runs those from `bounds[i]` up to `bounds[i + 1]`.
+    /// This operator's partition `i` runs the RDD's partitions from `bounds[i]` up to
+    /// `bounds[i + 1]`.
     pub(crate) bounds: Vec<u32>,
     properties: Arc<PlanProperties>,
 }
@@ -37,11 +39,11 @@ pub struct PartitionsExec {
 struct GuestPipe {
     runtime: Handle,
     input: SendableRecordBatchStream,
-    /// What is left of the latest batch.
+    /// The rows of the latest batch that the guest has not yet pulled.
     rest: Option<RecordBatch>,
     output: Sender<Result<RecordBatch>>,
     schema: SchemaRef,
-    /// An error from below, which is not the function's.
+    /// An error from the input, which must not be blamed on the user's function.
     failure: Arc<OnceLock<Arc<DataFusionError>>>,
 }
 
@@ -56,7 +58,7 @@ impl PartitionsExec {
         Self { rows, routine, bounds, properties: Arc::new(properties) }
     }
 
-    /// Only `partition`, which reads `rows`.
+    /// Returns a copy that runs only `partition`, and reads it from `rows`.
     pub(crate) fn slice(&self, rows: Plan, partition: usize) -> Self {
         let bounds = self.bounds[partition..=partition + 1].to_vec();
         Self::new(rows, self.routine.clone(), bounds, self.schema())

@@ -1,5 +1,5 @@
-//! The two functions that stand in for a user's when its results are reused: one names each call,
-//! and one gives the result that the client has found for that name.
+//! The two functions that replace a user's function when its results are reused. One computes an
+//! identifier for each call, and the other returns the result that the client has found for it.
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -20,19 +20,20 @@ use davy_sealed::service::Call;
 
 static ANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Stable));
 
-/// Gives the [`Call`] of some code on each row's arguments.
+/// Computes the [`Call`] that identifies some code applied to each row's arguments.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Naming {
     pub(crate) code: Digest,
     name: String,
 }
 
-/// Gives the result of each [`Call`]. The client plans with it first, and fills it afterwards.
+/// Looks up the result of each [`Call`]. The client plans with an empty one, and fills it
+/// afterwards.
 #[derive(Clone)]
 pub struct Recall {
     name: String,
     pub(crate) returns: Type,
-    /// Whether a call that it does not know gives NULL. Otherwise it is an error.
+    /// Whether an unknown call gives NULL instead of an error.
     pub(crate) lenient: bool,
     known: Arc<OnceLock<Known>>,
 }
@@ -43,7 +44,7 @@ pub(crate) struct Known {
     places: OnceLock<HashMap<Call, u32>>,
 }
 
-/// Bytes that are equal for two rows of these types only if all their values are, to the bit.
+/// Encodes rows as bytes that are equal only if all the rows' values are equal, bit for bit.
 pub fn canonical(columns: &[ArrayRef]) -> Result<Rows> {
     let fields = columns.iter().map(|column| SortField::new(column.data_type().clone()));
     Ok(RowConverter::new(fields.collect())?.convert_columns(columns)?)
@@ -64,7 +65,8 @@ impl Recall {
         Self { name, returns, lenient, known: Arc::default() }
     }
 
-    /// Fills this and all its clones. `results` has a row for each of `calls`.
+    /// Sets the known results, in this value and all its clones. `results` has a row for each of
+    /// `calls`.
     pub fn fill(&self, calls: Vec<Call>, results: ArrayRef) {
         self.known.get_or_init(|| Known { calls, results, places: OnceLock::new() });
     }

@@ -1,4 +1,5 @@
-//! One task's instances. Each starts fresh, serves one thread at a time, and ends with the task.
+//! One task's WebAssembly instances. Each starts fresh, serves one thread at a time, and ends with
+//! the task.
 
 use std::fmt;
 use std::ops::Range;
@@ -11,18 +12,18 @@ use davy_sandbox::{Error, Interpreter, Module, Pipe, Program};
 use super::{Entry, Routine};
 
 pub struct Sandboxes {
-    /// In the order of the job's list.
+    /// The job's programs, in the order of its list.
     programs: Vec<Arc<Program>>,
-    /// The limit of each instance.
+    /// The memory limit of each instance, in bytes.
     memory: usize,
     /// Idle instances, by their program.
     modules: Idle<usize, Module>,
-    /// Likewise, by the function that each has taken on.
+    /// Idle Python interpreters, by the function that each has loaded.
     interpreters: Idle<Identity, Interpreter>,
     notes: Mutex<Vec<Vec<u8>>>,
 }
 
-/// A routine, without the reference to its sandboxes that would keep them alive.
+/// Identifies a routine without holding it, since a routine would keep its sandboxes alive.
 type Identity = (u64, Vec<davy_functions::Type>);
 
 struct Idle<K, V>(Mutex<Vec<(K, V)>>);
@@ -68,7 +69,8 @@ impl Sandboxes {
 }
 
 impl Routine {
-    /// A value for each row. An instance that fails is dropped.
+    /// Calls the routine on a batch, and returns a value for each row. An instance that fails is
+    /// dropped.
     pub(super) fn call(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let (task, place) = self.sandboxes()?;
         let (program, returns) = (task.program(place)?, self.returns[0].arrow());
@@ -87,7 +89,7 @@ impl Routine {
         outcome.map_err(|error| self.blame(error))
     }
 
-    /// Runs some partitions of an RDD in an instance of their own. It blocks its thread.
+    /// Runs some partitions of an RDD in an instance of their own, blocking the calling thread.
     pub(super) fn run(&self, partitions: Range<u32>, pipe: Box<dyn Pipe>) -> Result<()> {
         let (task, place) = self.sandboxes()?;
         let Entry::Python(payload) = &self.entry else {

@@ -46,7 +46,8 @@ impl ScalarUDFImpl for UserScalar {
         Ok(self.routine.returns[0].arrow())
     }
 
-    /// As in Spark, it runs for every row even if its arguments are constant.
+    /// Calls the user's function. As in Spark, it runs for every row even if its arguments are
+    /// constant.
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let rows = call.number_rows;
         if rows == 0 {

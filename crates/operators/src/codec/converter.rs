@@ -33,10 +33,12 @@ const SUBTREE: &str = "subtree";
 #[derive(Default)]
 pub struct Converter {
     depth: Cell<usize>,
-    /// A join and the scan below it must end up sharing one dynamic filter.
+    /// The dynamic filters decoded so far, by id. A join and the scan below it must share one
+    /// filter.
     shared: RefCell<HashMap<u64, Arc<dyn PhysicalExpr>>>,
-    /// DataFusion numbers those filters through a process's life, and a plan's bytes must not
-    /// depend on what was planned before. So they are numbered again, as they are met.
+    /// A new id for each dynamic filter, in the order of first appearance. DataFusion's own ids
+    /// count up through the life of the process, and a plan's bytes must not depend on earlier
+    /// plans.
     numbers: RefCell<HashMap<u64, u64>>,
 }
 

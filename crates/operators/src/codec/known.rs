@@ -1,8 +1,9 @@
-//! Carries what the planner knew of a stage's input across the cut.
+//! Encodes the properties that the planner knew of a stage's input, so that they survive the cut
+//! between stages.
 //!
 //! Windows and aggregates choose their algorithm when they are decoded, from their input's order,
-//! constants and equalities. The planner left out sorts on the strength of those facts, so the
-//! enclave must see the same ones.
+//! constants and equalities. The planner left out sorts because of those facts, so the enclave must
+//! see the same ones.
 
 use std::sync::Arc;
 
@@ -55,7 +56,8 @@ fn uses_subquery(expr: &Arc<dyn PhysicalExpr>) -> bool {
 }
 
 impl Known {
-    /// Facts about a subquery's value are left out, as the reading stage may not have that value.
+    /// Encodes the properties. Facts about a subquery's value are left out, as the reading stage
+    /// may not have that value.
     pub fn encode(known: &EquivalenceProperties, codec: &Codec) -> Result<Self> {
         let unordered = |exprs: Vec<Arc<dyn PhysicalExpr>>| {
             Terms::encode(

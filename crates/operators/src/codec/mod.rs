@@ -1,4 +1,4 @@
-//! A stage's plan as bytes. The enclave decodes only plans that its owners have granted.
+//! Encodes and decodes a stage's plan. The enclave decodes only plans that its owners have granted.
 
 mod converter;
 mod known;
@@ -38,6 +38,7 @@ pub fn decode(bytes: &[u8], context: &TaskContext, codec: &Codec) -> Result<Plan
     physical_plan_from_bytes_with_proto_converter(bytes, context, codec, &Converter::default())
 }
 
+/// Encodes and decodes the operators and functions that DataFusion does not know.
 #[derive(Debug)]
 pub struct Codec(pub Linker);
 

@@ -19,7 +19,7 @@ const RECALL_MARK: &[u8] = b"recall";
 
 #[derive(Message)]
 struct EncodedRecall {
-    /// In JSON.
+    /// The result's type, in JSON.
     #[prost(string, tag = "1")]
     returns: String,
     #[prost(bool, tag = "2")]

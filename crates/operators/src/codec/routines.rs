@@ -57,7 +57,7 @@ impl Linker {
     }
 }
 
-/// What stands for a user's function, after [`USER_MARK`].
+/// The encoding of a user's function, which follows [`USER_MARK`].
 #[derive(Clone, PartialEq, Message)]
 struct Routines {
     #[prost(message, repeated, tag = "1")]

@@ -11,7 +11,7 @@ use crate::random::Draw;
 
 const SPARK_MARK: &[u8] = b"spark";
 
-/// What a plan must carry besides the function's name.
+/// Returns the bytes that a plan must carry besides the function's name.
 pub(super) fn encode(function: &ScalarUDF) -> Result<Vec<u8>> {
     if let Some(kernel) = function.inner().downcast_ref::<Kernel>() {
         return serde_json::to_vec(kernel.call()).map_err(bug);

@@ -24,9 +24,11 @@ const VALUE: &str = "value_between_";
 /// How many arguments describe the frame.
 const FRAME_ARGS: usize = 5;
 
-/// It is applied to whole groups, in the key's order. After the inner function's arguments come the
-/// key, the frame's start, its end, whether the order is descending, and whether NULLs are first.
-/// An end whose type is void is unbounded.
+/// A window function that applies `inner` to each row's frame. It gets whole groups, in the key's
+/// order.
+///
+/// Five arguments follow the inner function's own: the key, the frame's start, its end, whether the
+/// order is descending, and whether NULLs are first. An end whose type is void is unbounded.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Between {
     name: String,
@@ -47,7 +49,8 @@ impl Between {
         Arc::new(WindowUDF::new_from_impl(Self { name, inner, signature }))
     }
 
-    /// Nothing if `function` gives no such name.
+    /// Rebuilds the function from its name in a plan, or returns `None` if
+    /// [`function`](Self::function) makes no such name.
     pub(super) fn named(name: &str) -> Option<Result<Arc<WindowUDF>>> {
         let inner = match name.strip_prefix(AGGREGATE) {
             Some(inner) => find_aggregate(inner.trim_end_matches(IGNORING_NULLS)).map(Into::into),
@@ -133,7 +136,7 @@ impl PartitionEvaluator for Evaluator {
     }
 }
 
-/// The rows of each row's frame. As in Spark, neither end ever moves back.
+/// Returns the range of rows in each row's frame. As in Spark, neither end ever moves back.
 fn frames(args: &[ArrayRef], rows: usize) -> Result<impl Iterator<Item = Range<usize>>> {
     let [key, start, end, descending, nulls_first] = args else {
         return internal_err!("a frame takes {FRAME_ARGS} arguments");
@@ -157,7 +160,7 @@ fn frames(args: &[ArrayRef], rows: usize) -> Result<impl Iterator<Item = Range<u
     }))
 }
 
-/// The arguments of the inner function.
+/// Returns the arguments of the inner function.
 fn own<T>(args: &[T]) -> &[T] {
     &args[..args.len().saturating_sub(FRAME_ARGS)]
 }

@@ -58,7 +58,8 @@ impl HigherOrderUDFImpl for Fold {
         };
         let arrays = arrays.to_array(call.number_rows)?;
         let arrays = arrays.as_list::<i32>();
-        // Each step's states, and where each row's latest is.
+        // `steps` holds each step's states, and `latest` the step and index of each row's newest
+        // state.
         let mut steps = vec![start.to_array(call.number_rows)?];
         let mut latest: Vec<_> = (0..arrays.len()).map(|row| (0, row)).collect();
         let mut rows: Vec<_> = (0..arrays.len()).filter(|&row| arrays.is_valid(row)).collect();

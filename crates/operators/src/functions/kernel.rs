@@ -40,7 +40,8 @@ impl ScalarUDFImpl for Kernel {
         &self.call.name
     }
 
-    /// DataFusion takes two expressions of one name to be the same.
+    /// Returns a name that includes the result's type, leniency and zone. DataFusion takes two
+    /// expressions of one name to be the same.
     fn schema_name(&self, args: &[Expr]) -> Result<String> {
         let Call { name, returns, lenient, zone, .. } = &self.call;
         let args: Vec<_> = args.iter().map(|arg| arg.schema_name().to_string()).collect();

@@ -42,7 +42,8 @@ pub static SCALAR: LazyLock<Listed<ScalarUDF>> = by_name!(
     [scalar::crypto::md5(), scalar::datetime::now(&Default::default())]
 );
 
-/// Some of these share a name with one in [`SCALAR`], so the codec marks them.
+/// Functions from `datafusion-spark`. Some share a name with one in [`SCALAR`], so the codec marks
+/// them.
 pub static SPARK: LazyLock<Listed<ScalarUDF>> =
     by_name!([hash::crc32(), hash::sha1(), hash::sha2()]);
 

@@ -23,7 +23,8 @@ pub enum Paired {
 struct Moments([f64; 6]);
 
 impl Moments {
-    /// Measured from the first pair, so that equal values have a spread of exactly zero.
+    /// Computes the moments relative to the first pair, so that equal values have a spread of
+    /// exactly zero.
     fn from_pairs(xs: &[f64], ys: &[f64]) -> Self {
         let (Some(x0), Some(y0)) = (xs.first(), ys.first()) else { return Self::default() };
         let (n, pairs) = (xs.len() as f64, xs.iter().zip(ys).map(|(x, y)| (x - x0, y - y0)));
@@ -36,7 +37,8 @@ impl Moments {
         Self([n, x0 + mean_x, y0 + mean_y, xx, yy, xy])
     }
 
-    /// One pair as Welford (1962) does, which rounds as Spark does; more as Chan, Golub and LeVeque.
+    /// Merges in other moments. One pair is added by Welford's method (1962), which rounds as Spark
+    /// does, and several by that of Chan, Golub and LeVeque.
     fn add(&mut self, Self([m, x, y, more_xx, more_yy, more_xy]): Self) {
         if m == 0.0 {
             return;
@@ -62,7 +64,8 @@ impl Moments {
     }
 }
 
-/// Each row as a group of its own, which is empty if the row does not count.
+/// Returns each row's moments as a group of its own, which is empty if the row has a NULL or is
+/// filtered out.
 fn rows(args: &[ArrayRef], filter: Option<&BooleanArray>) -> impl Iterator<Item = Moments> {
     let [xs, ys] = [0, 1].map(|at| args[at].as_primitive::<Float64Type>());
     xs.iter().zip(ys).enumerate().map(move |(row, pair)| match pair {

@@ -1,4 +1,5 @@
-//! The aggregates whose DataFusion namesakes wrap around, or misplace NaN.
+//! Replacements for DataFusion's `sum` of decimals, which wraps around, and its `min` and `max` of
+//! doubles, which order NaN differently from Spark.
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,12 +13,13 @@ use datafusion_expr::{
 };
 use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_op::PrimitiveGroupsAccumulator;
 
-/// The result, and the state, have the argument's type.
+/// An aggregate whose result and state have the type of its argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reduce {
-    /// Of decimals. Once a sum leaves 128 bits it stays at `i128::MIN`, which no decimal holds.
+    /// The sum of decimals. Once it overflows 128 bits it stays at `i128::MIN`, which no decimal
+    /// holds.
     ExactSum,
-    /// Of doubles, with NaN above all others.
+    /// The minimum of doubles. Here and in `FloatMax`, NaN is greater than all other values.
     FloatMin,
     FloatMax,
 }

@@ -1,7 +1,7 @@
-//! DataFusion's window functions, made safe to encode.
+//! Wraps DataFusion's window functions so that they survive encoding.
 //!
-//! Its encoding keeps neither `IGNORE NULLS` nor that the optimizer has reversed a function. Here
-//! the first is part of the name, and the second never happens.
+//! DataFusion's encoding keeps neither `IGNORE NULLS` nor the fact that the optimizer has reversed
+//! a function. The wrapper makes the first part of its name, and cannot be reversed.
 
 use std::sync::Arc;
 

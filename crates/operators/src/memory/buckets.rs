@@ -1,4 +1,5 @@
-//! Rows dealt into spills by a hash of their keys, so that equal keys can be joined apart from the rest.
+//! Partitions rows into spilled buckets by a hash of their keys, so that each bucket can be joined
+//! on its own.
 
 use std::sync::Arc;
 
@@ -19,8 +20,9 @@ use crate::plan::buffer_len;
 
 pub const BUCKETS: usize = 16;
 
-/// Both sides of a join must be dealt under one seed. It is secret, so that the host cannot read
-/// the sizes of the spills as the frequencies of keys that it can guess.
+/// The seed that assigns keys to buckets. Both sides of a join must use the same one. It is secret,
+/// so that the host cannot read the sizes of the spills as the frequencies of keys that it can
+/// guess.
 #[derive(Clone, Copy)]
 pub struct Seed([u8; 32]);
 
@@ -36,8 +38,9 @@ impl Seed {
         Self(davy_sealed::random())
     }
 
-    /// The seed of the keys' hash, and a bucket for each value of 16 of its bits. The hash is fast
-    /// and not made to keep its seed secret, so it is the table that hides where a key goes.
+    /// Derives the seed of the keys' hash, and a table from 16 bits of that hash to a bucket. The
+    /// hash is fast and not designed to keep its seed secret, so the table is what hides where a
+    /// key goes.
     fn expand(self) -> (RandomState, Vec<u8>) {
         let (mut seed, mut table) = ([0; 8], vec![0; 1 << 16]);
         let mut bytes = blake3::Hasher::new_keyed(&self.0).finalize_xof();
@@ -58,13 +61,14 @@ impl Bucket {
         self.files.iter().filter_map(|file| file.size()).sum()
     }
 
-    /// Bucket `at` of each of several deals, as one.
+    /// Combines bucket `at` of each of `deals` into one bucket.
     pub fn gather(deals: &[Vec<Self>], at: usize) -> Self {
         let files = deals.iter().flat_map(|deal| deal[at].files.clone()).collect();
         Self { manager: deals[0][at].manager.clone(), files }
     }
 }
 
+/// Spills `rows` into [`BUCKETS`] buckets, by the hash of `keys`.
 pub async fn deal(
     mut rows: Batches,
     schema: SchemaRef,
@@ -78,7 +82,7 @@ pub async fn deal(
     let mut files = files.collect::<Result<Vec<_>>>()?;
     let (enough, (hasher, table)) = (buffer_len(context, 8 << 20), seed.expand());
 
-    // Rows wait for company, or each bucket would get them a few hundred at a time.
+    // Rows are buffered, or each bucket would get them a few hundred at a time.
     let (mut waiting, mut bytes, mut ended) = (Vec::new(), 0, false);
     while !ended {
         let batch = rows.try_next().await?;

@@ -1,4 +1,4 @@
-//! Has operators spill however little they hold, so that a few rows take the path of many.
+//! Forces operators to spill however little they hold, so that tests with few rows cover spilling.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -7,11 +7,12 @@ use std::sync::{Mutex, PoisonError};
 use datafusion_common::{Result, resources_err};
 use datafusion_execution::memory_pool::{MemoryPool, MemoryReservation};
 
-/// An operator spills only between batches.
+/// The batch size while spills are forced. It is small, because an operator spills only between
+/// batches.
 pub const FORCED_BATCH_ROWS: usize = 4;
 
-/// Refuses once whoever can spill and holds something. A second refusal could come while the spill
-/// is read back, and would end the task.
+/// A pool that refuses each consumer once, as soon as it can spill and holds some memory. A second
+/// refusal could come while the spill is read back, and would end the task.
 #[derive(Debug, Default)]
 pub struct ForcedPool {
     refused: Mutex<HashSet<usize>>,

@@ -14,20 +14,20 @@ use futures::{StreamExt, stream};
 use super::{displayed_by_name, only_run};
 use crate::{Batches, Plan};
 
-/// Each partition can be read once.
+/// Yields streams that it was given. Each partition can be read once.
 pub struct GivenExec {
     partitions: Mutex<Vec<Option<Batches>>>,
     properties: Arc<PlanProperties>,
 }
 
 impl GivenExec {
-    /// All the partitions of `input`.
+    /// Makes a leaf with the properties of `input`, and one stream for each of its partitions.
     pub fn all(input: &Plan, partitions: impl IntoIterator<Item = Batches>) -> Plan {
         let partitions = Mutex::new(partitions.into_iter().map(Some).collect());
         Arc::new(Self { partitions, properties: input.properties().clone() })
     }
 
-    /// Some rows, of which `known` holds, as one partition.
+    /// Makes a leaf with one partition, whose rows have the properties `known`.
     pub fn part(known: EquivalenceProperties, rows: Batches) -> Plan {
         let one = Partitioning::UnknownPartitioning(1);
         let properties =

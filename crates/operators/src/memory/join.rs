@@ -1,8 +1,9 @@
 //! A hash join whose build side need not fit in memory.
 //!
-//! If it does fit, DataFusion's join runs as it was planned. If not, both sides are dealt into
-//! buckets, and that join runs on each pair (Grace's method). A bucket that is still too large is
-//! dealt again; and one that stays so, because a key is frequent, is joined a chunk at a time.
+//! If it does fit, DataFusion's join runs as it was planned. If not, both sides are partitioned
+//! ("dealt") into buckets, and that join runs on each pair, as in a Grace hash join. A bucket that
+//! is still too large is partitioned again. One that stays too large, because a key is frequent, is
+//! joined a chunk at a time.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -31,15 +32,17 @@ use crate::plan::{bug, partitions};
 use crate::{Batches, Plan};
 
 const MAX_DEALS: usize = 3;
-/// What a hash table adds to a row.
+/// The bytes that a hash table adds to each row.
 const TABLE_BYTES: usize = 32;
 
 pub struct SpillingJoinExec {
     join: Plan,
-    /// The partitions decide together, as they share a table or a filter for the scan below.
+    /// Whether to spill. All partitions follow one decision, because they share a hash table or a
+    /// filter for the scan below.
     decision: Arc<OnceCell<Result<Decision, Arc<DataFusionError>>>>,
-    /// If the build side fits, each partition's rows are handed over. A partition that is not wanted
-    /// drops them, which frees its share of the table and of any exchange below.
+    /// The channels that hand each partition its joined rows, if the build side fits. A partition
+    /// that is not wanted drops its rows, which frees its share of the table and of any exchange
+    /// below.
     senders: Arc<Mutex<Vec<oneshot::Sender<Batches>>>>,
     receivers: Mutex<Vec<Option<oneshot::Receiver<Batches>>>>,
 }
@@ -51,7 +54,9 @@ enum Decision {
         build: Vec<Vec<Bucket>>,
         seed: Seed,
     },
-    /// Only a build row's bucket of every probing partition can say that nothing matches it.
+    /// The buckets of both sides. This is needed if the partitions share a build side whose rows
+    /// appear according to whether they match: that is known only from the same bucket of every
+    /// probe partition.
     BothSpilled {
         build: Vec<Bucket>,
         probe: Vec<Vec<Bucket>>,
@@ -148,7 +153,7 @@ impl Join {
         let rows = filled
             .into_iter()
             .map(|(held, rest)| replay(held).chain(stream::iter(rest).flatten()).boxed());
-        // One NULL anywhere decides NOT IN, so its buckets could not be joined apart.
+        // One NULL anywhere decides NOT IN, so its buckets cannot be joined separately.
         if fits || self.planned().null_aware {
             drop(room);
             let joined = self.whole(rows).await?;
@@ -171,7 +176,7 @@ impl Join {
         Ok(Decision::BothSpilled { build: build.remove(0), probe: probe.await? })
     }
 
-    /// The partitions of the join as it was planned.
+    /// Runs the join as it was planned, in memory, and returns a stream for each partition.
     async fn whole(&self, build: impl Iterator<Item = Batches>) -> Result<Vec<Batches>> {
         let (probe, probing): (Vec<_>, Vec<_>) =
             self.streams(Side::Probe)?.into_iter().map(together::watch).unzip();
@@ -204,7 +209,7 @@ impl Join {
         };
         let unordered = EquivalenceProperties::new(self.plan.schema());
         let mut rows = GivenExec::part(unordered, self.pairs(pairs, 1));
-        // What is above may count on the probe side's order, which the buckets have lost.
+        // Operators above may rely on the probe side's order, which the buckets have lost.
         if let Some(order) = self.plan.output_ordering() {
             rows = Arc::new(SortExec::new(order.clone(), rows));
         }
@@ -239,8 +244,9 @@ impl Join {
         Ok(self.in_chunks(build, probe))
     }
 
-    /// A chunk of one side meets all of the other. That is right if only the chunk's rows are judged
-    /// by whether they match. A full join judges both sides, so it must hold one.
+    /// Joins each chunk of one side with all of the other. That is correct only if the other side's
+    /// rows do not depend on whether they match (see [`judges`](Self::judges)). In a full join both
+    /// sides do, so one side is held whole.
     fn in_chunks(self, build: Bucket, probe: Bucket) -> Batches {
         let held = match (self.judges(Side::Build), self.judges(Side::Probe)) {
             (true, false) => Side::Build,
@@ -265,14 +271,14 @@ impl Join {
         stream::try_unfold(Some(chunked.rows()), next).try_flatten().boxed()
     }
 
-    /// DataFusion's join, with its table made of `held`, which are rows of `side`.
+    /// Runs DataFusion's join with a hash table of `held`, which are the rows of `side`.
     fn join(&self, held: Batches, other: Batches, side: Side) -> Result<Batches> {
         let (build, probe) = if side == Side::Build { (held, other) } else { (other, held) };
         let given = |side, rows| {
             GivenExec::part(EquivalenceProperties::new(self.input(side).schema()), rows)
         };
-        // Not a copy of the planned join. That would share its filter for the scan below, and narrow
-        // it to this bucket's keys while other partitions still read.
+        // Build a new join. A copy of the planned one would share its filter for the scan below,
+        // and narrow it to this bucket's keys while other partitions still read.
         let (planned, build, probe) =
             (self.planned(), given(Side::Build, build), given(Side::Probe, probe));
         let join = HashJoinExecBuilder::new(build, probe, planned.on.clone(), planned.join_type)
@@ -289,7 +295,8 @@ impl Join {
         Ok(as_schema(self.plan.schema(), join.execute(0, self.context.clone())?).boxed())
     }
 
-    /// Whether a row of `side` appears once, or not, according to whether anything matches it.
+    /// Returns whether a row of `side` can appear in the output on its own, according to whether
+    /// anything matches it, as in outer, semi, anti and mark joins.
     fn judges(&self, side: Side) -> bool {
         use JoinType::*;
         match self.planned().join_type {
@@ -317,7 +324,8 @@ impl Join {
     }
 }
 
-/// Takes batches, at least one, while there is room for a table of them. Returns what is left too.
+/// Reads batches, at least one, while `room` can hold a hash table of them. Returns them, and the
+/// rest of the stream unless it has ended.
 async fn fill(
     mut rows: Batches,
     room: Arc<MemoryReservation>,

@@ -1,8 +1,9 @@
-//! Running a task within a budget: who may hold how much, and where the rest goes.
+//! Keeps a task within its memory budget, by telling operators when to spill and sealing what they
+//! spill.
 //!
-//! DataFusion's sorts, aggregates and exchanges spill when the [`Pool`] refuses them. Its hash joins
-//! and some of its windows cannot, so [`bound`] puts operators around them that hand them their
-//! input in parts. The pool is advice; the enclave's allocator is what enforces the cap.
+//! DataFusion's sorts, aggregates and exchanges spill when the [`Pool`] refuses them. Its hash
+//! joins and some of its windows cannot, so [`bound`] wraps them in operators that hand them their
+//! input in parts. The pool only advises; the enclave's allocator enforces the cap.
 
 mod buckets;
 mod forced;
@@ -26,7 +27,7 @@ pub use self::pool::Pool;
 pub use self::spill::Spills;
 use crate::Plan;
 
-/// The same plan, with no operator that must hold all of a large input.
+/// Rewrites a plan so that no operator must hold all of a large input.
 pub fn bound(plan: Plan) -> Result<Plan> {
     let wrap = |node: Plan| {
         Ok(match node.downcast_ref::<HashJoinExec>() {
@@ -43,8 +44,8 @@ pub fn bound(plan: Plan) -> Result<Plan> {
     Ok(plan.transform_up(wrap)?.data)
 }
 
-/// The parts of [`ExecutionPlan`](datafusion_physical_plan::ExecutionPlan) for an operator that is
-/// made in the enclave, after planning, and is only run.
+/// Implements the planning methods of [`ExecutionPlan`](datafusion_physical_plan::ExecutionPlan)
+/// for an operator that is made in the enclave, after planning, and is only run.
 macro_rules! only_run {
     ($name:literal) => {
         fn name(&self) -> &str {

@@ -6,21 +6,23 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use datafusion_common::{Result, resources_err};
 use datafusion_execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
 
-/// Enough to sort, spill and merge a few batches of wide rows.
+/// The memory that a consumer may always hold: enough to sort, spill and merge a few batches of
+/// wide rows.
 const FLOOR: usize = 12 << 20;
 
-/// First come, first served, with two exceptions that keep a query from failing while the heap still
-/// has room. One that cannot spill is never refused, and one that can is always left a floor.
+/// A first-come, first-served pool, with two exceptions that keep a query from failing while the
+/// heap still has room. A consumer that cannot spill is never refused, and one that can spill may
+/// always hold [`FLOOR`].
 #[derive(Debug)]
 pub struct Pool {
     limit: usize,
-    /// The most that one who can spill may hold.
+    /// The most that one consumer may hold, if it can spill.
     share: usize,
     reserved: AtomicUsize,
 }
 
 impl Pool {
-    /// One who can spill may hold one of `shares` parts of the limit.
+    /// Makes a pool in which a consumer that can spill may hold `limit / shares` bytes.
     pub fn new(limit: usize, shares: usize) -> Self {
         Self { limit, share: FLOOR.max(limit / shares), reserved: AtomicUsize::new(0) }
     }
@@ -42,8 +44,9 @@ impl MemoryPool for Pool {
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (consumer, own) = (reservation.consumer(), reservation.size().saturating_add(more));
         let is_refused = if consumer.name().starts_with("ExternalSorterMerge") {
-            // It takes as many spilled runs at once as it is allowed to. But it must be able to take
-            // all that its sort held, however full the pool is: that is how the sort spills.
+            // A sort's merge reads as many spilled runs at once as it is allowed to. But it must be
+            // able to take all that its sort held, however full the pool is: that is how a sort
+            // spills.
             own > self.share.saturating_add(self.share / 2)
         } else {
             let is_full = self.reserved().saturating_add(more) > self.limit;

@@ -1,5 +1,5 @@
-//! A running window drops the rows that it has passed, but never the buffers that their string views
-//! point into. Plain strings go with their rows.
+//! Bounds the memory of a running window. Such a window drops the rows that it has passed, but
+//! never the buffers that their string views point into. Plain strings are freed with their rows.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ pub struct PlainStringsExec {
 }
 
 impl PlainStringsExec {
-    /// Nothing, unless `node` is such a window, and only carries and compares its views.
+    /// Wraps `node` if it is a running window that only carries and compares its string views.
+    /// Returns `None` otherwise.
     pub fn around(node: &Plan) -> Option<Self> {
         let window = node.downcast_ref::<BoundedWindowAggExec>()?;
         let schema = window.input().schema();

@@ -15,7 +15,8 @@ use davy_wire::{Id, ObjectName};
 use futures::{Stream, stream};
 use tokio::sync::watch;
 
-/// A join writes many spills at once, and each holds a block.
+/// The plaintext bytes in a block. It is small, because a join writes many spills at once and each
+/// buffers a block.
 const BLOCK_LEN: usize = 128 << 10;
 
 /// One task's spills. They are removed with its job's folder.
@@ -24,7 +25,7 @@ pub struct Spills {
     folder: ObjectName,
 }
 
-/// An exchange reads a spill while it is still being written.
+/// One spill file. An exchange may read it while it is still being written.
 #[derive(Clone)]
 struct Spill {
     io: Io,
@@ -36,7 +37,8 @@ struct Spill {
 struct SpillState {
     key: SpillKey,
     blocks: Vec<(ObjectName, Range<u64>)>,
-    /// The object that takes the next block, and its length. No one can read it until it is closed.
+    /// The object that takes the next block, and its length so far. It cannot be read until it is
+    /// closed.
     open: Option<(ObjectName, u64)>,
     unsealed: Vec<u8>,
     len: u64,
@@ -74,7 +76,8 @@ impl Spill {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Sends what is unsealed as a block, and may close its object.
+    /// Seals the buffered bytes as a block and sends it. With `close`, it also closes the block's
+    /// object.
     fn send(&self, state: &mut SpillState, close: bool) -> Result<()> {
         if state.unsealed.is_empty() && state.open.is_none() {
             return Ok(());
@@ -87,7 +90,8 @@ impl Spill {
             state.blocks.push((object.clone(), start..start + block.len() as u64));
         }
         state.open = (!close).then(|| (object.clone(), start + block.len() as u64));
-        // DataFusion's writers cannot await. Replies come on a thread of their own, so this can wait.
+        // DataFusion's writers cannot await. Blocking is safe, as replies come on a thread of their
+        // own.
         let sent = tokio::task::unconstrained(self.io.append(&object, block.into(), close));
         Ok(futures::executor::block_on(sent)?)
     }
@@ -155,7 +159,7 @@ impl Write for Spill {
         Ok(taken.len())
     }
 
-    /// A reader that needs what is unsealed sends it itself.
+    /// Does nothing: a reader that needs the buffered bytes sends them itself.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -11,10 +11,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::Batches;
 
-/// Tells when a partition has got as far as probing.
+/// A signal that a partition has started to read its probe side.
 pub struct Probing(oneshot::Receiver<()>);
 
-/// The same rows, none of which is read when they are first asked for.
+/// Wraps a probe stream so that its first poll raises the signal and yields, without reading a row.
 pub fn watch(probe: Batches) -> (Batches, Probing) {
     let (tell, told) = oneshot::channel();
     let pause = async move {

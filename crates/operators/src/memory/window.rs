@@ -1,4 +1,5 @@
-//! A window whose frames reach the end of their group needs the group whole, but only one at a time.
+//! Bounds the memory of a window whose frames reach the end of their group. Such a window needs a
+//! whole group, but only one at a time.
 
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ pub struct GroupwiseExec {
 }
 
 impl GroupwiseExec {
-    /// Nothing, unless `node` is such a window.
+    /// Wraps `node` if it is a window that would hold all of its input. Returns `None` otherwise.
     pub fn around(node: &Plan) -> Option<Self> {
         // A running window that computes on views keeps the buffers of all that it has passed.
         let has_views =
@@ -69,7 +70,8 @@ impl ExecutionPlan for GroupwiseExec {
 
 displayed_by_name!(GroupwiseExec);
 
-/// Cuts rows that are sorted by `keys` where the last group of each batch starts.
+/// Regroups rows that are sorted by `keys` into runs of whole groups, cutting where the last group
+/// of each batch starts.
 fn whole_groups(
     rows: SendableRecordBatchStream,
     keys: Vec<Arc<dyn PhysicalExpr>>,

@@ -24,17 +24,18 @@ use super::Draw;
 use crate::Plan;
 use crate::plan::partitions;
 
-/// Adds a column whose expression has draws in it. It claims no order and takes no filter or limit
-/// from above, so nothing that a query does later can change which rows reach it, or their order.
+/// Adds a column whose expression has draws in it. The operator claims no order and lets no filter
+/// or limit be pushed below it, so later steps of a query cannot change which rows reach it, or
+/// their order.
 #[derive(Debug, Clone)]
 pub struct DrawExec {
     rows: Plan,
     pub(crate) value: Arc<dyn PhysicalExpr>,
     pub(crate) name: String,
-    /// Whether the planner is to bring all rows into one partition, and in which order.
+    /// Whether the planner must bring all rows into one partition. `order` is then their order.
     gathers: bool,
     order: Option<LexOrdering>,
-    /// The number that the first partition has in the whole stage.
+    /// The number, within the whole stage, of this operator's first partition.
     first: u32,
     properties: Arc<PlanProperties>,
 }
@@ -57,7 +58,7 @@ impl DrawExec {
         Self { gathers: true, order, ..self }
     }
 
-    /// The same for one partition alone, which `rows` gives.
+    /// Returns a copy that runs only `partition`, and reads it from `rows`.
     pub(crate) fn slice(&self, rows: Plan, partition: usize) -> Result<Self> {
         Ok(Self { first: partition as u32, ..self.over(rows)? })
     }
@@ -67,7 +68,7 @@ impl DrawExec {
         Ok(Self { rows, properties, ..self.clone() })
     }
 
-    /// The expression, with each draw at the start of this partition's sequence.
+    /// Returns the expression, with each draw at the start of this partition's sequence.
     fn started(&self, partition: u32, job: Option<&JobKey>) -> Result<Arc<dyn PhysicalExpr>> {
         let start = |part: Arc<dyn PhysicalExpr>| {
             let call = part.downcast_ref::<ScalarFunctionExpr>();

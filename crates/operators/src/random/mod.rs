@@ -27,7 +27,7 @@ use self::sequence::Sequence;
 pub struct Draw {
     pub kind: Kind,
     pub seed: Seed,
-    /// Tells two calls apart from two copies of one call.
+    /// A number that two copies of one call share, and two different calls do not.
     pub id: u64,
 }
 
@@ -36,17 +36,17 @@ pub enum Kind {
     Uniform,
     Normal,
     Uuid,
-    /// The partition's number, and the row's within it.
+    /// `monotonically_increasing_id`: the partition's number, and the row's number within it.
     Id,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Seed {
-    /// The user's, for Spark's own generators, whose values can be predicted.
+    /// The user's seed. It drives Spark's own generators, whose values can be predicted.
     Given(i64),
-    /// One that the client has drawn. No value then tells anything of another.
+    /// A key that the client has drawn. No value then reveals anything about another.
     Secret([u8; 32]),
-    /// The same, but derived from the job's key, for a plan that several owners can read.
+    /// A key derived from the job's key, for a plan that several owners can read.
     Job,
 }
 
@@ -126,7 +126,7 @@ impl Hash for Function {
     }
 }
 
-/// Without the seed, which may be a secret.
+/// Prints the draw without its seed, which may be a secret.
 impl std::fmt::Debug for Function {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:?} {}", self.draw.kind, self.draw.id)

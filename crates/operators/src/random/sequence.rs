@@ -13,7 +13,7 @@ use super::{Draw, Kind, Seed};
 
 pub struct Sequence {
     bits: Bits,
-    /// Normal values are made in pairs.
+    /// The unused value of the latest pair, since normal values are made in pairs.
     spare: Option<f64>,
     next_id: i64,
 }
@@ -56,13 +56,14 @@ impl Sequence {
         }
     }
 
-    /// As Java makes a double of 53 bits.
+    /// Draws a double of 53 random bits, as Java does.
     fn uniform(&mut self) -> f64 {
         let [high, low] = [26, 27].map(|len| u64::from(self.bits.next() & ((1 << len) - 1)));
         (high << 27 | low) as f64 / (1_u64 << 53) as f64
     }
 
-    /// Marsaglia's polar method, with the logarithm that Java has on every platform.
+    /// Draws a normal value by Marsaglia's polar method. `libm` has the logarithm that Java uses on
+    /// every platform.
     fn normal(&mut self) -> f64 {
         if let Some(spare) = self.spare.take() {
             return spare;

@@ -48,7 +48,8 @@ impl Inputs {
 }
 
 impl InputExec {
-    /// `known` is what held of the rows at this point of the uncut plan.
+    /// Makes the leaf. `known` holds the properties that the rows had at this point of the uncut
+    /// plan.
     pub fn new(
         input: u32,
         sent: SchemaRef,

@@ -14,7 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::SortKey;
 use crate::Batches;
 
-/// A task sends between this many samples and twice as many, if it has the rows.
+/// A task sends from this many samples up to twice as many, if it has enough rows.
 const SAMPLES: usize = 64;
 
 /// Keeps the key of every `1 << halvings`th row, without knowing how many rows will come.
@@ -43,7 +43,7 @@ impl Sampler {
         Ok(())
     }
 
-    /// Each sample with the number of rows that it stands for.
+    /// Returns each sample with the number of rows that it stands for.
     pub fn finish(self) -> Result<RecordBatch> {
         let weights = UInt64Array::from_value(1 << self.halvings, self.keys.len());
         let keys: ArrayRef = Arc::new(BinaryArray::from_iter_values(self.keys));
@@ -78,7 +78,7 @@ impl Bounds {
     }
 }
 
-/// The keys as bytes that compare as the sort compared them.
+/// Encodes the keys as bytes that compare in the order of the sort.
 fn comparable(batch: &RecordBatch, keys: &[SortKey]) -> Result<Rows> {
     let field = |key: &SortKey| {
         SortField::new_with_options(key.values(batch).data_type().clone(), key.options())

@@ -1,4 +1,4 @@
-//! Which of a task's rows go to which consumer.
+//! Decides which of a task's rows go to which consumer.
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{SortOptions, concat_batches, take_record_batch};
@@ -13,7 +13,8 @@ use super::Inputs;
 use super::range::{Bounds, Sampler};
 use crate::plan::buffer_len;
 
-/// Rows wait until each consumer would get a full batch, or until they hold this much memory.
+/// Rows are buffered until each consumer would get a full batch, or until they hold this many
+/// bytes.
 const MAX_WAITING_BYTES: usize = 32 << 20;
 const BATCH_ROWS: usize = 8192;
 
@@ -24,7 +25,8 @@ pub struct Routing {
     pub method: i32,
     #[prost(message, repeated, tag = "2")]
     pub keys: Vec<SortKey>,
-    /// The rows go to `tasks` consumers from `first_task` on: under a union, not to all of a stage.
+    /// The rows go to `tasks` consumers, from `first_task` on. Under a union those are not all the
+    /// tasks of a stage.
     #[prost(uint32, tag = "3")]
     pub first_task: u32,
     #[prost(uint32, tag = "4")]
@@ -37,6 +39,7 @@ pub struct Routing {
     pub splits: Vec<i32>,
 }
 
+/// How an edge divides rows among its consumers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, prost::Enumeration)]
 pub enum Method {
     /// Every row, in one stream.
@@ -88,13 +91,13 @@ enum Dealer {
 #[derive(Default)]
 struct Waiting {
     batches: Vec<RecordBatch>,
-    /// For each consumer, the places of its rows among all that wait.
+    /// For each consumer, the indices of its rows among all the buffered rows.
     rows: Vec<Vec<u32>>,
     count: u32,
     bytes: usize,
 }
 
-/// A batch, and the number of the edge's stream to which it goes.
+/// Batches, each with the number of the edge's stream to which it goes.
 type Routed = Vec<(usize, RecordBatch)>;
 
 impl Routing {

@@ -17,7 +17,8 @@ use super::LookupExec;
 use super::numbered::numbered;
 use crate::Plan;
 
-/// Scans name this store. In the enclave it is empty, so a scan that was not bound reads nothing.
+/// The URL of the store that scans name. In the enclave that store is empty, so a scan that was not
+/// bound reads nothing.
 pub const STORE_URL: &str = "sealed://";
 
 #[derive(Debug)]

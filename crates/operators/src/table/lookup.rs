@@ -23,17 +23,18 @@ use crate::Plan;
 use crate::batch::cast_batch;
 use crate::plan::{buffer_len, partitions};
 
-/// One pass over the table serves this much of the input, at a guess of a mebibyte for a batch.
+/// The bytes of input that one pass over the table serves. A batch is assumed to be one mebibyte.
 const PASS_BYTES: usize = 128 << 20;
 const BATCH_ROWS: usize = 8192;
 
-/// A row's id is its place in its table, counting through the files in order.
+/// The columns to fetch, and where from. A row's id is its index in its table, counting through the
+/// files in order.
 #[derive(Clone, PartialEq, Message)]
 pub struct Lookup {
     /// The input's column of ids. A NULL there gives NULLs.
     #[prost(uint32, tag = "1")]
     pub ids: u32,
-    /// Where the table's files start in the job's list.
+    /// The index of the table's first file in the job's list.
     #[prost(uint32, tag = "2")]
     pub first_file: u32,
     #[prost(uint64, repeated, tag = "3")]
@@ -54,7 +55,7 @@ pub struct LookupExec {
 }
 
 impl LookupExec {
-    /// `added` has a field for each of the lookup's columns.
+    /// Makes the operator. `added` has a field for each of the lookup's columns.
     pub fn new(rows: Plan, lookup: Lookup, added: SchemaRef) -> Self {
         let fields = [&rows.schema().fields()[..], &added.fields()[..]].concat();
         let properties = PlanProperties::new(
@@ -99,7 +100,7 @@ impl LookupExec {
         }))
     }
 
-    /// The rows with these ids, which ascend.
+    /// Reads the rows with these ids, which must be in ascending order.
     async fn read(&self, ids: &[i64]) -> Result<Vec<RecordBatch>> {
         let files = self.files.as_ref();
         let files = files.ok_or_else(|| internal_datafusion_err!("a lookup has no files"))?;
@@ -145,7 +146,7 @@ impl ExecutionPlan for LookupExec {
         vec![&self.rows]
     }
 
-    /// Batches dealt out to more partitions would have each of them read the same row groups.
+    /// Declines more partitions, because each of them would read the same row groups.
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
         vec![false]
     }

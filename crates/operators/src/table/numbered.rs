@@ -1,7 +1,9 @@
-//! Scans that give each row its number in its table, by which a minimum group size counts.
+//! Scans that give each row its number in its table. A minimum group size counts rows by these
+//! numbers.
 //!
 //! The plan codec cannot carry the Parquet reader's row numbers. So the client plans a scan whose
-//! one partition column has the number of each file's first row, and the enclave adds the rest.
+//! one partition column has the number of each file's first row, and the enclave adds each row's
+//! index in its file.
 
 use std::sync::Arc;
 
@@ -14,7 +16,8 @@ use datafusion_physical_expr::ScalarFunctionExpr;
 use datafusion_physical_expr::expressions::BinaryExpr;
 use datafusion_physical_expr::projection::{ProjectionExpr, ProjectionExprs};
 
-/// The same scan, with each row's place in its file added to the partition column, if there is one.
+/// Rewrites a scan to add each row's index in its file to the partition column. A scan without such
+/// a column is returned unchanged.
 pub(super) fn numbered(source: ParquetSource) -> Result<Arc<dyn FileSource>> {
     let table = source.table_schema();
     let (Some(projection), [_]) = (source.projection(), &table.table_partition_cols()[..]) else {

@@ -1,4 +1,4 @@
-//! Where the streams lie in a task's output.
+//! The layout of the streams in a task's output.
 //!
 //! ```text
 //! magic | blocks, as they were made | a section for each stream | a slot for each stream
@@ -16,13 +16,15 @@ use davy_wire::Malformed;
 
 pub const MAGIC: &[u8; 8] = b"DAVYOUT1";
 pub const SLOT_LEN: u64 = 12;
-/// Room for an inline block, a long header, and the places of 80,000 blocks.
+/// The most bytes in a section: room for an inline block, a long header, and the ranges of 80,000
+/// blocks.
 pub const MAX_SECTION: usize = 1 << 20;
-/// A stream that fits in this much costs its consumer no request beyond the slot and the section.
+/// A stream of at most this many bytes is stored in its section, and costs its consumer no further
+/// request.
 pub const MAX_INLINE: usize = 32 << 10;
 const MALFORMED: Malformed = Malformed("task output");
 
-/// The header of a stream, the places of all its blocks but the last, and the last.
+/// One stream's header, the ranges of all its blocks but the last, and the last block itself.
 pub struct Section {
     pub header: Bytes,
     pub blocks: Vec<Range<u64>>,
@@ -52,7 +54,7 @@ impl Section {
     }
 }
 
-/// Where slot `at` of `count` is, in an object that is said to have `size` bytes.
+/// Returns the range of slot `at` of `count`, in an object whose untrusted length is `size`.
 pub fn slot(size: u64, at: usize, count: usize) -> Result<Range<u64>, Malformed> {
     let start = size.checked_sub((count - at) as u64 * SLOT_LEN).ok_or(MALFORMED)?;
     Ok(start..start + SLOT_LEN)

@@ -1,4 +1,4 @@
-//! Opens a consumer's streams, puts them before the guard, and only then reads rows.
+//! Opens a consumer's streams, has the guard check them, and only then reads rows.
 
 use std::ops::Range;
 
@@ -25,14 +25,15 @@ const READ_AHEAD: usize = 2;
 /// The rows of one admitted stream. It ends in an error unless its last block came.
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
-/// Where a stream's blocks are said to be.
+/// The untrusted locations of a stream's blocks.
 struct Blocks {
     object: ObjectName,
     places: Vec<Range<u64>>,
     last: Bytes,
 }
 
-/// Returns, for each input of `reader`, the rows from each producing task; and the views to pass on.
+/// Returns, for each input of `reader`, the rows from each producing task; and the views to pass
+/// on.
 pub async fn open_inputs(
     io: &Io,
     job: &Job,
@@ -49,7 +50,8 @@ pub async fn open_inputs(
         let slot = consumers.iter().position(|consumer| *consumer == me);
         let slot = slot.ok_or_else(|| io.violation(Violation::Misaddressed(reader)))?;
 
-        // One pick too many is enough for the guard to refuse, and bounds what a host can make us hold.
+        // One pick too many is enough for the guard to refuse. Taking no more bounds the memory
+        // that a host can make this reader hold.
         let enough = job.stages[edge.stage as usize].tasks as usize + 1;
         let picks = picks.0.iter().filter(|pick| pick.task.stage == edge.stage).take(enough);
         let opening: Vec<_> =

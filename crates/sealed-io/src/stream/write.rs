@@ -15,8 +15,9 @@ use davy_wire::ObjectName;
 use super::layout::{self, MAGIC, MAX_INLINE, MAX_SECTION, Section};
 use crate::io::{Io, ObjectWriter};
 
-/// Headers are written last, by [`finish`](Self::finish). So a consumer that stops early, as under a
-/// `LIMIT`, has still read from an attempt that succeeded.
+/// Writes the streams of one attempt. Their headers are written last, by [`finish`](Self::finish).
+/// So a consumer that stops early, as under a `LIMIT`, has still read from an attempt that
+/// succeeded.
 pub struct OutputWriter {
     object: ObjectWriter,
     streams: Vec<Stream>,
@@ -71,7 +72,7 @@ impl OutputWriter {
         Ok(())
     }
 
-    /// Call only when the task has succeeded.
+    /// Writes each stream's last block and header. Call it only if the task has succeeded.
     pub async fn finish(mut self) -> Result<()> {
         let mut slots = Vec::new();
         for Stream { sealer, header, unsealed, blocks, .. } in self.streams {
@@ -95,14 +96,14 @@ fn blocks(plaintext: Vec<u8>) -> Vec<Vec<u8>> {
     }
 }
 
-/// Drops the columns' names, which the consumer knows.
+/// Drops unused string bytes, and the columns' names, which the consumer knows.
 fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
     let fields =
         batch.columns().iter().map(|column| Field::new("", column.data_type().clone(), true));
     tightened(batch, Arc::new(Schema::new(fields.collect::<Vec<_>>())))
 }
 
-/// Drops the bytes of strings that are not in this batch, which a view array brings along.
+/// Drops the string bytes that a view array's buffers hold for rows outside this batch.
 pub fn without_slack(batch: &RecordBatch) -> Result<RecordBatch> {
     tightened(batch, batch.schema())
 }

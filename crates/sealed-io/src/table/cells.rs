@@ -1,6 +1,7 @@
 //! The files of oblivious tables: Parquet whose columns are cells of one size, stored as they are.
 //!
-//! With no compression, dictionary, statistics or levels, every size follows from the number of rows.
+//! With no compression, dictionary, statistics or levels, every size follows from the number of
+//! rows.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,12 +18,12 @@ use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 
 use super::SealedFiles;
 
-/// A padded table has this column last. Its one byte is zero in the rows that are padding.
+/// The name of a padded table's last column, whose one byte is zero in the rows that are padding.
 pub const LIVE: &str = "davy: live";
 
 const BATCH_ROWS: usize = 4096;
 
-/// From each column's name and the size of its cells.
+/// Makes a file's schema from each column's name and the size of its cells.
 pub fn schema(columns: impl IntoIterator<Item = (String, usize)>) -> SchemaRef {
     let field = |(name, size): (String, usize)| {
         Field::new(name, DataType::FixedSizeBinary(size as i32), false)
@@ -30,7 +31,7 @@ pub fn schema(columns: impl IntoIterator<Item = (String, usize)>) -> SchemaRef {
     Arc::new(Schema::new(columns.into_iter().map(field).collect::<Vec<_>>()))
 }
 
-/// The rows in each row group but the last.
+/// Returns the number of rows in each row group but the last.
 pub fn group_rows(schema: &Schema) -> usize {
     let row: usize = schema.fields().iter().map(|field| size(field).unwrap_or(0)).sum();
     ((16 << 20) / row.max(1)).clamp(1, 64 << 10)
@@ -58,7 +59,7 @@ fn size(field: &Field) -> Option<usize> {
 }
 
 impl SealedFiles {
-    /// Some rows of one file, with the columns in the order asked for.
+    /// Reads a range of rows from one file, with the columns in the order given.
     pub async fn cells(
         &self,
         file: usize,

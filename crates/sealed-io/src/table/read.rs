@@ -18,10 +18,10 @@ use tokio::sync::OnceCell;
 
 use crate::io::Io;
 
-/// One request fetches a file's footer, or all of a small file.
+/// The bytes of a file's end that the first request fetches: its footer, or all of a small file.
 const TAIL_LEN: u64 = 8 * CHUNK_LEN;
 
-/// The files that a job may read. A scan's paths are places in this list.
+/// The files that a job may read. A scan's paths are indices in this list.
 #[derive(Debug)]
 pub struct SealedFiles(Vec<Arc<SealedFile>>);
 
@@ -129,7 +129,8 @@ impl AsyncFileReader for Reader {
         self.0.read(ranges).err_into().boxed()
     }
 
-    /// The metadata keeps the key, and the scan decrypts pages with what it finds there.
+    /// Reads the footer once. The metadata keeps the file's key, which the scan uses to decrypt
+    /// pages.
     fn get_metadata<'a>(
         &'a mut self,
         _: Option<&'a ArrowReaderOptions>,

@@ -119,7 +119,8 @@ async fn write_file(
     Ok(FileEntry::new(&file, &key, rows, column_stats(&metadata, schema)))
 }
 
-/// Bloom filters stay off, as Parquet's encryption does not cover them.
+/// Returns the options for writing a file. Bloom filters stay off, because Parquet's encryption
+/// does not cover them.
 fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     let encryption = FileEncryptionProperties::builder(key.expose().to_vec()).build()?;
     let mut properties = WriterProperties::builder()
@@ -133,7 +134,7 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
     if cells::is_cells(schema) {
         properties = cells::as_they_are(properties);
     }
-    // Integers are packed to the bit either way, and LZ4 would then only cost time.
+    // Both encodings of integers are bit-packed, so LZ4 would only cost time.
     let columns = ArrowSchemaConverter::new().convert(schema)?;
     for column in columns.columns().iter().filter(|c| matches!(c.physical_type(), INT32 | INT64)) {
         properties = properties

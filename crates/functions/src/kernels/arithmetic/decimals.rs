@@ -69,7 +69,7 @@ pub fn divide(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// Spark keeps the low 64 bits of a quotient that is too large.
+/// Divides to a bigint. Like Spark, it keeps the low 64 bits of a quotient that is too large.
 pub fn div(args: &Args) -> Result<ArrayRef> {
     args.try_map(|pair: (i128, i128)| {
         let (a, b) = align(args, pair)?;
@@ -83,7 +83,7 @@ pub fn modulo(args: &Args, positive: bool) -> Result<ArrayRef> {
     aligned(args, |a, b| remainder(a, b, positive, i256::wrapping_rem, i256::wrapping_add))
 }
 
-/// Spark negates a decimal in Java's DECIMAL128 context, which rounds to 34 digits.
+/// Rounds to 34 digits, as Spark does when it negates a decimal in Java's DECIMAL128 context.
 pub fn to_34_digits(value: i128) -> i128 {
     if value.unsigned_abs() < ten(34) as u128 {
         return value;
@@ -101,7 +101,8 @@ fn aligned(args: &Args, operator: impl Fn(i256, i256) -> Result<i256>) -> Result
     })
 }
 
-/// Both have at most 76 digits, so that their sum fits in 256 bits too.
+/// Brings both operands to the larger of their scales. Each then has at most 76 digits, so their
+/// sum also fits in 256 bits.
 fn align(args: &Args, (a, b): (i128, i128)) -> Result<(i256, i256)> {
     let (left, right) = (scale(args.arg_type(0)), scale(args.arg_type(1)));
     let a = widen(a, right.saturating_sub(left).into());
@@ -113,12 +114,12 @@ fn rescale(value: i256, from: u8, to: &Type) -> Result<i128> {
     Rounding::HalfUp.quotient(value, shift, 1).ok_or_else(|| overflow(to))
 }
 
-/// The precision and scale of the two operands and of the result.
+/// Returns the precision and scale of the two operands and of the result.
 fn digits(args: &Args) -> Option<[(u8, u8); 3]> {
     Some([args.arg_type(0).digits()?, args.arg_type(1).digits()?, args.returns().digits()?])
 }
 
-/// Exact unless a factor `is_long`.
+/// Multiplies the low 64 bits of each factor. The product is exact unless a factor [`is_long`].
 #[inline]
 fn short_product(a: i128, b: i128) -> i128 {
     i128::from(a as i64).wrapping_mul(i128::from(b as i64))

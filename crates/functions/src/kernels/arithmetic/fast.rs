@@ -1,4 +1,5 @@
-//! Loops without branches, for the batches in which no row needs care.
+//! Branch-free loops that the compiler can vectorise. They serve the batches in which no row
+//! overflows or fails; for other batches the caller falls back to a loop over rows.
 
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use davy_error::Result;
 use crate::integers::native;
 use crate::rows::{Args, primitives};
 
-/// Applies `operator` to every slot, NULL or not, so it must not panic on any value. It also says
-/// whether its answer is in doubt. If one is, in a row that is not NULL, there is no result.
+/// Applies `operator` to every slot, NULL or not, so `operator` must not panic on any value. It
+/// returns an answer and whether that answer may be wrong, as after an overflow. Returns `None` if
+/// an answer may be wrong in a row that is not NULL.
 #[inline]
 pub fn binary<T: ArrowNativeType>(
     args: &Args,
@@ -33,7 +35,7 @@ pub fn binary<T: ArrowNativeType>(
     Some(primitives(values, nulls, args.returns()))
 }
 
-/// A function of one double that is never NULL, and cannot fail.
+/// Applies a function of one double that cannot fail and never gives NULL.
 #[inline]
 pub fn real(args: &Args, function: impl Fn(f64) -> f64) -> Result<ArrayRef> {
     match args.array(0)?.as_primitive_opt::<Float64Type>() {
@@ -44,7 +46,8 @@ pub fn real(args: &Args, function: impl Fn(f64) -> f64) -> Result<ArrayRef> {
     }
 }
 
-/// For each row, the first of its arguments that no other `beats`. None may be NULL.
+/// Returns, for each row, the first argument that no other `beats`. Returns `None` if any argument
+/// has a NULL.
 #[inline]
 pub fn best<T: ArrowNativeType>(
     args: &Args,

@@ -1,4 +1,4 @@
-//! An interval times or over a number. Halves of the smallest unit round away from zero.
+//! Multiplies and divides intervals by numbers. Halves of the smallest unit round away from zero.
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::i256;

@@ -84,7 +84,7 @@ fn div(args: &Args) -> Result<ArrayRef> {
     }
 }
 
-/// With `positive`, a negative remainder is moved by one divisor, as `pmod` does.
+/// Computes remainders. With `positive`, the divisor is added to a negative one, as `pmod` does.
 fn modulo(args: &Args, positive: bool) -> Result<ArrayRef> {
     match args.returns() {
         Type::Decimal(..) => decimals::modulo(args, positive),

@@ -32,7 +32,8 @@ fn mean(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// The arguments, with the sum in 128 bits.
+/// Returns the arguments with the sum narrowed to 128 bits. A sum that does not fit becomes the
+/// overflow mark.
 fn narrowed(args: &Args) -> Vec<ArrayRef> {
     let narrow = |array: &ArrayRef| match array.as_primitive_opt::<Decimal256Type>() {
         Some(wide) => {

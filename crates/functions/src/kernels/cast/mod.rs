@@ -15,7 +15,7 @@ use crate::{Type, Zone, conform, error};
 
 pub const KERNELS: Kernels = &[("cast", cast)];
 
-/// Whether an explicit cast is allowed. It may still fail for some values.
+/// Returns whether an explicit cast is allowed. The cast may still fail for some values.
 pub fn castable(from: &Type, to: &Type) -> bool {
     use Type::*;
     match (from, to) {
@@ -59,7 +59,7 @@ fn cast(args: &Args) -> Result<ArrayRef> {
     }
 }
 
-/// Whether Arrow's own cast is Spark's, and cannot fail.
+/// Returns whether Arrow's own cast gives Spark's result and cannot fail.
 fn keeps_values(from: &Type, to: &Type) -> bool {
     use Type::*;
     match (from, to) {
@@ -72,7 +72,8 @@ fn keeps_values(from: &Type, to: &Type) -> bool {
     }
 }
 
-/// Casts a whole array at once to a decimal that has every value of `from`.
+/// Casts a whole array at once to a decimal type that can hold every value of `from`. Returns
+/// `None` for any other cast.
 fn widen_to_decimal(array: &dyn Array, from: &Type, to: &Type) -> Option<Result<ArrayRef>> {
     let Type::Decimal(precision, to_scale) = *to else { return None };
     let shift = to_scale.checked_sub(scale(from))?;
@@ -88,7 +89,7 @@ fn widen_to_decimal(array: &dyn Array, from: &Type, to: &Type) -> Option<Result<
     Some(primitives(values, array.nulls().cloned(), to))
 }
 
-/// With `lenient`, a part of a nested value that cannot be cast becomes NULL.
+/// Casts one value. With `lenient`, a part of a nested value that cannot be cast becomes NULL.
 fn convert<'a>(
     value: Value<'a>,
     from: &Type,

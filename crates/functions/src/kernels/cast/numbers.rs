@@ -63,7 +63,8 @@ pub fn from_real(value: f64, from: &Type, to: &Type) -> Result<Value<'static>> {
     }
 }
 
-/// The value, if there is one and `to` has it.
+/// Returns `value` if it is in the range of `to`. Otherwise, or if it is `None`, reports an
+/// overflow.
 pub fn within(value: Option<i128>, from: &Type, to: &Type) -> Result<Value<'static>> {
     value.and_then(|value| fit(value, to).ok()).map(Value::Whole).ok_or_else(|| overflow(from, to))
 }

@@ -52,7 +52,7 @@ fn members(text: &str) -> Option<Vec<(String, Json<'_>)>> {
     }
 }
 
-/// The last value of the key that is not null.
+/// Returns the key's last value that is not null.
 fn member((text, key): (&str, &str)) -> Option<String> {
     let is_wanted = |(name, value): &&(String, Json)| name == key && !matches!(value, Json::Null);
     Some(members(text)?.iter().rfind(is_wanted)?.1.unquoted())

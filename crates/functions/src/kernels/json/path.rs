@@ -18,7 +18,7 @@ enum Style {
     Flat,
 }
 
-/// `None` if the path can match nothing.
+/// Parses a path, or returns `None` if it can match nothing.
 pub fn parse(path: &str) -> Option<Vec<PathStep>> {
     let (mut path, mut steps) = (Scanner::new(path.strip_prefix('$')?), Vec::new());
     let key = |key: &str| (!key.is_empty() && key != "*").then(|| PathStep::Key(key.into()));
@@ -42,7 +42,7 @@ pub fn follow(json: &Json, steps: &[PathStep]) -> Option<String> {
     walk(json, steps, Style::Raw, &mut found).then(|| found.join(" "))
 }
 
-/// Adds the text of what the steps lead to, and says whether they led anywhere.
+/// Appends the text of each value that `steps` lead to, and returns whether there was any.
 fn walk(json: &Json, steps: &[PathStep], style: Style, found: &mut Vec<String>) -> bool {
     match (json, steps) {
         (Json::Array(items), []) if style == Style::Flat => each(items, steps, style, found) > 0,

@@ -19,10 +19,10 @@ pub enum Json<'a> {
     Object(Vec<(String, Json<'a>)>),
 }
 
-/// What only some of Spark's functions accept.
+/// An extension of JSON that only some of Spark's functions accept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extra {
-    /// Line breaks and the like inside strings.
+    /// Control characters, such as line breaks, inside strings.
     Controls,
     /// `NaN` and the infinities, without quotes.
     NonFinite,
@@ -35,7 +35,7 @@ impl<'a> Json<'a> {
         Parser { text: Scanner::new(text), extra }.value(0)
     }
 
-    /// A string's own text, or any other value as JSON.
+    /// Returns a string's own text, or any other value as JSON.
     pub fn unquoted(&self) -> String {
         if let Self::Text(text) = self { text.clone() } else { self.to_string() }
     }
@@ -102,14 +102,14 @@ impl<'a> Parser<'a> {
             'n' => '\n',
             'r' => '\r',
             't' => '\t',
-            // Half of a pair has no UTF-8.
+            // Half of a surrogate pair cannot be written in UTF-8, so it becomes `?`.
             'u' => self.text.utf16_escape().or_else(|| self.text.hexadecimal(4).map(|_| '?'))?,
             same @ ('"' | '\'' | '\\' | '/') => same,
             _ => return None,
         })
     }
 
-    /// Skips any space first.
+    /// Skips white space, and then consumes `token` if it comes next.
     fn eat(&mut self, token: &str) -> bool {
         self.text.take_while(|c| matches!(c, ' ' | '\t' | '\n' | '\r'));
         self.text.eat(token)
@@ -129,7 +129,7 @@ fn number(word: &str) -> Option<Json<'_>> {
     (!bare_point && word.parse::<f64>().is_ok()).then_some(Json::Real(word))
 }
 
-/// With no spaces, and with each fraction written as the nearest double.
+/// Writes JSON with no spaces, and each fraction as the nearest double.
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {

@@ -55,7 +55,7 @@ fn nested(parts: &[Value], ty: &Type, zone: Zone) -> Result<String> {
     Ok(object(members?.into_iter()))
 }
 
-/// Spark writes a key that is a date, a time or an interval as the count that holds it.
+/// Writes a map's key. Spark writes a date, a time or an interval as the integer that holds it.
 fn key(key: &Value, ty: &Type, zone: Zone) -> Result<String> {
     match key {
         Value::Whole(count) => Ok(text::big_decimal(*count, scale(ty))),

@@ -33,7 +33,8 @@ pub const KERNELS: Kernels = &[
     ("slice", |args| args.try_map(slice)),
 ];
 
-/// A place outside the array is reached by adding NULLs. The place -1 is after the last element.
+/// Inserts an element, and pads with NULLs up to a position outside the array. The position -1 is
+/// after the last element.
 fn insert(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(mut xs, place, x): (List, i64, Value)| {
         let passed = (place.unsigned_abs() as usize).checked_sub(1).ok_or_else(index_of_zero)?;
@@ -94,7 +95,7 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
     let (by_months, has_dates) = (matches!(step_type, Type::Months(..)), *ty == Type::Date);
     let day = i128::from(DAY);
     args.try_map(|(start, stop, step): (i64, i64, i128)| {
-        // Dates go by the zone's clocks only if the step is not whole days.
+        // The zone matters to dates only if the step is not a whole number of days.
         let zone = if has_dates && !by_months && step % day == 0 { Zone::UTC } else { args.zone() };
         let [start, stop] =
             [start, stop].map(|end| if has_dates { zone.start_of_day(end) } else { end.into() });
@@ -107,7 +108,7 @@ fn sequence(args: &Args) -> Result<ArrayRef> {
             return Err(error::bad_value("ILLEGAL_SEQUENCE_BOUNDARIES", message));
         }
         let shortest_step = step.abs().max(1) * if by_months { 28 * day } else { 1 };
-        // The clocks can jump by as much as a day, which leaves room for one more step.
+        // A zone's offset can change by as much as a day, which leaves room for one more step.
         let most = (stop - start).abs() / shortest_step + 1 + direction.abs();
         let most = usize::try_from(most).unwrap_or(usize::MAX);
         args.reserve(most, 2 * size_of::<i128>())?;

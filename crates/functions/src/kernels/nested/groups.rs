@@ -1,4 +1,4 @@
-//! Aggregates that need all the values of a group. They are given as an array without NULLs.
+//! Aggregates that need all the values of a group. Each gets them as one array without NULLs.
 
 use arrow::array::ArrayRef;
 use davy_error::Result;
@@ -48,7 +48,8 @@ fn mode((mut xs, largest): (List, bool)) -> Option<Value> {
     xs.chunk_by(Value::eq).max_by_key(|run| run.len()).map(|run| run[0].clone().normal())
 }
 
-/// Interpolates between two values. Each of `xs` is a double, or one with its frequency.
+/// Computes exact percentiles, interpolating between neighbouring values. Each of `xs` is a double,
+/// or a struct of a double and its frequency.
 fn percentile<'a>((xs, fractions, descending): (List, Value, bool)) -> Result<Value<'a>> {
     let mut counted = xs.iter().filter_map(with_frequency).collect::<Result<Vec<_>>>()?;
     counted.sort_by(|a, b| if descending { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
@@ -81,7 +82,7 @@ fn with_frequency(x: &Value) -> Option<Result<(Real, i128)>> {
     }
 }
 
-/// The first value by which a fraction of them has been reached.
+/// Computes discrete percentiles: the first value at which each fraction of the values is reached.
 pub(super) fn ranked<'a>(
     (mut xs, fractions, descending): (List<'a>, Value, bool),
 ) -> Result<Value<'a>> {
@@ -91,7 +92,7 @@ pub(super) fn ranked<'a>(
     })
 }
 
-/// Answers for one fraction, or for each in an array. A group with no values gives NULL.
+/// Calls `answer` for one fraction, or for each in an array of them. An `empty` group gives NULL.
 pub(super) fn for_each_fraction<'a>(
     fractions: &Value,
     empty: bool,

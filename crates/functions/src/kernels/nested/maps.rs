@@ -25,7 +25,7 @@ pub const KERNELS: Kernels = &[
     ("map_values", |args| args.map(|entries| parts(entries, 1))),
 ];
 
-/// The entries of a map of the call's result type, from alternating keys and values.
+/// Builds the entries of a map of the call's result type, from alternating keys and values.
 pub fn build<'a>(args: &Args, parts: impl IntoIterator<Item = Value<'a>>) -> Result<List<'a>> {
     let Type::Map(key_type, _) = args.returns() else { return Err(error::mistyped()) };
     if key_type.holds(&|ty| matches!(ty, Type::Map(..))) {

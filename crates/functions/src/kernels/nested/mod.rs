@@ -36,7 +36,8 @@ pub const KERNELS: Kernels = &[
     }),
 ];
 
-/// The place, from 0, that an index means if it counts from 1, or from -1 at the end.
+/// Converts an index that counts from 1, or from -1 at the end, to one that counts from 0. Returns
+/// `None` if it is out of bounds.
 pub fn from_one(index: i64, length: usize) -> Result<Option<usize>> {
     match index {
         0 => Err(index_of_zero()),
@@ -120,7 +121,7 @@ fn element(args: &Args, find: fn(i64, usize) -> Result<Option<usize>>) -> Result
 }
 
 fn gather(args: &Args, values: &ArrayRef, places: Vec<Option<Option<usize>>>) -> Result<ArrayRef> {
-    // Every row may take the same part of a constant.
+    // Every row may copy the same large element of a constant, so the growth must be counted.
     if args.array(0)?.len() < args.rows
         && args.returns().holds(&|ty| ty.is_nested() || *ty == Type::Binary)
     {

@@ -15,9 +15,9 @@ const ONE_BUFFER: usize = 50_000;
 
 /// A value that the summary keeps.
 struct Sample {
-    /// Among the sorted values, from 1.
+    /// The value's position among the sorted values, from 1.
     rank: usize,
-    /// How much higher the summary believes that the rank could be.
+    /// The most by which the summary allows the true rank to exceed `rank`.
     doubt: usize,
 }
 
@@ -58,7 +58,8 @@ fn relative_error(accuracy: &Value) -> Result<f64> {
     }
 }
 
-/// The first value, and from the last one down each that the next sample cannot stand for.
+/// Returns the samples that Spark's summary keeps of `count` sorted values: the first, the last,
+/// and from the last one down each value that the next sample cannot represent within `error`.
 fn summary(count: usize, error: f64) -> Vec<Sample> {
     let widest = 2.0 * error * count as f64;
     let mut samples = vec![Sample { rank: count, doubt: 0 }];

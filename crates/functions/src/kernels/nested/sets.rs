@@ -66,7 +66,7 @@ fn distinct(xs: List) -> List {
     xs.into_iter().map(Value::normal).filter(|x| seen.insert(x.clone())).collect()
 }
 
-/// The distinct elements of `xs` that are, or are not, among `ys`.
+/// Returns the distinct elements of `xs` that are in `ys`, or, unless `among` is set, that are not.
 fn filtered<'a>(xs: List<'a>, ys: List<'a>, among: bool) -> List<'a> {
     let ys: HashSet<_> = ys.into_iter().collect();
     distinct(xs.into_iter().filter(|x| ys.contains(x) == among).collect())

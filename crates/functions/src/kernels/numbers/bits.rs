@@ -43,7 +43,8 @@ fn bit_get(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// Works on 64 unsigned bits, which a negative target base prints as signed.
+/// Converts digits between bases, in 64 unsigned bits. A negative target base prints them as
+/// signed.
 fn conv((text, from, to): (&str, i64, i64)) -> Result<Option<String>> {
     let text = text.trim_matches(' ');
     if !(2..=36).contains(&from) || !(2..=36).contains(&to.abs()) || text.is_empty() {

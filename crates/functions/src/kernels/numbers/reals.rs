@@ -41,7 +41,8 @@ pub const KERNELS: Kernels = &[
     ("width_bucket", |args| args.map(width_bucket)),
 ];
 
-/// A logarithm outside its domain is NULL, but that of NaN is NaN.
+/// Returns `x` if it is above `limit` or NaN. A logarithm outside its domain is NULL, but that of
+/// NaN is NaN.
 fn above(x: f64, limit: f64) -> Option<f64> {
     (x > limit || x.is_nan()).then_some(x)
 }

@@ -4,7 +4,7 @@ use super::translate::{Fault, Outcome, Translator};
 
 pub const LINE_BREAKS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
 
-/// Each name, its ASCII class, and its class under the flag `U`.
+/// The POSIX classes: each one's name, its ASCII members, and its members under the flag `U`.
 const POSIX: [(&str, &str, &str); 14] = [
     ("ASCII", r"\x00-\x7f", r"\x00-\x7f"),
     ("Alnum", "a-zA-Z0-9", r"\p{Alphabetic}\d"),
@@ -29,7 +29,7 @@ pub enum Atom {
 }
 
 impl Translator<'_> {
-    /// The pattern for an atom outside any class.
+    /// Returns the pattern for an atom outside any class.
     pub fn single(&self, atom: Atom) -> String {
         match atom {
             Atom::Char(c) if self.has('i') => self.any_case(format!("[{}]", self.range(c, c))),
@@ -38,12 +38,13 @@ impl Translator<'_> {
         }
     }
 
-    /// Only with the flag `u` does Java ignore the case of letters outside ASCII.
+    /// Makes a class ignore the case of letters outside ASCII, which Java does only with both the
+    /// flags `i` and `u`.
     pub fn any_case(&self, class: String) -> String {
         if self.has('i') && self.has('u') { format!("(?i:{class})") } else { class }
     }
 
-    /// Reads on from an opening bracket.
+    /// Translates a class whose opening bracket has been read.
     pub fn class(&mut self) -> Outcome<String> {
         let mut class = String::from(if self.text.eat("^") { "[^" } else { "[" });
         let start = class.len();
@@ -86,14 +87,15 @@ impl Translator<'_> {
         }
     }
 
-    /// With the other case of its ASCII letters, if case is ignored.
+    /// Returns a range for use inside a class. If case is ignored, the other case of its ASCII
+    /// letters is added.
     fn range(&self, first: char, last: char) -> String {
         let letters = (first..=last.min('z')).filter(|c| self.has('i') && c.is_ascii_alphabetic());
         let others = String::from_iter(letters.map(|c| char::from(c as u8 ^ 0x20)));
         format!("{}-{}{others}", literal(first), literal(last))
     }
 
-    /// Reads on from a backslash.
+    /// Translates an escape whose backslash has been read.
     pub fn escaped_atom(&mut self) -> Outcome<Atom> {
         let letter = self.text.next().ok_or(Fault::Invalid)?;
         let members = match letter {
@@ -137,7 +139,7 @@ impl Translator<'_> {
         })
     }
 
-    /// The inside of the class that `\p{name}` means.
+    /// Returns the members of the class `\p{name}`, without brackets.
     fn property(&self, name: &str) -> Outcome<String> {
         let bare = name.strip_prefix("Is").unwrap_or(name);
         let unicode = self.has('U') || bare != name;

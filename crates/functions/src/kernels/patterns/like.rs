@@ -80,7 +80,8 @@ impl Like {
         })
     }
 
-    /// Arrow has faster kernels for a pattern with only one piece of text.
+    /// Matches with one of Arrow's faster kernels, or returns `None` unless the pattern has only
+    /// one piece of literal text.
     fn by_arrow(&self, texts: &ArrayRef) -> Option<Result<BooleanArray>> {
         let scalar = |piece: &str| StringViewArray::new_scalar(piece);
         let matches = match self {
@@ -122,7 +123,8 @@ fn after<'a>(text: &'a [u8], piece: &Finder) -> Option<&'a [u8]> {
     Some(&text[piece.find(text)? + piece.needle().len()..])
 }
 
-/// The characters between one `%` and the next. `None` stands for `_`.
+/// Splits a pattern at each `%`. Within a piece, `None` stands for `_`. Returns `None` if the
+/// escape character is misused.
 pub fn pieces(pattern: &str, escape: char) -> Option<Vec<Vec<Option<char>>>> {
     let (mut pieces, mut chars) = (vec![Vec::new()], pattern.chars());
     while let Some(next) = chars.next() {

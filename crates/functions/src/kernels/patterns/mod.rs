@@ -36,7 +36,7 @@ pub const KERNELS: Kernels = &[
     ("str_to_map", str_to_map),
 ];
 
-/// Maps the rows of a text, a pattern and one more argument.
+/// Applies `answer` to each row's text, its compiled pattern and one more argument.
 fn matching<'a, I: Input<'a>, O: Output>(
     args: &Args<'a>,
     answer: impl Fn(&'a str, &Regex, I) -> Result<O>,
@@ -45,7 +45,7 @@ fn matching<'a, I: Input<'a>, O: Output>(
     args.try_map(|(text, pattern, other)| answer(text, patterns.get(pattern, Regex::new)?, other))
 }
 
-/// A group that took no part in the match is empty.
+/// Returns a group's text, which is empty if the group took no part in the match.
 fn group<'a>(found: &Captures<'a>, number: i64) -> Result<&'a str> {
     if !(0..found.len() as i64).contains(&number) {
         let message = format!("The group must be from 0 to {}, not {number}", found.len() - 1);
@@ -84,7 +84,8 @@ fn replace(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// The byte at a place that counts characters from 1, unless the text is too short.
+/// Returns the byte offset of the character at `place`, counting from 1, or `None` if the text is
+/// too short.
 fn start(text: &str, place: i64) -> Result<Option<usize>> {
     if place < 1 {
         return Err(error::bad_call(

@@ -8,7 +8,8 @@ use fancy_regex::{Captures, RegexBuilder};
 use super::translate::{Fault, translate};
 use crate::error;
 
-/// A pattern that the `regex` crate can match by itself never backtracks.
+/// The most backtracking steps in one match. A pattern that the `regex` crate can match by itself
+/// never backtracks.
 const MAX_BACKTRACKS: usize = 100_000_000;
 
 pub struct Regex {
@@ -61,7 +62,7 @@ impl Regex {
         self.suited_to(text).captures(text).map_err(gave_up)
     }
 
-    /// An empty match may directly follow one that is not.
+    /// Finds all matches. As in Java, an empty match may directly follow one that is not empty.
     pub fn all<'a>(&self, text: &'a str) -> Result<Vec<Match<'a>>> {
         let (mut matches, mut from) = (Vec::new(), 0);
         while let Some(groups) =
@@ -79,7 +80,7 @@ impl Regex {
         Ok(matches)
     }
 
-    /// Into at most `limit` parts, if that is positive.
+    /// Splits `text` at the matches, into at most `limit` parts if `limit` is positive.
     pub fn split<'a>(&self, text: &'a str, limit: i64) -> Result<Vec<&'a str>> {
         let cuts: Vec<Result<Range<usize>>> = match self.is_empty {
             true => text.char_indices().map(|(at, _)| Ok(at..at)).collect(),
@@ -105,7 +106,8 @@ impl Regex {
         self.unbroken.as_ref().filter(|_| !is_broken).unwrap_or(&self.general)
     }
 
-    /// Whether there is an empty match between two characters that are in no common class.
+    /// Returns whether the pattern would match between the halves of a surrogate pair. Two
+    /// private-use characters stand in for the halves.
     fn halves(&self) -> Result<bool> {
         let found = self.general.find_from_pos("\u{e000}\u{e000}", 3).map_err(gave_up)?;
         Ok(found.is_some_and(|found| found.end() == 3))
@@ -113,7 +115,7 @@ impl Regex {
 }
 
 impl Match<'_> {
-    /// The bytes that matched, for a caller that will cut the text there.
+    /// Returns the range of the match, for a caller that will cut the text there.
     pub fn whole(&self) -> Result<Range<usize>> {
         let whole = self.groups.get(0).filter(|_| !self.halves_next);
         let refusal = || error::unsupported("Cutting a character in half at an empty match");

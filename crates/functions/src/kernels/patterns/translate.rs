@@ -20,8 +20,8 @@ pub struct Translator<'a> {
     unbroken: bool,
 }
 
-/// The new pattern, and the name of each group. With `unbroken`, the pattern is right only for
-/// text that does not end in a line break, but `$` needs no backtracking.
+/// Returns the translated pattern and the name of each group. With `unbroken`, `$` needs no
+/// backtracking, but the pattern is right only for text that does not end in a line break.
 pub fn translate(pattern: &str, unbroken: bool) -> Outcome<(String, Vec<String>)> {
     let pattern = unquote(pattern);
     let text = Scanner::new(&pattern);
@@ -31,7 +31,7 @@ pub fn translate(pattern: &str, unbroken: bool) -> Outcome<(String, Vec<String>)
     if translator.text.is_done() { Ok((translated, translator.names)) } else { Err(Fault::Invalid) }
 }
 
-/// Reads one digit, and more while they make the number of one of `groups`.
+/// Reads a group's number: one digit, and more for as long as the number is at most `groups`.
 pub fn group_number(text: &mut Scanner, groups: usize) -> Option<i64> {
     let mut number = text.number(1, 1)?;
     while let Some(longer) = { *text }.number(1, 1).map(|digit| number * 10 + digit) {

@@ -62,7 +62,7 @@ pub fn unbase64(text: &str) -> Option<Vec<u8>> {
 }
 
 enum Charset {
-    /// One byte for each character, up to this one.
+    /// One byte for each character, whose code must be at most this value.
     Bytes(u8),
     Utf8,
     /// Big-endian after a byte order mark, unless the mark says otherwise.

@@ -34,7 +34,7 @@ fn format_number(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// With commas between the thousands.
+/// Inserts commas between the thousands.
 fn grouped(number: &str) -> String {
     let (whole, rest) = number.split_at(number.find('.').unwrap_or(number.len()));
     let groups =
@@ -69,13 +69,13 @@ fn format_string(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// `%[place$][flags][width][.precision]letter`
+/// One format specifier: `%[place$][flags][width][.precision]letter`.
 struct Spec<'a> {
     place: Option<usize>,
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
-    /// In lower case.
+    /// The conversion letter, in lower case.
     letter: char,
     capital: bool,
 }
@@ -192,7 +192,7 @@ impl<'a> Spec<'a> {
         self.signed(x.is_sign_negative(), &magnitude)
     }
 
-    /// What goes before and after a magnitude.
+    /// Returns the texts that go before and after a magnitude to show its sign.
     fn sign(&self, negative: bool) -> (&'static str, &'static str) {
         match negative {
             true if self.has('(') => ("(", ")"),

@@ -43,7 +43,7 @@ pub const KERNELS: Kernels = &[
 
 fn capitalize(word: &str) -> String {
     let Some(first) = word.chars().next() else { return String::new() };
-    // A final sigma is known only within its word.
+    // Lower the whole word, because the lower case of a sigma depends on whether it ends the word.
     let lower = word.to_lowercase();
     title_case(first).chars().chain(lower.chars().skip(first.to_lowercase().len())).collect()
 }
@@ -69,7 +69,7 @@ fn title_case(letter: char) -> String {
 }
 
 fn soundex(text: &str) -> String {
-    // For each letter: a 0 parts two equal codes, and a 7 does not.
+    // The code of each letter. A 0 separates two equal codes, and a 7 does not.
     const CODES: &[u8; 26] = b"01230127022455012623017202";
     let code = |byte: u8| {
         *CODES.get(byte.to_ascii_uppercase().wrapping_sub(b'A') as usize).unwrap_or(&b'0')
@@ -92,7 +92,8 @@ fn translate((text, old, new): (&str, &str, &str)) -> String {
     text.chars().filter_map(swap).collect()
 }
 
-/// The masks are for capitals, small letters, digits and the rest. A NULL one hides nothing.
+/// Replaces capitals, small letters, digits and other characters with the four masks, in that
+/// order. A NULL mask leaves its characters as they are.
 fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
     static DIGIT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\d").ok());
     let is_digit = |c: char| {
@@ -110,7 +111,7 @@ fn mask((text, Rest(masks)): (&str, Rest<Option<&str>>)) -> Result<String> {
     Ok(text.chars().map(hide).collect())
 }
 
-/// Each part is a simple value, or an array of them.
+/// Joins values with a separator. Each argument after it is a simple value or an array of them.
 fn concat_ws(args: &Args) -> Result<ArrayRef> {
     let types: Vec<&Type> =
         args.call.args.iter().skip(1).map(|ty| ty.element().unwrap_or(ty)).collect();

@@ -45,7 +45,8 @@ fn replace(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// Separators may overlap.
+/// Returns the text before the `count`th separator, or after it if `count` is negative and counts
+/// from the end. Separators may overlap.
 fn substring_index<'a>((text, separator, count): (&'a [u8], &[u8], i64)) -> &'a [u8] {
     if separator.is_empty() || count == 0 {
         return &[];
@@ -62,7 +63,7 @@ fn split_part<'a>((text, separator, place): (&'a str, &str, i64)) -> Result<&'a 
     Ok(from_one(place, parts.len())?.map_or("", |place| parts[place]))
 }
 
-/// -1 if the distance is more than `most`.
+/// Returns the edit distance, or -1 if it is more than `most`.
 fn levenshtein((a, b, most): (&str, &str, i64)) -> i64 {
     // The distances from what has been read of `a` to each prefix of `b`.
     let mut distances: Vec<i64> = (0..=b.chars().count() as i64).collect();

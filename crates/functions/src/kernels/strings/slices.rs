@@ -36,7 +36,7 @@ impl Units {
         if *args.returns() == Type::Binary { Self::Bytes } else { Self::Chars }
     }
 
-    /// The byte at which each unit starts.
+    /// Returns the byte offset at which each unit starts.
     fn starts(self, bytes: &[u8]) -> impl Iterator<Item = usize> {
         (0..bytes.len()).filter(move |&at| matches!(self, Self::Bytes) || starts_char(bytes[at]))
     }
@@ -55,7 +55,8 @@ impl Units {
         bytes.split_at(self.starts(bytes).nth(units.max(0) as usize).unwrap_or(bytes.len()))
     }
 
-    /// The place counts from 1, or from -1 at the end. The place 0 is the first too.
+    /// Returns `count` units from `place`, which counts from 1, or from -1 at the end. A `place` of
+    /// 0 means the first unit too.
     fn substring(self, bytes: &[u8], place: i64, count: i64) -> &[u8] {
         let start = if place < 0 { self.count(bytes) + place } else { (place - 1).max(0) };
         self.split(self.split(bytes, start).1, count + start.min(0)).0

@@ -25,8 +25,8 @@ pub const KERNELS: Kernels = &[
     ("url_parameter", parameter),
 ];
 
-/// Decodes as Java's `URLDecoder` does. `form_urlencoded` cannot: it splits the text at `&` and `=`,
-/// and accepts a `%` without two hexadecimal digits, which Spark refuses.
+/// Decodes as Java's `URLDecoder` does. `form_urlencoded` cannot: it splits the text at `&` and
+/// `=`, and accepts a `%` without two hexadecimal digits, which Spark refuses.
 fn decode(text: &str) -> Option<String> {
     let text = text.replace('+', " ");
     let mut pieces = text.split('%');
@@ -39,7 +39,8 @@ fn decode(text: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into())
 }
 
-/// Spark takes the parameter's name as a regular expression.
+/// Finds a parameter's value in a URL's query. Spark takes the parameter's name as a regular
+/// expression.
 fn parameter(args: &Args) -> Result<ArrayRef> {
     let mut patterns = Memo::new();
     args.try_map(|(url, part, name): (&str, &str, &str)| {
@@ -108,7 +109,7 @@ impl<'a> Url<'a> {
     }
 }
 
-/// The user and the host, if the authority names a server.
+/// Returns the user and the host, if the authority names a server.
 fn server(authority: &str) -> Option<(Option<&str>, &str)> {
     let (user, address) =
         authority.split_once('@').map_or((None, authority), |(user, rest)| (Some(user), rest));

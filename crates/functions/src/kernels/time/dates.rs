@@ -29,7 +29,8 @@ pub const KERNELS: Kernels = &[
     ("make_date", |args| args.try_map(|(year, month, day)| make_date(year, month, day))),
 ];
 
-/// The first day of the date's unit, which is named in upper case.
+/// Returns the first day of the year, quarter, month or week that holds `date`. `unit` is in upper
+/// case, and an unknown one gives `None`.
 pub fn truncate(date: i64, unit: &str) -> Option<i64> {
     let civil = Civil::from_date(date);
     Some(match unit {
@@ -48,7 +49,7 @@ pub fn make_date(year: i64, month: i64, day: i64) -> Result<i64> {
     })
 }
 
-/// An ISO week belongs to the year of its Thursday.
+/// Returns the Thursday of the date's week. An ISO week belongs to the year of its Thursday.
 fn thursday(date: i64) -> i64 {
     date - weekday(date) + 3
 }

@@ -1,4 +1,4 @@
-//! Functions of timestamps, on the clocks of the call's zone.
+//! Functions of timestamps, in the local time of the call's zone.
 
 use arrow::array::ArrayRef;
 use davy_error::Result;
@@ -101,7 +101,8 @@ fn timestamp_seconds(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// A start that the clocks show twice is the one with the timestamp's own offset.
+/// Truncates timestamps to a unit. If the local time of the result occurs twice, the one with the
+/// timestamp's own offset is chosen.
 fn date_trunc(args: &Args) -> Result<ArrayRef> {
     let (mut units, zone) = (Memo::new(), args.zone());
     args.try_map(|(unit, time): (&str, i64)| {
@@ -144,7 +145,8 @@ fn timestampadd(args: &Args) -> Result<ArrayRef> {
     })
 }
 
-/// Every unit is counted on the clocks, so an hour that they skip counts too.
+/// Counts the whole units between two timestamps. It compares local times, so an hour that the zone
+/// skips counts too.
 fn timestampdiff(args: &Args) -> Result<ArrayRef> {
     let (mut steps, zone) = (Memo::new(), args.zone());
     args.try_map(|(unit, start, end): (&str, i64, i64)| {
@@ -170,7 +172,7 @@ fn whole_months((start_date, start_time): (i64, i64), (mut end_date, end_time): 
     (place(end_date) - place(start_date)) / 32
 }
 
-/// A part of a month is counted in months of 31 days.
+/// Returns the months from `start` to `end`. A fraction of a month is counted in months of 31 days.
 fn months_between((end, start, round): (i64, i64, bool), zone: Zone) -> f64 {
     let [(end, end_time), (start, start_time)] = [end, start].map(|time| {
         let (date, _) = zone.split(time);
@@ -187,7 +189,7 @@ fn months_between((end, start, round): (i64, i64, bool), zone: Zone) -> f64 {
 
 fn make_timestamp(parts: (i64, i64, i64, i64, i64, i128)) -> Result<i128> {
     let (year, month, day, hour, minute, micros) = parts;
-    // A leap second, if it is whole, is the start of the next minute.
+    // A second of exactly 60, a leap second, means the start of the next minute.
     let start = time_of_day(hour, minute, 0).filter(|_| (0..=MINUTE.into()).contains(&micros));
     let start = start.ok_or_else(|| {
         error::bad_value(
@@ -203,7 +205,7 @@ fn in_zone(args: &Args, convert: fn(Zone, i128) -> i128) -> Result<ArrayRef> {
     args.try_map(|(time, zone): (i128, &str)| Ok(convert(*zones.get(zone, Zone::named)?, time)))
 }
 
-/// The windows that hold a time, from the latest to the earliest.
+/// Returns the windows that contain each time, from the latest to the earliest.
 fn time_windows(args: &Args) -> Result<ArrayRef> {
     args.try_map(|(time, width, slide, offset): (i128, i128, i128, i128)| {
         if width <= 0 || slide <= 0 {

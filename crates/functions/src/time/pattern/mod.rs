@@ -21,7 +21,7 @@ enum PatternPart {
 
 pub struct Pattern {
     parts: Vec<PatternPart>,
-    /// With an era in the pattern, years count from its start.
+    /// Whether the pattern has an era. If so, years count from the era's start.
     has_era: bool,
 }
 
@@ -56,7 +56,7 @@ fn parts(text: &mut Scanner, reading: bool, depth: usize) -> Option<Vec<PatternP
     Some(found)
 }
 
-/// Reads on from an opening quote. Two quotes in a row stand for one.
+/// Reads a literal whose opening quote has been read. Two quotes in a row stand for one.
 fn quoted(text: &mut Scanner) -> Option<String> {
     let mut literal = text.until("'")?.to_owned();
     while text.eat("'") {

@@ -10,16 +10,16 @@ use crate::time::zone_names::offset;
 use crate::time::{combine, fraction, time_of_day};
 use crate::{Zone, error};
 
-/// What has been read so far.
+/// The fields that have been read so far.
 #[derive(Clone, Copy, Default)]
 struct Fields<'a> {
-    /// 1 for AD.
+    /// 0 for BC, and 1 for AD.
     era: Option<i64>,
     year: Option<i64>,
     month: Option<i64>,
     day: Option<i64>,
     day_of_year: Option<i64>,
-    /// 1 for PM.
+    /// 0 for AM, and 1 for PM.
     half: Option<i64>,
     hour_of_half: Option<i64>,
     hour: Option<i64>,
@@ -33,7 +33,8 @@ struct Fields<'a> {
 }
 
 impl Pattern {
-    /// The time on the clocks of a zone, and that zone if the text names it.
+    /// Returns the local time in `text`, and its zone if the text names one. Returns `None` if the
+    /// text does not match.
     pub fn read(&self, text: &str) -> Result<Option<(i128, Option<Zone>)>> {
         let (mut text, mut fields) = (Scanner::new(text), Fields::default());
         if fields.read(&self.parts, &mut text).is_none() || !text.is_done() {
@@ -68,7 +69,8 @@ impl<'a> Fields<'a> {
         Some(())
     }
 
-    /// A number of no fixed width leaves `reserved` digits for the fields that directly follow.
+    /// Reads one field. A number of no fixed width leaves `reserved` digits for the fields that
+    /// directly follow.
     fn read_field(
         &mut self,
         letter: char,
@@ -160,12 +162,13 @@ fn fixed_width(part: &PatternPart) -> Option<usize> {
     }
 }
 
-/// The place of the name that comes next.
+/// Consumes whichever of `names` comes next, and returns its index.
 fn choice<const N: usize>(text: &mut Scanner, names: [&str; N]) -> Option<i64> {
     names.iter().position(|name| text.eat_any_case(name)).map(|place| place as i64)
 }
 
-/// From four letters on, a year has a plus sign exactly if it has more digits than letters.
+/// Reads a year. With four or more letters in the pattern, it must have a plus sign exactly if it
+/// has more digits than there are letters.
 fn year(text: &mut Scanner, count: usize, reserved: usize) -> Option<i64> {
     let (plus, sign) = (text.peek() == Some('+'), text.sign());
     let digits = { *text }.digits().len().saturating_sub(reserved).max(count);

@@ -8,7 +8,7 @@ use crate::NamedZone;
 use crate::time::calendar::{Civil, WEEKDAYS, day_of_year, weekday};
 use crate::time::{HOUR, MINUTE, SECOND};
 
-/// An instant, and what the clocks of a zone show at it.
+/// An instant, with its local date and time in a zone.
 struct Moment<'a> {
     instant: i64,
     zone: &'a NamedZone,

@@ -44,10 +44,10 @@ const NAMED_OTHERWISE: [&str; 8] = [
     "EET", "Mexico/BajaSur", "WET",
 ];
 
-/// Java names all of a region's history after its clocks of about this year.
+/// Java names a region's whole history by the rules that hold in about this year.
 const NAMING_YEAR: i64 = 2025;
 
-/// What `count` of a letter write for the offset of UTC.
+/// Returns the text that `count` repeats of a letter write for an offset of zero.
 pub fn zero_offset(letter: char, count: usize) -> &'static str {
     match (letter, count) {
         ('O', _) | ('Z', 4) => "GMT",
@@ -75,7 +75,7 @@ pub fn write_offset(letter: char, count: usize, offset: i64) -> String {
     }
 }
 
-/// The name that a zone goes by at an instant, such as `CEST`.
+/// Returns a zone's name at an instant, such as `CEST`.
 pub fn write_name(zone: &NamedZone, instant: i64, in_full: bool) -> Result<String> {
     let id = zone.id();
     let names = match (zone.zone(), id.trim_start_matches("Etc/")) {
