@@ -1,20 +1,15 @@
 """The trust boundary holds in the dependency graph, and in the binaries that are shipped."""
 
 import functools
-import os
 import re
-import shutil
 import subprocess
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import pytest
 
 from davy import _native
 from davy.settings import PACKAGED_ENCLAVE, PACKAGED_HOST
-from tests.harness import ROOT
-
-CARGO = shutil.which("cargo") or Path(os.getenv("CARGO_HOME", Path.home() / ".cargo"), "bin/cargo")
+from tests.layout.crates import dependencies
 
 DATAFUSION = ["datafusion", "datafusion-*"]
 # Not `http`, which holds only types, nor `mio` and `socket2`, which come with Tokio.
@@ -24,33 +19,28 @@ NETWORK = [
 ]
 SQL_PARSER = ["sqlparser", "datafusion-sql"]
 ARROW_KERNELS = ["arrow", *(f"arrow-{k}" for k in ("arith", "cast", "ord", "select", "string"))]
-KEY_HOLDERS = ["davy-client", "davy-enclave"]
+KEY_HOLDERS = ["davy-catalog", "davy-enclave"]
 
-# Every folder of `crates` needs a line here.
+# What the threat model rests on. `tests/layout` checks the rest of the map in CONTRIBUTING.md.
 NEVER = {
-    "wire": ["davy-*"],
-    "machine": ["davy-*"],
+    "wire": ["davy-sealed", *DATAFUSION, *NETWORK],
+    "store": ["davy-sealed", *DATAFUSION],
     "sealed": [*DATAFUSION, *NETWORK, "tokio"],
     "attest": [*DATAFUSION, *NETWORK, "tokio"],
     "functions": [*DATAFUSION, *NETWORK, "davy-host", *KEY_HOLDERS],
     "oblivious": [*DATAFUSION, *ARROW_KERNELS, "tokio"],
     "circuits": [*DATAFUSION, *ARROW_KERNELS, "tokio"],
     "exposed": [*DATAFUSION, *NETWORK, "davy-host", *KEY_HOLDERS],
-    "sandbox": DATAFUSION,
-    "operators": ["davy-analyzer", "davy-client", "davy-host"],
+    "sandbox": [*DATAFUSION, *NETWORK],
     "enclave": [
-        "davy-analyzer",
-        "davy-circuits",
-        "davy-client",
-        "davy-host",
+        *("davy-catalog", "davy-circuits", "davy-host", "davy-log", "davy-store", "davy-syntax"),
         *NETWORK,
         *SQL_PARSER,
     ],
     "host": ["davy-sealed", "davy-operators", *DATAFUSION],
     "results": [*DATAFUSION, *ARROW_KERNELS, *NETWORK, "tokio", "davy-host", *KEY_HOLDERS],
-    "analyzer": ["davy-host", *KEY_HOLDERS],
-    "client": ["davy-enclave"],
-    "python": ["davy-enclave"],
+    "planner": [*NETWORK, "davy-store", *KEY_HOLDERS],
+    "python": ["davy-enclave", "davy-host"],
 }
 
 # Cranelift's code generator, as against the few data structures that a runtime shares with it.
@@ -60,13 +50,6 @@ COMPILER += ["regalloc2", "wasmtime-cranelift", "wasmtime-internal-cranelift"]
 
 def matching(crates, patterns):
     return sorted(crate for crate in crates if any(fnmatchcase(crate, p) for p in patterns))
-
-
-@functools.cache
-def dependencies(crate):
-    options = ["--locked", "--offline", "--edges=normal", "--prefix=none", f"-pdavy-{crate}"]
-    tree = subprocess.check_output([CARGO, "tree", *options], cwd=ROOT, text=True)
-    return {line.split()[0] for line in tree.splitlines()} - {f"davy-{crate}"}
 
 
 @functools.cache
@@ -85,7 +68,7 @@ def linked(binary):
     return {crate.replace("_", "-") for crate in set(paths)}
 
 
-@pytest.mark.parametrize("crate", sorted(path.parent.name for path in ROOT.glob("crates/*/src")))
+@pytest.mark.parametrize("crate", NEVER)
 def test_a_crate_has_none_of_the_dependencies_that_it_must_not(crate):
     assert matching(dependencies(crate), NEVER[crate]) == []
 

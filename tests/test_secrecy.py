@@ -1,4 +1,4 @@
-"""No value, name, SQL text or key is in anything that the store keeps or the host handles."""
+"""No value, name, SQL text or key is in the store, the host's hands or the log."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -56,6 +56,12 @@ def found(data, markers=MARKERS):
     return [marker for marker in markers if marker in data]
 
 
+def keys(davy):
+    tables = [open_table(davy, name) for name in davy.ok("tables").split()]
+    file_keys = [file.key for table in tables for file in table.files]
+    return [*file_keys, (davy.home / "root.key").read_bytes()[8:40]]
+
+
 def assert_nothing_shows(davy, kit, partitions):
     watcher = kit.adversary
     watcher.look()
@@ -65,9 +71,7 @@ def assert_nothing_shows(davy, kit, partitions):
     assert partitions == 1 or {"picks", "outputs"} <= folders
     assert {Kind.GRANT, Kind.READ, Kind.DATA} <= {frame.kind for frame in kit.frames}
 
-    tables = [open_table(davy, name) for name in davy.ok("tables").split()]
-    keys = [file.key for table in tables for file in table.files]
-    markers = [*MARKERS, *keys, (davy.home / "root.key").read_bytes()[8:40]]
+    markers = [*MARKERS, *keys(davy)]
     for path, data in watcher.objects.items():
         assert not found(bytes(path.relative_to(davy.store)) + data, markers), path
     assert not found(kit.transcript(), markers)
@@ -101,3 +105,24 @@ def test_failures_look_alike_to_the_host(watched, kit):
     assert len(set(map(len, messages))) == 2
     first, second = (len(frame.payload) for frame in kit.frames if frame.kind == Kind.FAILED)
     assert first == second
+
+
+@pytest.mark.parametrize("options", [["--partitions", 3], ["--reuse"], ["--no-enclave"]])
+def test_the_log_has_no_secret(watched, options):
+    log = ""
+    for query in (GROUPS, GROUPS, f"CREATE TABLE {COPY} AS {GROUPS}", FAILING):
+        done = watched.run("sql", query, "--verbose", *options)
+        assert done.returncode == (query == FAILING)
+        # A failure's message comes last, and is for the user's eyes.
+        events, _, message = done.stderr.partition("Error: ")
+        assert (VALUE in message) == (query == FAILING)
+        log += events
+    assert 'planned mode="' in log
+    assert ("job ended" in log) == (options != ["--no-enclave"])
+    secrets = [form.encode() for key in keys(watched) for form in (key.hex(), str(list(key)))]
+    assert not found(log.encode(), [*MARKERS, b"SELECT", *secrets])
+
+
+def test_there_is_no_log_unless_it_is_asked_for(watched):
+    assert watched.run("sql", GROUPS).stderr == ""
+    assert "job started" in watched.run("sql", GROUPS, env={"DAVY_LOG": "1"}).stderr

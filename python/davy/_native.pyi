@@ -179,7 +179,7 @@ class Session:
     def register(self, name: str, function: Function) -> None:
         """Make `function` callable from SQL, in place of any that had the name."""
 
-    def take_notes(self) -> list[bytes]:
+    def take_accumulator_updates(self) -> list[bytes]:
         """What users' code has added to accumulators since the last call, each addition once."""
 
     @property
@@ -579,7 +579,7 @@ def inspect_evidence(
 def policy_warning(policy: str) -> str | None:
     """What to warn the policy's user of."""
 
-def report_of_script(reports: list[str]) -> str:
+def report_for_script(reports: list[str]) -> str:
     """The last statement's report, with the platforms and measurements of all."""
 
 def owner_of(key: str) -> str:

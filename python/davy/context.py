@@ -216,15 +216,15 @@ class SparkContext(Refusing):
 
         return RDD(self, _lineage.Scan(source, partitions, reads))
 
-    def _take_notes(self) -> None:
+    def _take_accumulator_updates(self) -> None:
         if self._accumulators and self._session._opened is not None:
-            self._notes += self._session._client.take_notes()
+            self._notes += self._session._client.take_accumulator_updates()
 
     def _add_up(self) -> None:
         """Add what the tasks that have ended since the last call added to accumulators."""
         from davy.code import results, shipping
 
-        self._take_notes()
+        self._take_accumulator_updates()
         notes, self._notes = self._notes, []
         needs = shipping.Needs().add(*(needs for _, needs in self._accumulators.values()))
         for note in notes:

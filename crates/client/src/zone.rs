@@ -11,7 +11,7 @@ use davy_functions::{NamedZone, Type, Zone, conform};
 
 const SYSTEM_ZONE: &str = "/etc/localtime";
 
-/// The zone that `TZ` names, or else the system's.
+/// Returns the zone that `TZ` names, or else the system's.
 pub fn of_machine() -> Result<NamedZone> {
     let variable = std::env::var_os("TZ").map(|value| value.to_string_lossy().into_owned());
     let (source, name) = match variable.as_deref().map(|value| value.trim_start_matches(':')) {
@@ -36,12 +36,12 @@ pub fn named(name: &str) -> Result<NamedZone> {
     NamedZone::new(name)
 }
 
-/// The values with each `TIMESTAMP` in them as the `TIMESTAMP_NTZ` that the zone's clocks show.
+/// Replaces each `TIMESTAMP` in the values by the `TIMESTAMP_NTZ` that the zone's clocks show.
 pub fn to_clocks(values: &ArrayRef, zone: Zone) -> Result<ArrayRef> {
     retimed(values, None, zone)
 }
 
-/// The values with an instant for each time that has no zone, where `to` has a `TIMESTAMP`. As in
+/// Replaces each time that has no zone by an instant, where `to` has a `TIMESTAMP`. As in
 /// PySpark's reading of pandas, a time that the clocks repeat is taken at its second showing.
 pub fn from_clocks(values: &ArrayRef, to: &Type, zone: Zone) -> Result<ArrayRef> {
     retimed(values, Some(to), zone)

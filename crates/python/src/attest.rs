@@ -39,8 +39,8 @@ pub fn policy_warning(policy: PathBuf) -> Option<String> {
 }
 
 #[pyfunction]
-pub fn report_of_script(reports: Vec<String>) -> PyResult<String> {
-    Report::of_script(&reports).map_err(|cause| to_python(Error::query(cause.to_string())))
+pub fn report_for_script(reports: Vec<String>) -> PyResult<String> {
+    Report::for_script(&reports).map_err(|cause| to_python(Error::query(cause.to_string())))
 }
 
 #[pyfunction]

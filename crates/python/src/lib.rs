@@ -27,7 +27,7 @@ mod native {
 
     #[pymodule_export]
     use super::attest::{
-        inspect_evidence, owner_of, policy_warning, report_of_script, simulated_measurement,
+        inspect_evidence, owner_of, policy_warning, report_for_script, simulated_measurement,
     };
     #[pymodule_export]
     use super::code::{Code, Function};

@@ -223,8 +223,8 @@ impl Session {
         })
     }
 
-    fn take_notes(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
-        self.0.call(py, async |session| Ok(session.take_notes()))
+    fn take_accumulator_updates(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
+        self.0.call(py, async |session| Ok(session.take_accumulator_updates()))
     }
 
     #[getter]

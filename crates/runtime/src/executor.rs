@@ -131,7 +131,7 @@ impl Executor {
     }
 
     /// Grants a joint job to the runs that other owners start, for `owners.wait` or until
-    /// `on_result` has had enough.
+    /// `on_result` breaks.
     pub async fn serve(
         &self,
         job: &ReadyJob,
@@ -175,7 +175,7 @@ impl Executor {
         }
     }
 
-    /// An enclave's owners are part of its identity, so other owners need other enclaves.
+    /// Replaces the runner if the owners have changed, since they are part of an enclave's identity.
     async fn start_enclaves_for(&mut self, owners: &[OwnerId]) {
         if self.owners != owners {
             self.runner.stop(Which::All).await;

@@ -23,11 +23,11 @@ pub struct InstalledEnclave {
     digest: Arc<OnceLock<Result<CodeDigest>>>,
 }
 
-/// One job's grant, ready for any enclave that proves itself.
+/// One job's keys, which are sealed to each enclave whose evidence satisfies the policy.
 pub struct Grants<'a> {
     owner: &'a RootSecret,
     pub grant: Grant,
-    /// The job's owners, unless it is this one's alone.
+    /// The job's owners, or `None` if the job is this owner's alone.
     pub owners: Option<&'a JointOwners>,
     installed: &'a InstalledEnclave,
     policy: Option<Policy>,
@@ -84,12 +84,12 @@ impl<'a> Grants<'a> {
         })
     }
 
-    /// Every owner's grant, in order, for an enclave whose host is this client's child.
+    /// Returns every owner's grant, in order, for an enclave whose host is this client's child.
     pub async fn for_own_child(&self, evidence: &[u8]) -> Result<Vec<Vec<u8>>> {
         let Some(owners) = self.owners else {
             return Ok(vec![self.answer(evidence, self.local_channel()).await?]);
         };
-        // Every owner must consent to simulation, this one too.
+        // In a joint job a simulated enclave needs `--allow-simulated` from this owner too.
         let own = self.answer(evidence, Channel::Store).await?;
         let (job, request) = (self.grant.job.id, random_id());
         owners.store.put(&ObjectName::evidence(job).child(request), evidence.to_vec()).await?;
@@ -98,6 +98,7 @@ impl<'a> Grants<'a> {
         Ok(grants)
     }
 
+    /// Verifies an enclave's evidence, and returns this owner's grant sealed to that enclave.
     pub async fn answer(&self, evidence: &[u8], channel: Channel) -> Result<Vec<u8>> {
         let (evidence, policy) = (Evidence::from_bytes(evidence)?, self.policy()?);
         let (platform, quote) = (evidence.platform()?, evidence.quote());
@@ -118,18 +119,20 @@ impl<'a> Grants<'a> {
         Ok(sealed)
     }
 
-    /// All that have been granted the job.
+    /// Returns the enclaves that have been granted the job.
     pub fn enclaves(&self) -> Enclaves {
         self.granted.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Whoever names an image expects hardware, unless their own policy lists none.
+    /// Returns how far to trust a child's evidence. A user who names an image expects hardware,
+    /// unless their own policy lists none.
     fn local_channel(&self) -> Channel {
         let expects_hardware =
             self.has_image && self.policy.as_ref().is_none_or(Policy::accepts_hardware);
         if expects_hardware { Channel::Image } else { Channel::OwnChild }
     }
 
+    /// Returns the user's policy, or else one that accepts only the installed enclave, simulated.
     fn policy(&self) -> Result<Policy> {
         let mut policy = self.policy.clone().unwrap_or_default();
         if self.policy.is_none() {

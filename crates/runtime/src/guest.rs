@@ -49,7 +49,7 @@ impl<'a> Guest<'a> {
         pause(&self.owners.store, self.last_news.elapsed()).await
     }
 
-    /// Does what there is to do now, and returns the results that have come.
+    /// Joins new runs, answers their enclaves, and returns the results that have come.
     pub async fn step(&mut self) -> Result<Vec<Outcome>> {
         let (party, owners, store) = (self.party, self.owners, &self.owners.store);
         let announced = store.list(&ObjectName::runs(owners.proposal)).await?;
@@ -83,6 +83,7 @@ impl<'a> Guest<'a> {
         Ok(results)
     }
 
+    /// Tells a run's leader that this owner is ready. Returns `None` if the run needs nothing more.
     async fn join(&self, id: Id) -> Result<Option<Attended<'a>>> {
         if self.is_over(id).await {
             self.owners.withdraw(id).await;
@@ -130,8 +131,8 @@ impl Attended<'_> {
     }
 }
 
-/// A leader who gives up removes the folder that others may be writing in, which is no reason for
-/// them to stop serving.
+/// Ignores a store's error if the run has been withdrawn. A leader who gives up removes the folder
+/// that others may be writing in, and they must go on serving other runs.
 async fn unless_withdrawn<T>(
     owners: &JointOwners,
     run: Id,

@@ -34,9 +34,9 @@ pub struct ReadyJob {
     pub versions: BTreeMap<String, u64>,
 }
 
-/// What the guard let through of a job.
+/// A job's result, once the guard has accepted it.
 pub struct Outcome {
-    /// There are none for an owner who is not a recipient.
+    /// The result's rows. An owner who is not a recipient gets none.
     pub rows: Spool,
     /// What users' code added to accumulators.
     pub accumulator_updates: Vec<Vec<u8>>,

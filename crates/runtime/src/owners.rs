@@ -61,8 +61,8 @@ impl JointOwners {
         }
     }
 
-    /// The others' grants for one enclave, in order. The evidence goes only once all have answered
-    /// it, and it is only ever the owner who runs the job that removes it.
+    /// Waits for the other owners' grants for one enclave, and returns them in order. Only the
+    /// run's leader calls this, and it removes the evidence only once all have answered.
     pub(crate) async fn grants(&self, job: Id, request: Id) -> Result<Vec<Vec<u8>>> {
         let grant = |owner| ObjectName::grant(job, request, owner);
         let grants = self.hear(0..self.all.len(), grant, "a grant").await?;
@@ -101,6 +101,7 @@ impl JointOwners {
     }
 }
 
+/// Reads a small object, or returns `None` if it is not there yet.
 pub async fn look(store: &Store, object: &ObjectName) -> Result<Option<Vec<u8>>> {
     match store.read(object, 0..MAX_DATA as u64).await {
         Err(StoreError::Missing(_)) => Ok(None),
@@ -108,7 +109,7 @@ pub async fn look(store: &Store, object: &ObjectName) -> Result<Option<Vec<u8>>>
     }
 }
 
-/// Between two looks at the store, when nothing has happened for `idle`.
+/// Sleeps between two looks at the store: the longer nothing has happened, the longer the sleep.
 pub async fn pause(store: &Store, idle: Duration) {
     let (least, most) = if store.is_folder() { (1, 4) } else { (20, 500) };
     let [least, most] = [least, most].map(Duration::from_millis);

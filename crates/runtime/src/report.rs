@@ -55,7 +55,7 @@ impl Serialize for Assurance {
 /// What a query did not have to compute.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Reused {
-    /// The sum of the next four.
+    /// The sum of `queries`, `parts`, `values_kept` and `values_shared`.
     pub hits: u64,
     /// 1 if the whole result was found.
     pub queries: u64,
@@ -95,7 +95,7 @@ pub struct SparkReport {
     pub rows: usize,
 }
 
-/// Between enclaves and their hosts.
+/// The bytes and requests that passed between enclaves and their hosts.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Traffic {
     pub bytes_read: u64,
@@ -136,7 +136,7 @@ impl Enclaves {
     }
 }
 
-/// The different words of two lists with commas, in order.
+/// Returns the distinct words of two comma-separated lists, sorted.
 fn union<'a>(one: &'a str, other: &'a str) -> Vec<&'a str> {
     let words = one.split(',').chain(other.split(',')).filter(|word| !word.is_empty());
     BTreeSet::from_iter(words).into_iter().collect()
@@ -147,8 +147,8 @@ impl Report {
         serde_json::to_string_pretty(self).expect("a report has only strings as keys")
     }
 
-    /// From the JSON of each statement's report: the last, with the enclaves of all.
-    pub fn of_script(reports: &[String]) -> serde_json::Result<String> {
+    /// Returns a script's report, given each statement's as JSON: the last, with the enclaves of all.
+    pub fn for_script(reports: &[String]) -> serde_json::Result<String> {
         let (mut last, mut enclaves) = (serde_json::Value::Null, Enclaves::default());
         for report in reports {
             last = serde_json::from_str(report)?;

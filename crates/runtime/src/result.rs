@@ -1,4 +1,4 @@
-//! The client as the last consumer: the result passes the same guard as every shuffle.
+//! Reads a job's result. The client is the last consumer, and applies the same guard as every task.
 
 use davy_catalog::{ClientStorage, verdict};
 use davy_error::{Error, Result};
@@ -21,10 +21,11 @@ use crate::grants::Grants;
 pub enum Read {
     /// Every stream, in the order of the tasks, read to its last block.
     Rows(Spool, Views),
+    /// The store no longer has this output, so its task must run again.
     Lost(Id),
 }
 
-/// The streams for the job's recipient with this number.
+/// Reads and checks the streams that the last stage wrote for one of the job's recipients.
 pub async fn read(
     recipient: u32,
     store: &Store,

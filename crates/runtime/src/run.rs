@@ -56,7 +56,9 @@ impl<'a> Party<'a> {
             let Some(recipient) = recipient else { break (picks, Spool::default(), vec![]) };
             match result::read(recipient, store, job, &grants, &picks).await? {
                 Read::Rows(rows, _) if job.code.is_empty() => break (picks, rows, vec![]),
-                Read::Rows(rows, views) => break (picks, rows, scheduler.notes(&views)?),
+                Read::Rows(rows, views) => {
+                    break (picks, rows, scheduler.accumulator_updates(&views)?);
+                }
                 Read::Lost(output) => scheduler.lose(output)?,
             }
         };

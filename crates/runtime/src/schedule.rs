@@ -29,7 +29,7 @@ pub struct Scheduler<'a> {
     progress: Option<&'a Progress>,
     /// For each task of each stage, the attempt that others read.
     outputs: Vec<Vec<Option<Pick>>>,
-    /// From the latest attempt of each task.
+    /// The accumulator updates of each task's latest attempt.
     notes: BTreeMap<TaskId, Notes>,
     setbacks: HashMap<TaskId, u32>,
     report: Report,
@@ -57,12 +57,13 @@ impl<'a> Scheduler<'a> {
 
     /// Runs waves of tasks until all have an output, and returns those of the last stage.
     pub async fn complete(&mut self, runner: &mut Runner) -> Result<Picks> {
-        (0..self.outputs.len() as u32).for_each(|stage| self.show(stage));
+        (0..self.outputs.len() as u32).for_each(|stage| self.show_progress(stage));
         loop {
             let orders = self.ready().await?;
             if orders.is_empty() {
                 return Ok(self.picks(&[self.outputs.len() as u32 - 1]));
             }
+            tracing::info!(tasks = orders.len(), "wave started");
             // Losses wait for the wave's end, so that no output of it outlives an input that it read.
             let mut lost = Vec::new();
             runner
@@ -93,8 +94,8 @@ impl<'a> Scheduler<'a> {
         self.set_back(pick.task, missing)
     }
 
-    /// Those of the run that has these views.
-    pub fn notes(&mut self, views: &Views) -> Result<Vec<Vec<u8>>> {
+    /// Returns the accumulator updates of the attempts that the guard accepted.
+    pub fn accumulator_updates(&mut self, views: &Views) -> Result<Vec<Vec<u8>>> {
         let mut admitted = Vec::new();
         for (stage, outline) in (0..).zip(&self.outline.stages) {
             let notes =
@@ -108,6 +109,7 @@ impl<'a> Scheduler<'a> {
         self.report.finish(self.grants.enclaves(), tables)
     }
 
+    /// Returns an order for each task that has no output yet, and whose inputs are complete.
     async fn ready(&self) -> Result<Vec<Order>> {
         let (job, mut orders) = (self.outline.job, Vec::new());
         let complete = |stage: &u32| self.outputs[*stage as usize].iter().all(Option::is_some);
@@ -137,6 +139,7 @@ impl<'a> Scheduler<'a> {
         Picks(outputs.flat_map(|(_, picks)| picks.iter().flatten().copied()).collect())
     }
 
+    /// Takes note of how a task ended. Outputs that the task found missing are added to `lost`.
     fn record(&mut self, task: TaskId, state: State, lost: &mut Vec<Id>) -> Result<()> {
         let open =
             |receipt: &[u8]| Receipt::open(receipt, self.outline.job, &self.grants.grant.share);
@@ -147,7 +150,7 @@ impl<'a> Scheduler<'a> {
                 self.notes.extend(receipt.notes.map(|notes| (task, notes)));
                 self.outputs[task.stage as usize][task.task as usize] =
                     Some(Pick { task, output, size });
-                self.show(task.stage);
+                self.show_progress(task.stage);
             }
             State::Failed { receipt } => {
                 return Err(open(&receipt)?.failure.ok_or(Violation::Forged("receipt"))?.into());
@@ -174,9 +177,11 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
+    /// Lets a task run again, unless it has already had too many setbacks.
     fn set_back(&mut self, task: TaskId, when_too_often: Error) -> Result<()> {
         let setbacks = self.setbacks.entry(task).or_default();
         *setbacks += 1;
+        tracing::warn!(%task, setbacks = *setbacks, "a task broke down or lost its output");
         if *setbacks > MAX_SETBACKS { Err(when_too_often) } else { Ok(()) }
     }
 
@@ -184,7 +189,7 @@ impl<'a> Scheduler<'a> {
         Violation::Missing(ObjectName::output(self.outline.job, output)).into()
     }
 
-    fn show(&self, stage: u32) {
+    fn show_progress(&self, stage: u32) {
         let outputs = &self.outputs[stage as usize];
         if let Some(progress) = self.progress {
             progress(stage, outputs.iter().flatten().count() as u32, outputs.len() as u32);

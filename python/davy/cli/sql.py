@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from davy._native import QueryError, gives_rows, report_of_script
+from davy._native import QueryError, gives_rows, report_for_script
 from davy.cli import options, prompt
 from davy.cli.output import Output, result_options
 from davy.cli.progress import stage_bars
@@ -53,7 +53,7 @@ def command(query: str | None, file: str | None, **writing: Any) -> None:
             jobs.append(session.last_report() or _NO_JOB)
 
     # Whatever else can fail comes before the rows, so that a failure leaves standard output empty.
-    report = report_of_script(jobs) if len(jobs) > 1 else jobs[0]
+    report = report_for_script(jobs) if len(jobs) > 1 else jobs[0]
     output.write_report(report)
     # The session is closed, so a reader that has seen enough may simply end this process.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

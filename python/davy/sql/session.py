@@ -212,7 +212,7 @@ class SparkSession(Refusing):
     def stop(self) -> None:
         """Stop the enclaves and remove the temporary tables. Safe to call twice."""
         with self._lock:
-            self.sparkContext._take_notes()
+            self.sparkContext._take_accumulator_updates()
             opened, self._opened = self._opened, None
             if SparkSession._active is self:
                 SparkSession._active = None

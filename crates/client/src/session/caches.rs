@@ -25,7 +25,7 @@ pub(super) struct Caches {
 }
 
 struct Cache {
-    /// What the plans of the cached query, and of all that is built on it, scan.
+    /// The table that plans scan in place of the cached query. Each run swaps in the contents.
     stand_in: Weak<Table>,
     query: Relation,
     contents: Option<Contents>,
@@ -47,7 +47,8 @@ impl Session {
         Ok(query.stored_in(&Source::relation(contents.table)?))
     }
 
-    /// Like a checkpoint, but computed again at its first use after its tables have changed.
+    /// Stores a query's rows as a checkpoint does, but computes them again at their first use after
+    /// the query's tables have changed.
     pub async fn cache(&mut self, query: &Relation) -> Result<Relation> {
         self.fill_caches(query).await?;
         let stored = query.for_storage();
@@ -84,7 +85,7 @@ impl Session {
         Ok(())
     }
 
-    /// Notes a wish. A table's rows are in the store already, so nothing is copied.
+    /// Records that the user asked to cache a table. Nothing is copied: its rows are in the store.
     pub fn set_cached(&mut self, name: &str, is_cached: bool) {
         match is_cached {
             true => self.caches.names.insert(unqualified(name)),
@@ -105,13 +106,14 @@ impl Session {
                 self.empty_cache(at).await;
             }
         }
-        // No plan can reach these any more.
+        // An empty cache that no plan refers to can never be used again.
         self.caches
             .all
             .retain(|cache| cache.contents.is_some() || cache.stand_in.strong_count() > 0);
     }
 
-    /// Computes the stale caches that a query needs. A loop's chain is too long for recursion.
+    /// Computes the stale caches that a query needs. It does not recurse, since a program's loop can
+    /// make a very long chain of caches.
     pub(super) async fn fill_caches(&mut self, query: &Relation) -> Result<()> {
         let (mut needed, mut stale) = (self.caches.read_by(query.plan())?, Vec::new());
         while let Some(at) = needed.pop_last() {
@@ -149,7 +151,7 @@ impl Session {
         }
     }
 
-    /// The caches that `query` reads must be filled.
+    /// Writes a query's rows as a temporary table. The caches that it reads must be filled.
     async fn keep(&mut self, query: &Relation, rows: Option<usize>) -> Result<Contents> {
         let mut request = self.request(query, Purpose::Table { is_oblivious: false }).await?;
         let mut sources = std::mem::take(&mut request.sources);
@@ -164,7 +166,7 @@ impl Session {
 }
 
 impl Caches {
-    /// The plan, scanning what each cache holds now; and the tables that those rows came from.
+    /// Returns the plan with each cache's present contents in it, and the tables that those came from.
     pub fn substitute(&self, plan: &LogicalPlan) -> Result<(LogicalPlan, Vec<Arc<Table>>)> {
         let mut sources = Vec::new();
         let plan = scan::rebound(plan.clone(), |scan| {

@@ -19,9 +19,9 @@ impl Session {
         self.functions.insert(name.to_lowercase(), function);
     }
 
-    /// What users' code has added to accumulators since this was last called.
-    pub fn take_notes(&mut self) -> Vec<Vec<u8>> {
-        std::mem::take(&mut self.notes)
+    /// Returns what users' code has added to accumulators since this was last called.
+    pub fn take_accumulator_updates(&mut self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.accumulator_updates)
     }
 
     pub fn parallelism(&self) -> usize {

@@ -30,7 +30,7 @@ impl Session {
     }
 
     /// Records the job as approved, and grants it to the enclaves of others' runs for `wait`. A
-    /// recipient is given each run's result, until it has had enough.
+    /// recipient's `on_result` is given each run's result, until it breaks.
     pub async fn approve(
         &mut self,
         job: &Reviewed,

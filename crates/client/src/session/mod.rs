@@ -1,4 +1,4 @@
-//! A home, a store, and the enclaves that are kept between queries.
+//! The [`Session`], and what it keeps between queries. Each module below adds one group of methods.
 
 mod caches;
 mod code;
@@ -35,7 +35,9 @@ use self::views::View;
 use crate::mode::{Mode, Purpose};
 use crate::settings::{Attachments, Settings};
 
-/// Its methods are to be awaited within a Tokio runtime. Call [`close`](Self::close) at the end.
+/// One user's way in to a home and a store, with their views, caches and running enclaves.
+///
+/// Await its methods within a Tokio runtime, and call [`close`](Self::close) at the end.
 pub struct Session {
     catalog: Arc<Catalog>,
     settings: Settings,
@@ -46,9 +48,9 @@ pub struct Session {
     functions: UserFunctions,
     zones: zone::Zones,
     /// What users' code has added to accumulators, until it is asked for.
-    notes: Vec<Vec<u8>>,
+    accumulator_updates: Vec<Vec<u8>>,
     interrupt: Interrupt,
-    /// On the folder of temporary tables, once there is one.
+    /// The claim that keeps `vacuum` from this session's temporary tables, once there are any.
     temporary: Option<Claim>,
     report: Option<Report>,
     /// What the user should know of how queries were planned.
@@ -72,7 +74,7 @@ impl Session {
             caches: Caches::default(),
             functions: UserFunctions::new(),
             zones: zone::Zones::new(),
-            notes: Vec::new(),
+            accumulator_updates: Vec::new(),
             interrupt,
             temporary: None,
             report: None,

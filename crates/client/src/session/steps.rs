@@ -99,7 +99,7 @@ impl Session {
         if let Some(reason) = &report.one_task {
             self.warnings.add(format!("the query ran as one task, since {reason}"));
         }
-        self.notes.extend(accumulator_updates);
+        self.accumulator_updates.extend(accumulator_updates);
         self.report = Some(report);
         Ok(Answer { rows, oblivious })
     }

@@ -1,4 +1,4 @@
-//! Making and changing tables: from files on this machine, or by the enclaves from a query.
+//! Makes and changes tables: from files on this machine, or by the enclaves from a query.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -197,12 +197,13 @@ impl Session {
         Ok(self.catalog.begin(table, mode).await?.map(|draft| self.declaring(draft, declared)))
     }
 
-    /// One that cannot be read is an error, or a store could make a table plain by hiding it.
+    /// Returns whether a table exists and is oblivious. An unreadable table is an error, or a store
+    /// could make a table plain by hiding it.
     pub(super) async fn is_oblivious_table(&self, name: &str) -> Result<bool> {
         Ok(self.catalog.has(name)? && self.catalog.table(name).await?.manifest.layout.is_some())
     }
 
-    /// All that an oblivious session writes is oblivious.
+    /// Sets what is declared of a draft. Every table that an oblivious session writes is oblivious.
     fn declaring(&self, mut draft: Draft, mut declared: Declared) -> Draft {
         declared.oblivious |= crate::mode::Mode::seals_obliviously(&self.settings);
         draft.declared = declared;

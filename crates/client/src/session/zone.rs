@@ -7,11 +7,13 @@ use davy_syntax::ZoneChoice;
 use super::Session;
 use crate::zone;
 
-/// The first of these that there is counts.
+/// The sources of the session's zone, in order of precedence.
 pub(super) struct Zones {
+    /// From `SET TIME ZONE` or `spark.sql.session.timeZone`.
     chosen: Option<NamedZone>,
+    /// From the setting `davy.time_zone`.
     configured: Option<NamedZone>,
-    /// As it was when the session began. An error matters only once the zone is needed.
+    /// The machine's, when the session began. An error matters only once the zone is needed.
     machine: Result<NamedZone, String>,
 }
 
@@ -29,13 +31,13 @@ impl Session {
         given.cloned().map_or_else(|| machine.clone().map_err(Error::query), Ok)
     }
 
-    /// Gives the zone that the session has while none is set. Without one, it is the machine's.
+    /// Sets the zone that holds while the program has chosen none. `None` is the machine's.
     pub(super) fn configure_time_zone(&mut self, name: Option<&str>) -> Result<()> {
         self.zones.configured = name.map(zone::named).transpose()?;
         Ok(())
     }
 
-    /// Relations that have been made keep the zone that they were made in.
+    /// Sets the zone of later queries. Existing relations keep the zone that they were made in.
     pub fn set_time_zone(&mut self, choice: &ZoneChoice) -> Result<()> {
         self.zones.chosen = match choice {
             ZoneChoice::Named(name) => Some(zone::named(name)?),

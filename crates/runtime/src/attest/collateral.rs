@@ -1,6 +1,6 @@
-//! Fetching collateral, and keeping it until it expires.
+//! Fetches collateral (the vendors' certificates and revocation lists), and keeps it in the home.
 //!
-//! What is kept is verified at each use like what is fetched. It is kept only once it has vouched
+//! Kept collateral is verified at each use, like fetched. It is kept only once it has vouched
 //! for a real quote, so forged evidence cannot fill the folder.
 
 use std::fs;
@@ -17,15 +17,16 @@ use tokio::sync::Mutex;
 
 use super::services::{Reply, assemble, urls};
 
-/// Well within the time for which an enclave waits for its grant.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a fetch may take: well within the time for which an enclave waits for its grant.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct CollateralCache<'a> {
     folder: PathBuf,
     roots: &'a Roots,
-    /// `None` for the time of asking: AMD dates a certificate when it is asked for.
+    /// The time to verify at. `None` reads the clock after each fetch, because AMD dates a
+    /// certificate when it is asked for.
     at: Option<i64>,
-    /// Many enclaves ask at once, most of them for the same.
+    /// Makes enclaves that ask at once take turns, so that the same collateral is fetched once.
     turn: Mutex<()>,
 }
 
@@ -38,7 +39,7 @@ impl<'a> CollateralCache<'a> {
         Verifier { roots: self.roots, now: self.at.unwrap_or_else(super::now) }
     }
 
-    /// Collateral under which `quote` is authentic, for the first of `needs` that has some.
+    /// Returns collateral under which `quote` is authentic, trying each of `needs` in turn.
     pub async fn collateral(
         &self,
         quote: &[u8],
@@ -84,7 +85,7 @@ impl<'a> CollateralCache<'a> {
         }
     }
 
-    /// Fetches what `kept` lacks.
+    /// Fetches the replies that `kept` lacks, checks `quote` against them all, and keeps the new ones.
     async fn complete(
         &self,
         quote: &[u8],
@@ -97,8 +98,9 @@ impl<'a> CollateralCache<'a> {
         let collateral = assemble(need, &replies)?;
         self.verifier().authenticate(quote, &collateral)?;
         for ((url, reply), _) in urls.iter().zip(&replies).zip(&kept).filter(|(_, k)| k.is_none()) {
-            // Failing to keep it costs only another request.
-            let _ = self.keep(url, reply);
+            if let Err(cause) = self.keep(url, reply) {
+                tracing::warn!(cause = %cause.kind(), "collateral is not kept, and will be fetched again");
+            }
         }
         Ok(collateral)
     }
@@ -123,7 +125,7 @@ async fn kept_or_fetched(url: &str, kept: Option<Reply>) -> Result<Reply> {
     if let Some(reply) = kept {
         return Ok(reply);
     }
-    web::get(url, PATIENCE).await.map(Reply::from).map_err(|error| match error {
+    web::get(url, FETCH_TIMEOUT).await.map(Reply::from).map_err(|error| match error {
         WebError::Unknown(status) => Refusal::Unknown(format!("{url} answered {status}")).into(),
         WebError::Failed(cause) => Error::environment(format!(
             "cannot fetch collateral from {url}: {cause}. No key is released without it: check the \

@@ -1,4 +1,4 @@
-//! Checking evidence that has been saved in a folder. No key depends on the outcome.
+//! Checks evidence that has been saved in a folder. No key depends on the outcome.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -16,11 +16,12 @@ const AMD_CERTIFICATES: [&str; 6] = ["vcek", "vlek", "ask", "asvk", "ark", "cert
 
 pub struct Inspection<'a> {
     pub folder: &'a Path,
-    /// In seconds since 1970. By default, now.
+    /// The time to verify at, in seconds since 1970. `None` is now.
     pub at: Option<i64>,
-    /// Without one, whatever the vendor stands behind is accepted, less debug enclaves.
+    /// The policy's file. `None` accepts any enclave that the vendor vouches for, unless it is a
+    /// debug enclave.
     pub policy: Option<&'a Path>,
-    /// Fetch the collateral, and keep it in this home. Otherwise it must be in the folder.
+    /// The home in which to keep fetched collateral. With `None`, it must be in the folder.
     pub fetch_into: Option<&'a Path>,
     pub roots: &'a Roots,
 }
@@ -69,7 +70,7 @@ impl Inspection<'_> {
         Ok(Collateral::Intel(serde_json::from_slice(&json).map_err(unusable)?))
     }
 
-    /// The certificates or lists in the files with these stems.
+    /// Returns the certificates or revocation lists in the `.der` and `.pem` files with these stems.
     fn objects(&self, stems: &[&str]) -> Result<Vec<Vec<u8>>> {
         let mut objects = Vec::new();
         for name in stems.iter().flat_map(|stem| ["der", "pem"].map(|end| format!("{stem}.{end}")))

@@ -1,4 +1,4 @@
-//! All that the verifier does not do for itself: reading policies, the clock and the network.
+//! Gives the verifier what it does not get for itself: policies, the time and collateral.
 
 mod collateral;
 mod inspect;
@@ -16,7 +16,7 @@ use davy_sealed::keys::OwnerId;
 pub use self::collateral::CollateralCache;
 pub use self::inspect::Inspection;
 
-/// The name by which an enclave knows the owner of a public key.
+/// Returns the name by which an enclave knows the owner of a public key.
 pub fn owner(key: &str) -> Result<OwnerId> {
     let key = key.trim();
     match key.parse::<PublicKey>().map(|key| key.owner).or_else(|_| key.parse()) {
@@ -30,7 +30,7 @@ pub fn simulated_measurement(enclave: &Path, owners: &[OwnerId]) -> Result<Measu
     Ok(Measurement::simulated(code, owners.iter().map(|owner| owner.0)))
 }
 
-/// What to warn a policy's user of. One that cannot be read is left for the job to refuse.
+/// Returns a warning about a policy, if it deserves one. A job refuses a policy that is unreadable.
 pub fn policy_warning(path: &Path) -> Option<String> {
     read_policy(path).ok()?.warning()
 }
@@ -40,7 +40,7 @@ pub fn read_policy(path: &Path) -> Result<Policy> {
     Policy::from_toml(&text).map_err(|cause| Error::unreadable(path, cause))
 }
 
-/// In seconds since 1970.
+/// Returns the time, in seconds since 1970.
 pub(crate) fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64)
 }

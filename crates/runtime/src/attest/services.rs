@@ -6,6 +6,7 @@ use davy_attest::{
     AmdCollateral, Collateral, IntelCollateral, Need, Platform, Refusal, Tcb, to_der,
 };
 use davy_store::web::Page;
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -21,15 +22,16 @@ const CHAIN_HEADERS: [&str; 4] = [
     "SGX-PCK-CRL-Issuer-Chain",
 ];
 
-/// What is of use in a service's reply.
+/// The parts of a service's reply that verification needs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reply {
     body: Vec<u8>,
-    /// Intel names the signer in a header. This is its PEM.
+    /// The signer's certificates in PEM, which Intel sends in a header.
     chain: String,
 }
 
-/// The URLs to ask, at `cache` or else at the vendor's. None comes from a certificate or a reply.
+/// Returns the URLs to ask, at `cache` or else at the vendor's. No URL comes from a certificate or
+/// a reply, so evidence cannot choose where the client connects.
 pub fn urls(need: &Need, cache: Option<&str>) -> Vec<String> {
     match need {
         Need::Intel { platform, fmspc, authority } => {
@@ -54,7 +56,7 @@ pub fn urls(need: &Need, cache: Option<&str>) -> Vec<String> {
     }
 }
 
-/// `replies` are in the order of [`urls`].
+/// Makes collateral of `replies`, which are in the order of [`urls`].
 pub fn assemble(need: &Need, replies: &[Reply]) -> Result<Collateral, Refusal> {
     match (need, replies) {
         (Need::Intel { .. }, [tcb, identity, pck_list, root_list]) => {
@@ -85,7 +87,7 @@ pub fn assemble(need: &Need, replies: &[Reply]) -> Result<Collateral, Refusal> {
 }
 
 impl Reply {
-    /// A member of a JSON reply in the very bytes that were signed, and the signature.
+    /// Returns a member of a JSON reply, in the very bytes that were signed, and its signature.
     fn signed(&self, member: &str) -> Option<(String, Vec<u8>)> {
         let members: HashMap<String, &RawValue> = serde_json::from_slice(&self.body).ok()?;
         let signature = hex::decode(members.get("signature")?.get().trim_matches('"')).ok()?;
@@ -99,24 +101,15 @@ impl Reply {
 
 impl From<Page> for Reply {
     fn from(page: Page) -> Self {
-        let chain = CHAIN_HEADERS.iter().find_map(|name| unescape(page.header(name)?));
-        Self { chain: chain.unwrap_or_default(), body: page.body }
+        let header = CHAIN_HEADERS.iter().find_map(|name| page.header(name)).unwrap_or_default();
+        let chain = percent_decode_str(header).decode_utf8_lossy().into_owned();
+        Self { chain, body: page.body }
     }
 }
 
 fn levels(Tcb { fmc, bootloader, tee, snp, microcode }: &Tcb) -> String {
     let fmc = fmc.map(|level| format!("fmcSPL={level}&")).unwrap_or_default();
     format!("{fmc}blSPL={bootloader}&teeSPL={tee}&snpSPL={snp}&ucodeSPL={microcode}")
-}
-
-fn unescape(text: &str) -> Option<String> {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        let (escaped, plain) = part.split_at_checked(2)?;
-        bytes.extend(hex::decode(escaped).ok()?.into_iter().chain(plain.bytes()));
-    }
-    String::from_utf8(bytes).ok()
 }
 
 #[cfg(test)]

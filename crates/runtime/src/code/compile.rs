@@ -1,4 +1,4 @@
-//! WebAssembly becomes native code here, on the client, so that the enclave needs no compiler.
+//! Compiles WebAssembly to native code on the client, so that the enclave needs no compiler.
 //!
 //! The enclave runs the result unchecked. The cache is therefore as trusted as the home, and like
 //! it is closed to other users.
@@ -17,15 +17,16 @@ use tokio::process::Command;
 
 use crate::options::Options;
 
+/// How long an unused entry stays in the cache.
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 const SUFFIX: &str = "native";
 
-/// What the enclaves of a job may be.
+/// The kind of machine that code is compiled for, which must suit every enclave that the policy accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
-    /// Whether some cannot rely on guard pages.
+    /// Whether some enclaves cannot rely on guard pages, and so need a check of every access.
     pub checked: bool,
-    /// Whether some are hardware, all of which is x86-64. A simulated one is this client's own build.
+    /// Whether some enclaves are hardware, which is always x86-64. A simulated one is like this machine.
     pub hardware: bool,
 }
 
@@ -40,13 +41,14 @@ impl Target {
         })
     }
 
+    /// Returns the compiler's arguments.
     fn words(self) -> [&'static str; 2] {
         let bounds = if self.checked { "checked" } else { "guarded" };
         [bounds, if self.hardware || is_like_hardware() { "x86-64" } else { "here" }]
     }
 }
 
-/// Without a cache that can be used, it compiles every time.
+/// Returns a module's native code, from the cache if it is there.
 pub async fn native(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>> {
     let version =
         CodeDigest::of_file(compiler).map_err(|cause| Error::unreadable(compiler, cause))?;
@@ -60,8 +62,8 @@ pub async fn native(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<
         return Ok(native);
     }
     let native = compile(compiler, wasm, target).await?;
-    if let Some(path) = cached {
-        let _ = keep(&path, &native);
+    if let Some(Err(cause)) = cached.map(|path| keep(&path, &native)) {
+        tracing::warn!(cause = %cause.kind(), "compiled code is not cached, and will be compiled again");
     }
     Ok(native)
 }
@@ -88,18 +90,20 @@ async fn compile(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>
     }
 }
 
-/// An entry starts with its own hash, so that a damaged one is made again rather than run.
+/// Reads an entry of the cache. It starts with its own hash, so a damaged one is never run.
 fn recall(path: &Path) -> Option<Vec<u8>> {
     let (mut file, mut entry) = (File::open(path).ok()?, Vec::new());
     is_own(&file)?.then(|| file.read_to_end(&mut entry))?.ok()?;
     let (hash, native) = entry.split_first_chunk::<32>()?;
     (blake3::hash(native) == *hash).then_some(())?;
-    let _ = file.set_modified(SystemTime::now());
+    if let Err(cause) = file.set_modified(SystemTime::now()) {
+        tracing::warn!(cause = %cause.kind(), "cached code may expire although it is in use");
+    }
     entry.drain(..32);
     Some(entry)
 }
 
-/// Whether only this user can have written it.
+/// Returns whether only this user can have written the file.
 #[cfg(unix)]
 fn is_own(file: &File) -> Option<bool> {
     use std::os::unix::fs::MetadataExt;
@@ -112,6 +116,7 @@ fn is_own(_: &File) -> Option<bool> {
     None
 }
 
+/// Writes an entry of the cache, and removes those that have long been unused.
 fn keep(path: &Path, native: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -128,6 +133,7 @@ fn keep(path: &Path, native: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Returns the cache's folder, or `None` if it cannot be made private.
 fn cache() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
     let root = named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
@@ -138,7 +144,7 @@ fn cache() -> Option<PathBuf> {
     Some(folder)
 }
 
-/// Whether code for hardware enclaves also runs here, so that one compilation serves both.
+/// Returns whether code for hardware enclaves also runs here, so that one compilation serves both.
 fn is_like_hardware() -> bool {
     #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
     return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");

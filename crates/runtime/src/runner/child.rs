@@ -14,7 +14,7 @@ use tokio::process::{self, ChildStdin, ChildStdout, Command};
 /// How long a child has to leave by itself once its input is closed.
 const GRACE: Duration = Duration::from_secs(15);
 
-/// Starts its process when first needed, and again after it has gone.
+/// A process that is started when first needed, and again after it has ended.
 pub struct Child {
     command: Vec<OsString>,
     running: Option<Running>,
@@ -22,8 +22,10 @@ pub struct Child {
     pub busy: bool,
 }
 
+/// Which children to stop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Which {
+    /// Only those that owe an answer.
     Busy,
     All,
 }
@@ -39,7 +41,7 @@ impl Child {
         Self { command, running: None, busy: false }
     }
 
-    /// If the child has died, this does nothing and [`receive`](Self::receive) says so.
+    /// Sends a line. If the child has died, the next [`receive`](Self::receive) says so.
     pub async fn send(&mut self, line: impl std::fmt::Display) -> Result<()> {
         let running = match &mut self.running {
             Some(running) => running,
@@ -48,15 +50,16 @@ impl Child {
             })?),
         };
         self.busy = true;
-        let _ = running.input.write_all(format!("{line}\n").as_bytes()).await;
+        log_failure("write to", running.input.write_all(format!("{line}\n").as_bytes()).await);
         Ok(())
     }
 
-    /// The next line, or `None` if the child has died.
+    /// Returns the next line, or `None` if the child has died.
     pub async fn receive(&mut self) -> Result<Option<String>> {
         let Some(running) = &mut self.running else { return Ok(None) };
         let mut line = Vec::new();
-        let _ = (&mut running.output).take(MAX_LINE as u64).read_until(b'\n', &mut line).await;
+        let mut output = (&mut running.output).take(MAX_LINE as u64);
+        log_failure("read from", output.read_until(b'\n', &mut line).await);
         if line.ends_with(b"\n") {
             return Ok(Some(String::from_utf8_lossy(&line).trim().to_owned()));
         }
@@ -67,24 +70,34 @@ impl Child {
         Ok(None)
     }
 
-    /// Exactly `len` bytes, or `None` if the child has died. Room is made only as they come.
+    /// Returns exactly `len` bytes, or `None` if the child has died. The buffer grows only as bytes
+    /// come, since `len` is the child's own claim.
     pub async fn receive_bytes(&mut self, len: usize) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
-        let _ = (&mut self.running.as_mut()?.output).take(len as u64).read_to_end(&mut bytes).await;
+        let mut output = (&mut self.running.as_mut()?.output).take(len as u64);
+        log_failure("read from", output.read_to_end(&mut bytes).await);
         (bytes.len() == len).then_some(bytes)
     }
 
-    /// Closing its input tells a child to stop its own children and leave.
+    /// Closes the child's input, which tells it to stop its own children and exit. Kills it if it
+    /// does not.
     pub async fn stop(&mut self, which: Which) {
         if let Some(Running { mut process, input, output }) =
             self.running.take_if(|_| self.busy || which == Which::All)
         {
             drop((input, output));
             if tokio::time::timeout(GRACE, process.wait()).await.is_err() {
-                let _ = process.kill().await;
+                log_failure("kill", process.kill().await);
             }
         }
         self.busy = false;
+    }
+}
+
+/// Logs a failure that needs no error of its own, since it shows as the child's death.
+fn log_failure<T>(action: &str, outcome: io::Result<T>) {
+    if let Err(cause) = outcome {
+        tracing::warn!(cause = %cause.kind(), "cannot {action} a child process");
     }
 }
 

@@ -46,6 +46,7 @@ impl Cluster {
     }
 }
 
+/// Sends the runner a wave of orders, and passes on one state for each.
 async fn wave(runner: &mut Child, orders: &[Order], on_end: &mut OnEnd<'_>) -> Result<()> {
     runner
         .send(

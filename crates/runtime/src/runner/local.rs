@@ -17,7 +17,7 @@ use crate::options::{Binaries, Options};
 pub struct Local(Vec<Child>);
 
 impl Local {
-    /// `owners` are the host's options that name them.
+    /// Prepares the hosts' command, in which `owners` are the `--owner` options.
     pub fn new(binaries: &Binaries, store: &Store, owners: &[String], options: &Options) -> Self {
         let threads = options.threads.to_string();
         let mut command = vec![OsString::from(&binaries.host)];
@@ -54,6 +54,7 @@ impl Local {
     }
 }
 
+/// Gives a host one order, grants its enclave if it asks, and returns how the task ended.
 async fn attempt(host: &mut Child, order: &Order, grants: &Grants<'_>) -> Result<State> {
     host.send(Instruction::Run(*order)).await?;
     let mut notice = receive(host).await?;

@@ -14,9 +14,9 @@ use serde_json::json;
 use super::child::{Child, Which};
 use crate::options::Options;
 
-/// For all the replies to one statement, which the client holds in memory.
+/// The limit on all the replies to one statement, which the client holds in memory.
 const MAX_BYTES: usize = 1 << 30;
-/// What a chunk counts as at the least, so that empty ones cannot go on for ever.
+/// The least that a chunk counts towards that limit, so that empty ones cannot go on for ever.
 const MIN_CHUNK_BYTES: usize = 4 << 10;
 const PARTITION_ROWS: u64 = 2 << 20;
 
@@ -41,7 +41,8 @@ pub struct SparkRows {
     pub rows: usize,
 }
 
-/// A failure is tried once more, since the runner replaces a session that has expired.
+/// Returns Spark's rows for each query. A failure is tried once more, since the runner replaces a
+/// Spark session that has expired.
 pub async fn ask(
     runner: &mut Child,
     queries: &[SparkRequest<'_>],
@@ -102,7 +103,7 @@ async fn attempt(
         room = left;
         let chunk = runner.receive_bytes(len).await.ok_or_else(died)?;
         reply.batches.push((query.decode)(&chunk, rows, reply.rows)?);
-        reply.rows += rows;
+        reply.rows = reply.rows.saturating_add(rows);
     }
     runner.busy = false;
     Ok(replies)

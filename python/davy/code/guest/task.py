@@ -89,7 +89,7 @@ class Task:
         count, columns = decode(batch, self._inputs)
         results = _apply(_by_keyword(function, work.keywords), count, columns)
         # The host asks for notes by a call that cannot fail, so they are ready beforehand.
-        self._take_notes()
+        self._take_accumulator_updates()
         return encode(count, [results], self._outputs, work.rules)
 
     def run(
@@ -111,7 +111,7 @@ class Task:
                 output = self._chunks(index, elements)
             for batch in output:
                 push(batch)
-        self._take_notes()
+        self._take_accumulator_updates()
 
     def _table(
         self, elements: Iterable[Any], names: tuple[str, ...], rules: Rules
@@ -140,7 +140,7 @@ class Task:
     def _dumps(self, value: object) -> bytes:
         return _ElementPickler(self._shared).dumps(value)
 
-    def _take_notes(self) -> None:
+    def _take_accumulator_updates(self) -> None:
         if updates := accumulators.updates():
             self.notes = self._dumps(updates)
 
