@@ -1,26 +1,24 @@
 //! What a quote says, once its signatures have been checked.
 
-use dcap_qvl::TcbStatus;
 use serde_json::{Map, Value, json};
 
-use crate::refusal::expect;
-use crate::{Measurement, Platform, Product, Refusal, Tcb};
+use crate::vendors::amd::AmdClaims;
+use crate::vendors::intel::{IntelClaims, TDX_REGISTER_LEN};
+use crate::{Measurement, Platform};
 
-/// TDX's registers, in the order in which they make up a [`Measurement`].
-pub(crate) const TDX_REGISTERS: [&str; 4] = ["mrtd", "rtmr0", "rtmr1", "rtmr2"];
-pub(crate) const TDX_REGISTER_LEN: usize = 48;
-
-/// They are never those of a debug enclave. Whether they are good enough is the policy's to say.
+/// The authenticated claims of an enclave that is not in debug mode. A policy has yet to judge
+/// them.
 #[derive(Debug, Clone)]
 pub struct Claims {
     pub(crate) platform: Platform,
     pub(crate) measurement: Measurement,
     pub(crate) report_data: [u8; 64],
     pub(crate) vendor: Vendor,
-    /// Shown, and never judged.
+    /// Further fields for display, on which no decision depends.
     pub(crate) details: Value,
 }
 
+/// The claims about the machine, which differ by vendor.
 #[derive(Debug, Clone)]
 pub(crate) enum Vendor {
     None,
@@ -28,42 +26,9 @@ pub(crate) enum Vendor {
     Amd(AmdClaims),
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct IntelClaims {
-    pub status: TcbStatus,
-    pub advisories: Vec<String>,
-    /// Which of Intel's successive ratings gave the status.
-    pub evaluation: u32,
-    pub ppid: Vec<u8>,
-    /// A machine that may have several sockets has one.
-    pub instance: Option<Vec<u8>>,
-    /// On SGX alone.
-    pub features: Option<SgxFeatures>,
-}
-
-/// MRENCLAVE does not cover these. They are in the enclave's signature, which a host can replace.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct SgxFeatures {
-    pub miscselect: u32,
-    pub xfrm: u64,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct AmdClaims {
-    pub product: Product,
-    pub reported_tcb: Tcb,
-    pub launch_tcb: Tcb,
-    pub vmpl: u32,
-    pub migration_agent: bool,
-    pub alias_check: bool,
-    /// A VCEK names its chip, and a VLEK its cloud provider.
-    pub chip: Option<Vec<u8>>,
-    pub provider: Option<String>,
-    pub revocation_checked: bool,
-}
-
 impl Claims {
-    /// One object. On TDX its `measurement` is MRTD, and the other registers follow.
+    /// Returns the claims as one JSON object. On TDX `measurement` is MRTD alone, and the other
+    /// registers have fields of their own.
     pub fn to_json(&self) -> String {
         let measurement = &self.measurement.0;
         let first = measurement.get(..TDX_REGISTER_LEN).unwrap_or(measurement);
@@ -76,15 +41,6 @@ impl Claims {
         let parts = [common, self.vendor.to_json(), self.details.clone()];
         let fields = parts.iter().filter_map(Value::as_object).flat_map(Map::clone);
         Value::Object(fields.filter(|(_, value)| !value.is_null()).collect()).to_string()
-    }
-}
-
-impl SgxFeatures {
-    /// Requires the features that an image's manifest asks for.
-    pub(crate) fn check(self) -> Result<(), Refusal> {
-        // Without it the enclave has only the host's word for the address of a memory fault.
-        expect("EXINFO flag (bit 0 of miscselect)", self.miscselect & 1 != 0, true)?;
-        expect("AVX flag (bit 2 of xfrm)", self.xfrm & 1 << 2 != 0, true)
     }
 }
 
@@ -102,7 +58,7 @@ impl Vendor {
                 "xfrm": claims.features.map(|features| format!("{:#x}", features.xfrm)),
             }),
             Self::Amd(claims) => json!({
-                // AMD publishes levels, and no verdict on them.
+                // AMD publishes patch levels, but does not rate them.
                 "tcb_status": "NotRated",
                 "product": claims.product.to_string(),
                 "reported_tcb": claims.reported_tcb,

@@ -19,7 +19,8 @@ impl CodeDigest {
 }
 
 impl Measurement {
-    /// What hardware would measure of an image that holds this code and these owners.
+    /// Returns the simulated platform's measurement: a hash of the code and of the owners, in
+    /// order.
     pub fn simulated(code: CodeDigest, owners: impl IntoIterator<Item = [u8; 32]>) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key("davy 1 simulated measurement");
         hasher.update(&code.0);

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use chrono::{DateTime, SecondsFormat};
 
-/// It may be printed: whatever it quotes of the evidence is short, and free of terminal controls.
+/// The reason for refusing an enclave. It is safe to print: whatever it quotes from the evidence is
+/// short, and free of terminal controls.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("its evidence is malformed")]
@@ -73,6 +74,7 @@ impl Refusal {
     }
 }
 
+/// Checks that a claim has the expected value.
 pub(crate) fn expect<T: Display + PartialEq>(
     claim: &'static str,
     found: T,
@@ -81,7 +83,7 @@ pub(crate) fn expect<T: Display + PartialEq>(
     if found == expected { Ok(()) } else { Err(Refusal::claim(claim, found, expected)) }
 }
 
-/// Times are seconds since 1970.
+/// Checks that `now` lies in a period of validity. All times are in seconds since 1970.
 pub(crate) fn within(what: &'static str, from: i64, until: i64, now: i64) -> Result<(), Refusal> {
     if (from..=until).contains(&now) {
         return Ok(());

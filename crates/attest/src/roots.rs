@@ -1,4 +1,4 @@
-//! The keys in which every chain of certificates must end.
+//! The trust anchors: the pinned keys in which every certificate chain must end.
 
 use ring::digest::{SHA256, digest};
 use x509_parser::certificate::X509Certificate;
@@ -8,7 +8,8 @@ use crate::{Product, Refusal};
 
 /// Each root is the SHA-256 of its SubjectPublicKeyInfo, in hexadecimal.
 ///
-/// No file, variable or option leads here: only Rust code can name other roots than the vendors'.
+/// No file, variable or option can set these: only Rust code can name roots other than the
+/// vendors'.
 #[derive(Debug, Clone)]
 pub struct Roots {
     pub intel: String,
@@ -18,7 +19,7 @@ pub struct Roots {
 }
 
 impl Roots {
-    /// Intel SGX Root CA, ARK-Milan, ARK-Genoa and ARK-Turin.
+    /// Returns the Intel SGX Root CA, ARK-Milan, ARK-Genoa and ARK-Turin.
     pub fn vendors() -> Self {
         Self {
             intel: "a0af031289f5d5d4132f9186068a7fc13628633ba235777472e29b6b6c67a49e".to_owned(),

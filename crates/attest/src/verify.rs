@@ -1,22 +1,9 @@
-//! The only way to a [`VerifiedEnclave`], which releasing a key requires.
+//! The verifier. Only it can make a [`VerifiedEnclave`], which releasing a key requires.
 
-use crate::claims::{IntelClaims, Vendor};
 use crate::evidence::report_data;
+use crate::platforms::{self, simulated};
 use crate::refusal::expect;
-use crate::{
-    Claims, Collateral, Evidence, Measurement, Platform, Policy, Refusal, Roots, amd, intel,
-};
-
-/// How evidence reached the client.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Channel {
-    /// The pipe of the client's own child process.
-    OwnChild,
-    /// That pipe, with an image's launch script behind it. The script may start anything, anywhere.
-    Image,
-    /// The store, to which anyone may write.
-    Store,
-}
+use crate::{Channel, Claims, Collateral, Evidence, Measurement, Platform, Policy, Refusal, Roots};
 
 /// An enclave whose evidence satisfied a policy, for one job.
 #[derive(Debug, Clone)]
@@ -29,11 +16,12 @@ pub struct VerifiedEnclave {
 
 pub struct Verifier<'a> {
     pub roots: &'a Roots,
-    /// In seconds since 1970.
+    /// The current time, in seconds since 1970.
     pub now: i64,
 }
 
 impl Verifier<'_> {
+    /// Checks that `evidence` is authentic, satisfies `policy`, and is bound to `job`.
     pub fn verify(
         &self,
         evidence: &Evidence,
@@ -46,20 +34,18 @@ impl Verifier<'_> {
         let public_key = evidence.public_key[..].try_into().map_err(|_| Refusal::Malformed)?;
         policy.check_platform(platform)?;
         let claims = match platform {
-            Platform::Simulated => simulated(&evidence.quote, channel, policy)?,
+            Platform::Simulated => {
+                simulated::claims(&evidence.quote, channel, policy.allow_remote_simulated)?
+            }
             _ => self.authenticate(&evidence.quote, collateral)?,
         };
         expect("platform", claims.platform, platform)?;
         accept(claims, public_key, job, policy)
     }
 
-    /// Checks that a vendor stands behind `quote`, and that it is not a debug enclave's.
+    /// Checks that `quote` chains to a vendor's root, and that it is not a debug enclave's.
     pub fn authenticate(&self, quote: &[u8], collateral: &Collateral) -> Result<Claims, Refusal> {
-        match collateral {
-            Collateral::None => Err(Refusal::Collateral("certificate")),
-            Collateral::Intel(intel) => intel::authenticate(quote, intel, self.roots, self.now),
-            Collateral::Amd(amd) => amd::authenticate(quote, amd, self.roots, self.now),
-        }
+        platforms::authenticate(quote, collateral, self.roots, self.now)
     }
 }
 
@@ -87,12 +73,9 @@ fn accept(
     job: &[u8; 16],
     policy: &Policy,
 ) -> Result<VerifiedEnclave, Refusal> {
-    if matches!(&claims.vendor, Vendor::Amd(amd) if !amd.revocation_checked) {
-        return Err(Refusal::Collateral("revocation list"));
-    }
     policy.judge(&claims)?;
-    if let Vendor::Intel(IntelClaims { features: Some(features), .. }) = &claims.vendor {
-        features.check()?;
+    if let Some(rules) = policy.hardware.rules(claims.platform) {
+        rules.check_for_grant(&claims)?;
     }
     let expected = report_data(&public_key, job);
     if claims.report_data != expected {
@@ -107,29 +90,11 @@ fn accept(
     })
 }
 
-fn simulated(quote: &[u8], channel: Channel, policy: &Policy) -> Result<Claims, Refusal> {
-    match (channel, policy.allow_remote_simulated) {
-        (Channel::OwnChild, _) | (_, true) => {}
-        (Channel::Image, false) => return Err(Refusal::ImageSimulation),
-        (Channel::Store, false) => return Err(Refusal::RemoteSimulation),
-    }
-    let (report_data, measurement) = quote
-        .split_first_chunk()
-        .filter(|(_, measurement)| measurement.len() == 32)
-        .ok_or(Refusal::Malformed)?;
-    Ok(Claims {
-        platform: Platform::Simulated,
-        measurement: Measurement(measurement.to_vec()),
-        report_data: *report_data,
-        vendor: Vendor::None,
-        details: serde_json::Value::Null,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::claims::AmdClaims;
+    use crate::claims::Vendor;
+    use crate::vendors::amd::AmdClaims;
     use crate::{CodeDigest, Product};
 
     const JOB: [u8; 16] = [1; 16];

@@ -6,7 +6,7 @@ use x509_parser::prelude::{CertificateRevocationList, FromDer, X509Certificate, 
 use crate::Refusal;
 use crate::refusal::within;
 
-/// The objects in a file or a reply, which may be DER, DER in hexadecimal, or PEM.
+/// Returns the DER objects in a file or a reply, which may be DER, DER in hexadecimal, or PEM.
 pub fn to_der(bytes: &[u8]) -> Vec<Vec<u8>> {
     let blocks = Pem::iter_from_buffer(bytes).map_while(Result::ok).map(|block| block.contents);
     match (bytes.first(), hex::decode(bytes.trim_ascii())) {
@@ -21,7 +21,7 @@ pub(crate) fn certificate(der: &[u8]) -> Option<X509Certificate<'_>> {
     rest.is_empty().then_some(certificate)
 }
 
-/// A list that is current at `now`. Its signature is still to be checked.
+/// Parses a revocation list and checks that it is current. The caller must check its signature.
 pub(crate) fn revocations<'a>(
     what: &'static str,
     der: &'a [u8],
@@ -34,14 +34,14 @@ pub(crate) fn revocations<'a>(
     Ok(list)
 }
 
-/// That `issuer` signed `certificate`, and that this is current at `now`.
+/// Checks that `issuer` signed `certificate`, and that `certificate` is valid at `now`.
 pub(crate) fn check_issued(
     what: &'static str,
     certificate: &X509Certificate<'_>,
     issuer: &X509Certificate<'_>,
     now: i64,
 ) -> Result<(), Refusal> {
-    // Only the inner name of the algorithm is signed.
+    // Only the inner copy of the algorithm identifier is signed, so the outer one must equal it.
     let signed = certificate.signature_algorithm == certificate.signature
         && certificate.signature_value.unused_bits == 0
         && certificate.verify_signature(Some(issuer.public_key())).is_ok();

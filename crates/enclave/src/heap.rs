@@ -26,9 +26,9 @@ use mimalloc::MiMalloc;
 /// The most bytes in a small block.
 const SMALL: usize = 1 << 10;
 /// The smallest arena that mimalloc accepts. A heap too small to spare one has only one worker.
-const CORNER_LEN: usize = 32 << 20;
+const ARENA_LEN: usize = 32 << 20;
 /// A thread adds to the shared count only in steps of this many bytes.
-const STEP: isize = 1 << 20;
+const COUNT_STEP: isize = 1 << 20;
 
 type Tlsf = rlsf::Tlsf<'static, u64, u32, 40, 32>;
 
@@ -37,7 +37,7 @@ pub struct Heap;
 struct Capped {
     region: Range<usize>,
     /// The address of mimalloc's heap for small blocks, or zero if there is none.
-    corner: usize,
+    small_heap: usize,
 }
 
 static CAPPED: OnceLock<Capped> = OnceLock::new();
@@ -53,12 +53,12 @@ thread_local! {
 
 /// Starts a thread that calls `report` and ends the process if the heap runs out. Call this once,
 /// and then either [`count`] or [`reserve`].
-pub fn watch(last_words: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn watch(report: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let watcher = thread::Builder::new().spawn(move || {
         while !EXHAUSTED.load(Acquire) {
             thread::park();
         }
-        last_words();
+        report();
         // SAFETY: `_exit` takes no pointer. It skips exit handlers, which might allocate.
         unsafe { libc::_exit(1) }
     })?;
@@ -74,8 +74,8 @@ pub fn count(len: usize) -> io::Result<()> {
 
 /// Caps the heap at exactly `len` bytes, by reserving a region for all later blocks.
 pub fn reserve(len: usize) -> io::Result<()> {
-    let corner = if len >= 5 * CORNER_LEN { reserve_corner() } else { 0 };
-    let len = if corner == 0 { len } else { len - CORNER_LEN };
+    let small_heap = if len >= 5 * ARENA_LEN { reserve_arena() } else { 0 };
+    let len = if small_heap == 0 { len } else { len - ARENA_LEN };
 
     let (access, private) =
         (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
@@ -87,15 +87,15 @@ pub fn reserve(len: usize) -> io::Result<()> {
         blocks().insert_free_block_ptr(NonNull::slice_from_raw_parts(region, len));
         start as usize
     };
-    CAPPED.get_or_init(|| Capped { region: start..start + len, corner });
+    CAPPED.get_or_init(|| Capped { region: start..start + len, small_heap });
     Ok(())
 }
 
-fn reserve_corner() -> usize {
+fn reserve_arena() -> usize {
     let mut arena = null_mut();
     // SAFETY: `arena` is written only on success, and is then live for good.
     unsafe {
-        match mi::mi_reserve_os_memory_ex(CORNER_LEN, false, false, true, &raw mut arena) {
+        match mi::mi_reserve_os_memory_ex(ARENA_LEN, false, false, true, &raw mut arena) {
             0 => mi::mi_heap_new_in_arena(arena) as usize,
             _ => 0,
         }
@@ -108,10 +108,10 @@ fn blocks() -> MutexGuard<'static, Tlsf> {
 
 impl Capped {
     fn allocate(&self, layout: Layout) -> *mut u8 {
-        if layout.size() <= SMALL && self.corner != 0 {
+        if layout.size() <= SMALL && self.small_heap != 0 {
             // SAFETY: the heap is live, and any thread may use it.
             let block = unsafe {
-                mi::mi_heap_malloc_aligned(self.corner as _, layout.size(), layout.align())
+                mi::mi_heap_malloc_aligned(self.small_heap as _, layout.size(), layout.align())
             };
             if !block.is_null() {
                 return block.cast();
@@ -120,7 +120,7 @@ impl Capped {
         let block = blocks().allocate(layout);
         block.map_or_else(
             || {
-                run_out(layout.size());
+                out_of_memory(layout.size());
                 // SAFETY: the layout is one that `Heap` was given.
                 unsafe { MiMalloc.alloc(layout) }
             },
@@ -131,14 +131,14 @@ impl Capped {
 
 /// Counts `more` bytes as allocated, or as freed if `more` is negative.
 #[inline]
-fn note(more: isize) {
+fn account(more: isize) {
     let own = NOT_YET_COUNTED.get().saturating_add(more);
-    if (-STEP..STEP).contains(&own) {
+    if (-COUNT_STEP..COUNT_STEP).contains(&own) {
         return NOT_YET_COUNTED.set(own);
     }
     NOT_YET_COUNTED.set(0);
     if IN_USE.fetch_add(own, Relaxed).saturating_add(own) > MOST_IN_USE.load(Relaxed) && more > 0 {
-        run_out(more as usize);
+        out_of_memory(more as usize);
     }
 }
 
@@ -148,7 +148,7 @@ fn note(more: isize) {
 /// here, unless its request is small: then it goes on, because it may hold the lock on the stream
 /// that the report needs.
 #[cold]
-fn run_out(wanted: usize) {
+fn out_of_memory(wanted: usize) {
     EXHAUSTED.store(true, Release);
     WATCHER.get().inspect(|watcher| watcher.unpark());
     if wanted > SMALL {
@@ -171,7 +171,7 @@ unsafe impl GlobalAlloc for Heap {
         match CAPPED.get() {
             // SAFETY: as above.
             None => unsafe {
-                note(layout.size() as isize);
+                account(layout.size() as isize);
                 MiMalloc.alloc(layout)
             },
             Some(capped) => capped.allocate(layout),
@@ -183,7 +183,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: as above.
         unsafe {
             let Some(capped) = CAPPED.get() else {
-                note(layout.size() as isize);
+                account(layout.size() as isize);
                 return MiMalloc.alloc_zeroed(layout);
             };
             let block = NonNull::new(capped.allocate(layout));
@@ -198,7 +198,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: as above. The caller vouches for the new layout, and a move that fails changes nothing.
         unsafe {
             let Some(capped) = CAPPED.get() else {
-                note(len as isize - old.size() as isize);
+                account(len as isize - old.size() as isize);
                 return MiMalloc.realloc(block, old, len);
             };
             let new = Layout::from_size_align_unchecked(len, old.align());
@@ -221,7 +221,7 @@ unsafe impl GlobalAlloc for Heap {
             match in_region(block) {
                 Some(block) => blocks().deallocate(block, layout.align()),
                 None => {
-                    note(-(layout.size() as isize));
+                    account(-(layout.size() as isize));
                     mi::mi_free(block.cast())
                 }
             }

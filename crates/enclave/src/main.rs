@@ -1,19 +1,14 @@
-//! The trusted binary. Its one byte stream to the host is all that it has of the world.
+//! The trusted binary, which runs the tasks of queries. One byte stream to the host is its only
+//! I/O.
 //!
-//! `davy-enclave THREADS OWNER...`: the owners' public keys become part of the measurement, so a
-//! host that names other owners gets an enclave to which the real ones will grant nothing. On real
+//! Usage: `davy-enclave THREADS OWNER...`. The owners' public keys are part of the measurement, so
+//! a host that names other owners gets an enclave to which the real owners grant nothing. On
 //! hardware these arguments are in the measured image.
 
-#[cfg(target_os = "linux")]
-mod boot;
 mod budget;
 mod context;
 mod heap;
 mod link;
-#[cfg(target_os = "linux")]
-mod lockdown;
-mod platform;
-mod process;
 mod programs;
 mod serve;
 mod task;
@@ -23,8 +18,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use davy_sealed::keys::OwnerId;
-
-use crate::platform::{Attester, Habitat};
+use davy_tee::{Environment, MemoryGauge, Started};
 
 #[global_allocator]
 static ALLOCATOR: heap::Heap = heap::Heap;
@@ -32,43 +26,33 @@ static ALLOCATOR: heap::Heap = heap::Heap;
 const MAX_THREADS: usize = 1024;
 
 fn main() -> ExitCode {
-    let habitat = Habitat::detect();
-    let Some((threads, owners)) = arguments(habitat) else {
+    let environment = davy_tee::detect();
+    let Some((threads, owners)) = environment.arguments().as_deref().and_then(parse) else {
         eprintln!("davy-host starts this program, as: davy-enclave THREADS OWNER...");
         return ExitCode::from(2);
     };
-    if run(habitat, threads, owners).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if run(&*environment, threads, owners).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn arguments(habitat: Habitat) -> Option<(usize, Vec<OwnerId>)> {
-    let words: Vec<_> = match habitat {
-        #[cfg(target_os = "linux")]
-        Habitat::Vm => boot::boot().ok()?,
-        _ => std::env::args_os()
-            .skip(1)
-            .map(|word| word.into_string().ok())
-            .collect::<Option<_>>()?,
-    };
-    let (threads, owners) = words.split_first()?;
+fn parse(arguments: &[String]) -> Option<(usize, Vec<OwnerId>)> {
+    let (threads, owners) = arguments.split_first()?;
     let threads: NonZeroUsize = threads.parse().ok()?;
     let owners: Vec<_> = owners.iter().map(|owner| owner.parse().ok()).collect::<Option<_>>()?;
     (!owners.is_empty()).then_some((threads.get().min(MAX_THREADS), owners))
 }
 
-fn run(habitat: Habitat, threads: usize, owners: Vec<OwnerId>) -> Result<(), Box<dyn Error>> {
-    let (from_host, to_host) = process::take_stream()?;
-    let attester = Attester::new(habitat, &owners)?;
-    let (gauge, budget) = (process::Gauge::open(), budget::Budget::new(threads));
-    // Gramine has no seccomp, and real evidence takes files that the filter would deny.
-    if habitat != Habitat::Gramine && attester.platform() == davy_attest::Platform::Simulated {
-        #[cfg(target_os = "linux")]
-        lockdown::lock()?;
-    }
+fn run(
+    environment: &dyn Environment,
+    threads: usize,
+    owners: Vec<OwnerId>,
+) -> Result<(), Box<dyn Error>> {
+    // Both open files, which the lockdown forbids.
+    let (gauge, budget) = (MemoryGauge::open(), budget::Budget::new(threads));
+    let Started { from_host, to_host, attester } = davy_tee::start(environment, &owners)?;
 
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if habitat == Habitat::Gramine {
-        // The manifest's `sgx.max_threads` counts on this.
-        runtime.max_blocking_threads(2 * threads);
+    if let Some(most) = environment.max_blocking_threads(threads) {
+        runtime.max_blocking_threads(most);
     }
     let runtime = runtime
         .worker_threads(threads)

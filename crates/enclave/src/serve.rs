@@ -11,6 +11,7 @@ use davy_sealed::grant::EnclaveKey;
 use davy_sealed::keys::OwnerId;
 use davy_sealed::receipt::Receipt;
 use davy_sealed_io::io::Io;
+use davy_tee::{Attester, MemoryGauge};
 use davy_wire::frame::{Task, ToEnclave, ToHost};
 use davy_wire::{Id, Malformed, ObjectName};
 use tokio::runtime::Runtime;
@@ -18,8 +19,6 @@ use tokio::runtime::Runtime;
 use crate::budget::Budget;
 use crate::context::Engine;
 use crate::link::Link;
-use crate::platform::Attester;
-use crate::process::Gauge;
 use crate::task::GrantedJob;
 
 pub struct Enclave {
@@ -30,7 +29,7 @@ pub struct Enclave {
     runtime: Runtime,
     engine: Arc<Engine>,
     budget: Budget,
-    gauge: Gauge,
+    gauge: MemoryGauge,
 }
 
 impl Enclave {
@@ -40,7 +39,7 @@ impl Enclave {
         link: Arc<Link>,
         runtime: Runtime,
         budget: Budget,
-        gauge: Gauge,
+        gauge: MemoryGauge,
     ) -> Self {
         // Under SGX the host says which page has faulted, so guard pages cannot be trusted.
         let has_guard_pages = attester.platform() != Platform::Sgx;

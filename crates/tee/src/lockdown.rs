@@ -1,4 +1,5 @@
-//! Holds a simulated enclave to what a real one could do: compute, and use the stream it has.
+//! Confines a simulated enclave, with seccomp, to what a real one could do: compute, and use its
+//! stream.
 
 #![allow(unsafe_code)]
 
@@ -46,9 +47,9 @@ const ALLOWED: &[libc::c_long] = &[
     libc::SYS_restart_syscall,
 ];
 
-/// Binds this thread and all that it starts. Any other system call fails with `ENOSYS`, which the
-/// C library takes in its stride when it probes for features.
-pub fn lock() -> Result<(), Box<dyn Error>> {
+/// Confines this thread and all threads that it starts. A system call that is not listed fails with
+/// `ENOSYS`, which the C library tolerates when it probes for features.
+pub fn lock_down() -> Result<(), Box<dyn Error>> {
     // SAFETY: this `prctl` takes no pointer. It keeps keys out of core dumps.
     if unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0, 0, 0, 0) } < 0 {
         return Err(io::Error::last_os_error().into());

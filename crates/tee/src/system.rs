@@ -1,4 +1,4 @@
-//! The few things that the enclave asks of its operating system.
+//! The few services that an enclave asks of its operating system.
 
 #![allow(unsafe_code)]
 
@@ -23,11 +23,11 @@ pub fn take_stream() -> io::Result<(File, File)> {
     Ok((from_host.into(), to_host.into()))
 }
 
-/// Reads the most memory that this process has held.
-pub struct Gauge(Option<File>);
+/// Reads the peak resident memory of this process.
+pub struct MemoryGauge(Option<File>);
 
-impl Gauge {
-    /// Call it before the lockdown.
+impl MemoryGauge {
+    /// Opens the process's status file. Call this before the lockdown, which forbids opening files.
     pub fn open() -> Self {
         Self(File::open("/proc/self/status").ok())
     }
@@ -39,17 +39,18 @@ impl Gauge {
             let (_, rest) = str::from_utf8(&status[..len]).ok()?.split_once("VmHWM:")?;
             Some(rest.split_whitespace().next()?.parse::<u64>().ok()?.saturating_mul(1024))
         };
-        own().unwrap_or_else(peak_with_parent)
+        own().unwrap_or_else(max_resident_bytes)
     }
 }
 
-/// Linux counts in it what the host held when it started this process.
-fn peak_with_parent() -> u64 {
+/// Returns the peak from `getrusage`. This is only a fallback, because Linux includes what the host
+/// held when it started this process.
+fn max_resident_bytes() -> u64 {
     // SAFETY: `rusage` is plain integers, and `getrusage` writes only within it.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
         usage
     };
-    usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }
+    (usage.ru_maxrss as u64).saturating_mul(if cfg!(target_os = "macos") { 1 } else { 1024 })
 }

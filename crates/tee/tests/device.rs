@@ -1,20 +1,21 @@
-//! The two ways to a quote, each against a stand-in that keeps its documented contract.
+//! The two interfaces that give quotes, each against a stand-in that keeps its documented contract.
 //!
 //! A stand-in's quote is the report data that it was given, so a test can see what was bound.
 
+#![cfg(target_os = "linux")]
+
 use std::io::{self, ErrorKind};
 
-use davy_attest::{Device, Evidence, Files, Measurement, Platform};
+use davy_attest::{Evidence, Measurement, Platform};
+use davy_tee::{Attester, Device, Files, SgxDevice, TsmDevice};
 
-const KEY: [u8; 32] = [2; 32];
-
-/// `/dev/attestation`. Without SGX the folder has no quote to give.
+/// Stands in for `/dev/attestation`, which has no quote to give without SGX.
 struct Gramine {
     kind: Option<&'static str>,
     data: [u8; 64],
 }
 
-/// `/sys/kernel/config/tsm/report`, as Linux's `Documentation/ABI/testing/configfs-tsm` has it.
+/// Stands in for `/sys/kernel/config/tsm/report`, after `Documentation/ABI/testing/configfs-tsm`.
 #[derive(Default)]
 struct Tsm {
     provider: Option<&'static str>,
@@ -80,7 +81,7 @@ impl Files for &mut Tsm {
 
     fn create_dir(&mut self, path: &str) -> io::Result<()> {
         assert_eq!(path.rsplit_once('/').unwrap().0, "/sys/kernel/config/tsm/report");
-        self.provider.ok_or(io::Error::from_raw_os_error(6))?;
+        self.provider.ok_or(io::Error::from_raw_os_error(libc::ENXIO))?;
         assert_eq!(self.folder.replace(path.to_owned()), None);
         (self.inblob, self.generation) = (None, 0);
         Ok(())
@@ -92,19 +93,27 @@ impl Files for &mut Tsm {
     }
 }
 
-/// Each job gets a quote of its own, over the report data that the verifier will expect.
-fn check(mut device: Device<impl Files>, platform: Platform, certificates: &[u8]) {
-    for job in [[1; 16], [9; 16]] {
-        let evidence = device.evidence(&KEY, &job).unwrap();
-        let expected = Evidence::simulated(&Measurement(vec![]), &KEY, &job);
-        assert_eq!(evidence.platform(), Ok(platform));
-        assert_eq!((evidence.quote(), evidence.certificates()), (expected.quote(), certificates));
+/// Checks that each request gets a quote of its own, over the report data that it gave.
+fn check(mut device: impl Device, platform: Platform, certificates: &[u8]) {
+    assert_eq!(device.platform(), platform);
+    for report_data in [[1; 64], [9; 64]] {
+        let quote = device.quote(&report_data).unwrap();
+        assert_eq!((&quote.bytes[..], &quote.certificates[..]), (&report_data[..], certificates));
     }
 }
 
 #[test]
+fn evidence_is_over_the_report_data_that_the_verifier_expects() {
+    let device = SgxDevice::open(Gramine { kind: Some("dcap"), data: [0; 64] }).unwrap().unwrap();
+    let (key, job) = ([2; 32], [1; 16]);
+    let evidence = Attester::new(Box::new(device)).evidence(&key, &job).unwrap();
+    let report_data = Evidence::simulated(&Measurement(vec![]), &key, &job).quote().to_vec();
+    assert_eq!(evidence, Evidence::new(Platform::Sgx, &key, report_data, vec![]));
+}
+
+#[test]
 fn gramine_is_sgx_only_if_it_says_dcap() {
-    let device = |kind| Device::gramine(Gramine { kind, data: [0; 64] }).unwrap();
+    let device = |kind| SgxDevice::open(Gramine { kind, data: [0; 64] }).unwrap();
     assert!(device(None).is_none() && device(Some("none")).is_none());
     check(device(Some("dcap")).unwrap(), Platform::Sgx, b"");
 }
@@ -115,20 +124,20 @@ fn configfs_names_its_platform_waits_while_busy_and_leaves_no_folder() {
         [("tdx_guest", Platform::Tdx, &b""[..]), ("sev_guest", Platform::Snp, b"table")]
     {
         let mut tsm = Tsm { provider: Some(provider), busy_reads: 2, ..Tsm::default() };
-        check(Device::configfs(&mut tsm).unwrap().unwrap(), platform, certificates);
+        check(TsmDevice::open(&mut tsm).unwrap().unwrap(), platform, certificates);
         assert_eq!(tsm.folder, None);
     }
 }
 
 #[test]
 fn no_provider_is_no_hardware_and_an_unknown_one_is_an_error() {
-    assert!(Device::configfs(&mut Tsm::default()).unwrap().is_none());
-    assert!(Device::configfs(&mut Tsm { provider: Some("arm_cca"), ..Tsm::default() }).is_err());
+    assert!(TsmDevice::open(&mut Tsm::default()).unwrap().is_none());
+    assert!(TsmDevice::open(&mut Tsm { provider: Some("arm_cca"), ..Tsm::default() }).is_err());
 }
 
 #[test]
 fn a_report_that_another_writer_touched_is_not_used() {
     let mut tsm = Tsm { provider: Some("tdx_guest"), other_writes: 1, ..Tsm::default() };
-    assert!(Device::configfs(&mut tsm).unwrap().unwrap().evidence(&KEY, &[1; 16]).is_err());
+    assert!(TsmDevice::open(&mut tsm).unwrap().unwrap().quote(&[1; 64]).is_err());
     assert_eq!(tsm.folder, None);
 }

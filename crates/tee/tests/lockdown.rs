@@ -1,9 +1,6 @@
-//! The filter binds the thread that applies it, so a test can try it on a thread of its own.
+//! The filter confines only the thread that applies it, so the test uses a thread of its own.
 
 #![cfg(target_os = "linux")]
-
-#[path = "../src/lockdown.rs"]
-mod lockdown;
 
 use std::{fs::File, os::unix::net::UnixDatagram, process::Command, thread};
 
@@ -19,7 +16,7 @@ fn reaches() -> [bool; 3] {
 fn no_file_socket_or_process_can_be_had_by_any_later_thread() {
     assert_eq!(reaches(), [true; 3]);
     let locked = thread::spawn(|| {
-        lockdown::lock().unwrap();
+        davy_tee::lock_down().unwrap();
         (reaches(), thread::spawn(reaches).join().unwrap())
     });
     assert_eq!(locked.join().unwrap(), ([false; 3], [false; 3]));

@@ -4,35 +4,37 @@
 //! patch status. It does not judge that status: the policy does.
 
 use chrono::DateTime;
-use dcap_qvl::QuotePolicy;
 use dcap_qvl::intel::{parse_pck_extension, pck_ca};
 use dcap_qvl::quote::{AuthData, AuthDataV4, Quote, Report};
 use dcap_qvl::verify::QuoteVerifier;
+use dcap_qvl::{QuoteClaims, QuotePolicy, TcbStatus};
 use serde::Deserialize;
-use serde_json::json;
 
-use crate::claims::{IntelClaims, SgxFeatures, Vendor};
-use crate::refusal::{expect, within};
-use crate::{Claims, IntelCollateral, Measurement, Need, Platform, Refusal, Roots, to_der, x509};
+use crate::claims::Vendor;
+use crate::refusal::{expect, one_of, within};
+use crate::rule_fields::{Hex, Url};
+use crate::vendors::intel::{IntelClaims, SgxFeatures};
+use crate::{Claims, IntelCollateral, Need, Platform, Refusal, Roots, to_der, x509};
 
-/// The kinds of certification data.
+/// The types of certification data.
 const PCK_CHAIN: u16 = 5;
 const QUOTING_ENCLAVE_REPORT: u16 = 6;
 
 const SIGNATURE_AND_KEY_LEN: usize = 64 + 64;
 const CERTIFICATION_HEAD_LEN: usize = 2 + 4;
-/// The quoting enclave's report, its signature, and the heads of the two parts that follow.
-const VOUCHING_LEN: usize = 384 + 64 + 2 + CERTIFICATION_HEAD_LEN;
+/// The quoting enclave's report, its signature, and the headers of the two parts that follow.
+const QE_CERTIFICATION_LEN: usize = 384 + 64 + 2 + CERTIFICATION_HEAD_LEN;
 
-pub(crate) fn authenticate(
+/// Verifies a quote up to Intel's pinned root, and refuses a debug enclave's.
+pub(super) fn authenticate(
     bytes: &[u8],
     collateral: &IntelCollateral,
     roots: &Roots,
     now: i64,
-) -> Result<Claims, Refusal> {
+) -> Result<QuoteClaims, Refusal> {
     let quote = parse(bytes)?;
     expect("debug flag", is_debug(&quote.report), false)?;
-    // The mode is not measured, and in the other one the same bytes are other instructions.
+    // The CPU mode is not measured, and in 32-bit mode the same bytes are other instructions.
     let is_64_bit = quote.report.as_sgx().is_none_or(|enclave| enclave.attributes[0] & 4 != 0);
     expect("64-bit flag", is_64_bit, true)?;
 
@@ -50,13 +52,25 @@ pub(crate) fn authenticate(
     check_dates(&collateral, now)?;
 
     let now = now.try_into().map_err(Refusal::intel)?;
-    let checked = QuoteVerifier::new(root_der.clone())
+    QuoteVerifier::new(root_der.clone())
         .verify_with_policy(bytes, collateral, now, &QuotePolicy::claims_only(now))
-        .map_err(Refusal::intel)?;
-    claims(checked)
+        .map_err(Refusal::intel)
 }
 
-pub(crate) fn need(platform: Platform, quote: &[u8]) -> Result<Need, Refusal> {
+/// Returns what a verified quote says about its machine.
+pub(super) fn vendor(verified: &QuoteClaims, features: Option<SgxFeatures>) -> Vendor {
+    Vendor::Intel(IntelClaims {
+        status: verified.tcb.status,
+        advisories: verified.tcb.advisory_ids.clone(),
+        evaluation: verified.tcb.eval_data_number,
+        ppid: verified.platform.pck.ppid.clone(),
+        instance: verified.platform.pck.platform_instance_id.map(Vec::from),
+        features,
+    })
+}
+
+/// Returns the collateral that an unverified quote needs.
+pub(super) fn need(platform: Platform, quote: &[u8]) -> Result<Need, Refusal> {
     let chain = own_chain(&parse(quote)?)?;
     let leaf = chain.first().ok_or(Refusal::Malformed)?;
     let fmspc = parse_pck_extension(leaf).map_err(Refusal::intel)?.fmspc;
@@ -64,12 +78,14 @@ pub(crate) fn need(platform: Platform, quote: &[u8]) -> Result<Need, Refusal> {
     Ok(Need::Intel { platform, fmspc, authority })
 }
 
-/// Drivers return a buffer that is longer than the quote, so what follows the quote is ignored.
+/// Parses a quote strictly. Bytes after it are ignored, because drivers return a longer buffer.
 fn parse(bytes: &[u8]) -> Result<Quote, Refusal> {
     let quote = Quote::parse(bytes).map_err(|_| Refusal::Malformed)?;
-    // The kinds and lengths are not signed, and the library lets a part be longer than its contents.
+    // The type and length fields are not signed, and the library lets a part be longer than its
+    // contents. Requiring the exact values leaves those fields no room to vary.
     let inner = quote.auth_data.clone().into_v3();
-    let mut len = VOUCHING_LEN + inner.qe_auth_data.data.len() + quote.inner_cert_data().len();
+    let mut len =
+        QE_CERTIFICATION_LEN + inner.qe_auth_data.data.len() + quote.inner_cert_data().len();
     if let AuthData::V4(AuthDataV4 { certification_data: outer, .. }) = &quote.auth_data {
         expect("kind of certification", outer.cert_type, QUOTING_ENCLAVE_REPORT)?;
         if outer.body.data.len() != len {
@@ -94,7 +110,8 @@ fn is_debug(report: &Report) -> bool {
         || report.as_td10().is_some_and(|domain| domain.td_attributes[0] & 1 != 0)
 }
 
-/// The library checks most of these too, but does not say what they are.
+/// Checks that the collateral is current. The library checks most of these dates too, but its
+/// errors do not quote them.
 fn check_dates(collateral: &IntelCollateral, now: i64) -> Result<(), Refusal> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -116,50 +133,41 @@ fn check_dates(collateral: &IntelCollateral, now: i64) -> Result<(), Refusal> {
     x509::revocations("PCK revocation list", &collateral.pck_crl, now).map(drop)
 }
 
-fn claims(checked: dcap_qvl::QuoteClaims) -> Result<Claims, Refusal> {
-    let pck = checked.platform.pck;
-    let (version, fmspc) = (checked.header.version, hex::encode_upper(pck.fmspc));
-    let vendor = Vendor::Intel(IntelClaims {
-        status: checked.tcb.status,
-        advisories: checked.tcb.advisory_ids,
-        evaluation: checked.tcb.eval_data_number,
-        ppid: pck.ppid,
-        instance: pck.platform_instance_id.map(Vec::from),
-        features: checked.report.as_sgx().map(|enclave| SgxFeatures {
-            miscselect: enclave.misc_select,
-            xfrm: (u128::from_le_bytes(enclave.attributes) >> 64) as u64,
-        }),
-    });
-    if let Some(enclave) = checked.report.as_sgx() {
-        return Ok(Claims {
-            platform: Platform::Sgx,
-            measurement: Measurement(enclave.mr_enclave.to_vec()),
-            report_data: enclave.report_data,
-            vendor,
-            details: json!({
-                "mrenclave": hex::encode(enclave.mr_enclave),
-                "mrsigner": hex::encode(enclave.mr_signer),
-                "fmspc": fmspc,
-                "version": version,
-            }),
-        });
+/// The rules that SGX and TDX share. `M` is the platform's form of a measurement.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct IntelRules<M> {
+    pub measurements: Vec<M>,
+    pub tcb_statuses: Option<Vec<TcbStatus>>,
+    #[serde(default)]
+    pub min_tcb_evaluation: u32,
+    pub chips: Option<Vec<Hex>>,
+    pub collateral: Option<Url>,
+}
+
+impl<M> IntelRules<M> {
+    /// Checks the TCB status, the age of Intel's rating, and the chip.
+    pub fn judge(&self, claims: &Claims) -> Result<(), Refusal> {
+        let Vendor::Intel(claims) = &claims.vendor else { return Err(Refusal::Malformed) };
+        let statuses = self.tcb_statuses.as_deref().unwrap_or(&[TcbStatus::UpToDate]);
+        if !statuses.contains(&claims.status) {
+            let found = format!("{} [{}]", claims.status, claims.advisories.join(", "));
+            return Err(Refusal::claim(
+                "tcb_status",
+                found.trim_end_matches(" []"),
+                one_of(statuses),
+            ));
+        }
+        if claims.evaluation < self.min_tcb_evaluation {
+            let expected = format_args!("at least {}", self.min_tcb_evaluation);
+            return Err(Refusal::claim("tcb_evaluation", claims.evaluation, expected));
+        }
+        let is_own = |id: &Hex| id.0 == claims.ppid || Some(&id.0) == claims.instance.as_ref();
+        match &self.chips {
+            Some(chips) if !chips.iter().any(is_own) => {
+                Err(Refusal::claim("chip", hex::encode(&claims.ppid), one_of(chips)))
+            }
+            _ => Ok(()),
+        }
     }
-    let domain = checked.report.as_td10().ok_or(Refusal::Malformed)?;
-    let registers = [domain.mr_td, domain.rt_mr0, domain.rt_mr1, domain.rt_mr2];
-    Ok(Claims {
-        platform: Platform::Tdx,
-        measurement: Measurement(registers.concat()),
-        report_data: domain.report_data,
-        vendor,
-        details: json!({
-            "mrtd": hex::encode(domain.mr_td),
-            "rtmr0": hex::encode(domain.rt_mr0),
-            "rtmr1": hex::encode(domain.rt_mr1),
-            "rtmr2": hex::encode(domain.rt_mr2),
-            "rtmr3": hex::encode(domain.rt_mr3),
-            "td_attributes": hex::encode(domain.td_attributes),
-            "fmspc": fmspc,
-            "version": version,
-        }),
-    })
 }

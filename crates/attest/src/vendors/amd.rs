@@ -1,20 +1,23 @@
-//! AMD's processors, and the patch levels of their firmware.
+//! AMD's processors, patch levels and collateral, and what an SEV-SNP report says about a machine.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+/// The most certificates that are read from a host's table.
+const MAX_OFFERED: usize = 8;
 
 /// A line of processors under one root key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Product {
     Milan,
-    /// Bergamo and Siena too.
+    /// Includes Bergamo and Siena.
     Genoa,
     Turin,
 }
 
-/// The security patch level of each part. Only Turin has an `fmc`.
+/// The security patch level of each firmware component. Only Turin has an `fmc`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Tcb {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,10 +28,41 @@ pub struct Tcb {
     pub microcode: u8,
 }
 
+/// The kind of key that signs a report.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SigningKey {
+    /// The endorsement key of one chip.
+    Vcek,
+    /// The endorsement key of one cloud provider.
+    Vlek,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct AmdCollateral {
+    /// The VCEK or VLEK, the ASK or ASVK, and the ARK: in DER, in any order.
+    pub certificates: Vec<Vec<u8>>,
+    /// The ARK's revocation list, in DER. No key is released without it.
+    pub revocations: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct AmdClaims {
+    pub product: Product,
+    pub reported_tcb: Tcb,
+    pub launch_tcb: Tcb,
+    pub vmpl: u32,
+    pub migration_agent: bool,
+    pub alias_check: bool,
+    /// A VCEK names its chip, and a VLEK its cloud provider.
+    pub chip: Option<Vec<u8>>,
+    pub provider: Option<String>,
+    pub revocation_checked: bool,
+}
+
 impl Product {
     pub(crate) const ALL: [Self; 3] = [Self::Milan, Self::Genoa, Self::Turin];
 
-    pub(crate) fn of_cpu(family: u8, model: u8) -> Option<Self> {
+    pub(crate) fn from_cpu(family: u8, model: u8) -> Option<Self> {
         match (family, model) {
             (0x19, 0x00..=0x0f) => Some(Self::Milan),
             (0x19, 0x10..=0x1f | 0xa0..=0xaf) => Some(Self::Genoa),
@@ -37,12 +71,12 @@ impl Product {
         }
     }
 
-    /// How much of a report's 64 bytes for the chip's id are used.
+    /// Returns how many of the 64 bytes of a report's chip id are used.
     pub(crate) fn chip_len(self) -> usize {
         if self == Self::Turin { 8 } else { 64 }
     }
 
-    /// The levels that fix AMD-SB-3019. Below them a host can load microcode of its own.
+    /// Returns the levels that fix AMD-SB-3019. Below them a host can load microcode of its own.
     pub(crate) fn floor(self) -> Tcb {
         match self {
             Self::Milan => Tcb { snp: 24, ..Tcb::default() },
@@ -64,11 +98,34 @@ impl Tcb {
         }
     }
 
-    /// In every part: a later microcode does not make up for an earlier firmware.
+    /// Compares each component: a later microcode does not make up for an earlier firmware.
     pub(crate) fn is_at_least(self, floor: Self) -> bool {
         let parts =
             |tcb: Self| [tcb.fmc.unwrap_or(0), tcb.bootloader, tcb.tee, tcb.snp, tcb.microcode];
         parts(self).into_iter().zip(parts(floor)).all(|(level, floor)| level >= floor)
+    }
+}
+
+impl AmdCollateral {
+    /// Returns the certificates in a host's table. Each entry is a GUID, an offset and a length,
+    /// and an entry of zeros ends the table. The GUIDs are ignored, as each certificate names
+    /// itself.
+    pub fn in_table(table: &[u8]) -> Vec<Vec<u8>> {
+        let entries = table.as_chunks::<24>().0.iter().take_while(|entry| **entry != [0; 24]);
+        let certificate = |entry: &[u8; 24]| {
+            let number = |at: usize| u32::from_le_bytes(entry.as_chunks().0[at]) as usize;
+            table.get(number(4)..)?.get(..number(5))
+        };
+        entries.take(MAX_OFFERED).filter_map(certificate).flat_map(crate::to_der).collect()
+    }
+}
+
+impl fmt::Display for SigningKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Vcek => "VCEK",
+            Self::Vlek => "VLEK",
+        })
     }
 }
 
@@ -78,7 +135,7 @@ impl fmt::Display for Product {
     }
 }
 
-/// As a policy writes it.
+/// Prints the levels in a policy's syntax.
 impl fmt::Display for Tcb {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { fmc, bootloader, tee, snp, microcode } = self;

@@ -3,9 +3,8 @@
 use x509_parser::asn1_rs::{FromDer, Ia5String, Oid};
 use x509_parser::certificate::X509Certificate;
 
-use super::{Product, SigningKey, Tcb};
 use crate::x509::{self, check_issued, common_name};
-use crate::{AmdCollateral, Refusal, Roots};
+use crate::{AmdCollateral, Product, Refusal, Roots, SigningKey, Tcb};
 
 /// The certificate of the key that signs reports.
 pub(super) struct Leaf<'a> {
@@ -15,7 +14,7 @@ pub(super) struct Leaf<'a> {
 }
 
 impl<'a> Leaf<'a> {
-    /// Not yet verified.
+    /// Finds the VCEK or VLEK among `certificates`, without verifying it.
     pub fn find(certificates: &'a [Vec<u8>], key: SigningKey) -> Option<Self> {
         let (der, certificate) = named(certificates, &format!("SEV-{key}"))?;
         let issuer = common_name(certificate.issuer());
@@ -23,6 +22,7 @@ impl<'a> Leaf<'a> {
         Some(Self { der, product, certificate })
     }
 
+    /// Checks the chain up to the pinned ARK, and the revocation list if the collateral has one.
     pub fn verify(
         &self,
         collateral: &AmdCollateral,
@@ -40,7 +40,8 @@ impl<'a> Leaf<'a> {
         check_issued(middle, &issuer, &root, now)?;
         check_issued("VCEK or VLEK certificate", &self.certificate, &issuer, now)?;
 
-        // A leaf is never listed: all have the serial number 0, and a patch level supersedes them.
+        // Only the issuer can be revoked. Every leaf has the serial number 0, and is superseded by
+        // a new patch level instead.
         let Some(list) = &collateral.revocations else { return Ok(()) };
         let what = "revocation list";
         let list = x509::revocations(what, list, now)?;
@@ -67,7 +68,7 @@ impl<'a> Leaf<'a> {
         })
     }
 
-    /// AMD has written it both bare and as an OCTET STRING.
+    /// Returns the chip id, which AMD has encoded both bare and as an OCTET STRING.
     pub fn chip(&self) -> Option<&[u8]> {
         let (value, len) = (self.extension(&[4])?, self.product.chip_len());
         if value.len() == len { Some(value) } else { value.strip_prefix(&[4, len as u8]) }

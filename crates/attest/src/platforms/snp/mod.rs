@@ -2,19 +2,22 @@
 
 mod chain;
 mod report;
-mod tcb;
+mod rules;
 
 use serde_json::json;
 
 use self::chain::Leaf;
 use self::report::Report;
-pub use self::report::SigningKey;
-pub use self::tcb::{Product, Tcb};
-use crate::claims::{AmdClaims, Vendor};
+pub(super) use self::rules::SnpRules;
+use crate::claims::Vendor;
 use crate::refusal::expect;
-use crate::{AmdCollateral, Claims, Measurement, Need, Platform, Refusal, Roots};
+use crate::vendors::amd::AmdClaims;
+use crate::{
+    AmdCollateral, Claims, Measurement, Need, Platform, Product, Refusal, Roots, SigningKey,
+};
 
-pub(crate) fn authenticate(
+/// Verifies the report's certificate chain and signature, and returns its claims.
+pub(super) fn authenticate(
     report: &[u8],
     collateral: &AmdCollateral,
     roots: &Roots,
@@ -29,8 +32,8 @@ pub(crate) fn authenticate(
     }
     expect("debug flag", report.is_debug(), false)?;
 
-    // Firmware that an attacker has broken can sign anything, but only with the key of its own
-    // chip and level. So those are believed of the certificate alone.
+    // Compromised firmware can sign any report, but only with the key of its own chip and patch
+    // level. So the chip and the level are trusted only as far as the certificate states them.
     let product = leaf.product;
     let reported_tcb = report.reported_tcb(product);
     expect("processor", report.product()?.unwrap_or(product), product)?;
@@ -66,10 +69,11 @@ pub(crate) fn authenticate(
     })
 }
 
-pub(crate) fn needs(report: &[u8], offered: &[Vec<u8>]) -> Result<Vec<Need>, Refusal> {
+/// Returns the collateral to try for an unverified report, given the host's `offered` certificates.
+pub(super) fn needs(report: &[u8], offered: &[Vec<u8>]) -> Result<Vec<Need>, Refusal> {
     let report = Report::parse(report)?;
     let key = report.signing_key()?;
-    // A host may still offer the VCEK from before its last patch, and AMD has the right one.
+    // A host may still offer the VCEK from before its last patch. Then the right one is fetched.
     let is_stale = |leaf: &Leaf<'_>| leaf.tcb() != Some(report.reported_tcb(leaf.product));
     let leaf = Leaf::find(offered, key).filter(|leaf| key == SigningKey::Vlek || !is_stale(leaf));
     let products = match leaf.as_ref().map(|leaf| leaf.product).or(report.product()?) {
@@ -78,7 +82,7 @@ pub(crate) fn needs(report: &[u8], offered: &[Vec<u8>]) -> Result<Vec<Need>, Ref
     };
     let need = |product| {
         let chip = report.chip(product).unwrap_or_default().to_vec();
-        // AMD hands a VLEK only to its provider, and finds a VCEK only by its chip.
+        // AMD gives a VLEK only to its provider, and looks up a VCEK only by its chip id.
         if leaf.is_none() && (key == SigningKey::Vlek || chip.is_empty()) {
             return Err(no_certificate(key));
         }

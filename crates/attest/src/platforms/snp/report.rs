@@ -1,13 +1,10 @@
 //! The attestation report of AMD's SEV-SNP firmware ABI. Fields are read from the received bytes,
 //! which are also what the signature is checked over.
 
-use std::fmt;
-
 use ring::signature::{ECDSA_P384_SHA384_FIXED, UnparsedPublicKey};
 
-use super::{Product, Tcb};
-use crate::Refusal;
 use crate::refusal::expect;
+use crate::{Product, Refusal, SigningKey, Tcb};
 
 const LEN: usize = 0x4a0;
 const SIGNED_LEN: usize = 0x2a0;
@@ -15,19 +12,11 @@ const ECDSA_P384: u32 = 1;
 
 pub(super) struct Report<'a>(&'a [u8; LEN]);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SigningKey {
-    /// One chip's.
-    Vcek,
-    /// One cloud provider's.
-    Vlek,
-}
-
 impl<'a> Report<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Refusal> {
         let whole = bytes.split_first_chunk().filter(|(_, padding)| is_zero(padding));
         let report = Self(whole.ok_or(Refusal::Malformed)?.0);
-        // Later versions only give meanings to reserved bytes.
+        // A later version is accepted, because it only gives meanings to reserved bytes.
         if report.version() < 2 {
             return Err(Refusal::claim("report version", report.version(), "2 or later"));
         }
@@ -55,7 +44,7 @@ impl<'a> Report<'a> {
         u32::from_le_bytes(self.at(0x30))
     }
 
-    /// Whether the firmware has made sure that no two addresses reach the same memory.
+    /// Returns whether the firmware has checked that no two addresses reach the same memory.
     pub fn has_checked_aliases(&self) -> bool {
         u64::from_le_bytes(self.at(0x40)) & 1 << 5 != 0
     }
@@ -76,7 +65,7 @@ impl<'a> Report<'a> {
         self.at(0x90)
     }
 
-    /// The levels from which the signing key is derived.
+    /// Returns the patch levels from which the signing key is derived.
     pub fn reported_tcb(&self, product: Product) -> Tcb {
         Tcb::decode(product, self.at(0x180))
     }
@@ -85,24 +74,25 @@ impl<'a> Report<'a> {
         Tcb::decode(product, self.at(0x1f0))
     }
 
-    /// Named from version 3 on.
+    /// Returns the processor line, or `None` if the report does not name it, as before version 3.
     pub fn product(&self) -> Result<Option<Product>, Refusal> {
         let [family, model] = self.at(0x188);
         if self.version() < 3 || family == 0 {
             return Ok(None);
         }
         let found = format_args!("family {family:#x}, model {model:#x}");
-        Product::of_cpu(family, model)
+        Product::from_cpu(family, model)
             .map(Some)
             .ok_or_else(|| Refusal::claim("processor", found, "Milan or Genoa or Turin"))
     }
 
-    /// The host may have it masked.
+    /// Returns the chip id, or `None` if the host has had it masked.
     pub fn chip(&self, product: Product) -> Option<&[u8]> {
         Some(&self.0[0x1a0..][..product.chip_len()]).filter(|id| !is_zero(id))
     }
 
-    /// R and S are little-endian in 72 bytes each. Every byte that they leave must be zero.
+    /// Verifies the ECDSA P-384 signature. R and S are little-endian in 72 bytes each, and all the
+    /// padding must be zero.
     pub fn is_signed_by(&self, key: &[u8]) -> bool {
         let (signed, signature) = self.0.split_at(SIGNED_LEN);
         let ((r, after_r), (s, after_s)) =
@@ -114,15 +104,6 @@ impl<'a> Report<'a> {
 
     fn at<const N: usize>(&self, offset: usize) -> [u8; N] {
         std::array::from_fn(|index| self.0[offset + index])
-    }
-}
-
-impl fmt::Display for SigningKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Vcek => "VCEK",
-            Self::Vlek => "VLEK",
-        })
     }
 }
 

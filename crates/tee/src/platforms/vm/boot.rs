@@ -1,7 +1,7 @@
-//! The first steps of the enclave as the only program of a VM.
+//! Boots the enclave as process 1 of a VM.
 //!
-//! All that they read is in the initramfs, which is measured. The host's part is the far end of one
-//! virtio-serial port. If a step fails the enclave exits, and the kernel then stops the machine.
+//! Everything that is read here is in the initramfs, which is measured. The host holds only the far
+//! end of one virtio-serial port. If a step fails the enclave exits, and the kernel stops the VM.
 
 #![allow(unsafe_code)]
 
@@ -15,7 +15,7 @@ use std::{io, ptr, thread};
 const PORT_PAUSE: Duration = Duration::from_millis(10);
 const PORT_TRIES: usize = 6000;
 
-/// Leaves the host's stream on standard input and output, and returns the enclave's arguments.
+/// Connects the host's stream to standard input and output, and returns the enclave's arguments.
 pub fn boot() -> io::Result<Vec<String>> {
     mount(c"devtmpfs", c"/dev")?;
     mount(c"sysfs", c"/sys")?;
@@ -40,7 +40,7 @@ fn mount(kind: &CStr, at: &CStr) -> io::Result<()> {
     )
 }
 
-/// Their names sort each after those that it needs.
+/// Loads the kernel modules. The image names them so that each sorts after its dependencies.
 fn load_modules() -> io::Result<()> {
     let paths = fs::read_dir("/modules")?.map(|entry| Ok(entry?.path()));
     let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
@@ -51,7 +51,7 @@ fn load_modules() -> io::Result<()> {
         let loaded =
             unsafe { libc::syscall(libc::SYS_finit_module, module.as_raw_fd(), c"".as_ptr(), 0) };
         match checked(loaded) {
-            // It drives hardware that this machine does not have.
+            // The module is for hardware that this machine does not have.
             Err(error) if error.raw_os_error() == Some(libc::ENODEV) => {}
             outcome => outcome?,
         }
@@ -59,7 +59,8 @@ fn load_modules() -> io::Result<()> {
     Ok(())
 }
 
-/// The port appears some time after its driver, and reads as ended until the host has connected.
+/// Opens the host's port. It appears some time after its driver loads, and reads as end-of-file
+/// until the host has connected, so this waits for both.
 fn port() -> io::Result<File> {
     let is_port = |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b"vport");
     let find = || fs::read_dir("/dev").ok()?.flatten().find(is_port);
