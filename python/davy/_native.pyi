@@ -582,6 +582,9 @@ def policy_warning(policy: str) -> str | None:
 def report_for_script(reports: list[str]) -> str:
     """The last statement's report, with the platforms and measurements of all."""
 
+def parse_size(text: str) -> int | None:
+    """Return the bytes in a size such as 512M, or None if `text` is not a size."""
+
 def owner_of(key: str) -> str:
     """The name by which an enclave knows the owner of a public key."""
 

@@ -1,5 +1,7 @@
 """Unrelated owners share a function's results, which neither the host nor a stranger can spoil."""
 
+import os
+import signal
 import socket
 import struct
 from contextlib import ExitStack
@@ -9,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from davy import code
+from davy.images import POLICY_FILE
 from tests.harness import ROOT, Davy, alive, descendants, optimised, wait_for
 from tests.hostile.reuse import MOVES, flipped, service
 from tests.reuse import ask, entries, key, policy, warned
@@ -148,7 +151,7 @@ def test_nonsense_closes_only_its_own_connection(owners, host):
     random = Random(0)
     framed = [struct.pack("<I", size) + random.randbytes(size) for size in (0, 16, 300)]
     for nonsense in (framed[0], framed[1] + framed[2], framed[2], b"\xff" * 4):
-        with socket.create_connection(host.server_address, timeout=30) as connection:
+        with socket.create_connection(host.host_address, timeout=30) as connection:
             connection.sendall(nonsense)
             while connection.recv(1 << 16):
                 pass
@@ -197,6 +200,32 @@ def test_one_command_starts_it_and_queries_outlive_it(owners, davy, tmp_path):
     assert list(packs.iterdir()) == []
     assert shout(bob, warning=WITHOUT) == (0, 5)
     bob.davy.ok("reuse", "clear")
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [("davy-results", "enclave has ended"), ("davy-host", "host has ended")],
+)
+def test_the_command_fails_when_a_part_of_the_service_dies(owners, davy, tmp_path, program, cause):
+    options = [f"--application={owners[0].key}", "--listen=127.0.0.1:0", "--folder", tmp_path]
+    with davy.start("reuse", "serve", *options) as server:
+        assert "Serving" in server.stderr.readline()
+        enclaves, (victim,) = (descendants(server.pid, name) for name in ("davy-results", program))
+        os.kill(victim, signal.SIGKILL)
+        assert (server.wait(30), server.stderr.read()) == (1, f"Error: the service's {cause}\n")
+        assert wait_for(lambda: not alive(enclaves))
+
+
+def test_the_command_says_why_the_service_cannot_start(owners, davy, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        options = [f"--application={owners[0].key}", f"--listen=127.0.0.1:{taken.getsockname()[1]}"]
+        assert "Address already in use" in davy.fails(1, "reuse", "serve", *options)
+    (tmp_path / POLICY_FILE).touch()
+    options = ["--image", tmp_path, "--listen=127.0.0.1:0"]
+    assert "launch: No such file or directory" in davy.fails(1, "reuse", "serve", *options)
+    (tmp_path / "launch").write_text("#!/bin/sh\n")
+    (tmp_path / "launch").chmod(0o755)
+    assert "enclave did not start" in davy.fails(1, "reuse", "serve", *options)
 
 
 @pytest.mark.skipif(not install.CAN_RUN_VM, reason="it needs Debian's kernel for x86-64")

@@ -16,4 +16,4 @@ pub mod zone;
 
 pub use self::mode::{Choice, Mode, Purpose};
 pub use self::session::Session;
-pub use self::settings::{Attachments, Settings};
+pub use self::settings::{Attachments, Settings, parse_size};

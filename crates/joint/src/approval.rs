@@ -78,8 +78,7 @@ impl<'a> Approval<'a> {
             match store.size(&job.files[at].parse()?.data()).await {
                 Err(StoreError::Missing(_)) => {
                     return Err(Error::integrity(format!(
-                        "{} lacks a table that {owner} has offered, and all owners must use one store",
-                        store.location()
+                        "{store} lacks a table that {owner} has offered, and all owners must use one store"
                     )));
                 }
                 found => found?,

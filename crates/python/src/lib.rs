@@ -51,7 +51,7 @@ mod native {
     #[pymodule_export]
     use super::session::{Session, Table};
     #[pymodule_export]
-    use super::settings::{SettingError, Settings};
+    use super::settings::{SettingError, Settings, parse_size};
     #[pymodule_export]
     use super::warnings::{PlanWarning, ReuseWarning};
     #[pymodule_export]

@@ -47,6 +47,11 @@ impl Settings {
     }
 }
 
+#[pyfunction]
+pub fn parse_size(text: &str) -> Option<u64> {
+    davy_client::parse_size(text).ok()
+}
+
 fn refused(error: davy_error::Error) -> PyErr {
     SettingError::new_err(error.to_string())
 }

@@ -1,14 +1,15 @@
-//! What the enclave keeps: for each application, its entries by their tags.
+//! The enclave's index: for each application, its entries by tag.
 //!
-//! The results of one request lie end to end in a *pack*, which the host holds and which is evicted
-//! whole. An application can displace only its own packs.
+//! The results of one request are concatenated in a *pack*, which the host stores and which is
+//! evicted whole. An application can evict only its own packs.
 
 use std::collections::{BTreeMap, HashMap};
 
 use davy_sealed::Digest;
 use davy_sealed::keys::OwnerId;
+use davy_wire::results::Extent;
 
-/// What an entry counts for besides its result, so that a quota also bounds this enclave's memory.
+/// The overhead charged for each entry, so that a quota also bounds this enclave's memory.
 const ENTRY_BYTES: u64 = 512;
 const PACK_BYTES: u64 = 1024;
 
@@ -16,28 +17,23 @@ pub type Tag = [u8; 32];
 
 pub struct Index {
     applications: Vec<Application>,
-    /// Numbers packs, and their uses.
+    /// A logical clock, which numbers both packs and their uses.
     clock: u64,
 }
 
-/// An application that is on the list.
+/// Proof that an application is on the measured list.
 #[derive(Clone, Copy)]
 pub struct Admitted(usize);
 
+/// What the enclave keeps of an entry. The sealed result is with the host.
 #[derive(Clone, Copy)]
 pub struct Record {
     pub challenge: [u8; 32],
     pub locked_key: [u8; 32],
-    /// Of the sealed result. Its own tag would not do: whoever has the input can find its key.
+    /// The hash of the sealed result. Its AEAD tag would not be enough, because anyone who has the
+    /// input can recover the key.
     pub hash: Digest,
-    pub place: Place,
-}
-
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub pack: u64,
-    pub start: u32,
-    pub len: u32,
+    pub extent: Extent,
 }
 
 struct Application {
@@ -70,26 +66,26 @@ impl Index {
         self.applications.iter().position(|application| application.key.0 == key).map(Admitted)
     }
 
-    /// A number that no pack has had.
+    /// Advances the clock, and returns a number that no pack has had.
     pub fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
     }
 
-    /// The record of the first of `writers` that has one.
+    /// Returns the record of the first of `writers` that has one, and marks its pack as used.
     pub fn get(&mut self, tag: &Tag, writers: &[Admitted]) -> Option<Record> {
         let now = self.tick();
         writers.iter().find_map(|writer| {
             let Application { records, packs, by_use, .. } = &mut self.applications[writer.0];
             let record = *records.get(tag)?;
-            let pack = packs.get_mut(&record.place.pack)?;
+            let pack = packs.get_mut(&record.extent.pack)?;
             by_use.remove(&std::mem::replace(&mut pack.used_at, now));
-            by_use.insert(now, record.place.pack);
+            by_use.insert(now, record.extent.pack);
             Some(record)
         })
     }
 
-    /// Returns the packs that had to go, or nothing if this one alone exceeds the quota.
+    /// Adds a pack. Returns the packs that it evicted, or `None` if it alone exceeds the quota.
     pub fn put(
         &mut self,
         writer: Admitted,
@@ -98,7 +94,7 @@ impl Index {
         origins: Vec<u32>,
     ) -> Option<Vec<u64>> {
         let application = &mut self.applications[writer.0];
-        let costs = records.iter().map(|(_, record)| ENTRY_BYTES + u64::from(record.place.len));
+        let costs = records.iter().map(|(_, record)| ENTRY_BYTES + u64::from(record.extent.len));
         let cost = PACK_BYTES + costs.sum::<u64>();
         let (room, mut evicted) = (application.quota.checked_sub(cost)?, Vec::new());
         while application.used > room
@@ -115,7 +111,7 @@ impl Index {
         Some(evicted)
     }
 
-    /// Returns the packs that went.
+    /// Removes the writer's packs that derive from `origin`, and returns their numbers.
     pub fn withdraw(&mut self, writer: Admitted, origin: u32) -> Vec<u64> {
         let application = &mut self.applications[writer.0];
         let derived = application.packs.iter().filter(|(_, pack)| pack.origins.contains(&origin));
@@ -130,9 +126,9 @@ impl Application {
         let Some(pack) = self.packs.remove(&number) else { return };
         self.by_use.remove(&pack.used_at);
         self.used -= pack.cost;
-        // A later pack may have taken a tag over.
+        // A later pack may have replaced a tag's record, which must then stay.
         for tag in &pack.tags {
-            if self.records.get(tag).is_some_and(|record| record.place.pack == number) {
+            if self.records.get(tag).is_some_and(|record| record.extent.pack == number) {
                 self.records.remove(tag);
             }
         }
@@ -146,19 +142,19 @@ mod tests {
     const ANN: Admitted = Admitted(0);
     const BOB: Admitted = Admitted(1);
 
-    /// Each application has room for two packs of one empty result.
+    /// Returns an index in which each application has room for two packs of one empty result.
     fn index() -> Index {
         Index::new(
             [1, 2].map(|key| (OwnerId([key; 32]), 2 * (PACK_BYTES + ENTRY_BYTES))).into_iter(),
         )
     }
 
-    /// The entry's origin is its tag.
+    /// Puts a pack of one entry, whose origin equals its tag.
     fn put(index: &mut Index, writer: Admitted, tag: u8, len: u32) -> Option<Vec<u64>> {
-        let place = Place { pack: index.tick(), start: 0, len };
+        let extent = Extent { pack: index.tick(), start: 0, len };
         let record =
-            Record { challenge: [0; 32], locked_key: [0; 32], hash: blake3::hash(b""), place };
-        index.put(writer, place.pack, vec![([tag; 32], record)], vec![tag.into()])
+            Record { challenge: [0; 32], locked_key: [0; 32], hash: blake3::hash(b""), extent };
+        index.put(writer, extent.pack, vec![([tag; 32], record)], vec![tag.into()])
     }
 
     fn has(index: &mut Index, writer: Admitted, tag: u8) -> bool {

@@ -1,22 +1,21 @@
-//! Connections, and the requests that come over them.
+//! Runs the protocol of each connection: evidence, a greeting, and then requests.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
 use davy_sealed::grant::EnclaveKey;
 use davy_sealed::service::{
     Ask, Channel, Entry, Get, MAX_ENTRIES, MAX_ORIGINS, MAX_RESULT, MAX_WRITERS, Put, Reply,
     Request,
 };
-use davy_wire::Id;
+use davy_tee::Attester;
+use davy_wire::results::{Extent, MAX_CONNECTIONS, ToService};
+use davy_wire::{Id, Malformed};
 
-use crate::host::{Event, Host};
-use crate::index::{Admitted, Index, Place, Record, Tag};
-use crate::platform::Attester;
-
-const MAX_CONNECTIONS: usize = 64;
+use crate::host::Host;
+use crate::index::{Admitted, Index, Record, Tag};
 
 enum Connection {
-    /// It has been given evidence for this key and id.
+    /// The application has been sent evidence for this key and id.
     Attested(Box<EnclaveKey>, Id),
     Open(Box<Channel>, Admitted),
 }
@@ -26,55 +25,60 @@ struct Service {
     index: Index,
 }
 
-/// The connection's next state and the message for it; or nothing, if it has broken the protocol.
-type Step = Option<(Connection, Vec<u8>)>;
+/// The connection's next state and the answer to send, or `None` if it has broken the protocol.
+type Transition = Option<(Connection, Vec<u8>)>;
 
-/// Only the host can cause an error, which ends the service.
+/// Serves for ever. Only the host can cause an error, which ends the service.
 pub fn serve(host: Host, attester: &Attester, index: Index) -> io::Result<()> {
     let mut service = Service { host, index };
     let mut connections: [Option<Connection>; MAX_CONNECTIONS] = std::array::from_fn(|_| None);
     loop {
-        let event = service.host.next()?;
-        let (Event::Opened(number, _) | Event::Message(number, _)) = event;
-        let slot = connections.get_mut(number as usize).ok_or(ErrorKind::InvalidData)?;
-        let step = match (event, slot.take()) {
-            (Event::Opened(_, id), _) => attest(attester, &id),
-            (Event::Message(_, greeting), Some(Connection::Attested(key, id))) => {
-                service.greet(*key, id, &greeting)
-            }
-            (Event::Message(_, sealed), Some(Connection::Open(mut channel, asker))) => {
-                service.reply(channel.open(sealed).ok(), asker)?.map(|reply| {
+        let (number, message, is_first) = match service.host.receive()? {
+            ToService::Opened { connection, message } => (connection, message, true),
+            ToService::Message { connection, message } => (connection, message, false),
+            ToService::Data(_) => return Err(Malformed("frame").into()),
+        };
+        let slot = connections.get_mut(number as usize).ok_or(Malformed("connection number"))?;
+        let transition = match slot.take() {
+            _ if is_first => attest(attester, &message),
+            Some(Connection::Attested(key, id)) => service.greet(*key, id, &message),
+            Some(Connection::Open(mut channel, application)) => {
+                service.reply(channel.open(message).ok(), application)?.map(|reply| {
                     let sealed = channel.seal(&reply);
-                    (Connection::Open(channel, asker), sealed)
+                    (Connection::Open(channel, application), sealed)
                 })
             }
-            (Event::Message(..), None) => None,
+            None => None,
         };
-        let (next, message) = step.unzip();
+        let (next, answer) = transition.unzip();
         *slot = next;
-        service.host.answer(message.as_deref())?;
+        service.host.answer(answer)?;
     }
 }
 
-fn attest(attester: &Attester, id: &[u8]) -> Step {
+fn attest(attester: &Attester, id: &[u8]) -> Transition {
     let (id, key) = (Id::try_from(id).ok()?, EnclaveKey::generate());
     let evidence = attester.evidence(key.public(), &id.0).ok()?;
     Some((Connection::Attested(key.into(), id), evidence.to_bytes()))
 }
 
 impl Service {
-    fn greet(&self, key: EnclaveKey, id: Id, greeting: &[u8]) -> Step {
+    fn greet(&self, key: EnclaveKey, id: Id, greeting: &[u8]) -> Transition {
         let (mut channel, from) = Channel::accept(key, id, greeting).ok()?;
-        let (asker, welcome) = (self.index.admit(&from.0)?, channel.seal(&Reply::default()));
-        Some((Connection::Open(channel.into(), asker), welcome))
+        let (application, welcome) = (self.index.admit(&from.0)?, channel.seal(&Reply::default()));
+        Some((Connection::Open(channel.into(), application), welcome))
     }
 
-    fn reply(&mut self, request: Option<Request>, asker: Admitted) -> io::Result<Option<Reply>> {
+    fn reply(
+        &mut self,
+        request: Option<Request>,
+        application: Admitted,
+    ) -> io::Result<Option<Reply>> {
         match request.and_then(|request| request.ask) {
             Some(Ask::Get(get)) => self.get(&get),
-            Some(Ask::Put(put)) => self.put(put, asker),
+            Some(Ask::Put(put)) => self.put(put, application),
             Some(Ask::Withdraw(origin)) => {
-                self.host.remove(&self.index.withdraw(asker, origin))?;
+                self.host.remove(&self.index.withdraw(application, origin))?;
                 Ok(Some(Reply::default()))
             }
             None => Ok(None),
@@ -96,14 +100,14 @@ impl Service {
             }
             reply.answered += 1;
             if let Some(record) = self.index.get(tag, &writers) {
-                len += record.place.len as usize;
+                len += record.extent.len as usize;
                 found.push((tag, record));
             }
         }
-        let data = self.host.read(found.iter().map(|(_, record)| record.place))?;
+        let data = self.host.read(found.iter().map(|(_, record)| record.extent).collect())?;
         let mut rest = &data[..];
-        for (tag, Record { challenge, locked_key, hash, place }) in found {
-            match rest.split_off(..place.len as usize) {
+        for (tag, Record { challenge, locked_key, hash, extent }) in found {
+            match rest.split_off(..extent.len as usize) {
                 Some(sealed) if blake3::hash(sealed) == hash => reply.entries.push(Entry {
                     tag: tag.into(),
                     challenge: challenge.into(),
@@ -116,30 +120,30 @@ impl Service {
         Ok(Some(reply))
     }
 
-    fn put(&mut self, put: Put, asker: Admitted) -> io::Result<Option<Reply>> {
+    fn put(&mut self, put: Put, application: Admitted) -> io::Result<Option<Reply>> {
         let Some(entries) = put.entries().filter(|_| put.origins.len() <= MAX_ORIGINS) else {
             return Ok(None);
         };
         let (pack, mut data) = (self.index.tick(), Vec::new());
         let records = entries.iter().map(|entry| record(entry, pack, &mut data));
         let Some(records) = records.collect() else { return Ok(None) };
-        let evicted = self.index.put(asker, pack, records, put.origins);
+        let evicted = self.index.put(application, pack, records, put.origins);
         if let Some(evicted) = &evicted {
             self.host.remove(evicted)?;
-            self.host.write(pack, &data)?;
+            self.host.write(pack, data)?;
         }
         Ok(Some(Reply { over_quota: evicted.is_none(), ..Reply::default() }))
     }
 }
 
-/// Adds the entry's result to the pack's `data`.
+/// Appends the entry's result to the pack's `data`. Returns `None` if the entry is malformed.
 fn record(entry: &Entry, pack: u64, data: &mut Vec<u8>) -> Option<(Tag, Record)> {
     let len = Some(entry.sealed.len()).filter(|len| *len <= MAX_RESULT)?;
     let record = Record {
         challenge: entry.challenge[..].try_into().ok()?,
         locked_key: entry.locked_key[..].try_into().ok()?,
         hash: blake3::hash(&entry.sealed),
-        place: Place { pack, start: data.len() as u32, len: len as u32 },
+        extent: Extent { pack, start: data.len() as u32, len: len as u32 },
     };
     data.extend_from_slice(&entry.sealed);
     Some((entry.tag[..].try_into().ok()?, record))

@@ -1,4 +1,5 @@
-//! Reading a store that is a folder. Whoever controls it can put links, pipes and devices there.
+//! Reads a store that is a folder. Whoever controls the folder can put links, pipes and devices in
+//! it.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Take};
@@ -8,7 +9,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-/// What the file at `path` has of `range`, or nothing if no file is there.
+/// Reads the bytes that the file has in `range`, or returns `None` if `path` is no regular file.
 pub fn read(path: &Path, range: Range<u64>) -> io::Result<Option<Bytes>> {
     let Some(mut part) = part(path, range)? else { return Ok(None) };
     let mut data = Vec::with_capacity(part.limit() as usize);
@@ -16,7 +17,7 @@ pub fn read(path: &Path, range: Range<u64>) -> io::Result<Option<Bytes>> {
     Ok(Some(data.into()))
 }
 
-/// The same, yet to be read.
+/// Opens the part of the file that [`read`] would read.
 pub fn part(path: &Path, range: Range<u64>) -> io::Result<Option<Take<File>>> {
     let Some((mut file, size)) = open(path)? else { return Ok(None) };
     file.seek(SeekFrom::Start(range.start.min(size)))?;
@@ -27,7 +28,7 @@ pub fn size(path: &Path) -> io::Result<Option<u64>> {
     Ok(open(path)?.map(|(_, size)| size))
 }
 
-/// The names of up to `most` files directly in `folder`, which is a canonical path.
+/// Returns the names of up to `most` files directly in `folder`, which must be a canonical path.
 ///
 /// The client deletes what it finds here, so no link is followed, to the folder or within it.
 pub fn list(folder: &Path, most: usize) -> io::Result<Vec<String>> {

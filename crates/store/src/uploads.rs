@@ -1,4 +1,4 @@
-//! Writing objects in parts.
+//! Writes objects in parts.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::store::{Result, Store};
 
-/// Objects that are being written. None can be seen until its last part has come.
+/// The objects that are being written. An object is invisible until its last part has come.
 pub struct Uploads {
     store: Store,
     open: Mutex<HashMap<ObjectName, BufWriter>>,
@@ -21,7 +21,7 @@ impl Uploads {
         Self { store: store.clone(), open: Mutex::default() }
     }
 
-    /// The parts of one object must come one after another.
+    /// Appends to an object. The parts of one object must not be appended concurrently.
     pub async fn append(&self, object: &ObjectName, data: Bytes, last: bool) -> Result<()> {
         let store = &self.store;
         let mut writer = self.open().remove(object).unwrap_or_else(|| store.upload(object));
@@ -36,9 +36,11 @@ impl Uploads {
     /// Discards the objects whose last part never came.
     pub async fn abandon(&self) {
         let open = std::mem::take(&mut *self.open());
-        for mut writer in open.into_values() {
-            // What is left is invisible, and goes with its folder or the bucket's own clean-up.
-            let _ = writer.abort().await;
+        for (object, mut writer) in open {
+            // Leftover parts are invisible, and go with their folder or by the bucket's clean-up.
+            if let Err(error) = writer.abort().await {
+                tracing::debug!(%object, error = %self.store.failed(&error), "cannot abort an upload");
+            }
         }
     }
 

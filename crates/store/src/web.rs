@@ -1,4 +1,4 @@
-//! One GET, from a server that is not trusted to be brief or prompt.
+//! Fetches a page from a server that is trusted to be neither brief nor prompt.
 
 use std::error::Error;
 use std::time::Duration;
@@ -17,17 +17,17 @@ pub struct Page {
 
 #[derive(Debug, thiserror::Error)]
 pub enum WebError {
-    /// The server understood, and has no such thing.
+    /// The server answered 400 or 404: it does not have what was asked for.
     #[error("it answered {0}")]
     Unknown(StatusCode),
     #[error("{0}")]
     Failed(String),
 }
 
-/// Tries again while the server is busy, within `patience`. It follows no redirection.
-pub async fn get(url: &str, patience: Duration) -> Result<Page, WebError> {
-    let late = |_| WebError::Failed(format!("no whole answer came within {patience:?}"));
-    tokio::time::timeout(patience, persist(url)).await.map_err(late)?
+/// Fetches `url`, and retries while the server is busy, all within `timeout`. Follows no redirect.
+pub async fn get(url: &str, timeout: Duration) -> Result<Page, WebError> {
+    let late = |_| WebError::Failed(format!("no whole answer came within {timeout:?}"));
+    tokio::time::timeout(timeout, get_with_retries(url)).await.map_err(late)?
 }
 
 impl Page {
@@ -36,15 +36,18 @@ impl Page {
     }
 }
 
-pub(crate) fn choose_tls() {
-    // It fails only if a provider is installed already. Rustls deprecates this one for lacking
-    // post-quantum key exchange; what we send through it is sealed or public anyway.
+pub(crate) fn install_tls_provider() {
+    // Rustls deprecates this provider for lacking post-quantum key exchange. All that Davy sends
+    // through it is sealed or public anyway.
     #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let provider = rustls::crypto::ring::default_provider();
+    if provider.install_default().is_err() {
+        tracing::debug!("a TLS provider is installed already");
+    }
 }
 
-async fn persist(url: &str) -> Result<Page, WebError> {
-    choose_tls();
+async fn get_with_retries(url: &str) -> Result<Page, WebError> {
+    install_tls_provider();
     let client = Client::builder().redirect(redirect::Policy::none()).build()?;
     let mut tries = 1;
     loop {

@@ -9,12 +9,12 @@ use bytes::{Buf, BufMut, Bytes};
 
 use crate::{Id, Malformed, ObjectName, Picks, TaskId};
 
-/// The most that one request reads or writes.
+/// The most bytes that one request reads or writes.
 pub const MAX_DATA: usize = 16 << 20;
 const MAX_PAYLOAD: usize = MAX_DATA + 1024;
 const HEAD_LEN: usize = 9;
 
-/// From the host.
+/// A frame from the host.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ToEnclave {
     Task(Task),
@@ -22,6 +22,7 @@ pub enum ToEnclave {
     Reply { request: u32, reply: Reply },
 }
 
+/// An order to run one attempt of a task.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Task {
     pub job: Id,
@@ -31,15 +32,16 @@ pub struct Task {
     pub picks: Picks,
 }
 
+/// The host's reply to a read or an append.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    /// What the object holds of the range, or nothing for a write.
+    /// The bytes that the object has in the range. Empty after an append.
     Done(Bytes),
     Missing,
     Failed,
 }
 
-/// From the enclave.
+/// A frame from the enclave.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ToHost {
     /// The enclave holds no grants for this task's job, and waits for one from each owner.
@@ -50,7 +52,7 @@ pub enum ToHost {
         offset: u64,
         len: u32,
     },
-    /// Adds to an object, which exists only once its `last` part has come.
+    /// Appends to an object, which becomes visible only once its `last` part has come.
     Append {
         request: u32,
         object: ObjectName,
@@ -63,7 +65,7 @@ pub enum ToHost {
     Failed {
         receipt: Bytes,
     },
-    /// The grants were not its owners', so the enclave has no key under which to say more.
+    /// The enclave did not accept the grants, so it has no key with which to seal a receipt.
     Refused,
 }
 
@@ -86,7 +88,7 @@ impl ToEnclave {
         }
     }
 
-    /// The start of a [`Reply::Done`], for a host that has a better way to send its `len` bytes.
+    /// Returns the header of a [`Reply::Done`], for a host that sends the `len` bytes by itself.
     pub fn done_head(request: u32, len: usize) -> io::Result<Vec<u8>> {
         head(3, request, len)
     }
@@ -178,7 +180,7 @@ fn write_frame(
     let mut head = head(kind, request, fields.len() + data.len())?;
     head.put_slice(fields);
 
-    // One system call, and one wake-up of the reader, for the usual frame.
+    // A vectored write costs the usual frame one system call, and one wake-up of the reader.
     let mut parts = &mut [IoSlice::new(&head), IoSlice::new(data)][..];
     while !parts.is_empty() {
         match to.write_vectored(parts) {
@@ -195,15 +197,21 @@ fn read_frame(from: &mut impl Read) -> io::Result<(u8, u32, Bytes)> {
     let mut head = [0; HEAD_LEN];
     from.read_exact(&mut head)?;
     let mut head = &head[..];
-    let (kind, request, len) = (head.get_u8(), head.get_u32_le(), head.get_u32_le() as usize);
-    if len > MAX_PAYLOAD {
+    let (kind, request, len) = (head.get_u8(), head.get_u32_le(), head.get_u32_le());
+    Ok((kind, request, read_payload(from, len, MAX_PAYLOAD)?.into()))
+}
+
+/// Reads exactly `len` bytes. A `len` above `most` is refused before anything is allocated.
+pub fn read_payload(from: &mut impl Read, len: u32, most: usize) -> io::Result<Vec<u8>> {
+    let len = len as usize;
+    if len > most {
         return Err(Malformed("frame length").into());
     }
     let mut payload = Vec::with_capacity(len);
     if from.take(len as u64).read_to_end(&mut payload)? < len {
         return Err(ErrorKind::UnexpectedEof.into());
     }
-    Ok((kind, request, payload.into()))
+    Ok(payload)
 }
 
 fn name_field(object: &ObjectName) -> Vec<u8> {

@@ -6,62 +6,62 @@ use crate::{Id, Malformed};
 
 const MAX_LEN: usize = 255;
 
-/// The name of an object or folder. It cannot climb out of its store.
+/// The path of an object or folder within a store. It can never point outside the store.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectName(String);
 
 impl ObjectName {
-    /// The folder that holds all of a job's scratch objects.
+    /// Names the folder that holds all of a job's scratch objects.
     pub fn scratch(job: Id) -> Self {
         Self(format!("jobs/{job}"))
     }
 
-    /// The sealed job. Hosts take its removal to mean that the job is over.
+    /// Names the sealed job. Hosts take its removal to mean that the job is over.
     pub fn job(job: Id) -> Self {
         Self::scratch(job).folder("job")
     }
 
-    /// What one attempt of one task wrote.
+    /// Names the output of one attempt of one task.
     pub fn output(job: Id, output: Id) -> Self {
         Self::scratch(job).folder("outputs").child(output)
     }
 
-    /// The folder of what tasks put away while they run.
+    /// Names the folder to which tasks spill.
     pub fn spills(job: Id) -> Self {
         Self::scratch(job).folder("spills")
     }
 
-    /// The scheduler's choice of attempts for one stage to read.
+    /// Names the scheduler's choice of attempts for one stage to read.
     pub fn picks(job: Id, picks: Id) -> Self {
         Self::scratch(job).folder("picks").child(picks)
     }
 
-    /// The folder in which enclaves on a cluster ask for grants.
+    /// Names the folder in which hosts on a cluster leave evidence, to ask for grants.
     pub fn evidence(job: Id) -> Self {
         Self::scratch(job).folder("evidence")
     }
 
-    /// One owner's answer to the evidence named `request`.
+    /// Names one owner's grant in answer to the evidence called `request`.
     pub fn grant(job: Id, request: Id, owner: usize) -> Self {
         Self(format!("{}/grants/{request}.{owner}", Self::scratch(job)))
     }
 
-    /// The folder that names each run of a proposed job, for its other owners to find.
+    /// Names the folder that lists the runs of a proposed job, for its other owners to find.
     pub fn runs(proposal: Id) -> Self {
         Self::scratch(proposal)
     }
 
-    /// One owner's word that it will answer this run's evidence.
+    /// Names the marker by which an owner says that it is serving grants for this run.
     pub fn ready(job: Id, owner: usize) -> Self {
         Self(format!("{}/ready.{owner}", Self::scratch(job)))
     }
 
-    /// The outputs of a joint job's last stage, for its other recipients.
+    /// Names the list of a joint job's final outputs, which its other recipients read.
     pub fn result(job: Id) -> Self {
         Self::scratch(job).folder("result")
     }
 
-    /// One recipient's word that it has read them.
+    /// Names the marker by which a recipient says that it has read the result.
     pub fn taken(job: Id, owner: usize) -> Self {
         Self(format!("{}/taken.{owner}", Self::scratch(job)))
     }
@@ -90,21 +90,22 @@ impl ObjectName {
         self.0.starts_with("jobs/")
     }
 
-    /// The folder of the results that are kept of the tables in this one.
+    /// Names the folder of reuse entries, under this folder of an owner's tables.
     pub fn kept(&self) -> Self {
         self.folder("reuse")
     }
 
+    /// Returns whether the name lies in a folder of reuse entries.
     pub fn is_kept(&self) -> bool {
         self.0.split('/').nth(1) == Some("reuse")
     }
 
-    /// The last segment, if it is an id.
+    /// Returns the last segment, if it is an id.
     pub fn id(&self) -> Option<Id> {
         self.0.rsplit('/').next()?.parse().ok()
     }
 
-    /// The name without what follows the first dot of its last segment.
+    /// Returns the name up to the first dot of its last segment.
     pub fn stem(&self) -> Self {
         let last = self.0.rfind('/').unwrap_or(0);
         let end = self.0[last..].find('.').map_or(self.0.len(), |dot| last + dot);

@@ -1,6 +1,6 @@
-//! The lines between a scheduler and a host.
+//! The line protocol between a scheduler and a host.
 //!
-//! They are text so that Spark's `TRANSFORM` and Hadoop Streaming can carry them unchanged.
+//! The lines are text, so that Spark's `TRANSFORM` and Hadoop Streaming can carry them unchanged.
 
 use std::{fmt, str::FromStr};
 
@@ -10,13 +10,14 @@ use crate::{Id, Malformed, TaskId};
 pub const MAX_LINE: usize = 64 << 10;
 const MALFORMED: Malformed = Malformed("line");
 
-/// To a host.
+/// A line to a host.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Instruction {
     Run(Order),
     Grant(Vec<u8>),
 }
 
+/// Tells a host to run one task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Order {
     pub job: Id,
@@ -25,7 +26,7 @@ pub struct Order {
     pub picks: Option<Id>,
 }
 
-/// From a host.
+/// A line from a host.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
     Evidence(Vec<u8>),
@@ -40,7 +41,7 @@ pub enum State {
         size: u64,
         receipt: Vec<u8>,
     },
-    /// The receipt says why, to the client alone.
+    /// The task failed. The receipt gives the cause, and only the client can open it.
     Failed {
         receipt: Vec<u8>,
     },
@@ -50,20 +51,20 @@ pub enum State {
     },
     /// The enclave did not accept the grants.
     Refused,
-    /// The enclave or the store broke down; another attempt may do better.
+    /// The enclave or the store broke down. Another attempt may succeed.
     Broken {
         cause: String,
     },
 }
 
 impl State {
-    /// Keeps `cause` to one short line that is safe to print.
+    /// Makes a [`Self::Broken`] whose cause is one short line that is safe to print.
     pub fn broken(cause: impl fmt::Display) -> Self {
         Self::Broken { cause: printable(&cause.to_string()) }
     }
 }
 
-/// Text from an untrusted part, made short and free of terminal controls.
+/// Shortens text from an untrusted part, and replaces all but printable ASCII with spaces.
 pub fn printable(text: &str) -> String {
     let clean = |c: char| if c.is_ascii_graphic() { c } else { ' ' };
     text.trim().chars().take(600).map(clean).collect()

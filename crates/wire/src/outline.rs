@@ -19,7 +19,7 @@ pub struct Outline {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StageOutline {
     pub tasks: u32,
-    /// The stages that this one reads.
+    /// The numbers of the stages that this stage reads.
     pub inputs: Vec<u32>,
 }
 
@@ -29,7 +29,7 @@ pub struct TaskId {
     pub task: u32,
 }
 
-/// The object that is said to hold a task's output.
+/// The object that, according to the scheduler, holds a task's output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pick {
     pub task: TaskId,

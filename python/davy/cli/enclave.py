@@ -15,7 +15,7 @@ from davy.images import sgx as sgx_image
 from davy.images import vm as vm_image
 from davy.images.inputs import INPUTS_FILE, Inputs
 from davy.images.recipe import Recipe
-from davy.reuse.host import PACKAGED_SERVICE
+from davy.reuse.service import PACKAGED_SERVICE
 from davy.settings import PACKAGED_ENCLAVE
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

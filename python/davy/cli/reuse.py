@@ -1,4 +1,4 @@
-"""`davy reuse`."""
+"""`davy reuse`: lists and clears kept results, and runs a result service."""
 
 import json
 import tempfile
@@ -8,18 +8,17 @@ from typing import Any
 
 import click
 
-from davy._native import TimeZone, owner_of, simulated_measurement
+from davy._native import TimeZone, owner_of, parse_size, simulated_measurement
 from davy.cli import options
 from davy.cli.output import check_paths
 from davy.images import POLICY_FILE
-from davy.reuse.host import PACKAGED_SERVICE, Packs, Service, measured_words
-from davy.settings import Settings
+from davy.reuse.service import PACKAGED_SERVICE, measured_words, start
 
 _DEFAULT_QUOTA = "256M"
 
 
 def application(purpose: str) -> Callable[[Any], Any]:
-    """The option `--application`, whose value is the arguments of the service's enclave."""
+    """Return the option `--application`, which parses to the arguments of the service's enclave."""
     return click.option(
         "--application",
         "applications",
@@ -109,27 +108,25 @@ def serve(
 
     with (
         tempfile.TemporaryDirectory(prefix="davy-results-", dir=folder) as packs,
-        Service((host.strip("[]"), int(port)), launch, Packs(Path(packs))) as service,
+        start(host.strip("[]"), int(port), packs, launch) as service,
     ):
-        service.wait_for_enclave()
-        address = f"{host}:{service.server_address[1]}"
+        address = f"{host}:{service.port}"
         policy = f'service = "{address}"\nwriters = []\n\n{accepted}'
         if write_policy is None:
             click.echo(policy, nl=False)
         else:
             options.settings().places().write_file(write_policy, policy.encode())
         click.echo(f"Serving at {address}.", err=True)
-        service.serve_forever()
+        service.wait()
 
 
 def _measured(applications: tuple[str, ...]) -> list[str]:
     quotas = {}
     for each in applications:
         key, has_quota, quota = each.partition("=")
-        try:
-            size = Settings(reuse_limit=quota if has_quota else _DEFAULT_QUOTA).reuse_limit
-        except ValueError:
-            raise click.UsageError(f"A quota is a size such as 512M, not '{quota}'.") from None
+        size = parse_size(quota if has_quota else _DEFAULT_QUOTA)
+        if size is None:
+            raise click.UsageError(f"A quota is a size such as 512M, not '{quota}'.")
         quotas[owner_of(key)] = size
     if len(quotas) < len(applications):
         raise click.UsageError("An --application is named twice.")

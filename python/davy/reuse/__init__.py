@@ -1,4 +1,4 @@
-"""Never computing the same thing twice, in sessions that set `davy.reuse`."""
+"""Reuse of earlier results, in sessions that set `davy.reuse`."""
 
 import json
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -20,8 +20,8 @@ class _Markable(Protocol):
 def reusable(function: _F) -> _F:
     """Mark a UDF, or a module's function, so that its results are kept for each input.
 
-    That is a promise that a result depends on nothing but the arguments and what the function has
-    captured. As a decorator, it goes above `@udf`.
+    Marking promises that a result depends only on the arguments and on what the function has
+    captured. As a decorator, `@reusable` goes above `@udf`.
     """
     if not hasattr(function, "asReusable"):
         raise QueryError("reusable takes a UDF or a module's function; put @reusable above @udf")
@@ -29,5 +29,8 @@ def reusable(function: _F) -> _F:
 
 
 def last_report(spark: "SparkSession") -> dict[str, Any]:
-    """What `--report` would write of the session's latest query. Its hits are under `reuse`."""
+    """Return the report of the session's latest query, as `--report` writes it.
+
+    The counts of reused results are under the key `reuse`.
+    """
     return dict(json.loads(spark._client.last_report() or "{}"))

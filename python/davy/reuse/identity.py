@@ -1,7 +1,8 @@
-"""Names a Python function alike in every process, and on every owner's machine.
+"""Hashes a Python function to the same identity in every process, on every owner's machine.
 
-Its payload would not do. That holds file names and line numbers for tracebacks, random tokens, and
-sets in the order of one process's hashes. Nor would the interpreter: no two builds are alike.
+A hash of the shipped payload would differ: the payload holds file names and line numbers for
+tracebacks, random tokens, and sets in one process's hash order. The interpreter's binary is left
+out too, because no two builds of it are identical.
 """
 
 import hashlib
@@ -16,18 +17,18 @@ from davy.code.local_zone import local_zone
 from davy.code.shipping import Needs, _Shipper
 
 
-def identity(function: Callable[..., Any], *manner: object) -> bytes:
-    """A hash of the function's source, all that it captures or imports, its zone and `manner`."""
+def identity(function: Callable[..., Any], *context: object) -> bytes:
+    """Hash the function's source, all that it captures or imports, its time zone and `context`."""
     needs = Needs()
-    namer = _Namer(needs)
-    namer.dump((component().name, local_zone(), manner, function))
+    pickler = _CanonicalPickler(needs)
+    pickler.dump((component().name, local_zone(), context, function))
     return hashlib.sha256(
-        namer.dumps((sorted(needs.modules.items()), list(needs.broadcasts.items())))
+        pickler.dumps((sorted(needs.modules.items()), list(needs.broadcasts.items())))
     ).digest()
 
 
-class _Namer(_Shipper):
-    """Its pickles are only ever hashed."""
+class _CanonicalPickler(_Shipper):
+    """Pickles deterministically. The pickles are only hashed, and never loaded."""
 
     def __init__(self, needs: Needs) -> None:
         self._tokens: dict[str, int] = {}
@@ -38,7 +39,7 @@ class _Namer(_Shipper):
         if kind is str:
             if value in classes.BY_TOKEN or value in self._needs.broadcasts:
                 return self._tokens.setdefault(value, len(self._tokens))
-            # New bytes each time, so that it does not matter which equal strings are one object.
+            # Fresh bytes defeat pickle's memo, which records which equal strings are one object.
             return value.encode(errors="surrogatepass")
         if kind is Source:
             return "source", value.text, value.owner, value.free, value.flags

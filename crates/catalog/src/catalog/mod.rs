@@ -213,7 +213,7 @@ impl Catalog {
         match error.kind() {
             Kind::Integrity => Error::integrity(format!(
                 "{} lacks version {version} of the table {name} ({})",
-                self.store.location(),
+                self.store,
                 error.message()
             )),
             _ => error,

@@ -13,6 +13,7 @@ use davy_planner::Placement;
 use davy_runtime::Progress;
 use serde::Serialize;
 
+pub use self::values::size as parse_size;
 use self::values::{absolute_path, count, flag, rows, size, text, zone};
 
 const PREFIX: &str = "davy.";

@@ -27,6 +27,7 @@ pub fn rows(text: &str) -> Parsed<u64> {
     whole_number(text).filter(|rows| *rows < 1 << 36).ok_or("a positive number of rows".to_owned())
 }
 
+/// Parses a size such as `512M` or `1.5GiB`, in which each unit is a power of 1024, to bytes.
 pub fn size(text: &str) -> Parsed<u64> {
     static SIZE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^([0-9]{1,9}(?:\.[0-9]+)?) ?([KMGT])(?:I?B)?$").expect("the pattern is valid")

@@ -1,4 +1,4 @@
-//! Serving one attempt of one task.
+//! Runs one attempt of one task, and serves the enclave's reads and writes.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -10,20 +10,21 @@ use davy_wire::frame::{MAX_DATA, Reply, Task, ToEnclave, ToHost};
 use davy_wire::order::{Order, State};
 use davy_wire::{Id, ObjectName, Picks};
 use tokio::runtime::Handle;
+use tracing::{debug, info};
 
-use crate::attestation::{Attestation, is_over};
-use crate::enclave::{Enclave, Sender, Slot};
-use crate::options::{Mode, Options};
+use super::attestation::{Attestation, job_is_over};
+use super::enclave::{Enclave, KillSwitch, Sender};
+use super::options::{Mode, Options};
 
 const WATCH_EVERY: Duration = Duration::from_secs(2);
 
-/// Keeps its enclave from task to task.
+/// Runs tasks one after another, and reuses its enclave from task to task.
 pub struct Host<'a> {
     options: &'a Options,
     runtime: &'a Handle,
     store: Store,
     attestation: Attestation<'a>,
-    slot: Slot,
+    kill_switch: KillSwitch,
     enclave: Option<Enclave>,
 }
 
@@ -31,8 +32,8 @@ struct Attempt {
     task: Task,
     uploads: Uploads,
     output_len: u64,
-    /// The store's first failure. The enclave's account of it is sealed, so the host keeps its own.
-    trouble: Arc<OnceLock<StoreError>>,
+    /// The store's first error. The enclave's receipt is sealed, so the host keeps its own record.
+    store_error: Arc<OnceLock<StoreError>>,
 }
 
 impl<'a> Host<'a> {
@@ -41,12 +42,12 @@ impl<'a> Host<'a> {
         runtime: &'a Handle,
         store: Store,
         attestation: Attestation<'a>,
-        slot: Slot,
+        kill_switch: KillSwitch,
     ) -> Self {
-        Self { options, runtime, store, attestation, slot, enclave: None }
+        Self { options, runtime, store, attestation, kill_switch, enclave: None }
     }
 
-    /// An error means that the enclave is gone.
+    /// Runs one attempt. An error means that the enclave has died or could not start.
     pub fn run(&mut self, order: Order) -> io::Result<State> {
         let picks = match self.runtime.block_on(self.picks(order)) {
             Ok(picks) => picks,
@@ -58,20 +59,25 @@ impl<'a> Host<'a> {
             task,
             uploads: Uploads::new(&self.store),
             output_len: 0,
-            trouble: Arc::default(),
+            store_error: Arc::default(),
         };
-        let mut enclave = self.enclave.take().map_or_else(|| self.slot.launch(self.options), Ok)?;
+        let mut enclave =
+            self.enclave.take().map_or_else(|| self.kill_switch.launch(self.options), Ok)?;
 
-        let watching = self.runtime.spawn(watch(self.store.clone(), order.job, self.slot.clone()));
+        let watching = self.runtime.spawn(kill_when_job_ends(
+            self.store.clone(),
+            order.job,
+            self.kill_switch.clone(),
+        ));
         let ending = self.serve(&mut enclave, &mut attempt);
         watching.abort();
-        self.runtime.block_on(self.tidy(&attempt));
+        self.runtime.block_on(self.clean_up(&attempt));
         match ending {
             Ok(state) => {
                 self.enclave = Some(enclave);
                 Ok(state)
             }
-            Err(error) => Err(self.crash(&enclave, error)),
+            Err(error) => Err(self.explain_crash(&enclave, error)),
         }
     }
 
@@ -128,27 +134,31 @@ impl<'a> Host<'a> {
                     });
                 }
                 ToHost::Failed { receipt } => {
-                    return Ok(attempt.blame(State::Failed { receipt: receipt.into() }));
+                    return Ok(attempt.retriable_or(State::Failed { receipt: receipt.into() }));
                 }
-                ToHost::Refused => return Ok(attempt.blame(State::Refused)),
+                ToHost::Refused => return Ok(attempt.retriable_or(State::Refused)),
             }
         }
     }
 
-    /// A straggler on a cluster may write after the client has cleaned up, so it cleans up again.
-    async fn tidy(&self, attempt: &Attempt) {
+    /// Discards unfinished uploads. On a cluster it also removes the scratch folder of a job that
+    /// is over, because a straggler may have written after the client cleaned up.
+    async fn clean_up(&self, attempt: &Attempt) {
         attempt.uploads.abandon().await;
         let job = attempt.task.job;
-        if self.options.mode == Mode::Cluster && is_over(&self.store, job).await {
-            let _ = self.store.remove_folder(&ObjectName::scratch(job)).await;
+        if self.options.mode == Mode::Cluster
+            && job_is_over(&self.store, job).await
+            && let Err(error) = self.store.remove_folder(&ObjectName::scratch(job)).await
+        {
+            debug!(%job, %error, "cannot remove the job's scratch folder");
         }
     }
 
-    fn crash(&self, enclave: &Enclave, error: io::Error) -> io::Error {
-        match (error.kind(), self.slot.kill()) {
+    fn explain_crash(&self, enclave: &Enclave, error: io::Error) -> io::Error {
+        match (error.kind(), self.kill_switch.kill()) {
             (io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe, status) => {
                 let status = status.map_or("stopped".to_owned(), |status| status.to_string());
-                let cause = format!("the enclave died ({status}): {}", enclave.complaint());
+                let cause = format!("the enclave died ({status}): {}", enclave.stderr_start());
                 io::Error::other(cause.trim_end_matches(": "))
             }
             _ => error,
@@ -162,10 +172,10 @@ impl Attempt {
         to: &Sender,
         request: u32,
     ) -> impl FnOnce(Result<Bytes, StoreError>) -> io::Result<()> + use<> {
-        let (to, trouble) = (to.clone(), self.trouble.clone());
+        let (to, store_error) = (to.clone(), self.store_error.clone());
         move |outcome| {
             if let Err(error) = &outcome {
-                trouble.get_or_init(|| error.clone());
+                store_error.get_or_init(|| error.clone());
             }
             let reply = match outcome {
                 Ok(data) => Reply::Done(data),
@@ -176,9 +186,10 @@ impl Attempt {
         }
     }
 
-    /// Says so when the task ended badly for a reason that running something again may cure.
-    fn blame(&self, otherwise: State) -> State {
-        match self.trouble.get() {
+    /// Returns a state that the scheduler may retry if the store caused the failure, or
+    /// `otherwise`.
+    fn retriable_or(&self, otherwise: State) -> State {
+        match self.store_error.get() {
             Some(error @ StoreError::Failed(_)) => State::broken(error),
             Some(StoreError::Missing(object)) => object
                 .id()
@@ -189,12 +200,13 @@ impl Attempt {
     }
 }
 
-/// Stops the enclave when its job is over: a cluster does not always tell a task's program.
-async fn watch(store: Store, job: Id, slot: Slot) {
+/// Kills the enclave when its job is over, because a cluster does not always stop a task's program.
+async fn kill_when_job_ends(store: Store, job: Id, kill_switch: KillSwitch) {
     loop {
         tokio::time::sleep(WATCH_EVERY).await;
-        if is_over(&store, job).await {
-            slot.kill();
+        if job_is_over(&store, job).await {
+            info!(%job, "the job is over, so its enclave is stopped");
+            kill_switch.kill();
             return;
         }
     }

@@ -1,4 +1,4 @@
-//! Carrying an enclave's evidence to its owners, and their grants back.
+//! Carries an enclave's evidence to its owners, and their grants back.
 
 use std::io::{self, Write};
 use std::sync::mpsc::Receiver;
@@ -11,15 +11,16 @@ use davy_wire::order::{Instruction, Notice};
 use davy_wire::{Id, ObjectName};
 
 /// How long an enclave waits for a client that may be gone.
-const PATIENCE: Duration = Duration::from_secs(120);
+const GRANT_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// The route by which evidence and grants travel.
 pub enum Attestation<'a> {
     Pipe(&'a Receiver<io::Result<Instruction>>),
     Store,
 }
 
 impl Attestation<'_> {
-    /// Returns a grant from each of `owners` owners. `request` is a name that no one else has used.
+    /// Sends `evidence`, and returns a grant from each owner. `request` must be a fresh id.
     pub async fn grants(
         &self,
         store: &Store,
@@ -30,7 +31,7 @@ impl Attestation<'_> {
     ) -> io::Result<Vec<Bytes>> {
         match self {
             Self::Pipe(instructions) => {
-                say(&Notice::Evidence(evidence.to_vec()))?;
+                notify(&Notice::Evidence(evidence.to_vec()))?;
                 let grant = |_| match instructions.recv() {
                     Ok(Ok(Instruction::Grant(grant))) => Ok(grant.into()),
                     _ => Err(io::Error::other("the client sent no grant")),
@@ -48,17 +49,19 @@ impl Attestation<'_> {
     }
 }
 
-pub fn say(notice: &Notice) -> io::Result<()> {
+/// Writes a line to the scheduler.
+pub fn notify(notice: &Notice) -> io::Result<()> {
     writeln!(io::stdout(), "{notice}")
 }
 
-pub async fn is_over(store: &Store, job: Id) -> bool {
+/// Returns whether the client has removed the sealed job from the store.
+pub async fn job_is_over(store: &Store, job: Id) -> bool {
     matches!(store.size(&ObjectName::job(job)).await, Err(StoreError::Missing(_)))
 }
 
 async fn wait_for(store: &Store, job: Id, grant: ObjectName) -> io::Result<Bytes> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE && !is_over(store, job).await {
+    while start.elapsed() < GRANT_TIMEOUT && !job_is_over(store, job).await {
         tokio::time::sleep(
             (start.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(500)),
         )

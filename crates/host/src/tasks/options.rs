@@ -1,14 +1,6 @@
-//! The command line.
+//! The command line of `davy-host pipe` and `davy-host cluster`.
 
 use std::path::PathBuf;
-
-pub const USAGE: &str = "\
-usage: davy-host pipe|cluster --store URL --owner KEY... [--threads N] [--enclave PATH]
-                 [--image DIR]
-
-  pipe     the client's own child: evidence and grants travel on standard output and input
-  cluster  a task of Spark or Hadoop: they travel through the store
-  --image  start the enclave with DIR/launch, which `davy enclave build` writes";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -21,16 +13,16 @@ pub struct Options {
     pub store: String,
     pub owners: Vec<String>,
     pub threads: usize,
-    /// By default, the `davy-enclave` beside this program.
+    /// The enclave's binary: by default, the `davy-enclave` beside this program.
     pub enclave: PathBuf,
-    /// An image has its own enclave, owners and threads.
+    /// An image to launch instead. It has its own binary, owners and number of threads.
     pub image: Option<PathBuf>,
 }
 
 impl Options {
-    pub fn from_args() -> Option<Self> {
-        let mut words = std::env::args();
-        let mode = match words.nth(1)?.as_str() {
+    pub fn parse(words: &[String]) -> Option<Self> {
+        let mut words = words.iter().cloned();
+        let mode = match words.next()?.as_str() {
             "pipe" => Mode::Pipe,
             "cluster" => Mode::Cluster,
             _ => return None,

@@ -1,4 +1,4 @@
-//! Moving many bytes through a pipe. What Linux offers for that only saves time.
+//! Moves many bytes through a pipe. The Linux-only calls here are optimisations.
 
 #![allow(unsafe_code)]
 
@@ -6,9 +6,10 @@ use std::fs::File;
 use std::io::{self, PipeWriter, Take};
 use std::os::fd::AsRawFd;
 
-/// With the default 64 kB, the two processes take turns sixteen times for each megabyte.
+/// Enlarges a pipe's buffer. With the default 64 kB, the two processes would take sixteen turns for
+/// each megabyte.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn widen(pipe: &impl AsRawFd) {
+pub fn enlarge(pipe: &impl AsRawFd) {
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open and the argument is an integer.
     unsafe {
@@ -17,9 +18,9 @@ pub fn widen(pipe: &impl AsRawFd) {
 }
 
 /// Sends all of `part`.
-pub fn fill(pipe: &mut PipeWriter, mut part: Take<File>) -> io::Result<()> {
+pub fn send_file(pipe: &mut PipeWriter, mut part: Take<File>) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    lend(pipe, &mut part);
+    splice(pipe, &mut part);
     if part.limit() > 0 {
         io::copy(&mut part, pipe)?;
     }
@@ -29,13 +30,13 @@ pub fn fill(pipe: &mut PipeWriter, mut part: Take<File>) -> io::Result<()> {
     }
 }
 
-/// Puts the file's own pages in the pipe, for as long as that works. The enclave checks its copy
-/// of them, so it does not matter that they can still change.
+/// Moves the file's pages into the pipe without copying, until that fails or `part` ends. The pages
+/// can still change, which is harmless: the enclave authenticates its own copy.
 #[cfg(target_os = "linux")]
-fn lend(pipe: &PipeWriter, part: &mut Take<File>) {
+fn splice(pipe: &PipeWriter, part: &mut Take<File>) {
     let (from, to, here) = (part.get_ref().as_raw_fd(), pipe.as_raw_fd(), std::ptr::null_mut());
     while part.limit() > 0 {
-        // SAFETY: both descriptors are open, and null offsets stand for their own positions.
+        // SAFETY: both descriptors are open, and a null offset means the current position.
         match unsafe { libc::splice(from, here, to, here, part.limit() as usize, 0) } {
             ..=0 => return,
             moved => part.set_limit(part.limit() - moved as u64),

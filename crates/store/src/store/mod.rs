@@ -1,41 +1,40 @@
 //! A folder, an S3 prefix or an HDFS folder, behind one interface.
 
+mod open;
+
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 use bytes::Bytes;
 use davy_wire::ObjectName;
 use davy_wire::order::printable;
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use hdfs_native_object_store::HdfsObjectStore;
-use object_store::aws::AmazonS3Builder;
 use object_store::buffered::BufWriter;
-use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt, RetryConfig};
-use url::Url;
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 
 use crate::folder;
+use crate::location::redacted;
 
-/// A store cannot make a listing fill memory.
+/// The most objects in one listing, so that a hostile store cannot exhaust memory.
 const MAX_LISTED: usize = 1 << 22;
 
+/// An untrusted object store. Whatever is read from it must be authenticated by the caller.
 #[derive(Clone)]
 pub struct Store {
     location: String,
     objects: Arc<dyn ObjectStore>,
     prefix: Path,
-    kind: Kind,
+    backend: Backend,
 }
 
 #[derive(Clone)]
-enum Kind {
-    /// `scratch` is the same folder without `fsync`: a job does not outlive a crash anyway, and a
-    /// kept result that is torn is computed again.
+enum Backend {
+    /// `scratch` writes to the same folder without `fsync`. It is for job files, which do not
+    /// outlive a crash anyway, and for reuse entries, which are computed again if they are torn.
     Folder {
         root: PathBuf,
         scratch: Arc<dyn ObjectStore>,
@@ -55,38 +54,20 @@ pub enum StoreError {
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
 impl Store {
-    /// Opens a path (making the folder if need be), `s3://bucket/prefix` or `hdfs://host:port/path`.
-    pub fn open(location: &str) -> Result<Self> {
-        let opened = match location.contains("://").then(|| Url::parse(location)) {
-            None => Self::folder(location.into()),
-            Some(url) => url.map_err(Into::into).and_then(|url| Self::at(&url)),
-        };
-        opened.map_err(|cause| {
-            StoreError::Failed(format!("cannot open the store {location}: {cause}"))
-        })
-    }
-
-    /// The folder that [`open`](Self::open) would use, if `location` names one on this machine.
-    pub fn folder_at(location: &str) -> Option<PathBuf> {
-        if !location.contains("://") {
-            return Some(location.into());
-        }
-        Url::parse(location).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
-    }
-
-    /// An absolute path or URL, by which another process can open this store.
+    /// Returns an absolute path or URL by which another process can open this store. A URL may hold
+    /// credentials, so messages and logs print the store itself instead.
     pub fn location(&self) -> &str {
         &self.location
     }
 
-    /// Whether reading takes no time worth overlapping, and no async runtime.
+    /// Returns whether this is a local folder, whose reads are quick and need no async runtime.
     pub fn is_folder(&self) -> bool {
-        matches!(self.kind, Kind::Folder { .. })
+        matches!(self.backend, Backend::Folder { .. })
     }
 
-    /// Reads what the object has of `range`, and never more.
+    /// Reads the bytes that the object has in `range`, and never more.
     pub async fn read(&self, object: &ObjectName, range: Range<u64>) -> Result<Bytes> {
-        if let Kind::Folder { root, .. } = &self.kind {
+        if let Backend::Folder { root, .. } = &self.backend {
             return self.found(object, folder::read(&root.join(object.as_str()), range));
         }
         let path = self.path(object);
@@ -96,7 +77,7 @@ impl Store {
                 .get_opts(&path, GetOptions::new().with_range(Some(range.clone())))
                 .await?;
             let (mut parts, mut data) = (got.into_stream(), Vec::new());
-            let len = (range.end - range.start) as usize;
+            let len = range.end.saturating_sub(range.start) as usize;
             while data.len() < len
                 && let Some(part) = parts.try_next().await?
             {
@@ -111,7 +92,7 @@ impl Store {
         match read {
             Ok(data) => Ok(data),
             Err(error @ object_store::Error::NotFound { .. }) => Err(self.error(object, &error)),
-            // Stores call a range that starts past the end an error; here it is a short object.
+            // Stores fail on a range that starts past the end. Callers expect a short read.
             Err(_) if self.size(object).await.is_ok_and(|size| size <= range.start) => {
                 Ok(Bytes::new())
             }
@@ -119,18 +100,18 @@ impl Store {
         }
     }
 
-    /// In a folder, what [`read`](Self::read) would read, as an open file.
+    /// Opens the bytes that [`read`](Self::read) would return. `None` unless the store is a folder.
     pub fn file(
         &self,
         object: &ObjectName,
         range: Range<u64>,
     ) -> Option<Result<io::Take<fs::File>>> {
-        let Kind::Folder { root, .. } = &self.kind else { return None };
+        let Backend::Folder { root, .. } = &self.backend else { return None };
         Some(self.found(object, folder::part(&root.join(object.as_str()), range)))
     }
 
     pub async fn size(&self, object: &ObjectName) -> Result<u64> {
-        if let Kind::Folder { root, .. } = &self.kind {
+        if let Backend::Folder { root, .. } = &self.backend {
             return self.found(object, folder::size(&root.join(object.as_str())));
         }
         let head = self.objects.head(&self.path(object)).await;
@@ -142,15 +123,15 @@ impl Store {
         put.map(drop).map_err(|error| self.failed(&error))
     }
 
-    /// The objects directly in `folder`.
+    /// Lists the objects directly in `folder`.
     pub async fn list(&self, folder: &ObjectName) -> Result<Vec<ObjectName>> {
-        let mut objects = match &self.kind {
-            Kind::Folder { root, .. } => {
+        let mut objects = match &self.backend {
+            Backend::Folder { root, .. } => {
                 let names = folder::list(&root.join(folder.as_str()), MAX_LISTED);
                 let names = names.map_err(|error| self.failed(&error))?;
                 names.iter().filter_map(|name| format!("{folder}/{name}").parse().ok()).collect()
             }
-            _ => self.list_deep(folder).await?,
+            _ => self.list_recursively(folder).await?,
         };
         objects.retain(|object| object.is_child_of(folder));
         Ok(objects)
@@ -168,15 +149,15 @@ impl Store {
         Ok(())
     }
 
-    /// Removes a folder, with whatever writers that died have left in it.
+    /// Removes a folder, with any partial files that dead writers have left in it.
     pub async fn remove_folder(&self, folder: &ObjectName) -> Result<()> {
-        match &self.kind {
-            Kind::Folder { root, .. } => match fs::remove_dir_all(root.join(folder.as_str())) {
+        match &self.backend {
+            Backend::Folder { root, .. } => match fs::remove_dir_all(root.join(folder.as_str())) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.failed(&error)),
                 _ => Ok(()),
             },
-            Kind::S3 => self.remove(&self.list_deep(folder).await?).await,
-            Kind::Hdfs(client) => {
+            Backend::S3 => self.remove(&self.list_recursively(folder).await?).await,
+            Backend::Hdfs(client) => {
                 let removed = client.delete(&format!("/{}", self.path(folder)), true).await;
                 removed.map(drop).map_err(|error| self.failed(&error))
             }
@@ -184,67 +165,13 @@ impl Store {
     }
 
     pub(crate) fn upload(&self, object: &ObjectName) -> BufWriter {
-        // S3 takes no part under 5 MB.
+        // S3 refuses a part under 5 MB.
         let part_len = if self.is_folder() { 1 << 20 } else { 8 << 20 };
         BufWriter::with_capacity(self.writer(object).clone(), self.path(object), part_len)
             .with_max_concurrency(2)
     }
 
-    fn folder(root: PathBuf) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        fs::create_dir_all(&root)?;
-        let root = root.canonicalize()?;
-        let objects = || LocalFileSystem::new_with_prefix(&root);
-        Ok(Self {
-            location: root.to_str().ok_or("its path is not UTF-8")?.to_owned(),
-            objects: Arc::new(objects()?.with_fsync(true)),
-            prefix: Path::default(),
-            kind: Kind::Folder { scratch: Arc::new(objects()?), root },
-        })
-    }
-
-    fn at(url: &Url) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        let (objects, kind): (Arc<dyn ObjectStore>, _) = match url.scheme() {
-            "file" => {
-                return Self::folder(url.to_file_path().map_err(|()| "it names no local folder")?);
-            }
-            "s3" | "s3a" => {
-                crate::web::choose_tls();
-                let retry = RetryConfig {
-                    max_retries: 6,
-                    retry_timeout: Duration::from_secs(60),
-                    ..RetryConfig::default()
-                };
-                (
-                    Arc::new(
-                        AmazonS3Builder::from_env()
-                            .with_url(url.as_str())
-                            .with_retry(retry)
-                            .build()?,
-                    ),
-                    Kind::S3,
-                )
-            }
-            "hdfs" => {
-                let client = hdfs_native::ClientBuilder::new()
-                    .with_url(&url[..url::Position::BeforePath])
-                    .build()?;
-                (Arc::new(HdfsObjectStore::new(client.clone())), Kind::Hdfs(client))
-            }
-            other => {
-                return Err(
-                    format!("{other}:// is not supported; use a path, s3:// or hdfs://").into()
-                );
-            }
-        };
-        Ok(Self {
-            location: url.to_string(),
-            objects,
-            prefix: Path::from_url_path(url.path())?,
-            kind,
-        })
-    }
-
-    async fn list_deep(&self, folder: &ObjectName) -> Result<Vec<ObjectName>> {
+    async fn list_recursively(&self, folder: &ObjectName) -> Result<Vec<ObjectName>> {
         let listed = self.objects.list(Some(&self.path(folder))).take(MAX_LISTED);
         let name =
             |path: Path| Path::from_iter(path.prefix_match(&self.prefix)?).as_ref().parse().ok();
@@ -257,8 +184,8 @@ impl Store {
     }
 
     fn writer(&self, object: &ObjectName) -> &Arc<dyn ObjectStore> {
-        match &self.kind {
-            Kind::Folder { scratch, .. } if object.is_scratch() || object.is_kept() => scratch,
+        match &self.backend {
+            Backend::Folder { scratch, .. } if object.is_scratch() || object.is_kept() => scratch,
             _ => &self.objects,
         }
     }
@@ -279,15 +206,21 @@ impl Store {
         let root_cause =
             std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
         StoreError::Failed(format!(
-            "the store {} failed: {}",
-            self.location,
+            "the store {self} failed: {}",
             printable(&root_cause.to_string())
         ))
     }
 }
 
+/// Prints the location, without credentials.
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redacted(&self.location))
+    }
+}
+
 impl From<StoreError> for davy_error::Error {
-    /// Callers that expect an object to be absent match on it first, so here it has been lost.
+    /// Treats a missing object as lost. Callers for whom it may be absent match on that first.
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Missing(object) => {
