@@ -1,4 +1,4 @@
-//! One hash that commits to a file, against which any range of it can be checked.
+//! A two-level hash tree over a file: one root commits to it, and any range can be verified alone.
 //!
 //! Parquet's own encryption is not enough: its reader accepts a plaintext file, trusts lengths that
 //! it has not authenticated, and cannot tell the writer from anyone else who holds the key. So no
@@ -7,23 +7,35 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use davy_wire::ObjectName;
+use davy_wire::{Malformed, ObjectName};
+use prost::Message;
 
 use crate::{Digest, Violation};
 
-/// Sixteen of BLAKE3's own chunks: enough to fill the widest vector units.
+/// The bytes under one hash. Sixteen of BLAKE3's own chunks are enough to fill the widest vectors.
 pub const CHUNK_LEN: u64 = 16 << 10;
 const MAGIC: &[u8; 8] = b"DAVYHSH1";
 const HASH_LEN: usize = blake3::OUT_LEN;
 
-/// Where a table's file is and what it must hold. It reveals nothing of the rows.
+/// The name of a table's file, and a commitment to its ciphertext. It reveals nothing of the rows.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileRef {
-    /// Without a suffix: see [`data`](Self::data) and [`hashes`](Self::hashes).
+    /// The name without a suffix: see [`data`](Self::data) and [`hashes`](Self::hashes).
     pub name: ObjectName,
     pub size: u64,
     /// The hash of the list of the chunks' hashes.
     pub root: Digest,
+}
+
+/// A [`FileRef`] as manifests, jobs and offers store it.
+#[derive(Clone, PartialEq, Message)]
+pub struct EncodedFileRef {
+    #[prost(string, tag = "1")]
+    pub(crate) name: String,
+    #[prost(uint64, tag = "2")]
+    pub(crate) size: u64,
+    #[prost(bytes, tag = "3")]
+    root: Vec<u8>,
 }
 
 /// Hashes a file while it is written.
@@ -51,6 +63,19 @@ impl FileRef {
 
     pub fn hashes_len(&self) -> u64 {
         MAGIC.len() as u64 + self.size.div_ceil(CHUNK_LEN) * HASH_LEN as u64
+    }
+}
+
+impl EncodedFileRef {
+    pub fn parse(&self) -> Result<FileRef, Malformed> {
+        let root = Digest::from_slice(&self.root).map_err(|_| Malformed("file hash"))?;
+        Ok(FileRef { name: self.name.parse()?, size: self.size, root })
+    }
+}
+
+impl From<&FileRef> for EncodedFileRef {
+    fn from(file: &FileRef) -> Self {
+        Self { name: file.name.to_string(), size: file.size, root: file.root.as_bytes().to_vec() }
     }
 }
 
@@ -97,7 +122,7 @@ impl ChunkList {
         Ok(Self { file: file.clone(), hashes: list.slice(MAGIC.len()..) })
     }
 
-    /// The whole chunks that hold what the file has of `range`.
+    /// Widens `range` to whole chunks, and clamps it to the file.
     pub fn cover(&self, range: &Range<u64>) -> Range<u64> {
         let end = range.end.min(self.file.size);
         let start = range.start.min(end);
@@ -144,6 +169,19 @@ mod tests {
         }
         assert!(chunks.verify(&(16_384..32_768), &data[..16_384]).is_err());
         assert!(chunks.verify(&(0..32_768), &data[..16_384]).is_err());
+    }
+
+    #[test]
+    fn no_size_or_range_overflows() {
+        let (file, list) = hashed(b"one");
+        let huge = FileRef { size: u64::MAX, ..file.clone() };
+        let refusal = ChunkList::check(&huge, list.clone()).unwrap_err();
+        assert_eq!(refusal, Violation::Changed(file.hashes()));
+        let chunks = ChunkList::check(&file, list).unwrap();
+        for (start, end) in [(0, u64::MAX), (u64::MAX, u64::MAX), (u64::MAX, 1)] {
+            assert_eq!(chunks.cover(&(start..end)), 0..3);
+            assert_eq!(chunks.verify(&(start..end), b"one"), Err(Violation::Changed(file.data())));
+        }
     }
 
     #[test]

@@ -1,8 +1,8 @@
-//! The one way in which this crate encrypts: AES-256-GCM under a key used for one object.
+//! All of this crate's symmetric encryption: AES-256-GCM, under a key that serves one object.
 //!
-//! The key is HKDF-SHA-256 of a long-lived secret, a fresh 256-bit salt and the object's context.
-//! Within the object, nonces count its messages. So a nonce could repeat only if a salt did,
-//! however often a host restarts or replays a task.
+//! The key is HKDF-SHA-256 of a long-lived secret, with a fresh 256-bit salt, and with the object's
+//! magic and context as the info. Within the object, the nonce is a message counter. So a pair of
+//! key and nonce repeats only if a salt does, however often a host restarts or replays a task.
 
 use davy_wire::Id;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
@@ -15,6 +15,7 @@ use crate::Violation;
 pub(crate) const SALT_LEN: usize = 32;
 pub(crate) const TAG_LEN: usize = 16;
 
+/// Returns bytes from the operating system's cryptographic generator.
 pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     SystemRandom::new().fill(&mut bytes).expect("the system has no source of randomness");
@@ -39,20 +40,21 @@ impl Cipher {
         Self { key: LessSafeKey::new(UnboundKey::from(key)), messages: 0 }
     }
 
-    /// Encrypts `message` where it is, and returns a tag that also covers `clear`.
+    /// Encrypts the next message in place, and returns its tag. `clear` is the associated data.
     pub fn seal(&mut self, clear: &[u8], message: &mut [u8]) -> Tag {
         let nonce = self.next_nonce();
         let tag = self.key.seal_in_place_separate_tag(nonce, Aad::from(clear), message);
         tag.expect("messages are within GCM's limit")
     }
 
-    /// Decrypts a ciphertext that its tag follows, and returns the start of `sealed`, now plaintext.
+    /// Decrypts the next message in place. `sealed` is its ciphertext and then its tag. Returns the
+    /// plaintext, or `None` if authentication fails.
     pub fn open<'a>(&mut self, clear: &[u8], sealed: &'a mut [u8]) -> Option<&'a mut [u8]> {
         let nonce = self.next_nonce();
         self.key.open_in_place(nonce, Aad::from(clear), sealed).ok()
     }
 
-    /// Opens any one message, as often as need be.
+    /// Decrypts the message with this number, without advancing the counter.
     pub fn open_numbered<'a>(
         &self,
         number: u64,
@@ -74,7 +76,9 @@ fn nonce(number: u64) -> Nonce {
     Nonce::assume_unique_for_key(nonce)
 }
 
-/// A kind of object that is sealed whole: magic, salt, ciphertext, tag.
+/// A kind of object that is sealed as one message: magic, salt, ciphertext, tag.
+///
+/// It opens only under the same secret, magic and context. The context is not stored.
 pub(crate) struct Envelope {
     pub name: &'static str,
     pub magic: &'static [u8; 8],

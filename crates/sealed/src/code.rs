@@ -1,4 +1,4 @@
-//! Users' code: sealed once, named by digest in every job that may run it.
+//! Seals users' compiled code. Each job that may run a program names it by its digest.
 
 use davy_wire::ObjectName;
 use prost::Message;
@@ -9,7 +9,7 @@ use crate::cipher::Envelope;
 use crate::keys::FileKey;
 
 const ENVELOPE: Envelope = Envelope { name: "code", magic: b"DAVYCOD1" };
-/// The host learns a program's size only this closely.
+/// A program is padded to a multiple of this, which is all that the host learns of its size.
 const PAD_TO: usize = 64 << 10;
 
 /// The WebAssembly of a module, or of the Python interpreter.
@@ -24,7 +24,7 @@ impl std::fmt::Debug for Wasm {
     }
 }
 
-/// What a job says of a program. Its key comes in the grant, like a file's.
+/// A program's location, and a commitment to its code. Its key comes in the grant, like a file's.
 #[derive(Clone, PartialEq, Eq, Message)]
 pub struct CodeRef {
     #[prost(string, tag = "1")]
@@ -35,12 +35,12 @@ pub struct CodeRef {
     len: u64,
     #[prost(bytes, tag = "4")]
     digest: Vec<u8>,
-    /// Whether it was compiled with explicit bounds checks.
+    /// Whether the program was compiled with explicit bounds checks.
     #[prost(bool, tag = "5")]
     pub checked: bool,
 }
 
-/// Leave to run one program, which [`Granted::permit`](crate::grant::Granted::permit) gives.
+/// Permission to run one program, which [`Granted::permit`](crate::grant::Granted::permit) gives.
 pub struct Permit {
     pub(crate) code: CodeRef,
     pub(crate) object: ObjectName,
@@ -51,7 +51,7 @@ pub struct Permit {
 pub struct GrantedCode(Zeroizing<Vec<u8>>);
 
 impl CodeRef {
-    /// Returns the reference, and the bytes to store as `object`.
+    /// Seals native code. Returns its reference, and the bytes to store as `object`.
     pub fn seal(
         mut native: Vec<u8>,
         checked: bool,
@@ -69,7 +69,7 @@ impl CodeRef {
         self.object.parse().ok()
     }
 
-    /// Whether the two name the same native code, wherever each is stored.
+    /// Returns whether both name the same native code, wherever each is stored.
     pub fn same_program(&self, other: &Self) -> bool {
         (&self.digest, self.checked) == (&other.digest, other.checked)
     }
@@ -84,6 +84,7 @@ impl Permit {
         &self.object
     }
 
+    /// Decrypts the program, and checks it against the digest in the job.
     pub fn open(&self, sealed: &[u8]) -> Result<GrantedCode, Violation> {
         let mut native = ENVELOPE.open(&self.key.0, self.object.as_str().as_bytes(), sealed)?;
         native.truncate(self.code.len as usize);

@@ -1,15 +1,16 @@
-//! What a manifest says of exposed columns. This is a stored format, and holds no key.
+//! A manifest's description of exposed columns. This is a stored format, and holds no key.
 
 use prost::Message;
 
-use crate::manifest::EncodedFileRef;
+use crate::chunks::EncodedFileRef;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Exposure {
-    /// In the order of the columns of a copy.
+    /// The exposed columns, in the order in which a copy stores them.
     #[prost(message, repeated, tag = "1")]
     pub columns: Vec<ExposedColumn>,
-    /// Random. With it the keys of all columns outside a group change.
+    /// A random input to key derivation. A new salt changes the key of every column outside a
+    /// group.
     #[prost(bytes, tag = "2")]
     pub salt: Vec<u8>,
     /// Which of the owner's root secrets the keys derive from, counting from the oldest as 0.
@@ -19,12 +20,12 @@ pub struct Exposure {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct ExposedColumn {
-    /// Its place in the schema.
+    /// The column's index in the schema.
     #[prost(uint32, tag = "1")]
     pub column: u32,
     #[prost(string, tag = "2")]
     pub scheme: String,
-    /// The name under which it shares a key with other columns, or nothing.
+    /// The name under which the column shares a key with others. Empty if it shares none.
     #[prost(string, tag = "3")]
     pub group: String,
 }
@@ -34,13 +35,14 @@ pub struct ExposedColumn {
 pub struct ExposedCopy {
     #[prost(message, required, tag = "1")]
     pub file: EncodedFileRef,
-    /// The id of its first row, which is the number of rows in the table's earlier files.
+    /// The id of the copy's first row, which is the number of rows in the table's earlier files.
     #[prost(uint64, tag = "2")]
     pub first_row: u64,
-    /// That of the exposure under which it was made.
+    /// The [`Exposure::salt`] under which the copy was encrypted.
     #[prost(bytes, tag = "3")]
     pub salt: Vec<u8>,
-    /// For each column, its different values. Counting stops once there are more than a few.
+    /// For each column, the number of distinct values. Counting stops once there are more than a
+    /// few.
     #[prost(uint32, repeated, tag = "4")]
     pub distinct: Vec<u32>,
 }

@@ -1,4 +1,8 @@
 //! Key release. A grant is signed by one owner and encrypted to one verified enclave.
+//!
+//! Both the signature and the encryption are bound to the owner, the enclave's public key and the
+//! job's id, so a grant cannot be replayed to another enclave or for another job. It holds the
+//! job's digest, so the enclave runs only the plan that every owner approved.
 
 use std::collections::HashMap;
 
@@ -26,7 +30,7 @@ pub struct Grant {
     pub file_keys: HashMap<ObjectName, FileKey>,
 }
 
-/// The key pair that an enclave makes when it starts and that dies with it.
+/// An enclave's ephemeral HPKE key pair. It is made at start, and never stored.
 pub struct EnclaveKey {
     pub(crate) private: PrivateKey,
     public: [u8; 32],
@@ -38,12 +42,12 @@ pub struct Granted {
     job: JobRef,
     owners: Vec<OwnerId>,
     shares: Vec<Share>,
-    /// Kept apart, so that no owner's key stands in for another's.
+    /// Each owner's file keys, kept apart so that no owner's key can stand in for another's.
     file_keys: Vec<HashMap<ObjectName, FileKey>>,
 }
 
 impl Grant {
-    /// The bytes are: magic, letter.
+    /// Signs the grant and encrypts it to `enclave`. The bytes are: magic, letter.
     pub fn seal(
         &self,
         owner: &RootSecret,
@@ -97,7 +101,8 @@ impl EnclaveKey {
         &self.public
     }
 
-    /// Takes one grant from each of `owners`, in their order, all for the same job.
+    /// Opens one grant from each of `owners`, in their order. All must name the same job and
+    /// digest.
     pub fn accept(
         &self,
         owners: &[OwnerId],
@@ -133,7 +138,8 @@ impl Granted {
         &self.job
     }
 
-    /// The job, and the share of the owner who runs it, to whom the receipts go.
+    /// Opens the job, and checks that it names exactly this enclave's owners. Also returns the
+    /// share of the owner who runs it, to whom the receipts go.
     pub fn open(&self, sealed_job: &[u8]) -> Result<(Job, &Share), Violation> {
         let (job, runner) = Job::open(sealed_job, &self.job, &self.shares)?;
         let is_ours = match job.owners.len() {
@@ -151,8 +157,9 @@ impl Granted {
         self.owners.iter().position(|known| known.0 == owner).map(|at| &self.shares[at])
     }
 
-    /// The key that a file's holder gave. An owner who lists another's file as its own, to read it
-    /// under rules of its own, has none to give.
+    /// Returns the key that the file's holder granted, if it matches the job's commitment. So an
+    /// owner cannot list another's file as its own, to read it under its own rules: it has no key
+    /// to give.
     pub fn file_key(&self, file: &ObjectName, holder: Option<&Holder>) -> Option<&FileKey> {
         match (holder, &self.file_keys[..]) {
             (None, [sole]) => sole.get(file),
@@ -163,8 +170,9 @@ impl Granted {
         }
     }
 
-    /// Programs are native code, which the enclave cannot check. So with several owners there is no
-    /// permit: each would have to trust another's compiler.
+    /// Permits a program to run, but only in an enclave of one owner. Programs are native code,
+    /// which the enclave cannot check, so with several owners each would have to trust another's
+    /// compiler.
     pub fn permit(&self, code: &CodeRef) -> Option<Permit> {
         let object = code.object().filter(|_| self.owners.len() == 1)?;
         Some(Permit { code: code.clone(), key: self.file_key(&object, None)?.clone(), object })

@@ -1,6 +1,6 @@
 //! The guard: the one check that every consumer of streams makes, the client last of all.
 //!
-//! It admits a task's inputs only if
+//! The guard admits a task's inputs only if
 //!
 //! 1. they are exactly one stream from each task of each input stage, addressed to this consumer,
 //!    in this job; and
@@ -17,15 +17,16 @@ use crate::receipt::Notes;
 use crate::stream::{Header, StreamReader, Unguarded, Views};
 use crate::{Digest, Violation};
 
-/// What the guard let through.
+/// The streams that the guard has admitted.
 pub struct Admitted {
     /// For each input, a reader for each producing task, in the order in which they were offered.
     pub inputs: Vec<Vec<StreamReader>>,
-    /// To be passed on in the header of every output.
+    /// The views to put in the header of every output.
     pub views: Views,
 }
 
-/// `offered` holds, for each input of `reader`'s stage, the streams in the order of their tasks.
+/// Checks both of the module's conditions. `offered` holds, for each input of `reader`'s stage, the
+/// streams in the order of their tasks.
 pub fn admit(
     job: &Job,
     job_id: Id,
@@ -52,8 +53,8 @@ pub fn admit(
     Ok(Admitted { inputs: offered.into_iter().map(admit).collect(), views })
 }
 
-/// Admits the notes of a stage's tasks, given in order, if they are from the very run that the
-/// result descends from. So a task that ran twice is counted once, and none is left out.
+/// Admits the accumulator updates of a stage's tasks, given in order, if they come from the run
+/// that the result descends from. So a task that ran twice is counted once, and none is left out.
 pub fn admit_notes(
     views: &Views,
     stage: u32,
@@ -90,6 +91,7 @@ fn one_from_each_task(stage: u32, tasks: u32, headers: &[&Header]) -> Result<(),
     Ok(())
 }
 
+/// Hashes the attempt ids of a stage's tasks, in order. The hash identifies one run of the stage.
 fn view(attempts: impl Iterator<Item = Id>) -> Digest {
     let mut hasher = blake3::Hasher::new_derive_key("davy 1 view");
     for attempt in attempts {

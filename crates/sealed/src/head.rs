@@ -1,7 +1,8 @@
-//! A table's head: its owner's signed word, in the store, of which version is current.
+//! A table's head: its owner's signed statement, in the store, of which version is current.
 //!
-//! The owner's own home never needs it. It is how a restored home and a colleague find the table,
-//! and since a store can show them an old one, they let it move their pins only forward.
+//! The owner's own home never needs the head. A restored home or a colleague finds the table by it.
+//! A head is authentic but may be stale, since a store can replay an old one, so readers let it
+//! move their pins only forward.
 
 use davy_wire::Id;
 use prost::Message;
@@ -13,7 +14,7 @@ use crate::manifest::Parent;
 
 const ENVELOPE: Envelope = Envelope { name: "table's head", magic: b"DAVYHED1" };
 const PLAINTEXT_LEN: usize = 1024;
-/// More than any head has.
+/// An upper bound on the length of a stored head.
 pub const MAX_LEN: u64 = 2048;
 
 #[derive(Clone, Message)]
@@ -32,7 +33,8 @@ pub struct Head {
 }
 
 impl Head {
-    /// Colleagues hold the table key too, so only the signature says who wrote it.
+    /// Encrypts the head under the table key, and then signs it together with the table's id.
+    /// Colleagues hold the table key too, so only the signature shows who wrote it.
     pub fn seal(&self, owner: &RootSecret, table: Id) -> Vec<u8> {
         let mut plaintext = self.encode_length_delimited_to_vec();
         plaintext.resize(plaintext.len().max(PLAINTEXT_LEN), 0);

@@ -15,7 +15,7 @@ use crate::letter::{self, Kem, PrivateKey};
 pub const MAGIC: &[u8; 8] = b"DAVYINV1";
 const PREFIX: &str = "davy1";
 
-/// What people exchange in order to share tables: a key to verify with, and one to encrypt to.
+/// The public keys that people exchange to share tables: Ed25519 to verify, X25519 to encrypt to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PublicKey {
     pub owner: OwnerId,
@@ -28,7 +28,7 @@ pub struct Access {
     pub owner: OwnerId,
     pub folder: ObjectName,
     pub table: Id,
-    /// One for each of the owner's secrets, newest first.
+    /// The table's key under each of the owner's root secrets, newest first.
     pub keys: Vec<TableKey>,
 }
 
@@ -39,7 +39,7 @@ impl Access {
     }
 }
 
-/// The bytes are: magic, the owner's key, letter.
+/// Makes an invitation for `colleague`. The bytes are: magic, the owner's key, letter.
 pub fn invite(
     keyring: &Keyring,
     table: Id,
@@ -60,7 +60,8 @@ pub fn invite(
     Ok([&MAGIC[..], &owner.0, &letter].concat())
 }
 
-/// The table, and its head when it was shared. The caller must check who its owner is.
+/// Opens an invitation, and returns the access and the table's head when it was shared. Anyone can
+/// sign an invitation, so the caller must check who the owner is.
 pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
     let (owner, rest) = invitation.strip_prefix(MAGIC)?.split_first_chunk()?;
     let owner = OwnerId(*owner);
@@ -89,7 +90,7 @@ impl PublicKey {
     }
 }
 
-/// It ends in four bytes of a hash, which catch a slip in copying.
+/// Prints the keys and then a checksum of four bytes, which catches a copying mistake.
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let keys = [self.owner.0, self.encryption].concat();

@@ -1,39 +1,40 @@
 //! A job: the static graph of stages that its owners granted.
 
-use davy_wire::{Id, Outline, StageOutline};
+use davy_wire::{Id, Malformed, Outline, StageOutline};
 use prost::Message;
 
+use crate::chunks::EncodedFileRef;
 use crate::cipher::Envelope;
 use crate::code::CodeRef;
 use crate::keys::Share;
-use crate::manifest::EncodedFileRef;
 use crate::{Digest, Violation};
 
 const ENVELOPE: Envelope = Envelope { name: "job", magic: b"DAVYJOB1" };
-/// A sealed job's size says little of its plan.
+/// A job is padded to a multiple of this, so that its size says little about its plan.
 const PAD_TO: usize = 4 << 10;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Job {
-    /// Each reads only from those before it. The last one's output is the result.
+    /// Each stage reads only from earlier stages. The last stage's output is the result.
     #[prost(message, repeated, tag = "1")]
     pub stages: Vec<Stage>,
-    /// Plans name a file by its place in this list.
+    /// The files that the job reads. Plans name a file by its index in this list.
     #[prost(message, repeated, tag = "2")]
     pub files: Vec<EncodedFileRef>,
     /// The public keys of the owners who get the result.
     #[prost(bytes, repeated, tag = "3")]
     pub recipients: Vec<Vec<u8>>,
-    /// Plans name a program by its place in this list. No other code runs.
+    /// The users' programs. Plans name a program by its index in this list, and no other code runs.
     #[prost(message, repeated, tag = "4")]
     pub code: Vec<CodeRef>,
     /// The memory that one instance of a program may hold.
     #[prost(uint64, tag = "5")]
     pub code_memory: u64,
-    /// The cap on each enclave's whole process. With zero, each takes a default from its machine.
+    /// The cap on each enclave's whole process. With zero, each enclave derives one from its
+    /// machine.
     #[prost(uint64, tag = "6")]
     pub memory: u64,
-    /// Whether its stages hold oblivious programs in place of plans.
+    /// Whether the stages hold oblivious programs in place of plans.
     #[prost(bool, tag = "7")]
     pub oblivious: bool,
     /// Whether operators are to spill however little they hold.
@@ -42,15 +43,15 @@ pub struct Job {
     /// In a joint job, the public keys that the enclave's identity must have, in order.
     #[prost(bytes, repeated, tag = "11")]
     pub owners: Vec<Vec<u8>>,
-    /// In a joint job, one for each of `files`.
+    /// In a joint job, the holder of each of `files`.
     #[prost(message, repeated, tag = "12")]
     pub holders: Vec<Holder>,
 }
 
-/// Who is to give a file's key, and which key that is.
+/// The owner who must grant a file's key, and a commitment to that key.
 #[derive(Clone, PartialEq, Message)]
 pub struct Holder {
-    /// A place among the job's owners.
+    /// An index into the job's owners.
     #[prost(uint32, tag = "1")]
     pub owner: u32,
     #[prost(bytes, tag = "2")]
@@ -81,7 +82,7 @@ pub struct Input {
     pub routing: Vec<u8>,
 }
 
-/// What a stream is for.
+/// The address of a stream: the stage, input and task that may read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Consumer {
     /// Each recipient counts as a stage after the last.
@@ -91,7 +92,7 @@ pub struct Consumer {
     pub task: Option<u32>,
 }
 
-/// What a grant says of its job.
+/// A job's id, and a commitment to its plaintext. Each grant holds one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct JobRef {
     pub id: Id,
@@ -108,12 +109,13 @@ impl Job {
         Outline { job, stages: self.stages.iter().map(stage).collect() }
     }
 
-    /// The stage number under which the first recipient reads the result. The others follow.
+    /// Returns the stage number under which the first recipient reads the result. Other recipients
+    /// take the following numbers.
     pub fn client(&self) -> u32 {
         self.stages.len() as u32
     }
 
-    /// What `stage` reads. The client reads the last stage.
+    /// Returns the edges into `stage`. A recipient has one, from the last stage.
     pub fn inputs(&self, stage: u32) -> Vec<Input> {
         match self.stages.get(stage as usize) {
             Some(stage) => stage.inputs.clone(),
@@ -121,7 +123,7 @@ impl Job {
         }
     }
 
-    /// The edges that leave `stage`, each with the consumers of its streams, in stored order.
+    /// Returns the edges out of `stage`, each with the consumers of its streams, in stored order.
     pub fn outputs(&self, stage: u32) -> Vec<(Input, Vec<Consumer>)> {
         let mut outputs = Vec::new();
         for reader in stage + 1..self.client() + self.recipients.len().max(1) as u32 {
@@ -142,13 +144,14 @@ impl Job {
         (JobRef { id, digest: blake3::hash(&plaintext), sealed_len: sealed.len() as u64 }, sealed)
     }
 
-    /// The same for every run of the job, whoever seals it.
+    /// Returns the hash of the plaintext, which is the same for every run of the job, whoever seals
+    /// it.
     pub fn digest(&self) -> Digest {
         blake3::hash(&self.padded())
     }
 
-    /// The owner who runs the job sealed it under its share, which is returned with it; every owner
-    /// vouched for the digest.
+    /// Opens a job under the share of whichever owner runs it, and returns that share too. The
+    /// plaintext must match the digest that every owner signed, so the runner cannot alter it.
     pub(crate) fn open<'a>(
         sealed: &[u8],
         job: &JobRef,
@@ -159,7 +162,16 @@ impl Job {
             let plaintext = plaintext.filter(|plaintext| blake3::hash(plaintext) == job.digest)?;
             Some((Self::decode_length_delimited(&plaintext[..]).ok()?, share))
         };
-        shares.iter().find_map(open).ok_or(ENVELOPE.forged())
+        let (job, share) = shares.iter().find_map(open).ok_or(ENVELOPE.forged())?;
+        if job.is_well_formed() { Ok((job, share)) } else { Err(Malformed("job").into()) }
+    }
+
+    /// Returns whether there is a last stage and every edge comes from an earlier stage. The other
+    /// methods and the guard index `stages` on that assumption.
+    fn is_well_formed(&self) -> bool {
+        let reads_earlier =
+            |(number, stage): (u32, &Stage)| stage.inputs.iter().all(|edge| edge.stage < number);
+        !self.stages.is_empty() && (0..).zip(&self.stages).all(reads_earlier)
     }
 
     fn padded(&self) -> Vec<u8> {
@@ -170,8 +182,34 @@ impl Job {
 }
 
 impl Input {
-    /// How streams are addressed to `task` of `stage`, for which this edge is input number `input`.
+    /// Returns the address of `task` of `stage`, for which this edge is input number `input`.
     pub fn consumer(&self, stage: u32, input: u32, task: u32) -> Consumer {
         Consumer { stage, input, task: (!self.broadcast).then_some(task) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Seals and opens a job that has a stage for each list of inputs.
+    fn open(graph: &[&[u32]]) -> Result<(), Violation> {
+        let input = |&stage: &u32| Input { stage, ..Input::default() };
+        let stage = |inputs: &&[u32]| Stage {
+            inputs: inputs.iter().map(input).collect(),
+            ..Stage::default()
+        };
+        let job = Job { stages: graph.iter().map(stage).collect(), ..Job::default() };
+        let shares = [Share::generate()];
+        let (reference, sealed) = job.seal(crate::random_id(), &shares[0]);
+        Job::open(&sealed, &reference, &shares).map(drop)
+    }
+
+    #[test]
+    fn a_job_has_a_stage_and_reads_only_earlier_stages() {
+        assert_eq!(open(&[&[], &[0], &[1, 0]]), Ok(()));
+        for graph in [&[][..], &[&[0][..]], &[&[1], &[]], &[&[], &[u32::MAX]]] {
+            assert_eq!(open(graph), Err(Malformed("job").into()));
+        }
     }
 }

@@ -14,10 +14,12 @@ const ENVELOPE: Envelope = Envelope { name: "keyring", magic: PLAIN };
 /// RFC 9106's second recommendation: 64 MiB, three passes, four lanes.
 const COST: (u32, u32, u32) = (64 << 10, 3, 4);
 
-/// Oldest first, and never empty. The newest signs and seals; the others only open.
+/// The root secrets, oldest first and never empty. The newest signs and seals; the others only
+/// open.
 #[derive(Debug, Clone)]
 pub struct Keyring(Vec<RootSecret>);
 
+/// Why a stored keyring could not be loaded.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unopened {
     #[error("it is not a file of Davy's keys, or it is damaged")]
@@ -47,23 +49,23 @@ impl Keyring {
         self.0.iter().rev()
     }
 
-    /// Counting from the oldest as 0.
+    /// Returns the secret with this number, counting from the oldest as 0.
     pub fn numbered(&self, number: usize) -> Option<&RootSecret> {
         self.0.get(number)
     }
 
-    /// It stays the same through rotations.
+    /// Returns the owner's folder in a store, which stays the same through rotations.
     pub fn folder(&self) -> ObjectName {
         self.0[0].folder()
     }
 
-    /// Whether this is `other`, or has come from it by rotation.
+    /// Returns whether this keyring is `other`, or has come from it by rotation.
     pub fn includes(&self, other: &Self) -> bool {
         self.0.len() >= other.0.len()
             && self.0.iter().zip(&other.0).all(|(a, b)| a.owner() == b.owner())
     }
 
-    /// Whether these bytes start as a stored keyring does.
+    /// Returns whether these bytes start as a stored keyring does.
     pub fn is_stored(start: &[u8]) -> bool {
         start.starts_with(PLAIN) || Self::is_protected(start)
     }
@@ -72,10 +74,12 @@ impl Keyring {
         stored.starts_with(PROTECTED)
     }
 
+    /// Serialises the keyring. With a passphrase, it is sealed under a key that Argon2id derives.
     pub fn store(&self, passphrase: Option<&str>) -> Zeroizing<Vec<u8>> {
         let mut plain = Zeroizing::new(Vec::with_capacity(PLAIN.len() + (self.0.len() + 1) * 32));
         plain.extend(PLAIN.iter().chain(self.0.iter().flat_map(|secret| &secret.0)));
-        // Any 32 bytes are a secret, so without a hash a damaged one would pass for another owner's.
+        // Any 32 bytes are a valid secret, so without a checksum damage would look like another
+        // owner.
         let hash = blake3::hash(&plain);
         plain.extend(hash.as_bytes());
         let Some(passphrase) = passphrase else { return plain };

@@ -1,4 +1,4 @@
-//! Every secret has a type of its own, is wiped when dropped, and cannot be printed.
+//! The key hierarchy. Every secret has a type of its own, is wiped on drop, and cannot be printed.
 //!
 //! ```text
 //! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
@@ -33,7 +33,7 @@ macro_rules! secrets {
 }
 
 secrets! {
-    /// What an owner must keep. Each rotation adds one.
+    /// An owner's master secret, from which all its long-lived keys derive. Each rotation adds one.
     RootSecret;
     /// Seals the manifests of one table.
     TableKey;
@@ -41,15 +41,15 @@ secrets! {
     FileKey;
     /// Encrypts an exposed column, or a group of them. It never leaves the client.
     ColumnKey;
-    /// One owner's contribution to one job.
+    /// One owner's random contribution to one job's key.
     Share;
-    /// Known only to the enclaves of one job: no owner holds another's share.
+    /// Derived from every owner's share. In a joint job only the enclaves know it.
     JobKey;
     /// The secret from which streams derive their keys.
     StreamSecret;
 }
 
-/// An owner's public key.
+/// An owner's Ed25519 public key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct OwnerId(pub [u8; 32]);
 
@@ -71,7 +71,7 @@ impl RootSecret {
         ColumnKey(derive(&self.0, b"column key", context))
     }
 
-    /// The folder of a store under which this owner's tables lie.
+    /// Returns the pseudorandom name of the store's folder that holds this owner's tables.
     pub fn folder(&self) -> ObjectName {
         let name = derive(&self.0, b"store folder", &[]);
         Id(*name.first_chunk().expect("16 of 32 bytes")).into()
@@ -88,20 +88,21 @@ impl FileKey {
         Self(random())
     }
 
-    /// For the Parquet reader and writer, and nothing else.
+    /// Returns the key's bytes, for the Parquet reader and writer only.
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
     }
 
-    /// Names this key without telling it. A file's hash alone would not fix its rows, because one
-    /// AES-GCM ciphertext can be made to open under two keys.
+    /// Returns a hiding and binding commitment to the key. AES-GCM is not key-committing: one
+    /// ciphertext can be made to open under two keys, so a file's hash alone would not fix its
+    /// rows.
     pub fn commitment(&self) -> [u8; 32] {
         derive(&self.0, b"commitment", &[])
     }
 }
 
 impl ColumnKey {
-    /// For the column's scheme, and nothing else.
+    /// Returns the key's bytes, for the column's scheme only.
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
     }
@@ -112,14 +113,14 @@ impl Share {
         Self(random())
     }
 
-    /// For results addressed to this share's owner.
+    /// Derives the secret of the result streams that are addressed to this share's owner.
     pub fn result_secret(&self) -> StreamSecret {
         StreamSecret(derive(&self.0, b"result", &[]))
     }
 }
 
 impl JobKey {
-    /// `shares` are in the order of the owners in the enclave's identity.
+    /// Derives the key from all shares, given in the order of the owners in the enclave's identity.
     pub(crate) fn combine(shares: &[Share], job: Id) -> Self {
         let mut all = Zeroizing::new(Vec::with_capacity(shares.len() * 32));
         shares.iter().for_each(|share| all.extend_from_slice(&share.0));
@@ -130,12 +131,12 @@ impl JobKey {
         StreamSecret(derive(&self.0, b"shuffle", &[]))
     }
 
-    /// The key of this job's random values, which none of its owners can compute alone.
+    /// Derives the key of this job's random values. No owner of a joint job can compute it alone.
     pub fn draw_key(&self) -> Zeroizing<[u8; 32]> {
         Zeroizing::new(derive(&self.0, b"draws", &[]))
     }
 
-    /// Fills `table` with this job's secret randomness for dealing keys out to tasks.
+    /// Fills `table` with this job's secret randomness for hashing keys to partitions.
     pub fn fill_partitioning(&self, table: &mut [u8]) {
         let key = Zeroizing::new(derive(&self.0, b"partitioning", &[]));
         blake3::Hasher::new_keyed(&key).finalize_xof().fill(table);
@@ -164,7 +165,8 @@ impl FromStr for OwnerId {
     }
 }
 
-/// HKDF-SHA-256. No label holds a zero byte, so no two (label, context) pairs give one input.
+/// Derives a key with HKDF-SHA-256. The info is the label, a zero byte and the context. No label
+/// holds a zero byte, so the encoding is injective and each label is a separate domain.
 pub(crate) fn derive(secret: &[u8], label: &'static [u8], context: &[u8]) -> [u8; 32] {
     let mut key = [0; 32];
     Salt::new(HKDF_SHA256, b"davy 1")

@@ -1,7 +1,9 @@
-//! A message that an owner signs and encrypts to one public key, as grants and invitations are.
+//! A *letter*: a message that is encrypted to one public key with HPKE, and then signed with
+//! Ed25519. Grants and invitations are letters.
 //!
-//! The bytes are: signature, HPKE's encapsulated key, ciphertext. The context is both signed and
-//! bound into HPKE, so that one owner cannot pass off another's ciphertext as its own.
+//! The bytes are: signature, HPKE's encapsulated key, ciphertext. The context names the sender, and
+//! is both signed and used as HPKE's info. So an owner who re-signs another's ciphertext gets a
+//! letter that does not decrypt.
 
 use hpke::{Deserializable, OpModeR, OpModeS, Serializable};
 use zeroize::Zeroizing;
@@ -13,7 +15,7 @@ pub type PrivateKey = <Kem as hpke::Kem>::PrivateKey;
 type Kdf = hpke::kdf::HkdfSha256;
 type Aead = hpke::aead::ChaCha20Poly1305;
 
-/// None if nothing can be encrypted to that key.
+/// Encrypts and then signs. Returns `None` if `to` is not a usable X25519 key.
 pub fn seal(from: &RootSecret, to: &[u8; 32], context: &[u8], plaintext: &[u8]) -> Option<Vec<u8>> {
     let to = Deserializable::from_bytes(to).ok()?;
     let (encapsulated, ciphertext) =
@@ -24,7 +26,7 @@ pub fn seal(from: &RootSecret, to: &[u8; 32], context: &[u8], plaintext: &[u8]) 
     Some([signature.as_ref(), &body].concat())
 }
 
-/// Nothing is decrypted before the signature has been checked.
+/// Verifies the signature, and only then decrypts. Returns `None` if either step fails.
 pub fn open(
     from: OwnerId,
     to: &PrivateKey,

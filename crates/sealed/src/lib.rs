@@ -1,7 +1,11 @@
 //! Davy's cryptography: keys, sealed objects, grants, sealed streams and the guard.
 //!
 //! This crate does no I/O and knows nothing of rows. Bytes from an untrusted part come in, and
-//! either a checked value or a [`Violation`] comes out.
+//! either an authenticated value or a [`Violation`] comes out.
+//!
+//! The primitives are AES-256-GCM and HKDF-SHA-256 (`cipher`, [`keys`]), Ed25519 and HPKE
+//! (`letter`), BLAKE3 for digests, and Argon2id for passphrases ([`keyring`]). Each kind of sealed
+//! or signed object starts with a magic of its own, which separates its domain from the others'.
 
 #![forbid(unsafe_code)]
 

@@ -1,14 +1,15 @@
-//! One version of a table. This is a stored format: fields may be added, never renumbered.
+//! A manifest: one version of a table. This is a stored format, so fields may be added but never
+//! renumbered.
 
 use davy_wire::{Id, Malformed};
 use prost::Message;
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::chunks::FileRef;
+use crate::Violation;
+use crate::chunks::{EncodedFileRef, FileRef};
 use crate::cipher::Envelope;
 use crate::exposure::{ExposedCopy, Exposure};
 use crate::keys::{FileKey, TableKey};
-use crate::{Digest, Violation};
 
 const PAD_TO: usize = 4 << 10;
 const ENVELOPE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN1" };
@@ -17,7 +18,7 @@ const ENVELOPE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN1" };
 pub struct Manifest {
     #[prost(string, tag = "1")]
     pub name: String,
-    /// Counts from 1.
+    /// The version number, counted from 1.
     #[prost(uint64, tag = "2")]
     pub version: u64,
     #[prost(message, optional, tag = "3")]
@@ -33,21 +34,21 @@ pub struct Manifest {
     /// What made this version, such as `append`.
     #[prost(string, tag = "7")]
     pub operation: String,
-    /// Only an oblivious table has one.
+    /// `None` unless the table is oblivious.
     #[prost(message, optional, tag = "8")]
     pub layout: Option<Layout>,
-    /// Only a table with exposed columns has one.
+    /// `None` unless the table has exposed columns.
     #[prost(message, optional, tag = "9")]
     pub exposure: Option<Exposure>,
 }
 
-/// How an oblivious table's values lie in cells, and what else is public of them.
+/// The cell widths of an oblivious table, and the other facts about it that are public.
 #[derive(Clone, PartialEq, Message)]
 pub struct Layout {
-    /// For each column, the most bytes in a string, or zero.
+    /// For each column, the most bytes in a string. Zero for other types.
     #[prost(uint32, repeated, tag = "1")]
     pub widths: Vec<u32>,
-    /// For each column, the most different values, or zero.
+    /// For each column, a bound on its distinct values, or zero if there is none.
     #[prost(uint64, repeated, tag = "2")]
     pub distinct: Vec<u64>,
     #[prost(message, repeated, tag = "3")]
@@ -63,7 +64,7 @@ pub struct UniqueKey {
     pub columns: Vec<u32>,
 }
 
-/// One particular manifest, as the home pinned it.
+/// A commitment to one sealed manifest, as a pin, a head or the next version holds it.
 #[derive(Clone, Message)]
 pub struct Parent {
     #[prost(bytes, tag = "1")]
@@ -74,6 +75,7 @@ pub struct Parent {
     pub digest: Vec<u8>,
 }
 
+/// One file of a table, with its key, which is wiped on drop.
 #[derive(Clone, Message)]
 #[prost(skip_debug)]
 pub struct FileEntry {
@@ -83,7 +85,7 @@ pub struct FileEntry {
     key: Vec<u8>,
     #[prost(uint64, tag = "3")]
     pub rows: u64,
-    /// One for each column of the schema.
+    /// The statistics of each column of the schema.
     #[prost(message, repeated, tag = "4")]
     pub columns: Vec<ColumnStats>,
     #[prost(message, optional, tag = "5")]
@@ -95,23 +97,14 @@ pub struct FileEntry {
 pub struct ColumnStats {
     #[prost(uint64, optional, tag = "1")]
     pub nulls: Option<u64>,
-    /// For columns that Parquet stores as integers: dates, timestamps and short decimals too.
+    /// The bounds of a column that Parquet stores as integers, as it does dates, timestamps and
+    /// short decimals.
     #[prost(sint64, optional, tag = "2")]
     pub min: Option<i64>,
     #[prost(sint64, optional, tag = "3")]
     pub max: Option<i64>,
     #[prost(uint64, tag = "4")]
     pub stored_bytes: u64,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct EncodedFileRef {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(uint64, tag = "2")]
-    size: u64,
-    #[prost(bytes, tag = "3")]
-    root: Vec<u8>,
 }
 
 impl Manifest {
@@ -124,14 +117,24 @@ impl Manifest {
         ENVELOPE.seal(&key.0, &table.0, &plaintext)
     }
 
-    /// Opens the one manifest whose sealed bytes hash to `pin`. An older one would decrypt too:
-    /// the pin is what defeats rollback.
+    /// Opens the one manifest whose sealed bytes hash to `pin`. An older manifest would decrypt
+    /// too, so it is the pin that prevents rollback.
     pub fn open(sealed: &[u8], pin: &Parent, key: &TableKey, table: Id) -> Result<Self, Violation> {
         if blake3::hash(sealed) != pin.digest[..] {
             return Err(ENVELOPE.forged());
         }
-        Self::decode_length_delimited(&ENVELOPE.open(&key.0, &table.0, sealed)?[..])
-            .map_err(|_| ENVELOPE.forged())
+        let plaintext = ENVELOPE.open(&key.0, &table.0, sealed)?;
+        let manifest = Self::decode_length_delimited(&plaintext[..]).or(Err(ENVELOPE.forged()))?;
+        if manifest.totals_fit() { Ok(manifest) } else { Err(Malformed("manifest").into()) }
+    }
+
+    /// Returns whether the total rows and the total bytes fit in an `i64`. The manifest of a shared
+    /// table is authentic, but another owner chose its numbers.
+    fn totals_fit(&self) -> bool {
+        let fits = |count: fn(&FileEntry) -> u64| {
+            self.files.iter().map(count).try_fold(0, i64::checked_add_unsigned).is_some()
+        };
+        fits(|file| file.rows) && fits(FileEntry::size)
     }
 
     pub fn rows(&self) -> u64 {
@@ -148,13 +151,13 @@ impl FileEntry {
         Self { file: file.into(), key: key.0.to_vec(), rows, columns, copy: None }
     }
 
-    /// The sealed file, and the copy of its exposed columns if it has one.
+    /// Returns the sealed file, and the copy of its exposed columns if it has one.
     pub fn stored(&self) -> Result<Vec<FileRef>, Malformed> {
         let copy = self.copy.as_ref().map(|copy| &copy.file);
         [&self.file].into_iter().chain(copy).map(EncodedFileRef::parse).collect()
     }
 
-    /// Another owner's file, to plan with.
+    /// Describes another owner's file, which can be planned over but not read.
     pub fn without_key(file: &FileRef, rows: u64, columns: Vec<ColumnStats>) -> Self {
         Self { file: file.into(), key: vec![], rows, columns, copy: None }
     }
@@ -184,19 +187,6 @@ impl std::fmt::Debug for FileEntry {
     }
 }
 
-impl EncodedFileRef {
-    pub fn parse(&self) -> Result<FileRef, Malformed> {
-        let root = Digest::from_slice(&self.root).map_err(|_| Malformed("file hash"))?;
-        Ok(FileRef { name: self.name.parse()?, size: self.size, root })
-    }
-}
-
-impl From<&FileRef> for EncodedFileRef {
-    fn from(file: &FileRef) -> Self {
-        Self { name: file.name.to_string(), size: file.size, root: file.root.as_bytes().to_vec() }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,6 +202,25 @@ mod tests {
         let pin = Parent { digest: blake3::hash(&new).as_bytes().to_vec(), ..Parent::default() };
         assert_eq!(Manifest::open(&new, &pin, &key, table).unwrap().version, 2);
         assert!(Manifest::open(&old, &pin, &key, table).is_err());
+    }
+
+    #[test]
+    fn a_manifest_whose_totals_overflow_is_refused() {
+        let table = random_id();
+        let key = RootSecret::generate().table_key(table);
+        let open = |rows, size| {
+            let file = FileRef { name: "a".parse().unwrap(), size, root: blake3::hash(b"") };
+            let files = vec![FileEntry::without_key(&file, rows, vec![]); 4];
+            let sealed = Manifest { files, ..Manifest::default() }.seal(&key, table);
+            let digest = blake3::hash(&sealed).as_bytes().to_vec();
+            let manifest =
+                Manifest::open(&sealed, &Parent { digest, ..Parent::default() }, &key, table)?;
+            Ok((manifest.rows(), manifest.stored_bytes()))
+        };
+        assert_eq!(open(1 << 60, 1), Ok((1 << 62, 4)));
+        for (rows, size) in [(1 << 62, 1), (1, 1 << 62)] {
+            assert_eq!(open(rows, size), Err(Violation::Malformed(Malformed("manifest"))));
+        }
     }
 
     #[test]

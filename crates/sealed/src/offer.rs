@@ -1,31 +1,31 @@
 //! What owners send each other before a joint job: offers of tables, and the proposal of a query.
 //!
-//! Both are signed and neither is encrypted: they hold no value and no key. A signature says who
-//! wrote one, and nothing of whether its contents make sense.
+//! Both are signed and neither is encrypted: they hold no value and no key. A signature shows only
+//! who wrote a message, so the reader must still validate its contents.
 
 use prost::Message;
 
 use crate::Violation;
+use crate::chunks::EncodedFileRef;
 use crate::keys::{OwnerId, RootSecret};
-use crate::manifest::EncodedFileRef;
 
 /// One version of a table, as other owners may know it.
 #[derive(Clone, PartialEq, Message)]
 pub struct Offer {
-    /// What a query calls it.
+    /// The table's name in queries.
     #[prost(string, tag = "1")]
     pub name: String,
-    /// What its owner's home calls it.
+    /// The table's name in its owner's home.
     #[prost(string, tag = "2")]
     pub table: String,
     #[prost(uint64, tag = "3")]
     pub version: u64,
-    /// Only those that a query may use.
+    /// The columns that a query may use. The others are left out.
     #[prost(message, repeated, tag = "4")]
     pub columns: Vec<OfferedColumn>,
     #[prost(message, repeated, tag = "5")]
     pub files: Vec<OfferedFile>,
-    /// The fewest of its rows that a group may have, or zero.
+    /// The fewest rows of this table that a group may have, or zero for no minimum.
     #[prost(uint64, tag = "6")]
     pub min_group: u64,
 }
@@ -34,7 +34,7 @@ pub struct Offer {
 pub struct OfferedColumn {
     #[prost(string, tag = "1")]
     pub name: String,
-    /// Its type, in DDL.
+    /// The column's type, in DDL.
     #[prost(string, tag = "2")]
     pub of: String,
     #[prost(bool, tag = "3")]
@@ -56,12 +56,13 @@ pub struct OfferedFile {
     pub commitment: Vec<u8>,
 }
 
-/// Everything that a joint job's plan depends on, and the digest that it gave its proposer.
+/// Everything that a joint job's plan depends on, and the digest of the job that its proposer
+/// planned.
 #[derive(Clone, PartialEq, Message)]
 pub struct Proposal {
     #[prost(string, tag = "1")]
     pub sql: String,
-    /// Each as its owner signed it.
+    /// The offers, each exactly as its owner signed it.
     #[prost(bytes, repeated, tag = "2")]
     pub offers: Vec<Vec<u8>>,
     #[prost(bytes, repeated, tag = "3")]
@@ -79,12 +80,13 @@ pub struct Proposal {
     pub memory: Option<u64>,
     #[prost(bytes, tag = "9")]
     pub digest: Vec<u8>,
-    /// The zone in which every owner plans the query. None is UTC.
+    /// The zone in which every owner plans the query. `None` means UTC.
     #[prost(string, optional, tag = "10")]
     pub time_zone: Option<String>,
 }
 
-/// The bytes are: magic, the signer's key, message, and the signature of those three.
+/// A signed message. The bytes are: magic, the signer's key, message, and a signature of those
+/// three.
 pub trait Signed: Message + Default {
     const MAGIC: &[u8; 8];
     const NAME: &str;
@@ -94,7 +96,7 @@ pub trait Signed: Message + Default {
         [&signed, signer.signing_key().sign(&signed).as_ref()].concat()
     }
 
-    /// Anyone can sign, so the caller must look at who has.
+    /// Returns the signer and the message. Anyone can sign, so the caller must check the signer.
     fn verify(bytes: &[u8]) -> Result<(OwnerId, Self), Violation> {
         let verified = || {
             let (signed, signature) = bytes.split_last_chunk::<64>()?;

@@ -1,6 +1,7 @@
-//! What an enclave tells the client, and no one else, when a task ends.
+//! A receipt: the message that an enclave seals for the client when a task ends.
 //!
-//! A receipt explains and counts. It never vouches for a result: only the guard does.
+//! It holds the task's statistics and, after a failure, the error. It never vouches for a result:
+//! only the guard does.
 
 use davy_error::{Error, Kind};
 use davy_wire::Id;
@@ -11,7 +12,7 @@ use crate::cipher::Envelope;
 use crate::keys::Share;
 
 const ENVELOPE: Envelope = Envelope { name: "receipt", magic: b"DAVYRCT1" };
-/// Receipts have few sizes, so the host learns that a task failed and nothing of why.
+/// Receipts are padded to these lengths, so the host learns that a task failed but not why.
 const SUCCESS_LEN: usize = 64;
 const FAILURE_LEN: usize = 2048;
 /// A receipt with accumulator updates is a multiple of [`FAILURE_LEN`] long, and must fit in one

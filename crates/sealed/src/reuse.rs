@@ -1,11 +1,12 @@
-//! Results that are kept, under a name and a key that only someone who could compute them can find.
+//! Message-locked encryption of kept results: only someone who could compute a result can derive
+//! its name and its key.
 //!
 //! ```text
 //! a plan, and the keys of the files that it reads ─┬─ Computation ─┬─ with a writer: the tag
 //! a function, and an owner's root secret ──────────┘               └─ the key of the entry
 //! ```
 //!
-//! A colleague who may read a table can find its keys too, so an entry is also signed.
+//! A colleague who may read a table can derive these keys too, so each entry is also signed.
 
 use davy_wire::{Id, Malformed};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
@@ -19,16 +20,17 @@ const ENVELOPE: Envelope = Envelope { name: "kept result", magic: b"DAVYKPT1" };
 const PAD_TO: usize = 4 << 10;
 const SIGNATURE_LEN: usize = 64;
 
-/// A list of files. It is as secret as their keys.
+/// A hash chain over files' keys and contents. It is as secret as those keys.
 #[derive(Clone, Default, Zeroize, ZeroizeOnDrop)]
 pub struct Files([u8; 32]);
 
-/// Some work on some input.
+/// The secret that identifies one plan or function together with its inputs.
 #[derive(Clone, Zeroize, ZeroizeOnDrop)]
 pub struct Computation([u8; 32]);
 
 impl Files {
-    /// The list with one more file. The hash is in it too, because a key does not fix contents.
+    /// Extends the chain by one file. The file's hash is included, as a key does not fix the
+    /// contents.
     pub fn and(&self, file: &FileEntry) -> Result<Self, Malformed> {
         let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("davy 1 list of files"));
         hasher.update(&self.0).update(&file.key()?.0).update(file.file()?.root.as_bytes());
@@ -41,7 +43,8 @@ impl Files {
 }
 
 impl Computation {
-    /// `inputs` has a list for each scan. If all are empty there is no secret, and so no answer.
+    /// Derives the secret from a plan and the files of each of its scans. Returns `None` if there
+    /// are no files, because anyone could then derive it.
     pub fn on_files(work: &Digest, inputs: &[Files]) -> Option<Self> {
         let mut all = Zeroizing::new(Vec::with_capacity(inputs.len() * 32));
         inputs.iter().for_each(|files| all.extend_from_slice(&files.0));
@@ -49,18 +52,19 @@ impl Computation {
         is_secret.then(|| Self(derive(&all, b"computation on files", work.as_bytes())))
     }
 
-    /// For work whose inputs have no keys, as a function's arguments have none.
+    /// Derives the secret from an owner's, for work whose inputs have no keys, such as a
+    /// function's.
     pub fn of_owner(work: &Digest, owner: &RootSecret) -> Self {
         Self(derive(&owner.0, b"computation of an owner", work.as_bytes()))
     }
 
-    /// Each writer has its own, so that none takes another's place.
+    /// Derives the entry's name. Each writer has its own, so that none overwrites another's entry.
     pub fn tag(&self, writer: OwnerId) -> Id {
         Id(*derive(&self.0, b"tag", &writer.0).first_chunk().expect("16 of 32 bytes"))
     }
 
-    /// The plaintext is: signature, length, result, padding. So the host cannot try public keys
-    /// against the signature.
+    /// Signs and then encrypts. The plaintext is: signature, length, result, padding. The signature
+    /// is inside so that the host cannot identify the writer by trying public keys against it.
     pub fn seal(&self, writer: &RootSecret, result: &[u8]) -> Vec<u8> {
         let signature = writer.signing_key().sign(&self.statement(result));
         let len = (SIGNATURE_LEN + 8 + result.len()).next_multiple_of(PAD_TO);
@@ -83,7 +87,8 @@ impl Computation {
         signed().ok_or(ENVELOPE.forged())
     }
 
-    /// It names the computation, or a colleague could move a true result to another query.
+    /// Returns the message to sign. It binds the result to this computation, or else a colleague
+    /// could move a signed result to another query.
     fn statement(&self, result: &[u8]) -> Vec<u8> {
         let name = derive(&self.0, b"statement", &[]);
         [&ENVELOPE.magic[..], &name, blake3::hash(result).as_bytes()].concat()
@@ -96,7 +101,7 @@ mod tests {
     use crate::chunks::FileRef;
     use crate::keys::FileKey;
 
-    /// The same public facts each time, under a new key.
+    /// Returns a file with the same public facts each time, under a new key.
     fn files() -> Files {
         let file = FileRef { name: "a".parse().unwrap(), size: 1, root: blake3::hash(b"") };
         Files::default().and(&FileEntry::new(&file, &FileKey::generate(), 1, vec![])).unwrap()

@@ -1,8 +1,8 @@
-//! Bytes that a process puts away for itself, when they do not fit in its memory.
+//! Seals the blocks that a process spills for itself when they do not fit in its memory.
 //!
-//! Each spill has a random key that never leaves that memory, and a block's nonce is its number.
-//! The owner remembers how many blocks there are and where. So a block opens only in its own place
-//! in its own spill, and none can be left out.
+//! Each spill has a random key that never leaves the process's memory, and a block's nonce is its
+//! number. The caller remembers how many blocks there are and where. So a block opens only at its
+//! own position in its own spill, and none can be dropped unnoticed.
 
 use bytes::Bytes;
 use zeroize::Zeroizing;
@@ -20,7 +20,7 @@ impl SpillKey {
         Self(Cipher::new(&Zeroizing::new(random()), &random(), MAGIC, &[]))
     }
 
-    /// Seals the next block. They are numbered from zero.
+    /// Seals the next block. Blocks are numbered from zero.
     pub fn seal(&mut self, mut block: Vec<u8>) -> Vec<u8> {
         let tag = self.0.seal(&[], &mut block);
         block.extend_from_slice(tag.as_ref());

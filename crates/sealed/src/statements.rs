@@ -1,4 +1,4 @@
-//! The statements that were typed at the prompt, as a home keeps them.
+//! Seals the history of the SQL prompt, which a home keeps, under the owner's root secret.
 
 use zeroize::Zeroizing;
 

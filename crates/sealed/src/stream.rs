@@ -1,8 +1,9 @@
 //! Sealed streams: how every byte of plaintext leaves an enclave, other than as a table's file.
 //!
-//! A stream is a header and numbered blocks. Its key derives from the header, so a block opens only
-//! under the header that it was written with; the nonce is the block's number, so it opens only in
-//! its place; and the last block says that it is, so a stream cannot be cut short.
+//! A stream is a header and numbered blocks, as in the STREAM construction for online AEAD. The key
+//! derives from the header, so a block opens only under the header that it was written with. The
+//! nonce is the block's number, so blocks cannot be reordered, repeated or dropped. An
+//! authenticated flag marks the last block, so a stream cannot be truncated.
 
 use std::collections::BTreeMap;
 
@@ -16,21 +17,21 @@ use crate::{Digest, Violation, random};
 
 /// The most plaintext in one block.
 pub const MAX_BLOCK: usize = 4 << 20;
-/// A block is the ciphertext, a tag and a flag. Its plaintext thus starts where its buffer does,
-/// aligned as Arrow needs it.
+/// A block is the ciphertext, a tag and the last-block flag. With the overhead at the end, the
+/// plaintext starts where its buffer does, aligned as Arrow needs it.
 pub const BLOCK_OVERHEAD: usize = TAG_LEN + 1;
 const MAGIC: &[u8; 8] = b"DAVYSTR1";
 const BROADCAST: u32 = u32::MAX;
 
-/// For each earlier stage, the hash of the attempt ids of the run of it that was read.
+/// For each earlier stage, the hash of the attempt ids in the run of that stage which was read.
 pub type Views = BTreeMap<u32, Digest>;
 
-/// Who wrote a stream, for whom, and from what. It is authenticated but not secret.
+/// Who wrote a stream, for whom, and from which inputs. It is authenticated but not encrypted.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Header {
     pub job: Id,
     pub producer: TaskId,
-    /// Drawn inside the enclave, anew for each run of a task.
+    /// A random id that the enclave draws for each run of a task.
     pub attempt: Id,
     pub consumer: Consumer,
     pub views: Views,
@@ -66,7 +67,8 @@ impl StreamWriter {
         self.seal(plaintext, false)
     }
 
-    /// Call only when the task has succeeded: this block is what makes the stream acceptable.
+    /// Seals the last block. Call this only when the task has succeeded, because this block is what
+    /// makes the stream acceptable.
     pub fn last_block(mut self, plaintext: Vec<u8>) -> Vec<u8> {
         self.seal(plaintext, true)
     }
@@ -115,7 +117,7 @@ impl StreamReader {
         Ok(block.into())
     }
 
-    /// Running out of blocks is an end of input only if this succeeds.
+    /// Checks that the last block has come. Otherwise the stream has been truncated.
     pub fn finish(self) -> Result<(), Violation> {
         if self.finished { Ok(()) } else { Err(Violation::Unfinished) }
     }

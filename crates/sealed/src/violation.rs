@@ -1,4 +1,4 @@
-//! The ways in which an untrusted part can be caught.
+//! The integrity failures that an untrusted part can cause.
 
 use davy_wire::{Malformed, ObjectName, TaskId};
 

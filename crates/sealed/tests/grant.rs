@@ -16,8 +16,12 @@ fn release(owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
     grant.seal(owner, &verified.unwrap()).unwrap()
 }
 
+fn one_stage() -> Job {
+    Job { stages: vec![Default::default()], ..Job::default() }
+}
+
 fn propose(recipient: &[u8], id: davy_wire::Id, share: &Share) -> (JobRef, Vec<u8>) {
-    Job { recipients: vec![recipient.to_vec()], ..Job::default() }.seal(id, share)
+    Job { recipients: vec![recipient.to_vec()], ..one_stage() }.seal(id, share)
 }
 
 fn grant(job: JobRef, share: &Share) -> Grant {
@@ -79,7 +83,7 @@ fn a_joint_job_opens_only_in_an_enclave_of_just_its_owners() {
     let opens = |named: &[usize], measured: &[usize]| {
         let owners = named.iter().map(|at| secrets[*at].owner().0.to_vec()).collect();
         let share = Share::generate();
-        let (job, sealed) = Job { owners, ..Job::default() }.seal(random_id(), &share);
+        let (job, sealed) = Job { owners, ..one_stage() }.seal(random_id(), &share);
         let granted = |at: &usize| {
             (secrets[*at].owner(), release(&secrets[*at], &enclave, &grant(job, &share)))
         };

@@ -1,4 +1,4 @@
-//! SPEED's locking of a result (Cui et al., 2019), after randomized convergent encryption.
+//! SPEED's encryption of a result (Cui et al., 2019): a form of randomized convergent encryption.
 //!
 //! ```text
 //! t = Hash(func, m)     r, k random     [k] = k xor Hash(func, m, r)     [res] = Enc(k, res)
@@ -12,8 +12,8 @@ use crate::{Digest, Violation, random};
 
 const ENVELOPE: Envelope = Envelope { name: "shared result", magic: b"DAVYRES1" };
 
-/// A function's code and one input, hashed together. Both of SPEED's hashes go on from this state,
-/// so it is as secret as the input, and it never goes to the service.
+/// A hash of a function's code and one input. Both of SPEED's hashes derive from it, so it is as
+/// secret as the input, and it never goes to the service.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Call(pub [u8; 32]);
 
@@ -42,7 +42,7 @@ impl Call {
         ENVELOPE.open(&key, &[], &entry.sealed)
     }
 
-    /// A challenge is fresh for each key, so no mask is used twice.
+    /// XORs `key` with a mask. The challenge is fresh for each key, so no mask is used twice.
     fn masked(&self, challenge: &[u8; 32], key: &[u8; 32]) -> Zeroizing<[u8; 32]> {
         let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("davy 1 mask of a call"));
         let mask = Zeroizing::new(hasher.update(&self.0).update(challenge).finalize());

@@ -1,8 +1,9 @@
-//! One connection between an application and the service's enclave.
+//! The secure channel between an application and the result service's enclave.
 //!
-//! The enclave makes a key pair for the connection, and its evidence binds that to the application's
-//! random id. The application answers with a letter that holds a fresh secret. Each side has then
-//! added randomness, so nothing recorded of one connection opens in another.
+//! The enclave makes a key pair for the connection, and its evidence binds that to the
+//! application's random id. The application answers with a signed letter that holds a fresh secret.
+//! Both sides are then authenticated and have contributed randomness, so nothing recorded from one
+//! connection can be replayed in another.
 
 use davy_attest::VerifiedEnclave;
 use davy_wire::Id;
@@ -17,14 +18,16 @@ use crate::{Violation, letter, random};
 const MAGIC: &[u8; 8] = b"DAVYSRV1";
 const FORGED: Violation = Violation::Forged("message of the result service");
 
-/// Messages are numbered in each direction, so none can be repeated, reordered or reflected.
+/// Each direction has its own key and counter, so no message can be replayed, reordered or
+/// reflected.
 pub struct Channel {
     sending: Cipher,
     receiving: Cipher,
 }
 
 impl Channel {
-    /// The application's end, and the greeting to send: magic, the application's key, letter.
+    /// Returns the application's end, and the greeting to send: magic, the application's key,
+    /// letter.
     pub fn offer(
         application: &RootSecret,
         service: &VerifiedEnclave,
@@ -36,7 +39,7 @@ impl Channel {
         Ok((Self { sending, receiving }, [&MAGIC[..], &from.0, &letter].concat()))
     }
 
-    /// The enclave's end, and who signed the greeting. It uses the key up.
+    /// Returns the enclave's end, and who signed the greeting. Consumes `key`, which serves once.
     pub fn accept(key: EnclaveKey, id: Id, greeting: &[u8]) -> Result<(Self, OwnerId), Violation> {
         let (from, letter) =
             greeting.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or(FORGED)?;
@@ -63,8 +66,8 @@ fn context(application: OwnerId, enclave: &[u8; 32], id: Id) -> Vec<u8> {
     [&MAGIC[..], &application.0, enclave, &id.0].concat()
 }
 
-/// For requests, and for replies. The enclave's key is the salt, so an application that repeats
-/// its secret cannot make the enclave repeat a nonce.
+/// Derives the ciphers for requests and for replies. The enclave's public key is the salt, so an
+/// application that repeats its secret cannot make the enclave repeat a key and nonce.
 fn ciphers(secret: &[u8; 32], enclave: &[u8; 32]) -> [Cipher; 2] {
     [&b"requests"[..], b"replies"].map(|way| Cipher::new(secret, enclave, MAGIC, way))
 }

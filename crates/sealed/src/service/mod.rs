@@ -1,18 +1,17 @@
 //! The protocol of the result service, by which unrelated owners share a function's results.
 //!
-//! An application opens a [`Channel`] to the service's enclave, and sends [`Request`]s over it.
-//! What it stores there is locked by SPEED's scheme, which [`Call`] holds.
+//! An application opens a [`Channel`] to the service's enclave, and sends [`Request`]s over it. The
+//! results that it stores there are encrypted by SPEED's scheme, which [`Call`] implements.
 
 mod call;
 mod channel;
 
+pub use davy_wire::results::MAX_MESSAGE;
 use prost::Message;
 
 pub use self::call::Call;
 pub use self::channel::Channel;
 
-/// The longest message, in either direction.
-pub const MAX_MESSAGE: usize = 16 << 20;
 /// The most tags or entries in one message.
 pub const MAX_ENTRIES: usize = 4096;
 /// The longest sealed result, and the length at which a batch of them is full.
@@ -32,25 +31,25 @@ pub enum Ask {
     Get(Get),
     #[prost(message, tag = "2")]
     Put(Put),
-    /// Removes the asker's entries that have this origin.
+    /// Removes the application's own entries that have this origin.
     #[prost(fixed32, tag = "3")]
     Withdraw(u32),
 }
 
-/// A request's lists are bytes end to end. As repeated fields, many empty items would take the
-/// enclave fifty times their length to decode.
+/// A lookup. Its lists are concatenated bytes: as repeated fields, many empty items would take the
+/// enclave fifty times their length in memory to decode.
 #[derive(Clone, Message)]
 pub struct Get {
     #[prost(bytes, tag = "1")]
     pub tags: Vec<u8>,
-    /// Whose entries the asker accepts, from the most preferred on.
+    /// The keys of the writers whose entries the application accepts, the most preferred first.
     #[prost(bytes, tag = "2")]
     pub writers: Vec<u8>,
 }
 
 #[derive(Clone, Message)]
 pub struct Put {
-    /// Each after its length.
+    /// The entries, each prefixed with its length.
     #[prost(bytes, tag = "1")]
     entries: Vec<u8>,
     /// The writer's own numbers for the tables that the inputs came from.
@@ -60,7 +59,8 @@ pub struct Put {
 
 #[derive(Clone, Message)]
 pub struct Reply {
-    /// How many of the tags were looked at. The rest did not fit, and are to be asked for again.
+    /// How many of the tags were looked up. The reply had no room for the rest, so the application
+    /// must ask for them again.
     #[prost(uint32, tag = "1")]
     pub answered: u32,
     #[prost(message, repeated, tag = "2")]
@@ -99,7 +99,7 @@ impl Put {
         put
     }
 
-    /// Nothing if they are malformed, or too many.
+    /// Decodes the entries, or returns `None` if they are malformed or too many.
     pub fn entries(&self) -> Option<Vec<Entry>> {
         let (mut rest, mut entries) = (&self.entries[..], Vec::new());
         while !rest.is_empty() && entries.len() < MAX_ENTRIES {
