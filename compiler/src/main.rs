@@ -1,17 +1,15 @@
-//! `davy-compile guarded|checked here|x86-64`: WebAssembly on standard input becomes, on standard
-//! output, native code for the sandbox. It runs on the client, which is trusted.
-
-#[path = "../../crates/sandbox/src/bounds.rs"]
-mod bounds;
+//! Compiles the WebAssembly on standard input to native code for the sandbox, on standard output.
+//! It runs on the client, which is trusted.
+//!
+//! Usage: `davy-compile guarded|checked here|x86-64`.
 
 use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
+use davy_wasm_config::Bounds;
 use wasmtime::{Engine, Result, bail};
 
-use self::bounds::Bounds;
-
-/// What a component has in place of a module's version number.
+/// The first bytes of a component. A module has the same magic, and another version number.
 const COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
 
 fn main() -> ExitCode {

@@ -1,4 +1,4 @@
-//! The memory and the cores that this process may use, in a container too.
+//! Finds how much memory and how many cores this process may use, in a container too.
 
 #![allow(unsafe_code)]
 
@@ -10,8 +10,8 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
-/// The cap on an enclave for which no `--memory` is given: three quarters of what there is. The
-/// rest is for the client, the system, and memory that the allocator holds idle.
+/// Returns an enclave's memory cap when no `--memory` is given: three quarters of what is
+/// available. The rest is for the client, the system, and memory that the allocator holds idle.
 pub fn default_cap() -> u64 {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = [installed(), resident_limit(), group_limit(Path::new("/sys/fs/cgroup"), &groups)];
@@ -25,7 +25,7 @@ fn installed() -> Option<u64> {
     pages?.checked_mul(len?)
 }
 
-/// What `ulimit -m` has set. Linux leaves it to the process to keep to that.
+/// Returns the limit that `ulimit -m` has set. Linux does not enforce it, so the process must.
 fn resident_limit() -> Option<u64> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `getrlimit` writes only within `limit`.
@@ -33,7 +33,7 @@ fn resident_limit() -> Option<u64> {
     (status == 0).then_some(limit.rlim_cur)
 }
 
-/// The least limit on the control groups that `groups` lists, or on any group above them.
+/// Returns the lowest memory limit among the cgroups that `groups` lists and their ancestors.
 fn group_limit(root: &Path, groups: &str) -> Option<u64> {
     let limit = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;

@@ -1,33 +1,36 @@
-//! An instance's limits, and the words for each way in which a guest is stopped.
+//! Limits the memory of an instance.
 
-use wasmtime::{Engine, ResourceLimiter, Store, ThrownException, Trap};
+use wasmtime::{Engine, ResourceLimiter, Store};
 
-use crate::ballast::Ballast;
+use crate::error::stop;
+use crate::reservation::HeapReservation;
 use crate::{Error, Pipe};
 
 const MAX_TABLE_LEN: usize = 1 << 20;
 
-/// All that the host keeps for one instance.
-pub(crate) struct Fence {
+/// The data of an instance's Wasmtime store: its memory account, and its pipe if it has one.
+pub(crate) struct InstanceLimits {
     limit: usize,
-    /// Over all of the instance's memories and tables.
+    /// The bytes in all of the instance's memories and tables.
     held: usize,
-    ballast: Ballast,
+    reservation: HeapReservation,
     pub pipe: Option<Box<dyn Pipe>>,
 }
 
-impl Fence {
+impl InstanceLimits {
     pub fn store(engine: &Engine, limit: usize) -> Store<Self> {
-        let mut store =
-            Store::new(engine, Self { limit, held: 0, ballast: Ballast::default(), pipe: None });
-        store.limiter(|fence| fence);
+        let mut store = Store::new(
+            engine,
+            Self { limit, held: 0, reservation: HeapReservation::default(), pipe: None },
+        );
+        store.limiter(|limits| limits);
         store
     }
 
-    fn take(&mut self, more: usize) -> wasmtime::Result<bool> {
+    fn charge(&mut self, more: usize) -> wasmtime::Result<bool> {
         self.held = self.held.saturating_add(more);
         if self.held <= self.limit {
-            self.ballast.grow_to(self.held);
+            self.reservation.grow_to(self.held);
             return Ok(true);
         }
         let megabytes = self.limit >> 20;
@@ -37,14 +40,14 @@ impl Fence {
     }
 }
 
-impl ResourceLimiter for Fence {
+impl ResourceLimiter for InstanceLimits {
     fn memory_growing(
         &mut self,
         from: usize,
         to: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.take(to.saturating_sub(from))
+        self.charge(to.saturating_sub(from))
     }
 
     fn table_growing(
@@ -53,34 +56,6 @@ impl ResourceLimiter for Fence {
         to: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        Ok(to <= MAX_TABLE_LEN && self.take(to.saturating_sub(from) * size_of::<usize>())?)
-    }
-}
-
-/// Unwinds the guest. The error comes out of its caller as it went in.
-pub(crate) fn stop(error: Error) -> wasmtime::Error {
-    wasmtime::Error::new(error)
-}
-
-impl From<wasmtime::Error> for Error {
-    fn from(error: wasmtime::Error) -> Self {
-        let error = match error.downcast::<Self>() {
-            Ok(ours) => return ours,
-            Err(other) => other,
-        };
-        let cause = match error.downcast_ref::<Trap>() {
-            Some(Trap::MemoryOutOfBounds) => {
-                "it read or wrote outside its memory, or overflowed its stack"
-            }
-            Some(Trap::StackOverflow) => "it overflowed its stack",
-            Some(Trap::TableOutOfBounds | Trap::IndirectCallToNull | Trap::BadSignature) => {
-                "it called through a wrong pointer"
-            }
-            Some(Trap::IntegerDivisionByZero) => "it divided an integer by zero",
-            Some(Trap::UnreachableCodeReached) => "it aborted, or reached unreachable code",
-            None if error.is::<ThrownException>() => "it threw an exception that nothing caught",
-            _ => return Self::Stopped(format!("{error:#}")),
-        };
-        Self::Stopped(cause.to_owned())
+        Ok(to <= MAX_TABLE_LEN && self.charge(to.saturating_sub(from) * size_of::<usize>())?)
     }
 }

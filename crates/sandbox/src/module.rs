@@ -1,27 +1,29 @@
-//! An instance of a module that one of the SDKs built. `docs/compiled-code.md` gives the interface.
+//! An instance of a module that one of the SDKs built. `python/davy/code/sdk/README.md` gives the
+//! interface.
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use wasmtime::{Caller, ExternType, Instance, InstancePre, Linker, Memory, Store, TypedFunc};
 
-use crate::fence::{Fence, stop};
+use crate::error::stop;
+use crate::limits::InstanceLimits;
 use crate::{Error, Result, batch};
 
 const MAX_MESSAGE: usize = 1500;
 
-pub(crate) type Linked = InstancePre<Fence>;
+pub(crate) type Linked = InstancePre<InstanceLimits>;
 
 pub struct Module {
-    store: Store<Fence>,
+    store: Store<InstanceLimits>,
     instance: Instance,
     memory: Memory,
     input: TypedFunc<u32, u32>,
-    /// Kept for its capacity.
+    /// A buffer that is reused from call to call.
     arguments: Vec<u8>,
 }
 
-/// The only import that works is the one that ends the call. A C library brings others along, and
-/// they do no harm until they are called.
+/// Links a module so that its only working import is `davy.fail`, which ends the call. A C library
+/// brings other imports along, and each of those stops the guest if it is called.
 pub(crate) fn link(module: &wasmtime::Module) -> Result<Linked> {
     let mut linker = Linker::new(module.engine());
     linker.allow_shadowing(true);
@@ -42,7 +44,7 @@ pub(crate) fn link(module: &wasmtime::Module) -> Result<Linked> {
 
 impl Module {
     pub(crate) fn new(linked: &Linked, memory: usize) -> Result<Self> {
-        let mut store = Fence::store(linked.module().engine(), memory);
+        let mut store = InstanceLimits::store(linked.module().engine(), memory);
         let instance = linked.instantiate(&mut store)?;
         if let Some(initialize) = instance.get_func(&mut store, "_initialize") {
             initialize.call(&mut store, &[], &mut [])?;
@@ -53,7 +55,7 @@ impl Module {
         Ok(Self { store, instance, memory, input, arguments: Vec::new() })
     }
 
-    /// Gives `export` all of `rows` rows at once, and takes a value for each.
+    /// Calls `export` once on all `rows` rows, and returns a value for each.
     pub fn call(
         &mut self,
         export: &str,
@@ -64,26 +66,28 @@ impl Module {
         let function = self.instance.get_typed_func::<(), u32>(&mut self.store, export)?;
         batch::encode(args, rows, &mut self.arguments)?;
         let at = self.input.call(&mut self.store, self.arguments.len() as u32)?;
-        self.memory.write(&mut self.store, at as usize, &self.arguments).map_err(|_| wild())?;
+        self.memory
+            .write(&mut self.store, at as usize, &self.arguments)
+            .map_err(|_| bad_pointer())?;
 
         let at = function.call(&mut self.store, ())?;
         let result = self.memory.data(&self.store).get(at as usize..).and_then(|rest| {
             let (len, rest) = rest.split_first_chunk()?;
             rest.get(..usize::try_from(u64::from_le_bytes(*len)).ok()?)
         });
-        batch::decode_column(result.ok_or_else(wild)?, rows, returns)
+        batch::decode_column(result.ok_or_else(bad_pointer)?, rows, returns)
     }
 }
 
-fn fail(mut caller: Caller<'_, Fence>, at: u32, len: u32) -> wasmtime::Result<()> {
+fn fail(mut caller: Caller<'_, InstanceLimits>, at: u32, len: u32) -> wasmtime::Result<()> {
     let memory = caller.get_export("memory").and_then(|export| export.into_memory());
     let message = memory.and_then(|memory| {
         memory.data(&caller).get(at as usize..)?.get(..MAX_MESSAGE.min(len as usize))
     });
     let raised = |message| Error::Raised(String::from_utf8_lossy(message).into_owned());
-    Err(stop(message.map_or_else(wild, raised)))
+    Err(stop(message.map_or_else(bad_pointer, raised)))
 }
 
-fn wild() -> Error {
+fn bad_pointer() -> Error {
     Error::Malformed("a pointer outside its memory".to_owned())
 }

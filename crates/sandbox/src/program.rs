@@ -1,4 +1,4 @@
-//! Native code that `davy-compile` made of a module, or of the Python interpreter.
+//! Loads the native code that `davy-compile` made from a module or from the Python interpreter.
 
 #![allow(unsafe_code)]
 
@@ -8,13 +8,13 @@ use davy_sealed::code::GrantedCode;
 use wasmtime::component::Component;
 use wasmtime::{Engine, Precompiled};
 
-use crate::ballast::Ballast;
+use crate::reservation::HeapReservation;
 use crate::{Bounds, Error, Interpreter, Module, Result, module, python};
 
-/// Loaded and linked once. It holds no state: that is in its instances.
+/// Code that is loaded and linked once. All state is in its instances.
 pub struct Program {
     linked: Linked,
-    _ballast: Ballast,
+    _reservation: HeapReservation,
 }
 
 enum Linked {
@@ -25,8 +25,8 @@ enum Linked {
 impl Program {
     pub fn load(code: &GrantedCode, bounds: Bounds) -> Result<Self> {
         let (engine, native) = (engine(bounds)?, code.native());
-        let mut ballast = Ballast::default();
-        ballast.grow_to(native.len());
+        let mut reservation = HeapReservation::default();
+        reservation.grow_to(native.len());
         let linked = if Engine::detect_precompiled(native) == Some(Precompiled::Component) {
             // SAFETY: these bytes become machine code unchecked. They are `davy-compile`'s output
             // on the machine of this enclave's only owner, who signed their digest: there is no
@@ -38,10 +38,10 @@ impl Program {
                 wasmtime::Module::deserialize(engine, native)
             }?)?)
         };
-        Ok(Self { linked, _ballast: ballast })
+        Ok(Self { linked, _reservation: reservation })
     }
 
-    /// A fresh instance that may hold `memory` bytes.
+    /// Starts a fresh instance of a module, which may hold `memory` bytes.
     pub fn module(&self, memory: usize) -> Result<Module> {
         match &self.linked {
             Linked::Module(linked) => Module::new(linked, memory),
@@ -49,7 +49,7 @@ impl Program {
         }
     }
 
-    /// Likewise.
+    /// Starts a fresh instance of the interpreter, which may hold `memory` bytes.
     pub fn interpreter(&self, memory: usize) -> Result<Interpreter> {
         match &self.linked {
             Linked::Python(linked) => Interpreter::new(linked, memory),
@@ -58,7 +58,7 @@ impl Program {
     }
 }
 
-/// Each is made when first needed: a guarded one installs signal handlers.
+/// Returns the engine for `bounds`. Each is made lazily, as a guarded one installs signal handlers.
 fn engine(bounds: Bounds) -> Result<&'static Engine> {
     static ENGINES: [OnceLock<Engine>; 2] = [const { OnceLock::new() }; 2];
     let slot = &ENGINES[bounds as usize];

@@ -1,4 +1,5 @@
-//! An instance of the Python interpreter. `python/davy/code` holds its world and its other half.
+//! An instance of the Python interpreter. Its WIT world and its guest side are in
+//! `python/davy/code`.
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
@@ -7,30 +8,25 @@ use wasmtime::component::{
 };
 use wasmtime::{Store, StoreContextMut};
 
-use crate::fence::{Fence, stop};
-use crate::{Error, Result, batch};
+use crate::error::stop;
+use crate::limits::InstanceLimits;
+use crate::{Error, Pipe, Result, batch};
 
-pub(crate) type Linked = InstancePre<Fence>;
+pub(crate) type Linked = InstancePre<InstanceLimits>;
 
 pub struct Interpreter {
-    store: Store<Fence>,
+    store: Store<InstanceLimits>,
     instance: Instance,
-}
-
-/// The two ends of a stage of an RDD, in the bytes of [`batch`]. An error stops the guest.
-pub trait Pipe: Send {
-    fn pull(&mut self) -> Result<Option<Vec<u8>>>;
-    fn push(&mut self, batch: &[u8]) -> Result<()>;
 }
 
 pub(crate) fn link(component: &Component) -> Result<Linked> {
     let mut linker = Linker::new(component.engine());
-    linker.root().func_wrap("pull", |mut store: StoreContextMut<'_, Fence>, (): ()| {
+    linker.root().func_wrap("pull", |mut store: StoreContextMut<'_, InstanceLimits>, (): ()| {
         Ok((pipe(&mut store)?.pull().map_err(stop)?,))
     })?;
     linker.root().func_wrap(
         "push",
-        |mut store: StoreContextMut<'_, Fence>, (batch,): (Vec<u8>,)| {
+        |mut store: StoreContextMut<'_, InstanceLimits>, (batch,): (Vec<u8>,)| {
             pipe(&mut store)?.push(&batch).map_err(stop)
         },
     )?;
@@ -39,13 +35,14 @@ pub(crate) fn link(component: &Component) -> Result<Linked> {
 
 impl Interpreter {
     pub(crate) fn new(linked: &Linked, memory: usize) -> Result<Self> {
-        let mut store = Fence::store(linked.engine(), memory);
-        // What a guest hands over at once lies within its memory, which has its own limit.
+        let mut store = InstanceLimits::store(linked.engine(), memory);
+        // This bounds the bytes that one call copies out. They lie in the guest's memory anyway.
         store.set_hostcall_fuel(memory);
         Ok(Self { instance: linked.instantiate(&mut store)?, store })
     }
 
-    /// Has it take on a function. Instances start alike, so each is given a seed of its own.
+    /// Loads a function into the instance. All instances start identical, so each gets a fresh
+    /// seed.
     pub fn start(&mut self, payload: &[u8], types: &str) -> Result<()> {
         self.invoke("start", (payload, types, &davy_sealed::random::<32>()[..])).and_then(raise)
     }
@@ -58,7 +55,7 @@ impl Interpreter {
         batch::decode_column(&result, rows, returns)
     }
 
-    /// Applies the function to each of some partitions. The guest pulls and pushes at its own pace.
+    /// Applies the function to each of `partitions`. The guest reads and writes them through `pipe`.
     pub fn run(&mut self, partitions: std::ops::Range<u32>, pipe: Box<dyn Pipe>) -> Result<()> {
         self.store.data_mut().pipe = Some(pipe);
         let outcome = self.invoke("run", (partitions.start, partitions.end)).and_then(raise);
@@ -66,7 +63,7 @@ impl Interpreter {
         outcome
     }
 
-    /// What it added to accumulators.
+    /// Returns what the function added to accumulators.
     pub fn into_notes(mut self) -> Result<Vec<u8>> {
         self.invoke("notes", ())
     }
@@ -85,7 +82,9 @@ fn raise<T>(outcome: Result<T, String>) -> Result<T> {
     outcome.map_err(Error::Raised)
 }
 
-fn pipe<'a>(store: &'a mut StoreContextMut<'_, Fence>) -> wasmtime::Result<&'a mut Box<dyn Pipe>> {
+fn pipe<'a>(
+    store: &'a mut StoreContextMut<'_, InstanceLimits>,
+) -> wasmtime::Result<&'a mut Box<dyn Pipe>> {
     let outside = || stop(Error::Stopped("only a stage of an RDD has batches to move".to_owned()));
     store.data_mut().pipe.as_mut().ok_or_else(outside)
 }

@@ -1,29 +1,29 @@
-//! Has a guest's memory count against a cap on the heap, though it is mapped outside of it.
+//! Makes a guest's memory count against the heap's cap, although it is mapped outside the heap.
 
 #![allow(unsafe_code)]
 
-const PIECE_LEN: usize = 1 << 20;
+const BLOCK_LEN: usize = 1 << 20;
 
-/// Blocks of the heap that nobody else can have, and that take up no pages.
+/// Heap blocks that are allocated but never used, so they take up the cap and no physical pages.
 #[derive(Default)]
-pub(crate) struct Ballast(Vec<Vec<u8>>);
+pub(crate) struct HeapReservation(Vec<Vec<u8>>);
 
-impl Ballast {
+impl HeapReservation {
     pub fn grow_to(&mut self, len: usize) {
-        while self.0.len() * PIECE_LEN < len {
-            let mut piece = Vec::with_capacity(PIECE_LEN);
-            release(&mut piece);
-            self.0.push(piece);
+        while self.0.len() * BLOCK_LEN < len {
+            let mut block = Vec::with_capacity(BLOCK_LEN);
+            release(&mut block);
+            self.0.push(block);
         }
     }
 }
 
 #[cfg(target_os = "linux")]
-fn release(piece: &mut Vec<u8>) {
-    /// No page is larger.
+fn release(block: &mut Vec<u8>) {
+    /// An upper bound on the size of a page.
     const PAGE_LEN: usize = 64 << 10;
-    let skipped = piece.as_ptr().align_offset(PAGE_LEN);
-    let unused = &mut piece.spare_capacity_mut()[skipped..];
+    let skipped = block.as_ptr().align_offset(PAGE_LEN);
+    let unused = &mut block.spare_capacity_mut()[skipped..];
     // SAFETY: these are whole pages of a block that we own and will never read.
     unsafe {
         libc::madvise(

@@ -1,4 +1,4 @@
-//! From arrays to a guest's bytes.
+//! Encodes arrays as bytes for a guest.
 
 use std::ops::Range;
 
@@ -8,12 +8,12 @@ use arrow::datatypes::DataType;
 
 use crate::{Error, Result};
 
-/// Replaces the contents of `out`.
+/// Encodes a batch into `out`, replacing its contents.
 pub fn encode(columns: &[ArrayRef], rows: usize, out: &mut Vec<u8>) -> Result<()> {
     out.clear();
     out.extend((rows as u64).to_le_bytes());
     columns.iter().try_for_each(|array| column(array, out))?;
-    // No offset has wrapped around if the whole is this short.
+    // If the whole batch fits in an `i32`, then so did every offset.
     match i32::try_from(out.len()) {
         Ok(_) => Ok(()),
         Err(_) => Err(Error::Stopped("one batch of its arguments exceeds 2 GB".to_owned())),
@@ -67,7 +67,7 @@ fn column(array: &dyn Array, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// Writes them as from zero, and returns the range that they index.
+/// Writes the offsets rebased to zero, and returns the range that they index.
 fn offsets(offsets: &[i32], out: &mut Vec<u8>) -> Range<usize> {
     let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
     buffer(out, |out| out.extend(offsets.iter().flat_map(|at| (at - first).to_le_bytes())));

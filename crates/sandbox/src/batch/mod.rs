@@ -1,9 +1,9 @@
-//! Whole batches as a guest sees them: Arrow's buffers, each after its length.
+//! The encoding of batches for a guest: Arrow's buffers, each prefixed with its length.
 //!
 //! ```text
 //! batch  = u64 rows, column*
 //! buffer = u64 length, bytes, padding to a multiple of 8
-//! column = buffer(a byte a row: has it a value? empty if all do), then by type:
+//! column = buffer(a byte for each row, 0 for NULL; empty if no row is NULL), then by type:
 //!          buffer(values) | buffer(i32 offsets) and what they index | a column for each member
 //! ```
 

@@ -1,18 +1,20 @@
-//! The engine's settings. Code loads only under those that it was compiled for, so `davy-compile`
-//! includes this very file.
+//! Wasmtime's settings. Code loads only under the settings that it was compiled with, so the
+//! sandbox and `davy-compile`, which is in another workspace, both take them from this crate.
+
+#![forbid(unsafe_code)]
 
 use wasmtime::Config;
 
-/// Enclave threads have four times this.
+/// A guest's stack. An enclave's threads have four times as much.
 const STACK_LEN: usize = 4 << 20;
 
-/// What keeps a guest within its memory.
+/// The mechanism that keeps a guest within its memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Bounds {
-    /// Unmapped pages surround it, and the processor faults on them.
+    /// Guard pages surround the memory, and the processor faults on them.
     Guarded,
-    /// Every access is compared with its length. SGX needs this: there the host keeps the page
-    /// tables and delivers the signals, and a page of the enclave cannot always be unmapped.
+    /// Every access is compared with the memory's length. SGX needs this: there the host keeps the
+    /// page tables and delivers the signals, and a page of the enclave cannot always be unmapped.
     Checked,
 }
 
@@ -27,7 +29,7 @@ impl Bounds {
             .wasm_backtrace_max_frames(None)
             .generate_address_map(false)
             .native_unwind_info(false)
-            // It would take a file, which an enclave cannot make.
+            // Copy-on-write needs a file, which an enclave cannot create.
             .memory_init_cow(false);
         if self == Self::Checked {
             config
@@ -48,7 +50,7 @@ impl Bounds {
 mod tests {
     use super::*;
 
-    /// Guard pages would pass every other test, on a machine without SGX.
+    /// Without SGX, no other test would notice if this mode relied on guard pages.
     #[test]
     fn checked_code_relies_on_no_page_or_signal() {
         let engine = wasmtime::Engine::new(&Bounds::Checked.config()).unwrap();
