@@ -26,7 +26,7 @@ thread_local! {
     static ARENA: RefCell<(Vec<Node>, HashMap<Node, usize>)> = RefCell::default();
 }
 
-pub(crate) fn forget_all() {
+pub(crate) fn clear_arena() {
     ARENA.take();
 }
 

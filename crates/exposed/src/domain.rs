@@ -20,14 +20,14 @@ const END: u8 = 0x80;
 /// The plaintext encoding of one column's type.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Domain {
-    of: DataType,
+    ty: DataType,
     /// Types of one family and width give equal values the same bytes.
     family: String,
-    form: Form,
+    encoding: Encoding,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Form {
+enum Encoding {
     /// Two's complement in this many bytes, big-endian, with the sign bit flipped.
     Integer(usize),
     /// The unscaled value, encoded as an integer.
@@ -41,35 +41,38 @@ enum Form {
 impl Domain {
     /// Returns `None` if the scheme does not take the type. A column that shares its key takes the
     /// width of the widest type in its family, so that an `INT` can be joined to a `BIGINT`.
-    pub fn new(of: &DataType, kind: Kind, shares: bool) -> Option<Self> {
+    pub fn new(ty: &DataType, kind: Kind, shares_key: bool) -> Option<Self> {
         use DataType::*;
-        let (family, form) = match of {
-            Int8 | Int16 | Int32 | Int64 => {
-                ("integer".into(), Form::Integer(if shares { 8 } else { of.primitive_width()? }))
-            }
+        let (family, encoding) = match ty {
+            Int8 | Int16 | Int32 | Int64 => (
+                "integer".into(),
+                Encoding::Integer(if shares_key { 8 } else { ty.primitive_width()? }),
+            ),
             Decimal128(digits, scale) => {
                 let bytes = match digits {
-                    ..=9 if !shares => 4,
-                    ..=18 if !shares => 8,
+                    ..=9 if !shares_key => 4,
+                    ..=18 if !shares_key => 8,
                     _ => 16,
                 };
-                (format!("decimal{scale}"), Form::Decimal(bytes))
+                (format!("decimal{scale}"), Encoding::Decimal(bytes))
             }
-            Date32 => ("date".into(), Form::Integer(4)),
-            Timestamp(TimeUnit::Microsecond, Some(_)) => ("timestamp".into(), Form::Integer(8)),
-            Timestamp(TimeUnit::Microsecond, None) => ("timestamp_ntz".into(), Form::Integer(8)),
+            Date32 => ("date".into(), Encoding::Integer(4)),
+            Timestamp(TimeUnit::Microsecond, Some(_)) => ("timestamp".into(), Encoding::Integer(8)),
+            Timestamp(TimeUnit::Microsecond, None) => {
+                ("timestamp_ntz".into(), Encoding::Integer(8))
+            }
             _ if kind.keeps_order() => return None,
-            Boolean => ("boolean".into(), Form::Integer(1)),
-            Float32 | Float64 => ("real".into(), Form::Real),
-            Utf8 | Utf8View => ("string".into(), Form::Text),
-            Binary => ("binary".into(), Form::Text),
+            Boolean => ("boolean".into(), Encoding::Integer(1)),
+            Float32 | Float64 => ("real".into(), Encoding::Real),
+            Utf8 | Utf8View => ("string".into(), Encoding::Text),
+            Binary => ("binary".into(), Encoding::Text),
             _ => return None,
         };
-        Some(Self { of: of.clone(), family, form })
+        Some(Self { ty: ty.clone(), family, encoding })
     }
 
     pub fn data_type(&self) -> &DataType {
-        &self.of
+        &self.ty
     }
 
     /// Calls `each` with the bytes of every value in turn.
@@ -83,24 +86,24 @@ impl Domain {
             let bytes = value.map(|value| (value ^ 1 << (8 * width - 1)).to_be_bytes());
             each(bytes.as_ref().map(|bytes| &bytes[16 - width..]))
         };
-        match self.form {
-            Form::Integer(_) => {
+        match self.encoding {
+            Encoding::Integer(_) => {
                 let values = cast(values, &DataType::Int64)?;
                 values.as_primitive::<Int64Type>().iter().for_each(|x| number(x.map(Into::into)))
             }
-            Form::Decimal(_) => {
-                let values = cast(values, &self.of)?;
+            Encoding::Decimal(_) => {
+                let values = cast(values, &self.ty)?;
                 let values = values.as_primitive::<Decimal128Type>();
                 // A file may hold more digits than its type declares, and they would be cut off.
                 values.validate_decimal_precision(values.precision())?;
                 values.iter().for_each(number)
             }
-            Form::Real => {
+            Encoding::Real => {
                 let bits = |x: f64| if x.is_nan() { f64::NAN } else { x + 0.0 }.to_bits().into();
                 let values = cast(values, &DataType::Float64)?;
                 values.as_primitive::<Float64Type>().iter().for_each(|x| number(x.map(bits)))
             }
-            Form::Text => {
+            Encoding::Text => {
                 let (values, mut padded) = (cast(values, &DataType::BinaryView)?, Vec::new());
                 for value in values.as_binary_view() {
                     padded.clear();
@@ -121,36 +124,36 @@ impl Domain {
             all[..width].copy_from_slice(bytes);
             Some((i128::from_be_bytes(all) ^ i128::MIN) >> (128 - 8 * width))
         });
-        let values: ArrayRef = match self.form {
-            Form::Integer(_) => {
+        let values: ArrayRef = match self.encoding {
+            Encoding::Integer(_) => {
                 let values = numbers.map(|x| Some(x? as i64));
                 Arc::new(Int64Array::from(values.collect::<Option<Vec<_>>>()?))
             }
-            Form::Decimal(_) => {
+            Encoding::Decimal(_) => {
                 let values = Decimal128Array::from(numbers.collect::<Option<Vec<_>>>()?)
-                    .with_data_type(self.of.clone());
+                    .with_data_type(self.ty.clone());
                 values.validate_decimal_precision(values.precision()).ok()?;
                 Arc::new(values)
             }
-            Form::Real => {
+            Encoding::Real => {
                 let values = numbers.map(|x| Some(f64::from_bits(x? as u64)));
                 Arc::new(Float64Array::from(values.collect::<Option<Vec<_>>>()?))
             }
-            Form::Text => {
+            Encoding::Text => {
                 let values = plaintexts
                     .iter()
                     .map(|bytes| Some(&bytes[..bytes.iter().rposition(|byte| *byte == END)?]));
                 Arc::new(LargeBinaryArray::from(values.collect::<Option<Vec<_>>>()?))
             }
         };
-        cast(&values, &self.of).ok()
+        cast(&values, &self.ty).ok()
     }
 
     fn width(&self) -> Option<usize> {
-        match self.form {
-            Form::Integer(width) | Form::Decimal(width) => Some(width),
-            Form::Real => Some(8),
-            Form::Text => None,
+        match self.encoding {
+            Encoding::Integer(width) | Encoding::Decimal(width) => Some(width),
+            Encoding::Real => Some(8),
+            Encoding::Text => None,
         }
     }
 }

@@ -11,14 +11,14 @@ use crate::secret::{mask, opaque};
 /// Moves the live rows to the front, and keeps their order.
 pub fn compact(machine: Machine, rows: &mut Rows) {
     rows.resize(rows.len());
-    Walk { width: rows.width(), expands: false }.any(machine, &mut rows.quads);
+    Walk { width: rows.width(), expands: false }.any_length(machine, &mut rows.quads);
 }
 
 /// Makes `len` rows, in which each live row is at the index that its first word gives, without its
 /// top bit. The live rows must come first, with indices that increase and are below `len`.
 pub fn expand(machine: Machine, rows: &mut Rows, len: usize) {
     rows.resize(len);
-    Walk { width: rows.width(), expands: true }.any(machine, &mut rows.quads);
+    Walk { width: rows.width(), expands: true }.any_length(machine, &mut rows.quads);
 }
 
 pub(crate) fn count_live(machine: Machine, rows: &mut Rows) -> u64 {
@@ -42,7 +42,7 @@ struct Part<'a> {
 }
 
 impl Walk {
-    fn any(self, machine: Machine, quads: &mut [Quad]) {
+    fn any_length(self, machine: Machine, quads: &mut [Quad]) {
         let Some(log) = (quads.len() / self.width).checked_ilog2() else { return };
         let (few, many) = (quads.len() - (self.width << log), self.width << log);
         let (few_rows, many_rows) = (self.rows(few), self.rows(many));
@@ -55,15 +55,15 @@ impl Walk {
             join(quads);
         }
         let (low, high) = quads.split_at_mut(few);
-        self.any(machine, low);
+        self.any_length(machine, low);
         let offset = (many_rows - few_rows).wrapping_add(live) & (many_rows - 1);
-        self.power(machine, &mut Part { quads: high, first_row: few_rows, offset });
+        self.power_of_two(machine, &mut Part { quads: high, first_row: few_rows, offset });
         if !self.expands {
             join(quads);
         }
     }
 
-    fn power(self, machine: Machine, part: &mut Part) {
+    fn power_of_two(self, machine: Machine, part: &mut Part) {
         let (len, first_row) = (part.quads.len(), part.first_row);
         if len == self.width {
             return self.four(part);
@@ -82,7 +82,7 @@ impl Walk {
             Part { quads: low, first_row, offset: low_offset },
             Part { quads: high, first_row: first_row + half, offset: from },
         ];
-        machine.each(len, &mut halves, &|machine, half| self.power(machine, half));
+        machine.each(len, &mut halves, &|machine, half| self.power_of_two(machine, half));
         if !self.expands {
             join(low, high);
         }

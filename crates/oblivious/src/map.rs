@@ -10,7 +10,7 @@ use crate::rows::Rows;
 use crate::task::{Cells, Task, World};
 
 /// Consecutive input rows, and the destination of their output.
-struct Share<'a, E> {
+struct Portion<'a, E> {
     rows: Range<usize>,
     run: Run<'a>,
     sink: Sink<'a>,
@@ -47,7 +47,7 @@ impl<W: World> Task<'_, W> {
                     rest.split_off_mut(..rows.len().div_ceil(4) * width).expect("there is room"),
                 ),
             };
-            Share {
+            Portion {
                 run: Run::new(&map.circuit, inputs, self.task, rows.start),
                 rows,
                 sink,
@@ -62,7 +62,7 @@ impl<W: World> Task<'_, W> {
         });
 
         let mut reduced = Vec::new();
-        for Share { run, sink, outcome, .. } in shares {
+        for Portion { run, sink, outcome, .. } in shares {
             outcome?;
             self.faults |= run.faults;
             if let (Sink::Slots(slots, _), Some(reduce)) = (sink, &map.reduce) {
@@ -74,7 +74,7 @@ impl<W: World> Task<'_, W> {
     }
 }
 
-impl<E> Share<'_, E> {
+impl<E> Portion<'_, E> {
     fn table(&mut self, machine: Machine, rows: &Rows) {
         for start in self.rows.clone().step_by(CHUNK) {
             self.chunk(

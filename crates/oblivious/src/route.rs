@@ -17,12 +17,12 @@ impl Route {
         match self {
             Self::All | Self::Own | Self::Later => rows.slice(0..len),
             Self::Deal => {
-                let mut hand = Rows::filler(rows.width(), len);
+                let mut dealt = Rows::filler(rows.width(), len);
                 (to..rows.len())
                     .step_by(tasks)
                     .enumerate()
-                    .for_each(|(at, row)| hand.copy_row(at, 0, rows, row));
-                hand
+                    .for_each(|(at, row)| dealt.copy_row(at, 0, rows, row));
+                dealt
             }
             Self::Windows => {
                 let start = (rows.len() / tasks * to).saturating_sub(tasks);

@@ -5,7 +5,7 @@
 use davy_oblivious::circuit::Fold;
 use davy_oblivious::program::Reduce;
 
-use super::running::{Moment, State};
+use super::running::{FoldState, ScanRow};
 use super::{Flow, Id, Key, Table, input, loaded, packed, shapes, stored, unpacked};
 use crate::bits::Bits;
 use crate::fault::Fault;
@@ -13,7 +13,7 @@ use crate::values::{Data, Int, Real, Shape, Value, bit_len};
 use crate::word::Word;
 
 /// Up to this many groups, updating each group for each row costs less than sorting.
-const FEW: usize = 200;
+const FEW_GROUPS: usize = 200;
 
 /// An aggregate function. All but `First` ignore NULLs.
 pub enum Aggregate {
@@ -47,13 +47,18 @@ impl Aggregate {
                 vec![count(value), (Fold::FloatSum, Bits::new([real.0 & *present], 64))]
             }
             Self::Sum(value) => {
-                vec![count(value), (Fold::Sum, bare(value).bits(value).masked(value.present))]
+                vec![
+                    count(value),
+                    (Fold::Sum, non_null_shape(value).bits(value).masked(value.present)),
+                ]
             }
-            Self::Min(value) => greatest(value.present, &[bare(value).bits(value).inverted()]),
-            Self::Max(value) => greatest(value.present, &[bare(value).bits(value)]),
+            Self::Min(value) => {
+                greatest(value.present, &[non_null_shape(value).bits(value).inverted()])
+            }
+            Self::Max(value) => greatest(value.present, &[non_null_shape(value).bits(value)]),
             Self::First { value, order, counts } => {
                 let rank = Bits::join(&order.iter().map(Key::bits).collect::<Vec<_>>());
-                greatest(*counts, &[rank.inverted(), Shape::of([value]).bits(value)])
+                greatest(*counts, &[rank.inverted(), Shape::new([value]).bits(value)])
             }
         }
     }
@@ -86,12 +91,12 @@ impl Aggregate {
             }
             Self::Min(value) | Self::Max(value) => {
                 let found = last.take_flag();
-                bare(value)
+                non_null_shape(value)
                     .take(&mut if let Self::Min(_) = self { last.inverted() } else { last })
                     .only_if(found)
             }
             Self::First { value, .. } => {
-                let (found, shape) = (last.take_flag(), Shape::of([value]));
+                let (found, shape) = (last.take_flag(), Shape::new([value]));
                 shape.take(&mut last.slice(0, shape.len())).only_if(found)
             }
         }
@@ -99,8 +104,8 @@ impl Aggregate {
 }
 
 /// Returns a value's shape, without the bit for NULL.
-fn bare(value: &Value) -> Shape {
-    Shape::of([&Value::new(value.data.clone())])
+fn non_null_shape(value: &Value) -> Shape {
+    Shape::new([&Value::new(value.data.clone())])
 }
 
 impl Flow {
@@ -122,7 +127,7 @@ impl Flow {
             if keys.is_empty() { 1 } else { groups.clamp(1, table.most.max(1)) },
         );
         let limbs = Limbs { len: 64 - bit_len(rows), rows };
-        let are_few = groups <= FEW && self.rows(&table) > 16 * groups || keys.is_empty();
+        let are_few = groups <= FEW_GROUPS && self.rows(&table) > 16 * groups || keys.is_empty();
         // If the rows are grouped already, dead rows stay in their groups and add nothing, and one
         // more measure says whether a group has a live row.
         let is_sorted = !are_few && self.tasks(table.source) == 1 && table.is_grouped_by(keys);
@@ -131,7 +136,7 @@ impl Flow {
         measures.extend(is_sorted.then(|| (Fold::Max, Bits::flag(Word::TRUE))));
 
         let (source, states) = match are_few {
-            true => self.offer(&table, &key, limbs.split(&measures), groups),
+            true => self.reduce_into_slots(&table, &key, limbs.split(&measures), groups),
             false => {
                 let counted = Bits::join(measures.iter().map(|(_, bits)| bits));
                 let row = Bits::join([&key, &counted.masked(table.live | Word::mask(!is_sorted))]);
@@ -172,14 +177,14 @@ impl Flow {
     }
 
     /// Reduces into slots, and gathers the rows of keys and partial states in one task.
-    fn offer(
+    fn reduce_into_slots(
         &mut self,
         table: &Table,
         key: &Bits,
-        states: Vec<State>,
+        states: Vec<FoldState>,
         slots: usize,
-    ) -> (Id, Vec<State>) {
-        let row = Moment { segment: stored(key), states };
+    ) -> (Id, Vec<FoldState>) {
+        let row = ScanRow { segment: stored(key), states };
         let folds =
             row.states.iter().filter_map(|state| Some((state.fold?, state.words.len()))).collect();
         let shares = if self.rows(table) > 1 << 14 { self.threads } else { 1 };
@@ -189,10 +194,10 @@ impl Flow {
         (self.gather(partial), row.with(input).states)
     }
 
-    fn fold_all(&mut self, source: Id, states: Vec<State>) -> (Table, Vec<State>) {
-        let rows = Moment { segment: vec![Word::TRUE], states };
-        let last = self.last(&Table::on(source, Word::TRUE, vec![], 0), &rows);
-        (Table::on(last, Word::TRUE, vec![], 1), rows.with(input).states)
+    fn fold_all(&mut self, source: Id, states: Vec<FoldState>) -> (Table, Vec<FoldState>) {
+        let rows = ScanRow { segment: vec![Word::TRUE], states };
+        let last = self.last(&Table::new(source, Word::TRUE, vec![], 0), &rows);
+        (Table::new(last, Word::TRUE, vec![], 1), rows.with(input).states)
     }
 
     fn fold_groups(
@@ -200,14 +205,14 @@ impl Flow {
         source: Id,
         keys: &[Value],
         key_len: usize,
-        states: Vec<State>,
+        states: Vec<FoldState>,
         is_sorted: bool,
-    ) -> (Table, Vec<State>) {
+    ) -> (Table, Vec<FoldState>) {
         // The last group needs a row to follow it.
         let dead = self.fill(self.width(source), 1, self.tasks(source));
         let all = self.concat(vec![source, dead]);
         let all = if is_sorted { all } else { self.sorted(all, key_len.div_ceil(64)) };
-        let mut table = Table::on(all, Word::TRUE, vec![], 0);
+        let mut table = Table::new(all, Word::TRUE, vec![], 0);
         let running = self.running(&mut table, &loaded(0, key_len), states);
         let (exists, key) = running.before.segment.split_at(1);
         let mut key = Bits::new(key.iter().copied(), key_len);
@@ -225,20 +230,23 @@ struct Limbs {
 }
 
 impl Limbs {
-    fn split(&self, measures: &[Measure]) -> Vec<State> {
+    fn split(&self, measures: &[Measure]) -> Vec<FoldState> {
         let split = |(fold, bits): &Measure| match fold {
             Fold::Sum => {
                 let limb = |start| {
-                    State::of(Some(Fold::Sum), &bits.slice(start, self.len.min(bits.len() - start)))
+                    FoldState::new(
+                        Some(Fold::Sum),
+                        &bits.slice(start, self.len.min(bits.len() - start)),
+                    )
                 };
                 (0..bits.len()).step_by(self.len).map(limb).collect()
             }
-            _ => vec![State::of(Some(*fold), bits)],
+            _ => vec![FoldState::new(Some(*fold), bits)],
         };
         measures.iter().flat_map(split).collect()
     }
 
-    fn join(&self, measures: &[Measure], states: Vec<State>) -> Vec<Bits> {
+    fn join(&self, measures: &[Measure], states: Vec<FoldState>) -> Vec<Bits> {
         let mut states = states.into_iter();
         let mut next = |len: usize| states.next().expect("each was split").bits(len);
         let join = |(fold, bits): &Measure| match fold {

@@ -53,7 +53,7 @@ impl Flow {
                 };
                 flow.apply(reveal, id)
             };
-            table = self.moved(table, &keys, cut).0;
+            table = self.rearranged(table, &keys, cut).0;
         }
         let cell = |(column, (tag, bytes)): (&Value, &(usize, usize))| {
             column.clone().only_if(table.live).to_cell(*tag, *bytes)

@@ -11,8 +11,13 @@ use crate::word::{self, Word};
 pub type Id = usize;
 
 /// A table of up to this many rows is not worth dividing among tasks.
-const SMALL: usize = 1 << 16;
+const SINGLE_TASK_ROWS: usize = 1 << 16;
 
+/// Row counts saturate here, which keeps sums and small multiples of them from overflowing. No
+/// machine holds such a table, so [`Flow::largest_table`] still shows that the job cannot run.
+pub(super) const MAX_ROWS: usize = 1 << 44;
+
+/// A job under construction: a graph of steps whose lengths are all public.
 pub struct Flow {
     /// A step has either this many tasks, or one.
     tasks: usize,
@@ -59,7 +64,7 @@ pub(super) fn cell_word(column: usize, word: usize) -> Word {
 impl Flow {
     /// Starts a job. If `is_forced`, even the shortest table is divided among the tasks.
     pub fn new(tasks: usize, is_forced: bool, threads: usize) -> Self {
-        word::forget_all();
+        word::clear_arena();
         Self { tasks, is_forced, threads, nodes: Vec::new(), exits: Vec::new() }
     }
 
@@ -85,11 +90,11 @@ impl Flow {
     }
 
     pub(super) fn tasks_for(&self, rows: usize) -> usize {
-        if self.is_forced || rows > SMALL { self.tasks } else { 1 }
+        if self.is_forced || rows > SINGLE_TASK_ROWS { self.tasks } else { 1 }
     }
 
     pub(super) fn stored(&mut self, files: Vec<(usize, usize)>, cells: Vec<usize>) -> Id {
-        let rows = files.iter().map(|(_, rows)| rows).sum();
+        let rows = files.iter().map(|(_, rows)| *rows).fold(0, usize::saturating_add).min(MAX_ROWS);
         let tasks = self.tasks_for(rows);
         let lens = (0..tasks).map(|task| rows * (task + 1) / tasks - rows * task / tasks).collect();
         self.add(Origin::Stored(files, cells), 0, lens)
@@ -153,7 +158,7 @@ impl Flow {
         let (first, tasks) = (&self.nodes[inputs[0]], self.tasks(inputs[0]));
         let len = |(task, &len): (usize, &usize)| match action {
             Action::Concat => inputs.iter().map(|input| self.nodes[*input].lens[task]).sum(),
-            Action::Product => len * self.len(inputs[1]),
+            Action::Product => len.saturating_mul(self.len(inputs[1])),
             Action::Smallest { rows, .. } | Action::Keep { rows, across: false, .. } => {
                 len.min(rows)
             }
@@ -261,6 +266,7 @@ impl Flow {
     }
 
     fn add(&mut self, origin: Origin, width: usize, lens: Vec<usize>) -> Id {
+        let lens = lens.into_iter().map(|len| len.min(MAX_ROWS)).collect();
         self.nodes.push(Node { origin, width, lens });
         self.nodes.len() - 1
     }

@@ -4,15 +4,17 @@
 use davy_oblivious::circuit::Fold;
 use davy_oblivious::program::Action;
 
-use super::running::State;
-use super::{Aggregate, Flow, Key, Riders, Sorted, Table, loaded, packed, shapes, unpacked};
+use super::running::FoldState;
+use super::{
+    Aggregate, Flow, Key, PayloadColumns, Sorted, Table, loaded, packed, shapes, unpacked,
+};
 use crate::bits::Bits;
 use crate::fault::Fault;
 use crate::values::{Data, Int, Shape, Value};
 use crate::word::Word;
 
 /// A build side of up to this many rows is compared with every probe row, with no sort.
-const TINY: usize = 64;
+const TINY_ROWS: usize = 64;
 
 /// A join that gives each row of `probe` the columns of the row of `build` with an equal key.
 pub struct Lookup {
@@ -32,11 +34,11 @@ impl Flow {
         Lookup { probe, build, nulls_match, is_outer }: Lookup,
     ) -> (Table, Word) {
         let (mut build, build_key) = self.shrunk_with(build.0, build.1);
-        let is_tiny = self.rows(&build) <= TINY;
+        let is_tiny = self.rows(&build) <= TINY_ROWS;
         let (mut probe, probe_key) =
             if is_tiny { probe } else { self.shrunk_with(probe.0, probe.1) };
         let shape = |(a, b): (&Value, &Value)| {
-            let mut shape = Shape::of([a, b]);
+            let mut shape = Shape::new([a, b]);
             shape.is_nullable &= nulls_match;
             shape
         };
@@ -51,8 +53,9 @@ impl Flow {
             let (mut any, mut found) =
                 (Word::FALSE, Bits::zeros(columns.iter().map(Shape::len).sum()));
             for (live, mut row) in self.constants(&build, &packed(&key, &build_key)) {
-                let is_it = live & row.take(wanted.len()).equals(&wanted);
-                (any, found) = (any | is_it, found.zip(&row, |found, word| found | word & is_it));
+                let is_match = live & row.take(wanted.len()).equals(&wanted);
+                (any, found) =
+                    (any | is_match, found.zip(&row, |found, word| found | word & is_match));
             }
             probe.columns.extend(unpacked(&columns, &mut found));
             return (probe, any & can_match(&probe_key));
@@ -60,8 +63,8 @@ impl Flow {
 
         // Each row of `build` sorts just before the probe rows with its key, and a scan copies it
         // on.
-        let asked = Riders::new(&probe.columns, if is_outer { &[] } else { &probe_key });
-        let offered = Riders::new(&build.columns, &build_key);
+        let asked = PayloadColumns::new(&probe.columns, if is_outer { &[] } else { &probe_key });
+        let offered = PayloadColumns::new(&build.columns, &build_key);
         let tails = [
             Bits::join([&Bits::flag(Word::TRUE), &Bits::flag(!probe.live), &asked.bits]),
             Bits::join([&Bits::flag(Word::FALSE), &offered.bits]),
@@ -69,21 +72,25 @@ impl Flow {
         let (key_len, tail_len) =
             (1 + key.iter().map(Shape::len).sum::<usize>(), tails[0].len().max(tails[1].len()));
         let mut store = |table: &Table, values: &[Value], tail: &Bits| {
-            let is_lost = Bits::flag(!(table.live & can_match(values)));
+            let cannot_match = Bits::flag(!(table.live & can_match(values)));
             self.store(
                 table,
-                &Bits::join([&is_lost, &packed(&key, values), &tail.padded(tail_len)]),
+                &Bits::join([&cannot_match, &packed(&key, values), &tail.padded(tail_len)]),
             )
         };
         let parts =
             vec![store(&probe, &probe_key, &tails[0]), store(&build, &build_key, &tails[1])];
         let all = self.concat(parts);
-        let mut joined =
-            Table::on(self.sorted(all, (key_len + 1).div_ceil(64)), Word::TRUE, vec![], probe.most);
+        let mut joined = Table::new(
+            self.sorted(all, (key_len + 1).div_ceil(64)),
+            Word::TRUE,
+            vec![],
+            probe.most,
+        );
 
         let mut row = loaded(0, key_len + tail_len);
         let mut segment = row.take(key_len);
-        let head = State::of(None, &row.clone().take(tails[1].len()));
+        let head = FoldState::new(None, &row.clone().take(tails[1].len()));
         let mut head =
             self.running(&mut joined, &segment, vec![head]).here.states[0].bits(tails[1].len());
         let found = !(segment.take_flag() | head.take_flag());
@@ -103,11 +110,11 @@ impl Flow {
         });
         let [left, right] = [0, 1].map(|side| self.store(&tables[side], &rows[side]));
         let right = if self.tasks(left) == 1 { self.gather(right) } else { self.broadcast(right) };
-        let mut pairs = Table::on(
+        let mut pairs = Table::new(
             self.step(Action::Product, vec![left, right]),
             Word::TRUE,
             vec![],
-            tables[0].most * tables[1].most,
+            tables[0].most.saturating_mul(tables[1].most),
         );
         for (side, first) in [0, self.width(left)].into_iter().enumerate() {
             let mut row = loaded(first, rows[side].len());
@@ -145,12 +152,12 @@ impl Flow {
 
         // The nth copy of a row meets the nth row of the other side that has its key.
         let keys: Vec<_> = right.1.into_iter().map(Key::ascending).collect();
-        let (mut ranked, mut key) = self.moved(right.0, &keys, Self::sorted);
+        let (mut ranked, mut key) = self.rearranged(right.0, &keys, Self::sorted);
         let segment = Bits::join([&Bits::flag(ranked.live), &packed(&shapes(&key), &key)]);
         let rank = self.running(
             &mut ranked,
             &segment,
-            vec![State { fold: Some(Fold::Sum), words: vec![1.into()] }],
+            vec![FoldState { fold: Some(Fold::Sum), words: vec![1.into()] }],
         );
         key.push(Value::new(Data::Int(Int::small(rank.here.states[0].words[0] - 1, ranked.most))));
         let wanted = [copies.columns.split_off(own), vec![copy]].concat();
@@ -165,10 +172,10 @@ impl Flow {
 
     /// Repeats each row as often as its last column says, in `bound` rows, and numbers the copies.
     fn copies(&mut self, table: Table, bound: usize) -> (Table, Value) {
-        let (mut table, _) = self.moved(table, &[], |_, id, _| id);
+        let (mut table, _) = self.rearranged(table, &[], |_, id, _| id);
         let count =
             table.columns.pop().map_or(Word::FALSE, |count| count.int().word(0)) & table.live;
-        let total = vec![State { fold: Some(Fold::Sum), words: vec![count] }];
+        let total = vec![FoldState { fold: Some(Fold::Sum), words: vec![count] }];
         let end = self.running(&mut table, &Bits::default(), total).here.states[0].words[0];
         let fits = end.less(bound as u64 + 1);
         table.raise(Fault::JoinBound, !fits);
@@ -196,7 +203,7 @@ impl Flow {
         } else {
             let (places, number) = self.numbers(bound, tasks);
             let places = self.store(
-                &Table::on(places, Word::TRUE, vec![], 0),
+                &Table::new(places, Word::TRUE, vec![], 0),
                 &row(Word::FALSE, number, true, &Bits::zeros(rest.len())),
             );
             let all = self.concat(vec![source, places]);
@@ -204,9 +211,9 @@ impl Flow {
             (start.word_at(0), is_place.and_not(is_dead))
         };
         let latest = Bits::join([&start.slice(0, end_len), &read]).masked(!(is_dead | is_place));
-        let mut copies = Table::on(source, Word::TRUE, vec![], bound);
+        let mut copies = Table::new(source, Word::TRUE, vec![], bound);
         let mut latest = self
-            .running(&mut copies, &Bits::default(), vec![State::of(Some(Fold::Max), &latest)])
+            .running(&mut copies, &Bits::default(), vec![FoldState::new(Some(Fold::Max), &latest)])
             .here
             .states[0]
             .bits(latest.len());

@@ -15,8 +15,8 @@ use davy_oblivious::program::Action;
 
 pub use self::aggregate::Aggregate;
 pub use self::ending::Ending;
-use self::graph::Id;
 pub use self::graph::{Edge, Flow, Stage};
+use self::graph::{Id, MAX_ROWS};
 pub use self::join::Lookup;
 pub use self::order::Key;
 use crate::bits::Bits;
@@ -63,8 +63,8 @@ impl Table {
         })
     }
 
-    fn on(source: Id, live: Word, columns: Vec<Value>, most: usize) -> Self {
-        Self { source, live, faults: Word::FALSE, columns, most, sorted: None }
+    fn new(source: Id, live: Word, columns: Vec<Value>, most: usize) -> Self {
+        Self { source, live, faults: Word::FALSE, columns, most: most.min(MAX_ROWS), sorted: None }
     }
 }
 
@@ -82,13 +82,13 @@ impl Flow {
         let columns =
             cells.iter().enumerate().map(|(at, bytes)| column(at, &words(at, *bytes))).collect();
         let source = self.stored(files, cells);
-        Table::on(source, Word::TRUE, columns, self.len(source))
+        Table::new(source, Word::TRUE, columns, self.len(source))
     }
 
     /// Makes a table whose one column counts its rows from zero.
     pub fn count_to(&mut self, rows: usize) -> Table {
         let (source, index) = self.numbers(rows, 1);
-        Table::on(
+        Table::new(
             source,
             Word::TRUE,
             vec![Value::new(Data::Int(Int::small(index, rows.saturating_sub(1))))],
@@ -102,7 +102,7 @@ impl Flow {
     }
 
     pub fn union(&mut self, tables: &[Table]) -> Table {
-        let shape = |at: usize| Shape::of(tables.iter().map(|table| &table.columns[at]));
+        let shape = |at: usize| Shape::new(tables.iter().map(|table| &table.columns[at]));
         let shapes: Vec<_> = (0..tables[0].columns.len()).map(shape).collect();
         let row = |table: &Table| {
             Bits::join([&Bits::flag(!table.live), &packed(&shapes, &table.columns)])
@@ -110,11 +110,11 @@ impl Flow {
         let parts = tables.iter().map(|table| self.store(table, &row(table))).collect();
         let mut row = loaded(0, row(&tables[0]).len());
         let live = !row.take_flag();
-        Table::on(
+        Table::new(
             self.concat(parts),
             live,
             unpacked(&shapes, &mut row),
-            tables.iter().map(|table| table.most).sum(),
+            tables.iter().map(|table| table.most).fold(0, usize::saturating_add),
         )
     }
 
@@ -123,7 +123,7 @@ impl Flow {
         table = self.bounded(table, 1, Fault::SeveralRows);
         let found = self.constants(&table, &Bits::default()).pop();
         found.map_or(Value::NULL, |(live, mut row)| {
-            Shape::of(&table.columns).take(&mut row).only_if(live)
+            Shape::new(&table.columns).take(&mut row).only_if(live)
         })
     }
 
@@ -175,7 +175,7 @@ fn input(word: usize) -> Word {
 }
 
 fn shapes(values: &[Value]) -> Vec<Shape> {
-    values.iter().map(|value| Shape::of([value])).collect()
+    values.iter().map(|value| Shape::new([value])).collect()
 }
 
 fn packed(shapes: &[Shape], values: &[Value]) -> Bits {
@@ -189,16 +189,16 @@ fn unpacked(shapes: &[Shape], bits: &mut Bits) -> Vec<Value> {
 }
 
 /// The columns that move with a sort key. A column that is part of the key is not stored twice.
-struct Riders {
+struct PayloadColumns {
     bits: Bits,
     /// For each column, its index in the key, or else its shape.
     places: Vec<Result<usize, Shape>>,
 }
 
-impl Riders {
+impl PayloadColumns {
     fn new(columns: &[Value], key: &[Value]) -> Self {
         let place = |column: &Value| {
-            key.iter().position(|part| part == column).ok_or_else(|| Shape::of([column]))
+            key.iter().position(|part| part == column).ok_or_else(|| Shape::new([column]))
         };
         let places: Vec<_> = columns.iter().map(place).collect();
         let own = places

@@ -3,7 +3,7 @@
 use davy_oblivious::circuit::Leaf;
 use davy_oblivious::program::{Action, Route};
 
-use super::{Flow, Id, Riders, Table, loaded};
+use super::{Flow, Id, PayloadColumns, Table, loaded};
 use crate::bits::Bits;
 use crate::fault::Fault;
 use crate::values::{Shape, Value};
@@ -22,17 +22,17 @@ impl Key {
     }
 
     pub(super) fn bits(&self) -> Bits {
-        self.turned(Shape::of([&self.value]).bits(&self.value))
+        self.directed(Shape::new([&self.value]).bits(&self.value))
     }
 
     fn take(&self, row: &mut Bits) -> Value {
-        let shape = Shape::of([&self.value]);
-        shape.take(&mut self.turned(row.take(shape.len())))
+        let shape = Shape::new([&self.value]);
+        shape.take(&mut self.directed(row.take(shape.len())))
     }
 
     /// Inverts the bits as the key's direction and NULL order require. This is its own inverse.
-    fn turned(&self, mut bits: Bits) -> Bits {
-        let flag = bits.take(Shape::of([&self.value]).is_nullable.into());
+    fn directed(&self, mut bits: Bits) -> Bits {
+        let flag = bits.take(Shape::new([&self.value]).is_nullable.into());
         let turn = |bits: Bits, does| if does { bits.inverted() } else { bits };
         Bits::join([&turn(flag, !self.nulls_first), &turn(bits, self.descending)])
     }
@@ -46,13 +46,13 @@ impl Flow {
                 self.shrunk_with(table, keys.iter().map(|key| key.value.clone()).collect());
             let keys: Vec<_> =
                 keys.iter().zip(values).map(|(key, value)| Key { value, ..*key }).collect();
-            return self.moved(table, &keys, Self::sorted).0;
+            return self.rearranged(table, &keys, Self::sorted).0;
         };
         let most = table.most.min(rows);
         let smallest = |flow: &mut Self, id, key| {
             flow.each_then_all(id, |flow, id| flow.apply(Action::Smallest { key, rows }, id))
         };
-        Table { most, ..self.moved(table, keys, smallest).0 }
+        Table { most, ..self.rearranged(table, keys, smallest).0 }
     }
 
     pub fn limit(&mut self, mut table: Table, skip: usize, fetch: Option<usize>) -> Table {
@@ -76,7 +76,7 @@ impl Flow {
             let id = flow.sorted(id, key);
             flow.apply(keep, id)
         };
-        Table { most, ..self.moved(table, &[Key::ascending(Table::position())], sorted).0 }
+        Table { most, ..self.rearranged(table, &[Key::ascending(Table::position())], sorted).0 }
     }
 
     /// Drops dead rows, if the public bound shows that enough are dead to pay for a compaction.
@@ -123,24 +123,24 @@ impl Flow {
     }
 
     /// Stores the table with `keys` in front, has `work` move its rows, and reads both again.
-    pub(super) fn moved(
+    pub(super) fn rearranged(
         &mut self,
         table: Table,
         keys: &[Key],
         work: impl FnOnce(&mut Self, Id, usize) -> Id,
     ) -> (Table, Vec<Value>) {
         let values: Vec<_> = keys.iter().map(|key| key.value.clone()).collect();
-        let (key, riders) = (
+        let (key, payload) = (
             Bits::join(&keys.iter().map(Key::bits).collect::<Vec<_>>()),
-            Riders::new(&table.columns, &values),
+            PayloadColumns::new(&table.columns, &values),
         );
-        let row = Bits::join([&Bits::flag(!table.live), &key, &riders.bits]);
+        let row = Bits::join([&Bits::flag(!table.live), &key, &payload.bits]);
         let stored = self.store(&table, &row);
         let source = work(self, stored, (1 + key.len()).div_ceil(64));
         let mut row = loaded(0, row.len());
         let live = !row.take_flag();
         let values: Vec<_> = keys.iter().map(|key| key.take(&mut row)).collect();
-        (Table::on(source, live, riders.read(&mut row, &values), table.most), values)
+        (Table::new(source, live, payload.read(&mut row, &values), table.most), values)
     }
 
     /// Gathers the first `rows` live rows in one task.
@@ -149,7 +149,7 @@ impl Flow {
             let id = flow.apply(Action::Compact, id);
             flow.apply(Action::Keep { rows, across: false, fault }, id)
         };
-        self.moved(table, &[], |flow, id, _| flow.each_then_all(id, keep)).0
+        self.rearranged(table, &[], |flow, id, _| flow.each_then_all(id, keep)).0
     }
 
     /// Does `work` in each task, and then again in one task on what they made.

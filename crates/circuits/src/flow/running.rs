@@ -12,30 +12,30 @@ use crate::word::Word;
 
 /// The words that are folded. A sum has one, and a maximum has the most significant first.
 #[derive(Clone)]
-pub(super) struct State {
+pub(super) struct FoldState {
     /// `None` keeps the segment's first value.
     pub fold: Option<Fold>,
     pub words: Vec<Word>,
 }
 
-pub(super) struct Running {
+pub(super) struct ScanResult {
     pub starts_segment: Word,
     /// The folds up to and including each row.
-    pub here: Moment,
+    pub here: ScanRow,
     /// The folds as of the row before.
-    pub before: Moment,
+    pub before: ScanRow,
 }
 
 /// One row of a scan: its segment's key, and the states of its folds.
 #[derive(Clone)]
-pub(super) struct Moment {
+pub(super) struct ScanRow {
     /// The segment's key, after one word that is all ones if the row exists.
     pub segment: Vec<Word>,
-    pub states: Vec<State>,
+    pub states: Vec<FoldState>,
 }
 
-impl State {
-    pub fn of(fold: Option<Fold>, bits: &Bits) -> Self {
+impl FoldState {
+    pub fn new(fold: Option<Fold>, bits: &Bits) -> Self {
         Self { fold, words: bits.words().iter().rev().copied().collect() }
     }
 
@@ -49,7 +49,7 @@ impl State {
             None => self.words.clone(),
             Some(Fold::Sum) => vec![self.words[0] + later.words[0]],
             Some(Fold::FloatSum) => vec![self.words[0].apply(Op::FloatAdd, later.words[0])],
-            Some(Fold::Max) => Self::of(None, &Bits::choose(a.below(&b), &b, &a)).words,
+            Some(Fold::Max) => Self::new(None, &Bits::choose(a.below(&b), &b, &a)).words,
         }
     }
 
@@ -70,7 +70,7 @@ impl State {
     }
 }
 
-impl Moment {
+impl ScanRow {
     pub fn words(&self) -> Vec<Word> {
         self.segment
             .iter()
@@ -91,7 +91,7 @@ impl Moment {
     }
 
     /// Scans the rows of one task. `start` is the scan's state before the task's first row.
-    fn run(&self, start: Option<&Self>) -> Running {
+    fn run(&self, start: Option<&Self>) -> ScanResult {
         let is_first = Word::leaf(Leaf::Index).equals(0);
         let before = |moment: &Self| {
             let (words, start) = (moment.words(), start.map(Self::words));
@@ -105,7 +105,7 @@ impl Moment {
         let starts_segment = !Word::all(
             self.segment.iter().zip(before(self).segment).map(|(own, earlier)| own.equals(earlier)),
         );
-        let scanned = |(at, state): (usize, &State)| {
+        let scanned = |(at, state): (usize, &FoldState)| {
             let Some(start) = start else { return state.scanned(starts_segment) };
             let (joined, continues) =
                 (start.states[at].joined(state), is_first.and_not(starts_segment));
@@ -114,13 +114,13 @@ impl Moment {
                 .zip(&state.words)
                 .map(|(joined, own)| continues.choose(joined, *own))
                 .collect();
-            State { fold: state.fold, words }.scanned(starts_segment | is_first)
+            FoldState { fold: state.fold, words }.scanned(starts_segment | is_first)
         };
         let here = Self {
             segment: self.segment.clone(),
             states: self.states.iter().enumerate().map(scanned).collect(),
         };
-        Running { starts_segment, before: before(&here), here }
+        ScanResult { starts_segment, before: before(&here), here }
     }
 }
 
@@ -130,9 +130,9 @@ impl Flow {
         &mut self,
         table: &mut Table,
         segment: &Bits,
-        states: Vec<State>,
-    ) -> Running {
-        let rows = Moment { segment: [&[Word::TRUE], segment.words()].concat(), states };
+        states: Vec<FoldState>,
+    ) -> ScanResult {
+        let rows = ScanRow { segment: [&[Word::TRUE], segment.words()].concat(), states };
         let tasks = self.tasks(table.source);
         if tasks == 1 {
             return rows.run(None);
@@ -143,12 +143,12 @@ impl Flow {
         table.source = own;
         // Filler stands for the rows before the first, as its segment equals no other.
         let nothing = self.fill(self.width(last), 1, tasks);
-        let earlier = Table::on(self.concat(vec![nothing, earlier]), Word::TRUE, vec![], 0);
+        let earlier = Table::new(self.concat(vec![nothing, earlier]), Word::TRUE, vec![], 0);
         let start = self.last(&earlier, &rows.with(input));
         rows.run(Some(&rows.with(|word| Word::leaf(Leaf::Scalar { table: start, row: 0, word }))))
     }
 
-    pub(super) fn last(&mut self, table: &Table, rows: &Moment) -> super::Id {
+    pub(super) fn last(&mut self, table: &Table, rows: &ScanRow) -> super::Id {
         let folded = self.map(table, &rows.run(None).here.words(), None);
         self.apply(Action::Last, folded)
     }

@@ -31,13 +31,13 @@ pub enum Data {
 #[derive(Debug, Clone)]
 pub(crate) struct Shape {
     pub is_nullable: bool,
-    kind: Kind,
+    kind: ShapeKind,
 }
 
 #[derive(Debug, Clone)]
-enum Kind {
+enum ShapeKind {
     /// Always NULL.
-    Nothing,
+    Null,
     Bool,
     Int(BigInt, BigInt),
     Real,
@@ -87,7 +87,7 @@ impl Value {
             (data, _) if no.present == Word::FALSE => data.clone(),
             (Data::Int(yes), Data::Int(no)) => Data::Int(Int::choose(mask, yes, no)),
             _ => {
-                let kind = Shape::of([yes, no]).kind;
+                let kind = Shape::new([yes, no]).kind;
                 kind.read(Bits::choose(mask, &kind.bits(yes), &kind.bits(no)))
             }
         };
@@ -110,7 +110,7 @@ impl Value {
     }
 
     fn compared(&self, other: &Self, how: fn(&Bits, &Bits) -> Word) -> Word {
-        let kind = Shape::of([self, other]).kind;
+        let kind = Shape::new([self, other]).kind;
         how(&kind.bits(self), &kind.bits(other))
     }
 
@@ -163,23 +163,25 @@ impl Data {
 }
 
 impl Shape {
-    pub fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut shape = Self { is_nullable: false, kind: Kind::Nothing };
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut shape = Self { is_nullable: false, kind: ShapeKind::Null };
         for value in values {
             shape.is_nullable |= value.present != Word::TRUE;
             shape.kind = match (shape.kind, &value.data) {
                 (kind, _) if value.present == Word::FALSE => kind,
-                (Kind::Int(least, most), Data::Int(int)) => {
-                    Kind::Int(least.min(int.least.clone()), most.max(int.most.clone()))
+                (ShapeKind::Int(least, most), Data::Int(int)) => {
+                    ShapeKind::Int(least.min(int.least.clone()), most.max(int.most.clone()))
                 }
-                (_, Data::Int(int)) => Kind::Int(int.least.clone(), int.most.clone()),
-                (Kind::Text(width), Data::Text(text)) => Kind::Text(width.max(text.width())),
-                (_, Data::Text(text)) => Kind::Text(text.width()),
-                (_, Data::Bool(_)) => Kind::Bool,
-                (_, Data::Real(_)) => Kind::Real,
+                (_, Data::Int(int)) => ShapeKind::Int(int.least.clone(), int.most.clone()),
+                (ShapeKind::Text(width), Data::Text(text)) => {
+                    ShapeKind::Text(width.max(text.width()))
+                }
+                (_, Data::Text(text)) => ShapeKind::Text(text.width()),
+                (_, Data::Bool(_)) => ShapeKind::Bool,
+                (_, Data::Real(_)) => ShapeKind::Real,
             };
         }
-        shape.is_nullable &= !matches!(shape.kind, Kind::Nothing);
+        shape.is_nullable &= !matches!(shape.kind, ShapeKind::Null);
         shape
     }
 
@@ -198,16 +200,16 @@ impl Shape {
 
     /// Takes a value from the most significant end of `bits`.
     pub fn take(&self, bits: &mut Bits) -> Value {
-        let is_some = !matches!(self.kind, Kind::Nothing);
+        let is_some = !matches!(self.kind, ShapeKind::Null);
         let present = if self.is_nullable { bits.take_flag() } else { Word::mask(is_some) };
         Value { present, data: self.kind.read(bits.take(self.kind.len())) }
     }
 }
 
-impl Kind {
+impl ShapeKind {
     fn len(&self) -> usize {
         match self {
-            Self::Nothing => 0,
+            Self::Null => 0,
             Self::Bool => 1,
             Self::Int(least, most) => (most - least).bits() as usize,
             Self::Real => 64,
@@ -231,7 +233,7 @@ impl Kind {
 
     fn read(&self, mut bits: Bits) -> Data {
         match self {
-            Self::Nothing => Data::Bool(Word::FALSE),
+            Self::Null => Data::Bool(Word::FALSE),
             Self::Bool => Data::Bool(bits.take_flag()),
             Self::Int(least, most) => Data::Int(
                 Int::unsigned(&bits)
