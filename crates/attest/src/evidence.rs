@@ -50,7 +50,7 @@ impl Platform {
     pub const ALL: [Self; 4] = [Self::Simulated, Self::Sgx, Self::Tdx, Self::Snp];
 
     /// Returns whether an unverified Intel quote claims to come from SGX or from TDX.
-    pub fn of_intel_quote(quote: &[u8]) -> Self {
+    pub fn from_intel_quote(quote: &[u8]) -> Self {
         if quote.get(4..8) == Some(&[0; 4]) { Self::Sgx } else { Self::Tdx }
     }
 }

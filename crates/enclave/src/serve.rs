@@ -108,7 +108,7 @@ impl Enclave {
         match (io.fault(), outcome) {
             (Some(fault), _) => receipt.failure = Some(Error::from(fault.clone()).into()),
             (None, Err(error)) => receipt.failure = Some(error.into()),
-            (None, Ok(notes)) => receipt.notes = notes,
+            (None, Ok(updates)) => receipt.updates = updates,
         }
         // The host knows the other counts. Peak memory depends on other owners' rows.
         receipt.peak_bytes = if job.is_joint() { 0 } else { self.gauge.peak_bytes() };

@@ -17,7 +17,7 @@ use davy_sealed::grant::Granted;
 use davy_sealed::job::{Job, Stage};
 use davy_sealed::keys::{FileKey, JobKey, Share};
 use davy_sealed::random_id;
-use davy_sealed::receipt::{MAX_NOTES, Notes, Receipt};
+use davy_sealed::receipt::{AccumulatorUpdates, MAX_UPDATES_LEN, Receipt};
 use davy_sealed::stream::Header;
 use davy_sealed_io::io::Io;
 use davy_sealed_io::stream::{OutputWriter, open_inputs};
@@ -93,7 +93,7 @@ impl GrantedJob {
         io: Io,
         task: Task,
         limits: Limits,
-    ) -> Result<Option<Notes>> {
+    ) -> Result<Option<AccumulatorUpdates>> {
         let stage =
             self.job.stages.get(task.id.stage as usize).filter(|stage| task.id.task < stage.tasks);
         let stage = stage.ok_or_else(|| io.violation(Malformed("task number")))?;
@@ -153,12 +153,13 @@ impl GrantedJob {
         if let Some(fault) = io.fault() {
             return Err(Error::from(fault.clone()).into());
         }
-        let notes = Notes { attempt: attempt.0.to_vec(), entries: sandboxes.finish()? };
-        if notes.encoded_len() > MAX_NOTES {
-            refuse!("one task's additions to accumulators exceed {} kB", MAX_NOTES >> 10);
+        let updates =
+            AccumulatorUpdates { attempt: attempt.0.to_vec(), entries: sandboxes.finish()? };
+        if updates.encoded_len() > MAX_UPDATES_LEN {
+            refuse!("one task's additions to accumulators exceed {} kB", MAX_UPDATES_LEN >> 10);
         }
         output.finish().await?;
-        Ok((!self.permits.is_empty()).then_some(notes))
+        Ok((!self.permits.is_empty()).then_some(updates))
     }
 
     fn plan(

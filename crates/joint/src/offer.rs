@@ -97,7 +97,7 @@ impl Rules {
             let (name, show) = (member.name.clone(), show || named.is_empty());
             (show || join || aggregate).then(|| OfferedColumn {
                 name,
-                of: ddl(&member.of),
+                ty: ddl(&member.of),
                 show,
                 join,
                 aggregate,
@@ -120,7 +120,7 @@ pub fn stand_in(offer: &Offer) -> Result<Offered> {
     {
         refuse!("the offer of {name} is malformed or too large; ask its owner for another");
     }
-    let member = |column: &OfferedColumn| Ok(Member::new(&column.name, parse_type(&column.of)?));
+    let member = |column: &OfferedColumn| Ok(Member::new(&column.name, parse_type(&column.ty)?));
     let members = offer.columns.iter().map(member).collect::<Result<Vec<_>>>()?;
     let mut fields = Relation::empty(&members)?.schema().fields().to_vec();
     let min_group = Some(offer.min_group).filter(|rows| *rows > 0);

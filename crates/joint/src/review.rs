@@ -177,7 +177,7 @@ impl TableSummary {
                 [("show", column.show), ("join", column.join), ("aggregate", column.aggregate)];
             ColumnSummary {
                 name: column.name.clone(),
-                r#type: column.of.clone(),
+                r#type: column.ty.clone(),
                 allowed: rules
                     .into_iter()
                     .filter_map(|(rule, holds)| holds.then_some(rule))

@@ -123,7 +123,11 @@ impl<'a> Entries<'a> {
     }
 
     pub fn own_place(&self) -> Place {
-        Place { owner: self.own, folder: self.catalog.home.keys.folder().kept(), marks: Vec::new() }
+        Place {
+            owner: self.own,
+            folder: self.catalog.home.keys.folder().reuse_entries(),
+            marks: Vec::new(),
+        }
     }
 
     /// Temporary tables are this home's, and share a mark: they may have been made from any table.
@@ -145,7 +149,9 @@ impl<'a> Entries<'a> {
         marks.dedup();
         match (owners.pop().unwrap_or(own), owners.len(), marks.len()) {
             (_, 1.., _) => Err(Unrepeatable("its tables have several owners")),
-            ((owner, folder), _, ..=MAX_MARKS) => Ok(Place { owner, folder: folder.kept(), marks }),
+            ((owner, folder), _, ..=MAX_MARKS) => {
+                Ok(Place { owner, folder: folder.reuse_entries(), marks })
+            }
             _ => Err(Unrepeatable("it reads more than 20 tables")),
         }
     }
@@ -180,7 +186,7 @@ impl<'a> Entries<'a> {
     /// A new address for some results of a function.
     pub fn for_values(&self, code: &Digest, place: &Place) -> Address {
         let work = hash((self.context, code));
-        let computation = Computation::of_owner(&work, self.catalog.home.secret());
+        let computation = Computation::from_owner(&work, self.catalog.home.secret());
         Address { kind: Kind::Values, place: place.clone(), computation, serial: Some(random_id()) }
     }
 

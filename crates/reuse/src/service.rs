@@ -190,7 +190,8 @@ async fn verify(
     }
     let (platform, quote) = (evidence.platform()?, evidence.quote());
     policy.check_platform(platform)?;
-    let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
+    let needs =
+        Need::candidates(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
     let cache = CollateralCache::new(catalog.home.folder(), roots, None);
     let collateral = cache.collateral(quote, &needs, policy.collateral_cache(platform)).await?;
     // Anyone may answer on the network, as anyone may write to the store.

@@ -65,7 +65,7 @@ async fn remove_derived(catalog: &Catalog, table: Option<Id>) -> Result<usize> {
     own.retain(|line| is_derived(&line.object));
     Ledger::new(catalog).evict(catalog, &own).await?;
 
-    let mut others = catalog.store.list(&catalog.home.keys.folder().kept()).await?;
+    let mut others = catalog.store.list(&catalog.home.keys.folder().reuse_entries()).await?;
     others.retain(is_derived);
     if !others.is_empty() {
         catalog.store.remove(&others).await?;

@@ -104,7 +104,8 @@ impl<'a> Grants<'a> {
         let (platform, quote) = (evidence.platform()?, evidence.quote());
         // Only a policy that lists the platform lets evidence cause a request.
         policy.check_platform(platform)?;
-        let needs = Need::of(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
+        let needs =
+            Need::candidates(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
         let cache = policy.collateral_cache(platform);
         let collateral = self.collateral.collateral(quote, &needs, cache).await?;
 

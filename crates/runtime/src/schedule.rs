@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use davy_error::{Error, Result};
-use davy_sealed::guard::admit_notes;
-use davy_sealed::receipt::{Notes, Receipt};
+use davy_sealed::guard::admit_updates;
+use davy_sealed::receipt::{AccumulatorUpdates, Receipt};
 use davy_sealed::stream::Views;
 use davy_sealed::{Violation, random_id};
 use davy_store::Store;
@@ -30,7 +30,7 @@ pub struct Scheduler<'a> {
     /// For each task of each stage, the attempt that others read.
     outputs: Vec<Vec<Option<Pick>>>,
     /// The accumulator updates of each task's latest attempt.
-    notes: BTreeMap<TaskId, Notes>,
+    updates: BTreeMap<TaskId, AccumulatorUpdates>,
     setbacks: HashMap<TaskId, u32>,
     report: Report,
 }
@@ -50,7 +50,7 @@ impl<'a> Scheduler<'a> {
             grants,
             progress,
             outputs,
-            notes: BTreeMap::new(),
+            updates: BTreeMap::new(),
             setbacks: HashMap::new(),
         }
     }
@@ -98,9 +98,9 @@ impl<'a> Scheduler<'a> {
     pub fn accumulator_updates(&mut self, views: &Views) -> Result<Vec<Vec<u8>>> {
         let mut admitted = Vec::new();
         for (stage, outline) in (0..).zip(&self.outline.stages) {
-            let notes =
-                (0..outline.tasks).filter_map(|task| self.notes.remove(&TaskId { stage, task }));
-            admitted.extend(admit_notes(views, stage, notes.collect())?);
+            let updates =
+                (0..outline.tasks).filter_map(|task| self.updates.remove(&TaskId { stage, task }));
+            admitted.extend(admit_updates(views, stage, updates.collect())?);
         }
         Ok(admitted)
     }
@@ -147,7 +147,7 @@ impl<'a> Scheduler<'a> {
             State::Done { output, size, receipt } => {
                 let receipt = open(&receipt)?;
                 self.report.add(task.stage, &receipt);
-                self.notes.extend(receipt.notes.map(|notes| (task, notes)));
+                self.updates.extend(receipt.updates.map(|updates| (task, updates)));
                 self.outputs[task.stage as usize][task.task as usize] =
                     Some(Pick { task, output, size });
                 self.show_progress(task.stage);

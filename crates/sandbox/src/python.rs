@@ -64,7 +64,7 @@ impl Interpreter {
     }
 
     /// Returns what the function added to accumulators.
-    pub fn into_notes(mut self) -> Result<Vec<u8>> {
+    pub fn into_accumulator_updates(mut self) -> Result<Vec<u8>> {
         self.invoke("notes", ())
     }
 

@@ -13,7 +13,7 @@
 use davy_wire::{Id, TaskId};
 
 use crate::job::{Consumer, Job};
-use crate::receipt::Notes;
+use crate::receipt::AccumulatorUpdates;
 use crate::stream::{Header, StreamReader, Unguarded, Views};
 use crate::{Digest, Violation};
 
@@ -55,16 +55,17 @@ pub fn admit(
 
 /// Admits the accumulator updates of a stage's tasks, given in order, if they come from the run
 /// that the result descends from. So a task that ran twice is counted once, and none is left out.
-pub fn admit_notes(
+pub fn admit_updates(
     views: &Views,
     stage: u32,
-    notes: Vec<Notes>,
+    updates: Vec<AccumulatorUpdates>,
 ) -> Result<Vec<Vec<u8>>, Violation> {
-    let attempt = |notes: &Notes| notes.attempt[..].try_into().map_or(Id::default(), Id);
+    let attempt =
+        |updates: &AccumulatorUpdates| updates.attempt[..].try_into().map_or(Id::default(), Id);
     match views.get(&stage) {
         None => Ok(vec![]),
-        Some(run) if *run == view(notes.iter().map(attempt)) => {
-            Ok(notes.into_iter().flat_map(|notes| notes.entries).collect())
+        Some(run) if *run == view(updates.iter().map(attempt)) => {
+            Ok(updates.into_iter().flat_map(|updates| updates.entries).collect())
         }
         Some(_) => Err(Violation::MixedRuns(stage)),
     }

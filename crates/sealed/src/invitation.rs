@@ -66,7 +66,7 @@ pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
     let (owner, rest) = invitation.strip_prefix(MAGIC)?.split_first_chunk()?;
     let owner = OwnerId(*owner);
     let plaintext = keyring.newest_first().find_map(|secret| {
-        letter::open(owner, &key_pair(secret).0, &context(owner, &PublicKey::of(secret)), rest)
+        letter::open(owner, &key_pair(secret).0, &context(owner, &PublicKey::new(secret)), rest)
     })?;
     let encoded = Encoded::decode(&plaintext[..]).ok()?;
     let keys: Vec<_> = encoded
@@ -85,7 +85,7 @@ pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
 }
 
 impl PublicKey {
-    pub fn of(secret: &RootSecret) -> Self {
+    pub fn new(secret: &RootSecret) -> Self {
         Self { owner: secret.owner(), encryption: key_pair(secret).1.to_bytes().into() }
     }
 }
@@ -147,7 +147,7 @@ mod tests {
     fn an_invitation_opens_only_whole_and_for_its_colleague() {
         let [owner, colleague, stranger] = [(); 3].map(|()| Keyring::generate());
         let (table, key) =
-            (random_id(), PublicKey::of(colleague.current()).to_string().parse().unwrap());
+            (random_id(), PublicKey::new(colleague.current()).to_string().parse().unwrap());
         let invitation = invite(&owner, table, &Head::default(), &key).unwrap();
         let (access, _) = accept(&colleague.rotated(), &invitation).unwrap();
         assert_eq!((access.owner, access.table), (owner.current().owner(), table));

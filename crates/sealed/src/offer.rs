@@ -36,7 +36,7 @@ pub struct OfferedColumn {
     pub name: String,
     /// The column's type, in DDL.
     #[prost(string, tag = "2")]
-    pub of: String,
+    pub ty: String,
     #[prost(bool, tag = "3")]
     pub show: bool,
     #[prost(bool, tag = "4")]

@@ -17,7 +17,7 @@ const SUCCESS_LEN: usize = 64;
 const FAILURE_LEN: usize = 2048;
 /// A receipt with accumulator updates is a multiple of [`FAILURE_LEN`] long, and must fit in one
 /// line of the host's output.
-pub const MAX_NOTES: usize = 24 << 10;
+pub const MAX_UPDATES_LEN: usize = 24 << 10;
 /// The bytes of text in a [`Failure`]. The rest of a receipt is for counts, tags and lengths.
 const MAX_TEXT: usize = FAILURE_LEN - SUCCESS_LEN;
 /// The most that each text but the message takes of [`MAX_TEXT`].
@@ -50,12 +50,12 @@ pub struct Receipt {
     pub failure: Option<Failure>,
     /// Accumulator updates. Every task that succeeds in a job with users' code has them.
     #[prost(message, optional, tag = "6")]
-    pub notes: Option<Notes>,
+    pub updates: Option<AccumulatorUpdates>,
 }
 
 /// What one attempt's code added to accumulators. It counts only once the guard has admitted it.
 #[derive(Clone, PartialEq, Message)]
-pub struct Notes {
+pub struct AccumulatorUpdates {
     #[prost(bytes, tag = "1")]
     pub attempt: Vec<u8>,
     #[prost(bytes, repeated, tag = "2")]
@@ -112,7 +112,7 @@ impl From<Failure> for Error {
 impl Receipt {
     pub fn seal(&self, job: Id, share: &Share) -> Vec<u8> {
         let mut plaintext = self.encode_length_delimited_to_vec();
-        let is_plain = self.failure.is_none() && self.notes.is_none();
+        let is_plain = self.failure.is_none() && self.updates.is_none();
         let len = if is_plain { SUCCESS_LEN } else { FAILURE_LEN };
         plaintext.resize(plaintext.len().next_multiple_of(len), 0);
         ENVELOPE.seal(&share.0, &job.0, &plaintext)
@@ -137,7 +137,7 @@ mod tests {
             requests: count,
             peak_bytes: count,
             failure: Some(error.into()),
-            notes: None,
+            updates: None,
         };
         let sealed = receipt.seal(job, &share);
         (sealed.len(), Receipt::open(&sealed, job, &share).unwrap().failure.unwrap().into())

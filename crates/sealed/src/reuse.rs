@@ -54,7 +54,7 @@ impl Computation {
 
     /// Derives the secret from an owner's, for work whose inputs have no keys, such as a
     /// function's.
-    pub fn of_owner(work: &Digest, owner: &RootSecret) -> Self {
+    pub fn from_owner(work: &Digest, owner: &RootSecret) -> Self {
         Self(derive(&owner.0, b"computation of an owner", work.as_bytes()))
     }
 

@@ -1,9 +1,9 @@
 //! The guard against a scheduler that lies, on the graph A -> B -> C with A -> C.
 
-use davy_sealed::guard::{admit, admit_notes};
+use davy_sealed::guard::{admit, admit_updates};
 use davy_sealed::job::{Input, Job, Stage};
 use davy_sealed::keys::{Share, StreamSecret};
-use davy_sealed::receipt::Notes;
+use davy_sealed::receipt::AccumulatorUpdates;
 use davy_sealed::stream::{Header, StreamWriter, Unguarded};
 use davy_sealed::{Violation, random_id};
 use davy_wire::{Id, TaskId};
@@ -135,14 +135,16 @@ fn two_runs_of_a_stage_cannot_be_mixed() {
 }
 
 #[test]
-fn notes_count_only_from_the_run_that_was_read() {
+fn updates_count_only_from_the_run_that_was_read() {
     let world = World::new();
     let ([a0, a1], [again, _]) = (world.stage(A, &[]), world.stage(A, &[]));
     let views = &world.run(task(B, 0), &[&[&a0, &a1]]).unwrap()[0].views;
     let admit = |runs: &[&Run]| {
-        let notes =
-            |run: &&Run| Notes { attempt: run[0].attempt.0.to_vec(), entries: vec![vec![1]] };
-        admit_notes(views, A, runs.iter().map(notes).collect())
+        let updates = |run: &&Run| AccumulatorUpdates {
+            attempt: run[0].attempt.0.to_vec(),
+            entries: vec![vec![1]],
+        };
+        admit_updates(views, A, runs.iter().map(updates).collect())
     };
     assert_eq!(admit(&[&a0, &a1]), Ok(vec![vec![1]; 2]));
     for wrong in [&[&again, &a1][..], &[&a0, &a0], &[&a0], &[&a0, &a1, &a1]] {

@@ -91,12 +91,12 @@ impl ObjectName {
     }
 
     /// Names the folder of reuse entries, under this folder of an owner's tables.
-    pub fn kept(&self) -> Self {
+    pub fn reuse_entries(&self) -> Self {
         self.folder("reuse")
     }
 
     /// Returns whether the name lies in a folder of reuse entries.
-    pub fn is_kept(&self) -> bool {
+    pub fn is_reuse_entry(&self) -> bool {
         self.0.split('/').nth(1) == Some("reuse")
     }
 

@@ -42,7 +42,11 @@ impl Tables {
 impl Need {
     /// Returns the collateral to try for an unverified quote, in order. There can be several
     /// candidates, because an old SEV-SNP report does not name its processor.
-    pub fn of(platform: Platform, quote: &[u8], offered: &[Vec<u8>]) -> Result<Vec<Self>, Refusal> {
+    pub fn candidates(
+        platform: Platform,
+        quote: &[u8],
+        offered: &[Vec<u8>],
+    ) -> Result<Vec<Self>, Refusal> {
         match platform {
             Platform::Simulated => Ok(Vec::new()),
             Platform::Sgx | Platform::Tdx => Ok(vec![dcap::need(platform, quote)?]),

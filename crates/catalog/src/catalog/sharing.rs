@@ -15,7 +15,7 @@ const MAX_LEN: u64 = 128 << 10;
 
 impl Catalog {
     pub fn public_key(&self) -> String {
-        PublicKey::of(self.home.secret()).to_string()
+        PublicKey::new(self.home.secret()).to_string()
     }
 
     /// Writes an invitation that only `colleague` can open.

@@ -62,7 +62,7 @@ impl Sandboxes {
     }
 
     fn end(&self, interpreter: Interpreter) -> Result<(), Error> {
-        let notes = interpreter.into_notes()?;
+        let notes = interpreter.into_accumulator_updates()?;
         locked(&self.notes).extend((!notes.is_empty()).then_some(notes));
         Ok(())
     }

@@ -33,7 +33,7 @@ impl Inspection<'_> {
         let collateral = match self.fetch_into {
             Some(home) => {
                 policy.iter().try_for_each(|policy| policy.check_platform(platform))?;
-                let needs = Need::of(platform, &quote, &self.objects(&AMD_CERTIFICATES)?)?;
+                let needs = Need::candidates(platform, &quote, &self.objects(&AMD_CERTIFICATES)?)?;
                 let cache = policy.as_ref().and_then(|policy| policy.collateral_cache(platform));
                 CollateralCache::new(home, self.roots, self.at)
                     .collateral(&quote, &needs, cache)
@@ -54,7 +54,7 @@ impl Inspection<'_> {
     fn quote(&self) -> Result<(Platform, Vec<u8>)> {
         let folder = self.folder.display();
         match (self.read("quote.bin")?, self.read("report.bin")?) {
-            (Some(quote), None) => Ok((Platform::of_intel_quote(&quote), quote)),
+            (Some(quote), None) => Ok((Platform::from_intel_quote(&quote), quote)),
             (None, Some(report)) => Ok((Platform::Snp, report)),
             _ => refuse!(
                 "{folder} must be a folder with either quote.bin (SGX or TDX) or report.bin (SEV-SNP)"

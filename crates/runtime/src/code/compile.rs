@@ -35,9 +35,7 @@ impl Target {
         let policy = options.policy()?.unwrap_or_default();
         Ok(Self {
             checked: options.bounds_checks || policy.accepts(Platform::Sgx),
-            hardware: [Platform::Sgx, Platform::Tdx, Platform::Snp]
-                .iter()
-                .any(|on| policy.accepts(*on)),
+            hardware: policy.accepts_hardware(),
         })
     }
 

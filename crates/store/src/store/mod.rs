@@ -185,7 +185,9 @@ impl Store {
 
     fn writer(&self, object: &ObjectName) -> &Arc<dyn ObjectStore> {
         match &self.backend {
-            Backend::Folder { scratch, .. } if object.is_scratch() || object.is_kept() => scratch,
+            Backend::Folder { scratch, .. } if object.is_scratch() || object.is_reuse_entry() => {
+                scratch
+            }
             _ => &self.objects,
         }
     }
