@@ -6,6 +6,7 @@ There is no YARN, because a MapReduce application master listens on every interf
 import os
 import shlex
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from tests.servers import install
@@ -20,6 +21,8 @@ _COMMANDS = {
     },
 }
 
+# The jars come first on the class path, and some have a `log4j.properties` of their own.
+_LOGGING_FILE = "davy-log4j.properties"
 _LOGGING = """\
 log4j.rootLogger=INFO,console
 log4j.appender.console=org.apache.log4j.ConsoleAppender
@@ -37,6 +40,9 @@ class HadoopCluster(Server):
     env: dict[str, str]
     """The variables with which the runner finds this cluster. Mappers inherit the runner's."""
 
+    def __init__(self, env: Mapping[str, str] | None = None) -> None:
+        self._extra_env = dict(env or {})
+
     def files(self, folder: str = "/") -> list[str]:
         """The path of every file under `folder`."""
         entries = self.shell("-ls", "-R", folder).splitlines()
@@ -53,6 +59,7 @@ class HadoopCluster(Server):
         [port] = free_ports(1)
         self.hdfs_url = f"hdfs://{LOOPBACK}:{port}"
         self.env = {"HADOOP_HOME": str(self.folder), "HADOOP_CONF_DIR": str(self.folder / "conf")}
+        self.env |= self._extra_env
         self._write_configuration()
         self._write_launchers()
         data = self.folder / "hdfs"
@@ -73,7 +80,7 @@ class HadoopCluster(Server):
         conf = self.folder / "conf"
         conf.mkdir()
         scratch.mkdir()
-        (conf / "log4j.properties").write_text(_LOGGING)
+        (conf / _LOGGING_FILE).write_text(_LOGGING)
         for site, settings in sites.items():
             properties = "".join(
                 f"<property><name>{name}</name><value>{value}</value></property>"
@@ -96,7 +103,7 @@ class HadoopCluster(Server):
     def _java(self) -> list[str]:
         return [
             str(install.java_home() / "bin" / "java"),
-            *("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+            *("-Xmx512m", f"-Dlog4j.configuration={_LOGGING_FILE}"),
             f"-Djava.io.tmpdir={self.folder / 'tmp'}",
-            *("-cp", f"{self.folder / 'conf'}:{install.hadoop_jars()}/*"),
+            *("-cp", f"{install.hadoop_jars()}/*:{self.folder / 'conf'}"),
         ]

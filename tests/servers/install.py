@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-_TOOLS = _CACHE / "davy" / "tools"
+TOOLS = _CACHE / "davy" / "tools"
 
 # Hadoop 3.4 calls security interfaces that later Javas have disabled.
 _JAVA_VERSIONS = ("17", "21")
@@ -64,7 +64,7 @@ def hadoop_jars() -> Path:
 @functools.cache
 def weed() -> Path:
     """SeaweedFS's one program."""
-    cached = _TOOLS / "seaweedfs" / "bin" / "weed"
+    cached = TOOLS / "seaweedfs" / "bin" / "weed"
     if shutil.which("micromamba") or cached.exists():
         return _conda("seaweedfs") / "bin" / "weed"
     if found := shutil.which("weed"):
@@ -192,13 +192,13 @@ def _apt(package: str) -> None:
 
 def _once(name: str, make: Callable[[Path], None]) -> Path:
     """The tool folder `name`. One process at a time makes it, and a half-made one is redone."""
-    folder = _TOOLS / name
+    folder = TOOLS / name
     complete = folder / ".complete"
-    _TOOLS.mkdir(parents=True, exist_ok=True)
-    with (_TOOLS / f"{name}.lock").open("w") as lock:
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    with (TOOLS / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
-            print(f"fetching {name} into {_TOOLS}", file=sys.stderr)
+            print(f"fetching {name} into {TOOLS}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             make(folder)
             complete.touch()

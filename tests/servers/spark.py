@@ -18,9 +18,9 @@ _DAEMON_OPTIONS = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 class SparkCluster(Server):
     """A master, two workers and a Connect server.
 
-    Every application gets two single-core executors, at first one on each worker. A worker offers
-    two cores, so one classic driver at a time can run beside the Connect server, which never lets
-    go of its own. Executors and the hosts that they start see `env`.
+    The Connect server gets two single-core executors, at first one on each worker, and never lets
+    go of them. A worker offers three cores, so a classic driver can have one executor of two cores
+    beside those. Every JVM, and each host that an executor starts, sees `env`.
     """
 
     master_url: str
@@ -60,12 +60,13 @@ class SparkCluster(Server):
 
     def _configure(self) -> None:
         settings = {
+            **jars_first(),
             "spark.cores.max": _WORKERS,
             "spark.driver.bindAddress": LOOPBACK,
             "spark.driver.extraJavaOptions": "-XX:+UseSerialGC",
             "spark.driver.host": LOOPBACK,
             "spark.driver.memory": "1g",
-            "spark.executor.cores": 1,
+            "spark.executor.cores": 2,
             "spark.executor.extraJavaOptions": "-XX:+UseSerialGC",
             "spark.executor.memory": self._executor_memory,
             "spark.master.rest.enabled": "false",
@@ -74,11 +75,10 @@ class SparkCluster(Server):
         }
         conf = self.folder / "conf"
         conf.mkdir()
-        (conf / "spark-defaults.conf").write_text(
-            "".join(f"{name} {value}\n" for name, value in settings.items())
-        )
+        write_defaults(conf, settings)
         (conf / "log4j2.properties").write_text(_LOGGING)
         self.driver_env = {
+            **self._extra_env,
             "JAVA_HOME": str(install.java_home()),
             "PYSPARK_PYTHON": sys.executable,
             "SPARK_CONF_DIR": str(conf),
@@ -94,11 +94,12 @@ class SparkCluster(Server):
             *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
             *("--master", self.master_url),
             *("--name", "connect"),
+            *("--conf", "spark.executor.cores=1"),
             *("--conf", f"spark.connect.grpc.binding.address={LOOPBACK}"),
             *("--conf", f"spark.connect.grpc.binding.port={port}"),
             *("--driver-java-options", f"-XX:+UseSerialGC -Djava.io.tmpdir={self.folder}"),
         ]
-        self._spawn("connect", argv, self.driver_env | self._extra_env)
+        self._spawn("connect", argv, self.driver_env)
 
     def _start_workers(self) -> None:
         while len(self._workers()) < _WORKERS:
@@ -112,18 +113,19 @@ class SparkCluster(Server):
             name,
             "org.apache.spark.deploy.worker.Worker",
             # The memory is only an offer, and never the reason that an executor cannot start.
-            *("--cores", "2", "--memory", "1024g", "--webui-port", "0"),
+            *("--cores", "3", "--memory", "1024g", "--webui-port", "0"),
             *("--work-dir", str(self.folder / name), self.master_url),
         )
 
     def _daemon(self, name: str, main_class: str, *arguments: str) -> None:
         launcher = _spark_home() / "bin" / "spark-class"
         options = {
+            "SPARK_DAEMON_CLASSPATH": f"{spark_jars()}/*",
             "SPARK_DAEMON_MEMORY": "256m",
             "SPARK_DAEMON_JAVA_OPTS": f"{_DAEMON_OPTIONS} -Djava.io.tmpdir={self.folder}",
         }
         argv = [str(launcher), main_class, "--host", LOOPBACK, *arguments]
-        self._spawn(name, argv, self.driver_env | options | self._extra_env)
+        self._spawn(name, argv, self.driver_env | options)
 
     def _workers(self) -> list[str]:
         return [name for name in self._processes if name.startswith("worker-")]
@@ -155,6 +157,21 @@ appender.console.layout.pattern = %d{HH:mm:ss.SSS} %p %c{1}: %m%n%ex
 logger.executor.name = org.apache.spark.executor.CoarseGrainedExecutorBackend
 logger.executor.level = info
 """
+
+
+def jars_first() -> dict[str, str]:
+    """Returns the settings that start each class path with Spark's jars, for `jvm.quick_start`."""
+    return {f"spark.{role}.extraClassPath": f"{spark_jars()}/*" for role in ("driver", "executor")}
+
+
+def write_defaults(conf: Path, settings: Mapping[str, object]) -> None:
+    """Writes the settings of every application whose `SPARK_CONF_DIR` is `conf`."""
+    lines = [f"{name} {value}\n" for name, value in settings.items()]
+    (conf / "spark-defaults.conf").write_text("".join(lines))
+
+
+def spark_jars() -> Path:
+    return _spark_home() / "jars"
 
 
 def _spark_home() -> Path:
