@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import forks
+
 ROOT = Path(__file__).parent.parent
 PENGUINS = ROOT / "python" / "davy" / "data" / "penguins.csv"
 
@@ -38,8 +40,11 @@ class Davy:
 
     def run(self, *args, env=None, **options):
         """`env` adds variables, or removes those set to None. `options` go to `subprocess.run`."""
+        options = {"timeout": TIMEOUT_SECONDS, **options}
         details = self._details(args, env, options)
-        return subprocess.run(**{"timeout": TIMEOUT_SECONDS, **details}, check=False)
+        can_fork = options.keys() <= {"timeout", "cwd", "input"}
+        done = can_fork and forks.run(list(map(str, args)), details["env"], **options)
+        return done or subprocess.run(**details, check=False)
 
     def ok(self, *args, env=None, **options):
         """Standard output of a command that must succeed."""

@@ -1,6 +1,6 @@
 """Stands between client and host, and between host and enclave, and records all that passes."""
 
-import json
+import ast
 import shlex
 import shutil
 import socket
@@ -130,7 +130,7 @@ class Kit:
             open(stdin, "rb") as incoming,
             open(stdout, "wb") as outgoing,
         ):
-            role, *arguments = json.loads(greeting.readline())
+            role, *arguments = ast.literal_eval(greeting.readline())
             self.commands.append(arguments)
             serve = self._serve_client if role == "host" else self._serve_host
             serve(arguments, incoming, outgoing)

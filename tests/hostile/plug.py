@@ -1,16 +1,19 @@
-"""`plug.py SOCKET ROLE ARGUMENT...`: hands this process's pipes to the kit, and waits."""
+"""`plug.py SOCKET ROLE ARGUMENT...`: hands this process's pipes to the kit, and waits.
 
-import json
-import os
-import socket
+It starts for every host and enclave, so it imports no module that is written in Python.
+"""
+
+import _socket
+import posix
 import sys
 
 if __name__ == "__main__":
-    with socket.socket(socket.AF_UNIX) as kit:
-        kit.connect(sys.argv[1])
-        socket.send_fds(kit, [b"."], [0, 1])
-        kit.sendall(json.dumps(sys.argv[2:]).encode() + b"\n")
-        os.close(0)
-        os.close(1)
-        kit.recv(1)
-    os._exit(0)
+    kit = _socket.socket(_socket.AF_UNIX)
+    kit.connect(sys.argv[1])
+    pipes = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1))
+    kit.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, pipes)])
+    kit.sendall(f"{sys.argv[2:]!a}\n".encode())
+    posix.close(0)
+    posix.close(1)
+    kit.recv(1)
+    posix._exit(0)
