@@ -66,6 +66,9 @@ def _arguments() -> tuple[list[str], Path | None, dict[str, object]]:
     parser.add_argument("--tasks", type=_count, help="the most tasks in a stage, for scaling")
     parser.add_argument("--chart", metavar="FILE", help="draw the times of tpch, as SVG")
     parser.add_argument(
+        "--connect", metavar="URL", help="a Spark server on this machine, for cluster and exposed"
+    )
+    parser.add_argument(
         "--save", type=_folder, metavar="DIR", help="also write each benchmark to DIR/NAME.md"
     )
     given = vars(parser.parse_args())

@@ -32,9 +32,9 @@ def run(options: Options) -> Iterator[object]:
     queries, files = options.chosen(TPCH), TPCH.files(options.scale)
     with (
         workspace(files) as sealed,
-        SparkCluster(executor_memory="3g") as cluster,
-        sealed.engine(runner=cluster.connect_url, enclaves=_CORES, allow_simulated=True) as davy,
-        spark_sql_on(in_snappy(files, sealed.folder), cluster.connect_url) as spark,
+        connect_server(options) as url,
+        sealed.engine(runner=url, enclaves=_CORES, allow_simulated=True) as davy,
+        spark_sql_on(in_snappy(files, sealed.folder), url) as spark,
         duckdb_on(files) as reference,
     ):
         yield race(
@@ -43,6 +43,16 @@ def run(options: Options) -> Iterator[object]:
     yield (
         f"TPC-H at scale factor {options.scale:g}, {options.timing}, with {versioned('PySpark')}."
     )
+
+
+@contextmanager
+def connect_server(options: Options) -> Iterator[str]:
+    """Yield the URL that `--connect` gives, or else that of a new cluster."""
+    if options.connect:
+        yield options.connect
+    else:
+        with SparkCluster(executor_memory="3g") as cluster:
+            yield cluster.connect_url
 
 
 @contextmanager

@@ -17,13 +17,12 @@ from pathlib import Path
 
 from benchmarks import markdown, safespark
 from benchmarks.answers import Engine
-from benchmarks.cluster import spark_sql_on
+from benchmarks.cluster import connect_server, spark_sql_on
 from benchmarks.options import Options
 from benchmarks.race import race
 from benchmarks.spark import in_snappy
 from benchmarks.tpc import TPCDS
 from benchmarks.workspace import Workspace, workspace
-from tests.servers.spark import SparkCluster
 
 DEFAULTS = Options(rounds=3, queries=safespark.QUERIES)
 
@@ -36,11 +35,12 @@ _FINISHERS: dict[str, dict[str, object]] = {
 
 
 def run(options: Options) -> Iterator[object]:
-    queries, files = options.chosen(TPCDS), safespark.files(options.scale)
+    queries = options.chosen(TPCDS)
+    files = safespark.files(options.scale, queries.values())
     with ExitStack() as stack:
         spaces = {setup: stack.enter_context(workspace()) for setup in _SETUPS}
         loads = {setup: _load(space, files, _SETUPS[setup]) for setup, space in spaces.items()}
-        url = stack.enter_context(SparkCluster(executor_memory="3g")).connect_url
+        url = stack.enter_context(connect_server(options))
         spark = stack.enter_context(spark_sql_on(in_snappy(files, spaces["None"].folder), url))
         engines: dict[str, Engine] = {_PLAIN: spark}
         for setup, space in spaces.items():

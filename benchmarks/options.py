@@ -15,6 +15,8 @@ class Options:
     """The most tasks in a stage, for `scaling`."""
     chart: str = ""
     """The file in which `tpch` draws its chart, or empty for no chart."""
+    connect: str = ""
+    """The Spark Connect server for `cluster` and `exposed`, or empty to start a cluster."""
 
     @property
     def timing(self) -> str:

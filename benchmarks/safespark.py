@@ -4,7 +4,8 @@ Its three set-ups are rebuilt from the rules in the paper's section 6.2. Order i
 strings, so one that a query sorts by is exposed by equality.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pyarrow import parquet
@@ -12,9 +13,6 @@ from pyarrow import parquet
 from benchmarks.tpc import TPCDS
 
 QUERIES = (24, 27, 31, 37, 40, 46, 73, 82)
-
-_TABLES = """catalog_returns catalog_sales customer customer_address customer_demographics date_dim
-    household_demographics inventory item store store_returns store_sales warehouse web_sales"""
 
 # The columns that the queries use, by how they use them.
 _JOINED = {
@@ -61,9 +59,10 @@ SETUPS: dict[str, dict[str, str]] = {
 }
 
 
-def files(scale: float) -> dict[str, Path]:
-    """Return the file of each table that the queries read."""
-    return {table: path for table, path in TPCDS.files(scale).items() if table in _TABLES.split()}
+def files(scale: float, queries: Iterable[str]) -> dict[str, Path]:
+    """Return the file of each table that `queries` read."""
+    words = set(re.findall(r"\w+", " ".join(queries)))
+    return {table: path for table, path in TPCDS.files(scale).items() if table in words}
 
 
 def seal_arguments(

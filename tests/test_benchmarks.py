@@ -1,5 +1,6 @@
 """Each benchmark runs at a tiny scale, and the check of answers tells right from wrong."""
 
+import os
 import subprocess
 import sys
 from decimal import Decimal
@@ -25,10 +26,11 @@ def duckdb():
         yield engine
 
 
-def benchmark(arguments):
+def benchmark(arguments, env=None):
     command = [sys.executable, "-m", "benchmarks", *arguments.split()]
+    variables = os.environ | (env or {})
     return subprocess.run(
-        command, cwd=ROOT, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+        command, cwd=ROOT, env=variables, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
     )
 
 
@@ -46,13 +48,11 @@ def column(*values):
         ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("python --scale 0.0002", ["UDF", "RDD word count"]),
         ("oblivious --scale 0.01 --queries 6", ["2^17", "6", "**Total**"]),
-        ("exposed --scale 0.01 --queries 46", ["46", "**Total**", "None", "SGX", "OPE", "DET"]),
         ("reuse --scale 0.01 --queries 1,3", ["1", "3", "**Total**", "1"]),
         ("speed --scale 0.01", ["compression", "patterns", "words", "features"]),
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("owners --scale 0.01", ["3", "**Total**"]),
-        ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),
         ("scaling --scale 0.01 --queries 3 --tasks 8", ["3", "3", "3"]),
         ("planning --scale 0.006", ["1", "64"]),
         ("tpcds --scale 0.1 --queries 3", ["uncut", "6 partitions", "256M"]),
@@ -60,10 +60,25 @@ def column(*values):
     ],
 )
 @pytest.mark.usefixtures("toolchains")
-def test_benchmark_prints_its_tables(arguments, labels, tmp_path):
-    done = benchmark(f"{arguments} --rounds 1 --save {tmp_path}")
+def test_benchmark_prints_its_tables(arguments, labels, spark_env, tmp_path):
+    assert_prints_tables(arguments, labels, tmp_path, spark_env)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "labels"),
+    [
+        ("cluster --scale 0.01 --queries 6", ["6", "**Total**"]),
+        ("exposed --scale 0.01 --queries 46", ["46", "**Total**", "None", "SGX", "OPE", "DET"]),
+    ],
+)
+def test_benchmark_on_a_cluster_prints_its_tables(arguments, labels, spark_cluster, tmp_path):
+    assert_prints_tables(f"{arguments} --connect {spark_cluster.connect_url}", labels, tmp_path)
+
+
+def assert_prints_tables(arguments, labels, folder, env=None):
+    done = benchmark(f"{arguments} --rounds 1 --save {folder}", env)
     assert done.returncode == 0, done.stderr
-    (saved,) = tmp_path.iterdir()
+    (saved,) = folder.iterdir()
     assert saved.read_text().startswith(f"# {saved.stem}\n")
     assert saved.read_text().endswith(f"\n\n{done.stdout.rstrip()}\n")
     tables = [block for block in done.stdout.split("\n\n") if block.startswith("|")]

@@ -218,6 +218,7 @@ def test_a_classic_driver_is_asked_too(sealed, default, spark_cluster):
 
 # At this scale the specified constants select nothing for some queries, so those are widened.
 SCALE = 0.1
+QUERIES = {n: text for n, text in TPCDS.queries().items() if n in safespark.QUERIES}
 MAKERS = "338, 732, 553, 363, 168, 119, 185, 15, 143, 137"
 WIDENED = {24: {"= 'peach'": "<> 'peach'"}, 37: {"677": MAKERS}, 82: {"129": MAKERS}}
 
@@ -226,16 +227,17 @@ WIDENED = {24: {"= 'peach'": "<> 'peach'"}, 37: {"677": MAKERS}, 82: {"129": MAK
 def tpcds(request, spark_cluster):
     with workspace() as space:
         schemes = safespark.SETUPS[request.param]
-        for arguments in safespark.seal_arguments(safespark.files(SCALE), schemes, space.folder):
+        files = safespark.files(SCALE, QUERIES.values())
+        for arguments in safespark.seal_arguments(files, schemes, space.folder):
             space.davy(*arguments)
         settings = {"runner": spark_cluster.connect_url, "allow_simulated": True}
         with space.session(**settings, trust_host=True) as trusting, space.engine() as default:
             yield request.param, trusting, default
 
 
-@pytest.mark.parametrize("number", safespark.QUERIES)
+@pytest.mark.parametrize("number", QUERIES)
 def test_safesparks_queries(tpcds, number):
-    (setup, session, default), query = tpcds, TPCDS.queries()[number]
+    (setup, session, default), query = tpcds, QUERIES[number]
     for old, new in WIDENED.get(number, {}).items():
         assert old in query
         query = query.replace(old, new)
