@@ -8,7 +8,8 @@ import pytest
 pytest.register_assert_rewrite("tests.harness")
 
 from tests.harness import PENGUINS, Davy  # noqa: E402
-from tests.servers.fixtures import hadoop_cluster, s3_server, spark_cluster  # noqa: E402, F401
+
+pytest_plugins = ["tests.selection", "tests.servers.fixtures"]
 
 
 def pytest_addoption(parser):

@@ -12,6 +12,8 @@ from davy.settings import PACKAGED_HOST
 from tests.harness import PENGUINS, Davy, alive, descendants, wait_for
 from tests.hostile.wire import flipped
 
+pytestmark = pytest.mark.servers
+
 BY_SPECIES = "SELECT species, count(*) AS n FROM penguins GROUP BY species"
 SPECIES = {"Adelie": 152, "Chinstrap": 68, "Gentoo": 124}
 FAILING = f"SELECT CAST(species AS INT) + n FROM ({BY_SPECIES}) AS counts"

@@ -142,6 +142,7 @@ def test_a_task_that_the_job_does_not_have_is_not_run(arena, number):
     arena.refuses(JOIN, Adversary(attempt=attempt), cause)
 
 
+@pytest.mark.slow
 def test_a_thousand_random_moves_end_in_the_right_answer_or_a_refusal(arena):
     """`scripts/check-guard` shows that this fails, by a wrong answer, without the guard."""
     random = Random(2024)

@@ -176,6 +176,7 @@ def test_a_malformed_order_never_reaches_the_engine(cwd: Path) -> None:
         assert runner.wave(["run 1"]) == ["done"]
 
 
+@pytest.mark.servers
 @pytest.mark.parametrize("cluster", ["connect", "classic", "hadoop"], indirect=True)
 def test_each_order_is_a_task_and_a_failed_wave_is_survived(
     cluster: Cluster, host: Path, cwd: Path
@@ -192,6 +193,7 @@ def test_each_order_is_a_task_and_a_failed_wave_is_survived(
     assert not list(cwd.iterdir())
 
 
+@pytest.mark.servers
 @pytest.mark.parametrize("cluster", ["local", "hadoop"], indirect=True)
 @pytest.mark.parametrize("stop", ["eof", "sigterm"])
 def test_stopping_in_a_wave_leaves_nothing_behind(

@@ -28,7 +28,7 @@ def job(insurer, offers):
     return insurer.propose(BY_WARD, offers)
 
 
-@pytest.mark.parametrize("runner", ["local", "spark"])
+@pytest.mark.parametrize("runner", ["local", pytest.param("spark", marks=pytest.mark.servers)])
 @pytest.mark.parametrize(
     ("query", "owners", "cut"),
     [(BY_WARD, 2, []), (BY_TIER, 3, ["--partitions", 2])],

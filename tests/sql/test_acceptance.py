@@ -19,7 +19,7 @@ from tests.sql.engines import davy_engine
 
 def cases_of(file):
     cases = json.loads((Path(__file__).parent / file).read_text(encoding="utf-8"))
-    return pytest.mark.parametrize("case", cases, ids=[case["name"] for case in cases])
+    return [pytest.param(case, id=case["name"]) for case in cases]
 
 
 def typed(values, type_):
@@ -65,16 +65,21 @@ def check(case, got):
     assert difference(expected_answer(case), got, case.get("ordered", False)) is None
 
 
-@pytest.mark.parametrize("partitions", [1, 2, 6, 64])
-@cases_of("sql.json")
-def test_case(engine, case, partitions):
+@pytest.fixture(scope="module", params=cases_of("sql.json"))
+def loaded(engine, request):
+    """A case whose tables are sealed, once for every number of partitions."""
     engine.cut(None)
-    load_tables(engine, case)
+    load_tables(engine, request.param)
+    return request.param
+
+
+@pytest.mark.parametrize("partitions", [1, 2, 6, pytest.param(64, marks=pytest.mark.slow)])
+def test_case(engine, loaded, partitions):
     engine.cut(partitions)
-    check(case, engine.ask(case["sql"]))
+    check(loaded, engine.ask(loaded["sql"]))
 
 
-@cases_of("wrong-answers.json")
+@pytest.mark.parametrize("case", cases_of("wrong-answers.json"))
 def test_former_wrong_answer(case):
     with davy_engine() as engine:
         load_tables(engine, case)

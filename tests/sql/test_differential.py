@@ -6,15 +6,16 @@ import pytest
 
 from tests.sql.hunt import Hunt
 from tests.sql.plans import ACROSS_PLANS, all_plans
+from tests.sql.spark_answers import DEFAULT_PATH
 from tests.sql.statements import Statement, expression, query
 
 _MOST_REPORTED = 3
 
 
 @pytest.fixture(scope="module")
-def plans(tmp_path_factory):
+def plans():
     with ExitStack() as stack:
-        yield all_plans(stack, cache=tmp_path_factory.mktemp("spark") / "answers")
+        yield all_plans(stack, cache=DEFAULT_PATH)
 
 
 def agreeing(plans, draw, count, others):
@@ -56,9 +57,11 @@ def test_a_query_that_once_failed_when_spilled(plans, name):
     assert agreeing(plans, lambda *_: statement, 1, ["spilled"])["spilled"]["agreed"] == 1
 
 
+@pytest.mark.slow
 def test_queries_get_sparks_answers(plans):
     assert agreeing(plans, query, 60, ["spark"])["spark"]["agreed"] >= 54
 
 
+@pytest.mark.slow
 def test_expressions_get_sparks_answers(plans):
     assert agreeing(plans, expression, 200, ["spark"])["spark"]["agreed"] >= 100
