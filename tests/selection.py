@@ -4,6 +4,8 @@ A test's fixtures and its file say what it costs, so few tests need a marker. `s
 test that asks for a server only as it runs, and `slow` for a long test in a file of quick ones.
 """
 
+from collections import Counter
+
 import pytest
 
 from tests.harness import ROOT
@@ -96,8 +98,12 @@ def _group(items, places):
     the workers finish together.
     """
 
+    # Among quick files, the number of tests is a fair guide.
+    counts = Counter(item.path for item in items)
+
     def rank(item):
-        return not item.get_closest_marker("servers"), places[item.path], _is_quick(item)
+        is_local = not item.get_closest_marker("servers")
+        return is_local, places[item.path], _is_quick(item), -counts[item.path]
 
     groups = {_group_name(item): [] for item in sorted(items, key=rank)}
     for item in items:

@@ -57,6 +57,7 @@ def test_uncut(snippet, expected, names, tmp_path):
     _check(snippet, expected, names, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("snippet", "expected"), _cases(_PARTITIONED))
 def test_with_6_partitions(snippet, expected, names, tmp_path):
     names["spark"].conf.set("davy.partitions", 6)

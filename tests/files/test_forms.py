@@ -46,7 +46,9 @@ def assert_same(found, expected):
 
 
 @pytest.mark.parametrize("form", forms.FORMS)
-@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize(
+    "sample", ["penguins.csv", *(pytest.param(s, marks=pytest.mark.slow) for s in [*SAMPLES][1:])]
+)
 def test_a_form_gives_the_same_table_and_can_be_appended(sealer, file, sample, form):
     table = original(sample)
     path = file(forms.FORMS[form](table), form)

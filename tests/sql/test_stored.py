@@ -9,9 +9,12 @@ from tests.sql import casefile
 from tests.sql.replay import differences
 
 RUNS = [
-    pytest.param(path, partitions, id=f"{path.stem}-{partitions or 'uncut'}")
-    for path in casefile.files()
-    for partitions in ([None, 6] if path.name.startswith("query_") else [None])
+    *(pytest.param(path, None, id=f"{path.stem}-uncut") for path in casefile.files()),
+    *(
+        pytest.param(path, 6, id=f"{path.stem}-6", marks=pytest.mark.slow)
+        for path in casefile.files()
+        if path.name.startswith("query_")
+    ),
 ]
 
 
