@@ -1,6 +1,7 @@
 """Decides whether an enclave can import a module, and finds the source that it needs for that."""
 
 import ast
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -48,14 +49,18 @@ def is_standard(name: str) -> bool:
     if name.partition(".")[0] not in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(name), "__file__", None)
-    home = Path(sysconfig.get_path("stdlib")).resolve()
-    return file is None or Path(file).resolve().is_relative_to(home)
+    return file is None or _is_in_standard_library(os.path.abspath(file))
 
 
 def is_divisible(name: str) -> bool:
     """Whether single functions and classes of a module may be sent, if the whole cannot."""
     top = name.partition(".")[0]
     return not (is_standard(name) or top == "davy" or _is_compiled_library(top))
+
+
+@cache
+def _is_in_standard_library(file: str) -> bool:
+    return Path(file).resolve().is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
 
 
 def _is_installed(name: str) -> bool:
