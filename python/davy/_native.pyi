@@ -14,6 +14,7 @@ from davy.errors import QueryError as QueryError
 from davy.errors import StoreError as StoreError
 
 __version__: str
+JOINT_WAIT_SECONDS: int
 
 _Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
 
@@ -209,8 +210,8 @@ class Joint:
         aggregate: Sequence[str],
         min_group: int | None,
     ) -> None: ...
-    def inspect_offer(self, path: str | PathLike[str]) -> str:
-        """What an offer says, as JSON."""
+    def describe(self, path: str | PathLike[str]) -> str:
+        """Check an offer or a proposal, and say what it holds, in text that is safe to print."""
 
     def propose(
         self,
@@ -221,17 +222,30 @@ class Joint:
     ) -> None: ...
     def review(self, path: str | PathLike[str]) -> Proposal: ...
     def approvals(self) -> list[str]:
-        """The home's records, each as JSON."""
+        """The home's records, oldest first, each as JSON."""
+
+    def describe_approvals(self, full: bool) -> list[str]:
+        """The same records as text that is safe to print: a line each, or all that was shown."""
 
 class Proposal:
     """A proposal that this home has planned to the same digest, under every owner's rules."""
 
     @property
     def summary(self) -> str:
-        """As JSON."""
+        """As JSON. It holds other owners' text, which is not safe to print."""
+
+    @property
+    def description(self) -> str:
+        """What to show an owner before asking for approval."""
+
+    def warning(self) -> str | None:
+        """What approving risks under the session's present settings."""
 
     def approve(self, wait: float, on_result: Callable[[Rows, str], bool]) -> None:
-        """Serve grants. `on_result` takes rows and a report, and says whether to go on."""
+        """Serve grants. `on_result` takes rows and a report, and says whether to go on.
+
+        A recipient that has waited and got no result gets a `StoreError`.
+        """
 
     def run(self, wait: float) -> Rows | None: ...
 
@@ -564,6 +578,9 @@ class Rows:
 
         `spreadsheet` is CSV in which each formula has an apostrophe before it.
         """
+
+def escape_controls(text: str) -> str:
+    """`text`, with an escape for each character that could drive a terminal, but the line feed."""
 
 def escape_formula(text: str) -> str:
     """`text`, with an apostrophe before it if a spreadsheet would run it."""

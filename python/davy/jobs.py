@@ -11,8 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from davy import _consent
-from davy._native import Rows
+from davy._native import JOINT_WAIT_SECONDS, Rows
 from davy.sql import SparkSession
 
 __all__ = ["Job", "approvals", "offer", "propose"]
@@ -66,7 +65,7 @@ def propose(
 
 def approvals(spark: SparkSession) -> list[dict[str, Any]]:
     """This home's record of the jobs that it has approved, oldest first."""
-    return _consent.records(spark._client)
+    return [json.loads(record) for record in spark._client.joint.approvals()]
 
 
 class Job:
@@ -76,15 +75,14 @@ class Job:
     """
 
     def __init__(self, spark: SparkSession, path: _Path) -> None:
-        self._spark = spark
         self._proposal = spark._client.joint.review(path)
         self.summary: dict[str, Any] = json.loads(self._proposal.summary)
         """The SQL, the owners, the recipients, and what is done with each column."""
 
     def __str__(self) -> str:
-        return _consent.describe_job(self.summary)
+        return self._proposal.description
 
-    def approve(self, wait: float = _consent.WAIT_SECONDS) -> pa.Table | None:
+    def approve(self, wait: float = JOINT_WAIT_SECONDS) -> pa.Table | None:
         """Serve grants for `wait` seconds. A recipient returns the result as soon as it has it."""
         results: list[Rows] = []
 
@@ -94,10 +92,9 @@ class Job:
 
         self._warn()
         self._proposal.approve(wait, keep)
-        _consent.check_received(self.summary, wait, bool(results))
         return results[0].to_arrow() if results else None
 
-    def run(self, wait: float = _consent.WAIT_SECONDS) -> pa.Table | None:
+    def run(self, wait: float = JOINT_WAIT_SECONDS) -> pa.Table | None:
         """Approve the job and run it, giving the other owners `wait` seconds for each answer.
 
         Only a recipient gets the result.
@@ -107,8 +104,8 @@ class Job:
         return None if rows is None else rows.to_arrow()
 
     def _warn(self) -> None:
-        if self._spark._settings is not None and self._spark._settings.allow_simulated:
-            warnings.warn(_consent.SIMULATION_WARNING, stacklevel=3)
+        if warning := self._proposal.warning():
+            warnings.warn(warning, stacklevel=3)
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:

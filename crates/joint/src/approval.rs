@@ -12,6 +12,9 @@ use davy_store::StoreError;
 use crate::record::record;
 use crate::review::Reviewed;
 
+/// How long an owner waits for the others, unless the user says otherwise.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(600);
+
 /// A job that this home has agreed to, and has recorded.
 pub struct Approval<'a> {
     job: &'a ReadyJob,
@@ -59,13 +62,28 @@ impl<'a> Approval<'a> {
         executor.run(self.job, Some(&self.owners)).await
     }
 
-    /// Grants the job to other owners' runs, until the wait is over or `on_result` has had enough.
+    /// Grants the job to other owners' runs, until the wait is over or `on_result` breaks.
+    ///
+    /// Fails if a recipient has waited in vain, so that silence cannot pass for an empty result.
     pub async fn serve(
         &self,
         executor: &Executor,
-        on_result: impl FnMut(Outcome) -> ControlFlow<()>,
+        mut on_result: impl FnMut(Outcome) -> ControlFlow<()>,
     ) -> Result<()> {
-        executor.serve(self.job, &self.owners, on_result).await
+        let mut has_result = false;
+        let receive = |outcome| {
+            has_result = true;
+            on_result(outcome)
+        };
+        executor.serve(self.job, &self.owners, receive).await?;
+        if self.is_recipient() && !has_result && !self.owners.wait.is_zero() {
+            return Err(Error::environment(format!(
+                "no result came in {} s: either nobody ran the job on this store, or its run \
+                 failed; approve it again, and have one owner run it meanwhile",
+                self.owners.wait.as_micros() as f64 / 1e6
+            )));
+        }
+        Ok(())
     }
 
     /// Looks for one file of each owner. Owners who use different stores would wait in vain.

@@ -19,11 +19,13 @@ pub struct Document<T> {
 }
 
 impl<T: Signed> Document<T> {
+    /// Returns whether a file starts as this kind of document does.
+    pub fn has_magic(path: &Path) -> Result<bool> {
+        Ok(read_up_to(path, T::MAGIC.len() as u64)? == T::MAGIC)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|opened| opened.take(MAX_FILE_LEN + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::unreadable(path, cause))?;
+        let bytes = read_up_to(path, MAX_FILE_LEN + 1)?;
         if !bytes.starts_with(T::MAGIC) || bytes.len() as u64 > MAX_FILE_LEN {
             refuse!(
                 "{} is not a {}; `davy job --help` says how to make one",
@@ -47,4 +49,12 @@ pub fn write(places: &Places, path: &Path, signed: &[u8]) -> Result<()> {
         refuse!("{} would be larger than the limit of {} MB", path.display(), MAX_FILE_LEN >> 20);
     }
     places.file(path)?.write(signed)
+}
+
+fn read_up_to(path: &Path, len: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|opened| opened.take(len).read_to_end(&mut bytes))
+        .map_err(|cause| Error::unreadable(path, cause))?;
+    Ok(bytes)
 }

@@ -12,6 +12,7 @@
 #![forbid(unsafe_code)]
 
 mod approval;
+mod consent;
 mod document;
 mod offer;
 mod plan;
@@ -19,10 +20,12 @@ mod proposal;
 mod record;
 mod review;
 mod rules;
+mod summary;
 mod terms;
 
-pub use self::approval::Approval;
+pub use self::approval::{Approval, DEFAULT_WAIT};
+pub use self::consent::approval_warning;
 pub use self::offer::{Rules, offer};
 pub use self::proposal::propose;
-pub use self::record::approvals;
-pub use self::review::{Reviewed, Summary, inspect_offer, review};
+pub use self::record::{Record, approvals};
+pub use self::review::{Reviewed, describe, review};

@@ -7,11 +7,11 @@ use arrow::datatypes::{DataType, Field, Schema};
 use davy_analyzer::Relation;
 use davy_catalog::Catalog;
 use davy_error::{Result, refuse, unsupported};
-use davy_functions::{Member, Type};
+use davy_functions::Member;
 use davy_planner::scan::Source;
 use davy_sealed::manifest::{ColumnStats, FileEntry, Manifest};
 use davy_sealed::offer::{Offer, OfferedColumn, OfferedFile, Signed};
-use davy_syntax::parse_type;
+use davy_syntax::{ddl, parse_type};
 use davy_tables::{Table, new_name, schema};
 use davy_wire::Id;
 
@@ -111,12 +111,13 @@ impl Rules {
 pub fn stand_in(offer: &Offer) -> Result<Offered> {
     let Offer { name, .. } = offer;
     let is_sound = |file: &OfferedFile| {
-        file.rows < MAX_COUNT && file.file.parse().is_ok_and(|of| (1..MAX_COUNT).contains(&of.size))
+        file.rows < MAX_COUNT
+            && file.file.parse().is_ok_and(|file| (1..MAX_COUNT).contains(&file.size))
     };
     if new_name(name)? != *name
         || offer.min_group >= MAX_COUNT
         || !offer.files.iter().all(is_sound)
-        || offer.files.len() * offer.columns.len() > 1 << 22
+        || offer.files.len().saturating_mul(offer.columns.len()) > 1 << 22
     {
         refuse!("the offer of {name} is malformed or too large; ask its owner for another");
     }
@@ -156,17 +157,4 @@ fn files(table: &Table) -> Result<Vec<OfferedFile>> {
         Ok(OfferedFile { file: (&entry.file()?).into(), rows: entry.rows, commitment })
     };
     table.manifest.files.iter().map(offered).collect()
-}
-
-/// As a type is displayed, but with its members' names quoted.
-fn ddl(of: &Type) -> String {
-    match of {
-        Type::Array(element) => format!("array<{}>", ddl(element)),
-        Type::Map(key, value) => format!("map<{},{}>", ddl(key), ddl(value)),
-        Type::Struct(members) => {
-            let member = |m: &Member| format!("`{}`:{}", m.name.replace('`', "``"), ddl(&m.of));
-            format!("struct<{}>", members.iter().map(member).collect::<Vec<_>>().join(","))
-        }
-        plain => plain.to_string(),
-    }
 }

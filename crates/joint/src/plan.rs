@@ -23,7 +23,7 @@ use crate::terms::Terms;
 /// For a proposal that sets no cap. Each enclave still takes its own from its machine.
 const ASSUMED_MEMORY: u64 = 4 << 30;
 
-pub struct Joint {
+pub struct JointPlan {
     pub job: Job,
     pub columns: Vec<Member>,
     pub uses: Uses,
@@ -32,12 +32,12 @@ pub struct Joint {
 }
 
 impl Terms {
-    pub async fn plan(&self) -> Result<Joint> {
+    pub async fn plan(&self) -> Result<JointPlan> {
         let (mut numbering, mut planning) = (Numbering::default(), pin!(self.planned()));
         poll_fn(|context| numbering.during(|| planning.as_mut().poll(context))).await
     }
 
-    async fn planned(&self) -> Result<Joint> {
+    async fn planned(&self) -> Result<JointPlan> {
         let Self { proposal, offers, .. } = self;
         let Statement::Query(query) = Statement::parse(&proposal.sql)? else {
             unsupported!("a job of several owners that is not a query");
@@ -79,7 +79,7 @@ impl Terms {
                 job.holders.push(Holder { owner, commitment: offered.commitment.clone() });
             }
         }
-        Ok(Joint { job, columns: rows.members(), uses, versions: planned.tables.versions() })
+        Ok(JointPlan { job, columns: rows.members(), uses, versions: planned.tables.versions() })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davy_joint::{Reviewed, Rules};
+use davy_joint::{Record, Reviewed, Rules};
 use davy_runtime::Report;
 use pyo3::prelude::*;
 
@@ -40,8 +40,10 @@ impl Joint {
         })
     }
 
-    fn inspect_offer(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
-        self.0.call(py, async |_| davy_joint::inspect_offer(&path))
+    fn describe(&self, py: Python<'_>, path: PathBuf) -> PyResult<String> {
+        let stop = &self.0.interrupt;
+        self.0
+            .call(py, async |session| stop.or(davy_joint::describe(session.catalog(), &path)).await)
     }
 
     fn propose(
@@ -64,6 +66,16 @@ impl Joint {
     }
 
     fn approvals(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        Ok(self.records(py)?.into_iter().map(|record| record.json).collect())
+    }
+
+    fn describe_approvals(&self, py: Python<'_>, full: bool) -> PyResult<Vec<String>> {
+        Ok(self.records(py)?.iter().map(|record| record.describe(full)).collect())
+    }
+}
+
+impl Joint {
+    fn records(&self, py: Python<'_>) -> PyResult<Vec<Record>> {
         self.0.call(py, async |session| davy_joint::approvals(&session.catalog().home))
     }
 }
@@ -72,7 +84,16 @@ impl Joint {
 impl Proposal {
     #[getter]
     fn summary(&self) -> String {
-        self.1.summary.to_json()
+        self.1.to_json()
+    }
+
+    #[getter]
+    fn description(&self) -> String {
+        self.1.describe()
+    }
+
+    fn warning(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {
+        self.0.call(py, async |session| Ok(session.approval_warning()))
     }
 
     fn approve(&self, py: Python<'_>, wait: f64, on_result: Py<PyAny>) -> PyResult<()> {

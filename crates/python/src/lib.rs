@@ -12,6 +12,7 @@ mod places;
 mod rows;
 mod session;
 mod settings;
+mod terminal;
 mod warnings;
 mod worker;
 mod zone;
@@ -53,9 +54,14 @@ mod native {
     #[pymodule_export]
     use super::settings::{SettingError, Settings, parse_size};
     #[pymodule_export]
+    use super::terminal::escape_controls;
+    #[pymodule_export]
     use super::warnings::{PlanWarning, ReuseWarning};
     #[pymodule_export]
     use super::zone::TimeZone;
+
+    #[pymodule_export]
+    const JOINT_WAIT_SECONDS: u64 = davy_joint::DEFAULT_WAIT.as_secs();
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -7,9 +7,8 @@ from datetime import datetime, timezone
 import click
 
 from davy import _policy
-from davy._native import inspect_evidence
+from davy._native import escape_controls, inspect_evidence
 from davy.cli import options
-from davy.cli.terminal import harmless
 
 
 @click.group("attest")
@@ -44,7 +43,7 @@ def inspect(folder: str, at: str | None, policy: str | None, fetch: bool, style:
         width = max(map(len, claims))
         for name, value in claims.items():
             text = value if isinstance(value, str) else json.dumps(value)
-            click.echo(f"{name:{width}}  {harmless(text)}")
+            click.echo(f"{name:{width}}  {escape_controls(text)}")
     _policy.warn_of(policy)
     if claims.get("rtmr2") == "00" * 48:
         click.echo(

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from davy._native import Code
+from davy._native import Code, escape_controls
 from davy.cli import options
-from davy.cli.terminal import harmless
 
 
 @click.group("code")
@@ -42,7 +41,7 @@ def build(sources: tuple[str, ...], output: str, flags: tuple[str, ...]) -> None
 def list_(file: str) -> None:
     """Print the kind and the signature of each function in the module FILE."""
     for function in sorted(Code(file).functions(), key=lambda each: each.name):
-        click.echo(harmless(f"{function.kind:<9}  {function.signature}"))
+        click.echo(escape_controls(f"{function.kind:<9}  {function.signature}"))
 
 
 @command.command()

@@ -2,9 +2,8 @@
 
 import click
 
-from davy._native import Table
+from davy._native import Table, escape_controls
 from davy.cli import options
-from davy.cli.terminal import harmless
 
 
 @click.command("describe")
@@ -26,4 +25,4 @@ def summary(table: Table) -> str:
     lines = [f"{table.name}, version {table.version}: {counts}", *columns]
     if table.public is not None:
         lines.append("; ".join(["Oblivious. Its size and types are public", *table.public]) + ".")
-    return harmless("\n".join([*lines, *table.exposed]))
+    return escape_controls("\n".join([*lines, *table.exposed]))

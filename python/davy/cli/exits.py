@@ -9,9 +9,8 @@ from types import FrameType
 
 import click
 
-from davy._native import PlanWarning, ReuseWarning
+from davy._native import PlanWarning, ReuseWarning, escape_controls
 from davy._policy import PolicyWarning
-from davy.cli.terminal import harmless
 from davy.errors import AttestationError, DavyError, IntegrityError
 from davy.settings import SettingError
 
@@ -41,7 +40,7 @@ def status_of(command: Callable[[], object]) -> int:
     except BaseException as error:  # A panic in Rust is not an `Exception`.
         status, message = _explain(error)
         _discard_output()
-        click.echo(f"Error: {harmless(message)}", err=True)
+        click.echo(f"Error: {escape_controls(message)}", err=True)
         return status
     return 0
 
@@ -51,7 +50,7 @@ def show_warnings_plainly() -> None:
     warnings.simplefilter("always", ReuseWarning)
     warnings.simplefilter("always", PlanWarning)
     warnings.simplefilter("default", PolicyWarning)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {harmless(str(message))}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {escape_controls(str(message))}\n"
 
 
 class _Stopped(BaseException):

@@ -7,15 +7,12 @@ from typing import Any, TypeVar
 
 import click
 
-from davy import _consent
-from davy._native import Proposal, Rows, Session
+from davy._native import JOINT_WAIT_SECONDS, Proposal, Rows, Session
 from davy.cli import options
 from davy.cli.output import Output, check_paths, result_options
 from davy.cli.progress import stage_bars
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-
-_OFFER_MAGIC = b"DAVYOFR1"
 
 
 def _taking_part(command: _F) -> _F:
@@ -27,7 +24,7 @@ def _taking_part(command: _F) -> _F:
             "--wait",
             metavar="SECONDS",
             type=click.FloatRange(min=0),
-            default=_consent.WAIT_SECONDS,
+            default=JOINT_WAIT_SECONDS,
             show_default=True,
             help="How long to wait for the other owners.",
         ),
@@ -72,7 +69,7 @@ def offer(table: str, output: str, **rules: Any) -> None:
     """
     with options.session() as session:
         session.joint.offer(table, output, **rules)
-        _say(_consent.describe_offer(json.loads(session.joint.inspect_offer(output))))
+        _say(session.joint.describe(output))
     _say(f"Wrote {output}. Send it to whoever will propose the query.")
 
 
@@ -119,7 +116,7 @@ def propose(
     check_paths([output], [file, *offers, *more])
     with options.session() as session:
         session.joint.propose(text, [*offers, *more], recipients, output)
-        _say(_consent.describe_job(json.loads(session.joint.review(output).summary)))
+        _say(session.joint.describe(output))
     _say(f"\nWrote {output}. Send it to the other owners.")
 
 
@@ -128,13 +125,8 @@ def propose(
 @options.location
 def show(file: str) -> None:
     """Check an offer or a proposal and print what it says, without approving anything."""
-    with open(file, "rb") as opened:
-        is_offer = opened.read(len(_OFFER_MAGIC)) == _OFFER_MAGIC
     with options.session() as session:
-        if is_offer:
-            text = _consent.describe_offer(json.loads(session.joint.inspect_offer(file)))
-        else:
-            text = _consent.describe_job(json.loads(session.joint.review(file).summary))
+        text = session.joint.describe(file)
     click.echo(text)
 
 
@@ -148,7 +140,7 @@ def approve(job: str, yes: bool, wait: float, **writing: Any) -> None:
     """
     result = _Result(**writing, read=[job])
     with options.session() as session:
-        proposal, summary = _review(session, job)
+        proposal = _review(session, job)
         if not yes and not _is_agreed():
             raise click.ClickException("the job was not approved, and no key was given")
 
@@ -161,7 +153,6 @@ def approve(job: str, yes: bool, wait: float, **writing: Any) -> None:
         proposal.approve(0, receive)
         _say(f"Approved. Serving grants for {wait:g} s. Ctrl-C stops.")
         proposal.approve(wait, receive)
-    _consent.check_received(summary, wait, result.is_written)
 
 
 @command.command()
@@ -171,8 +162,8 @@ def run(job: str, wait: float, **writing: Any) -> None:
     """Check JOB, approve it, and run it once every other owner is approving it too."""
     result = _Result(**writing, read=[job])
     with stage_bars() as progress, options.session(progress) as session:
-        proposal, summary = _review(session, job)
-        if options.settings().partitions not in (None, summary["partitions"]):
+        proposal = _review(session, job)
+        if options.settings().partitions not in (None, json.loads(proposal.summary)["partitions"]):
             _say("Note: --partitions has no effect here, since the proposal fixes the job's tasks.")
         _say(f"Waiting up to {wait:g} s for the other owners.")
         rows, report = proposal.run(wait), session.last_report()
@@ -187,13 +178,9 @@ def run(job: str, wait: float, **writing: Any) -> None:
 def list_(full: bool) -> None:
     """Print this home's record of the jobs that it has approved."""
     with options.session() as session:
-        records = _consent.records(session)
+        records = session.joint.describe_approvals(full)
     for record in records:
-        when, job = _consent.moment(record["approved_at"]), record["job"]
-        if full:
-            click.echo(f"Approved at {when}: {_consent.describe_job(job)}\n")
-        else:
-            click.echo(f"{when}  {job['id']}  {_consent.plain(' '.join(job['sql'].split()))}")
+        click.echo(record)
 
 
 class _Result(Output):
@@ -208,13 +195,12 @@ class _Result(Output):
         self.is_written = True
 
 
-def _review(session: Session, job: str) -> tuple[Proposal, dict[str, Any]]:
+def _review(session: Session, job: str) -> Proposal:
     proposal = session.joint.review(job)
-    summary = json.loads(proposal.summary)
-    _say(_consent.describe_job(summary) + "\n")
-    if options.settings().allow_simulated:
-        _say(f"Warning: {_consent.SIMULATION_WARNING}")
-    return proposal, summary
+    _say(proposal.description + "\n")
+    if warning := proposal.warning():
+        _say(f"Warning: {warning}")
+    return proposal
 
 
 def _is_agreed() -> bool:

@@ -5,9 +5,8 @@ import os
 import click
 
 from davy import _passphrase
-from davy._native import KeyAdmin
+from davy._native import KeyAdmin, escape_controls
 from davy.cli import options
-from davy.cli.terminal import harmless
 
 
 @click.group("key")
@@ -132,7 +131,7 @@ def _new_passphrase() -> str:
 def _warn_of(faults: list[str]) -> None:
     if faults:
         _say("Warning: a backup may not find these tables. Check --store, and run `davy verify`.")
-        _say(harmless("\n".join(f"  {fault}" for fault in faults)))
+        _say(escape_controls("\n".join(f"  {fault}" for fault in faults)))
 
 
 def _report(tables: list[str]) -> None:

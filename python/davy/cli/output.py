@@ -6,9 +6,8 @@ from typing import Any, Literal, TypeVar
 
 import click
 
-from davy._native import Rows
+from davy._native import Rows, escape_controls
 from davy.cli import options
-from davy.cli.terminal import harmless
 
 Format = Literal["table", "csv", "json", "parquet"]
 
@@ -96,7 +95,8 @@ class Output:
         rows.write("spreadsheet", self.path)
         if self.escapes is None and (column := rows.find_formula()) is not None:
             click.echo(
-                f"Note: formulas, as in the column {harmless(column)}, were given an apostrophe so "
-                "that no spreadsheet runs them. --no-escape-formulas writes them as they are.",
+                f"Note: formulas, as in the column {escape_controls(column)}, were given an "
+                "apostrophe so that no spreadsheet runs them. --no-escape-formulas writes them as "
+                "they are.",
                 err=True,
             )

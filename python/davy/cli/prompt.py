@@ -9,12 +9,11 @@ from contextlib import contextmanager, suppress
 import click
 
 from davy._client import Progress
-from davy._native import QueryError, Session, gives_rows
+from davy._native import QueryError, Session, escape_controls, gives_rows
 from davy.cli import options
 from davy.cli.output import Output
 from davy.cli.progress import stage_bars
 from davy.cli.script import split
-from davy.cli.terminal import harmless
 
 SIMULATION_NOTICE = "The enclave is simulated: it hides nothing from its machine's administrator."
 UNVERIFIED_NOTICE = "Note: the answer is not verified. It is right only if Spark is honest."
@@ -84,7 +83,7 @@ def _converse(session: Session, runner: _Runner) -> None:
                 click.echo(err=True)
             except QueryError as error:
                 pending = ""
-                click.echo(f"Error: {harmless(str(error))}", err=True)
+                click.echo(f"Error: {escape_controls(str(error))}", err=True)
 
 
 def _read(prompt: str) -> str:

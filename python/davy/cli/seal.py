@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 import click
 
-from davy._native import Declared, ReadOptions
+from davy._native import Declared, ReadOptions, escape_controls
 from davy.cli import options
 from davy.cli.describe import summary
-from davy.cli.terminal import harmless
 
 
 @click.command("seal")
@@ -117,4 +116,4 @@ def command(
         sealed = session.seal(list(files), table, mode, reading, layout)
     click.echo(f"Sealed {summary(sealed)}", err=True)
     for notice in reading.take_notices():
-        click.echo(f"Note: {harmless(notice)}", err=True)
+        click.echo(f"Note: {escape_controls(notice)}", err=True)

@@ -29,6 +29,11 @@ impl Session {
         self.interrupt.or(proposal).await
     }
 
+    /// Returns the warning to show before a job is approved under this session's settings, if any.
+    pub fn approval_warning(&self) -> Option<&'static str> {
+        davy_joint::approval_warning(self.executor.options())
+    }
+
     /// Records the job as approved, and grants it to the enclaves of others' runs for `wait`. A
     /// recipient's `on_result` is given each run's result, until it breaks.
     pub async fn approve(

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
+use davy_control::terminal::is_control;
 use davy_functions::{Member, Type};
 
 use super::Rows;
-use super::table::is_control;
 use super::wording::Wording;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {

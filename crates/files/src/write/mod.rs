@@ -14,6 +14,7 @@ use std::rc::Rc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_catalog::Places;
+use davy_control::terminal::escape_controls;
 use davy_error::{Error, Result};
 use davy_functions::{Member, Zone, conform};
 use davy_sealed_io::spool::{Spool, lost};
@@ -90,7 +91,7 @@ impl Rows {
     /// Writes to a stream. If that is a terminal, no control character in the rows reaches it.
     pub fn print(&self, style: Style, to: impl Write + IsTerminal) -> io::Result<()> {
         let is_terminal = to.is_terminal();
-        let shown = |text: String| if is_terminal { table::harmless(&text) } else { text };
+        let shown = |text: String| if is_terminal { escape_controls(&text) } else { text };
         let mut to = BufWriter::with_capacity(1 << 16, to);
         match style {
             Style::Table => table::write(self, &mut to)?,

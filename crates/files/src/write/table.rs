@@ -2,15 +2,17 @@
 
 use std::io::{self, Write};
 
+use davy_control::terminal::escape_controls;
+
 use super::Rows;
 
 pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let fields = &rows.columns;
-    let names: Vec<_> = fields.iter().map(|field| harmless(&field.name)).collect();
+    let names: Vec<_> = fields.iter().map(|field| escape_controls(&field.name)).collect();
     let shown = || {
         rows.cells().map(|row| {
             io::Result::Ok(Vec::from_iter(
-                row?.iter().map(|cell| harmless(cell.as_deref().unwrap_or("NULL"))),
+                row?.iter().map(|cell| escape_controls(cell.as_deref().unwrap_or("NULL"))),
             ))
         })
     };
@@ -37,18 +39,4 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     writeln!(to, "{rule}+\n{}|\n{rule}+", line(&names))?;
     shown().try_for_each(|row| writeln!(to, "{}|", line(&row?)))?;
     writeln!(to, "{rule}+")
-}
-
-/// Data must not be able to drive the terminal.
-pub fn harmless(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_control(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
-    }
-    safe
-}
-
-/// Those that reorder the text after them count too.
-pub fn is_control(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

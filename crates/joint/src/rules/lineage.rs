@@ -16,7 +16,7 @@ use davy_analyzer::DrawNode;
 use davy_error::{Result, unsupported};
 use davy_syntax::each;
 
-use super::{Offered, Place, Use, Uses};
+use super::{ColumnId, Offered, Use, Uses};
 
 /// Aggregates whose result mixes the values of all their rows.
 const MIXING: &[&str] = &[
@@ -40,7 +40,7 @@ pub struct Lineage<'a> {
     pub uses: Uses,
     tables: &'a [Offered],
     /// Pairs of columns that a join makes equal.
-    equal: BTreeSet<(Place, Place)>,
+    equal: BTreeSet<(ColumnId, ColumnId)>,
     scans: usize,
     nodes: usize,
 }
@@ -48,7 +48,7 @@ pub struct Lineage<'a> {
 /// A column that a value is computed from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Origin {
-    place: Place,
+    place: ColumnId,
     scan: usize,
     form: Form,
 }
@@ -68,7 +68,7 @@ type Origins = BTreeSet<Origin>;
 type Slots = HashMap<Column, Origins>;
 
 impl<'a> Lineage<'a> {
-    pub fn of(plan: &LogicalPlan, tables: &'a [Offered]) -> Result<Self> {
+    pub fn from_plan(plan: &LogicalPlan, tables: &'a [Offered]) -> Result<Self> {
         let mut lineage =
             Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0, nodes: 0 };
         for origins in lineage.outputs(plan)? {
@@ -78,7 +78,7 @@ impl<'a> Lineage<'a> {
     }
 
     /// The columns whose values reach the result under their own name, or under another's.
-    pub fn equal_to_output(&self) -> BTreeSet<Place> {
+    pub fn equal_to_output(&self) -> BTreeSet<ColumnId> {
         let output = self.uses.iter().filter(|(_, used)| *used == Use::Output);
         let mut found: BTreeSet<_> = output.map(|(place, _)| *place).collect();
         while let Some((_, next)) =
@@ -154,7 +154,7 @@ impl<'a> Lineage<'a> {
         let offered = Offered::find(self.tables, scan);
         let origin = |column| {
             let (table, _) = offered.filter(|(_, table)| column < table.columns.len())?;
-            Some(Origin { place: Place { table, column }, scan: self.scans, form: Form::Same })
+            Some(Origin { place: ColumnId { table, column }, scan: self.scans, form: Form::Same })
         };
         (0..scan.projected_schema.fields().len()).map(|at| Origins::from_iter(origin(at))).collect()
     }
@@ -263,7 +263,7 @@ impl<'a> Lineage<'a> {
             let origins = self.origins(test, slots)?;
             // Functions such as `regr_slope` leave out the pairs that have a NULL in this way.
             let skips_nulls = match test {
-                Expr::IsNull(of) | Expr::IsNotNull(of) => is_same(&self.origins(of, slots)?),
+                Expr::IsNull(arg) | Expr::IsNotNull(arg) => is_same(&self.origins(arg, slots)?),
                 _ => false,
             };
             let is_other =

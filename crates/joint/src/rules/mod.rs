@@ -33,7 +33,7 @@ pub struct Allowed {
 
 /// A column, by its table's place among the offered ones and its own place there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct ColumnId {
     pub table: usize,
     pub column: usize,
 }
@@ -58,7 +58,7 @@ pub enum Use {
     List,
 }
 
-pub type Uses = BTreeSet<(Place, Use)>;
+pub type Uses = BTreeSet<(ColumnId, Use)>;
 
 /// Returns the query that may run in place of `query`, and its uses of the tables' columns, or an
 /// error that names the broken rule.
@@ -66,7 +66,7 @@ pub type Uses = BTreeSet<(Place, Use)>;
 /// `now` is the time that it is to see, in microseconds since 1970.
 pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<(Relation, Uses)> {
     let plan = query.finish()?;
-    let lineage = Lineage::of(&plan, tables)?;
+    let lineage = Lineage::from_plan(&plan, tables)?;
     for (place, used) in &lineage.uses {
         tables[place.table].check(place.column, *used, used.verb())?;
     }
