@@ -35,7 +35,7 @@ impl Layout {
     pub async fn plan(mut self) -> Result<Planned> {
         let order = match self.stage {
             Some(_) => Order::Partitions,
-            None => Order::of(&self.logical, &self.tables.scanned_bytes),
+            None => Order::from_plan(&self.logical, &self.tables.scanned_bytes),
         };
         order.configure(&self.logical, self.state.config_mut().options_mut());
         if self.options.force_spill {

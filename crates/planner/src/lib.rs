@@ -9,7 +9,6 @@
 
 #![forbid(unsafe_code)]
 
-mod apart;
 mod code;
 mod explain;
 pub mod exposed;
@@ -22,6 +21,7 @@ mod planned;
 mod planner;
 pub mod scan;
 mod sizing;
+mod thread;
 
 pub use self::code::{Code, RddStage, reusable};
 pub use self::explain::explain;

@@ -9,13 +9,13 @@ use davy_error::Result;
 use davy_optimizer::Estimate;
 use davy_wire::ObjectName;
 
-use crate::apart::apart;
 use crate::code::RddStage;
 use crate::layout::Layout;
 use crate::oblivious;
 use crate::options::Options;
 use crate::planned::{Planned, Work};
 use crate::scan::JobTables;
+use crate::thread::on_own_thread;
 
 /// What the sets of an aggregation with DISTINCT may take for each row that it reads.
 const DISTINCT_ROW_BYTES: f64 = 256.0;
@@ -69,7 +69,7 @@ impl Optimized {
         let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
         let layout = Layout { state, logical, tables, stage, into, options: options.clone() };
         let runtime = tokio::runtime::Handle::current();
-        apart(move || runtime.block_on(layout.plan())).await
+        on_own_thread(move || runtime.block_on(layout.plan())).await
     }
 }
 
@@ -135,7 +135,7 @@ impl Planner {
     ) -> Result<(SessionState, LogicalPlan)> {
         let mut state = self.0.clone();
         state.mark_start_execution();
-        apart(move || {
+        on_own_thread(move || {
             if splits_distinct && optimizes {
                 logical = davy_optimizer::split_distinct(logical)?;
             }

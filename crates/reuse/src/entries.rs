@@ -23,7 +23,7 @@ use davy_wire::{Id, ObjectName};
 use prost::Message;
 
 use crate::fingerprint::{Fingerprint, Unrepeatable};
-use crate::ledger::{self, Ledger, Line};
+use crate::ledger::{self, Ledger, LedgerLine};
 use crate::options::{Context, ReuseSettings};
 use crate::policy::ReusePolicy;
 use crate::rows;
@@ -52,7 +52,7 @@ pub struct Entries<'a> {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Kind {
+pub enum EntryKind {
     Query,
     Part,
     Values,
@@ -60,15 +60,15 @@ pub enum Kind {
 
 /// Where the entries derived from some tables lie.
 #[derive(Clone)]
-pub struct Place {
+pub struct EntryFolder {
     owner: OwnerId,
-    folder: ObjectName,
+    path: ObjectName,
     pub marks: Vec<u32>,
 }
 
 pub struct Address {
-    kind: Kind,
-    place: Place,
+    kind: EntryKind,
+    folder: EntryFolder,
     computation: Computation,
     /// Tells apart the many entries of one function.
     serial: Option<Id>,
@@ -122,16 +122,16 @@ impl<'a> Entries<'a> {
         })
     }
 
-    pub fn own_place(&self) -> Place {
-        Place {
+    pub fn own_folder(&self) -> EntryFolder {
+        EntryFolder {
             owner: self.own,
-            folder: self.catalog.home.keys.folder().reuse_entries(),
+            path: self.catalog.home.keys.folder().reuse_entries(),
             marks: Vec::new(),
         }
     }
 
     /// Temporary tables are this home's, and share a mark: they may have been made from any table.
-    pub fn place(&self, tables: &[Arc<Table>]) -> Result<Place, Unrepeatable> {
+    pub fn folder(&self, tables: &[Arc<Table>]) -> Result<EntryFolder, Unrepeatable> {
         let own = (self.own, self.catalog.home.keys.folder());
         let (mut owners, mut marks) = (Vec::new(), Vec::new());
         for (at, table) in tables.iter().enumerate() {
@@ -150,24 +150,26 @@ impl<'a> Entries<'a> {
         match (owners.pop().unwrap_or(own), owners.len(), marks.len()) {
             (_, 1.., _) => Err(Unrepeatable("its tables have several owners")),
             ((owner, folder), _, ..=MAX_MARKS) => {
-                Ok(Place { owner, folder: folder.reuse_entries(), marks })
+                Ok(EntryFolder { owner, path: folder.reuse_entries(), marks })
             }
             _ => Err(Unrepeatable("it reads more than 20 tables")),
         }
     }
 
     /// Nothing if the plan reads no file, or one of a temporary table, which no later session has.
-    pub fn address(&self, kind: Kind, plan: &Fingerprint) -> Option<Address> {
-        if plan.tables.iter().any(|table| table.manifest.name.is_empty()) {
-            return None;
+    pub fn address(&self, kind: EntryKind, plan: &Fingerprint) -> Result<Address, Unrepeatable> {
+        if plan.tables.iter().any(|table| table.is_temporary()) {
+            return Err(Unrepeatable("it reads a temporary table"));
         }
-        let computation = self.computation(kind, plan, &inputs(plan)?)?;
-        Some(Address { kind, place: self.place(&plan.tables).ok()?, computation, serial: None })
+        let computation = self.computation(kind, plan, &inputs(plan)?);
+        let computation = computation.ok_or(Unrepeatable("it reads no file"))?;
+        Ok(Address { kind, folder: self.folder(&plan.tables)?, computation, serial: None })
     }
 
     /// The addresses that `now` had when the table of one scan had fewer files, and how many.
     pub fn earlier(&self, now: &Address, plan: &Fingerprint, scan: usize) -> Vec<(usize, Address)> {
-        let (Some(mut inputs), mut addresses) = (inputs(plan), Vec::new()) else { return vec![] };
+        // `now` was made from the same files, so none of them is malformed.
+        let (Ok(mut inputs), mut addresses) = (inputs(plan), Vec::new()) else { return vec![] };
         let (mut files, mut write) = (Files::default(), None);
         for (count, entry) in plan.tables[scan].manifest.files.iter().enumerate() {
             let (Ok(file), Ok(more)) = (entry.file(), files.and(entry)) else { break };
@@ -175,7 +177,7 @@ impl<'a> Entries<'a> {
             if write.replace(file.name.parent()).is_some_and(|last| last != file.name.parent()) {
                 inputs[scan] = files;
                 addresses.extend(self.computation(now.kind, plan, &inputs).map(|computation| {
-                    (count, Address { computation, place: now.place.clone(), ..*now })
+                    (count, Address { computation, folder: now.folder.clone(), ..*now })
                 }));
             }
             files = more;
@@ -184,15 +186,20 @@ impl<'a> Entries<'a> {
     }
 
     /// A new address for some results of a function.
-    pub fn for_values(&self, code: &Digest, place: &Place) -> Address {
+    pub fn for_values(&self, code: &Digest, folder: &EntryFolder) -> Address {
         let work = hash((self.context, code));
         let computation = Computation::from_owner(&work, self.catalog.home.secret());
-        Address { kind: Kind::Values, place: place.clone(), computation, serial: Some(random_id()) }
+        Address {
+            kind: EntryKind::Values,
+            folder: folder.clone(),
+            computation,
+            serial: Some(random_id()),
+        }
     }
 
     /// The objects beside `address`. One listing spares a request for each that is absent.
     pub async fn listing(&self, address: &Address) -> HashSet<ObjectName> {
-        let listed = self.catalog.store.list(&address.place.folder).await;
+        let listed = self.catalog.store.list(&address.folder.path).await;
         self.or_warn(AGAIN, listed.map_err(Into::into)).into_iter().flatten().collect()
     }
 
@@ -246,18 +253,20 @@ impl<'a> Entries<'a> {
             };
             let writer = self.catalog.home.secret();
             let sealed = address.computation.seal(writer, &entry.encode_to_vec());
-            let line = Line { object: address.object(self.own), bytes: sealed.len() as u64 };
+            let line = LedgerLine { object: address.object(self.own), bytes: sealed.len() as u64 };
             let fits = line.bytes <= self.limit.min(MAX_BYTES);
             // The ledger comes first, so that a crash leaves no object that it does not count.
             fits.then(|| self.ledger.add(&line)).transpose()?;
             self.ledger.evict(self.catalog, &self.ledger.surplus(self.limit)).await?;
             if fits {
                 self.catalog.store.put(&line.object, sealed).await?;
+            } else {
+                tracing::info!(bytes = line.bytes, "a result is too large to keep");
             }
             Ok(())
         };
         if self.or_warn("a result could not be kept", write.await).is_none() {
-            self.ledger.strike(&address.object(self.own));
+            self.ledger.forget(&address.object(self.own));
         }
     }
 
@@ -267,9 +276,9 @@ impl<'a> Entries<'a> {
         address: &Address,
         writer: OwnerId,
         schema: &SchemaRef,
-    ) -> Option<(Found, Line)> {
+    ) -> Option<(Found, LedgerLine)> {
         let sealed = match self.catalog.store.read(object, 0..MAX_BYTES).await {
-            Err(StoreError::Missing(_)) if !self.ledger.strike(object) => return None,
+            Err(StoreError::Missing(_)) if !self.ledger.forget(object) => return None,
             sealed => self.or_warn(AGAIN, sealed.map_err(Into::into))?,
         };
         let open = || {
@@ -277,16 +286,21 @@ impl<'a> Entries<'a> {
             let entry = Entry::decode(&entry[..]).or(Err(Violation::Forged("kept result")))?;
             Ok((decode(&entry.rows, schema)?, entry))
         };
-        let line = Line { object: object.clone(), bytes: sealed.len() as u64 };
+        let line = LedgerLine { object: object.clone(), bytes: sealed.len() as u64 };
         let Some((rows, Entry { platform, measurement, trust, .. })) = self.or_warn(AGAIN, open())
         else {
-            if self.ledger.strike(object) {
-                let _ = self.catalog.store.remove(&[line.object]).await;
+            if self.ledger.forget(object)
+                && self.catalog.store.remove(&[line.object]).await.is_err()
+            {
+                tracing::warn!(%object, "a damaged entry could not be removed");
             }
             return None;
         };
-        self.believes(writer, &trust)
-            .then_some((Found { rows, enclaves: Enclaves { platform, measurement } }, line))
+        if !self.believes(writer, &trust) {
+            tracing::info!(%object, "an entry is not used, since it was kept under other policies");
+            return None;
+        }
+        Some((Found { rows, enclaves: Enclaves { platform, measurement } }, line))
     }
 
     /// Whether to take an entry that was written under the policies `trust`. They may have let in
@@ -304,7 +318,7 @@ impl<'a> Entries<'a> {
     /// A table's owner could as well change the table. Anyone else must be named.
     fn writers(&self, address: &Address) -> Vec<OwnerId> {
         let mut writers = vec![self.own];
-        for writer in [address.place.owner].iter().chain(&self.policy.writers) {
+        for writer in [address.folder.owner].iter().chain(&self.policy.writers) {
             if !writers.contains(writer) {
                 writers.push(*writer);
             }
@@ -312,7 +326,12 @@ impl<'a> Entries<'a> {
         writers
     }
 
-    fn computation(&self, kind: Kind, plan: &Fingerprint, inputs: &[Files]) -> Option<Computation> {
+    fn computation(
+        &self,
+        kind: EntryKind,
+        plan: &Fingerprint,
+        inputs: &[Files],
+    ) -> Option<Computation> {
         Computation::on_files(&hash((self.context, kind, plan.work)), inputs)
     }
 
@@ -321,7 +340,7 @@ impl<'a> Entries<'a> {
     }
 }
 
-impl Kind {
+impl EntryKind {
     fn word(self) -> &'static str {
         match self {
             Self::Query => "query",
@@ -333,10 +352,10 @@ impl Kind {
 
 impl Address {
     fn object(&self, writer: OwnerId) -> ObjectName {
-        let Self { kind, place: Place { folder, marks, .. }, computation, serial } = self;
+        let Self { kind, folder: EntryFolder { path, marks, .. }, computation, serial } = self;
         let serial = serial.map(|serial| serial.to_string()).unwrap_or_default();
         let marks: String = marks.iter().map(|mark| format!("{mark:0MARK_DIGITS$x}")).collect();
-        let name = format!("{folder}/{}.{}{serial}.{marks}", kind.word(), computation.tag(writer));
+        let name = format!("{path}/{}.{}{serial}.{marks}", kind.word(), computation.tag(writer));
         name.parse().expect("with so few marks it is short enough")
     }
 }
@@ -350,7 +369,7 @@ pub fn mark(table: Id) -> u32 {
 pub fn describe(object: &ObjectName) -> Option<(&'static str, Vec<u32>)> {
     let (_, name) = object.as_str().rsplit_once('/')?;
     let [word, tag, marks] = name.split('.').collect::<Vec<_>>()[..] else { return None };
-    let words = [Kind::Query, Kind::Part, Kind::Values].map(Kind::word);
+    let words = [EntryKind::Query, EntryKind::Part, EntryKind::Values].map(EntryKind::word);
     tag.get(..32)?.parse::<Id>().ok()?;
     let mark = |digits| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let marks = marks.as_bytes().chunks(MARK_DIGITS).map(mark).collect::<Option<_>>()?;
@@ -361,11 +380,12 @@ pub fn hash(facts: impl std::fmt::Debug) -> Digest {
     blake3::hash(format!("{facts:?}").as_bytes())
 }
 
-fn inputs(plan: &Fingerprint) -> Option<Vec<Files>> {
+fn inputs(plan: &Fingerprint) -> Result<Vec<Files>, Unrepeatable> {
     let files = |table: &Arc<Table>| {
-        table.manifest.files.iter().try_fold(Files::default(), |files, file| files.and(file)).ok()
+        table.manifest.files.iter().try_fold(Files::default(), |files, file| files.and(file))
     };
-    plan.tables.iter().map(files).collect()
+    let inputs = plan.tables.iter().map(files).collect::<Result<_, _>>();
+    inputs.or(Err(Unrepeatable("the entry of one of its files is malformed")))
 }
 
 fn encode(rows: &[RecordBatch]) -> Result<Vec<u8>> {

@@ -36,7 +36,14 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, Copy)]
 pub struct Unrepeatable(pub &'static str);
 
-type Step = Result<(), Unrepeatable>;
+impl Unrepeatable {
+    /// Logs why `what` is computed. This is for causes that the query's report does not give.
+    pub fn log(&self, what: &'static str) {
+        tracing::info!(reason = self.0, "{what} is not reused");
+    }
+}
+
+type Written = Result<(), Unrepeatable>;
 
 /// The plan as text, in which brackets enclose each node and each expression.
 #[derive(Default)]
@@ -68,7 +75,7 @@ pub fn code(routine: &Routine) -> Result<Digest, Unrepeatable> {
 }
 
 impl Writer {
-    fn plan(&mut self, node: &LogicalPlan) -> Step {
+    fn plan(&mut self, node: &LogicalPlan) -> Written {
         self.text.push('{');
         self.put(node.schema().fields().len());
         self.node(node)?;
@@ -80,7 +87,7 @@ impl Writer {
         Ok(())
     }
 
-    fn node(&mut self, node: &LogicalPlan) -> Step {
+    fn node(&mut self, node: &LogicalPlan) -> Written {
         use LogicalPlan::*;
         match node {
             Projection(_) => self.put("project"),
@@ -110,7 +117,7 @@ impl Writer {
         Ok(())
     }
 
-    fn scan(&mut self, scan: &TableScan) -> Step {
+    fn scan(&mut self, scan: &TableScan) -> Written {
         self.put(("scan", &scan.projection, scan.skip, scan.fetch, types(&scan.projected_schema)));
         if let Some(table) = table_of(scan) {
             self.tables.push(table);
@@ -121,7 +128,7 @@ impl Writer {
         Ok(())
     }
 
-    fn expr(&mut self, expr: &Expr, inputs: &[&DFSchema]) -> Step {
+    fn expr(&mut self, expr: &Expr, inputs: &[&DFSchema]) -> Written {
         if let Expr::Alias(alias) = expr {
             return self.expr(&alias.expr, inputs);
         }
@@ -133,7 +140,7 @@ impl Writer {
         Ok(())
     }
 
-    fn details(&mut self, expr: &Expr, inputs: &[&DFSchema]) -> Step {
+    fn details(&mut self, expr: &Expr, inputs: &[&DFSchema]) -> Written {
         use Expr::*;
         match expr {
             Not(_) | Negative(_) | IsNull(_) | IsNotNull(_) | IsTrue(_) | IsNotTrue(_) => {}
@@ -179,13 +186,13 @@ impl Writer {
     }
 
     /// A value's own text would not do: it cuts long binaries short, and shows every NaN alike.
-    fn literal(&mut self, value: &ScalarValue) -> Step {
+    fn literal(&mut self, value: &ScalarValue) -> Written {
         let bytes = value.to_array().and_then(|array| canonical(&[array])).or(Err(UNKNOWN))?;
         self.put((value.data_type(), hex::encode(bytes.row(0))));
         Ok(())
     }
 
-    fn scalar(&mut self, function: &ScalarUDF) -> Step {
+    fn scalar(&mut self, function: &ScalarUDF) -> Written {
         if let Some(user) = function.inner().downcast_ref::<UserScalar>() {
             self.put(code(&user.routine)?);
         } else if function.signature().volatility != Volatility::Immutable {
@@ -199,7 +206,7 @@ impl Writer {
         Ok(())
     }
 
-    fn aggregate(&mut self, function: &AggregateUDF) -> Step {
+    fn aggregate(&mut self, function: &AggregateUDF) -> Written {
         match function.inner().downcast_ref::<UserAggregate>() {
             Some(user) => self.put(user.routines.iter().map(code).collect::<Result<Vec<_>, _>>()?),
             None => self.put(("aggregate", function.name())),
@@ -218,8 +225,8 @@ fn each(
     walk: impl FnOnce(
         &mut dyn FnMut(&Expr) -> datafusion::error::Result<TreeNodeRecursion>,
     ) -> datafusion::error::Result<TreeNodeRecursion>,
-    mut visit: impl FnMut(&Expr) -> Step,
-) -> Step {
+    mut visit: impl FnMut(&Expr) -> Written,
+) -> Written {
     let mut outcome = Ok(());
     let walked = walk(&mut |expr| {
         outcome = outcome.and_then(|()| visit(expr));

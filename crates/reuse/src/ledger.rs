@@ -22,7 +22,7 @@ const MAX_ENTRIES: usize = 4096;
 pub struct Ledger(PathBuf);
 
 #[derive(Clone)]
-pub struct Line {
+pub struct LedgerLine {
     pub object: ObjectName,
     pub bytes: u64,
 }
@@ -33,37 +33,41 @@ impl Ledger {
         Self(folder(catalog).join(&store[..32]))
     }
 
-    pub fn lines(&self) -> Vec<Line> {
-        let line = |name: String| {
+    pub fn lines(&self) -> Vec<LedgerLine> {
+        let line = |name: &str| {
             let (object, bytes) = name.split_once('-')?;
-            Some(Line {
+            Some(LedgerLine {
                 object: object.replace('_', "/").parse().ok()?,
                 bytes: bytes.parse().ok()?,
             })
         };
-        let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        files.filter_map(|file| line(file.file_name().into_string().ok()?)).collect()
+        let files = or_log(files_in(&self.0), "the ledger could not be read").unwrap_or_default();
+        files.iter().filter_map(|path| line(path.file_name()?.to_str()?)).collect()
     }
 
-    pub fn add(&self, line: &Line) -> Result<()> {
-        self.strike(&line.object);
+    pub fn add(&self, line: &LedgerLine) -> Result<()> {
+        self.forget(&line.object);
         let add = || fs::create_dir_all(&self.0).and_then(|()| File::create(self.path(line)));
         add().map_err(|cause| Error::unwritable(&self.0, cause))?;
         self.touch(line);
         Ok(())
     }
 
-    pub fn touch(&self, line: &Line) {
-        let _ = File::open(self.path(line)).and_then(|file| file.set_modified(SystemTime::now()));
+    pub fn touch(&self, line: &LedgerLine) {
+        let file = File::open(self.path(line));
+        or_log(
+            file.and_then(|file| file.set_modified(SystemTime::now())),
+            "a use was not recorded",
+        );
     }
 
-    pub fn used_at(&self, line: &Line) -> SystemTime {
-        let found = fs::metadata(self.path(line));
-        found.and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+    pub fn used_at(&self, line: &LedgerLine) -> SystemTime {
+        let time = fs::metadata(self.path(line)).and_then(|found| found.modified());
+        or_log(time, "an entry's last use is unknown").unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
     /// Deletes entries from the store, and then from the ledger.
-    pub async fn evict(&self, catalog: &Catalog, lines: &[Line]) -> Result<()> {
+    pub async fn evict(&self, catalog: &Catalog, lines: &[LedgerLine]) -> Result<()> {
         if !lines.is_empty() {
             let objects: Vec<_> = lines.iter().map(|line| line.object.clone()).collect();
             catalog.store.remove(&objects).await?;
@@ -72,20 +76,20 @@ impl Ledger {
         Ok(())
     }
 
-    fn remove(&self, line: &Line) {
-        let _ = fs::remove_file(self.path(line));
+    fn remove(&self, line: &LedgerLine) {
+        or_log(fs::remove_file(self.path(line)), "a line stays in the ledger");
     }
 
     /// Returns whether the ledger had the object.
-    pub fn strike(&self, object: &ObjectName) -> bool {
+    pub fn forget(&self, object: &ObjectName) -> bool {
         let lines = self.lines().into_iter().filter(|line| line.object == *object);
         lines.map(|line| self.remove(&line)).count() > 0
     }
 
     /// The least recently used, which must go for the rest to fit in `limit` bytes.
-    pub fn surplus(&self, limit: u64) -> Vec<Line> {
+    pub fn surplus(&self, limit: u64) -> Vec<LedgerLine> {
         let mut lines = self.lines();
-        let mut bytes: u64 = lines.iter().map(|line| line.bytes).sum();
+        let mut bytes = lines.iter().map(|line| line.bytes).fold(0, u64::saturating_add);
         let mut surplus = Vec::new();
         if bytes > limit || lines.len() > MAX_ENTRIES {
             lines.sort_by_cached_key(|line| std::cmp::Reverse(self.used_at(line)));
@@ -93,13 +97,13 @@ impl Ledger {
         while (bytes > limit || lines.len() > MAX_ENTRIES)
             && let Some(oldest) = lines.pop()
         {
-            bytes -= oldest.bytes;
+            bytes = bytes.saturating_sub(oldest.bytes);
             surplus.push(oldest);
         }
         surplus
     }
 
-    fn path(&self, Line { object, bytes }: &Line) -> PathBuf {
+    fn path(&self, LedgerLine { object, bytes }: &LedgerLine) -> PathBuf {
         self.0.join(format!("{}-{bytes}", object.as_str().replace('/', "_")))
     }
 }
@@ -117,12 +121,13 @@ pub fn engine(catalog: &Catalog, enclave: &Path) -> Result<Digest> {
         let file = fs::metadata(enclave)?;
         let stamp = (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
         let stamp = format!("{stamp:?} ");
-        let noted = fs::read_to_string(&note).unwrap_or_default();
+        let noted =
+            or_log(fs::read_to_string(&note), "the enclave is hashed again").unwrap_or_default();
         if let Some(digest) = noted.strip_prefix(&stamp).and_then(|hex| hex.parse().ok()) {
             return Ok(digest);
         }
         let digest = Digest::from(CodeDigest::of_file(enclave)?.0);
-        let _ = write(&note, &format!("{stamp}{digest}"));
+        or_log(write(&note, &format!("{stamp}{digest}")), "the enclave's hash was not saved");
         Ok(digest)
     };
     hash().map_err(|cause: io::Error| Error::unreadable(enclave, cause))
@@ -131,4 +136,23 @@ pub fn engine(catalog: &Catalog, enclave: &Path) -> Result<Digest> {
 pub fn write(path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().ok_or(ErrorKind::InvalidInput)?)?;
     fs::write(path, text)
+}
+
+/// Lists the files in a folder. A folder that does not exist has none.
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        files => files?.map(|file| Ok(file?.path())).collect(),
+    }
+}
+
+/// Logs a failure that costs only time or space. A missing file is no failure: another process may
+/// have evicted the entry, and another home's entries have no line.
+fn or_log<T>(outcome: io::Result<T>, effect: &'static str) -> Option<T> {
+    if let Err(cause) = &outcome
+        && cause.kind() != ErrorKind::NotFound
+    {
+        tracing::warn!(kind = ?cause.kind(), "{effect}");
+    }
+    outcome.ok()
 }

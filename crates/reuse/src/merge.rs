@@ -54,19 +54,24 @@ pub fn growing(aggregate: &Aggregate) -> Vec<Arc<Table>> {
 }
 
 /// `new` is an aggregate with [`growing`] tables, over the rows that `old` has not seen.
-pub fn merged(old: Vec<RecordBatch>, new: LogicalPlan, of: &Aggregate) -> Result<LogicalPlan> {
-    let schema = DFSchema::try_from(rows::numbered(&of.schema))?;
+pub fn merged(
+    old: Vec<RecordBatch>,
+    new: LogicalPlan,
+    aggregate: &Aggregate,
+) -> Result<LogicalPlan> {
+    let schema = DFSchema::try_from(rows::numbered(&aggregate.schema))?;
     let columns = new.schema().columns().into_iter().map(Expr::Column);
     let sides = [rows::carrying(old, &schema)?, rows::named(new, columns, &schema)?];
     let both = LogicalPlan::Union(Union::try_new(sides.map(Arc::new).into())?);
 
     let mut keys: Vec<_> = schema.columns().into_iter().map(Expr::Column).collect();
-    let states = keys.split_off(of.group_expr.len());
+    let states = keys.split_off(aggregate.group_expr.len());
     let merge = |(name, state): (&str, Expr)| {
         let (merger, slot) = (find(&AGGREGATE, name)?, format!("merged {state}"));
         Ok(merger.call(vec![state]).alias(slot))
     };
-    let values = mergers(of).into_iter().flatten().zip(states).map(merge).collect::<Result<_>>()?;
+    let values =
+        mergers(aggregate).into_iter().flatten().zip(states).map(merge).collect::<Result<_>>()?;
     Ok(LogicalPlan::Aggregate(Aggregate::try_new(both.into(), keys, values)?))
 }
 

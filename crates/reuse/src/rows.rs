@@ -11,7 +11,7 @@ use datafusion::common::{DFSchema, Statistics};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::datasource::{TableType, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
-use davy_error::{Error, Result};
+use davy_error::Result;
 use davy_functions::conform;
 use davy_operators::Plan;
 use davy_sealed_io::spool::{Spool, lost};
@@ -35,8 +35,7 @@ pub fn shaped(batches: &[RecordBatch], schema: &SchemaRef) -> Result<Vec<RecordB
     let shape = |batch: &RecordBatch| {
         let columns = batch.columns().iter().zip(schema.fields());
         let columns = columns.map(|(values, field)| conform(values, field.data_type()));
-        let columns = columns.collect::<Result<_, _>>();
-        let columns = columns.map_err(|error| Error::query(error.to_string()))?;
+        let columns = columns.collect::<Result<_>>()?;
         let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
     };

@@ -22,7 +22,7 @@ use crate::ledger;
 use crate::policy::ReusePolicy;
 
 /// For each exchange.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// The origin of values that come from no table with a name.
 pub(super) const NO_TABLE: u32 = 0;
 
@@ -64,7 +64,7 @@ impl Service {
         writers: &[OwnerId],
         mut take: impl FnMut(Entry) -> Result<()>,
     ) -> Result<u64> {
-        let mut damaged = 0;
+        let mut damaged = 0_u64;
         while !tags.is_empty() {
             let get = Get {
                 tags: tags.iter().take(MAX_ENTRIES).flatten().copied().collect(),
@@ -72,7 +72,7 @@ impl Service {
             };
             let reply = self.ask(Ask::Get(get)).await?;
             reply.entries.into_iter().try_for_each(&mut take)?;
-            damaged += u64::from(reply.damaged);
+            damaged = damaged.saturating_add(reply.damaged.into());
             tags = tags.get(reply.answered.max(1) as usize..).unwrap_or_default();
         }
         Ok(damaged)
@@ -80,8 +80,12 @@ impl Service {
 
     /// `origins` are the marks of the tables that the inputs came from.
     pub async fn put(&mut self, entries: Vec<Entry>, origins: &[u32]) -> Result<()> {
-        let mut entries =
-            entries.into_iter().filter(|entry| entry.sealed.len() <= MAX_RESULT).peekable();
+        let (entries, too_large): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.sealed.len() <= MAX_RESULT);
+        if !too_large.is_empty() {
+            tracing::info!("some results are too large to share");
+        }
+        let mut entries = entries.into_iter().peekable();
         while entries.peek().is_some() {
             let put = Put::filled(&mut entries, origins);
             if self.ask(Ask::Put(put)).await?.over_quota {
@@ -99,11 +103,11 @@ impl Service {
 
 /// Notes in the home that a service is to get values from these tables, and returns their origins.
 /// So a later `DELETE` finds the service, whatever its settings are.
-pub fn note(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Result<Vec<u32>> {
+pub fn remember(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Result<Vec<u32>> {
     let origins = if marks.is_empty() { vec![NO_TABLE] } else { marks.to_vec() };
     for origin in &origins {
         let name = format!("{origin:x}.{}", blake3::hash(policy.text.as_bytes()));
-        let path = notes(catalog).join(name);
+        let path = services_folder(catalog).join(name);
         ledger::write(&path, &policy.text).map_err(|cause| Error::unwritable(&path, cause))?;
     }
     Ok(origins)
@@ -114,8 +118,8 @@ pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
     // The home has written to each of them, so it has already accepted their platforms.
     let (allow_simulated, roots) = (true, Roots::vendors());
     let mut outcome = Ok(());
-    for path in fs::read_dir(notes(catalog)).into_iter().flatten().flatten().map(|note| note.path())
-    {
+    let folder = services_folder(catalog);
+    for path in ledger::files_in(&folder).map_err(|cause| Error::unreadable(&folder, cause))? {
         let origin = path.file_stem().and_then(|stem| u32::from_str_radix(stem.to_str()?, 16).ok());
         let Some(origin) =
             origin.filter(|origin| only.is_none_or(|only| [only, NO_TABLE].contains(origin)))
@@ -147,7 +151,7 @@ impl Link {
             let stream = TcpStream::connect(address).await?;
             stream.set_nodelay(true).map(|()| stream)
         };
-        Ok(Self { address: address.to_owned(), stream: patiently(address, connect).await? })
+        Ok(Self { address: address.to_owned(), stream: with_timeout(address, connect).await? })
     }
 
     async fn exchange(&mut self, message: &[u8]) -> Result<Vec<u8>> {
@@ -161,12 +165,12 @@ impl Link {
             let mut reply = vec![0; len];
             stream.read_exact(&mut reply).await.map(|_| reply)
         };
-        patiently(address, exchange).await
+        with_timeout(address, exchange).await
     }
 }
 
-async fn patiently<T>(address: &str, work: impl Future<Output = io::Result<T>>) -> Result<T> {
-    let outcome = tokio::time::timeout(PATIENCE, work).await;
+async fn with_timeout<T>(address: &str, work: impl Future<Output = io::Result<T>>) -> Result<T> {
+    let outcome = tokio::time::timeout(TIMEOUT, work).await;
     outcome.unwrap_or(Err(ErrorKind::TimedOut.into())).map_err(|cause| {
         Error::environment(match cause.kind() {
             ErrorKind::UnexpectedEof => format!("the service at {address} closed the connection"),
@@ -199,6 +203,6 @@ async fn verify(
     Ok(cache.verifier().verify(evidence, &collateral, &id.0, open, &policy)?)
 }
 
-fn notes(catalog: &Catalog) -> PathBuf {
+fn services_folder(catalog: &Catalog) -> PathBuf {
     ledger::folder(catalog).join("services")
 }

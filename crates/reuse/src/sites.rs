@@ -18,7 +18,7 @@ use davy_sealed::service::Call;
 use crate::entries::hash;
 use crate::fingerprint;
 
-pub struct Site {
+pub struct CallSite {
     /// The rows that reach the call.
     rows: LogicalPlan,
     function: Arc<ScalarUDF>,
@@ -32,17 +32,17 @@ pub struct Site {
 
 struct Finder {
     engine: Digest,
-    sites: Vec<Site>,
+    sites: Vec<CallSite>,
 }
 
 /// The plan with a recall for each call. A site needs only those before it to be filled.
-pub fn replace(plan: LogicalPlan, engine: Digest) -> Result<(LogicalPlan, Vec<Site>)> {
+pub fn replace(plan: LogicalPlan, engine: Digest) -> Result<(LogicalPlan, Vec<CallSite>)> {
     let mut finder = Finder { engine, sites: Vec::new() };
     let plan = plan.transform_up_with_subqueries(|node| finder.node(node))?.data;
     Ok((plan, finder.sites))
 }
 
-impl Site {
+impl CallSite {
     /// Gives the name of each call.
     pub fn naming(&self) -> Result<LogicalPlan> {
         self.once_each(project(self.rows.clone(), vec![self.name().alias("call")])?)
@@ -117,14 +117,13 @@ impl Finder {
         let Expr::ScalarFunction(call) = &expr.data else { return Ok(expr.data) };
         let routine = call.func.inner().downcast_ref::<UserScalar>().map(|user| &user.routine);
         let routine = routine.filter(|routine| routine.reusable.is_some() && !call.args.is_empty());
-        let Some((routine, Ok(code))) =
-            routine.map(|routine| (routine, fingerprint::code(routine)))
-        else {
+        let Some(routine) = routine else { return Ok(expr.data) };
+        let Ok(code) = fingerprint::code(routine).inspect_err(|cause| cause.log("a call")) else {
             return Ok(expr.data);
         };
         let only_if =
             |rest, test| Expr::Case(Case::new(None, vec![(Box::new(test), Box::new(rest))], None));
-        let site = Site {
+        let site = CallSite {
             rows: match tests.iter().cloned().rev().reduce(only_if) {
                 Some(is_reached) => filter(input.clone(), is_reached)?,
                 None => input.clone(),

@@ -7,7 +7,7 @@ use davy_error::Result;
 use davy_wire::{Id, ObjectName};
 
 use crate::entries::{describe, mark};
-use crate::ledger::{Ledger, Line};
+use crate::ledger::{Ledger, LedgerLine};
 use crate::service;
 
 /// An entry that this home has written.
@@ -24,14 +24,14 @@ pub struct ReuseEntry {
 /// From the most recently used on.
 pub fn list(catalog: &Catalog) -> Result<Vec<ReuseEntry>> {
     let (ledger, ids) = (Ledger::new(catalog), catalog.ids()?);
-    let kept = |line: Line| {
+    let entry = |line: LedgerLine| {
         let (kind, marks) = describe(&line.object)?;
         let tables = ids.iter().filter(|(_, id)| marks.contains(&mark(*id)));
         let tables = tables.map(|(name, _)| name.clone()).collect();
         Some(ReuseEntry { kind, tables, bytes: line.bytes, used_at: ledger.used_at(&line) })
     };
-    let mut all: Vec<_> = ledger.lines().into_iter().filter_map(kept).collect();
-    all.sort_by_key(|kept| std::cmp::Reverse(kept.used_at));
+    let mut all: Vec<_> = ledger.lines().into_iter().filter_map(entry).collect();
+    all.sort_by_key(|entry| std::cmp::Reverse(entry.used_at));
     Ok(all)
 }
 

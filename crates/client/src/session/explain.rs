@@ -69,6 +69,10 @@ impl Driver for Recorder {
         self.lines.push("  The store sees: which entry is asked for, by a keyed tag.".to_owned());
     }
 
+    fn not_reused(&mut self, reason: &'static str) {
+        self.lines.push(format!("Nothing of the query is reused, since {reason}."));
+    }
+
     async fn run(&mut self, job: Planned, is_last: bool) -> Result<Outcome> {
         if !is_last {
             let note = "This job computes a part to keep. Its rows decide the jobs that follow.";

@@ -42,7 +42,7 @@ impl Session {
         let split = Split::new(&optimized.logical, &optimized.tables, &keys)?;
         let placement = if split.is_light() { Placement::Client } else { options.placement };
         let options = Options { placement, ..options.clone() };
-        Ok((!split.questions.is_empty()).then_some(SparkStep { optimized, split, options }))
+        Ok((!split.queries.is_empty()).then_some(SparkStep { optimized, split, options }))
     }
 
     pub(super) async fn run_with_spark(
@@ -66,25 +66,24 @@ impl Session {
     async fn run_split(
         &mut self,
         request: &Request,
-        SparkStep { mut optimized, split: Split { questions, rest }, options }: SparkStep,
+        SparkStep { mut optimized, split: Split { queries, rest }, options }: SparkStep,
         folders: &mut Vec<ObjectName>,
     ) -> Result<Outcome> {
-        let (replies, mut asked) = (self.ask(&questions).await?, Vec::new());
+        let (replies, mut asked) = (self.ask(&queries).await?, Vec::new());
         optimized.continue_with(rest)?;
-        for (question, SparkRows { batches, rows }) in questions.iter().zip(replies) {
-            asked.push(SparkReport { sql: question.sql.clone(), rows });
+        for (query, SparkRows { batches, rows }) in queries.iter().zip(replies) {
+            asked.push(SparkReport { sql: query.sql.clone(), rows });
             if options.placement == Placement::Client {
-                question
-                    .answer(Arc::new(MemTable::try_new(question.schema(), vec![batches])?), rows);
+                query.set_reply(Arc::new(MemTable::try_new(query.schema(), vec![batches])?), rows);
                 continue;
             }
             let draft = self.begin_temporary()?;
             folders.push(draft.folder.clone());
             let written =
-                davy_files::read::seal_batches(&self.sealer(&draft), &question.schema(), batches)
+                davy_files::read::seal_batches(&self.sealer(&draft), &query.schema(), batches)
                     .await;
             let table = self.catalog.commit(draft, written).await?;
-            question.answer(optimized.tables.attach(table, &options), rows);
+            query.set_reply(optimized.tables.attach(table, &options), rows);
         }
         let planned = optimized.lay_out(request.query(), None, &options).await?;
         let mut outcome = self.jobs().run(planned, true).await?;
@@ -92,8 +91,8 @@ impl Session {
         Ok(outcome)
     }
 
-    async fn ask(&mut self, questions: &[SparkQuery]) -> Result<Vec<SparkRows>> {
-        let tables = questions.iter().flat_map(|question| &question.tables);
+    async fn ask(&mut self, queries: &[SparkQuery]) -> Result<Vec<SparkRows>> {
+        let tables = queries.iter().flat_map(|query| &query.tables);
         let mut copies: Vec<_> = tables.flat_map(|table| &table.files).collect();
         copies.sort_by_key(|copy| &copy.name);
         copies.dedup();
@@ -107,7 +106,7 @@ impl Session {
             Ok(())
         };
         self.interrupt.or(present).await?;
-        let replies = self.executor.ask(&Vec::from_iter(questions.iter().map(request_for))).await;
+        let replies = self.executor.ask(&Vec::from_iter(queries.iter().map(request_for))).await;
         // Spark may have failed because a copy was tampered with, which is the cause to report.
         if replies.as_ref().is_err_and(|error| error.is(Kind::Environment)) {
             for copy in copies {

@@ -41,7 +41,10 @@ impl Copies {
         else {
             return Ok(None);
         };
-        let Some(ciphers) = (keys.ciphers)(table)? else { return Ok(None) };
+        let Some(ciphers) = (keys.ciphers)(table)? else {
+            tracing::info!("Spark is not given a table, since this home cannot use its ciphers");
+            return Ok(None);
+        };
         let files = copies.iter().map(|copy| copy.file.parse()).collect::<Result<Vec<_>, _>>()?;
         let path = glob(keys.store, &files);
         let view = format!("t{:.16}", blake3::hash(path.as_bytes()).to_hex().as_str());
@@ -70,7 +73,7 @@ impl Copies {
     }
 
     pub fn rows(&self) -> u64 {
-        self.file_rows.iter().sum()
+        self.file_rows.iter().copied().fold(0, u64::saturating_add)
     }
 }
 

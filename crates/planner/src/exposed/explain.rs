@@ -12,8 +12,8 @@ pub fn explain(split: &Split, tables: &JobTables, needs_enclave: bool) -> String
         lines.push(format!("Table {}, version {}", table.manifest.name, table.manifest.version));
         lines.extend(facts(table).iter().map(|fact| format!("  {fact}")));
     }
-    for (number, question) in split.questions.iter().enumerate() {
-        lines.push(format!("Spark query {number}, on ciphertext:\n  {}", question.sql));
+    for (number, query) in split.queries.iter().enumerate() {
+        lines.push(format!("Spark query {number}, on ciphertext:\n  {}", query.sql));
     }
     let place = if needs_enclave { "in enclaves" } else { "on this machine" };
     lines.push(format!("The rest, {place}:"));

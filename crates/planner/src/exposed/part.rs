@@ -18,7 +18,7 @@ use datafusion::logical_expr::{
 use davy_optimizer::Estimate;
 
 use super::copies::Copies;
-use super::reply::{Origin, POSITION, Reply};
+use super::reply::{POSITION, Reply, ValueSource};
 use super::terms::Terms;
 use crate::inspect::is_fixed;
 
@@ -39,8 +39,8 @@ pub struct Part {
     /// The subtree's columns that Spark has.
     pub terms: Terms,
     /// The values that a reply can give, and the steps that make others from them.
-    pub origins: Vec<(Field, Origin)>,
-    pub steps: Vec<Step>,
+    pub origins: Vec<(Field, ValueSource)>,
+    pub steps: Vec<DeferredStep>,
     /// The value that each column of the subtree is.
     pub values: HashMap<Column, String>,
     /// The share of Spark's rows that the tests among the steps are expected to drop.
@@ -52,7 +52,7 @@ pub struct Part {
 }
 
 #[derive(Clone)]
-pub enum Step {
+pub enum DeferredStep {
     Filter(Expr),
     /// It `keeps_null` if it is one of Spark's columns under another type.
     Extend {
@@ -87,7 +87,7 @@ impl Part {
         }
         if let Some(test) = conjunction(kept) {
             self.is_closed |= is_fixed(&test);
-            self.steps.push(Step::Filter(self.renamed(&test)?));
+            self.steps.push(DeferredStep::Filter(self.renamed(&test)?));
             let tested = LogicalPlan::Filter(Filter::try_new(test, self.original.clone().into())?);
             let share = Estimate::of(&tested).rows / Estimate::of(&self.original).rows.max(1.0);
             self.dropped = 1.0 - (1.0 - self.dropped) * share.min(1.0);
@@ -106,12 +106,12 @@ impl Part {
 
     /// Whether Spark has just the subtree's rows.
     pub fn is_exact(&self) -> bool {
-        !self.steps.iter().any(|step| matches!(step, Step::Filter(_)))
+        !self.steps.iter().any(|step| matches!(step, DeferredStep::Filter(_)))
     }
 
     /// Whether an outer join may add rows of NULLs before the steps are taken.
     pub fn keeps_null(&self) -> bool {
-        self.steps.iter().all(|step| matches!(step, Step::Extend { keeps_null: true, .. }))
+        self.steps.iter().all(|step| matches!(step, DeferredStep::Extend { keeps_null: true, .. }))
     }
 
     /// How many rows Spark is expected to have.
@@ -121,7 +121,11 @@ impl Part {
 
     /// A plan with the subtree's rows and columns. Which values it needs is not yet known.
     pub fn into_plan(mut self) -> Result<LogicalPlan> {
-        if !self.is_useful || self.rows() > MAX_REPLY_ROWS {
+        if !self.is_useful {
+            return Ok(self.original);
+        }
+        if self.rows() > MAX_REPLY_ROWS {
+            tracing::info!("Spark is not given a part, since its reply would be too large");
             return Ok(self.original);
         }
         let named =
@@ -135,14 +139,14 @@ impl Part {
         for step in steps {
             plan = match step {
                 // DataFusion may merge filters and try them in any order, unless they are in a CASE.
-                Step::Filter(mut test) => {
+                DeferredStep::Filter(mut test) => {
                     if let Some(earlier) = earlier {
                         test = when(earlier, test).otherwise(lit(false))?;
                     }
                     earlier = Some(test.clone());
                     LogicalPlan::Filter(Filter::try_new(test, plan.into())?)
                 }
-                Step::Extend { name, value, .. } => {
+                DeferredStep::Extend { name, value, .. } => {
                     let all = plan.schema().columns().into_iter().map(Expr::Column);
                     let all = all.chain([value.alias(name)]).collect();
                     LogicalPlan::Projection(Projection::try_new(all, plan.into())?)

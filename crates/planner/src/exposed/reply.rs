@@ -18,13 +18,13 @@ use davy_operators::table::{Lookup, LookupExec};
 
 use super::copies::Copies;
 use super::part::Part;
-use super::question::{Content, SparkQuery};
+use super::spark_query::{ColumnContent, SparkQuery};
 
 /// The column in which the client numbers a reply's rows as they come.
 pub const POSITION: &str = "position";
 
 #[derive(Debug, Clone)]
-pub enum Origin {
+pub enum ValueSource {
     /// Spark's column of the same name: ciphertexts, or else counts.
     Spark(Option<Arc<Cipher>>),
     /// A column of the sealed files, at the rows whose ids are in Spark's column `id`.
@@ -37,7 +37,7 @@ pub enum Origin {
 }
 
 /// The decrypted rows and their count, once Spark has given them.
-pub type Answer = Arc<OnceLock<(Arc<dyn TableProvider>, usize)>>;
+pub type ReplyRows = Arc<OnceLock<(Arc<dyn TableProvider>, usize)>>;
 
 #[derive(Debug, Clone)]
 pub struct Reply {
@@ -45,13 +45,13 @@ pub struct Reply {
     sql: (&'static str, String),
     tables: Vec<Arc<Copies>>,
     schema: SchemaRef,
-    origins: Vec<Origin>,
-    answer: Answer,
+    origins: Vec<ValueSource>,
+    reply_rows: ReplyRows,
 }
 
 impl Reply {
     pub fn new(part: Part) -> Self {
-        let position = (Field::new(POSITION, DataType::Int64, true), Origin::Position);
+        let position = (Field::new(POSITION, DataType::Int64, true), ValueSource::Position);
         let (fields, origins): (Vec<_>, _) = part.origins.into_iter().chain([position]).unzip();
         let select = if part.is_distinct { "SELECT DISTINCT" } else { "SELECT" };
         Self {
@@ -59,40 +59,41 @@ impl Reply {
             tables: part.tables,
             schema: Arc::new(Schema::new(fields)),
             origins,
-            answer: Answer::default(),
+            reply_rows: ReplyRows::default(),
         }
     }
 
     /// Asks for what a scan with this projection needs.
-    pub fn question(&self, projection: Option<&[usize]>) -> SparkQuery {
+    pub fn spark_query(&self, projection: Option<&[usize]>) -> SparkQuery {
         let mut columns = BTreeMap::new();
         for (field, origin) in self.projected(projection) {
             match origin {
-                Origin::Spark(cipher) => {
-                    let content = cipher.clone().map_or(Content::Counts, Content::Ciphertexts);
+                ValueSource::Spark(cipher) => {
+                    let content =
+                        cipher.clone().map_or(ColumnContent::Counts, ColumnContent::Ciphertexts);
                     columns.insert(field.name().clone(), content);
                 }
-                Origin::Sealed { id, table, .. } => {
-                    columns.insert(id.clone(), Content::RowIds { rows: table.rows() });
+                ValueSource::Sealed { id, table, .. } => {
+                    columns.insert(id.clone(), ColumnContent::RowIds { rows: table.rows() });
                 }
-                Origin::Position => {}
+                ValueSource::Position => {}
             }
         }
         let mut names = columns.keys().cloned().collect::<Vec<_>>().join(", ");
         // Only the number of rows is wanted, but a query needs a column.
         if columns.is_empty() {
             names = "CAST(NULL AS BIGINT)".to_owned();
-            columns.insert("nothing".to_owned(), Content::Counts);
+            columns.insert("nothing".to_owned(), ColumnContent::Counts);
         }
         SparkQuery {
             sql: format!("{} {names} {}", self.sql.0, self.sql.1),
             tables: self.tables.clone(),
             columns: columns.into_iter().collect(),
-            answer: self.answer.clone(),
+            reply_rows: self.reply_rows.clone(),
         }
     }
 
-    fn projected(&self, projection: Option<&[usize]>) -> Vec<(&Field, &Origin)> {
+    fn projected(&self, projection: Option<&[usize]>) -> Vec<(&Field, &ValueSource)> {
         let all: Vec<_> = (0..self.origins.len()).collect();
         let column = |at: &usize| (self.schema.field(*at), &self.origins[*at]);
         projection.unwrap_or(&all).iter().map(column).collect()
@@ -110,7 +111,7 @@ impl TableProvider for Reply {
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        let (_, rows) = self.answer.get()?;
+        let (_, rows) = self.reply_rows.get()?;
         Some(Statistics::new_unknown(&self.schema).with_num_rows(Inexact(*rows)))
     }
 
@@ -121,13 +122,14 @@ impl TableProvider for Reply {
         _: &[Expr],
         _: Option<usize>,
     ) -> Result<Plan> {
-        let answer = self.answer.get();
-        let (rows, _) = answer.ok_or_else(|| internal_datafusion_err!("Spark was not asked"))?;
+        let reply_rows = self.reply_rows.get();
+        let (rows, _) =
+            reply_rows.ok_or_else(|| internal_datafusion_err!("Spark was not asked"))?;
         let (mut plan, wanted) =
             (rows.scan(state, None, &[], None).await?, self.projected(projection));
         let mut lookups = BTreeMap::new();
         for (field, origin) in &wanted {
-            if let Origin::Sealed { id, table, column } = origin {
+            if let ValueSource::Sealed { id, table, column } = origin {
                 let (_, fields) = lookups.entry(id).or_insert((table, BTreeMap::new()));
                 fields.insert(*column as u32, (*field).clone());
             }

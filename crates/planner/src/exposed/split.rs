@@ -16,15 +16,15 @@ use super::ColumnKeys;
 use super::SparkQuery;
 use super::copies::Copies;
 use super::join::join;
-use super::part::{Part, Step};
-use super::reply::{Origin, Reply};
+use super::part::{DeferredStep, Part};
+use super::reply::{Reply, ValueSource};
 use super::terms::{Term, Terms, built_in};
 use crate::inspect::{has, is_fixed, runs_user_code};
 use crate::scan::JobTables;
 
 pub struct Split {
-    pub questions: Vec<SparkQuery>,
-    /// It has a scan of each question's reply.
+    pub queries: Vec<SparkQuery>,
+    /// It has a scan of each query's reply.
     pub rest: LogicalPlan,
 }
 
@@ -32,14 +32,14 @@ impl Split {
     pub fn new(plan: &LogicalPlan, tables: &JobTables, keys: &ColumnKeys) -> Result<Self> {
         let rest = Splitter { tables, keys, names: 0 }.visit(plan)?.into_plan()?;
         let rest = davy_optimizer::prune(rest, &OptimizerContext::new())?;
-        let mut questions = Vec::new();
+        let mut queries = Vec::new();
         rest.apply_with_subqueries(|node| {
             if let Some((reply, scan)) = reply_of(node) {
-                questions.push(reply.question(scan.projection.as_deref()));
+                queries.push(reply.spark_query(scan.projection.as_deref()));
             }
             Ok(TreeNodeRecursion::Continue)
         })?;
-        Ok(Self { questions, rest })
+        Ok(Self { queries, rest })
     }
 
     /// Whether all that is left is to pick, sort and present rows that the client has decrypted.
@@ -49,7 +49,7 @@ impl Split {
             Projection(_) | Filter(_) | Sort(_) | Limit(_) | Union(_) | Subquery(_) => false,
             other => reply_of(other).is_none(),
         };
-        !self.questions.iter().any(SparkQuery::needs_sealed_files)
+        !self.queries.iter().any(SparkQuery::needs_sealed_files)
             && !has(&self.rest, is_heavy)
             && !runs_user_code(&self.rest)
     }
@@ -96,20 +96,20 @@ impl Splitter<'_> {
         let mut open = inputs.iter().map(Subtree::open);
         let part = match (&node, open.next().flatten(), open.next().flatten()) {
             (LogicalPlan::TableScan(scan), ..) => self.scan(scan)?,
-            (LogicalPlan::Projection(of), Some(input), _) => Some(self.project(of, input)?),
-            (LogicalPlan::Filter(of), Some(input), _) => {
-                Some(input.filter(split_conjunction(&of.predicate))?)
+            (LogicalPlan::Projection(node), Some(input), _) => Some(self.project(node, input)?),
+            (LogicalPlan::Filter(node), Some(input), _) => {
+                Some(input.filter(split_conjunction(&node.predicate))?)
             }
-            (LogicalPlan::Join(of), Some(left), Some(right)) => join(of, left, right)?,
-            (LogicalPlan::Aggregate(of), Some(input), _) => self.aggregate(of, input),
-            (LogicalPlan::Sort(of), Some(input), _) => {
-                input.terms.order(&of.expr).and_then(|order| {
+            (LogicalPlan::Join(node), Some(left), Some(right)) => join(node, left, right)?,
+            (LogicalPlan::Aggregate(node), Some(input), _) => self.aggregate(node, input),
+            (LogicalPlan::Sort(node), Some(input), _) => {
+                input.terms.order(&node.expr).and_then(|order| {
                     let sorted = Part { order, is_useful: true, ..input };
-                    if of.fetch.is_some() { sorted.limit(0, of.fetch) } else { Some(sorted) }
+                    if node.fetch.is_some() { sorted.limit(0, node.fetch) } else { Some(sorted) }
                 })
             }
-            (LogicalPlan::Limit(of), Some(input), _) if input.is_useful => {
-                match (of.get_skip_type()?, of.get_fetch_type()?) {
+            (LogicalPlan::Limit(node), Some(input), _) if input.is_useful => {
+                match (node.get_skip_type()?, node.get_fetch_type()?) {
                     (SkipType::Literal(skip), FetchType::Literal(fetch)) => {
                         input.limit(skip, fetch)
                     }
@@ -124,9 +124,10 @@ impl Splitter<'_> {
             let original = node.map_children(next)?.data;
             return Ok(Subtree::Spark(Box::new(Part { original, ..part })));
         }
-        if let (LogicalPlan::Aggregate(of), [Subtree::Spark(part)]) = (&node, &mut inputs[..])
+        if let (LogicalPlan::Aggregate(aggregate), [Subtree::Spark(part)]) =
+            (&node, &mut inputs[..])
             && !part.is_closed
-            && ignores_repeats(of)
+            && ignores_repeats(aggregate)
         {
             (part.is_distinct, part.order) = (true, String::new());
         }
@@ -150,24 +151,24 @@ impl Splitter<'_> {
         let all: Vec<_> = (0..table.schema.fields().len()).collect();
         let read = scan.projection.as_deref().unwrap_or(&all);
         for (slot, &column) in scan.projected_schema.columns().into_iter().zip(read) {
-            let (name, of) = (self.name(), table.schema.field(column).data_type());
-            let mut origin = Origin::Sealed { id: id.clone(), table: copies.clone(), column };
+            let (name, ty) = (self.name(), table.schema.field(column).data_type());
+            let mut origin = ValueSource::Sealed { id: id.clone(), table: copies.clone(), column };
             if let Some((copied, cipher)) = copies.column(column) {
                 selected.push(format!("{copied} AS {name}"));
-                if !of.is_floating() {
-                    origin = Origin::Spark(Some(cipher.clone()));
+                if !ty.is_floating() {
+                    origin = ValueSource::Spark(Some(cipher.clone()));
                 }
-                let (name, is_loose) = (name.clone(), of.is_floating());
+                let (name, is_loose) = (name.clone(), ty.is_floating());
                 part.terms.0.insert(slot.clone(), Term { name, cipher: Some(cipher), is_loose });
             }
-            part.origins.push((Field::new(&name, of.clone(), true), origin));
+            part.origins.push((Field::new(&name, ty.clone(), true), origin));
             part.values.insert(slot, name);
         }
         let select = format!("SELECT {} FROM {}", selected.join(", "), copies.view);
         Ok(Some(Part { select, tables: vec![copies], ..part }))
     }
 
-    /// Spark is told nothing of it: the question will ask for just the values that are used.
+    /// Spark is told nothing of it: the query will ask for just the values that are used.
     fn project(&mut self, projection: &Projection, input: Part) -> Result<Part> {
         let mut part =
             Part { terms: Terms::default(), values: Default::default(), ..input.clone() };
@@ -178,7 +179,7 @@ impl Splitter<'_> {
                 value => {
                     let name = self.name();
                     part.is_closed |= is_fixed(&value);
-                    part.steps.push(Step::Extend {
+                    part.steps.push(DeferredStep::Extend {
                         name: name.clone(),
                         value,
                         keeps_null: term.is_some(),
@@ -207,8 +208,8 @@ impl Splitter<'_> {
         for ((slot, field), (sql, cipher)) in slots.zip(results) {
             let name = self.name();
             selected.push(format!("{sql} AS {name}"));
-            let of = field.data_type().clone();
-            part.origins.push((Field::new(&name, of, true), Origin::Spark(cipher.clone())));
+            let ty = field.data_type().clone();
+            part.origins.push((Field::new(&name, ty, true), ValueSource::Spark(cipher.clone())));
             part.terms.0.insert(slot.clone(), Term { name: name.clone(), cipher, is_loose: false });
             part.values.insert(slot, name);
         }

@@ -179,13 +179,18 @@ fn literal(value: &ScalarValue, cipher: &Cipher) -> Option<String> {
                 .filter(|cast| cast.cast_to(&given).is_ok_and(|b| b == *value))?
         }
     };
-    let ciphertexts = cipher.encrypt(&value.to_array().ok()?).ok()?;
+    let Ok(Ok(ciphertexts)) = value.to_array().map(|array| cipher.encrypt(&array)) else {
+        tracing::info!("Spark is not given a test, since its constant could not be encrypted");
+        return None;
+    };
     Some(format!("X'{}'", hex::encode(ciphertexts.values().as_binary::<i64>().value(0))))
 }
 
 fn loses_nothing(from: &DataType, to: &DataType) -> bool {
     digits(from).zip(digits(to)).is_some_and(|((p, s), (q, t))| {
-        s <= t && p - s <= q - t && (from.is_integer() || !to.is_integer())
+        s <= t
+            && p.saturating_sub(s) <= q.saturating_sub(t)
+            && (from.is_integer() || !to.is_integer())
     })
 }
 

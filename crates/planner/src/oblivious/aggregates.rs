@@ -5,7 +5,7 @@ use datafusion::logical_expr::{self, Expr, LogicalPlan};
 use davy_circuits::{Aggregate, Data, Real, Value, Word};
 use davy_error::Result;
 
-use super::relation::Rows;
+use super::relation::CompiledRows;
 use super::{Compiler, cannot};
 
 impl Compiler<'_> {
@@ -13,8 +13,8 @@ impl Compiler<'_> {
         &mut self,
         plan: &LogicalPlan,
         node: &logical_expr::Aggregate,
-        mut rows: Rows,
-    ) -> Result<Rows> {
+        mut rows: CompiledRows,
+    ) -> Result<CompiledRows> {
         if node.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_))) {
             cannot!("ROLLUP, CUBE and GROUPING SETS");
         }
@@ -57,14 +57,18 @@ impl Compiler<'_> {
                 only => only[0].clone(),
             });
         }
-        Ok(Rows {
+        Ok(CompiledRows {
             keys: vec![plan.schema().columns()[..keys.len()].to_vec()],
-            ..Rows::of(plan, table, distinct)
+            ..CompiledRows::from_plan(plan, table, distinct)
         })
     }
 
     /// One fold, or for the mean of doubles, a sum and a count.
-    fn folds(&mut self, rows: &mut Rows, call: &AggregateFunction) -> Result<Vec<Aggregate>> {
+    fn folds(
+        &mut self,
+        rows: &mut CompiledRows,
+        call: &AggregateFunction,
+    ) -> Result<Vec<Aggregate>> {
         let (name, AggregateFunctionParams { args, distinct, filter, order_by, .. }) =
             (call.func.name(), &call.params);
         let counts = filter.as_ref().map_or(Ok(Word::TRUE), |filter| {

@@ -9,7 +9,7 @@ use super::cannot;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
-pub struct Calling<'a> {
+pub struct KernelCall<'a> {
     pub call: &'a Call,
     pub args: &'a [Value],
     /// The arguments' expressions, for those that must be constants.
@@ -20,9 +20,9 @@ pub struct Calling<'a> {
 }
 
 /// What a function gives where no argument is NULL, and each way in which it can fail.
-type Answer = (Data, Vec<(Fault, Word)>);
+type KernelOutput = (Data, Vec<(Fault, Word)>);
 
-impl Calling<'_> {
+impl KernelCall<'_> {
     pub fn value(mut self) -> Result<Value> {
         let (name, args) = (self.call.name.trim_start_matches('_'), self.args);
         if self.call.returns.is_nested() {
@@ -74,7 +74,7 @@ impl Calling<'_> {
         })
     }
 
-    fn cast(&self) -> Result<Answer> {
+    fn cast(&self) -> Result<KernelOutput> {
         let (from, to, value) = (&self.call.args[0], &self.call.returns, &self.args[0]);
         let exact = if *from == Type::Boolean {
             Int::choose(value.is(true), &Int::constant(1), &Int::constant(0))
@@ -131,7 +131,7 @@ impl Calling<'_> {
         })
     }
 
-    fn on_exact(&self, name: &str) -> Result<Answer> {
+    fn on_exact(&self, name: &str) -> Result<KernelOutput> {
         let (a, b) = (self.args[0].int(), self.args.get(1).map_or(Int::constant(0), Value::int));
         let [left, right, wanted] =
             [&self.call.args[0], self.call.args.get(1).unwrap_or(&Type::Int), &self.call.returns]
@@ -141,14 +141,14 @@ impl Calling<'_> {
         let fitted = |exact: Int, scale: i32| {
             self.fitted(shifted(&exact, wanted - scale, Rounding::HalfUp), Fault::Overflow)
         };
-        let by = |fault: Fault, (data, faults): Answer| {
+        let by = |fault: Fault, (data, faults): KernelOutput| {
             (data, [vec![(fault, b.equals(&Int::constant(0)))], faults].concat())
         };
         let ratio = |shift: i32| {
             a.scaled(shift.max(0) as u32)
                 .quotient(&b.scaled((-shift).max(0) as u32), Rounding::HalfUp)
         };
-        let as_overflow = |(data, faults): Answer| {
+        let as_overflow = |(data, faults): KernelOutput| {
             (data, faults.into_iter().map(|(_, happens)| (Fault::Overflow, happens)).collect())
         };
         Ok(match name {
@@ -195,7 +195,7 @@ impl Calling<'_> {
         })
     }
 
-    fn on_reals(&self, name: &str) -> Result<Answer> {
+    fn on_reals(&self, name: &str) -> Result<KernelOutput> {
         let (a, b) =
             (self.args[0].real(), self.args.get(1).map_or(Real::constant(0.0), Value::real));
         let real = match name {
@@ -248,7 +248,7 @@ impl Calling<'_> {
         })
     }
 
-    fn on_date(&self, name: &str) -> Option<Answer> {
+    fn on_date(&self, name: &str) -> Option<KernelOutput> {
         let (days, other) =
             (self.args[0].int(), self.args.get(1).map_or(Int::constant(0), Value::int));
         let weekday = |first: i64| floor_mod(&days.add(&Int::constant(first)), 7);
@@ -269,7 +269,7 @@ impl Calling<'_> {
     }
 
     /// As the type that is returned.
-    fn fitted(&self, whole: Int, fault: Fault) -> Answer {
+    fn fitted(&self, whole: Int, fault: Fault) -> KernelOutput {
         let (least, most) = Cell::range(&self.call.returns).unwrap_or_default();
         let fault =
             if let Type::Decimal(..) = self.call.returns { Fault::OutOfRange } else { fault };

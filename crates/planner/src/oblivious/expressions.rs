@@ -13,51 +13,63 @@ use davy_functions::{Call, MAX_DIGITS, Type};
 use davy_operators::code::UserScalar;
 use davy_operators::functions::Kernel;
 
-use super::calls::Calling;
-use super::relation::Rows;
+use super::calls::KernelCall;
+use super::relation::CompiledRows;
 use super::{Compiler, cannot};
 
 impl Compiler<'_> {
     pub(super) fn each_value<'e>(
         &mut self,
-        rows: &mut Rows,
+        rows: &mut CompiledRows,
         exprs: impl IntoIterator<Item = &'e Expr>,
     ) -> Result<Vec<Value>> {
         exprs.into_iter().map(|expr| self.value(rows, expr, Word::TRUE)).collect()
     }
 
     /// An error counts in the live rows for which `counts` holds.
-    pub(super) fn value(&mut self, rows: &mut Rows, expr: &Expr, counts: Word) -> Result<Value> {
-        let mut of = |expr: &Expr| self.value(rows, expr, counts);
+    pub(super) fn value(
+        &mut self,
+        rows: &mut CompiledRows,
+        expr: &Expr,
+        counts: Word,
+    ) -> Result<Value> {
+        let mut compile = |expr: &Expr| self.value(rows, expr, counts);
         Ok(match expr {
-            Expr::Alias(alias) => of(&alias.expr)?,
+            Expr::Alias(alias) => compile(&alias.expr)?,
             Expr::Column(name) => rows.table.columns[rows.place(name)?].clone(),
             Expr::Literal(value, _) => literal(value)?,
             Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
-                binary(&of(left)?, *op, &of(right)?)?
+                binary(&compile(left)?, *op, &compile(right)?)?
             }
-            Expr::Not(test) => not(&of(test)?),
-            Expr::IsNull(value) | Expr::IsUnknown(value) => Value::bool(!of(value)?.present),
-            Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => Value::bool(of(value)?.present),
-            Expr::IsTrue(test) => Value::bool(of(test)?.is(true)),
-            Expr::IsFalse(test) => Value::bool(of(test)?.is(false)),
-            Expr::IsNotTrue(test) => Value::bool(!of(test)?.is(true)),
-            Expr::IsNotFalse(test) => Value::bool(!of(test)?.is(false)),
+            Expr::Not(test) => not(&compile(test)?),
+            Expr::IsNull(value) | Expr::IsUnknown(value) => Value::bool(!compile(value)?.present),
+            Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => {
+                Value::bool(compile(value)?.present)
+            }
+            Expr::IsTrue(test) => Value::bool(compile(test)?.is(true)),
+            Expr::IsFalse(test) => Value::bool(compile(test)?.is(false)),
+            Expr::IsNotTrue(test) => Value::bool(!compile(test)?.is(true)),
+            Expr::IsNotFalse(test) => Value::bool(!compile(test)?.is(false)),
             Expr::Between(Between { expr, negated, low, high }) => {
-                let within =
-                    of(&expr.clone().gt_eq(*low.clone()).and(expr.clone().lt_eq(*high.clone())))?;
+                let within = compile(
+                    &expr.clone().gt_eq(*low.clone()).and(expr.clone().lt_eq(*high.clone())),
+                )?;
                 if *negated { not(&within) } else { within }
             }
             Expr::InList(InList { expr, list, negated }) => {
-                let (value, mut any) = (of(expr)?, Value::bool(Word::FALSE));
+                let (value, mut any) = (compile(expr)?, Value::bool(Word::FALSE));
                 for item in list {
-                    any = binary(&any, Operator::Or, &binary(&value, Operator::Eq, &of(item)?)?)?;
+                    any = binary(
+                        &any,
+                        Operator::Or,
+                        &binary(&value, Operator::Eq, &compile(item)?)?,
+                    )?;
                 }
                 if *negated { not(&any) } else { any }
             }
             Expr::Case(case) => self.case(rows, case, counts)?,
             Expr::Cast(cast) => {
-                let value = of(&cast.expr)?;
+                let value = compile(&cast.expr)?;
                 let [from, to] =
                     [&cast.expr.get_type(rows)?, cast.field.data_type()].map(exact_type);
                 match (from?, to?) {
@@ -65,7 +77,7 @@ impl Compiler<'_> {
                     (Type::Double, Type::Float) => value,
                     (from, returns) => {
                         let call = Call::new("cast", vec![from], returns);
-                        Calling {
+                        KernelCall {
                             call: &call,
                             args: &[value],
                             written: &[],
@@ -82,8 +94,8 @@ impl Compiler<'_> {
                         if func.inner().is::<UserScalar>() { "your own code, as in " } else { "" };
                     cannot!("{whose}the function {}", func.name())
                 };
-                let values = args.iter().map(of).collect::<Result<Vec<_>>>()?;
-                Calling {
+                let values = args.iter().map(compile).collect::<Result<Vec<_>>>()?;
+                KernelCall {
                     call: kernel.call(),
                     args: &values,
                     written: args,
@@ -100,7 +112,7 @@ impl Compiler<'_> {
 
     fn case(
         &mut self,
-        rows: &mut Rows,
+        rows: &mut CompiledRows,
         Case { expr, when_then_expr, else_expr }: &Case,
         counts: Word,
     ) -> Result<Value> {

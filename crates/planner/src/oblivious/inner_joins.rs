@@ -9,7 +9,7 @@ use davy_optimizer::may_fail;
 
 use super::Compiler;
 use super::joins::On;
-use super::relation::{Needed, Rows, with_refs};
+use super::relation::{CompiledRows, Needed, with_refs};
 
 impl Compiler<'_> {
     /// Nothing, unless the plan is an inner join whose tests may be moved.
@@ -17,7 +17,7 @@ impl Compiler<'_> {
         &mut self,
         plan: &LogicalPlan,
         needed: &Needed,
-    ) -> Result<Option<Rows>> {
+    ) -> Result<Option<CompiledRows>> {
         let (mut inputs, mut open) = (Vec::new(), On::default());
         if !take_apart(plan, &mut inputs, &mut open) {
             return Ok(None);
@@ -34,7 +34,7 @@ impl Compiler<'_> {
                 (
                     !is_lookup,
                     on.keys.is_empty(),
-                    self.flow.rows(&parts[a].table) + self.flow.rows(&parts[b].table),
+                    self.flow.rows(&parts[a].table).saturating_add(self.flow.rows(&parts[b].table)),
                 )
             };
             let (a, b) = (0..parts.len())
@@ -76,7 +76,7 @@ fn take_apart<'p>(plan: &'p LogicalPlan, inputs: &mut Vec<&'p LogicalPlan>, on: 
 }
 
 /// Takes from `open` all that the two have the columns for.
-fn between(open: &mut On, left: &Rows, right: &Rows) -> On {
+fn between(open: &mut On, left: &CompiledRows, right: &CompiledRows) -> On {
     let is_ready = |expr: &Expr| {
         expr.column_refs()
             .into_iter()

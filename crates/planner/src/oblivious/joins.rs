@@ -7,7 +7,7 @@ use davy_error::{Result, refuse};
 use davy_functions::Type;
 
 use super::expressions::binary;
-use super::relation::{Needed, Rows, same_as, with_refs};
+use super::relation::{CompiledRows, Needed, same_as, with_refs};
 use super::{Compiler, cannot};
 
 /// Without a bound, a join that has no unique key is tried on every pair, if there are only so many
@@ -36,7 +36,7 @@ impl On {
     }
 
     /// Whether no left row can match two of these.
-    pub fn picks_one_of(&self, right: &Rows) -> bool {
+    pub fn picks_one_of(&self, right: &CompiledRows) -> bool {
         right.is_unique(self.keys.iter().map(|(_, right)| right))
     }
 }
@@ -47,7 +47,7 @@ impl Compiler<'_> {
         plan: &LogicalPlan,
         join: &Join,
         needed: &Needed,
-    ) -> Result<Rows> {
+    ) -> Result<CompiledRows> {
         use JoinType::*;
         if let Some(rows) = self.inner_joins(plan, needed)? {
             return Ok(rows);
@@ -87,11 +87,11 @@ impl Compiler<'_> {
 
     pub(super) fn inner(
         &mut self,
-        left: Rows,
-        right: Rows,
+        left: CompiledRows,
+        right: CompiledRows,
         on: &On,
         needed: &Needed,
-    ) -> Result<Rows> {
+    ) -> Result<CompiledRows> {
         let (forward, backward) = (on.picks_one_of(&right), on.swapped().picks_one_of(&left));
         if backward && (!forward || self.flow.rows(&left.table) < self.flow.rows(&right.table)) {
             return self.inner(right, left, &on.swapped(), needed);
@@ -125,11 +125,11 @@ impl Compiler<'_> {
 
     fn many_to_many(
         &mut self,
-        mut left: Rows,
-        mut right: Rows,
+        mut left: CompiledRows,
+        mut right: CompiledRows,
         on: &On,
         needed: &Needed,
-    ) -> Result<Rows> {
+    ) -> Result<CompiledRows> {
         let [few, many] =
             [left.table.most.min(right.table.most), left.table.most.max(right.table.most)];
         let keys = left
@@ -148,7 +148,7 @@ impl Compiler<'_> {
                 on.nulls_match,
                 bound,
             );
-            return Ok(Rows { table, slots: [left.slots, right.slots].concat(), keys });
+            return Ok(CompiledRows { table, slots: [left.slots, right.slots].concat(), keys });
         }
         if few > SHORT && few.saturating_mul(many) > MAX_PAIRS.max(self.bound.unwrap_or(0)) {
             let sides = format!("{many} and {few} rows");
@@ -170,10 +170,16 @@ impl Compiler<'_> {
             .collect();
         let [long, short] = if left.table.most == many { [left, right] } else { [right, left] };
         let table = self.flow.product(long.table, short.table);
-        self.filter(Rows { table, slots: [long.slots, short.slots].concat(), keys }, &equal)
+        self.filter(CompiledRows { table, slots: [long.slots, short.slots].concat(), keys }, &equal)
     }
 
-    fn outer(&mut self, left: Rows, right: Rows, on: &On, needed: &Needed) -> Result<Rows> {
+    fn outer(
+        &mut self,
+        left: CompiledRows,
+        right: CompiledRows,
+        on: &On,
+        needed: &Needed,
+    ) -> Result<CompiledRows> {
         if !on.picks_one_of(&right) {
             let matched = self.inner(left.clone(), right.clone(), on, needed)?;
             return self.with_unmatched(matched, left, right, on, needed);
@@ -196,12 +202,12 @@ impl Compiler<'_> {
     /// Adds the left rows that match nothing, with NULL in the other columns.
     fn with_unmatched(
         &mut self,
-        mut matched: Rows,
-        left: Rows,
-        right: Rows,
+        mut matched: CompiledRows,
+        left: CompiledRows,
+        right: CompiledRows,
         on: &On,
         needed: &Needed,
-    ) -> Result<Rows> {
+    ) -> Result<CompiledRows> {
         let (mut rest, found) = self.exists(left, right, on, needed)?;
         rest.table.live = rest.table.live.and_not(found);
         let value = |name: &Column| {
@@ -209,7 +215,7 @@ impl Compiler<'_> {
         };
         rest.table.columns = matched.slots.iter().map(|slot| value(&slot.name)).collect();
         matched.slots.iter_mut().for_each(|slot| slot.distinct = usize::MAX);
-        Ok(Rows {
+        Ok(CompiledRows {
             table: self.flow.union(&[matched.table, rest.table]),
             slots: matched.slots,
             keys: vec![],
@@ -219,11 +225,11 @@ impl Compiler<'_> {
     /// The left rows, and which of them match any right row.
     fn exists(
         &mut self,
-        mut left: Rows,
-        mut right: Rows,
+        mut left: CompiledRows,
+        mut right: CompiledRows,
         on: &On,
         needed: &Needed,
-    ) -> Result<(Rows, Word)> {
+    ) -> Result<(CompiledRows, Word)> {
         let own: Needed = left
             .slots
             .iter()
@@ -261,7 +267,7 @@ impl Compiler<'_> {
             let added = table.columns.split_off(left.slots.len());
             let passes = binary(&added[0], operator, &added[1])?.is(true)
                 | binary(&added[0], operator, &added[2])?.is(true);
-            return Ok((Rows { table, ..left }, found & passes));
+            return Ok((CompiledRows { table, ..left }, found & passes));
         }
         let id = Column::new_unqualified("row's place");
         left.add(id.clone(), &Type::Long, Table::position());
@@ -278,12 +284,12 @@ impl Compiler<'_> {
     /// Both sides' columns that are `needed` or tested, and which rows found a right one.
     fn look_up(
         &mut self,
-        mut left: Rows,
-        mut right: Rows,
+        mut left: CompiledRows,
+        mut right: CompiledRows,
         on: &On,
         needed: &Needed,
         is_outer: bool,
-    ) -> Result<(Rows, Word)> {
+    ) -> Result<(CompiledRows, Word)> {
         let (left_key, right_key) = self.keys(&mut left, &mut right, on)?;
         let [left, right] = [left, right].map(|rows| rows.keep(&with_refs(needed, &on.tests)));
         let lookup = Lookup {
@@ -293,13 +299,16 @@ impl Compiler<'_> {
             is_outer,
         };
         let (table, found) = self.flow.lookup(lookup);
-        Ok((Rows { table, slots: [left.slots, right.slots].concat(), keys: left.keys }, found))
+        Ok((
+            CompiledRows { table, slots: [left.slots, right.slots].concat(), keys: left.keys },
+            found,
+        ))
     }
 
     fn keys(
         &mut self,
-        left: &mut Rows,
-        right: &mut Rows,
+        left: &mut CompiledRows,
+        right: &mut CompiledRows,
         on: &On,
     ) -> Result<(Vec<Value>, Vec<Value>)> {
         let (ours, theirs): (Vec<_>, Vec<_>) =
@@ -307,7 +316,7 @@ impl Compiler<'_> {
         Ok((self.each_value(left, ours)?, self.each_value(right, theirs)?))
     }
 
-    fn passes(&mut self, rows: &mut Rows, tests: &[Expr], found: Word) -> Result<Word> {
+    fn passes(&mut self, rows: &mut CompiledRows, tests: &[Expr], found: Word) -> Result<Word> {
         tests
             .iter()
             .try_fold(found, |so_far, test| Ok(so_far & self.value(rows, test, so_far)?.is(true)))
@@ -317,8 +326,8 @@ impl Compiler<'_> {
 /// The one test, if it is an inequality between something of the left and something of the right.
 fn comparison<'e>(
     tests: &'e [Expr],
-    left: &Rows,
-    right: &Rows,
+    left: &CompiledRows,
+    right: &CompiledRows,
 ) -> Option<(&'e Expr, Operator, &'e Expr)> {
     use Operator::*;
     let [

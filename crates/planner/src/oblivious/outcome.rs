@@ -23,14 +23,13 @@ impl Job {
         let fields = self.columns.iter().map(|(column, _)| Field::new("", column.of.arrow(), true));
         let (schema, mut live_rows) =
             (std::sync::Arc::new(Schema::new(fields.collect::<Vec<_>>())), Spool::default());
-        error(self.each(result, |_| Ok(()))?)?;
-        self.each(result, |bytes| {
+        error(self.each_message(result, |_| Ok(()))?)?;
+        self.each_message(result, |bytes| {
             let rows = Rows::from_bytes(width, bytes).ok_or(Malformed("run of rows"))?;
             let cells = cut(&rows, 0..rows.len(), sizes())?;
             let column =
                 |(cells, (column, _)): (&arrow::array::ArrayRef, &(davy_functions::Member, _))| {
                     Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.of)
-                        .map_err(|cause| Error::query(cause.to_string()))
                 };
             let columns = cells.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
             let all = RecordBatch::try_new_with_options(
@@ -47,7 +46,7 @@ impl Job {
 
     pub fn files(&self, result: &Spool) -> Result<(Vec<FileEntry>, u64)> {
         let mut files = Vec::new();
-        let faults = self.each(result, |bytes| {
+        let faults = self.each_message(result, |bytes| {
             files.push(FileEntry::decode(bytes).map_err(|_| Malformed("file's entry"))?);
             Ok(())
         })?;
@@ -55,7 +54,11 @@ impl Job {
     }
 
     /// Returns the faults, and gives `take` each other message.
-    fn each(&self, result: &Spool, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<u64> {
+    fn each_message(
+        &self,
+        result: &Spool,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<u64> {
         let mut faults = self.faults;
         for batch in result.batches() {
             let batch = batch.map_err(lost)?;

@@ -22,7 +22,7 @@ const MAX_VALUES: usize = 1000;
 pub type Needed = HashSet<Column>;
 
 #[derive(Debug, Clone)]
-pub struct Rows {
+pub struct CompiledRows {
     pub table: Table,
     /// One for each of the table's columns.
     pub slots: Vec<Slot>,
@@ -38,8 +38,12 @@ pub struct Slot {
     pub distinct: usize,
 }
 
-impl Rows {
-    pub fn of(plan: &LogicalPlan, table: Table, distinct: impl IntoIterator<Item = usize>) -> Self {
+impl CompiledRows {
+    pub fn from_plan(
+        plan: &LogicalPlan,
+        table: Table,
+        distinct: impl IntoIterator<Item = usize>,
+    ) -> Self {
         let slot = |((name, field), distinct): ((_, &FieldRef), _)| Slot {
             name,
             field: field.clone(),
@@ -64,9 +68,9 @@ impl Rows {
         expr.column_refs().into_iter().all(|name| self.place(name).is_ok())
     }
 
-    pub fn add(&mut self, name: Column, of: &Type, value: Value) {
+    pub fn add(&mut self, name: Column, ty: &Type, value: Value) {
         self.slots.push(Slot {
-            field: Arc::new(Field::new(&name.name, of.arrow(), true)),
+            field: Arc::new(Field::new(&name.name, ty.arrow(), true)),
             name,
             distinct: usize::MAX,
         });
@@ -119,7 +123,7 @@ impl Rows {
     }
 }
 
-impl ExprSchema for Rows {
+impl ExprSchema for CompiledRows {
     fn field_from_column(&self, name: &Column) -> datafusion::error::Result<&FieldRef> {
         Ok(&self.slots[self.place(name)?].field)
     }
@@ -149,7 +153,7 @@ pub fn with_refs<'e>(needed: &Needed, exprs: impl IntoIterator<Item = &'e Expr>)
 
 impl Compiler<'_> {
     /// A row costs in proportion to its width, so it has only the columns that are `needed`.
-    pub(super) fn relation(&mut self, plan: &LogicalPlan, needed: &Needed) -> Result<Rows> {
+    pub(super) fn relation(&mut self, plan: &LogicalPlan, needed: &Needed) -> Result<CompiledRows> {
         let used = with_refs(needed, &plan.expressions());
         let rows = match plan {
             LogicalPlan::TableScan(scan) => self.scan(plan, scan)?,
@@ -171,7 +175,7 @@ impl Compiler<'_> {
                 let mut rows = self.relation(&sort.input, &used)?;
                 let keys = self.sort_keys(&mut rows, &sort.expr)?;
                 let rows = rows.keep(needed);
-                Rows { table: self.flow.sort(rows.table, &keys, sort.fetch), ..rows }
+                CompiledRows { table: self.flow.sort(rows.table, &keys, sort.fetch), ..rows }
             }
             LogicalPlan::Limit(limit) => self.limit(limit, needed)?,
             LogicalPlan::Union(union) => {
@@ -181,12 +185,12 @@ impl Compiler<'_> {
                     rows.arrange(&names).map(|()| rows.table)
                 };
                 let tables = union.inputs.iter().map(table).collect::<Result<Vec<_>>>()?;
-                Rows::of(plan, self.flow.union(&tables), [])
+                CompiledRows::from_plan(plan, self.flow.union(&tables), [])
             }
             LogicalPlan::EmptyRelation(empty) => {
                 let mut table = self.flow.count_to(empty.produce_one_row.into());
                 table.columns = vec![Value::NULL; plan.schema().fields().len()];
-                Rows::of(plan, table, [])
+                CompiledRows::from_plan(plan, table, [])
             }
             LogicalPlan::Values(values) => self.values(plan, values)?,
             LogicalPlan::Window(_) => cannot!("window functions, and INTERSECT ALL and EXCEPT ALL"),
@@ -198,16 +202,20 @@ impl Compiler<'_> {
 
     pub(super) fn filter<'e>(
         &mut self,
-        mut rows: Rows,
+        mut rows: CompiledRows,
         tests: impl IntoIterator<Item = &'e Expr>,
-    ) -> Result<Rows> {
+    ) -> Result<CompiledRows> {
         for test in tests {
             rows.table.live = rows.table.live & self.value(&mut rows, test, Word::TRUE)?.is(true);
         }
         Ok(rows)
     }
 
-    pub(super) fn sort_keys(&mut self, rows: &mut Rows, order: &[SortExpr]) -> Result<Vec<Key>> {
+    pub(super) fn sort_keys(
+        &mut self,
+        rows: &mut CompiledRows,
+        order: &[SortExpr],
+    ) -> Result<Vec<Key>> {
         let key = |key: &SortExpr| {
             Ok(Key {
                 value: self.value(rows, &key.expr, Word::TRUE)?,
@@ -218,7 +226,7 @@ impl Compiler<'_> {
         order.iter().map(key).collect()
     }
 
-    fn scan(&mut self, plan: &LogicalPlan, scan: &TableScan) -> Result<Rows> {
+    fn scan(&mut self, plan: &LogicalPlan, scan: &TableScan) -> Result<CompiledRows> {
         let Some((stored, first_file)) = self.tables.scanned_by(scan) else { cannot!("range") };
         let Some(layout) = &stored.manifest.layout else {
             match stored.manifest.name.as_str() {
@@ -259,21 +267,21 @@ impl Compiler<'_> {
                 .filter(|count| **count > 0)
                 .map_or(usize::MAX, |count| *count as usize)
         };
-        let rows = Rows::of(plan, table, read.iter().map(distinct));
+        let rows = CompiledRows::from_plan(plan, table, read.iter().map(distinct));
         let name = |column: &u32| {
             Some(rows.slots[read.iter().position(|at| *at == *column as usize)?].name.clone())
         };
         let keys =
             layout.unique.iter().filter_map(|key| key.columns.iter().map(name).collect()).collect();
-        Ok(Rows { keys, ..rows })
+        Ok(CompiledRows { keys, ..rows })
     }
 
     fn project(
         &mut self,
         plan: &LogicalPlan,
         projection: &Projection,
-        mut rows: Rows,
-    ) -> Result<Rows> {
+        mut rows: CompiledRows,
+    ) -> Result<CompiledRows> {
         let columns = self.each_value(&mut rows, &projection.expr)?;
         let (distinct, names): (Vec<_>, _) = (
             projection.expr.iter().map(|expr| rows.distinct([expr])).collect(),
@@ -284,25 +292,29 @@ impl Compiler<'_> {
         };
         let keys = rows.keys.iter().filter_map(|key| key.iter().map(renamed).collect()).collect();
         rows.table.columns = columns;
-        Ok(Rows { keys, ..Rows::of(plan, rows.table, distinct) })
+        Ok(CompiledRows { keys, ..CompiledRows::from_plan(plan, rows.table, distinct) })
     }
 
-    fn limit(&mut self, limit: &Limit, needed: &Needed) -> Result<Rows> {
+    fn limit(&mut self, limit: &Limit, needed: &Needed) -> Result<CompiledRows> {
         let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
             (limit.get_skip_type()?, limit.get_fetch_type()?)
         else {
             cannot!("a LIMIT that is not a constant")
         };
         let rows = self.relation(&limit.input, needed)?;
-        Ok(Rows { table: self.flow.limit(rows.table, skip, fetch), ..rows })
+        Ok(CompiledRows { table: self.flow.limit(rows.table, skip, fetch), ..rows })
     }
 
-    fn values(&mut self, plan: &LogicalPlan, Values { values, schema }: &Values) -> Result<Rows> {
+    fn values(
+        &mut self,
+        plan: &LogicalPlan,
+        Values { values, schema }: &Values,
+    ) -> Result<CompiledRows> {
         if values.len() > MAX_VALUES {
             cannot!("VALUES with more than {MAX_VALUES} rows; seal them as a table");
         }
         let mut rows =
-            Rows { table: self.flow.count_to(values.len()), slots: vec![], keys: vec![] };
+            CompiledRows { table: self.flow.count_to(values.len()), slots: vec![], keys: vec![] };
         let (number, mut columns) =
             (rows.table.columns[0].int(), vec![Value::NULL; schema.fields().len()]);
         for (at, row) in values.iter().enumerate() {
@@ -311,12 +323,12 @@ impl Compiler<'_> {
             }
         }
         rows.table.columns = columns;
-        Ok(Rows::of(plan, rows.table, []))
+        Ok(CompiledRows::from_plan(plan, rows.table, []))
     }
 }
 
-fn from_cell(words: &[Word], Cell { tag, bytes }: Cell, of: &Type) -> Value {
-    Value::from_cell(words, tag, bytes, |bits, len| match (of, Cell::range(of)) {
+fn from_cell(words: &[Word], Cell { tag, bytes }: Cell, ty: &Type) -> Value {
+    Value::from_cell(words, tag, bytes, |bits, len| match (ty, Cell::range(ty)) {
         (_, Some((least, most))) => Data::int_in(bits, least.into(), most.into()),
         (Type::Float | Type::Double, _) => Data::real_in(bits, len),
         (Type::String | Type::Binary, _) => Data::text_in(bits, len),

@@ -1,18 +1,18 @@
 //! From a logical plan to DataFusion's operators, and ours.
 
 pub mod cut;
+mod join_sides;
 pub mod order;
 pub mod rdd;
-mod resort;
-mod sides;
+mod repair;
 mod stages;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::Session;
-use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{Result, internal_err};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNode};
@@ -25,14 +25,14 @@ use davy_analyzer::DrawNode;
 use davy_operators::Plan;
 use davy_operators::random::DrawExec;
 
-use self::resort::Resort;
-use self::sides::Sides;
+use self::join_sides::JoinSides;
+use self::repair::Repair;
 pub use self::stages::{Edge, StagePlan};
 use crate::sizing::Sizing;
 
 /// The rules without which a plan cannot run.
 const REQUIRED: &[&str] =
-    &["EnsureCooperative", "EnsureRequirements", "OutputRequirements", Sides::AFTER];
+    &["EnsureCooperative", "EnsureRequirements", "OutputRequirements", JoinSides::AFTER];
 
 /// `logical` has its scans bound for `sizing`.
 pub async fn plan(
@@ -43,12 +43,14 @@ pub async fn plan(
 ) -> Result<Plan> {
     let mut rules = state.physical_optimizers().to_vec();
     if optimizes {
-        let at = rules.iter().position(|rule| rule.name() == Sides::AFTER).map_or(0, |at| at + 1);
-        rules.insert(at, Arc::new(Sides::new(logical, sizing)?));
+        let Some(at) = rules.iter().position(|rule| rule.name() == JoinSides::AFTER) else {
+            return internal_err!("DataFusion has no rule {}", JoinSides::AFTER);
+        };
+        rules.insert(at + 1, Arc::new(JoinSides::new(logical, sizing)?));
     } else {
         rules.retain(|rule| REQUIRED.contains(&rule.name()));
     }
-    rules.push(Arc::new(Resort));
+    rules.push(Arc::new(Repair));
     let mut state = SessionStateBuilder::from(state).with_physical_optimizer_rules(rules).build();
     sizing.configure(state.config_mut().options_mut());
     let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Draws)]);
@@ -56,6 +58,7 @@ pub async fn plan(
     if !plan.exists(|node| Ok(has_list_in_key(node)))? {
         return Ok(plan);
     }
+    tracing::debug!("planning again without dynamic filters, since a key holds an IN list");
     let options = &mut state.config_mut().options_mut().optimizer;
     options.enable_topk_dynamic_filter_pushdown = false;
     options.enable_join_dynamic_filter_pushdown = false;

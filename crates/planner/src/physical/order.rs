@@ -29,8 +29,8 @@ pub enum Order {
 }
 
 impl Order {
-    pub fn of(plan: &LogicalPlan, scans: &[u64]) -> Self {
-        let is_small = scans.iter().sum::<u64>() <= MAX_ORDERED_BYTES;
+    pub fn from_plan(plan: &LogicalPlan, scans: &[u64]) -> Self {
+        let is_small = scans.iter().copied().fold(0, u64::saturating_add) <= MAX_ORDERED_BYTES;
         let only_reads = |node: &LogicalPlan| match node {
             TableScan(_) | Projection(_) | Limit(_) | Unnest(_) | Union(_) => true,
             Filter(_) => is_small,

@@ -119,5 +119,8 @@ impl JobTables {
 fn scanned_bytes(table: &Table, scan: &TableScan) -> u64 {
     let read = |at: &usize| scan.projection.as_ref().is_none_or(|columns| columns.contains(at));
     let columns = table.manifest.files.iter().flat_map(|file| file.columns.iter().enumerate());
-    columns.filter(|(at, _)| read(at)).map(|(_, column)| column.stored_bytes).sum()
+    columns
+        .filter(|(at, _)| read(at))
+        .map(|(_, column)| column.stored_bytes)
+        .fold(0, u64::saturating_add)
 }

@@ -60,11 +60,11 @@ impl Source {
         let share = manifest.stored_bytes().div_ceil(self.shares.count as u64);
         let piece = self.shares.piece_len(share);
         let (mut groups, mut passed) = (vec![FileGroup::default(); self.shares.count], 0);
-        let mut rows = 0;
+        let mut rows = 0_i64;
         for (number, file) in (self.first_file..).zip(&manifest.files) {
             let first_row =
                 Vec::from_iter(self.table.is_numbered.then_some(ScalarValue::from(rows)));
-            rows += file.rows as i64;
+            rows = rows.saturating_add_unsigned(file.rows);
             let mut start = 0;
             while start < file.size() {
                 let len = (share - passed % share).min(file.size() - start).min(piece);
@@ -84,11 +84,12 @@ impl Source {
         let rows = manifest.rows() as usize;
         let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
             let stats = manifest.files.iter().map(|file| file.columns[at]);
-            let stored: u64 = stats.clone().map(|stats| stats.stored_bytes).sum();
-            let bytes = field
-                .data_type()
-                .primitive_width()
-                .map_or(rows * 16 + stored as usize, |width| rows * width);
+            let stored = stats.clone().map(|stats| stats.stored_bytes).fold(0, u64::saturating_add);
+            let nulls = stats.clone().filter_map(|stats| stats.nulls).fold(0, u64::saturating_add);
+            let bytes = match field.data_type().primitive_width() {
+                Some(width) => rows.saturating_mul(width),
+                None => rows.saturating_mul(16).saturating_add(stored as usize),
+            };
             let least = stats.clone().filter_map(|stats| stats.min).min();
             let most = stats.clone().filter_map(|stats| stats.max).max();
             let distinct = match least.zip(most) {
@@ -98,15 +99,14 @@ impl Source {
             };
             ColumnStatistics::new_unknown()
                 .with_distinct_count(Inexact(distinct.min(rows as f64) as usize))
-                .with_null_count(Inexact(
-                    stats.clone().filter_map(|stats| stats.nulls).sum::<u64>() as usize,
-                ))
+                .with_null_count(Inexact(nulls as usize))
                 .with_min_value(bound(field.data_type(), least))
                 .with_max_value(bound(field.data_type(), most))
                 .with_byte_size(Inexact(bytes))
         };
         let columns: Vec<_> = schema.fields().iter().enumerate().map(column).collect();
-        let bytes = columns.iter().filter_map(|column| column.byte_size.get_value()).sum();
+        let sizes = columns.iter().filter_map(|column| column.byte_size.get_value());
+        let bytes = sizes.copied().fold(0, usize::saturating_add);
         Statistics {
             num_rows: Inexact(rows),
             total_byte_size: Inexact(bytes),

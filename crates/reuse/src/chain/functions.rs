@@ -17,12 +17,12 @@ use davy_sandbox::batch;
 use davy_sealed::service::{Call, Entry};
 
 use super::Chain;
-use crate::entries::Place;
+use crate::entries::EntryFolder;
 use crate::rows;
 use crate::service::{self, Service};
-use crate::sites::{self, Site};
+use crate::sites::{self, CallSite};
 
-/// What one place in a query may need, as every task of the next job is sent all of it.
+/// What one folder in a query may need, as every task of the next job is sent all of it.
 const MAX_CALLS: usize = 1 << 20;
 const MAX_BYTES: usize = 128 << 20;
 
@@ -54,15 +54,15 @@ impl<D: super::Driver> Chain<'_, D> {
         Ok(plan)
     }
 
-    async fn results(&mut self, state: &SessionState, site: &Site) -> Result<Results> {
+    async fn results(&mut self, state: &SessionState, site: &CallSite) -> Result<Results> {
         let named = self.step(state, site.naming()?, MAX_CALLS).await?.ok_or_else(too_many)?;
         let mut results =
             Results { missing: named.iter().flat_map(calls).collect(), ..Results::default() };
-        let place = self.place.clone();
-        let address = self.entries.for_values(&site.code, &place);
+        let folder = self.folder.clone();
+        let address = self.entries.for_values(&site.code, &folder);
         let fields = [("c0", DataType::Binary), ("c1", site.returns.arrow())];
         let schema =
-            Arc::new(Schema::new(fields.map(|(name, of)| Field::new(name, of, true)).to_vec()));
+            Arc::new(Schema::new(fields.map(|(name, ty)| Field::new(name, ty, true)).to_vec()));
 
         let kept = self.entries.each_of_values(&address, &schema, |rows| {
             let wants_more = !results.missing.is_empty();
@@ -81,8 +81,8 @@ impl<D: super::Driver> Chain<'_, D> {
         let computed = rows::shaped(&computed.ok_or_else(too_many)?, &schema)?;
         self.reused.values_computed += results.add(&computed)? as u64;
         self.keep(&address, &computed).await?;
-        if is_served && self.notes.is_empty() {
-            match self.interrupt.or(self.publish(&computed, &place)).await {
+        if is_served && self.accumulator_updates.is_empty() {
+            match self.interrupt.or(self.publish(&computed, &folder)).await {
                 Err(error) if error.is(Kind::Interrupted) => return Err(error),
                 Err(cause) => self.catalog.warn("results were not shared", &cause),
                 Ok(()) => {}
@@ -92,7 +92,7 @@ impl<D: super::Driver> Chain<'_, D> {
     }
 
     /// Returns whether there is a service that works.
-    async fn fetch(&self, site: &Site, results: &mut Results) -> Result<bool> {
+    async fn fetch(&self, site: &CallSite, results: &mut Results) -> Result<bool> {
         if results.missing.is_empty() || self.entries.policy.service.is_none() {
             return Ok(false);
         }
@@ -101,10 +101,10 @@ impl<D: super::Driver> Chain<'_, D> {
         let tags: Vec<_> = by_tag.keys().copied().collect();
         let writers =
             [&[self.catalog.home.secret().owner()][..], &self.entries.policy.writers].concat();
-        let (of, mut unopened) = (site.returns.arrow(), 0);
+        let (ty, mut unopened) = (site.returns.arrow(), 0);
         let take = |entry: Entry| {
             let call = entry.tag[..].try_into().ok().and_then(|tag: &[u8; 32]| by_tag.remove(tag));
-            let opened = |call: Call| batch::decode_column(&call.unlock(&entry).ok()?, 1, &of).ok();
+            let opened = |call: Call| batch::decode_column(&call.unlock(&entry).ok()?, 1, &ty).ok();
             match call.and_then(|call| Some((call, opened(call)?))) {
                 Some((call, value)) => results.push(vec![call], value)?,
                 None => unopened += 1,
@@ -134,9 +134,9 @@ impl<D: super::Driver> Chain<'_, D> {
         Ok(true)
     }
 
-    async fn publish(&self, computed: &[RecordBatch], place: &Place) -> Result<()> {
+    async fn publish(&self, computed: &[RecordBatch], folder: &EntryFolder) -> Result<()> {
         let Some(mut service) = self.service().await? else { return Ok(()) };
-        let origins = service::note(self.catalog, &self.entries.policy, &place.marks)?;
+        let origins = service::remember(self.catalog, &self.entries.policy, &folder.marks)?;
         let (mut entries, mut encoded) = (Vec::new(), Vec::new());
         for rows in computed {
             for (at, call) in calls(rows).enumerate() {

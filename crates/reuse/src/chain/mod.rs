@@ -10,7 +10,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use davy_catalog::Catalog;
 use davy_control::Interrupt;
-use davy_error::Result;
+use davy_error::{Kind, Result};
 use davy_planner::scan::JobTables;
 use davy_planner::{Optimized, Planned, Planner, Query};
 use davy_runtime::{Outcome, Report, Reused};
@@ -18,7 +18,7 @@ use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
 use futures::FutureExt;
 
-use crate::entries::{self, Entries, Kind, Place};
+use crate::entries::{self, Entries, EntryFolder, EntryKind};
 use crate::fingerprint::{Fingerprint, Unrepeatable};
 use crate::options::{Context, ReuseSettings};
 use crate::rows;
@@ -27,6 +27,9 @@ use crate::rows;
 pub trait Driver {
     /// Hears whether the query's whole result was found.
     fn looked_up(&mut self, is_found: bool);
+
+    /// Is told why nothing of the query can be reused. The query's report gives the reason too.
+    fn not_reused(&mut self, _reason: &'static str) {}
 
     /// Runs a job. Unless it `is_last`, its rows decide the next steps.
     fn run(&mut self, job: Planned, is_last: bool) -> impl Future<Output = Result<Outcome>>;
@@ -42,10 +45,10 @@ pub struct Chain<'a, D> {
     interrupt: &'a Interrupt,
     entries: Entries<'a>,
     /// That of all the query's tables.
-    place: Place,
+    folder: EntryFolder,
     /// Whether any job differs from the one that the query would be without reuse.
     is_rewritten: bool,
-    notes: Vec<Vec<u8>>,
+    accumulator_updates: Vec<Vec<u8>>,
     report: Report,
     run_time: Duration,
     reused: Reused,
@@ -55,7 +58,7 @@ impl<'a, D: Driver> Chain<'a, D> {
     pub fn new(context: Context<'a>, settings: &ReuseSettings, driver: &'a mut D) -> Result<Self> {
         let entries = Entries::new(&context, settings)?;
         let Context { catalog, planner, interrupt, planning, running, .. } = context;
-        let (is_rewritten, notes, report, run_time, reused) = Default::default();
+        let (is_rewritten, accumulator_updates, report, run_time, reused) = Default::default();
         Ok(Self {
             catalog,
             planner,
@@ -63,10 +66,10 @@ impl<'a, D: Driver> Chain<'a, D> {
             running,
             driver,
             interrupt,
-            place: entries.own_place(),
+            folder: entries.own_folder(),
             entries,
             is_rewritten,
-            notes,
+            accumulator_updates,
             report,
             run_time,
             reused,
@@ -81,16 +84,17 @@ impl<'a, D: Driver> Chain<'a, D> {
             Ok(whole) => self.whole(&whole, plan, query, into).await?,
             Err(Unrepeatable(reason)) => {
                 self.reused.not_reused = Some(reason);
+                self.driver.not_reused(reason);
                 let (state, plan) = self.optimize(plan).await?;
                 self.job(&state, plan, Some(query), into).await?
             }
         };
-        let Self { notes, mut report, mut reused, run_time, .. } = self;
+        let Self { accumulator_updates, mut report, mut reused, run_time, .. } = self;
         reused.hits = reused.queries + reused.parts + reused.values_kept + reused.values_shared;
         (report.tables, report.reuse) = (snapshot.versions(), Some(reused));
         report.times.plan_seconds = start.elapsed().saturating_sub(run_time).as_secs_f64();
         report.times.run_seconds = run_time.as_secs_f64();
-        Ok(Outcome { rows, accumulator_updates: notes, report })
+        Ok(Outcome { rows, accumulator_updates, report })
     }
 
     fn fingerprint(
@@ -102,7 +106,7 @@ impl<'a, D: Driver> Chain<'a, D> {
             return Err(Unrepeatable("it is a stage of an RDD"));
         }
         let whole = Fingerprint::from_plan(plan)?;
-        self.place = self.entries.place(&whole.tables)?;
+        self.folder = self.entries.folder(&whole.tables)?;
         Ok(whole)
     }
 
@@ -113,7 +117,11 @@ impl<'a, D: Driver> Chain<'a, D> {
         query: Query<'_>,
         into: Option<&ObjectName>,
     ) -> Result<Spool> {
-        let address = self.entries.address(Kind::Query, whole).filter(|_| into.is_none());
+        let address = match into {
+            Some(_) => Err(Unrepeatable("it is written to a table")),
+            None => self.entries.address(EntryKind::Query, whole),
+        };
+        let address = address.inspect_err(|cause| cause.log("the whole result")).ok();
         let schema = rows::numbered(plan.schema());
         if let Some(address) = &address
             && let Some(found) = self.interrupt.or(self.entries.get(address, &schema)).await?
@@ -133,22 +141,21 @@ impl<'a, D: Driver> Chain<'a, D> {
                 if self.is_rewritten
                     && !matches!(
                         error.kind(),
-                        davy_error::Kind::Integrity
-                            | davy_error::Kind::Attestation
-                            | davy_error::Kind::Interrupted
+                        Kind::Integrity | Kind::Attestation | Kind::Interrupted
                     ) =>
             {
-                (self.notes, self.reused) = Default::default();
+                (self.accumulator_updates, self.reused) = Default::default();
                 let rows = self.job(&state, plan, Some(query), into).await?;
                 self.catalog.warn("the query ran again without reuse", &error);
                 rows
             }
             rows => rows?,
         };
-        if let Some(address) = &address
-            && let Some(Ok(batches)) = rows.held().map(|held| rows::shaped(held, &schema))
-        {
-            self.keep(address, &batches).await?;
+        let Some(address) = &address else { return Ok(rows) };
+        match rows.held().map(|held| rows::shaped(held, &schema)) {
+            Some(Ok(batches)) => self.keep(address, &batches).await?,
+            Some(Err(cause)) => tracing::warn!(kind = ?cause.kind(), "a result could not be kept"),
+            None => tracing::info!("a result is too large to keep"),
         }
         Ok(rows)
     }
@@ -192,15 +199,16 @@ impl<'a, D: Driver> Chain<'a, D> {
         let (planned, start) = (self.interrupt.or(planned).await?, Instant::now());
         let outcome = self.driver.run(planned, is_last).await;
         self.run_time += start.elapsed();
-        let Outcome { rows, accumulator_updates: notes, report } = outcome?;
-        self.notes.extend(notes);
+        let Outcome { rows, accumulator_updates, report } = outcome?;
+        self.accumulator_updates.extend(accumulator_updates);
         self.report.chain(report);
         Ok(rows)
     }
 
     /// Once code has added to an accumulator nothing more is kept, as a hit would add nothing.
     async fn keep(&self, address: &entries::Address, rows: &[RecordBatch]) -> Result<()> {
-        if !self.notes.is_empty() {
+        if !self.accumulator_updates.is_empty() {
+            tracing::info!("a result is not kept, since its job added to an accumulator");
             return Ok(());
         }
         self.interrupt.or(self.entries.put(address, rows, &self.report).map(Ok)).await

@@ -14,8 +14,8 @@ use davy_optimizer::Estimate;
 use davy_planner::scan;
 
 use super::Chain;
-use crate::entries::{Address, Kind};
-use crate::fingerprint::Fingerprint;
+use crate::entries::{Address, EntryKind};
+use crate::fingerprint::{Fingerprint, Unrepeatable};
 use crate::{merge, rows};
 
 const MAX_EXPECTED_GROUPS: f64 = 32_768.0;
@@ -49,9 +49,10 @@ impl<D: super::Driver> Chain<'_, D> {
             found.push((work, tables, rows));
         }
         // Not by their order: a table that has been dropped meanwhile makes the walk skip a part.
-        self.replace_parts(plan, |Part { fingerprint: of, .. }| {
+        self.replace_parts(plan, |Part { fingerprint, .. }| {
             let at = found.iter().position(|(work, tables, _)| {
-                *work == of.work && tables.iter().zip(&of.tables).all(|(a, b)| Arc::ptr_eq(a, b))
+                *work == fingerprint.work
+                    && tables.iter().zip(&fingerprint.tables).all(|(a, b)| Arc::ptr_eq(a, b))
             })?;
             Some(found.remove(at).2)
         })
@@ -66,7 +67,8 @@ impl<D: super::Driver> Chain<'_, D> {
             let LogicalPlan::Aggregate(original) = &node else { return Ok(Transformed::no(node)) };
             let (aggregate, values) = merge::without_means(original)?;
             let schema = aggregate.schema.clone();
-            let Some(found) = self.as_part(aggregate).and_then(&mut rows_of) else {
+            let part = self.as_part(aggregate).inspect_err(|cause| cause.log("an aggregate"));
+            let Some(found) = part.ok().and_then(&mut rows_of) else {
                 return Ok(Transformed::no(node));
             };
             let found = rows::carrying(found, &schema)?;
@@ -75,12 +77,14 @@ impl<D: super::Driver> Chain<'_, D> {
         Ok(plan.transform_up_with_subqueries(step)?.data)
     }
 
-    fn as_part(&self, aggregate: Aggregate) -> Option<Part> {
+    fn as_part(&self, aggregate: Aggregate) -> Result<Part, Unrepeatable> {
         let plan = LogicalPlan::Aggregate(aggregate.clone());
-        (Estimate::of(&plan).rows <= MAX_EXPECTED_GROUPS).then_some(())?;
-        let fingerprint = Fingerprint::from_plan(&plan).ok()?;
-        let address = self.entries.address(Kind::Part, &fingerprint)?;
-        Some(Part { aggregate, fingerprint, address })
+        if Estimate::of(&plan).rows > MAX_EXPECTED_GROUPS {
+            return Err(Unrepeatable("it is expected to have too many groups"));
+        }
+        let fingerprint = Fingerprint::from_plan(&plan)?;
+        let address = self.entries.address(EntryKind::Part, &fingerprint)?;
+        Ok(Part { aggregate, fingerprint, address })
     }
 
     async fn part(&mut self, state: &SessionState, part: Part) -> Result<Option<Vec<RecordBatch>>> {
@@ -99,7 +103,10 @@ impl<D: super::Driver> Chain<'_, D> {
             None => LogicalPlan::Aggregate(part.aggregate),
         };
         let plan = self.with_functions(state, plan).await?;
-        let Some(computed) = self.step(state, plan, MAX_GROUPS).await? else { return Ok(None) };
+        let Some(computed) = self.step(state, plan, MAX_GROUPS).await? else {
+            Unrepeatable("it has too many groups").log("an aggregate");
+            return Ok(None);
+        };
         let computed = rows::shaped(&computed, &schema)?;
         self.keep(&part.address, &computed).await?;
         Ok(Some(computed))

@@ -26,13 +26,13 @@ const BROADCAST_ROWS: f64 = 131_072.0;
 type Keys = BTreeSet<String>;
 
 #[derive(Debug)]
-pub struct Sides {
+pub struct JoinSides {
     /// The rows expected of the side with the first keys, when joined to the side with the second.
     rows: HashMap<(Keys, Keys), f64>,
     sizing: Sizing,
 }
 
-impl Sides {
+impl JoinSides {
     pub const AFTER: &str = "join_selection";
 
     pub fn new(plan: &LogicalPlan, sizing: Sizing) -> Result<Self> {
@@ -93,7 +93,7 @@ impl Sides {
     }
 }
 
-impl PhysicalOptimizerRule for Sides {
+impl PhysicalOptimizerRule for JoinSides {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
         let step = |node: Plan| {
             let chosen = node.downcast_ref().map(|join| self.choose(join)).transpose()?.flatten();
@@ -103,7 +103,7 @@ impl PhysicalOptimizerRule for Sides {
     }
 
     fn name(&self) -> &str {
-        "sides"
+        "join_sides"
     }
 
     fn schema_check(&self) -> bool {

@@ -18,9 +18,9 @@ use datafusion::physical_plan::{ChildSatisfactionOptions, Distribution, Executio
 use davy_operators::Plan;
 
 #[derive(Debug)]
-pub struct Resort;
+pub struct Repair;
 
-impl PhysicalOptimizerRule for Resort {
+impl PhysicalOptimizerRule for Repair {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
         let step = |node: Plan| {
             let (mut children, mut is_changed) = match repartitioned(&node)? {
@@ -48,7 +48,7 @@ impl PhysicalOptimizerRule for Resort {
     }
 
     fn name(&self) -> &str {
-        "resort"
+        "repair"
     }
 
     fn schema_check(&self) -> bool {

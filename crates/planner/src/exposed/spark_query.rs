@@ -12,16 +12,16 @@ use davy_error::{Error, Result};
 use davy_exposed::Cipher;
 
 use super::copies::Copies;
-use super::reply::{Answer, POSITION};
+use super::reply::{POSITION, ReplyRows};
 
 pub struct SparkQuery {
     pub sql: String,
     pub tables: Vec<Arc<Copies>>,
-    pub(super) columns: Vec<(String, Content)>,
-    pub(super) answer: Answer,
+    pub(super) columns: Vec<(String, ColumnContent)>,
+    pub(super) reply_rows: ReplyRows,
 }
 
-pub enum Content {
+pub enum ColumnContent {
     Ciphertexts(Arc<Cipher>),
     Counts,
     RowIds { rows: u64 },
@@ -29,13 +29,15 @@ pub enum Content {
 
 impl SparkQuery {
     pub fn needs_sealed_files(&self) -> bool {
-        self.columns.iter().any(|(_, content)| matches!(content, Content::RowIds { .. }))
+        self.columns.iter().any(|(_, content)| matches!(content, ColumnContent::RowIds { .. }))
     }
 
     /// That of the rows once they are decrypted and numbered.
     pub fn schema(&self) -> SchemaRef {
-        let field = |(name, content): &(String, Content)| match content {
-            Content::Ciphertexts(cipher) => Field::new(name, cipher.data_type().clone(), true),
+        let field = |(name, content): &(String, ColumnContent)| match content {
+            ColumnContent::Ciphertexts(cipher) => {
+                Field::new(name, cipher.data_type().clone(), true)
+            }
             _ => Field::new(name, DataType::Int64, true),
         };
         let position = Field::new(POSITION, DataType::Int64, true);
@@ -51,18 +53,21 @@ impl SparkQuery {
                 "Spark returned rows that the table never had".to_owned(),
             ));
         };
-        let positions = (earlier..earlier + rows).map(|position| position as i64);
+        let positions = (0..rows).map(|row| earlier.saturating_add(row) as i64);
         columns.push(Arc::new(Int64Array::from_iter_values(positions)));
         Ok(RecordBatch::try_new(self.schema(), columns)?)
     }
 
     /// Gives the rest of the plan a table of all the rows that were read.
-    pub fn answer(&self, table: Arc<dyn TableProvider>, rows: usize) {
-        let _ = self.answer.set((table, rows));
+    pub fn set_reply(&self, table: Arc<dyn TableProvider>, rows: usize) {
+        // A subquery that the plan uses twice has two queries, which share one reply.
+        if self.reply_rows.set((table, rows)).is_err() {
+            tracing::debug!("a second reply of Spark to the same part is not used");
+        }
     }
 }
 
-impl Content {
+impl ColumnContent {
     fn read(&self, chunk: &mut &[u8], rows: usize) -> Option<ArrayRef> {
         let end = match self {
             Self::Ciphertexts(cipher) => {

@@ -8,7 +8,7 @@ use davy_analyzer::{Numbering, STACK_LEN, while_wanted};
 use davy_error::{Error, Result};
 
 /// If the future is dropped, `work` is left behind, and fails at the optimizer's next step.
-pub async fn apart<T: Send + 'static>(
+pub async fn on_own_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (done, outcome) = tokio::sync::oneshot::channel();
@@ -16,7 +16,9 @@ pub async fn apart<T: Send + 'static>(
     let waiter = Arc::downgrade(&waiting);
     let run = move || {
         let work = || while_wanted(move || waiter.strong_count() > 0, work);
-        let _nobody_may_wait = done.send(catch_unwind(AssertUnwindSafe(work)));
+        if done.send(catch_unwind(AssertUnwindSafe(work))).is_err() {
+            tracing::debug!("planning ended after its query was interrupted");
+        }
     };
     let started = std::thread::Builder::new().stack_size(STACK_LEN).spawn(run);
     started.map_err(|cause| Error::environment(format!("cannot start a thread: {cause}")))?;
