@@ -1,4 +1,4 @@
-//! Approving a joint job, which is the only way to have its keys granted.
+//! Approves a joint job, which is the only way to have its keys granted.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -22,7 +22,8 @@ pub struct Approval<'a> {
 }
 
 impl<'a> Approval<'a> {
-    /// `wait` is how long another owner may take over any one answer.
+    /// Checks the settings and the store, and records the approval. `wait` is how long another
+    /// owner may take over any one answer.
     pub async fn new(
         catalog: &Catalog,
         reviewed: &'a Reviewed,
@@ -57,7 +58,7 @@ impl<'a> Approval<'a> {
         self.owners.recipient_index().is_some()
     }
 
-    /// Starts a run of the job, and sees it through.
+    /// Runs the job to its end, while the other owners serve their grants.
     pub async fn run(&self, executor: &mut Executor) -> Result<Outcome> {
         executor.run(self.job, Some(&self.owners)).await
     }
@@ -86,7 +87,8 @@ impl<'a> Approval<'a> {
         Ok(())
     }
 
-    /// Looks for one file of each owner. Owners who use different stores would wait in vain.
+    /// Checks that the store has one file of each owner. Owners who use different stores would
+    /// otherwise wait for each other in vain.
     async fn check_store(&self) -> Result<()> {
         let (store, job) = (&self.owners.store, &self.job.job);
         for (index, owner) in (0..).zip(&self.owners.all) {

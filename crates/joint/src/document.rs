@@ -11,7 +11,7 @@ use davy_sealed::offer::Signed;
 
 const MAX_FILE_LEN: u64 = 16 << 20;
 
-/// A file that someone has signed.
+/// A file whose signature is valid. Anyone can sign, so the caller must check `signer`.
 pub struct Document<T> {
     pub bytes: Vec<u8>,
     pub signer: OwnerId,

@@ -1,4 +1,4 @@
-//! From a table to its offer, and from anyone's offer to a table that can be planned over.
+//! Writes the offer of a table, and turns any owner's offer into a table to plan over.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,10 +19,12 @@ use crate::rules::{Allowed, Offered};
 
 /// The column that numbers the rows of a table with a minimum group size.
 const ROW: &str = "davy: row";
-/// Far above any real file's bytes or rows, and far below what would overflow a sum of them.
+/// The limit on a file's bytes and rows. It is far above any real file, and low enough that the sum
+/// over an offer's files cannot overflow.
 const MAX_COUNT: u64 = 1 << 40;
 
-/// If no column is named, all may be shown. Otherwise those not named are left out of the offer.
+/// The uses that an owner allows. If no column is named, all may be shown. Otherwise the columns
+/// that are not named are left out of the offer.
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
     pub show: Vec<String>,
@@ -68,7 +70,7 @@ pub async fn offer(
     crate::document::write(&catalog.places, to, &offer.sign(catalog.home.secret()))
 }
 
-/// The table that one of this home's own offers describes.
+/// Returns the table that one of this home's own offers describes, if its files are still the same.
 pub async fn offered(catalog: &Catalog, offer: &Offer) -> Result<Arc<Table>> {
     let Offer { table: name, version, .. } = offer;
     let table = catalog.table(&format!("{name}@v{version}")).await?;
@@ -107,7 +109,8 @@ impl Rules {
     }
 }
 
-/// A table that has only what the offer says, so that its owner plans as the others do.
+/// Checks an offer, and makes a table from its facts alone, with no keys or statistics. The offer's
+/// owner plans over this table too, so that all owners arrive at the same job.
 pub fn stand_in(offer: &Offer) -> Result<Offered> {
     let Offer { name, .. } = offer;
     let is_sound = |file: &OfferedFile| {
@@ -130,7 +133,8 @@ pub fn stand_in(offer: &Offer) -> Result<Offered> {
 
     let entry = |offered: &OfferedFile| {
         let (file, rows) = (offered.file.parse()?, offered.rows.max(1));
-        // An even share, in whole bytes a row: estimates made from it are exact on any machine.
+        // Each column gets an equal share of the file, in whole bytes for each row, so that
+        // estimates made from it are exact on any machine.
         let stored_bytes = (file.size / members.len().max(1) as u64).div_ceil(rows) * rows;
         let stats = ColumnStats { stored_bytes, ..ColumnStats::default() };
         Ok(FileEntry::without_key(&file, offered.rows, vec![stats; schema.fields().len()]))

@@ -1,7 +1,8 @@
-//! From a proposal to its job: the same bytes in every home, on every machine, at any time.
+//! Plans a proposal's job, which must be the same bytes in every home, on every machine, at any
+//! time.
 //!
 //! So nothing here may look at the home, the store, the clock, or this machine's cores or time
-//! zone. The tables are stand-ins made from the offers, and the rest is the proposal's.
+//! zone. The tables are stand-ins made from the offers, and every setting comes from the proposal.
 
 use std::collections::{BTreeMap, HashMap};
 use std::future::poll_fn;
@@ -20,18 +21,21 @@ use crate::offer::stand_in;
 use crate::rules::{self, Offered, Uses};
 use crate::terms::Terms;
 
-/// For a proposal that sets no cap. Each enclave still takes its own from its machine.
+/// The memory to plan for if the proposal sets no cap. Each enclave still takes its real cap from
+/// its machine.
 const ASSUMED_MEMORY: u64 = 4 << 30;
 
 pub struct JointPlan {
     pub job: Job,
     pub columns: Vec<Member>,
     pub uses: Uses,
-    /// Of the tables that it reads.
+    /// The version of each table that the job reads.
     pub versions: BTreeMap<String, u64>,
 }
 
 impl Terms {
+    /// Plans the job. Columns get their internal numbers from a fresh counter, so that the job does
+    /// not depend on what this process has planned before.
     pub async fn plan(&self) -> Result<JointPlan> {
         let (mut numbering, mut planning) = (Numbering::default(), pin!(self.planned()));
         poll_fn(|context| numbering.during(|| planning.as_mut().poll(context))).await

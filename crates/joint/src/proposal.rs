@@ -1,4 +1,4 @@
-//! Proposing a job.
+//! Writes a proposal: a signed query over offers, with the digest of the job that it gives.
 
 use std::path::{Path, PathBuf};
 
@@ -12,8 +12,8 @@ use davy_sealed::offer::{Offer, Proposal, Signed};
 use crate::document::Document;
 use crate::terms::{Terms, distinct};
 
-/// Writes a proposal, cut into tasks as `options` say. A recipient is a public key, or the
-/// name of a table that it offers; with none, it is this home.
+/// Writes a proposal, cut into tasks as `options` say. A recipient is given by its public key, or
+/// by the name of a table that it offers. The default recipient is this home.
 pub async fn propose(
     catalog: &Catalog,
     sql: &str,
@@ -45,7 +45,7 @@ pub async fn propose(
         offers: offers.into_iter().map(|offer| offer.bytes).collect(),
         recipients: recipients.iter().map(|owner| owner.0.to_vec()).collect(),
         now: chrono::Utc::now().timestamp_micros(),
-        // A cluster is taken to have room for two.
+        // A cluster is assumed to have room for at least two enclaves.
         enclaves: options.enclaves.max(1 + usize::from(options.on_cluster)) as u32,
         threads: options.threads as u32,
         partitions: options.partitions.map(|count| count as u32),

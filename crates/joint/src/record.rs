@@ -39,7 +39,8 @@ impl Record {
     }
 }
 
-/// It is on disk before any grant is made. A job that is approved again keeps its first record.
+/// Records an approval, which must happen before any grant is made. A job that is approved again
+/// keeps its first record.
 pub fn record(home: &Home, job: &Reviewed) -> Result<()> {
     let folder = home.folder().join(FOLDER);
     let path = folder.join(format!("{}.json", job.id));

@@ -1,4 +1,4 @@
-//! What an owner checks of a proposal for itself, and what it is shown before it is asked.
+//! Checks a proposal in this home, before its owner is asked to approve it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -21,16 +21,16 @@ use crate::terms::Terms;
 /// these can be approved.
 pub struct Reviewed {
     pub(crate) summary: Summary,
-    /// From the hash of the signed proposal.
+    /// The first half of the hash of the signed proposal.
     pub(crate) id: Id,
     pub columns: Vec<Member>,
     pub zone: Zone,
     /// The job, with the keys of this home's tables that it reads.
     pub(crate) ready: ReadyJob,
     pub(crate) owners: Vec<OwnerId>,
-    /// This home's place among `owners`.
+    /// This home's index in `owners`.
     pub(crate) own_index: usize,
-    /// The places of the recipients among `owners`.
+    /// The indexes of the recipients in `owners`.
     pub(crate) recipients: Vec<usize>,
 }
 

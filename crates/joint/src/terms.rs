@@ -8,16 +8,17 @@ use davy_sealed::offer::{Offer, Proposal};
 
 use crate::document::Document;
 
-/// An enclave queues a grant from each.
+/// An enclave has to queue a grant from each owner, so their number is limited.
 const MAX_OWNERS: usize = 16;
 const MAX_OFFERS: usize = 64;
 const MAX_WORKERS: u32 = 1024;
 
-/// A proposal whose parts are in order.
+/// A proposal that is within all limits, and whose offers have valid signatures.
 pub struct Terms {
     pub proposal: Proposal,
     pub offers: Vec<Document<Offer>>,
-    /// Those who offer a table, then the proposer, then the recipients. All of them must approve.
+    /// The owners who offer a table, then the proposer, then the recipients. All of them must
+    /// approve.
     pub owners: Vec<OwnerId>,
     pub recipients: Vec<OwnerId>,
     pub zone: NamedZone,
@@ -67,7 +68,7 @@ impl Terms {
         Ok(Self { proposal, offers, owners, recipients, zone })
     }
 
-    /// An owner's place among the job's.
+    /// Returns an owner's index in `owners`.
     pub fn index_of(&self, owner: OwnerId) -> Option<usize> {
         self.owners.iter().position(|known| *known == owner)
     }

@@ -1,4 +1,4 @@
-//! A job's stages for its owner to read, each with what the host will see of it.
+//! Describes a job's stages for its owner, each with what the host will see of it.
 
 use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::source::DataSourceExec;

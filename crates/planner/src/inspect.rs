@@ -1,4 +1,4 @@
-//! Finding users' code in a plan. Neither Spark nor the client may run it.
+//! Finds users' code in a plan. Neither Spark nor the client may run it.
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan, WindowFunctionDefinition};
@@ -18,7 +18,7 @@ pub fn is_user_code(expr: &Expr) -> bool {
     }
 }
 
-/// Whether it matters how often it is evaluated.
+/// Returns whether `expr` is random or calls a user's code, so that it matters how often it runs.
 pub fn is_fixed(expr: &Expr) -> bool {
     expr.is_volatile() || holds_user_code(expr)
 }
@@ -27,7 +27,7 @@ fn holds_user_code(expr: &Expr) -> bool {
     expr.exists(|part| Ok(is_user_code(part))).unwrap_or(true)
 }
 
-/// Whether any node passes `test`, in subqueries too.
+/// Returns whether any node passes `test`, in subqueries too.
 pub fn has(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
     let stop_if = |node: &LogicalPlan| {
         Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })

@@ -1,4 +1,4 @@
-//! From an optimized plan to the stages that run it.
+//! Lays an optimised plan out as the stages that run it.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub struct Layout {
     pub state: SessionState,
     pub logical: LogicalPlan,
     pub tables: JobTables,
-    /// What is then done to the rows, and their types.
+    /// The stage of an RDD that is applied to the rows, and the rows' types.
     pub stage: Option<(RddStage, Vec<Type>)>,
     pub into: Option<ObjectName>,
     pub options: Options,

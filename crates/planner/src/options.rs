@@ -10,7 +10,8 @@ pub struct Options {
     pub threads: usize,
     /// Forces this many tasks in every stage that can be split.
     pub partitions: Option<usize>,
-    /// The cap on each enclave's whole process. With `None`, each takes one from its own machine.
+    /// The cap on each enclave's whole process. With `None`, each enclave derives one from its
+    /// machine.
     pub memory: Option<u64>,
     /// The cap that plans assume if `memory` is `None`.
     pub default_memory: u64,
@@ -29,6 +30,6 @@ pub enum Placement {
 }
 
 impl Options {
-    /// With less, the enclave's own code would leave no room for rows.
+    /// The lowest memory cap. With less, the enclave's own code would leave no room for rows.
     pub const MIN_MEMORY: u64 = 112 << 20;
 }

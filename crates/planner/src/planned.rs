@@ -33,7 +33,7 @@ impl Planned {
         if let Work::Oblivious(job) = &self.work { Some(job) } else { None }
     }
 
-    /// Returns the stages as enclaves are to get them, and the users' programs that they call.
+    /// Returns the stages in the form that enclaves read, and the users' programs that they call.
     pub fn encode(&self) -> Result<(Vec<Stage>, Vec<Arc<Wasm>>)> {
         let codec = Codec(Linker::client());
         let stages = match &self.work {

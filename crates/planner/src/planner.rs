@@ -17,9 +17,10 @@ use crate::planned::{Planned, Work};
 use crate::scan::JobTables;
 use crate::thread::on_own_thread;
 
-/// What the sets of an aggregation with DISTINCT may take for each row that it reads.
+/// The bytes that an aggregation with DISTINCT may hold for each row that it reads.
 const DISTINCT_ROW_BYTES: f64 = 256.0;
 
+/// Optimises queries and lays them out as jobs. One planner serves any number of queries.
 pub struct Planner(SessionState);
 
 /// The rows that a job is to make.
@@ -101,7 +102,8 @@ impl Planner {
         Optimized::new(state, logical)
     }
 
-    /// `bound` is the most rows that a join without a unique key may give.
+    /// Plans a query in oblivious mode. `bound` is the most rows that a join without a unique key
+    /// may give.
     pub async fn plan_obliviously(
         &self,
         rows: &Relation,
@@ -120,7 +122,8 @@ impl Planner {
         logical: LogicalPlan,
         options: &Options,
     ) -> Result<(SessionState, LogicalPlan)> {
-        // The sets of values that DISTINCT keeps are fastest, but only where they are sure to fit.
+        // DISTINCT is fastest with sets of values in memory. Unless they are sure to fit, it is
+        // split into two aggregations.
         let is_tight = options.memory.is_some()
             || options.force_spill
             || Estimate::of(&logical).read * DISTINCT_ROW_BYTES > options.default_memory as f64;

@@ -4,13 +4,15 @@ use datafusion::config::ConfigOptions;
 
 use crate::options::Options;
 
-/// Scanning less than this is not worth a task of its own, and more than that calls for another.
+/// Scanning less than this is not worth a task of its own.
 const MIN_TASK_BYTES: u64 = 4 << 20;
+/// A scan of more than this gets another task, even if there is no enclave to spare for it.
 const MAX_TASK_BYTES: u64 = 128 << 20;
 const MIN_THREAD_BYTES: u64 = 256 << 10;
 /// A shuffle makes two requests for each pair of tasks.
 const MAX_TASKS: u64 = 1024;
-/// One enclave may have to read them all at once.
+/// The most shares of a scan that draws random values. One enclave may have to read them all at
+/// once.
 const MAX_DRAWING_SHARES: u64 = 16;
 const PIECES_A_SHARE: u64 = 8;
 const MIN_PIECE_BYTES: u64 = 16 << 20;
@@ -26,8 +28,8 @@ pub enum Sizing {
 }
 
 impl Sizing {
-    /// `scans` are the stored sizes of the columns that each scan reads. They say nothing of
-    /// the work in a stage of an RDD, which gets every enclave.
+    /// Chooses between threads and tasks. `scans` are the stored sizes of the columns that each
+    /// scan reads. They do not predict the work in a stage of an RDD, so that gets every enclave.
     pub fn choose(options: &Options, scans: &[u64], is_rdd: bool) -> Self {
         let (count, forced) = match options.partitions {
             Some(count) => (count, true),
@@ -76,20 +78,23 @@ impl Sizing {
 #[derive(Debug, Clone, Copy)]
 pub struct Shares {
     pub count: usize,
-    /// Threads put their shares in one queue, and each takes the next piece when it is idle.
+    /// Whether threads put their shares in one queue, from which each takes the next piece when
+    /// idle.
     are_pooled: bool,
 }
 
 impl Shares {
     pub const ONE: Self = Self { count: 1, are_pooled: false };
 
-    /// The same on every machine and under every setting, as each share has its own random values.
+    /// Divides a scan whose rows draw random values. Each share has its own sequence of values, so
+    /// the shares must be the same on every machine and under every setting.
     pub fn for_draws(stored_bytes: u64) -> Self {
         let count = stored_bytes.div_ceil(MAX_TASK_BYTES).clamp(1, MAX_DRAWING_SHARES) as usize;
         Self { count, are_pooled: false }
     }
 
-    /// Pooled pieces are short, or one thread would wait long for another to finish the last.
+    /// Returns the bytes in one piece of a share. Pooled pieces are short, so that no thread waits
+    /// long for another to finish the last one.
     pub fn piece_len(self, share: u64) -> u64 {
         if self.are_pooled { share.div_ceil(PIECES_A_SHARE).max(MIN_PIECE_BYTES) } else { share }
     }

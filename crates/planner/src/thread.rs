@@ -1,5 +1,5 @@
-//! Planning on a thread of its own. DataFusion's rules never yield, so on the caller's thread they
-//! would keep it from noticing an interruption.
+//! Runs planning on a thread of its own. DataFusion's rules never yield, so on the caller's thread
+//! they would keep the caller from noticing an interruption.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -7,7 +7,8 @@ use std::sync::Arc;
 use davy_analyzer::{Numbering, STACK_LEN, while_wanted};
 use davy_error::{Error, Result};
 
-/// If the future is dropped, `work` is left behind, and fails at the optimizer's next step.
+/// Runs `work` on a new thread. If the future is dropped, `work` fails at the optimizer's next
+/// step.
 pub async fn on_own_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

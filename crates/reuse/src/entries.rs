@@ -1,7 +1,8 @@
-//! Entries in the store. Whatever is wrong with one, it is a miss and a warning.
+//! Reads and writes entries in the store. A damaged entry is a miss and a warning, never an error.
 //!
-//! An entry is `OWNER/reuse/KIND.TAG.MARKS`, in the folder of its tables' owner. It has a mark for
-//! each table, by which that owner finds all that was derived from it, whoever wrote it.
+//! An entry is `OWNER/reuse/KIND.TAG.MARKS`, in the folder of its tables' owner. A mark is the
+//! start of a table's id. By the marks, that owner finds every entry derived from a table, whoever
+//! wrote it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,24 +31,25 @@ use crate::rows;
 use crate::service::NO_TABLE;
 
 const MAX_BYTES: u64 = 96 << 20;
-/// As many as fit in a name.
+/// The most marks that fit in an object's name.
 const MAX_MARKS: usize = 20;
 const MARK_DIGITS: usize = 6;
 const AGAIN: &str = "a kept result could not be used, and is computed again";
 
+/// The entries that this home may read and write, under its present settings and policies.
 pub struct Entries<'a> {
     catalog: &'a Catalog,
     ledger: Ledger,
     limit: u64,
     pub policy: ReusePolicy,
     own: OwnerId,
-    /// Of this version of Davy, and of the kinds of enclave that are believed.
+    /// The hash of this version of Davy, and of the platforms whose enclaves are accepted.
     pub engine: Digest,
-    /// Of the engine and the settings. It is part of every tag.
+    /// The hash of `engine` and the settings. It is part of every tag.
     context: Digest,
-    /// Of this home's policies: whose enclaves and whose results it believes.
+    /// The hash of this home's policies, which say whose enclaves and whose results it accepts.
     trust: Digest,
-    /// The same without a reuse policy, which only ever adds to what is believed.
+    /// Like `trust`, but without a reuse policy, which can only add to what is accepted.
     least_trust: Digest,
 }
 
@@ -58,7 +60,7 @@ pub enum EntryKind {
     Values,
 }
 
-/// Where the entries derived from some tables lie.
+/// The store folder that holds the entries derived from some tables, and those tables' marks.
 #[derive(Clone)]
 pub struct EntryFolder {
     owner: OwnerId,
@@ -66,6 +68,7 @@ pub struct EntryFolder {
     pub marks: Vec<u32>,
 }
 
+/// All that is needed to name an entry and to derive its key.
 pub struct Address {
     kind: EntryKind,
     folder: EntryFolder,
@@ -76,13 +79,13 @@ pub struct Address {
 
 pub struct Found {
     pub rows: Vec<RecordBatch>,
-    /// Those that computed them.
+    /// The enclaves that computed the rows.
     pub enclaves: Enclaves,
 }
 
 #[derive(Message)]
 struct Entry {
-    /// An Arrow IPC stream, or nothing if there are no rows.
+    /// An Arrow IPC stream, or no bytes if there are no rows.
     #[prost(bytes, tag = "1")]
     rows: Vec<u8>,
     #[prost(string, tag = "2")]
@@ -130,7 +133,8 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// Temporary tables are this home's, and share a mark: they may have been made from any table.
+    /// Returns the folder for entries derived from `tables`. Temporary tables count as this home's,
+    /// and share one mark, since they may have been made from any table.
     pub fn folder(&self, tables: &[Arc<Table>]) -> Result<EntryFolder, Unrepeatable> {
         let own = (self.own, self.catalog.home.keys.folder());
         let (mut owners, mut marks) = (Vec::new(), Vec::new());
@@ -156,7 +160,8 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// Nothing if the plan reads no file, or one of a temporary table, which no later session has.
+    /// Returns the address of a plan's result, or why it has none. No later session could ask for a
+    /// result of a temporary table.
     pub fn address(&self, kind: EntryKind, plan: &Fingerprint) -> Result<Address, Unrepeatable> {
         if plan.tables.iter().any(|table| table.is_temporary()) {
             return Err(Unrepeatable("it reads a temporary table"));
@@ -166,7 +171,8 @@ impl<'a> Entries<'a> {
         Ok(Address { kind, folder: self.folder(&plan.tables)?, computation, serial: None })
     }
 
-    /// The addresses that `now` had when the table of one scan had fewer files, and how many.
+    /// Returns the addresses that `now` had when the table of one scan had fewer files, each with
+    /// that number of files.
     pub fn earlier(&self, now: &Address, plan: &Fingerprint, scan: usize) -> Vec<(usize, Address)> {
         // `now` was made from the same files, so none of them is malformed.
         let (Ok(mut inputs), mut addresses) = (inputs(plan), Vec::new()) else { return vec![] };
@@ -185,7 +191,7 @@ impl<'a> Entries<'a> {
         addresses
     }
 
-    /// A new address for some results of a function.
+    /// Returns a new address for one batch of a function's results.
     pub fn for_values(&self, code: &Digest, folder: &EntryFolder) -> Address {
         let work = hash((self.context, code));
         let computation = Computation::from_owner(&work, self.catalog.home.secret());
@@ -197,7 +203,7 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// The objects beside `address`. One listing spares a request for each that is absent.
+    /// Lists the folder of `address`. One listing saves a request for each entry that is absent.
     pub async fn listing(&self, address: &Address) -> HashSet<ObjectName> {
         let listed = self.catalog.store.list(&address.folder.path).await;
         self.or_warn(AGAIN, listed.map_err(Into::into)).into_iter().flatten().collect()
@@ -218,8 +224,9 @@ impl<'a> Entries<'a> {
         Ok(None)
     }
 
-    /// Offers each entry that this home has of a function to `take`, which says whether it was of
-    /// use, or returns nothing once it wants no more. Returns the enclaves that computed those of use.
+    /// Passes this home's entries for a function to `take`, one by one. `take` returns whether the
+    /// rows were useful, or `None` once it wants no more. Returns the enclaves that computed the
+    /// useful ones.
     pub async fn each_of_values(
         &self,
         address: &Address,
@@ -242,7 +249,7 @@ impl<'a> Entries<'a> {
         Ok(enclaves)
     }
 
-    /// An entry that is over the limit by itself is not kept.
+    /// Writes an entry, unless it exceeds the limit by itself. A failure is only a warning.
     pub async fn put(&self, address: &Address, rows: &[RecordBatch], from: &Report) {
         let write = async {
             let entry = Entry {
@@ -303,8 +310,9 @@ impl<'a> Entries<'a> {
         Some((Found { rows, enclaves: Enclaves { platform, measurement } }, line))
     }
 
-    /// Whether to take an entry that was written under the policies `trust`. They may have let in
-    /// enclaves or writers that this home's do not, and only a named writer is believed regardless.
+    /// Returns whether to accept an entry that was written under the policies `trust`. Those may
+    /// have admitted enclaves or writers that this home's policies do not. Only a writer named in
+    /// the reuse policy is accepted regardless.
     fn believes(&self, writer: OwnerId, trust: &[u8]) -> bool {
         match writer == self.own {
             true => self.trust == *trust,
@@ -315,7 +323,8 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// A table's owner could as well change the table. Anyone else must be named.
+    /// Returns the writers whose entries are looked for: this home, those that its policy names,
+    /// and the tables' owner, who could change the tables anyway.
     fn writers(&self, address: &Address) -> Vec<OwnerId> {
         let mut writers = vec![self.own];
         for writer in [address.folder.owner].iter().chain(&self.policy.writers) {
@@ -360,12 +369,13 @@ impl Address {
     }
 }
 
-/// The start of a table's id. Two tables that share one only lose each other's entries.
+/// Returns a table's mark: the start of its id. If two tables share a mark, clearing the entries of
+/// one also clears the other's, and nothing worse.
 pub fn mark(table: Id) -> u32 {
     u32::from_be_bytes([0, table.0[0], table.0[1], table.0[2]])
 }
 
-/// An entry's kind and marks, if the name is an entry's.
+/// Returns an entry's kind and marks, or `None` if the object is not an entry.
 pub fn describe(object: &ObjectName) -> Option<(&'static str, Vec<u32>)> {
     let (_, name) = object.as_str().rsplit_once('/')?;
     let [word, tag, marks] = name.split('.').collect::<Vec<_>>()[..] else { return None };
@@ -400,7 +410,7 @@ fn decode(encoded: &[u8], schema: &SchemaRef) -> Result<Vec<RecordBatch>, Error>
         return Ok(Vec::new());
     }
     let batches = StreamReader::try_new(encoded, None)?.collect::<Result<Vec<_>, _>>()?;
-    // A column of NULLs takes no bytes, however long it is.
+    // A column of NULLs takes no bytes however long it is, so the rows need a limit of their own.
     let count = batches.iter().map(RecordBatch::num_rows).fold(0, usize::saturating_add);
     if count as u64 > MAX_BYTES {
         return Err(Violation::Forged("kept result").into());

@@ -1,8 +1,9 @@
-//! A hash of all that decides a plan's rows, and of nothing else.
+//! Hashes all that decides a plan's rows, and nothing else.
 //!
-//! Names are left out: a slot's has a counter in it, and a colleague may call a table otherwise. A
-//! column is its place in the node's input. Every kind of node and of expression is listed here with
-//! what it holds besides its children, and a plan with any other kind has no fingerprint.
+//! Names are left out: a column's internal name holds a counter, and a colleague may know a table
+//! by another name. A column is identified by its index in the node's input. Every kind of node and
+//! expression is listed here with what it holds besides its children, and a plan with any other
+//! kind has no fingerprint.
 
 use std::fmt::{Debug, Write};
 use std::sync::Arc;
@@ -26,9 +27,9 @@ const UNKNOWN: Unrepeatable = Unrepeatable("it has an operator whose results are
 const RANDOM: Unrepeatable = Unrepeatable("it depends on the time or on chance");
 
 pub struct Fingerprint {
-    /// Of the plan, with a hole for each table's files.
+    /// The hash of the plan, without the files of its tables.
     pub work: Digest,
-    /// One for each scan.
+    /// The table of each scan.
     pub tables: Vec<Arc<Table>>,
 }
 
@@ -60,8 +61,8 @@ impl Fingerprint {
     }
 }
 
-/// Names a routine's code and types. Only its author can say that one in Python draws no random
-/// numbers; a compiled module has none to draw.
+/// Hashes a routine's code and types. A Python routine needs its author's word that it draws no
+/// random numbers, whereas a compiled module has no source of them.
 pub fn code(routine: &Routine) -> Result<Digest, Unrepeatable> {
     let code = match (routine, &routine.program) {
         (Routine { deterministic: false, .. }, _) => return Err(RANDOM),
@@ -185,7 +186,8 @@ impl Writer {
         Ok(())
     }
 
-    /// A value's own text would not do: it cuts long binaries short, and shows every NaN alike.
+    /// Writes a literal's bytes. Its text would not do: that cuts long binaries short, and shows
+    /// every NaN alike.
     fn literal(&mut self, value: &ScalarValue) -> Written {
         let bytes = value.to_array().and_then(|array| canonical(&[array])).or(Err(UNKNOWN))?;
         self.put((value.data_type(), hex::encode(bytes.row(0))));
@@ -214,13 +216,14 @@ impl Writer {
         Ok(())
     }
 
-    /// `Debug` quotes and escapes strings, so no value can pass for structure.
+    /// Writes one fact. `Debug` quotes and escapes strings, so no value can pass for structure.
     fn put(&mut self, fact: impl Debug) {
         write!(self.text, " {fact:?}").expect("a string takes any text");
     }
 }
 
-/// Has one of DataFusion's walks, which know only its errors, stop at the first of ours.
+/// Calls `visit` on each expression of `walk`, up to the first [`Unrepeatable`]. DataFusion's walks
+/// can carry only its own errors.
 fn each(
     walk: impl FnOnce(
         &mut dyn FnMut(&Expr) -> datafusion::error::Result<TreeNodeRecursion>,

@@ -1,8 +1,8 @@
 //! What the home remembers of the entries that it has written to one store.
 //!
-//! Each is an empty file, whose name has the entry's name and size and whose time is that of its
-//! last use. So processes need no lock, and a hit costs one system call. Losing the ledger loses no
-//! answer.
+//! Each line of the ledger is an empty file. Its name holds the entry's name and size, and its
+//! modification time is the entry's last use. So processes need no lock, and a hit is cheap to
+//! record. Losing the ledger loses no answer.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -16,7 +16,7 @@ use davy_error::{Error, Result};
 use davy_sealed::Digest;
 use davy_wire::ObjectName;
 
-/// Every miss reads the whole ledger.
+/// The most entries that are kept. Every miss reads the whole ledger.
 const MAX_ENTRIES: usize = 4096;
 
 pub struct Ledger(PathBuf);
@@ -80,13 +80,13 @@ impl Ledger {
         or_log(fs::remove_file(self.path(line)), "a line stays in the ledger");
     }
 
-    /// Returns whether the ledger had the object.
+    /// Removes an object's lines from the ledger, and returns whether there were any.
     pub fn forget(&self, object: &ObjectName) -> bool {
         let lines = self.lines().into_iter().filter(|line| line.object == *object);
         lines.map(|line| self.remove(&line)).count() > 0
     }
 
-    /// The least recently used, which must go for the rest to fit in `limit` bytes.
+    /// Returns the least recently used entries that must go for the rest to fit in `limit` bytes.
     pub fn surplus(&self, limit: u64) -> Vec<LedgerLine> {
         let mut lines = self.lines();
         let mut bytes = lines.iter().map(|line| line.bytes).fold(0, u64::saturating_add);
@@ -108,13 +108,13 @@ impl Ledger {
     }
 }
 
-/// Where the home keeps all that it knows of reuse.
+/// Returns the folder in the home that holds its state for reuse.
 pub fn folder(catalog: &Catalog) -> PathBuf {
     catalog.home.folder().join("reuse")
 }
 
-/// The hash of the enclave's binary. Hashing takes longer than a hit, so the home remembers it for
-/// as long as the file is unchanged.
+/// Returns the hash of the enclave's binary. Hashing takes longer than a hit, so the home remembers
+/// the hash for as long as the file is unchanged.
 pub fn engine(catalog: &Catalog, enclave: &Path) -> Result<Digest> {
     let note = folder(catalog).join("engine");
     let hash = || {

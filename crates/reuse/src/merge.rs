@@ -1,4 +1,5 @@
-//! Aggregates over a table that has grown: the old rows' result, merged with that of the new.
+//! Updates an aggregate after its table has grown, by merging the kept result with that of the new
+//! rows.
 
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use davy_tables::Table;
 
 use crate::rows;
 
-/// The same with each mean of doubles as a sum and a count, which can be merged; and the values,
-/// over its columns, of the original's columns.
+/// Rewrites each mean of doubles as a sum and a count, which can be merged. Also returns the
+/// expressions that compute the original's columns from the new aggregate's.
 pub fn without_means(aggregate: &Aggregate) -> Result<(Aggregate, Vec<Expr>)> {
     let mut columns: Vec<_> = aggregate.schema.columns().into_iter().map(Expr::Column).collect();
     let (mut values, results) = (Vec::new(), &mut columns[aggregate.group_expr.len()..]);
@@ -43,8 +44,9 @@ pub fn without_means(aggregate: &Aggregate) -> Result<(Aggregate, Vec<Expr>)> {
     ))
 }
 
-/// The tables to which rows can be added such that the aggregate's input only gains rows, and gains
-/// those that the new rows alone would give. None if the aggregate cannot be merged.
+/// Returns the tables in which the aggregate's input is linear: appending rows to one adds exactly
+/// the input rows that the new rows alone would give. The list is empty if the aggregate cannot be
+/// merged.
 pub fn growing(aggregate: &Aggregate) -> Vec<Arc<Table>> {
     let mut tables = Vec::new();
     if mergers(aggregate).is_some() {
@@ -53,7 +55,8 @@ pub fn growing(aggregate: &Aggregate) -> Vec<Arc<Table>> {
     tables
 }
 
-/// `new` is an aggregate with [`growing`] tables, over the rows that `old` has not seen.
+/// Returns a plan that merges `old`, a kept result of `aggregate`, with `new`, the same aggregate
+/// over the rows that one of its [`growing`] tables has gained since.
 pub fn merged(
     old: Vec<RecordBatch>,
     new: LogicalPlan,
@@ -75,13 +78,14 @@ pub fn merged(
     Ok(LogicalPlan::Aggregate(Aggregate::try_new(both.into(), keys, values)?))
 }
 
-/// For each value, the aggregate that makes one result of several.
+/// Returns for each value the function that merges its partial results, or `None` if a value has
+/// none.
 fn mergers(aggregate: &Aggregate) -> Option<Vec<&str>> {
     let fields = &aggregate.schema.fields()[aggregate.group_expr.len()..];
     let mergers = aggregate.aggr_expr.iter().zip(fields).map(|(value, field)| {
         let call = call(value).filter(|call| !call.params.distinct)?;
         match (call.func.name(), field.data_type()) {
-            // Unlike `sum`, it keeps the type.
+            // Unlike `sum`, `exact_sum` keeps the decimal's type.
             ("sum" | "exact_sum", DataType::Decimal128(..)) => Some("exact_sum"),
             ("count", _) | ("sum", DataType::Float64) => Some("sum"),
             (name @ ("min" | "max" | "float_min" | "float_max"), _) => Some(name),
@@ -101,7 +105,8 @@ fn linear(plan: &LogicalPlan, tables: &mut Vec<Arc<Table>>) {
         LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Unnest(_) => {
             plan.inputs()
         }
-        // A new row on the other side could change what an old row on this side gives.
+        // Only a side that the join preserves is linear. A new row on the other side could change
+        // what an old row gives.
         LogicalPlan::Join(join) => match join.join_type {
             Inner => plan.inputs(),
             Left | LeftSemi | LeftAnti | LeftMark => vec![&*join.left],

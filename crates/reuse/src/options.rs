@@ -1,4 +1,4 @@
-//! What reuse is given by the session.
+//! The settings of reuse, and the parts of a session that it uses.
 
 use std::path::{Path, PathBuf};
 

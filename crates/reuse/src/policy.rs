@@ -12,9 +12,9 @@ use serde::Deserialize;
 pub struct ReusePolicy {
     pub text: String,
     pub writers: Vec<OwnerId>,
-    /// As `HOST:PORT`.
+    /// The result service's address, as `HOST:PORT`.
     pub service: Option<String>,
-    /// What the service's enclave must be.
+    /// The policy that the service's enclave must satisfy.
     pub attestation: Policy,
 }
 
@@ -37,7 +37,8 @@ impl ReusePolicy {
     pub fn parse(text: String) -> Result<Self, String> {
         let File { writers, service, attestation } =
             toml::from_str(&text).map_err(|error| error.message().to_owned())?;
-        // Its lines are not those of the file.
+        // This text was written anew from the table, so an error's line number would mislead, and
+        // is cut off.
         let attestation = Policy::from_toml(&attestation.to_string()).map_err(|error| {
             let error = error.to_string();
             let cause = error.split_once(": ").map_or(&*error, |(_, cause)| cause);

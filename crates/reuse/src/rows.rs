@@ -1,4 +1,4 @@
-//! Rows on their way from a job or an entry into another plan.
+//! Carries rows from a job or an entry into another plan.
 
 use std::sync::Arc;
 
@@ -16,14 +16,14 @@ use davy_functions::conform;
 use davy_operators::Plan;
 use davy_sealed_io::spool::{Spool, lost};
 
-/// A table that travels in the job.
+/// A table whose rows are sent inside the job.
 #[derive(Debug)]
 struct Carried {
     schema: SchemaRef,
     rows: Vec<RecordBatch>,
 }
 
-/// The same columns under names that do not differ between processes, as slots' names do.
+/// Names the columns `c0`, `c1` and so on. A plan's own names differ between processes.
 pub fn numbered(schema: &DFSchema) -> SchemaRef {
     let field = |(at, field): (usize, &Arc<Field>)| {
         Field::new(format!("c{at}"), field.data_type().clone(), field.is_nullable())
@@ -31,6 +31,7 @@ pub fn numbered(schema: &DFSchema) -> SchemaRef {
     Arc::new(Schema::new(schema.fields().iter().enumerate().map(field).collect::<Fields>()))
 }
 
+/// Converts batches to `schema`, and drops the empty ones.
 pub fn shaped(batches: &[RecordBatch], schema: &SchemaRef) -> Result<Vec<RecordBatch>> {
     let shape = |batch: &RecordBatch| {
         let columns = batch.columns().iter().zip(schema.fields());
@@ -56,7 +57,7 @@ pub fn projected(plan: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Projection(Projection::try_new(columns, plan.into())?))
 }
 
-/// Gives each of `values` the name of the column in its place.
+/// Projects `values`, each under the name of the column of `like` at the same index.
 pub fn named(
     plan: LogicalPlan,
     values: impl IntoIterator<Item = Expr>,
@@ -69,7 +70,7 @@ pub fn named(
     )
 }
 
-/// A plan that gives `rows`, which are [`numbered`], in the columns of `like`.
+/// Returns a plan that gives `rows`, which are [`numbered`], under the column names of `like`.
 pub fn carrying(mut rows: Vec<RecordBatch>, like: &DFSchema) -> Result<LogicalPlan> {
     let schema = numbered(like);
     if rows.is_empty() {

@@ -1,4 +1,4 @@
-//! An application's side of the result service.
+//! The client of the result service.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -21,9 +21,9 @@ use tokio::net::TcpStream;
 use crate::ledger;
 use crate::policy::ReusePolicy;
 
-/// For each exchange.
+/// The time allowed to connect, and for each exchange.
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The origin of values that come from no table with a name.
+/// The mark of values that come from no named table.
 pub(super) const NO_TABLE: u32 = 0;
 
 pub struct Service {
@@ -38,7 +38,8 @@ struct Link {
 }
 
 impl Service {
-    /// Nothing is sent but a random id until the enclave has satisfied the policy.
+    /// Connects and attests. Nothing but a random id is sent until the enclave has satisfied the
+    /// policy.
     pub async fn connect(
         catalog: &Catalog,
         address: &str,
@@ -78,7 +79,8 @@ impl Service {
         Ok(damaged)
     }
 
-    /// `origins` are the marks of the tables that the inputs came from.
+    /// Sends entries to the service. `origins` are the marks of the tables that the inputs came
+    /// from.
     pub async fn put(&mut self, entries: Vec<Entry>, origins: &[u32]) -> Result<()> {
         let (entries, too_large): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|entry| entry.sealed.len() <= MAX_RESULT);
@@ -101,8 +103,8 @@ impl Service {
     }
 }
 
-/// Notes in the home that a service is to get values from these tables, and returns their origins.
-/// So a later `DELETE` finds the service, whatever its settings are.
+/// Records in the home that a service is about to get values from these tables, and returns their
+/// origins. A later `DELETE` then finds the service, whatever its own settings are.
 pub fn remember(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Result<Vec<u32>> {
     let origins = if marks.is_empty() { vec![NO_TABLE] } else { marks.to_vec() };
     for origin in &origins {
@@ -113,7 +115,7 @@ pub fn remember(catalog: &Catalog, policy: &ReusePolicy, marks: &[u32]) -> Resul
     Ok(origins)
 }
 
-/// Has each noted service remove this home's entries of one origin, or of all.
+/// Asks each recorded service to remove this home's entries of one origin, or of all.
 pub async fn withdraw(catalog: &Catalog, only: Option<u32>) -> Result<()> {
     // The home has written to each of them, so it has already accepted their platforms.
     let (allow_simulated, roots) = (true, Roots::vendors());
@@ -198,7 +200,7 @@ async fn verify(
         Need::candidates(platform, quote, &AmdCollateral::in_table(evidence.certificates()))?;
     let cache = CollateralCache::new(catalog.home.folder(), roots, None);
     let collateral = cache.collateral(quote, &needs, policy.collateral_cache(platform)).await?;
-    // Anyone may answer on the network, as anyone may write to the store.
+    // Anyone may answer on the network, so its evidence is trusted no more than the store's.
     let open = davy_attest::Channel::Store;
     Ok(cache.verifier().verify(evidence, &collateral, &id.0, open, &policy)?)
 }

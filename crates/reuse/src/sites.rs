@@ -1,4 +1,5 @@
-//! Where a plan calls marked functions, and the plans that name and make those calls.
+//! Finds the calls of reusable functions in a plan, and makes the plans that hash and run those
+//! calls.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,15 +19,16 @@ use davy_sealed::service::Call;
 use crate::entries::hash;
 use crate::fingerprint;
 
+/// One place in a plan that calls a reusable function.
 pub struct CallSite {
     /// The rows that reach the call.
     rows: LogicalPlan,
     function: Arc<ScalarUDF>,
     args: Vec<Expr>,
-    /// Names the engine, the function's code and its types.
+    /// The hash of the engine, the function's code and its types.
     pub code: Digest,
     pub returns: Type,
-    /// What stands for the call, and is to be filled.
+    /// The table of results that replaces the call. It must be filled before the plan runs.
     pub recall: Recall,
 }
 
@@ -35,7 +37,7 @@ struct Finder {
     sites: Vec<CallSite>,
 }
 
-/// The plan with a recall for each call. A site needs only those before it to be filled.
+/// Replaces each call by a [`Recall`]. A site's plans need only the earlier sites to be filled.
 pub fn replace(plan: LogicalPlan, engine: Digest) -> Result<(LogicalPlan, Vec<CallSite>)> {
     let mut finder = Finder { engine, sites: Vec::new() };
     let plan = plan.transform_up_with_subqueries(|node| finder.node(node))?.data;
@@ -43,12 +45,13 @@ pub fn replace(plan: LogicalPlan, engine: Digest) -> Result<(LogicalPlan, Vec<Ca
 }
 
 impl CallSite {
-    /// Gives the name of each call.
+    /// Returns a plan that gives the name of each call, which is a hash of the code and the
+    /// arguments.
     pub fn naming(&self) -> Result<LogicalPlan> {
         self.once_each(project(self.rows.clone(), vec![self.name().alias("call")])?)
     }
 
-    /// Gives the name and the result of each of these calls.
+    /// Returns a plan that gives the name and the result of each of these calls.
     pub fn calling(&self, calls: &HashSet<Call>) -> Result<LogicalPlan> {
         let is_wanted = Recall::new(Type::Boolean, true);
         let yes = BooleanArray::from(vec![true; calls.len()]);
@@ -70,8 +73,9 @@ impl CallSite {
         Naming::function(self.code).call(self.args.clone())
     }
 
-    /// One row for each value of the first column. Under a limit there are few, and an aggregate
-    /// would let them be other rows than the query's, which reads a table in order.
+    /// Keeps one row for each value of the first column. Rows under a limit are left as they are:
+    /// they are few, and with an aggregate above it the limit could pick other rows than the
+    /// query's, which reads its table in order.
     fn once_each(&self, rows: LogicalPlan) -> Result<LogicalPlan> {
         let is_limit = |node: &LogicalPlan| Ok(matches!(node, LogicalPlan::Limit(_)));
         if self.rows.exists(is_limit)? {
@@ -104,8 +108,8 @@ impl Finder {
         })
     }
 
-    /// A row reaches `expr` if each of `tests` in turn is true. The analyzer has already put a call
-    /// that `AND` or `OR` could spare in a `CASE`.
+    /// Replaces the calls in `expr`, which a row reaches only if each of `tests` in turn is true.
+    /// The analyzer has already put in a `CASE` any call that `AND` or `OR` could skip.
     fn expr(&mut self, expr: Expr, input: &LogicalPlan, tests: &[Expr]) -> Result<Expr> {
         let expr = match expr {
             Expr::Case(case @ Case { expr: None, .. }) => return self.case(case, input, tests),

@@ -1,4 +1,4 @@
-//! Listing what is kept, and removing it.
+//! Lists and removes the entries that are kept.
 
 use std::time::SystemTime;
 
@@ -21,7 +21,7 @@ pub struct ReuseEntry {
     pub used_at: SystemTime,
 }
 
-/// From the most recently used on.
+/// Returns this home's entries, the most recently used first.
 pub fn list(catalog: &Catalog) -> Result<Vec<ReuseEntry>> {
     let (ledger, ids) = (Ledger::new(catalog), catalog.ids()?);
     let entry = |line: LedgerLine| {
@@ -43,7 +43,8 @@ pub async fn clear(catalog: &Catalog, table: Option<&str>) -> Result<usize> {
     }
 }
 
-/// For when a table has lost rows. That is committed by now, so a failure is only a warning.
+/// Removes the entries derived from a table that has lost rows. The change is committed already, so
+/// a failure is only a warning.
 pub async fn forget_derived(catalog: &Catalog, table: Id) {
     if let Err(cause) = remove_derived(catalog, Some(table)).await {
         catalog
@@ -51,7 +52,7 @@ pub async fn forget_derived(catalog: &Catalog, table: Id) {
     }
 }
 
-/// This home's entries wherever they lie, and anyone's in this home's folder.
+/// Removes this home's entries wherever they are, and anyone's entries in this home's folder.
 async fn remove_derived(catalog: &Catalog, table: Option<Id>) -> Result<usize> {
     let only = table.map(mark);
     let is_derived = |object: &ObjectName| {

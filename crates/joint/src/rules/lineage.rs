@@ -1,7 +1,7 @@
 //! Follows each offered column through a plan, to every place where it has an effect.
 //!
-//! A value carries the columns that it is computed from until an aggregate mixes it with those of
-//! other rows. A node or an expression that is not known here is refused.
+//! A value carries the columns that it is computed from, until an aggregate mixes it with the
+//! values of other rows. A node or an expression that is not known here is refused.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -32,10 +32,12 @@ const MIXING: &[&str] = &[
     "var",
     "var_pop",
 ];
+/// Aggregates whose result is the value of one of their rows.
 const EXTREMES: &[&str] = &["float_max", "float_min", "max", "min"];
 /// Kernels that the analyzer puts around the sides of an equality.
 const CONVERSIONS: &[&str] = &["cast", "conform", "float_key"];
 
+/// Every use that a plan makes of the offered columns.
 pub struct Lineage<'a> {
     pub uses: Uses,
     tables: &'a [Offered],
@@ -53,14 +55,14 @@ struct Origin {
     form: Form,
 }
 
-/// How the value stands to it. A value only ever moves down this list.
+/// How a value relates to the column. Each further step can only move it down this list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Form {
     Same,
     Computed,
-    /// Kept for some rows only, by a condition on other columns.
+    /// The value is kept for some rows only, by a condition on other columns.
     Picked,
-    /// From a group's least or greatest, which is still one row's.
+    /// The value comes from a group's minimum or maximum, which is still one row's value.
     Extreme,
 }
 
@@ -77,7 +79,8 @@ impl<'a> Lineage<'a> {
         Ok(lineage)
     }
 
-    /// The columns whose values reach the result under their own name, or under another's.
+    /// Returns the columns whose values reach the result, directly or through a column that a join
+    /// makes equal to them.
     pub fn equal_to_output(&self) -> BTreeSet<ColumnId> {
         let output = self.uses.iter().filter(|(_, used)| *used == Use::Output);
         let mut found: BTreeSet<_> = output.map(|(place, _)| *place).collect();
@@ -89,9 +92,9 @@ impl<'a> Lineage<'a> {
         found
     }
 
-    /// Those of each of the node's columns, in order.
+    /// Returns the origins of each of the node's columns, in order, and records the node's uses.
     fn outputs(&mut self, node: &LogicalPlan) -> Result<Vec<Origins>> {
-        // Named subqueries that each use the last one twice would otherwise take for ever.
+        // A chain of named subqueries that each use the one before twice takes exponential time.
         self.nodes += 1;
         if self.nodes > 20_000 {
             unsupported!("a joint query this large");
@@ -110,7 +113,8 @@ impl<'a> Lineage<'a> {
             }
             LogicalPlan::Aggregate(aggregate) => return self.aggregate(aggregate, &slots),
             LogicalPlan::Union(_) => {
-                // A branch of constants would make a join with this column a filter.
+                // If one branch holds constants, a join on this column acts as a filter. So the
+                // column is unchanged only if it is unchanged in every branch.
                 let column = |at: usize| {
                     let is_same = inputs.iter().all(|input| is_same(&input[at]));
                     let origins = inputs.iter().flat_map(|input| input[at].clone()).collect();
@@ -127,7 +131,8 @@ impl<'a> Lineage<'a> {
                 computed.iter().for_each(|origins| self.note(origins, Use::Window));
                 return Ok([inputs.concat(), computed].concat());
             }
-            // The rows leave in this order, whether or not their values can be predicted.
+            // A draw sorts its rows, which reveals their order even if the random values are
+            // secret.
             _ if let Some(draw) = DrawNode::in_plan(node) => {
                 let order = self.all(draw.order.iter().flatten().map(|key| &key.expr), &slots)?;
                 self.note(&order, Use::Sort);
@@ -144,7 +149,7 @@ impl<'a> Lineage<'a> {
             LogicalPlan::EmptyRelation(_) => {}
             other => unsupported!("following offered columns through {}", other.display()),
         }
-        // The only new slot that these make is a join's mark, whose test has been noted.
+        // The only column that these nodes add is a join's mark, whose test has been recorded.
         let passed = |slot| slots.get(&slot).cloned().unwrap_or_default();
         Ok(node.schema().columns().into_iter().map(passed).collect())
     }
@@ -159,6 +164,8 @@ impl<'a> Lineage<'a> {
         (0..scan.projected_schema.fields().len()).map(|at| Origins::from_iter(origin(at))).collect()
     }
 
+    /// Records the uses in a condition. An equality between unchanged columns of different scans is
+    /// a join, and anything else is a filter.
     fn test(&mut self, test: &Expr, slots: &Slots) -> Result<()> {
         for part in split_conjunction(test) {
             if let Expr::BinaryExpr(BinaryExpr { left, op, right }) = part
@@ -194,6 +201,7 @@ impl<'a> Lineage<'a> {
         Ok(columns)
     }
 
+    /// Records the uses in one aggregate call, and returns the origins that its result still has.
     fn reduce(&mut self, call: &AggregateFunction, slots: &Slots) -> Result<Origins> {
         let (name, params) = (call.func.name(), &call.params);
         let order = self.all(params.order_by.iter().map(|key| &key.expr), slots)?;
@@ -225,7 +233,8 @@ impl<'a> Lineage<'a> {
                 let values = branches.iter().map(|(_, value)| value).chain(else_expr);
                 self.conditional(tests.map(|test| &**test), values.map(|value| &**value), slots)?
             }
-            // To compare an extreme with a constant tells no more than to count such rows.
+            // Comparing a minimum or maximum with a constant reveals no more than counting the rows
+            // that pass the comparison.
             Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => {
                 let mut origins = self.all([&**left, &**right], slots)?;
                 if [left, right].iter().any(|side| !side.any_column_refs()) {
@@ -251,7 +260,7 @@ impl<'a> Lineage<'a> {
         Ok(at_least(Form::Computed, origins))
     }
 
-    /// Of `values` that count only where `tests` say so.
+    /// Returns the origins of `values` that apply only to the rows which pass `tests`.
     fn conditional<'e>(
         &mut self,
         tests: impl IntoIterator<Item = &'e Expr>,
@@ -295,7 +304,7 @@ impl<'a> Lineage<'a> {
     }
 }
 
-/// Whether a value is that of offered columns, as they are.
+/// Returns whether a value comes from offered columns, unchanged.
 fn is_same(origins: &Origins) -> bool {
     !origins.is_empty() && origins.iter().all(|origin| origin.form == Form::Same)
 }

@@ -1,8 +1,8 @@
-//! A minimum group size, as part of the plan that every owner grants and the enclave runs.
+//! Enforces a minimum group size in the plan itself, which every owner grants and the enclave runs.
 //!
-//! Each scan of such a table gives its rows' numbers, which travel with the rows to the aggregation
-//! that they must reach. That one counts the different numbers in each group, so a row that a join
-//! has repeated counts once, and drops the groups that have too few of any one scan's.
+//! Each scan of such a table gives its rows' numbers, which travel with the rows up to an
+//! aggregation. The aggregation counts the distinct numbers in each group, so a row that a join has
+//! repeated counts once. Groups with too few rows of any one scan are dropped.
 
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -14,15 +14,16 @@ use davy_syntax::each;
 
 use super::Offered;
 
-/// What a node's rows have of the tables with a minimum.
+/// The tables with a minimum that a node's rows come from.
 #[derive(Default)]
 struct Guarded<'a> {
-    /// For each scan whose rows are not yet in groups, the slot that has their numbers.
+    /// For each scan whose rows are not yet grouped, the column that holds their numbers.
     rows: Vec<(Column, &'a Offered)>,
-    /// A table of which groups have been dropped.
+    /// A table whose rows have been grouped below this node, with the small groups dropped.
     grouped: Option<&'a Offered>,
 }
 
+/// Rewrites a plan to drop small groups, or refuses it if a row could reach the result ungrouped.
 pub fn enforce(plan: LogicalPlan, tables: &[Offered]) -> Result<LogicalPlan> {
     let (plan, guarded) = guard(plan, tables)?;
     match guarded.rows.first() {
@@ -52,7 +53,8 @@ fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<
             below.rows.push((slot.clone(), table));
             logical::extend(rows, vec![(numbers.into(), slot)])?
         }
-        // Its answer would be over the groups that are left, and would not say so.
+        // A second aggregation would cover only the groups that were kept, and would give a wrong
+        // answer silently.
         (LogicalPlan::Aggregate(_), _, Some(table)) => {
             return refuse(
                 table,
@@ -74,7 +76,8 @@ fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<
             | LogicalPlan::Unnest(_) => node.recompute_schema()?,
             _ if let Some(draw) = DrawNode::in_plan(&node) => match draw.is_secret() {
                 true => node.recompute_schema()?,
-                // A known sequence would let a filter pick a row by its place, as a window would.
+                // Predictable values would let a filter pick a row by its position, as a window
+                // would.
                 false => {
                     return refuse(table, "numbers them, or draws from a seed, before it groups");
                 }
@@ -92,6 +95,8 @@ fn guard(node: LogicalPlan, tables: &[Offered]) -> Result<(LogicalPlan, Guarded<
     }
 }
 
+/// Adds a count of each scan's distinct rows to an aggregation, and keeps the groups that have
+/// enough.
 fn large_groups(aggregate: Aggregate, below: &Guarded) -> Result<LogicalPlan> {
     let Aggregate { input, group_expr, mut aggr_expr, schema, .. } = aggregate;
     let tests = each(&below.rows, |(numbers, table)| {

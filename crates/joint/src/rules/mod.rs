@@ -1,7 +1,7 @@
 //! What an owner lets a joint query do with its table.
 //!
-//! Both passes work on the plan as the analyzer built it, before any optimizer has moved a thing:
-//! `lineage` finds what is done with each column, and `minimum` has small groups left out.
+//! Both passes work on the plan as the analyzer built it, before it is optimised: `lineage` finds
+//! what is done with each column, and `minimum` drops small groups.
 
 mod lineage;
 mod minimum;
@@ -18,7 +18,8 @@ use self::lineage::Lineage;
 /// A table, with its owner's rules.
 pub struct Offered {
     pub name: String,
-    /// With a `min_group`, it has one more column than `columns`, which numbers its rows.
+    /// The table to scan. With a `min_group` it has one column more than `columns`, which numbers
+    /// its rows.
     pub source: Arc<dyn TableSource>,
     pub columns: Vec<Allowed>,
     pub min_group: Option<u64>,
@@ -31,7 +32,7 @@ pub struct Allowed {
     pub aggregate: bool,
 }
 
-/// A column, by its table's place among the offered ones and its own place there.
+/// An offered column: the index of its table among the offers, and its own index in that table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ColumnId {
     pub table: usize,
@@ -42,19 +43,20 @@ pub struct ColumnId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Output,
-    /// It decides which rows there are.
+    /// The value decides which rows there are.
     Test,
     Sort,
     Window,
-    /// As it is, in an equality with another table's column.
+    /// The column, unchanged, is in an equality with a column of another scan.
     Join,
-    /// As it is, as the key of a group.
+    /// The column, unchanged, is a grouping key.
     Group,
-    /// In an aggregate that mixes its rows' values.
+    /// The value goes into an aggregate that mixes its rows' values.
     Aggregate,
-    /// The same, but of rows that a condition on other columns picks within the group.
+    /// Like `Aggregate`, but only for the rows that a condition on other columns picks within the
+    /// group.
     Pick,
-    /// In an aggregate that keeps its rows' values.
+    /// The value goes into an aggregate that keeps its rows' values, such as `first`.
     List,
 }
 
@@ -63,7 +65,7 @@ pub type Uses = BTreeSet<(ColumnId, Use)>;
 /// Returns the query that may run in place of `query`, and its uses of the tables' columns, or an
 /// error that names the broken rule.
 ///
-/// `now` is the time that it is to see, in microseconds since 1970.
+/// `now` is the value of `now()` in the query, in microseconds since 1970.
 pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<(Relation, Uses)> {
     let plan = query.finish()?;
     let lineage = Lineage::from_plan(&plan, tables)?;
@@ -116,7 +118,7 @@ impl Offered {
 }
 
 impl Use {
-    /// For the owner who is asked to approve.
+    /// Returns the words for this use in the text that an owner approves.
     pub fn label(self) -> &'static str {
         match self {
             Self::Output => "output",
@@ -131,6 +133,7 @@ impl Use {
         }
     }
 
+    /// Returns the words that follow "this query" in a refusal.
     fn verb(self) -> &'static str {
         match self {
             Self::Output => "outputs it, or a value that is computed from one of its rows",

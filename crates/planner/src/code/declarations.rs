@@ -12,7 +12,7 @@ use wasmparser::{BinaryReaderError, Parser, Payload};
 use super::Code;
 
 impl Code {
-    /// In the order of their names.
+    /// Returns the functions that the module declares, sorted by name.
     pub fn functions(&self) -> Result<Vec<UserFunction>> {
         let damaged = |cause| Error::query(format!("the module is damaged: {cause}"));
         let mut declared: BTreeMap<String, Vec<(&str, Routine)>> = BTreeMap::new();
@@ -40,6 +40,7 @@ fn exports(wasm: &[u8]) -> Result<Vec<&str>, BinaryReaderError> {
     Ok(names)
 }
 
+/// Splits a declaration into its role, name, argument types and return type.
 fn parse(declaration: &str) -> Option<(&str, &str, Vec<Type>, Type)> {
     let (role, rest) = declaration.split_once(' ')?;
     let (name, rest) = rest.split_once('(')?;
@@ -64,6 +65,8 @@ fn parse(declaration: &str) -> Option<(&str, &str, Vec<Type>, Type)> {
     None
 }
 
+/// Makes one function from the exports that share a name: a scalar, a generator of rows, or the
+/// three parts of an aggregate.
 fn assemble(name: &str, mut routines: Vec<(&str, Routine)>) -> Result<UserFunction> {
     routines.sort_by_key(|(role, _)| *role);
     let is_array = |of: &Type| of.element().is_some();

@@ -14,7 +14,7 @@ use davy_functions::{Member, Type};
 use davy_operators::code::{Entry, Place, Routine};
 use davy_sealed::code::Wasm;
 
-/// A module, or the Python interpreter.
+/// A WebAssembly program: a user's module, or the Python interpreter.
 #[derive(Clone)]
 pub struct Code(Arc<Wasm>);
 
@@ -24,8 +24,8 @@ pub struct RddStage {
     pub interpreter: Code,
     pub payload: Bytes,
     pub partitions: u32,
-    /// Whether each row starts with its partition and its position there. If not, the rows are a
-    /// DataFrame's, and are shared out in order.
+    /// Whether each row starts with its partition and its position there. If not, the rows come
+    /// from a DataFrame, and are divided among the partitions in order.
     pub grouped: bool,
     pub returns: Vec<Member>,
 }
@@ -45,7 +45,7 @@ impl Code {
         Ok(Self(Arc::new(Wasm { digest: blake3::hash(&bytes), bytes })))
     }
 
-    /// A function for this interpreter to run.
+    /// Makes a function that this interpreter runs from `payload`.
     pub fn python(
         &self,
         name: &str,
@@ -64,8 +64,8 @@ impl Code {
     }
 }
 
-/// The same function, marked so that its results are kept for each input. `identity` names the
-/// code of one in Python, whatever file and machine it comes from.
+/// Marks a function so that its result is kept for each input. For a Python function, `identity`
+/// names its code, whatever file and machine it comes from.
 pub fn reusable(function: &UserFunction, identity: &[u8]) -> Result<UserFunction> {
     let mark = |routine: &Routine| Routine {
         number: fresh(),
@@ -87,6 +87,7 @@ pub fn reusable(function: &UserFunction, identity: &[u8]) -> Result<UserFunction
     }
 }
 
+/// Returns a number that no other routine of this process has.
 fn fresh() -> u64 {
     static MADE: AtomicU64 = AtomicU64::new(0);
     MADE.fetch_add(1, Relaxed)

@@ -12,15 +12,17 @@ use davy_tables::exposed::{ROW_ID, copied_name};
 pub struct ColumnKeys<'a> {
     /// The URL of the store that holds the copies.
     pub store: &'a str,
-    /// Gives the ciphers of a table's exposed columns, if the owner may use them.
+    /// Returns the ciphers of a table's exposed columns, or `None` if this home cannot use them.
     pub ciphers: &'a dyn Fn(&Table) -> Result<Option<Ciphers>>,
 }
 
 type Ciphers = Vec<Arc<Cipher>>;
 
+/// The copies of one table's exposed columns, as a temporary view in Spark.
 #[derive(Debug)]
 pub struct Copies {
-    /// Named by its files, so that a session may keep it for as long as it likes.
+    /// The view's name. It is a hash of the files' paths, so a Spark session can reuse the view
+    /// safely.
     pub view: String,
     /// The statement that makes the view.
     pub definition: String,
@@ -28,7 +30,7 @@ pub struct Copies {
     /// Where the sealed files start in the job's list, and the rows in each.
     pub first_file: usize,
     pub file_rows: Vec<u64>,
-    /// Each column of a copy: its place in the table, and its cipher.
+    /// For each column of a copy, its index in the table and its cipher.
     columns: Vec<(usize, Arc<Cipher>)>,
 }
 
@@ -48,7 +50,7 @@ impl Copies {
         let files = copies.iter().map(|copy| copy.file.parse()).collect::<Result<Vec<_>, _>>()?;
         let path = glob(keys.store, &files);
         let view = format!("t{:.16}", blake3::hash(path.as_bytes()).to_hex().as_str());
-        // Given the columns, Spark runs no job to find them.
+        // The columns are declared, so that Spark runs no job to infer them.
         let columns: String =
             (0..ciphers.len()).map(|at| format!(", {} BINARY", copied_name(at))).collect();
         let definition = format!(
@@ -66,7 +68,7 @@ impl Copies {
         }))
     }
 
-    /// A column's name in the view and its cipher, if it is exposed.
+    /// Returns a column's name in the view and its cipher, or `None` if it is not exposed.
     pub fn column(&self, column: usize) -> Option<(String, Arc<Cipher>)> {
         let at = self.columns.iter().position(|(own, _)| *own == column)?;
         Some((copied_name(at), self.columns[at].1.clone()))
@@ -77,7 +79,8 @@ impl Copies {
     }
 }
 
-/// Just these files, as Hadoop writes a path. Their folders also hold sealed files and old copies.
+/// Returns a Hadoop glob for exactly these files. Their folders also hold sealed files and old
+/// copies.
 fn glob(store: &str, files: &[FileRef]) -> String {
     let root = match store.split_once("://") {
         Some(("s3", rest)) => format!("s3a://{rest}"),

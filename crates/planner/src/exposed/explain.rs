@@ -5,7 +5,7 @@ use davy_tables::exposed::facts;
 use super::Split;
 use crate::scan::JobTables;
 
-/// What Spark is asked, and what is left to do.
+/// Describes the queries that Spark is asked, and the plan that is left.
 pub fn explain(split: &Split, tables: &JobTables, needs_enclave: bool) -> String {
     let mut lines = Vec::new();
     for table in tables.tables().filter(|table| !table.manifest.name.is_empty()) {

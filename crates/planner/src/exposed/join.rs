@@ -1,4 +1,4 @@
-//! Two parts as one, if Spark can join them.
+//! Merges two parts into one, if Spark can join them.
 
 use datafusion::common::{NullEquality, Result};
 use datafusion::logical_expr::utils::split_conjunction;
@@ -8,13 +8,15 @@ use davy_optimizer::Estimate;
 use super::part::Part;
 use super::terms::Terms;
 
-/// Spark sizes a side by its files, and ciphertexts make those large. So it is told to broadcast a
-/// side that should have this few rows, if its tables are small enough that a bad guess does no harm.
+/// Spark sizes a side by its files, which ciphertexts make large. So a hint tells it to broadcast a
+/// side that is expected to have at most this many rows.
 const BROADCAST_ROWS: f64 = 262_144.0;
+/// The hint is given only if the side reads at most this many rows, so a bad estimate does no harm.
 const BROADCAST_FROM_ROWS: f64 = 4e6;
-/// With tests put off, a join may give this many times the rows of its sides.
+/// A join with deferred filters may give at most this many times the rows of its sides.
 const MAX_GROWTH: f64 = 2.0;
 
+/// Returns the joined part, or `None` if the join must be left to the rest of the plan.
 pub fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
     use JoinType::*;
     let (a, b) = if matches!(join.join_type, Right | RightSemi | RightAnti) {
@@ -22,7 +24,7 @@ pub fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
     } else {
         (left, right)
     };
-    // A test of a side cannot wait if that side decides which of the other's rows have a match.
+    // A side can have no deferred filter if it decides which of the other side's rows have a match.
     let (kind, is_possible) = match join.join_type {
         Inner => ("INNER", true),
         Left | Right => ("LEFT", b.keeps_null()),
@@ -70,7 +72,7 @@ pub fn join(join: &Join, left: Part, right: Part) -> Result<Option<Part>> {
         part.steps.extend(b.steps);
         part.values.extend(b.values);
     }
-    // Without the tests that were put off, a join of many to many could have no end.
+    // Without its deferred filters, a many-to-many join could give far too many rows.
     if !part.is_exact() && part.rows() > most {
         return Ok(None);
     }

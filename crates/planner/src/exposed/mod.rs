@@ -1,8 +1,8 @@
 //! Exposed columns: copies of them that stock Spark can filter, join and group, with no enclave.
 //!
-//! A query that trusts the host is
-//! `split`: each `part` that Spark can do, in `terms` of ciphertexts, becomes a `query`, and the
-//! rest of the plan scans the `reply`. Columns that are not exposed pass through Spark as a row id.
+//! A query that trusts the host is divided by `split`. Each `part` that Spark can do is written in
+//! `terms` of ciphertexts and becomes a `spark_query`, and the rest of the plan scans the `reply`.
+//! Columns that are not exposed pass through Spark as a row id.
 
 mod copies;
 mod explain;

@@ -1,8 +1,8 @@
 //! A subtree of a plan, as a query for Spark and the steps that must wait for its reply.
 //!
-//! A test or an expression that Spark cannot work out does not end a part. It is put off, and Spark
-//! goes on to the joins above it. A step that is put off meets only rows that it would have met
-//! where it was, so it fails no query that would have succeeded.
+//! A filter or an expression that Spark cannot evaluate does not end a part. It is deferred, and
+//! Spark goes on to the joins above it. A deferred step meets only rows that it would have met in
+//! its original place, so it fails no query that would have succeeded.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -25,15 +25,17 @@ use crate::inspect::is_fixed;
 /// A larger reply costs more to fetch and hold than the sealed files do to scan.
 const MAX_REPLY_ROWS: f64 = 8e6;
 
-/// Every name in a part is used once in the whole query, so parts can be joined as they are.
+/// A subtree that Spark can do. Each name in it is unique in the whole query, so parts can be
+/// joined without renaming.
 #[derive(Clone, Default)]
 pub struct Part {
-    /// The subtree, as it is run if Spark is not asked after all. Its subqueries are split.
+    /// The subtree to run if Spark is not asked after all. Its subqueries are split already.
     pub original: LogicalPlan,
-    /// A `SELECT`, and the `ORDER BY` that its rows are to come in, or nothing.
+    /// The `SELECT` for Spark.
     pub select: String,
+    /// The `ORDER BY` clause of the reply, or an empty string.
     pub order: String,
-    /// Whether its reader needs each row only once.
+    /// Whether the operator above needs each distinct row only once.
     pub is_distinct: bool,
     pub tables: Vec<Arc<Copies>>,
     /// The subtree's columns that Spark has.
@@ -41,20 +43,23 @@ pub struct Part {
     /// The values that a reply can give, and the steps that make others from them.
     pub origins: Vec<(Field, ValueSource)>,
     pub steps: Vec<DeferredStep>,
-    /// The value that each column of the subtree is.
+    /// For each column of the subtree, the name of its value in `origins` or `steps`.
     pub values: HashMap<Column, String>,
-    /// The share of Spark's rows that the tests among the steps are expected to drop.
+    /// The share of Spark's rows that the deferred filters are expected to drop.
     pub dropped: f64,
     /// Whether Spark does more than read a table.
     pub is_useful: bool,
-    /// Whether a step is random or a user's code, and so must meet each of its rows just once.
+    /// Whether a step is random or a user's code. It must meet each of its rows exactly once, so
+    /// nothing more can be added to the part.
     pub is_closed: bool,
 }
 
+/// Work that is done on Spark's reply, because Spark cannot do it.
 #[derive(Clone)]
 pub enum DeferredStep {
     Filter(Expr),
-    /// It `keeps_null` if it is one of Spark's columns under another type.
+    /// Adds a column. `keeps_null` says that it is one of Spark's columns under another type, and
+    /// so is NULL wherever that column is.
     Extend {
         name: String,
         value: Expr,
@@ -63,7 +68,7 @@ pub enum DeferredStep {
 }
 
 impl Part {
-    /// The same expression, of this part's values.
+    /// Rewrites an expression over the subtree's columns as one over this part's values.
     pub fn renamed(&self, expr: &Expr) -> Result<Expr> {
         let rename = |part| match part {
             Expr::Column(column) => self.value(&column).map(Transformed::yes),
@@ -72,7 +77,8 @@ impl Part {
         Ok(expr.clone().unalias().transform_up(rename)?.data)
     }
 
-    /// The tests are of the rows of `original`.
+    /// Gives Spark the tests that it can evaluate, and defers the others. All are over the columns
+    /// of `original`.
     pub fn filter(mut self, tests: Vec<&Expr>) -> Result<Self> {
         let (mut given, mut kept) = (Vec::new(), Vec::new());
         for test in tests {
@@ -104,22 +110,23 @@ impl Part {
         Some(Self { select, ..self })
     }
 
-    /// Whether Spark has just the subtree's rows.
+    /// Returns whether Spark's rows are exactly the subtree's, with no filter deferred.
     pub fn is_exact(&self) -> bool {
         !self.steps.iter().any(|step| matches!(step, DeferredStep::Filter(_)))
     }
 
-    /// Whether an outer join may add rows of NULLs before the steps are taken.
+    /// Returns whether an outer join may add rows of NULLs before the deferred steps run.
     pub fn keeps_null(&self) -> bool {
         self.steps.iter().all(|step| matches!(step, DeferredStep::Extend { keeps_null: true, .. }))
     }
 
-    /// How many rows Spark is expected to have.
+    /// Returns how many rows Spark is expected to have.
     pub fn rows(&self) -> f64 {
         Estimate::of(&self.original).rows / (1.0 - self.dropped).max(f64::EPSILON)
     }
 
-    /// A plan with the subtree's rows and columns. Which values it needs is not yet known.
+    /// Returns a plan that gives the subtree's rows from Spark's reply, or the original subtree if
+    /// asking Spark would not pay. Unused columns are pruned later.
     pub fn into_plan(mut self) -> Result<LogicalPlan> {
         if !self.is_useful {
             return Ok(self.original);

@@ -23,9 +23,10 @@ use super::spark_query::{ColumnContent, SparkQuery};
 /// The column in which the client numbers a reply's rows as they come.
 pub const POSITION: &str = "position";
 
+/// Where a column of the reply gets its values.
 #[derive(Debug, Clone)]
 pub enum ValueSource {
-    /// Spark's column of the same name: ciphertexts, or else counts.
+    /// Spark's column of the same name. It holds ciphertexts, or counts if there is no cipher.
     Spark(Option<Arc<Cipher>>),
     /// A column of the sealed files, at the rows whose ids are in Spark's column `id`.
     Sealed {
@@ -41,7 +42,7 @@ pub type ReplyRows = Arc<OnceLock<(Arc<dyn TableProvider>, usize)>>;
 
 #[derive(Debug, Clone)]
 pub struct Reply {
-    /// What goes before and after the list of columns.
+    /// The SQL before and after the list of columns.
     sql: (&'static str, String),
     tables: Vec<Arc<Copies>>,
     schema: SchemaRef,
@@ -63,7 +64,7 @@ impl Reply {
         }
     }
 
-    /// Asks for what a scan with this projection needs.
+    /// Returns the query for just the columns that a scan with this projection needs.
     pub fn spark_query(&self, projection: Option<&[usize]>) -> SparkQuery {
         let mut columns = BTreeMap::new();
         for (field, origin) in self.projected(projection) {
@@ -144,7 +145,7 @@ impl TableProvider for Reply {
             };
             plan = Arc::new(LookupExec::new(plan, lookup, Arc::new(Schema::new(fields))));
         }
-        // A key may be wider than the column that it was made from.
+        // A grouping key may have a wider type than the column that it was made from.
         let has = plan.schema();
         let column = |(field, _): &(&Field, _)| {
             let value = cast(col(field.name(), &has)?, &has, field.data_type().clone())?;

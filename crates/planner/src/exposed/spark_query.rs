@@ -1,7 +1,7 @@
 //! A query for Spark, and the reading of its rows.
 //!
-//! The runner passes them on in chunks. A chunk has each column in turn: for numbers, 8 bytes for a
-//! row; for ciphertexts, a 4-byte length for each row and then all their bytes. NULL is -1.
+//! The runner passes the rows on in chunks. A chunk has each column in turn: for numbers, 8 bytes
+//! for a row; for ciphertexts, a 4-byte length for each row and then all their bytes. NULL is -1.
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ pub struct SparkQuery {
     pub(super) reply_rows: ReplyRows,
 }
 
+/// What one column of Spark's reply holds.
 pub enum ColumnContent {
     Ciphertexts(Arc<Cipher>),
     Counts,
@@ -32,7 +33,7 @@ impl SparkQuery {
         self.columns.iter().any(|(_, content)| matches!(content, ColumnContent::RowIds { .. }))
     }
 
-    /// That of the rows once they are decrypted and numbered.
+    /// Returns the schema of the reply, once its rows are decrypted and numbered.
     pub fn schema(&self) -> SchemaRef {
         let field = |(name, content): &(String, ColumnContent)| match content {
             ColumnContent::Ciphertexts(cipher) => {
@@ -44,7 +45,8 @@ impl SparkQuery {
         Arc::new(Schema::new(self.columns.iter().map(field).chain([position]).collect::<Vec<_>>()))
     }
 
-    /// A chunk of `rows` rows, which come after `earlier` others. Both may be lies.
+    /// Decodes and decrypts a chunk of `rows` rows, which follow `earlier` others. The chunk and
+    /// `rows` are untrusted.
     pub fn read(&self, mut chunk: &[u8], rows: usize, earlier: usize) -> Result<RecordBatch> {
         let columns = self.columns.iter().map(|(_, content)| content.read(&mut chunk, rows));
         let Some(mut columns) = columns.collect::<Option<Vec<_>>>().filter(|_| chunk.is_empty())

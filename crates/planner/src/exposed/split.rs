@@ -22,9 +22,10 @@ use super::terms::{Term, Terms, built_in};
 use crate::inspect::{has, is_fixed, runs_user_code};
 use crate::scan::JobTables;
 
+/// A query divided into the queries that Spark answers, and the plan that finishes it.
 pub struct Split {
     pub queries: Vec<SparkQuery>,
-    /// It has a scan of each query's reply.
+    /// The rest of the plan, which scans the reply to each of `queries`.
     pub rest: LogicalPlan,
 }
 
@@ -42,7 +43,8 @@ impl Split {
         Ok(Self { queries, rest })
     }
 
-    /// Whether all that is left is to pick, sort and present rows that the client has decrypted.
+    /// Returns whether all that is left is to filter, sort and project rows that the client has
+    /// decrypted, which needs no enclave.
     pub fn is_light(&self) -> bool {
         use LogicalPlan::*;
         let is_heavy = |node: &LogicalPlan| match node {
@@ -68,7 +70,7 @@ impl Subtree {
         }
     }
 
-    /// A part that more can be added to.
+    /// Returns the subtree's part, if more operators can be added to it.
     fn open(&self) -> Option<Part> {
         match self {
             Self::Spark(part) if !part.is_closed => Some((**part).clone()),
@@ -85,7 +87,7 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn visit(&mut self, original: &LogicalPlan) -> Result<Subtree> {
-        // Spark would give these rows in another order than that in which they are to draw.
+        // These rows draw random values in their stored order, which Spark would not keep.
         if davy_analyzer::DrawNode::in_plan(original).is_some_and(|draw| draw.order.is_none()) {
             return Ok(Subtree::Rest(original.clone().into()));
         }
@@ -168,7 +170,8 @@ impl Splitter<'_> {
         Ok(Some(Part { select, tables: vec![copies], ..part }))
     }
 
-    /// Spark is told nothing of it: the query will ask for just the values that are used.
+    /// Adds a projection, which changes no SQL: the final query asks only for the values that are
+    /// used.
     fn project(&mut self, projection: &Projection, input: Part) -> Result<Part> {
         let mut part =
             Part { terms: Terms::default(), values: Default::default(), ..input.clone() };

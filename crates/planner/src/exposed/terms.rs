@@ -1,4 +1,4 @@
-//! Expressions as Spark SQL over ciphertexts. One that Spark could not work out has no SQL.
+//! Writes expressions as Spark SQL over ciphertexts. `None` means that Spark cannot evaluate one.
 //!
 //! Every name that is written here was made up by the splitter, and every value is a ciphertext.
 
@@ -18,9 +18,9 @@ use davy_operators::functions::Kernel;
 #[derive(Debug, Clone)]
 pub struct Term {
     pub name: String,
-    /// Nothing for a count, which Spark knows.
+    /// `None` for a count, which Spark has in the clear.
     pub cipher: Option<Arc<Cipher>>,
-    /// Whether it stands only for what a float is compared by, which has lost the sign of a zero.
+    /// Whether the column holds only a float's comparison key, which has lost the sign of a zero.
     pub is_loose: bool,
 }
 
@@ -32,8 +32,8 @@ impl Term {
         self.cipher.as_ref().is_none_or(|cipher| cipher.kind().keeps_order())
     }
 
-    /// `other` as something to compare this with. A count is compared with no literal, which would
-    /// have to be written in the clear.
+    /// Returns the SQL of `other`, to compare with this term. A count is never compared with a
+    /// literal, which would have to be written in the clear.
     fn operand(&self, other: &Expr, terms: &Terms) -> Option<String> {
         match (other, &self.cipher) {
             (Expr::Literal(value, _), _) if value.is_null() => Some("NULL".to_owned()),
@@ -65,11 +65,13 @@ impl Terms {
         }
     }
 
+    /// Returns the term for `expr`, unless it is only a float's comparison key.
     pub fn exact(&self, expr: &Expr) -> Option<Term> {
         self.get(expr).filter(|term| !term.is_loose)
     }
 
-    /// Ciphertexts are NULL where their values are, so this is unknown wherever `test` is.
+    /// Returns the SQL of a condition. A ciphertext is NULL where its value is, so the SQL is
+    /// unknown wherever `test` is.
     pub fn test(&self, test: &Expr) -> Option<String> {
         let is = |inner: &Expr, what: &str| Some(format!("({} IS {what})", self.test(inner)?));
         let is_null = |inner: &Expr, what: &str| match self.get(inner) {
@@ -119,7 +121,7 @@ impl Terms {
         Some(format!("({} {operator} {})", term.name, term.operand(right, self)?))
     }
 
-    /// The SQL of an aggregate, and the cipher of its result.
+    /// Returns the SQL of an aggregate, and the cipher of its result.
     pub fn aggregate(&self, value: &Expr) -> Option<(String, Option<Arc<Cipher>>)> {
         let AggregateFunction { func, params } = built_in(value)?;
         let (name, [argument]) = (func.name(), &params.args[..]) else { return None };
@@ -157,7 +159,7 @@ impl Terms {
     }
 }
 
-/// The call of an aggregate, unless it is a user's own, which may have any name.
+/// Returns the call of a built-in aggregate. A user's aggregate gives `None`, whatever its name.
 pub fn built_in(value: &Expr) -> Option<&AggregateFunction> {
     match value {
         Expr::Alias(alias) => built_in(&alias.expr),
@@ -166,7 +168,8 @@ pub fn built_in(value: &Expr) -> Option<&AggregateFunction> {
     }
 }
 
-/// Nothing if the column's type has no such value, as an `INT` has no 2.5.
+/// Encrypts a constant as an SQL literal. Returns `None` if the column's type has no such value, as
+/// an `INT` has no 2.5.
 fn literal(value: &ScalarValue, cipher: &Cipher) -> Option<String> {
     let (given, own) = (value.data_type(), cipher.data_type());
     let value = match given == *own {
@@ -186,6 +189,7 @@ fn literal(value: &ScalarValue, cipher: &Cipher) -> Option<String> {
     Some(format!("X'{}'", hex::encode(ciphertexts.values().as_binary::<i64>().value(0))))
 }
 
+/// Returns whether a cast between exact numeric types keeps every value.
 fn loses_nothing(from: &DataType, to: &DataType) -> bool {
     digits(from).zip(digits(to)).is_some_and(|((p, s), (q, t))| {
         s <= t

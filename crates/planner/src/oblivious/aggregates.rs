@@ -1,4 +1,4 @@
-//! DataFusion's aggregates, as folds.
+//! Compiles aggregations to the folds of `davy-circuits`.
 
 use datafusion::logical_expr::expr::{AggregateFunction, AggregateFunctionParams};
 use datafusion::logical_expr::{self, Expr, LogicalPlan};
@@ -63,7 +63,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// One fold, or for the mean of doubles, a sum and a count.
+    /// Returns the folds for one call: a single fold, or a sum and a count for the mean of doubles.
     fn folds(
         &mut self,
         rows: &mut CompiledRows,

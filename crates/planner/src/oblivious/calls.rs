@@ -9,17 +9,18 @@ use super::cannot;
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
+/// One call of a kernel, to be compiled to a circuit.
 pub struct KernelCall<'a> {
     pub call: &'a Call,
     pub args: &'a [Value],
-    /// The arguments' expressions, for those that must be constants.
+    /// The arguments as the query wrote them, from which constant arguments are read.
     pub written: &'a [Expr],
     pub table: &'a mut Table,
-    /// The rows whose errors count.
+    /// A mask of the rows in which an error counts.
     pub counts: Word,
 }
 
-/// What a function gives where no argument is NULL, and each way in which it can fail.
+/// A function's result where no argument is NULL, and a mask for each way in which it can fail.
 type KernelOutput = (Data, Vec<(Fault, Word)>);
 
 impl KernelCall<'_> {
@@ -268,7 +269,7 @@ impl KernelCall<'_> {
         Some(self.fitted(whole, Fault::Overflow))
     }
 
-    /// As the type that is returned.
+    /// Narrows a number to the return type, with a fault where it does not fit.
     fn fitted(&self, whole: Int, fault: Fault) -> KernelOutput {
         let (least, most) = Cell::range(&self.call.returns).unwrap_or_default();
         let fault =
@@ -300,7 +301,7 @@ fn scale(of: &Type) -> i32 {
     of.digits().map_or(0, |(_, scale)| scale.into())
 }
 
-/// Times a power of ten.
+/// Multiplies by ten to the power `by`, and rounds if `by` is negative.
 fn shifted(digits: &Int, by: i32, rounding: Rounding) -> Int {
     if by >= 0 {
         digits.scaled(by as u32)
@@ -317,7 +318,8 @@ fn floor_mod(whole: &Int, by: i64) -> Int {
     whole.sub(&floor_div(whole, by).mul(&Int::constant(by))).narrowed(0, by - 1)
 }
 
-/// The year, month and day, in years that start in March (Neri and Schneider, 2023).
+/// Returns the year, month and day. It counts in years that start in March (Neri and Schneider,
+/// 2023).
 fn civil(days: &Int) -> [Int; 3] {
     const ERAS: i64 = 14_700;
     let line = |whole: &Int, slope: i64, offset: i64| {

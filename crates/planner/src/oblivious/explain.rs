@@ -1,4 +1,4 @@
-//! An oblivious job's public values: all that its host can learn.
+//! Describes an oblivious job's public values, which are all that its host can learn.
 
 use davy_oblivious::program::{Action, Map, Route, Step};
 

@@ -1,4 +1,5 @@
-//! Expressions as circuits. Every branch is computed for every row, and masks say whose errors count.
+//! Compiles expressions to circuits. Every branch is computed for every row, and masks say in which
+//! rows an error counts.
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int32Type, Int64Type};
@@ -26,7 +27,7 @@ impl Compiler<'_> {
         exprs.into_iter().map(|expr| self.value(rows, expr, Word::TRUE)).collect()
     }
 
-    /// An error counts in the live rows for which `counts` holds.
+    /// Compiles an expression. An error counts only in the live rows for which `counts` holds.
     pub(super) fn value(
         &mut self,
         rows: &mut CompiledRows,
@@ -73,7 +74,8 @@ impl Compiler<'_> {
                 let [from, to] =
                     [&cast.expr.get_type(rows)?, cast.field.data_type()].map(exact_type);
                 match (from?, to?) {
-                    // The least or greatest of some floats, on its way back.
+                    // This casts a minimum or maximum of floats back from double, which changes no
+                    // value.
                     (Type::Double, Type::Float) => value,
                     (from, returns) => {
                         let call = Call::new("cast", vec![from], returns);

@@ -1,5 +1,6 @@
-//! The order of inner joins. There are no statistics here, and a join costs what its inputs' public
-//! lengths say. So the shortest lookups go first, and a join that needs a bound comes last, if at all.
+//! Chooses the order of inner joins. Statistics are secret, and a join's cost follows from its
+//! inputs' public lengths. So the shortest lookups go first, and a join that needs a bound goes
+//! last.
 
 use datafusion::common::NullEquality;
 use datafusion::logical_expr::utils::split_conjunction;
@@ -12,7 +13,8 @@ use super::joins::On;
 use super::relation::{CompiledRows, Needed, with_refs};
 
 impl Compiler<'_> {
-    /// Nothing, unless the plan is an inner join whose tests may be moved.
+    /// Compiles a tree of inner joins in the cheapest order. Returns `None` unless the plan is an
+    /// inner join whose tests may be moved.
     pub(super) fn inner_joins(
         &mut self,
         plan: &LogicalPlan,
@@ -49,7 +51,8 @@ impl Compiler<'_> {
     }
 }
 
-/// Whether `plan` was a join that could be taken apart.
+/// Adds the inputs and conditions of a tree of inner joins to `inputs` and `on`. Returns `false`,
+/// and adds nothing, if `plan` is no such tree.
 fn take_apart<'p>(plan: &'p LogicalPlan, inputs: &mut Vec<&'p LogicalPlan>, on: &mut On) -> bool {
     match plan {
         LogicalPlan::Projection(only)
@@ -75,7 +78,7 @@ fn take_apart<'p>(plan: &'p LogicalPlan, inputs: &mut Vec<&'p LogicalPlan>, on: 
     }
 }
 
-/// Takes from `open` all that the two have the columns for.
+/// Removes and returns the conditions of `open` that need only the columns of `left` and `right`.
 fn between(open: &mut On, left: &CompiledRows, right: &CompiledRows) -> On {
     let is_ready = |expr: &Expr| {
         expr.column_refs()

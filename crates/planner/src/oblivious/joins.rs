@@ -1,4 +1,5 @@
-//! Joins of two tables. A unique key makes one a lookup, and the other kinds are built from inner joins.
+//! Compiles joins of two tables. A join on a unique key is a lookup, and outer, semi and anti joins
+//! are otherwise built from inner joins.
 
 use datafusion::common::{Column, NullEquality};
 use datafusion::logical_expr::{BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator};
@@ -10,8 +11,8 @@ use super::expressions::binary;
 use super::relation::{CompiledRows, Needed, same_as, with_refs};
 use super::{Compiler, cannot};
 
-/// Without a bound, a join that has no unique key is tried on every pair, if there are only so many
-/// or one side is this short.
+/// Without a bound, a join that has no unique key tests every pair of rows. That is allowed for up
+/// to this many pairs, or if one side has at most `SHORT` rows.
 const MAX_PAIRS: usize = 1 << 22;
 const SHORT: usize = 64;
 
@@ -35,7 +36,7 @@ impl On {
         self.keys.iter().flat_map(|(left, right)| [left, right]).chain(&self.tests)
     }
 
-    /// Whether no left row can match two of these.
+    /// Returns whether each left row can match at most one row of `right`.
     pub fn picks_one_of(&self, right: &CompiledRows) -> bool {
         right.is_unique(self.keys.iter().map(|(_, right)| right))
     }
@@ -104,7 +105,7 @@ impl Compiler<'_> {
                 rows.keys.extend(keys);
                 rows.table.most = rows.table.most.min(most);
             }
-            // A key that was found is one of so many.
+            // A key that found a match has no more distinct values than the right side has rows.
             let joined_on: Vec<_> = on.keys.iter().filter_map(|(left, _)| same_as(left)).collect();
             rows.slots
                 .iter_mut()
@@ -222,7 +223,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// The left rows, and which of them match any right row.
+    /// Returns the left rows, and a mask of those that match any right row.
     fn exists(
         &mut self,
         mut left: CompiledRows,
@@ -242,7 +243,8 @@ impl Compiler<'_> {
             return Ok((rows.keep(&own), found));
         }
         if let Some((ours, operator, theirs)) = comparison(&on.tests, &left, &right) {
-            // Some value passes a comparison if the least or the greatest does.
+            // Some value of a group passes an inequality if and only if its minimum or maximum
+            // does.
             let (left_key, right_key) = self.keys(&mut left, &mut right, on)?;
             let [ours, theirs] = [
                 self.value(&mut left, ours, Word::TRUE)?,
@@ -281,7 +283,8 @@ impl Compiler<'_> {
         )
     }
 
-    /// Both sides' columns that are `needed` or tested, and which rows found a right one.
+    /// Looks each left row up in `right`. Returns the columns of both sides that are `needed` or
+    /// tested, and a mask of the rows that found a match.
     fn look_up(
         &mut self,
         mut left: CompiledRows,
@@ -323,7 +326,8 @@ impl Compiler<'_> {
     }
 }
 
-/// The one test, if it is an inequality between something of the left and something of the right.
+/// Returns the left operand, operator and right operand, if the only test is an inequality between
+/// the two sides that cannot fail.
 fn comparison<'e>(
     tests: &'e [Expr],
     left: &CompiledRows,

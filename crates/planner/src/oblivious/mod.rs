@@ -28,11 +28,12 @@ pub use self::outcome::error;
 use crate::options::Options;
 use crate::scan::JobTables;
 
-/// A sort across tasks pads its input to the cube of their number.
+/// The most tasks in a stage. A sort across tasks pads its input to the cube of their number.
 const MAX_TASKS: usize = 256;
-/// Without `--memory`, the most that one task's tables are planned to fit in.
+/// The most memory that a task is planned to use, if `--memory` is not given.
 const TASK_BYTES: u64 = 6 << 30;
-/// Sorting across tasks is three times the work, which shorter tables do not repay.
+/// A table is divided among enclaves only above this size, since sorting across tasks is three
+/// times the work.
 const SHARED_BYTES: usize = 32 << 20;
 
 /// Returns an error that names what has no oblivious form.
@@ -41,11 +42,12 @@ macro_rules! cannot {
 }
 use cannot;
 
+/// An oblivious job: its stages' programs, and what is needed to read its result.
 pub struct Job {
     pub stages: Vec<davy_circuits::Stage>,
     columns: Vec<(Member, Cell)>,
     pub sink: Option<Sink>,
-    /// Those of the temporary tables that it reads.
+    /// The faults held back in the temporary tables that the job reads.
     faults: u64,
     bound: Option<usize>,
 }
@@ -54,7 +56,8 @@ pub struct Job {
 #[derive(Clone)]
 pub struct Sink {
     pub folder: ObjectName,
-    /// A width of zero is left for the planner to find. So is all else, if it is padded.
+    /// The table's layout. The planner fills in each width that is zero, and for a padded table
+    /// also its unique keys and distinct counts.
     pub layout: Layout,
     /// The declared length of a padded table.
     pub rows: Option<usize>,
@@ -69,7 +72,7 @@ struct Compiler<'a> {
 }
 
 impl Job {
-    /// Tries ever more tasks, until their tables fit in memory.
+    /// Compiles a query, with more tasks each time until each task's tables fit in memory.
     pub fn plan(
         query: &LogicalPlan,
         columns: &[Member],
@@ -78,7 +81,8 @@ impl Job {
         bound: Option<u64>,
         options: &Options,
     ) -> Result<Self> {
-        // A step holds its input and its output, and the other side of a join waits meanwhile.
+        // One table may take a quarter of the heap: a step holds its input and its output, while
+        // the other side of a join waits.
         let heap = |cap: u64| cap.saturating_sub(72 << 20).max(1 << 20);
         let room = (options.memory.map_or(heap(options.default_memory).min(TASK_BYTES), heap) / 4)
             as usize;

@@ -16,7 +16,7 @@ use prost::Message;
 use super::Job;
 
 impl Job {
-    /// The live rows, unless there was a fault.
+    /// Returns the result's live rows, or the error for its first fault.
     pub fn rows(&self, result: &Spool) -> Result<Spool> {
         let sizes = || self.columns.iter().map(|(_, cell)| cell.size());
         let width = sizes().map(|size| size.div_ceil(8)).sum::<usize>() + 1;
@@ -44,6 +44,7 @@ impl Job {
         Ok(live_rows)
     }
 
+    /// Returns the entries of the files that the job wrote, and its faults.
     pub fn files(&self, result: &Spool) -> Result<(Vec<FileEntry>, u64)> {
         let mut files = Vec::new();
         let faults = self.each_message(result, |bytes| {
@@ -69,7 +70,7 @@ impl Job {
     }
 }
 
-/// A fault says what went wrong, and never with which value.
+/// Returns the error for the first of these faults, if any. It never says which value was at fault.
 pub fn error(faults: u64) -> Result<()> {
     let (class, message) = match Fault::first_of(faults) {
         None => return Ok(()),

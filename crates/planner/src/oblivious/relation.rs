@@ -1,4 +1,4 @@
-//! A logical plan as an oblivious table, with what is publicly known of its columns.
+//! Compiles a logical plan to an oblivious table, and tracks what is publicly known of its columns.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,15 +16,16 @@ use davy_sealed::manifest::{Layout, UniqueKey};
 
 use super::{Compiler, cannot, layout};
 
-/// Each row of `VALUES` is a choice in one circuit.
+/// The most rows in `VALUES`. Each row adds gates to one circuit.
 const MAX_VALUES: usize = 1000;
 
 pub type Needed = HashSet<Column>;
 
+/// An oblivious table, with the names of its columns and the public facts about them.
 #[derive(Debug, Clone)]
 pub struct CompiledRows {
     pub table: Table,
-    /// One for each of the table's columns.
+    /// The facts about each of the table's columns.
     pub slots: Vec<Slot>,
     /// Sets of columns on which no two rows agree, NULL counting as a value.
     pub keys: Vec<Vec<Column>>,
@@ -34,7 +35,7 @@ pub struct CompiledRows {
 pub struct Slot {
     pub name: Column,
     pub field: FieldRef,
-    /// A bound on its different values, NULL among them.
+    /// A bound on the column's distinct values, counting NULL as one.
     pub distinct: usize,
 }
 
@@ -93,14 +94,14 @@ impl CompiledRows {
         Ok(())
     }
 
-    /// Whether no two rows agree on all of these.
+    /// Returns whether it is known that no two rows agree on all of `exprs`.
     pub fn is_unique<'e>(&self, exprs: impl Iterator<Item = &'e Expr>) -> bool {
         let names: Vec<_> = exprs.filter_map(same_as).collect();
         self.table.most <= 1
             || self.keys.iter().any(|key| key.iter().all(|name| names.contains(&name)))
     }
 
-    /// A bound on the different values that these can have together.
+    /// Returns a bound on the distinct combinations of values that `exprs` can have.
     pub fn distinct<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> usize {
         let one = |expr: &Expr| {
             let slots = self.slots.iter().filter(|slot| expr.column_refs().contains(&slot.name));
@@ -111,7 +112,8 @@ impl CompiledRows {
         exprs.into_iter().map(one).fold(1, usize::saturating_mul).min(self.table.most)
     }
 
-    /// Passes what is known on to a table of these rows.
+    /// Records the unique keys and distinct counts in the layout of a table that is to hold these
+    /// rows.
     pub fn describe(&self, layout: &mut Layout) {
         let key = |key: &Vec<Column>| {
             key.iter().map(|name| Some(self.place(name).ok()? as u32)).collect::<Option<_>>()
@@ -133,7 +135,8 @@ fn domain(field: &Field) -> usize {
     if Type::of(field.data_type()) == Some(Type::Boolean) { 3 } else { usize::MAX }
 }
 
-/// The column that an expression differs wherever it differs. Doubles in a key are normal already.
+/// Returns the column that `expr` preserves: rows that differ in the column differ in `expr` too.
+/// Doubles in a unique key are canonical already, so `float_key` preserves them.
 pub fn same_as(expr: &Expr) -> Option<&Column> {
     match expr {
         Expr::Alias(alias) => same_as(&alias.expr),
@@ -152,7 +155,8 @@ pub fn with_refs<'e>(needed: &Needed, exprs: impl IntoIterator<Item = &'e Expr>)
 }
 
 impl Compiler<'_> {
-    /// A row costs in proportion to its width, so it has only the columns that are `needed`.
+    /// Compiles a plan, and keeps only the `needed` columns, since a row's cost grows with its
+    /// width.
     pub(super) fn relation(&mut self, plan: &LogicalPlan, needed: &Needed) -> Result<CompiledRows> {
         let used = with_refs(needed, &plan.expressions());
         let rows = match plan {

@@ -31,7 +31,7 @@ use davy_operators::slice::partitions;
 
 use super::stages::{Producer, StagePlan, Stages, Uncuttable, uncuttable};
 
-/// Operators whose partitions share nothing, given what this file does about joins.
+/// Operators whose partitions can run in different tasks, once this file has dealt with joins.
 const SPLITTABLE: &[&str] = &[
     "AggregateExec",
     "BoundedWindowAggExec",
@@ -65,6 +65,7 @@ const REPEATABLE: &[&str] =
 /// One task merges a sort of up to this many rows faster than two more stages would.
 const MAX_MERGED_ROWS: usize = 2_000_000;
 
+/// The stages so far. The part of the plan that is in none of them yet is the open stage.
 struct Cutter {
     stages: Stages,
     tasks: usize,
@@ -73,12 +74,13 @@ struct Cutter {
 
 pub enum Cut {
     Stages(Vec<StagePlan>),
-    /// The plan has something that no two tasks can share.
+    /// The plan cannot be divided among tasks. `reason` completes "The query is one task, since".
     OneTask {
         reason: String,
     },
 }
 
+/// Cuts a plan into stages of up to `tasks` tasks. If `forced`, even a small sort is divided.
 pub fn cut(plan: Plan, tasks: usize, forced: bool) -> Result<Cut> {
     let mut cutter = Cutter { stages: Stages::default(), tasks, forced };
     match cutter.cut(&plan, true).and_then(|last| cutter.stages.close(last)) {
@@ -91,8 +93,8 @@ pub fn cut(plan: Plan, tasks: usize, forced: bool) -> Result<Cut> {
 }
 
 impl Cutter {
-    /// Returns what is left of `plan` for the open stage. If it `is_result`, its reader takes the
-    /// partitions in order.
+    /// Closes the stages below `plan`, and returns the part that stays in the open stage.
+    /// `is_result` says that the client reads these rows, and so takes the partitions in order.
     fn cut(&mut self, plan: &Plan, is_result: bool) -> Result<Plan> {
         if let Some(with) = plan.downcast_ref::<ScalarSubqueryExec>() {
             let stage = |link: &ScalarSubqueryLink| {
@@ -162,8 +164,9 @@ impl Cutter {
         replace_children_if_necessary(plan.clone(), children)
     }
 
-    /// No one task could tell that a broadcast row matched nothing, so both sides are shuffled; or,
-    /// if there is no key to shuffle by or one NULL decides the answer (`NOT IN`), one task joins.
+    /// Cuts a join that keeps the unmatched rows of its broadcast side. No one task could tell that
+    /// such a row matched nothing, so both sides are shuffled. If there is no key to shuffle by, or
+    /// one NULL decides the answer (`NOT IN`), a single task joins.
     fn cut_outer_join(&mut self, plan: &Plan) -> Result<Plan> {
         let (build, probe) = (plan.children()[0], plan.children()[1]);
         let probe = self.cut(probe, false)?;
@@ -210,7 +213,7 @@ impl Cutter {
         ))
     }
 
-    /// Only a stage of an RDD asks for ranges, and they are of its partitions' numbers.
+    /// Routes rows by the number of their RDD partition. Nothing else asks for range partitioning.
     fn by_number(&mut self, rows: Plan, ranges: &RangePartitioning) -> Result<Plan> {
         let splits = ranges.split_points().iter().map(|split| split.values()[0].clone().try_into());
         let known = EquivalenceProperties::new(rows.schema());
@@ -239,8 +242,8 @@ impl Cutter {
         })
     }
 
-    /// One stage sorts runs and samples them, the next splits each run at the bounds that the samples
-    /// give, and the open stage merges one range of every run.
+    /// Sorts across tasks. One stage sorts runs and samples them, the next splits each run at the
+    /// bounds that the samples give, and the open stage merges one range of every run.
     fn sort_by_range(&mut self, runs: Plan, order: &LexOrdering) -> Result<Plan> {
         let (count, known) = (partitions(&runs), EquivalenceProperties::new(runs.schema()));
         let (sorted, keys) = self.close_with_keys(runs, order.iter().cloned())?;
@@ -252,7 +255,8 @@ impl Cutter {
         Ok(self.stages.read(&split, routing, keys, known))
     }
 
-    /// Closes a stage whose rows have each of `keys` as a column, after their own if need be.
+    /// Closes a stage in which each of `keys` is a column. Computed keys are appended as new
+    /// columns.
     fn close_with_keys(
         &mut self,
         mut rows: Plan,

@@ -1,7 +1,7 @@
-//! Which side of each hash join is held in a table, and whether all workers share that table.
+//! Chooses which side of each hash join is built into a table, and whether all workers share it.
 //!
-//! DataFusion chooses by statistics that lose their worth after a filter or a join. This rule runs
-//! after its choice, and corrects it by the analyzer's estimates.
+//! DataFusion chooses by statistics that are of little use after a filter or a join. This rule runs
+//! after its choice, and corrects it by the estimates of our optimizer.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -22,17 +22,19 @@ use crate::sizing::Sizing;
 /// A table of this many rows is worth sending to every task.
 const BROADCAST_ROWS: f64 = 131_072.0;
 
-/// The slots in one side's keys. They name a join in both plans, as no two slots have one name.
+/// The names of the columns in one side's keys. Names are unique in a query, so they identify a
+/// join in both the logical and the physical plan.
 type Keys = BTreeSet<String>;
 
 #[derive(Debug)]
 pub struct JoinSides {
-    /// The rows expected of the side with the first keys, when joined to the side with the second.
+    /// For a pair of sides, given by their keys, the rows that the first is expected to have.
     rows: HashMap<(Keys, Keys), f64>,
     sizing: Sizing,
 }
 
 impl JoinSides {
+    /// The rule of DataFusion's that this one must follow.
     pub const AFTER: &str = "join_selection";
 
     pub fn new(plan: &LogicalPlan, sizing: Sizing) -> Result<Self> {

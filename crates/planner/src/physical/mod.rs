@@ -1,4 +1,4 @@
-//! From a logical plan to DataFusion's operators, and ours.
+//! Turns a logical plan into physical operators, DataFusion's and ours, and cuts them into stages.
 
 pub mod cut;
 mod join_sides;
@@ -34,7 +34,7 @@ use crate::sizing::Sizing;
 const REQUIRED: &[&str] =
     &["EnsureCooperative", "EnsureRequirements", "OutputRequirements", JoinSides::AFTER];
 
-/// `logical` has its scans bound for `sizing`.
+/// Makes the physical plan. The scans of `logical` must be bound for `sizing` already.
 pub async fn plan(
     state: SessionState,
     logical: &LogicalPlan,
@@ -65,8 +65,9 @@ pub async fn plan(
     planner.create_physical_plan(logical, &state).await
 }
 
-/// A top-k or a join hands its keys to a filter in the scan below. That filter is decoded against
-/// the scan's columns, not the keys' own, and an `IN` list then fails its check of types.
+/// Returns whether a top-k or a join has an `IN` list in a key. Such an operator hands its keys to
+/// a dynamic filter in the scan below. That filter is decoded against the scan's columns, and the
+/// list then fails its type check.
 fn has_list_in_key(node: &Plan) -> bool {
     let is_list = |part: &Arc<dyn PhysicalExpr>| Ok(part.is::<InListExpr>());
     let has_list = |key: &Arc<dyn PhysicalExpr>| key.exists(is_list).unwrap_or(true);
@@ -76,6 +77,7 @@ fn has_list_in_key(node: &Plan) -> bool {
         || join.is_some_and(|join| join.on().iter().any(|(_, probe)| has_list(probe)))
 }
 
+/// Plans the nodes that draw random values or number rows.
 struct Draws;
 
 #[async_trait]

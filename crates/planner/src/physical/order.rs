@@ -1,4 +1,4 @@
-//! Queries whose rows users of Spark expect in a certain order, though they asked for none.
+//! Keeps rows in the order that users of Spark expect, in queries that have no `ORDER BY`.
 
 use std::sync::Arc;
 
@@ -16,19 +16,22 @@ use davy_operators::chain::ChainExec;
 use davy_operators::slice::partitions;
 use davy_optimizer::calls_user_code;
 
-/// Up to this size, a filter keeps its rows in order.
+/// A query with a filter keeps its rows in order only if it scans at most this many bytes.
 const MAX_ORDERED_BYTES: u64 = 32 << 20;
 
+/// The order in which a query must give its rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Any,
-    /// That of the partitions, which run side by side: a union's branches, or a table's shares.
+    /// Partition by partition, though they run side by side: a union's branches, or a table's
+    /// shares.
     Partitions,
-    /// That of the tables, which one thread reads.
+    /// The order in which the rows were written, which takes a single thread.
     Written,
 }
 
 impl Order {
+    /// Chooses the order for a plan. `scans` are the stored sizes that its scans read.
     pub fn from_plan(plan: &LogicalPlan, scans: &[u64]) -> Self {
         let is_small = scans.iter().copied().fold(0, u64::saturating_add) <= MAX_ORDERED_BYTES;
         let only_reads = |node: &LogicalPlan| match node {
@@ -50,7 +53,8 @@ impl Order {
         }
     }
 
-    /// Rows that draw random values must keep their order too, wherever in `plan` they are.
+    /// Turns off what would shuffle rows between threads. Rows that draw random values need that
+    /// too, wherever in `plan` they are.
     pub fn configure(self, plan: &LogicalPlan, options: &mut ConfigOptions) {
         if self != Self::Any || crate::inspect::has(plan, |node| DrawNode::in_plan(node).is_some())
         {
@@ -60,7 +64,7 @@ impl Order {
         }
     }
 
-    /// Has a plan that is one task give its partitions one after another.
+    /// Makes a one-task plan give its partitions one after another.
     pub fn keep(self, mut plan: Plan) -> Result<Plan> {
         if self == Self::Any {
             return Ok(plan);
@@ -70,7 +74,7 @@ impl Order {
         }
         let chain = |node: Plan| {
             let Some(coalesce) = node.downcast_ref::<CoalescePartitionsExec>() else {
-                // Below an operator of any other kind, order no longer shows.
+                // Any other operator reorders its rows, so the order below it does not matter.
                 let shows = PASSING.contains(&node.name());
                 let next =
                     if shows { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Jump };

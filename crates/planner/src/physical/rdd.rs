@@ -16,7 +16,7 @@ use davy_operators::slice::partitions;
 
 use crate::code::RddStage;
 
-/// `args` are the types of `rows`, and `workers` is the number of threads or of tasks.
+/// Applies `stage` to `rows`, whose types are `args`. `workers` is the number of threads or tasks.
 pub fn apply(stage: &RddStage, mut rows: Plan, args: Vec<Type>, workers: usize) -> Result<Plan> {
     let count = stage.partitions as usize;
     if count == 0 || stage.grouped && !args.starts_with(&[Type::Int, Type::Long]) {

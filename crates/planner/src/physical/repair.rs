@@ -1,8 +1,8 @@
-//! Sorts or partitions again wherever an operator's input is not known to be as it needs it.
+//! Adds a sort or a repartition wherever an operator's input is not known to meet its requirements.
 //!
-//! DataFusion moves a sort into the branches of a union, and there leaves out keys that are equal.
-//! The union then does not know that they are, and DataFusion would reject its own plan. So it
-//! would after merging a projection into a join, when it forgets which key the rows are divided by.
+//! Without this rule, DataFusion rejects its own plan in two cases. It moves a sort into the
+//! branches of a union and drops keys that are equal there, which the union does not know. And when
+//! it merges a projection into a join, it forgets which key the rows are partitioned by.
 
 use std::sync::Arc;
 
@@ -56,7 +56,8 @@ impl PhysicalOptimizerRule for Repair {
     }
 }
 
-/// The node's only input, divided by the keys that the node needs, unless it is known to be.
+/// Returns the node's only input, repartitioned by the keys that the node needs, or `None` if it
+/// needs no repartitioning.
 fn repartitioned(node: &Plan) -> Result<Option<Plan>> {
     let [input] = node.children()[..] else { return Ok(None) };
     let needs = node.input_distribution_requirements();

@@ -41,7 +41,7 @@ pub struct Producer {
 #[derive(Default)]
 pub struct Stages {
     stages: Vec<StagePlan>,
-    /// The edges of stages that are still open. Their `InputExec`s hold places in this list.
+    /// The edges into stages that are still open. Their `InputExec`s hold indexes into this list.
     edges: Vec<Edge>,
     /// The stages that compute each query level's scalar subqueries.
     subqueries: Vec<(ScalarSubqueryResults, Vec<Producer>)>,
@@ -91,7 +91,7 @@ impl Stages {
         Ok(producer)
     }
 
-    /// A leaf for an open stage, whose `routing.tasks` partitions read `from`.
+    /// Returns a leaf for an open stage, whose `routing.tasks` partitions read `from`.
     pub fn read(
         &mut self,
         from: &Producer,
@@ -110,7 +110,7 @@ impl Stages {
         Arc::new(input)
     }
 
-    /// A leaf whose each partition reads the task of `from` that has its number.
+    /// Returns a leaf in which partition `n` reads task `n` of `from`.
     pub fn read_own(&mut self, from: &Producer, tasks: usize) -> Plan {
         self.read(
             from,
@@ -129,7 +129,7 @@ impl Stages {
         )
     }
 
-    /// Gives a closed stage an input that its routers read, not its plan. Returns its number.
+    /// Gives a closed stage an input that only its routers read, and returns the input's number.
     pub fn add_input(&mut self, to: &Producer, from: &Producer, routing: Routing) -> u32 {
         let inputs = &mut self.stages[to.stage as usize].inputs;
         inputs.push(Edge { stage: from.stage, routing });
@@ -144,8 +144,8 @@ impl Stages {
         self.stages
     }
 
-    /// Every stage that uses a scalar subquery reads its rows by broadcast, and so checks for itself
-    /// that there is at most one.
+    /// Attaches the scalar subqueries that a stage uses. The stage reads their rows by broadcast,
+    /// and checks for itself that each has at most one.
     fn with_subqueries(&mut self, plan: Plan) -> Result<Plan> {
         let used = used_subqueries(&plan)?;
         let Some((results, _)) = used.first().cloned() else { return Ok(plan) };
@@ -168,6 +168,7 @@ impl Stages {
         Ok(Arc::new(ScalarSubqueryExec::new(plan, links, results)))
     }
 
+    /// Moves the edges that `plan` reads into `inputs`, and renumbers its `InputExec`s to match.
     /// `first_task` is the task that runs the first partition of `plan`.
     fn number_inputs(
         &self,

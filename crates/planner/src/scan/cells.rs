@@ -1,4 +1,4 @@
-//! An oblivious table in an ordinary query: its cells are scanned, and then made values again.
+//! Scans an oblivious table in an ordinary query: reads its cells, and decodes them to values.
 
 use std::sync::Arc;
 

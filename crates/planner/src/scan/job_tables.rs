@@ -44,11 +44,14 @@ impl JobTables {
         Ok(all)
     }
 
+    /// Tells each scan where its files are in the job's list, and how many shares to divide them
+    /// into.
     pub(crate) fn bind(&self, plan: LogicalPlan, sizing: Sizing) -> Result<LogicalPlan> {
         Ok(self.bind_node(plan, sizing, false)?.data)
     }
 
-    /// If rows `draw` random values in their stored order, their shares may follow only the table.
+    /// Binds the scans under `node`. `draw` says that their rows draw random values in stored
+    /// order, so their shares must depend on the table alone, and not on `sizing`.
     fn bind_node(
         &self,
         mut node: LogicalPlan,
@@ -70,7 +73,7 @@ impl JobTables {
         node.transform_data(|node| node.map_children(|input| self.bind_node(input, sizing, draw)))
     }
 
-    /// Takes the scans to be those of another plan over the same tables.
+    /// Recomputes `scanned_bytes` from `plan`, which must read only tables that are listed already.
     pub(crate) fn recount(&mut self, plan: &LogicalPlan) -> Result<()> {
         let mut scanned = Vec::new();
         plan.apply_with_subqueries(|node| {
@@ -92,7 +95,7 @@ impl JobTables {
         Arc::new(Source { table, first_file, shares })
     }
 
-    /// The version that a scan reads, and where its files start in the job's list.
+    /// Returns the version that a scan reads, and where its files start in the job's list.
     pub(crate) fn scanned_by(&self, scan: &TableScan) -> Option<(&Table, usize)> {
         self.find(&table_of(scan)?).map(|current| (&*current.table, current.first_file))
     }

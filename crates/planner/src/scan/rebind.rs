@@ -1,4 +1,4 @@
-//! The tables that a plan scans, and pointing its scans at other files.
+//! Lists the tables that a plan scans, and points its scans at other versions or files.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use davy_tables::{Snapshot, Table};
 
 use super::{Source, table_of};
 
-/// A table for each scan, as the plan knows it.
+/// Returns the table of each scan, in the version that the plan holds.
 pub fn tables(plan: &LogicalPlan) -> Result<Vec<Arc<Table>>> {
     let mut tables = Vec::new();
     plan.apply_with_subqueries(|node| {
@@ -21,12 +21,12 @@ pub fn tables(plan: &LogicalPlan) -> Result<Vec<Arc<Table>>> {
     Ok(tables)
 }
 
-/// The plan, reading the snapshot's versions whenever it runs. Scans of one table share one `Arc`.
+/// Points each scan at the snapshot's version of its table. Scans of one table share one `Arc`.
 pub fn pinned(plan: LogicalPlan, snapshot: &Snapshot) -> Result<LogicalPlan> {
     rebound(plan, |scan| snapshot.version_of(&table_of(scan)?).cloned())
 }
 
-/// The plan, without the first `files` files of a table.
+/// Makes the scans of `table` skip its first `files` files.
 pub fn after(plan: LogicalPlan, table: &Arc<Table>, files: usize) -> Result<LogicalPlan> {
     let mut rest = Table::clone(table);
     rest.manifest.files.drain(..files);
@@ -34,7 +34,7 @@ pub fn after(plan: LogicalPlan, table: &Arc<Table>, files: usize) -> Result<Logi
     rebound(plan, |scan| Arc::ptr_eq(&table_of(scan)?, table).then(|| rest.clone()))
 }
 
-/// The plan, in which each scan reads the table that `to` gives for it, if any.
+/// Points each scan at the table that `to` returns for it. With `None` the scan is unchanged.
 pub fn rebound(
     plan: LogicalPlan,
     mut to: impl FnMut(&TableScan) -> Option<Arc<Table>>,

@@ -32,7 +32,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// It names the table, and reads whichever version is current when it runs.
+    /// Returns a relation that scans `table`, under the table's name.
     pub fn relation(table: Arc<Table>) -> Result<Relation> {
         let name = table.manifest.name.clone();
         let source = Self::unbound(table);
@@ -42,19 +42,22 @@ impl Source {
         })
     }
 
+    /// Returns a source that belongs to no job yet. [`JobTables`](super::JobTables) binds it to
+    /// one.
     pub fn unbound(table: Arc<Table>) -> Arc<dyn TableSource> {
         provider_as_source(Arc::new(Self { table, first_file: 0, shares: Shares::ONE }))
     }
 
-    /// Rows' numbers are planned as a partition column that has the number of each file's first
-    /// row. The enclave adds each row's place in its file.
+    /// Returns the schema to scan. Row numbers are planned as a partition column that holds the
+    /// number of each file's first row, to which the enclave adds the row's position in its file.
     fn columns(&self, schema: SchemaRef) -> datafusion::error::Result<TableSchema> {
         let stored = schema.fields().len() - usize::from(self.table.is_numbered);
         let columns = TableSchema::builder(schema.project(&Vec::from_iter(0..stored))?.into());
         Ok(columns.with_table_partition_cols(schema.fields()[stored..].to_vec()).build())
     }
 
-    /// Equal shares of the bytes, in order. A row group belongs to the share in which it starts.
+    /// Divides the files into equal shares of bytes, in order. A row group belongs to the share in
+    /// which it starts.
     fn file_groups(&self) -> Vec<FileGroup> {
         let manifest = &self.table.manifest;
         let share = manifest.stored_bytes().div_ceil(self.shares.count as u64);
@@ -78,7 +81,8 @@ impl Source {
         groups
     }
 
-    /// All inexact, so that statistics steer a plan and never stand in for its answer.
+    /// Returns the table's statistics. All are marked inexact, so that DataFusion may choose a plan
+    /// by them but never answers a query from them.
     fn estimates(&self) -> Statistics {
         let Table { schema, manifest, .. } = &*self.table;
         let rows = manifest.rows() as usize;
@@ -162,10 +166,13 @@ impl TableProvider for Source {
     }
 }
 
+/// Returns the table that a scan reads, or `None` if it reads something else, such as `range`.
 pub fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
     Some(source_as_provider(&scan.source).ok()?.downcast_ref::<Source>()?.table.clone())
 }
 
+/// Converts a stored minimum or maximum to the column's type. It is absent for a type that is not
+/// stored as an integer.
 fn bound(data_type: &DataType, stored: Option<i64>) -> Precision<ScalarValue> {
     let value = stored.and_then(|stored| match data_type {
         DataType::Decimal128(precision, scale) => {

@@ -1,8 +1,9 @@
-//! The results of marked functions, for each input value.
+//! Reuses the results of marked functions, for each input value.
 //!
 //! One job names the calls that the query would make. The client looks those up, in this home's
 //! entries and then in the result service, and a second job makes the calls that are left. In the
-//! query itself a table of results then stands for the function, so that with no miss no code is shipped.
+//! query itself a table of results then replaces the function, so no code is shipped if every call
+//! was found.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use crate::rows;
 use crate::service::{self, Service};
 use crate::sites::{self, CallSite};
 
-/// What one folder in a query may need, as every task of the next job is sent all of it.
+/// The limits for one call site. Every task of the next job is sent all of the site's results.
 const MAX_CALLS: usize = 1 << 20;
 const MAX_BYTES: usize = 128 << 20;
 
@@ -91,7 +92,7 @@ impl<D: super::Driver> Chain<'_, D> {
         Ok(results)
     }
 
-    /// Returns whether there is a service that works.
+    /// Looks the missing calls up in the result service, and returns whether the service answered.
     async fn fetch(&self, site: &CallSite, results: &mut Results) -> Result<bool> {
         if results.missing.is_empty() || self.entries.policy.service.is_none() {
             return Ok(false);
@@ -158,7 +159,7 @@ impl<D: super::Driver> Chain<'_, D> {
 }
 
 impl Results {
-    /// Takes what is missing from rows of calls and their results, and returns how many those were.
+    /// Takes the missing results from rows of calls and results, and returns how many it took.
     fn add(&mut self, batches: &[RecordBatch]) -> Result<usize> {
         let before = self.calls.len();
         for rows in batches {
@@ -184,7 +185,7 @@ impl Results {
     }
 }
 
-/// The first column, which an enclave has filled with hashes.
+/// Returns the calls in the first column, which an enclave has filled with their hashes.
 fn calls(rows: &RecordBatch) -> impl Iterator<Item = Call> {
     let call = |bytes: Option<&[u8]>| bytes.and_then(|bytes| bytes.try_into().ok());
     rows.column(0).as_binary::<i32>().iter().map(move |bytes| Call(call(bytes).unwrap_or_default()))

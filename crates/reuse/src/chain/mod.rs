@@ -25,7 +25,7 @@ use crate::rows;
 
 /// Takes the steps that a [`Chain`] decides on, to run them or to explain them.
 pub trait Driver {
-    /// Hears whether the query's whole result was found.
+    /// Is told whether the query's whole result was found.
     fn looked_up(&mut self, is_found: bool);
 
     /// Is told why nothing of the query can be reused. The query's report gives the reason too.
@@ -35,7 +35,7 @@ pub trait Driver {
     fn run(&mut self, job: Planned, is_last: bool) -> impl Future<Output = Result<Outcome>>;
 }
 
-/// One query, as the jobs that it needs.
+/// Runs one query with reuse, as the look-ups and jobs that it needs.
 pub struct Chain<'a, D> {
     catalog: &'a Catalog,
     planner: &'a Planner,
@@ -44,7 +44,7 @@ pub struct Chain<'a, D> {
     driver: &'a mut D,
     interrupt: &'a Interrupt,
     entries: Entries<'a>,
-    /// That of all the query's tables.
+    /// The store folder that holds reuse entries for this query's tables.
     folder: EntryFolder,
     /// Whether any job differs from the one that the query would be without reuse.
     is_rewritten: bool,
@@ -76,7 +76,8 @@ impl<'a, D: Driver> Chain<'a, D> {
         })
     }
 
-    /// The query's tables must be pinned, so that every job of the chain reads the same versions.
+    /// Runs a query. Its tables must be pinned, so that every job of the chain reads the same
+    /// versions.
     pub async fn run(mut self, query: Query<'_>, into: Option<&ObjectName>) -> Result<Outcome> {
         let (start, plan) = (Instant::now(), query.rows.finish()?);
         let snapshot = JobTables::from_plan(&plan)?;
@@ -136,7 +137,8 @@ impl<'a, D: Driver> Chain<'a, D> {
         }
         let (state, plan) = self.optimize(plan).await?;
         let rows = match self.rewritten(&state, plan.clone(), query, into).await {
-            // Apart from the rest, a part or a function can meet rows that the query spares it.
+            // Run on its own, a part or a function can fail on rows that the whole query would
+            // never give it. So the query runs again as it was written.
             Err(error)
                 if self.is_rewritten
                     && !matches!(
@@ -172,7 +174,8 @@ impl<'a, D: Driver> Chain<'a, D> {
         self.job(state, plan, Some(query), into).await
     }
 
-    /// Runs a job of the chain's own making. Returns nothing if it has more than `most` rows.
+    /// Runs an intermediate job. Returns `None` if it gives more than `most` rows, or too many to
+    /// hold in memory.
     async fn step(
         &mut self,
         state: &SessionState,
@@ -205,7 +208,7 @@ impl<'a, D: Driver> Chain<'a, D> {
         Ok(rows)
     }
 
-    /// Once code has added to an accumulator nothing more is kept, as a hit would add nothing.
+    /// Keeps rows, unless code has added to an accumulator: a later hit would skip that addition.
     async fn keep(&self, address: &entries::Address, rows: &[RecordBatch]) -> Result<()> {
         if !self.accumulator_updates.is_empty() {
             tracing::info!("a result is not kept, since its job added to an accumulator");

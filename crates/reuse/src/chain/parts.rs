@@ -1,7 +1,7 @@
-//! The parts of a query that are kept: its lowest aggregates with few groups.
+//! Reuses the parts of a query, which are its lowest aggregates with few groups.
 //!
-//! They are where much input becomes little output, so keeping one costs a first run little. And
-//! they are what different queries, and successive versions of a table, have in common.
+//! There much input becomes little output, so keeping a part adds little to a first run. Parts are
+//! also what different queries, and successive versions of a table, have in common.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::fingerprint::{Fingerprint, Unrepeatable};
 use crate::{merge, rows};
 
 const MAX_EXPECTED_GROUPS: f64 = 32_768.0;
-/// An estimate that was this wrong has cost the job.
+/// A part that turns out to have more groups than this is not used, and its job is wasted.
 const MAX_GROUPS: usize = 1 << 18;
 
 struct Part {
@@ -29,26 +29,29 @@ struct Part {
 }
 
 impl<D: super::Driver> Chain<'_, D> {
-    /// The plan with each part's rows in its place.
+    /// Replaces each part of the plan by its rows, which are found or computed.
     pub(super) async fn with_parts(
         &mut self,
         state: &SessionState,
         plan: LogicalPlan,
     ) -> Result<LogicalPlan> {
         let mut parts = Vec::new();
-        // An aggregate above a part has no fingerprint, as it reads rows that are in no file.
+        // This first walk only collects the parts. An aggregate above a part is not one itself: it
+        // reads rows that are in no file, and so has no fingerprint.
         self.replace_parts(plan.clone(), |part| {
             parts.push(part);
             Some(Vec::new())
         })?;
         let mut found = Vec::new();
         for part in parts {
-            // Once one stays in the plan, the walk would meet other parts than these.
+            // If a part stays in the plan, the second walk may meet other parts than these, so
+            // stop.
             let (work, tables) = (part.fingerprint.work, part.fingerprint.tables.clone());
             let Some(rows) = self.part(state, part).await? else { break };
             found.push((work, tables, rows));
         }
-        // Not by their order: a table that has been dropped meanwhile makes the walk skip a part.
+        // Parts are matched by fingerprint and not by order, since the walk skips a part whose
+        // table has been dropped meanwhile.
         self.replace_parts(plan, |Part { fingerprint, .. }| {
             let at = found.iter().position(|(work, tables, _)| {
                 *work == fingerprint.work
@@ -112,14 +115,16 @@ impl<D: super::Driver> Chain<'_, D> {
         Ok(Some(computed))
     }
 
-    /// A plan that reads only the files which a table has gained since the part was last kept.
+    /// Returns a plan that reads only the files which a table has gained since the part was last
+    /// kept, or `None` if no earlier result is found.
     async fn increment(&mut self, part: &Part) -> Result<Option<LogicalPlan>> {
         let Part { aggregate, fingerprint, address } = part;
         let mut candidates = Vec::new();
         for table in merge::growing(aggregate) {
             let scans = fingerprint.tables.iter().enumerate();
             let scans: Vec<_> = scans.filter(|(_, read)| Arc::ptr_eq(read, &table)).collect();
-            // Where a table meets itself, new rows also meet old ones.
+            // If the table is scanned twice, new rows also join with old ones, so it cannot be
+            // merged.
             if let [(scan, table)] = scans[..] {
                 let earlier = self.entries.earlier(address, fingerprint, scan).into_iter().rev();
                 candidates.extend(earlier.map(|(files, address)| (table, files, address)));
