@@ -9,7 +9,6 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion::physical_plan::{EmptyRecordBatchStream, SendableRecordBatchStream};
-use davy_analyzer::syntax::Statement;
 use davy_analyzer::{Relation, Scope, UserFunctions};
 use davy_error::Result;
 use davy_functions::NamedZone;
@@ -17,6 +16,7 @@ use davy_planner::scan::{self, Source};
 use davy_planner::{Options, Placement, Planned, Planner};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::manifest::{ColumnStats, FileEntry, Layout, Manifest, UniqueKey};
+use davy_syntax::Statement;
 use davy_tables::{Snapshot, Table, no_such_table, schema};
 use davy_wire::Id;
 
@@ -118,7 +118,7 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 fn resolve(sql: &str, find: &dyn Fn(&str) -> Result<Relation>) -> Result<Relation> {
     let Statement::Query(query) = Statement::parse(sql)? else { panic!("not a query: {sql}") };
     let zone = NamedZone::new("UTC").unwrap();
-    Scope::new(find, &HashMap::new(), &UserFunctions::new(), &zone).query(&query)
+    Scope::new(find, &HashMap::new(), &UserFunctions::new(), &zone).relation(&query)
 }
 
 fn stream() -> Result<Relation> {
