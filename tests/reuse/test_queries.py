@@ -158,6 +158,11 @@ def test_time_and_chance_are_never_kept(spark, davy, value):
     assert entries(davy) == []
 
 
+def test_explain_says_why_nothing_is_reused(davy):
+    reason = "Nothing of the query is reused, since it depends on the time or on chance."
+    assert reason in davy.ok("explain", "SELECT rand()", "--reuse")
+
+
 def test_oblivious_queries_and_temporary_tables_are_never_kept(spark, davy):
     ask(spark, spark.createDataFrame([1, 2], "int").groupBy().sum())
     (davy.folder / "o.csv").write_text("n\n1\n2\n")
