@@ -48,7 +48,7 @@ pub fn from_clocks(values: &ArrayRef, to: &Type, zone: Zone) -> Result<ArrayRef>
 }
 
 fn retimed(values: &ArrayRef, to: Option<&Type>, zone: Zone) -> Result<ArrayRef> {
-    let Some(from) = Type::of(values.data_type()) else { return Ok(values.clone()) };
+    let Some(from) = Type::from_arrow(values.data_type()) else { return Ok(values.clone()) };
     let changed = if to.is_some() { Type::TimestampNtz } else { Type::Timestamp };
     if !from.holds(&|part| *part == changed) {
         return Ok(values.clone());
@@ -58,7 +58,7 @@ fn retimed(values: &ArrayRef, to: Option<&Type>, zone: Zone) -> Result<ArrayRef>
         let to = to.map(|to| match to {
             Type::Array(element) => element,
             Type::Map(key, value) => &**[key, value][at.min(1)],
-            _ => to.members().and_then(|all| all.get(at)).map_or(&Type::Void, |member| &member.of),
+            _ => to.members().and_then(|all| all.get(at)).map_or(&Type::Void, |member| &member.ty),
         });
         retimed(values, to, zone)
     };

@@ -11,25 +11,25 @@ use arrow::datatypes::{DataType, Int32Type};
 use arrow::error::ArrowError;
 use zeroize::Zeroizing;
 
-use crate::{Domain, Forged, Kind};
+use crate::{Domain, Forged, SchemeKind};
 
 /// A dictionary of `LargeBinary` ciphertexts. Equal values have equal ciphertexts, so each is
 /// computed and held once.
 pub type Ciphertexts = DictionaryArray<Int32Type>;
 
 pub struct Cipher {
-    kind: Kind,
+    kind: SchemeKind,
     domain: Domain,
     key: Zeroizing<[u8; 32]>,
 }
 
 impl Cipher {
     /// Makes a cipher. The caller must derive `key` for this scheme and this domain alone.
-    pub fn new(kind: Kind, domain: Domain, key: &[u8; 32]) -> Self {
+    pub fn new(kind: SchemeKind, domain: Domain, key: &[u8; 32]) -> Self {
         Self { kind, domain, key: Zeroizing::new(*key) }
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> SchemeKind {
         self.kind
     }
 

@@ -11,7 +11,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 
-use crate::Kind;
+use crate::SchemeKind;
 
 /// Strings are padded to a multiple of this, which is all that a ciphertext shows of their length.
 const PAD_TO: usize = 16;
@@ -41,7 +41,7 @@ enum Encoding {
 impl Domain {
     /// Returns `None` if the scheme does not take the type. A column that shares its key takes the
     /// width of the widest type in its family, so that an `INT` can be joined to a `BIGINT`.
-    pub fn new(ty: &DataType, kind: Kind, shares_key: bool) -> Option<Self> {
+    pub fn new(ty: &DataType, kind: SchemeKind, shares_key: bool) -> Option<Self> {
         use DataType::*;
         let (family, encoding) = match ty {
             Int8 | Int16 | Int32 | Int64 => (

@@ -6,12 +6,12 @@ use crate::{Scheme, clww, siv};
 
 /// The property of the plaintexts that ciphertexts preserve.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SchemeKind {
     Equality,
     Order,
 }
 
-impl Kind {
+impl SchemeKind {
     pub const ALL: [Self; 2] = [Self::Equality, Self::Order];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -49,7 +49,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for SchemeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Equality => "equality",

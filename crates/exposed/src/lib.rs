@@ -6,9 +6,9 @@
 //! ```
 //!
 //! A [`Scheme`] knows nothing of types, and a [`Domain`] nothing of keys. A [`Cipher`] is the two
-//! together. To add a scheme, implement the trait and give it a [`Kind`].
+//! together. To add a scheme, implement the trait and give it a [`SchemeKind`].
 //!
-//! Every scheme is deterministic and leaks by design; [`Kind::leaks`] says what.
+//! Every scheme is deterministic and leaks by design; [`SchemeKind::leaks`] says what.
 
 #![forbid(unsafe_code)]
 
@@ -21,5 +21,5 @@ mod siv;
 
 pub use self::cipher::{Cipher, Ciphertexts};
 pub use self::domain::Domain;
-pub use self::kind::Kind;
+pub use self::kind::SchemeKind;
 pub use self::scheme::{Forged, Scheme};

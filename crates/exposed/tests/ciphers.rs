@@ -7,7 +7,7 @@ use arrow::array::*;
 use arrow::compute::{SortOptions, cast};
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{Float64Type, TimeUnit};
-use davy_exposed::{Cipher, Domain, Forged, Kind};
+use davy_exposed::{Cipher, Domain, Forged, SchemeKind};
 
 const SAMPLES: usize = 120;
 
@@ -20,7 +20,7 @@ fn random(seed: &str) -> impl Iterator<Item = i128> + use<> {
     })
 }
 
-fn cipher(kind: Kind, of: &DataType, shares: bool, seed: &str) -> Cipher {
+fn cipher(kind: SchemeKind, of: &DataType, shares: bool, seed: &str) -> Cipher {
     let domain = Domain::new(of, kind, shares).expect("the kind takes the type");
     Cipher::new(kind, domain, blake3::hash(seed.as_bytes()).as_bytes())
 }
@@ -75,7 +75,7 @@ fn unordered_arrays() -> Vec<ArrayRef> {
 }
 
 /// Calls `check` for each pair of values, with their order and their ciphertexts'.
-fn each_pair(kind: Kind, values: &ArrayRef, check: impl Fn(Ordering, Ordering) -> bool) {
+fn each_pair(kind: SchemeKind, values: &ArrayRef, check: impl Fn(Ordering, Ordering) -> bool) {
     let plain = make_comparator(values, values, SortOptions::default()).unwrap();
     for (shares, seed) in [(false, "a"), (false, "b"), (true, "c")] {
         let cipher = cipher(kind, values.data_type(), shares, seed);
@@ -91,14 +91,14 @@ fn each_pair(kind: Kind, values: &ArrayRef, check: impl Fn(Ordering, Ordering) -
 #[test]
 fn order_is_kept() {
     for values in ordered_arrays() {
-        each_pair(Kind::Order, &values, |plain, hidden| plain == hidden);
+        each_pair(SchemeKind::Order, &values, |plain, hidden| plain == hidden);
     }
 }
 
 #[test]
 fn equality_is_kept() {
     for values in ordered_arrays().into_iter().chain(unordered_arrays()) {
-        each_pair(Kind::Equality, &values, |plain, hidden| plain.is_eq() == hidden.is_eq());
+        each_pair(SchemeKind::Equality, &values, |plain, hidden| plain.is_eq() == hidden.is_eq());
     }
 }
 
@@ -106,7 +106,7 @@ fn equality_is_kept() {
 #[test]
 fn no_pad_wraps_around() {
     let all = Int16Array::from_iter_values(i16::MIN..=i16::MAX);
-    let hidden = encrypt(&cipher(Kind::Order, &Int16, false, "a"), &all);
+    let hidden = encrypt(&cipher(SchemeKind::Order, &Int16, false, "a"), &all);
     assert!(hidden.iter().is_sorted_by(|a, b| a < b));
     assert!(hidden.value_data().contains(&255));
 }
@@ -115,7 +115,7 @@ fn no_pad_wraps_around() {
 fn there_is_one_zero_and_one_nan() {
     let values = [0.0, -0.0, f64::NAN, -f64::NAN, 1.5, -1.5, f64::INFINITY, f64::NEG_INFINITY];
     for of in [Float32, Float64] {
-        let cipher = cipher(Kind::Equality, &of, false, "a");
+        let cipher = cipher(SchemeKind::Equality, &of, false, "a");
         let hidden = encrypt(&cipher, &cast(&Float64Array::from(values.to_vec()), &of).unwrap());
         let first = |ciphertext| hidden.iter().position(|other| other == ciphertext).unwrap();
         assert_eq!(hidden.iter().map(first).collect::<Vec<_>>(), [0, 0, 2, 2, 4, 5, 6, 7]);
@@ -127,7 +127,7 @@ fn there_is_one_zero_and_one_nan() {
 
 #[test]
 fn a_shared_key_joins_narrow_types_to_wide_ones() {
-    for kind in Kind::ALL {
+    for kind in SchemeKind::ALL {
         let [narrow, wide] = [Int8, Int64].map(|of| cipher(kind, &of, true, "a"));
         let hidden = encrypt(&wide, &Int64Array::from(vec![-128, 127, 128]));
         assert_eq!(encrypt(&narrow, &Int8Array::from(vec![-128, 127])), hidden.slice(0, 2));
@@ -139,13 +139,13 @@ fn a_shared_key_joins_narrow_types_to_wide_ones() {
 fn a_string_shows_its_length_only_roughly() {
     let texts: StringViewArray =
         [0, 15, 16, 31].map(|len| Some("x".repeat(len))).into_iter().collect();
-    let hidden = encrypt(&cipher(Kind::Equality, &Utf8View, false, "a"), &texts);
+    let hidden = encrypt(&cipher(SchemeKind::Equality, &Utf8View, false, "a"), &texts);
     assert_eq!(hidden.iter().flatten().map(<[u8]>::len).collect::<Vec<_>>(), [32, 32, 48, 48]);
 }
 
 #[test]
 fn only_a_columns_own_ciphertexts_decrypt() {
-    for kind in Kind::ALL {
+    for kind in SchemeKind::ALL {
         let [own, other] = ["a", "b"].map(|seed| cipher(kind, &Int32, false, seed));
         let value = Int32Array::from(vec![42]);
         let good = encrypt(&own, &value).value(0).to_vec();
@@ -165,7 +165,7 @@ fn only_a_columns_own_ciphertexts_decrypt() {
 #[test]
 fn order_is_only_for_exact_numbers_and_times() {
     for of in [Boolean, Float64, Utf8View, Binary] {
-        assert_eq!(Domain::new(&of, Kind::Order, false), None);
+        assert_eq!(Domain::new(&of, SchemeKind::Order, false), None);
     }
-    assert_eq!(Domain::new(&DataType::new_list(Int32, true), Kind::Equality, false), None);
+    assert_eq!(Domain::new(&DataType::new_list(Int32, true), SchemeKind::Equality, false), None);
 }

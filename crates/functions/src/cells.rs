@@ -27,7 +27,7 @@ pub struct Cell {
 impl Cell {
     /// Returns the cell layout for a type, or `None` for a nested type. `width` is the most bytes
     /// that a string may have.
-    pub fn of(ty: &Type, width: usize) -> Option<Self> {
+    pub fn new(ty: &Type, width: usize) -> Option<Self> {
         let bytes = match (ty, Self::range(ty)) {
             (Type::String | Type::Binary, _) => {
                 return Some(Self { tag: if width < 255 { 1 } else { 2 }, bytes: width });

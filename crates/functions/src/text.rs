@@ -99,7 +99,7 @@ fn nested(parts: &[Value], ty: &Type, style: Style, zone: Zone) -> String {
             format!("{{{}}}", join(pairs.map(|pair| join(pair.map(write), " -> ")), ", "))
         }
         _ => {
-            let types = ty.members().unwrap_or_default().iter().map(|member| &member.of);
+            let types = ty.members().unwrap_or_default().iter().map(|member| &member.ty);
             format!("{{{}}}", join(parts.iter().zip(types).map(write), ", "))
         }
     }

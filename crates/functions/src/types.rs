@@ -38,7 +38,8 @@ pub enum Type {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     pub name: String,
-    pub of: Type,
+    #[serde(rename = "of")]
+    pub ty: Type,
 }
 
 /// A unit of an interval. The units are ordered from the longest to the shortest.
@@ -65,7 +66,7 @@ impl Type {
     }
 
     /// Returns the type that holds every value of an Arrow type, or `None` if there is none.
-    pub fn of(arrow: &DataType) -> Option<Self> {
+    pub fn from_arrow(arrow: &DataType) -> Option<Self> {
         use DataType::*;
         Some(match arrow {
             Null => Self::Void,
@@ -87,17 +88,18 @@ impl Type {
             Timestamp(_, None) => Self::TimestampNtz,
             Interval(IntervalUnit::YearMonth) => Self::MONTHS,
             Duration(_) => Self::DURATION,
-            Dictionary(_, values) => Self::of(values)?,
+            Dictionary(_, values) => Self::from_arrow(values)?,
             List(element) | LargeList(element) | FixedSizeList(element, _) => {
-                Self::array(Self::of(element.data_type())?)
+                Self::array(Self::from_arrow(element.data_type())?)
             }
             Struct(fields) => {
-                let members =
-                    fields.iter().map(|f| Some(Member::new(f.name(), Self::of(f.data_type())?)));
+                let members = fields
+                    .iter()
+                    .map(|f| Some(Member::new(f.name(), Self::from_arrow(f.data_type())?)));
                 Self::Struct(members.collect::<Option<_>>()?)
             }
-            Map(entries, _) => match Self::of(entries.data_type())?.members()? {
-                [key, value] => Self::map(key.of.clone(), value.of.clone()),
+            Map(entries, _) => match Self::from_arrow(entries.data_type())?.members()? {
+                [key, value] => Self::map(key.ty.clone(), value.ty.clone()),
                 _ => return None,
             },
             _ => return None,
@@ -166,7 +168,7 @@ impl Type {
             || match self {
                 Self::Array(element) => element.holds(test),
                 Self::Map(key, value) => key.holds(test) || value.holds(test),
-                Self::Struct(members) => members.iter().any(|member| member.of.holds(test)),
+                Self::Struct(members) => members.iter().any(|member| member.ty.holds(test)),
                 _ => false,
             }
     }
@@ -178,7 +180,7 @@ impl Type {
             Self::Map(key, value) => format!("MAP<{}, {}>", key.sql(), value.sql()),
             Self::Struct(members) => {
                 let members: Vec<_> =
-                    members.iter().map(|m| format!("{}: {}", m.name, m.of.sql())).collect();
+                    members.iter().map(|m| format!("{}: {}", m.name, m.ty.sql())).collect();
                 format!("STRUCT<{}>", members.join(", "))
             }
             other => other.to_string().to_uppercase(),
@@ -210,7 +212,7 @@ impl Type {
                 DataType::Map(Arc::new(Field::new_struct("entries", pair, false)), false)
             }
             Self::Struct(members) => {
-                let fields = members.iter().map(|m| Field::new(&m.name, m.of.layout(string), true));
+                let fields = members.iter().map(|m| Field::new(&m.name, m.ty.layout(string), true));
                 DataType::Struct(fields.collect::<Fields>())
             }
         }
@@ -219,7 +221,7 @@ impl Type {
 
 impl Member {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), of: ty }
+        Self { name: name.into(), ty }
     }
 }
 
@@ -251,7 +253,7 @@ impl fmt::Display for Type {
             Self::Map(key, value) => return write!(f, "map<{key},{value}>"),
             Self::Struct(members) => {
                 let members: Vec<_> =
-                    members.iter().map(|m| format!("{}:{}", m.name, m.of)).collect();
+                    members.iter().map(|m| format!("{}:{}", m.name, m.ty)).collect();
                 return write!(f, "struct<{}>", members.join(","));
             }
         })

@@ -8,7 +8,7 @@ use davy_error::Result;
 use davy_functions::{Call, Style, Type, Zone, text};
 
 fn run(name: &str, args: &[ArrayRef], returns: Type, lenient: bool) -> Result<String> {
-    let types = args.iter().map(|arg| Type::of(arg.data_type()).unwrap()).collect();
+    let types = args.iter().map(|arg| Type::from_arrow(arg.data_type()).unwrap()).collect();
     let rows = args.iter().map(|arg| arg.len()).max().unwrap();
     let call = Call { lenient, ..Call::new(name, types, returns) };
     let answer = call.run(args, rows)?;

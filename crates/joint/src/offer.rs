@@ -99,7 +99,7 @@ impl Rules {
             let (name, show) = (member.name.clone(), show || named.is_empty());
             (show || join || aggregate).then(|| OfferedColumn {
                 name,
-                ty: ddl(&member.of),
+                ty: ddl(&member.ty),
                 show,
                 join,
                 aggregate,

@@ -79,7 +79,7 @@ impl Summary {
             };
             TableSummary::new(offer, plan.versions.contains_key(&offer.body.name), uses)
         };
-        let result = plan.columns.iter().map(|column| (column.name.clone(), column.of.to_string()));
+        let result = plan.columns.iter().map(|column| (column.name.clone(), column.ty.to_string()));
         let Proposal { sql, now, partitions, memory, digest, .. } = &terms.proposal;
         Self {
             id: id.to_string(),

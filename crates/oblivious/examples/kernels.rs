@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::time::Instant;
 
 use davy_oblivious::circuit::{Circuit, Fold, Gate, Leaf, Op};
-use davy_oblivious::program::{Action, Map, Program, Reduce, Step};
-use davy_oblivious::{Cells, Machine, Rows, Task, World, secret, sort};
+use davy_oblivious::program::{Action, Map, Program, ProgramStep, Reduce};
+use davy_oblivious::{Cells, Machine, Task, WordRows, World, secret, sort};
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -41,7 +41,7 @@ fn words(count: usize) -> Vec<u64> {
 /// Rows of an 8-byte key and 8 bytes more.
 fn race(len: usize) {
     let mut plain: Vec<_> = words(len).into_iter().map(|key| (key as i64, !key)).collect();
-    let mut rows = Rows::zeroed(2, len);
+    let mut rows = WordRows::zeroed(2, len);
     for (at, (key, rest)) in plain.iter().enumerate() {
         rows.set(at, 0, *key as u64);
         rows.set(at, 1, *rest);
@@ -71,7 +71,7 @@ impl World for Noise {
         Ok(())
     }
 
-    fn receive(&self, _: usize, _: usize) -> Result<(Rows, u64), ()> {
+    fn receive(&self, _: usize, _: usize) -> Result<(WordRows, u64), ()> {
         Err(())
     }
 }
@@ -109,7 +109,7 @@ fn portable() {
         }),
         Action::Reveal(1),
     ];
-    let step = |(at, action): (usize, _)| Step {
+    let step = |(at, action): (usize, _)| ProgramStep {
         action,
         inputs: at.checked_sub(1).into_iter().collect(),
         width,

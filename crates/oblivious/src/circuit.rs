@@ -8,7 +8,7 @@ use std::cell::Cell;
 use serde::{Deserialize, Serialize};
 
 use crate::lanes::{Kernel, Lanes, Machine, Quad};
-use crate::rows::Rows;
+use crate::rows::WordRows;
 use crate::secret::mask;
 
 pub(crate) const CHUNK: usize = 128;
@@ -90,7 +90,7 @@ type Register = [Cell<Quad>; CHUNK / 4];
 /// The state of a circuit that runs over consecutive rows.
 pub(crate) struct Run<'a> {
     circuit: &'a Circuit,
-    scalars: &'a [&'a Rows],
+    scalars: &'a [&'a WordRows],
     task: u64,
     index: u64,
     registers: Vec<Register>,
@@ -108,7 +108,12 @@ impl Circuit {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(circuit: &'a Circuit, scalars: &'a [&'a Rows], task: usize, index: usize) -> Self {
+    pub fn new(
+        circuit: &'a Circuit,
+        scalars: &'a [&'a WordRows],
+        task: usize,
+        index: usize,
+    ) -> Self {
         Self {
             circuit,
             scalars,

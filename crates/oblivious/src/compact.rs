@@ -5,23 +5,23 @@
 //! between the halves joins them. That takes n/2 log n swaps, at positions that depend on n alone.
 
 use crate::lanes::{Kernel, Lanes, Machine, Quad};
-use crate::rows::Rows;
+use crate::rows::WordRows;
 use crate::secret::{mask, opaque};
 
 /// Moves the live rows to the front, and keeps their order.
-pub fn compact(machine: Machine, rows: &mut Rows) {
+pub fn compact(machine: Machine, rows: &mut WordRows) {
     rows.resize(rows.len());
     Walk { width: rows.width(), expands: false }.any_length(machine, &mut rows.quads);
 }
 
 /// Makes `len` rows, in which each live row is at the index that its first word gives, without its
 /// top bit. The live rows must come first, with indices that increase and are below `len`.
-pub fn expand(machine: Machine, rows: &mut Rows, len: usize) {
+pub fn expand(machine: Machine, rows: &mut WordRows, len: usize) {
     rows.resize(len);
     Walk { width: rows.width(), expands: true }.any_length(machine, &mut rows.quads);
 }
 
-pub(crate) fn count_live(machine: Machine, rows: &mut Rows) -> u64 {
+pub(crate) fn count_live(machine: Machine, rows: &mut WordRows) -> u64 {
     rows.resize(rows.len());
     machine.run(Count { quads: &rows.quads, width: rows.width(), limit: 0 })
 }

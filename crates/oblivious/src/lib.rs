@@ -1,7 +1,7 @@
 //! Data-oblivious kernels: their branches and memory addresses depend on lengths and programs,
 //! which are public, and never on values.
 //!
-//! All data is [`Rows`] of 64-bit words. Only the client knows what a word means: it compiles
+//! Data is [`WordRows`] of 64-bit words. Only the client knows what a word means: it compiles
 //! types, NULLs and functions into a straight-line [`Circuit`](circuit::Circuit). So the code here
 //! is a few loops, which can be read, run under memcheck and disassembled. It must be built without
 //! overflow checks, because a check is a branch on a secret.
@@ -24,6 +24,6 @@ mod task;
 
 pub use self::compact::{compact, expand};
 pub use self::lanes::Machine;
-pub use self::rows::{FILLER, Rows};
+pub use self::rows::{FILLER, WordRows};
 pub use self::sort::{smallest, sort};
 pub use self::task::{Cells, Task, World};

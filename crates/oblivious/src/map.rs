@@ -6,7 +6,7 @@ use crate::circuit::{CHUNK, Run};
 use crate::lanes::{Machine, Quad};
 use crate::program::{Map, Scan};
 use crate::reduce::Slots;
-use crate::rows::Rows;
+use crate::rows::WordRows;
 use crate::task::{Cells, Task, World};
 
 /// Consecutive input rows, and the destination of their output.
@@ -20,11 +20,11 @@ struct Portion<'a, E> {
 
 enum Sink<'a> {
     Rows(&'a mut [Quad]),
-    Slots(Slots<'a>, Rows),
+    Slots(Slots<'a>, WordRows),
 }
 
 impl<W: World> Task<'_, W> {
-    pub(crate) fn map(&mut self, map: &Map, inputs: &[&Rows]) -> Result<Rows, W::Error> {
+    pub(crate) fn map(&mut self, map: &Map, inputs: &[&WordRows]) -> Result<WordRows, W::Error> {
         let (first, len) = match (&map.scan, inputs) {
             (Some(scan), _) => {
                 let [start, end] =
@@ -37,12 +37,14 @@ impl<W: World> Task<'_, W> {
         let count = map.reduce.as_ref().map_or(self.machine.threads(), |reduce| reduce.shares);
         let each =
             len.div_ceil(if map.circuit.has_state() { 1 } else { count }).next_multiple_of(CHUNK);
-        let mut made = Rows::zeroed(width, if map.reduce.is_some() { 0 } else { len });
+        let mut made = WordRows::zeroed(width, if map.reduce.is_some() { 0 } else { len });
         let mut rest = &mut made.quads[..];
         let share = |at: usize| {
             let rows = (at * each).min(len)..((at + 1) * each).min(len);
             let sink = match &map.reduce {
-                Some(reduce) => Sink::Slots(Slots::new(reduce, width), Rows::zeroed(width, CHUNK)),
+                Some(reduce) => {
+                    Sink::Slots(Slots::new(reduce, width), WordRows::zeroed(width, CHUNK))
+                }
                 None => Sink::Rows(
                     rest.split_off_mut(..rows.len().div_ceil(4) * width).expect("there is room"),
                 ),
@@ -70,12 +72,12 @@ impl<W: World> Task<'_, W> {
                 reduced.push(slots.rows);
             }
         }
-        Ok(if map.reduce.is_some() { Rows::concat(width, reduced) } else { made })
+        Ok(if map.reduce.is_some() { WordRows::concat(width, reduced) } else { made })
     }
 }
 
 impl<E> Portion<'_, E> {
-    fn table(&mut self, machine: Machine, rows: &Rows) {
+    fn table(&mut self, machine: Machine, rows: &WordRows) {
         for start in self.rows.clone().step_by(CHUNK) {
             self.chunk(
                 machine,
@@ -94,7 +96,7 @@ impl<E> Portion<'_, E> {
         first: usize,
     ) -> Result<(), E> {
         let width = scan.columns.iter().map(|(_, bytes)| bytes.div_ceil(8)).sum();
-        let (mut chunk, mut held, mut passed) = (Rows::zeroed(width, CHUNK), 0, 0);
+        let (mut chunk, mut held, mut passed) = (WordRows::zeroed(width, CHUNK), 0, 0);
         let (start, end) = (first + self.rows.start, first + self.rows.end);
         for &(file, rows) in &scan.files {
             let wanted = start.saturating_sub(passed)..end.saturating_sub(passed).min(rows);
@@ -139,7 +141,7 @@ impl<E> Portion<'_, E> {
     }
 }
 
-fn unpack(scan: &Scan, columns: &[&[u8]], rows: Range<usize>, chunk: &mut Rows, at: usize) {
+fn unpack(scan: &Scan, columns: &[&[u8]], rows: Range<usize>, chunk: &mut WordRows, at: usize) {
     let (mut word, width) = (0, chunk.width());
     for (&(_, len), cells) in scan.columns.iter().zip(columns) {
         for offset in (0..len).step_by(8) {

@@ -8,13 +8,13 @@ use crate::circuit::{Circuit, Fold};
 /// A list of steps. Each makes a table, which later steps name by the step's index.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Program {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ProgramStep>,
     /// The tables that leave the stage.
     pub outputs: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Step {
+pub struct ProgramStep {
     pub action: Action,
     pub inputs: Vec<usize>,
     pub width: usize,

@@ -6,19 +6,19 @@
 use crate::circuit::{CHUNK, Fold};
 use crate::lanes::{Kernel, Lanes, Machine, Quad};
 use crate::program::Reduce;
-use crate::rows::{FILLER, Rows};
+use crate::rows::{FILLER, WordRows};
 
 pub(crate) struct Slots<'a> {
     reduce: &'a Reduce,
     /// One group of four rows for each slot. A slot's key is filler until a row claims it.
-    pub rows: Rows,
+    pub rows: WordRows,
     /// All ones once a live row has found no slot.
     pub overflowed: u64,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(reduce: &'a Reduce, width: usize) -> Self {
-        let mut rows = Rows::zeroed(width, 4 * reduce.slots);
+        let mut rows = WordRows::zeroed(width, 4 * reduce.slots);
         rows.quads.chunks_mut(width).for_each(|slot| slot[..reduce.key].fill(Quad([FILLER; 4])));
         Self { reduce, rows, overflowed: 0 }
     }

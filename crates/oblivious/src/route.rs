@@ -8,16 +8,16 @@
 //! rows, or two tasks could break a tie differently.
 
 use crate::program::Route;
-use crate::rows::Rows;
+use crate::rows::WordRows;
 
 impl Route {
     /// Returns the rows that the task `from` sends to the task `to`, of `tasks` in the later stage.
-    pub fn select(self, rows: &Rows, from: usize, to: usize, tasks: usize) -> Rows {
+    pub fn select(self, rows: &WordRows, from: usize, to: usize, tasks: usize) -> WordRows {
         let len = self.len(rows.len(), from, to, tasks);
         match self {
             Self::All | Self::Own | Self::Later => rows.slice(0..len),
             Self::Deal => {
-                let mut dealt = Rows::filler(rows.width(), len);
+                let mut dealt = WordRows::filler(rows.width(), len);
                 (to..rows.len())
                     .step_by(tasks)
                     .enumerate()

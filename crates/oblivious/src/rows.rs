@@ -11,13 +11,13 @@ pub const FILLER: u64 = i64::MAX as u64;
 /// A table of words. Rows are stored in **groups** of four: the first word of each, then the second
 /// of each, and so on. The number of groups is even, and the rows beyond `len` are unspecified.
 #[derive(Debug, Clone)]
-pub struct Rows {
+pub struct WordRows {
     width: usize,
     len: usize,
     pub(crate) quads: Vec<Quad>,
 }
 
-impl Rows {
+impl WordRows {
     /// Allocates zeroed rows. Their pages are first touched by whichever thread uses them.
     #[allow(unsafe_code)]
     pub fn zeroed(width: usize, len: usize) -> Self {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::compact::{compact, count_live, expand};
 use crate::lanes::Machine;
-use crate::program::{Action, Program, Route, Step};
-use crate::rows::Rows;
+use crate::program::{Action, Program, ProgramStep, Route};
+use crate::rows::WordRows;
 use crate::secret::{self, mask};
 use crate::sort::{smallest, sort};
 
@@ -23,7 +23,7 @@ pub trait World: Sync {
     ) -> Result<(), Self::Error>;
 
     /// Returns the rows of an input of the stage, and the faults of the tasks that sent them.
-    fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64), Self::Error>;
+    fn receive(&self, input: usize, width: usize) -> Result<(WordRows, u64), Self::Error>;
 }
 
 /// For each column, the cells of some rows, one after another.
@@ -44,7 +44,7 @@ pub struct Task<'a, W> {
 
 impl<W: World> Task<'_, W> {
     /// Returns the program's outputs.
-    pub fn run(&mut self, program: &Program) -> Result<Vec<Rows>, W::Error> {
+    pub fn run(&mut self, program: &Program) -> Result<Vec<WordRows>, W::Error> {
         let mut tables = Tables { rows: Vec::new(), uses: vec![0; program.steps.len()] };
         let named = program.steps.iter().flat_map(|step| &step.inputs).chain(&program.outputs);
         named.for_each(|table| tables.uses[*table] += 1);
@@ -57,9 +57,9 @@ impl<W: World> Task<'_, W> {
 
     fn step(
         &mut self,
-        Step { action, inputs, width }: &Step,
+        ProgramStep { action, inputs, width }: &ProgramStep,
         tables: &mut Tables,
-    ) -> Result<Rows, W::Error> {
+    ) -> Result<WordRows, W::Error> {
         Ok(match action {
             Action::Receive(input) => {
                 let (rows, faults) = self.world.receive(*input, *width)?;
@@ -69,8 +69,10 @@ impl<W: World> Task<'_, W> {
                 self.faults |= std::hint::black_box(&faults)[0];
                 rows
             }
-            Action::Fill(rows) => Rows::filler(*width, *rows),
-            Action::Concat => Rows::concat(*width, inputs.iter().map(|table| tables.take(*table))),
+            Action::Fill(rows) => WordRows::filler(*width, *rows),
+            Action::Concat => {
+                WordRows::concat(*width, inputs.iter().map(|table| tables.take(*table)))
+            }
             Action::Map(map) => tables.lend(inputs, |inputs| self.map(map, inputs))?,
             Action::Product => tables.lend(inputs, |inputs| product(inputs[0], inputs[1])),
             Action::Last => tables.lend(inputs, |inputs| {
@@ -80,7 +82,7 @@ impl<W: World> Task<'_, W> {
         })
     }
 
-    fn rearrange(&mut self, action: &Action, mut rows: Rows) -> Rows {
+    fn rearrange(&mut self, action: &Action, mut rows: WordRows) -> WordRows {
         match *action {
             Action::Sort(key) => sort(self.machine, &mut rows, key),
             Action::Smallest { key, rows: count } => {
@@ -110,30 +112,30 @@ impl<W: World> Task<'_, W> {
 
 /// The tables that steps have made. Each is freed at its last use.
 struct Tables {
-    rows: Vec<Rows>,
+    rows: Vec<WordRows>,
     uses: Vec<usize>,
 }
 
 impl Tables {
-    fn take(&mut self, table: usize) -> Rows {
+    fn take(&mut self, table: usize) -> WordRows {
         self.release(table).unwrap_or_else(|| self.rows[table].clone())
     }
 
-    fn lend<T>(&mut self, tables: &[usize], work: impl FnOnce(&[&Rows]) -> T) -> T {
+    fn lend<T>(&mut self, tables: &[usize], work: impl FnOnce(&[&WordRows]) -> T) -> T {
         let made = work(&tables.iter().map(|table| &self.rows[*table]).collect::<Vec<_>>());
         tables.iter().for_each(|table| drop(self.release(*table)));
         made
     }
 
-    fn release(&mut self, table: usize) -> Option<Rows> {
+    fn release(&mut self, table: usize) -> Option<WordRows> {
         self.uses[table] -= 1;
         (self.uses[table] == 0)
-            .then(|| std::mem::replace(&mut self.rows[table], Rows::zeroed(1, 0)))
+            .then(|| std::mem::replace(&mut self.rows[table], WordRows::zeroed(1, 0)))
     }
 }
 
-fn product(left: &Rows, right: &Rows) -> Rows {
-    let mut pairs = Rows::zeroed(left.width() + right.width(), left.len() * right.len());
+fn product(left: &WordRows, right: &WordRows) -> WordRows {
+    let mut pairs = WordRows::zeroed(left.width() + right.width(), left.len() * right.len());
     for (at, (a, b)) in
         (0..left.len()).flat_map(|a| (0..right.len()).map(move |b| (a, b))).enumerate()
     {

@@ -1,7 +1,7 @@
 //! Each kernel against the standard library, at awkward lengths, with and without AVX2.
 
 use davy_oblivious::program::Route;
-use davy_oblivious::{FILLER, Machine, Rows, compact, expand, smallest, sort};
+use davy_oblivious::{FILLER, Machine, WordRows, compact, expand, smallest, sort};
 
 const LENGTHS: [usize; 14] = [0, 1, 3, 4, 7, 8, 9, 31, 64, 100, 777, 4096, 5003, 40_001];
 
@@ -23,15 +23,15 @@ fn table(width: usize, len: usize) -> Vec<Vec<i64>> {
     (0..len).map(|_| (0..width).map(|_| word()).collect()).collect()
 }
 
-fn rows(width: usize, table: &[Vec<i64>]) -> Rows {
-    let mut rows = Rows::zeroed(width, table.len());
+fn rows(width: usize, table: &[Vec<i64>]) -> WordRows {
+    let mut rows = WordRows::zeroed(width, table.len());
     for (at, row) in table.iter().enumerate() {
         row.iter().enumerate().for_each(|(word, value)| rows.set(at, word, *value as u64));
     }
     rows
 }
 
-fn listed(rows: &Rows) -> Vec<Vec<i64>> {
+fn listed(rows: &WordRows) -> Vec<Vec<i64>> {
     (0..rows.len())
         .map(|row| (0..rows.width()).map(|word| rows.get(row, word) as i64).collect())
         .collect()
@@ -97,13 +97,13 @@ fn compaction_keeps_the_order_and_expansion_undoes_it() {
 fn two_exchanges_sort_across_tasks() {
     for lens in [vec![0, 0], vec![1000, 3, 70], vec![500; 4], vec![9, 2000, 0, 40, 41, 1, 300]] {
         let tasks = lens.len();
-        let in_order = |mut rows: Rows| {
+        let in_order = |mut rows: WordRows| {
             sort(Machine::new(1), &mut rows, 2);
             rows
         };
-        let exchange = |parts: Vec<Rows>, route: Route| -> Vec<Rows> {
+        let exchange = |parts: Vec<WordRows>, route: Route| -> Vec<WordRows> {
             let to = |to| {
-                Rows::concat(
+                WordRows::concat(
                     2,
                     parts
                         .iter()
@@ -119,7 +119,7 @@ fn two_exchanges_sort_across_tasks() {
             .iter()
             .enumerate()
             .map(|(task, rows)| rows.slice(Route::trimmed(rows.len(), task, tasks)));
-        let found = listed(&Rows::concat(2, trimmed));
+        let found = listed(&WordRows::concat(2, trimmed));
 
         let mut expected = sorted(lens.iter().flat_map(|len| table(2, *len)).collect());
         expected.resize(found.len().max(expected.len()), vec![FILLER as i64; 2]);

@@ -12,7 +12,7 @@ use arrow::array::{ArrayRef, AsArray, BinaryArray, FixedSizeBinaryArray, RecordB
 use datafusion_common::{DataFusionError, Result, internal_datafusion_err};
 use datafusion_common_runtime::SpawnedTask;
 use davy_oblivious::program::{Program, Route};
-use davy_oblivious::{Cells, Machine, Rows, Task, World};
+use davy_oblivious::{Cells, Machine, Task, WordRows, World};
 use davy_sealed::job::{Consumer, Input};
 use davy_sealed_io::io::Io;
 use davy_sealed_io::stream::OutputWriter;
@@ -41,7 +41,7 @@ pub type Routing = (usize, Route);
 pub struct Outputs {
     stage: Stage,
     task: usize,
-    tables: Vec<Rows>,
+    tables: Vec<WordRows>,
     faults: u64,
 }
 
@@ -128,7 +128,7 @@ impl Outputs {
 
 /// Converts a run of a job's final rows to one array of cells for each of `sizes`.
 pub fn cut(
-    rows: &Rows,
+    rows: &WordRows,
     run: Range<usize>,
     sizes: impl Iterator<Item = usize>,
 ) -> Result<Vec<ArrayRef>> {
@@ -182,7 +182,7 @@ impl World for Sources {
         })
     }
 
-    fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64)> {
+    fn receive(&self, input: usize, width: usize) -> Result<(WordRows, u64)> {
         let streams =
             std::mem::take(&mut self.inputs.lock().unwrap_or_else(PoisonError::into_inner)[input]);
         let (mut parts, mut faults) = (Vec::new(), 0);
@@ -192,12 +192,12 @@ impl World for Sources {
                 match faults_in(value) {
                     Some(more) => faults |= more,
                     None => parts.push(
-                        Rows::from_bytes(width, value)
+                        WordRows::from_bytes(width, value)
                             .ok_or_else(|| internal_datafusion_err!("rows of another width"))?,
                     ),
                 }
             }
         }
-        Ok((Rows::concat(width, parts), faults))
+        Ok((WordRows::concat(width, parts), faults))
     }
 }

@@ -66,7 +66,7 @@ impl Optimized {
         options: &Options,
     ) -> Result<Planned> {
         let Self { state, logical, tables } = self;
-        let types = rows.columns().iter().map(|column| column.of.clone()).collect();
+        let types = rows.columns().iter().map(|column| column.ty.clone()).collect();
         let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
         let layout = Layout { state, logical, tables, stage, into, options: options.clone() };
         let runtime = tokio::runtime::Handle::current();

@@ -41,7 +41,7 @@ impl Expr {
     #[staticmethod]
     fn literal(value: PyArrowType<ArrayData>) -> PyResult<Self> {
         let value = make_array(value.0);
-        let Some(of) = Type::of(value.data_type()) else {
+        let Some(of) = Type::from_arrow(value.data_type()) else {
             return Err(to_python(Error::unsupported(format!(
                 "values of the type {}",
                 value.data_type()

@@ -70,7 +70,7 @@ impl Frame {
         self.rows
             .columns()
             .iter()
-            .map(|column| (column.name.clone(), column.of.to_string()))
+            .map(|column| (column.name.clone(), column.ty.to_string()))
             .collect()
     }
 

@@ -36,7 +36,7 @@ impl TimeZone {
     }
 
     fn localize(&self, values: Values, to: PyArrowType<DataType>) -> PyResult<Values> {
-        let to = Type::of(&to.0).unwrap_or(Type::Void);
+        let to = Type::from_arrow(&to.0).unwrap_or(Type::Void);
         let values = zone::from_clocks(&make_array(values.0), &to, self.0.zone());
         Ok(PyArrowType(values.map_err(to_python)?.to_data()))
     }

@@ -17,7 +17,7 @@ use datafusion::logical_expr::{
     WindowFunctionDefinition,
 };
 use davy_operators::code::recall::canonical;
-use davy_operators::code::{Entry, Place, Routine, UserAggregate, UserScalar};
+use davy_operators::code::{Entry, ProgramLocation, Routine, UserAggregate, UserScalar};
 use davy_operators::functions::{Kernel, SPARK};
 use davy_planner::scan::table_of;
 use davy_sealed::Digest;
@@ -66,7 +66,7 @@ impl Fingerprint {
 pub fn code(routine: &Routine) -> Result<Digest, Unrepeatable> {
     let code = match (routine, &routine.program) {
         (Routine { deterministic: false, .. }, _) => return Err(RANDOM),
-        (Routine { entry: Entry::Export(name), .. }, Place::Client(wasm)) => {
+        (Routine { entry: Entry::Export(name), .. }, ProgramLocation::Client(wasm)) => {
             format!("{} {name:?}", wasm.digest)
         }
         (Routine { reusable: Some(identity), .. }, _) => identity.to_string(),

@@ -24,12 +24,12 @@ pub fn is_refusal(error: &davy_error::Error) -> bool {
 }
 
 pub fn cell(column: &Member, width: usize) -> Result<Cell> {
-    match Cell::of(&column.of, width) {
+    match Cell::new(&column.ty, width) {
         _ if width > MAX_WIDTH => Err(refusal(format_args!(
             "the column {}, whose strings may have more than {MAX_WIDTH} bytes",
             column.name
         ))),
-        None => Err(refusal(format_args!("the column {}, of type {}", column.name, column.of))),
+        None => Err(refusal(format_args!("the column {}, of type {}", column.name, column.ty))),
         Some(cell) => Ok(cell),
     }
 }
@@ -62,9 +62,9 @@ pub fn stored_schema(schema: &Schema, layout: &Layout) -> Result<SchemaRef> {
 pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     let (columns, count) = (members(schema)?, schema.fields().len());
     let counted = |name: &String| match declared.place(name, schema)? {
-        at if columns[at].of.is_floating() => refuse!(
+        at if columns[at].ty.is_floating() => refuse!(
             "the column {name} is {}, which cannot be declared unique or distinct",
-            columns[at].of
+            columns[at].ty
         ),
         at => Ok::<_, davy_error::Error>(at),
     };
@@ -72,12 +72,12 @@ pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
         Layout { widths: vec![0; count], distinct: vec![0; count], ..Layout::default() };
     for (name, width) in &declared.widths {
         let at = declared.place(name, schema)?;
-        if !matches!(columns[at].of, Type::String | Type::Binary)
+        if !matches!(columns[at].ty, Type::String | Type::Binary)
             || !(1..=MAX_WIDTH).contains(&(*width as usize))
         {
             refuse!(
                 "a width is from 1 to {MAX_WIDTH} bytes, for a column of strings; {name} is {} and was given {width}",
-                columns[at].of
+                columns[at].ty
             );
         }
         layout.widths[at] = *width;

@@ -18,7 +18,7 @@ pub const TYPE_KEY: &str = "davy.type";
 /// Returns the name and Spark's type of each field.
 pub fn members(schema: &Schema) -> Result<Vec<Member>> {
     let member = |field: &Arc<Field>| {
-        let ty = match (field.metadata().get(TYPE_KEY), Type::of(field.data_type())) {
+        let ty = match (field.metadata().get(TYPE_KEY), Type::from_arrow(field.data_type())) {
             (Some(ddl), _) => davy_syntax::parse_type(ddl)?,
             (None, Some(ty)) => ty,
             (None, None) => {
@@ -43,7 +43,7 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
         if !names.insert(name.to_lowercase()) {
             refuse!("two columns are named {name}; rename one");
         }
-        let Some(of) = Type::of(field.data_type()) else {
+        let Some(of) = Type::from_arrow(field.data_type()) else {
             refuse!("the type of the column {name}, {}, is not supported", field.data_type())
         };
         let (width, depth) = extent(&of);
@@ -66,7 +66,7 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
 pub fn exported(schema: &Schema) -> SchemaRef {
     let field = |field: &Arc<Field>| {
         let of = field.data_type();
-        like(field, Type::of(of).map_or(of.clone(), |of| of.exported()))
+        like(field, Type::from_arrow(of).map_or(of.clone(), |of| of.exported()))
     };
     Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Fields>()))
 }
@@ -82,7 +82,7 @@ pub fn describe(schema: &Schema) -> Vec<(String, String)> {
 }
 
 pub fn name(data_type: &DataType) -> String {
-    Type::of(data_type).map_or_else(|| data_type.to_string(), |of| of.to_string())
+    Type::from_arrow(data_type).map_or_else(|| data_type.to_string(), |of| of.to_string())
 }
 
 /// Parses `id INT, cost DECIMAL(10,2)`.
@@ -90,7 +90,7 @@ pub fn parse_schema(ddl: &str) -> Result<Schema> {
     let columns = davy_syntax::parse_schema(ddl).map_err(|error| {
         Error::query(format!("the schema is not like `id INT, name STRING`: {error}"))
     })?;
-    let fields = columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+    let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
 }
 
@@ -99,7 +99,7 @@ fn extent(of: &Type) -> (usize, usize) {
     let (inner, levels) = match of {
         Type::Array(element) => (vec![&**element], 1),
         Type::Map(key, value) => (vec![&**key, &**value], 2),
-        Type::Struct(members) => (members.iter().map(|member| &member.of).collect(), 1),
+        Type::Struct(members) => (members.iter().map(|member| &member.ty).collect(), 1),
         _ => return (1, 0),
     };
     let add =
@@ -109,7 +109,7 @@ fn extent(of: &Type) -> (usize, usize) {
 
 /// Of a field's metadata, only an interval's units are kept.
 fn like(field: &Field, of: DataType) -> Field {
-    let is_interval = Type::of(&of).is_some_and(|of| of.holds(&Type::is_interval));
+    let is_interval = Type::from_arrow(&of).is_some_and(|of| of.holds(&Type::is_interval));
     let units = field.metadata().get(TYPE_KEY).filter(|_| is_interval);
     let units = units.map(|units| (TYPE_KEY.to_owned(), units.clone()));
     Field::new(field.name(), of, true).with_metadata(HashMap::<_, _>::from_iter(units))

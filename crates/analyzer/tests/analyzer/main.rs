@@ -20,7 +20,7 @@ fn table(name: &str) -> Result<Relation> {
         _ => invalid!(class = "TABLE_OR_VIEW_NOT_FOUND", "There is no table {name}."),
     };
     let columns = parse_schema(ddl)?;
-    let fields = columns.iter().map(|column| Field::new(&column.name, column.of.arrow(), true));
+    let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.arrow(), true));
     let schema = Schema::new(fields.collect::<Vec<_>>());
     Relation::scan(name, Arc::new(LogicalTableSource::new(schema.into())))
 }
@@ -42,7 +42,7 @@ fn analyse<T: Send>(
 /// Writes a relation's columns, or the way in which it failed.
 fn outcome(rows: &Result<Relation>) -> String {
     match rows {
-        Ok(rows) => listed(rows.columns().iter().map(|c| format!("{}: {}", c.name, c.of))),
+        Ok(rows) => listed(rows.columns().iter().map(|c| format!("{}: {}", c.name, c.ty))),
         Err(error) if error.is(Kind::Unsupported) => "unsupported".to_owned(),
         Err(error) => format!("error {}", error.class().unwrap_or(error.message())),
     }

@@ -31,7 +31,7 @@ impl Sealer<'_> {
         members.iter().try_for_each(|column| oblivious::cell(column, 0).map(drop))?;
         let (spool, longest) = self.interrupt.or(spool(pieces, members.len())).await?;
         for ((column, width), longest) in members.iter().zip(&mut layout.widths).zip(longest) {
-            if *width == 0 && matches!(column.of, Type::String | Type::Binary) {
+            if *width == 0 && matches!(column.ty, Type::String | Type::Binary) {
                 *width = longest.next_power_of_two().max(LEAST_FOUND_WIDTH) as u32;
             } else if longest > *width as usize {
                 refuse!(
@@ -51,7 +51,7 @@ impl Sealer<'_> {
                     .columns()
                     .iter()
                     .zip(&columns)
-                    .map(|(values, (column, cell))| cell.encode(values, &column.of));
+                    .map(|(values, (column, cell))| cell.encode(values, &column.ty));
                 let cells = cells
                     .collect::<Result<_, _>>()
                     .map_err(|cause| Error::query(cause.to_string()))?;

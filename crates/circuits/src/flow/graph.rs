@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use davy_oblivious::circuit::{Gate, Leaf};
-use davy_oblivious::program::{Action, Map, Program, Reduce, Route, Scan, Step};
+use davy_oblivious::program::{Action, Map, Program, ProgramStep, Reduce, Route, Scan};
 
 use super::Table;
 use crate::word::{self, Word};
@@ -247,11 +247,15 @@ impl Flow {
             |ids: &[Id]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let step = |id: &Id| match &self.nodes[*id] {
             Node { origin: Origin::Step(action, from), width, .. } => {
-                Step { action: action.clone(), inputs: numbered(from), width: *width }
+                ProgramStep { action: action.clone(), inputs: numbered(from), width: *width }
             }
             Node { origin: Origin::Exchange(edge), width, .. } => {
                 inputs.push(Edge { stage: self.cut(edge.stage, stages, numbers), ..*edge });
-                Step { action: Action::Receive(inputs.len() - 1), inputs: vec![], width: *width }
+                ProgramStep {
+                    action: Action::Receive(inputs.len() - 1),
+                    inputs: vec![],
+                    width: *width,
+                }
             }
             Node { origin: Origin::Stored(..), .. } => unreachable!("only a map reads files"),
         };

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use davy_circuits::{Data, Ending, Fault, Flow, Stage, Table, Value};
-use davy_oblivious::{Cells, Machine, Rows, Task, World};
+use davy_oblivious::{Cells, Machine, Task, WordRows, World};
 
 /// The bytes of data in a result's cell. A cell also has one byte of tag, which is zero for NULL.
 const RESULT_LEN: usize = 16;
@@ -59,7 +59,7 @@ pub fn scan(flow: &mut Flow, file: (usize, usize), columns: usize) -> Table {
     })
 }
 
-fn decode(rows: &Rows) -> impl Iterator<Item = Vec<Option<i128>>> {
+fn decode(rows: &WordRows) -> impl Iterator<Item = Vec<Option<i128>>> {
     let (live, words) = (rows.width() - 1, (1 + RESULT_LEN).div_ceil(8));
     let value = move |row: usize, word| {
         let cell = rows.cells(row..row + 1, word, 1 + RESULT_LEN);
@@ -72,7 +72,7 @@ fn decode(rows: &Rows) -> impl Iterator<Item = Vec<Option<i128>>> {
 struct Inputs<'a> {
     files: &'a [Vec<Vec<u8>>],
     /// For each earlier stage, each task's output tables and faults.
-    outputs: &'a [Vec<(Vec<Rows>, u64)>],
+    outputs: &'a [Vec<(Vec<WordRows>, u64)>],
     stage: &'a Stage,
     task: usize,
 }
@@ -93,12 +93,15 @@ impl World for Inputs<'_> {
         Ok(())
     }
 
-    fn receive(&self, input: usize, width: usize) -> Result<(Rows, u64), Infallible> {
+    fn receive(&self, input: usize, width: usize) -> Result<(WordRows, u64), Infallible> {
         let edge = self.stage.inputs[input];
         let senders = &self.outputs[edge.stage];
         let parts = senders.iter().enumerate().map(|(from, (tables, _))| {
             edge.route.select(&tables[edge.output], from, self.task, self.stage.tasks)
         });
-        Ok((Rows::concat(width, parts), senders.iter().fold(0, |all, (_, faults)| all | faults)))
+        Ok((
+            WordRows::concat(width, parts),
+            senders.iter().fold(0, |all, (_, faults)| all | faults),
+        ))
     }
 }

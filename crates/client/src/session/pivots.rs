@@ -18,7 +18,7 @@ impl Session {
         if found.rows() > MAX_PIVOT_VALUES {
             invalid!("{column} has over {MAX_PIVOT_VALUES} values; list those to pivot on");
         }
-        let (mut values, ty) = (Vec::new(), &query.columns()[0].of);
+        let (mut values, ty) = (Vec::new(), &query.columns()[0].ty);
         for batch in found.all()? {
             for row in 0..batch.num_rows() {
                 values.push(Literal::from_array(batch.column(0), row, ty.clone())?.into());

@@ -160,7 +160,7 @@ impl Session {
     fn show_columns(&self, table: &Relation) -> Result<Relation> {
         let no_comment = Node::from(Literal::null(Type::String));
         let rows = table.columns().iter().map(|c| {
-            vec![Node::string(&c.name), Node::string(c.of.to_string()), no_comment.clone()]
+            vec![Node::string(&c.name), Node::string(c.ty.to_string()), no_comment.clone()]
         });
         self.listing(
             ["col_name", "data_type", "comment"].map(|name| (name, Type::String)),

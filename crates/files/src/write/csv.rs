@@ -18,7 +18,7 @@ pub fn write(
     check_lone_column(rows)?;
     line(to, rows.columns.iter().map(|column| Some(change(column.name.clone()))).collect())?;
     for row in rows.cells() {
-        let cells = row?.into_iter().zip(&rows.columns).map(|(cell, column)| match column.of {
+        let cells = row?.into_iter().zip(&rows.columns).map(|(cell, column)| match column.ty {
             Type::String | Type::Array(_) | Type::Map(..) | Type::Struct(_) => cell.map(&change),
             _ => cell,
         });
@@ -34,7 +34,7 @@ pub fn find_formula(rows: &Rows) -> io::Result<Option<&str>> {
         if is_formula(&column.name) {
             return Ok(Some(&column.name));
         }
-        texts.extend((column.of == Type::String).then_some(at));
+        texts.extend((column.ty == Type::String).then_some(at));
     }
     for batch in rows.batches.batches() {
         let batch = batch?;
@@ -51,7 +51,7 @@ pub fn find_formula(rows: &Rows) -> io::Result<Option<&str>> {
 
 /// Readers skip blank lines, so in a file of one column NULL has to be `""`, as empty text is.
 fn check_lone_column(rows: &Rows) -> io::Result<()> {
-    if !matches!(&rows.columns[..], [column] if column.of == Type::String) {
+    if !matches!(&rows.columns[..], [column] if column.ty == Type::String) {
         return Ok(());
     }
     let (mut has_null, mut has_empty) = (false, false);

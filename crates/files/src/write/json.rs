@@ -23,8 +23,8 @@ fn object<W: Write>(
     row: usize,
     wording: Wording,
 ) -> io::Result<()> {
-    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, of }, column)| {
-        member(to, name, column, of, row, wording)
+    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, ty }, column)| {
+        member(to, name, column, ty, row, wording)
     })
 }
 
@@ -32,26 +32,26 @@ fn member<W: Write>(
     to: &mut W,
     name: &str,
     values: &ArrayRef,
-    of: &Type,
+    ty: &Type,
     row: usize,
     wording: Wording,
 ) -> io::Result<()> {
     string(to, name)?;
     to.write_all(b": ")?;
-    value(to, values, of, row, wording)
+    value(to, values, ty, row, wording)
 }
 
 fn value<W: Write>(
     to: &mut W,
     array: &ArrayRef,
-    of: &Type,
+    ty: &Type,
     row: usize,
     wording: Wording,
 ) -> io::Result<()> {
-    let shown = || wording.text(array, of, row).unwrap_or_default();
-    match of {
-        _ if *of == Type::Void || array.is_null(row) => to.write_all(b"null"),
-        _ if of.is_integral() || *of == Type::Boolean => to.write_all(shown().as_bytes()),
+    let shown = || wording.text(array, ty, row).unwrap_or_default();
+    match ty {
+        _ if *ty == Type::Void || array.is_null(row) => to.write_all(b"null"),
+        _ if ty.is_integral() || *ty == Type::Boolean => to.write_all(shown().as_bytes()),
         Type::Float if array.as_primitive::<Float32Type>().value(row).is_finite() => {
             write!(to, "{:?}", array.as_primitive::<Float32Type>().value(row))
         }

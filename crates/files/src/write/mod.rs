@@ -67,7 +67,7 @@ impl Rows {
         self.each_row().map(|row| {
             let (columns, row) = row?;
             let cell =
-                |(values, column): (&ArrayRef, &Member)| self.wording.text(values, &column.of, row);
+                |(values, column): (&ArrayRef, &Member)| self.wording.text(values, &column.ty, row);
             Ok(columns.iter().zip(&self.columns).map(cell).collect())
         })
     }
@@ -113,7 +113,7 @@ impl Rows {
 
     fn exported_schema(&self) -> SchemaRef {
         let fields =
-            self.columns.iter().map(|column| Field::new(&column.name, column.of.exported(), true));
+            self.columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
         SchemaRef::new(Schema::new(fields.collect::<Fields>()))
     }
 }

@@ -28,7 +28,7 @@ pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
     let line = |row: &[String]| -> String {
         let cell = |((cell, width), field): ((&String, &usize), &davy_functions::Member)| {
             let padding = " ".repeat(width - cell.chars().count());
-            if field.of.is_numeric() {
+            if field.ty.is_numeric() {
                 format!("| {padding}{cell} ")
             } else {
                 format!("| {cell}{padding} ")

@@ -49,7 +49,7 @@ fn feed(value: &Value, ty: &Type, seed: i64, hasher: Hasher) -> i64 {
         }
         (Value::List(parts), _) => {
             let members = parts.iter().zip(ty.members().unwrap_or_default());
-            members.fold(seed, |seed, (x, member)| feed(x, &member.of, seed, hasher))
+            members.fold(seed, |seed, (x, member)| feed(x, &member.ty, seed, hasher))
         }
     }
 }

@@ -115,7 +115,7 @@ impl<T: Output> Output for Vec<T> {
                 Ok(Arc::new(ListArray::try_new(field, offsets, T::build(parts, element)?, nulls)?))
             }
             (Type::Map(..), DataType::Map(field, _)) => {
-                let entry = Type::of(field.data_type()).ok_or_else(error::mistyped)?;
+                let entry = Type::from_arrow(field.data_type()).ok_or_else(error::mistyped)?;
                 let entries = crate::conform(&T::build(parts, &entry)?, field.data_type())?;
                 let entries = StructArray::from(entries.to_data());
                 Ok(Arc::new(MapArray::try_new(field, offsets, entries, nulls, false)?))
@@ -156,7 +156,7 @@ fn structs(items: Vec<Option<Value>>, ty: &Type) -> Result<ArrayRef> {
         items.into_iter().map(|item| item.unwrap_or(Value::Null).into_list().into_iter()).collect();
     let columns = members
         .iter()
-        .map(|member| Value::build(rows.iter_mut().map(Iterator::next).collect(), &member.of))
+        .map(|member| Value::build(rows.iter_mut().map(Iterator::next).collect(), &member.ty))
         .collect::<Result<_>>()?;
     Ok(Arc::new(StructArray::try_new_with_length(fields, columns, nulls, length)?))
 }

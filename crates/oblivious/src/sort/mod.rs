@@ -9,19 +9,19 @@ mod network;
 
 use self::network::{Pass, Shape, Work};
 use crate::lanes::{Machine, Quad};
-use crate::rows::Rows;
+use crate::rows::WordRows;
 
 /// The most quads that one kernel call sorts by itself. They fit in the first-level cache.
 const BLOCK_QUADS: usize = 768;
 
 /// Sorts by the first `key` words. The sort is deterministic, but not stable.
-pub fn sort(machine: Machine, rows: &mut Rows, key: usize) {
+pub fn sort(machine: Machine, rows: &mut WordRows, key: usize) {
     rows.resize(rows.len());
     Shape { width: rows.width(), key }.sort(machine, &mut rows.quads);
 }
 
 /// Returns the first `count` rows that [`sort`] would give, with less work.
-pub fn smallest(machine: Machine, mut rows: Rows, key: usize, count: usize) -> Rows {
+pub fn smallest(machine: Machine, mut rows: WordRows, key: usize, count: usize) -> WordRows {
     let (shape, len) = (Shape { width: rows.width(), key }, rows.len());
     let block = count.min(len).next_power_of_two().max(8);
     if len >= 4 * block {
@@ -30,8 +30,11 @@ pub fn smallest(machine: Machine, mut rows: Rows, key: usize, count: usize) -> R
         rows.resize(len);
         let block_quads = block / 4 * shape.width;
         let share = rows.quads.len().div_ceil(machine.threads()).next_multiple_of(block_quads);
-        let mut parts: Vec<_> =
-            rows.quads.chunks(share).map(|part| (part, Rows::filler(shape.width, block))).collect();
+        let mut parts: Vec<_> = rows
+            .quads
+            .chunks(share)
+            .map(|part| (part, WordRows::filler(shape.width, block)))
+            .collect();
         machine.each(rows.quads.len(), &mut parts, &|machine, (part, best)| {
             let mut next = Vec::new();
             for block in part.chunks(block_quads) {
@@ -41,7 +44,7 @@ pub fn smallest(machine: Machine, mut rows: Rows, key: usize, count: usize) -> R
                 shape.merge(machine, &mut best.quads);
             }
         });
-        rows = Rows::concat(shape.width, parts.into_iter().map(|(_, best)| best));
+        rows = WordRows::concat(shape.width, parts.into_iter().map(|(_, best)| best));
         sort(machine, &mut rows, shape.key);
     } else {
         sort(machine, &mut rows, key);

@@ -37,7 +37,7 @@ pub struct Routine {
     /// A digest that identifies the code in any session, if its author allows its results to be
     /// reused.
     pub reusable: Option<davy_sealed::Digest>,
-    pub program: Place,
+    pub program: ProgramLocation,
 }
 
 #[derive(Clone, PartialEq, prost::Oneof)]
@@ -52,7 +52,7 @@ pub enum Entry {
 
 /// Where a routine's program is.
 #[derive(Debug, Clone)]
-pub enum Place {
+pub enum ProgramLocation {
     Client(Arc<Wasm>),
     /// In a task, at this index in the job's list of programs.
     Task(Arc<Sandboxes>, usize),
@@ -75,8 +75,8 @@ impl Routine {
 
     fn sandboxes(&self) -> Result<(&Sandboxes, usize)> {
         match &self.program {
-            Place::Task(sandboxes, program) => Ok((sandboxes, *program)),
-            Place::Client(_) => internal_err!("{} runs only in an enclave", self.name),
+            ProgramLocation::Task(sandboxes, program) => Ok((sandboxes, *program)),
+            ProgramLocation::Client(_) => internal_err!("{} runs only in an enclave", self.name),
         }
     }
 }

@@ -6,7 +6,7 @@ use datafusion_common::{Result, internal_datafusion_err, internal_err};
 use prost::Message;
 
 use super::Codec;
-use crate::code::{Entry, Linker, Place, Routine};
+use crate::code::{Entry, Linker, ProgramLocation, Routine};
 use crate::plan::bug;
 
 #[derive(Clone, PartialEq, Message)]
@@ -28,7 +28,7 @@ pub(super) struct EncodedRoutine {
 
 impl Linker {
     pub(super) fn encode(&self, routine: &Routine) -> Result<EncodedRoutine> {
-        let (Self::Client(used), Place::Client(wasm)) = (self, &routine.program) else {
+        let (Self::Client(used), ProgramLocation::Client(wasm)) = (self, &routine.program) else {
             return internal_err!("only the client encodes plans");
         };
         let mut used = used.lock().unwrap_or_else(PoisonError::into_inner);
@@ -52,7 +52,7 @@ impl Linker {
         let EncodedRoutine { entry, name, number, types, deterministic, program } = encoded;
         let entry = entry.ok_or_else(|| internal_datafusion_err!("{name} has no entry"))?;
         let (args, returns) = serde_json::from_str(&types).map_err(bug)?;
-        let program = Place::Task(sandboxes.clone(), program as usize);
+        let program = ProgramLocation::Task(sandboxes.clone(), program as usize);
         Ok(Routine { name, number, entry, args, returns, deterministic, reusable: None, program })
     }
 }

@@ -25,14 +25,14 @@ use self::sequence::Sequence;
 /// One call of such a function in a query.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Draw {
-    pub kind: Kind,
+    pub kind: DrawKind,
     pub seed: Seed,
     /// A number that two copies of one call share, and two different calls do not.
     pub id: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Kind {
+pub enum DrawKind {
     Uniform,
     Normal,
     Uuid,
@@ -76,9 +76,9 @@ impl Draw {
 
     pub fn returns(&self) -> Type {
         match self.kind {
-            Kind::Uniform | Kind::Normal => Type::Double,
-            Kind::Uuid => Type::String,
-            Kind::Id => Type::Long,
+            DrawKind::Uniform | DrawKind::Normal => Type::Double,
+            DrawKind::Uuid => Type::String,
+            DrawKind::Id => Type::Long,
         }
     }
 

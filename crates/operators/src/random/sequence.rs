@@ -9,7 +9,7 @@ use davy_functions::murmur3;
 use davy_sealed::keys::JobKey;
 use rand_mt::Mt;
 
-use super::{Draw, Kind, Seed};
+use super::{Draw, DrawKind, Seed};
 
 pub struct Sequence {
     bits: Bits,
@@ -42,13 +42,19 @@ impl Sequence {
         Ok(Self { bits, spare: None, next_id: i64::from(partition) << 33 })
     }
 
-    pub fn take(&mut self, kind: Kind, count: usize) -> ArrayRef {
+    pub fn take(&mut self, kind: DrawKind, count: usize) -> ArrayRef {
         let each = 0..count;
         match kind {
-            Kind::Uniform => Arc::new(Float64Array::from_iter_values(each.map(|_| self.uniform()))),
-            Kind::Normal => Arc::new(Float64Array::from_iter_values(each.map(|_| self.normal()))),
-            Kind::Uuid => Arc::new(StringViewArray::from_iter_values(each.map(|_| self.uuid()))),
-            Kind::Id => {
+            DrawKind::Uniform => {
+                Arc::new(Float64Array::from_iter_values(each.map(|_| self.uniform())))
+            }
+            DrawKind::Normal => {
+                Arc::new(Float64Array::from_iter_values(each.map(|_| self.normal())))
+            }
+            DrawKind::Uuid => {
+                Arc::new(StringViewArray::from_iter_values(each.map(|_| self.uuid())))
+            }
+            DrawKind::Id => {
                 let first = self.next_id;
                 self.next_id += count as i64;
                 Arc::new(Int64Array::from_iter_values(first..self.next_id))
@@ -86,8 +92,8 @@ impl Sequence {
 }
 
 impl Bits {
-    fn sparks(kind: Kind, seed: i64) -> Self {
-        if kind == Kind::Uuid {
+    fn sparks(kind: DrawKind, seed: i64) -> Self {
+        if kind == DrawKind::Uuid {
             return Self::Twister(Mt::new_with_key([(seed >> 32) as u32, seed as u32]).into());
         }
         // Spark spreads the seed's bits by Scala's hash of an array.

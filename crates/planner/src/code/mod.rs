@@ -11,7 +11,7 @@ use bytes::Bytes;
 use davy_analyzer::UserFunction;
 use davy_error::{Error, Result};
 use davy_functions::{Member, Type};
-use davy_operators::code::{Entry, Place, Routine};
+use davy_operators::code::{Entry, ProgramLocation, Routine};
 use davy_sealed::code::Wasm;
 
 /// A WebAssembly program: a user's module, or the Python interpreter.
@@ -59,7 +59,7 @@ impl Code {
 
     fn routine(&self, name: &str, entry: Entry, args: Vec<Type>, returns: Vec<Type>) -> Routine {
         let (name, number) = (name.to_owned(), fresh());
-        let program = Place::Client(self.0.clone());
+        let program = ProgramLocation::Client(self.0.clone());
         Routine { name, number, entry, args, returns, deterministic: true, reusable: None, program }
     }
 }
@@ -95,7 +95,7 @@ fn fresh() -> u64 {
 
 impl RddStage {
     pub(crate) fn routine(&self, args: Vec<Type>) -> Routine {
-        let returns = self.returns.iter().map(|column| column.of.clone()).collect();
+        let returns = self.returns.iter().map(|column| column.ty.clone()).collect();
         self.interpreter.routine("of an RDD", Entry::Python(self.payload.clone()), args, returns)
     }
 }

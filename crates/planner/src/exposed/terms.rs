@@ -199,5 +199,5 @@ fn loses_nothing(from: &DataType, to: &DataType) -> bool {
 }
 
 fn digits(of: &DataType) -> Option<(u8, u8)> {
-    Type::of(of)?.digits()
+    Type::from_arrow(of)?.digits()
 }

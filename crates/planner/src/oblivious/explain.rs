@@ -1,6 +1,6 @@
 //! Describes an oblivious job's public values, which are all that its host can learn.
 
-use davy_oblivious::program::{Action, Map, Route, Step};
+use davy_oblivious::program::{Action, Map, ProgramStep, Route};
 
 use super::{Job, layout};
 use crate::scan::JobTables;
@@ -50,7 +50,7 @@ pub fn explain(job: &Job, tables: &JobTables) -> String {
     lines.join("\n")
 }
 
-fn name(step: &Step, stage: &davy_circuits::Stage) -> String {
+fn name(step: &ProgramStep, stage: &davy_circuits::Stage) -> String {
     match &step.action {
         Action::Receive(input) => {
             let how = match stage.inputs[*input].route {

@@ -151,7 +151,7 @@ impl Compiler<'_> {
 }
 
 fn exact_type(of: &DataType) -> Result<Type> {
-    match (of, Type::of(of)) {
+    match (of, Type::from_arrow(of)) {
         (DataType::Decimal256(_, scale), _) => Ok(Type::Decimal(MAX_DIGITS, *scale as u8)),
         (_, Some(of)) => Ok(of),
         _ => cannot!("the type {of}"),

@@ -142,7 +142,7 @@ impl Compiler<'_> {
         let mut cells = Vec::new();
         for (at, column) in columns.iter().enumerate() {
             let (value, is_text) =
-                (rows.table.columns[at].clone(), matches!(column.of, Type::String | Type::Binary));
+                (rows.table.columns[at].clone(), matches!(column.ty, Type::String | Type::Binary));
             let mut width = if is_text { value.text().width().max(1) } else { 0 };
             if let Some(declared) =
                 sink.as_mut().map(|sink| &mut sink.layout.widths[at]).filter(|_| is_text)

@@ -6,7 +6,7 @@ use arrow::datatypes::{Field, Schema};
 use davy_circuits::Fault;
 use davy_error::{Error, Result};
 use davy_functions::Cell;
-use davy_oblivious::Rows;
+use davy_oblivious::WordRows;
 use davy_operators::oblivious::{cut, faults_in};
 use davy_sealed::manifest::FileEntry;
 use davy_sealed_io::spool::{Spool, lost};
@@ -20,16 +20,16 @@ impl Job {
     pub fn rows(&self, result: &Spool) -> Result<Spool> {
         let sizes = || self.columns.iter().map(|(_, cell)| cell.size());
         let width = sizes().map(|size| size.div_ceil(8)).sum::<usize>() + 1;
-        let fields = self.columns.iter().map(|(column, _)| Field::new("", column.of.arrow(), true));
+        let fields = self.columns.iter().map(|(column, _)| Field::new("", column.ty.arrow(), true));
         let (schema, mut live_rows) =
             (std::sync::Arc::new(Schema::new(fields.collect::<Vec<_>>())), Spool::default());
         error(self.each_message(result, |_| Ok(()))?)?;
         self.each_message(result, |bytes| {
-            let rows = Rows::from_bytes(width, bytes).ok_or(Malformed("run of rows"))?;
+            let rows = WordRows::from_bytes(width, bytes).ok_or(Malformed("run of rows"))?;
             let cells = cut(&rows, 0..rows.len(), sizes())?;
             let column =
                 |(cells, (column, _)): (&arrow::array::ArrayRef, &(davy_functions::Member, _))| {
-                    Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.of)
+                    Cell::decode(cells.as_fixed_size_binary().iter().flatten(), &column.ty)
                 };
             let columns = cells.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
             let all = RecordBatch::try_new_with_options(

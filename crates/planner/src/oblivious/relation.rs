@@ -132,7 +132,7 @@ impl ExprSchema for CompiledRows {
 }
 
 fn domain(field: &Field) -> usize {
-    if Type::of(field.data_type()) == Some(Type::Boolean) { 3 } else { usize::MAX }
+    if Type::from_arrow(field.data_type()) == Some(Type::Boolean) { 3 } else { usize::MAX }
 }
 
 /// Returns the column that `expr` preserves: rows that differ in the column differ in `expr` too.
@@ -254,7 +254,7 @@ impl Compiler<'_> {
             files,
             sizes.into_iter().map(|(_, size)| size).collect(),
             |at, words| match columns.get(at) {
-                Some((column, cell)) => from_cell(words, *cell, &column.of),
+                Some((column, cell)) => from_cell(words, *cell, &column.ty),
                 None => from_cell(words, Cell { tag: 1, bytes: 0 }, &Type::Void),
             },
         );

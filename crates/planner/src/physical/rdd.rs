@@ -35,7 +35,7 @@ pub fn apply(stage: &RddStage, mut rows: Plan, args: Vec<Type>, workers: usize) 
         rows = group(rows, &bounds)?;
     }
     let fields =
-        stage.returns.iter().map(|column| Field::new(&column.name, column.of.arrow(), true));
+        stage.returns.iter().map(|column| Field::new(&column.name, column.ty.arrow(), true));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     Ok(Arc::new(PartitionsExec::new(rows, stage.routine(args).into(), bounds, schema)))
 }

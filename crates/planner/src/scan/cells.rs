@@ -42,7 +42,7 @@ pub fn scan(
         cells = Arc::new(FilterExec::try_new(Arc::new(is_live), cells)?);
     }
     let value = |(at, column): (usize, &usize)| {
-        let (name, returns) = (&members[*column].name, members[*column].of.clone());
+        let (name, returns) = (&members[*column].name, members[*column].ty.clone());
         let field = Arc::new(Field::new(name, returns.arrow(), true));
         let call = Call::new("from_cell", vec![Type::Binary], returns);
         let cell = vec![Arc::new(Column::new(name, at)) as _];

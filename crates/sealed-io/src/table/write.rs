@@ -143,7 +143,7 @@ fn options(key: &FileKey, schema: &SchemaRef) -> Result<ArrowWriterOptions> {
             .set_column_compression(column.path().clone(), Compression::UNCOMPRESSED);
     }
     // Without Arrow's schema, an interval of months is read back as one of days.
-    let mut types = schema.fields().iter().filter_map(|field| Type::of(field.data_type()));
+    let mut types = schema.fields().iter().filter_map(|field| Type::from_arrow(field.data_type()));
     let has_months = types.any(|ty| ty.holds(&|part| matches!(part, Type::Months(..))));
     let options = ArrowWriterOptions::new().with_properties(properties.build());
     Ok(options.with_skip_arrow_metadata(!has_months))

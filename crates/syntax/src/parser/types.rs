@@ -26,7 +26,7 @@ pub fn ddl(of: &Type) -> String {
         Type::Array(element) => format!("array<{}>", ddl(element)),
         Type::Map(key, value) => format!("map<{},{}>", ddl(key), ddl(value)),
         Type::Struct(members) => {
-            let member = |m: &Member| format!("`{}`:{}", m.name.replace('`', "``"), ddl(&m.of));
+            let member = |m: &Member| format!("`{}`:{}", m.name.replace('`', "``"), ddl(&m.ty));
             format!("struct<{}>", listed(members.iter().map(member)))
         }
         simple => simple.to_string(),

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use davy_error::{Error, Result, refuse};
-use davy_exposed::Kind;
+use davy_exposed::SchemeKind;
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 
@@ -14,7 +14,7 @@ const MAX_FILE_LEN: u64 = 1 << 20;
 #[derive(Debug, Clone)]
 pub struct Expose {
     pub column: String,
-    pub kind: Kind,
+    pub kind: SchemeKind,
     pub group: String,
 }
 
@@ -48,8 +48,8 @@ impl Expose {
 
     fn new(column: &str, how: &str) -> Result<Self> {
         let (scheme, group) = how.split_once(':').map_or((how, None), |(a, b)| (a, Some(b.trim())));
-        let Some(kind) = Kind::named(scheme.trim()) else {
-            let known = Kind::ALL.map(|kind| kind.to_string()).join(" or ");
+        let Some(kind) = SchemeKind::named(scheme.trim()) else {
+            let known = SchemeKind::ALL.map(|kind| kind.to_string()).join(" or ");
             refuse!("there is no scheme '{scheme}' by which to expose {column}; use {known}");
         };
         let is_name =

@@ -1,6 +1,6 @@
 //! What exposing shows, in words for the owner.
 
-use davy_exposed::Kind;
+use davy_exposed::SchemeKind;
 use davy_sealed::exposure::ExposedColumn;
 
 use crate::table::Table;
@@ -15,7 +15,7 @@ pub fn facts(table: &Table) -> Vec<String> {
     let mut lines = Vec::new();
     for (at, ExposedColumn { column, scheme, group }) in exposure.columns.iter().enumerate() {
         let (Some(kind), Some(field)) =
-            (Kind::named(scheme), table.schema.fields().get(*column as usize))
+            (SchemeKind::named(scheme), table.schema.fields().get(*column as usize))
         else {
             continue;
         };

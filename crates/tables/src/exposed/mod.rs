@@ -9,7 +9,7 @@ mod facts;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use davy_exposed::{Cipher, Domain, Kind};
+use davy_exposed::{Cipher, Domain, SchemeKind};
 use davy_sealed::exposure::{ExposedColumn, Exposure};
 use davy_sealed::keyring::Keyring;
 
@@ -27,7 +27,7 @@ pub fn copied_name(at: usize) -> String {
 pub fn ciphers(exposure: &Exposure, schema: &Schema, keys: &Keyring) -> Option<Vec<Arc<Cipher>>> {
     let secret = keys.numbered(exposure.secret as usize)?;
     let cipher = |ExposedColumn { column, scheme, group }: &ExposedColumn| {
-        let (kind, field) = (Kind::named(scheme)?, schema.fields().get(*column as usize)?);
+        let (kind, field) = (SchemeKind::named(scheme)?, schema.fields().get(*column as usize)?);
         let domain = Domain::new(field.data_type(), kind, !group.is_empty())?;
         let context = match group.as_str() {
             "" => format!("{kind} {domain} column {} {column}", hex::encode(&exposure.salt)),

@@ -14,7 +14,7 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Operator, SortExpr};
 use davy_error::{Result, unsupported};
 use davy_functions::Type;
-use davy_operators::random::{Draw, Kind, Seed};
+use davy_operators::random::{Draw, DrawKind, Seed};
 
 pub use self::node::DrawNode;
 use self::sites::Site;
@@ -33,10 +33,10 @@ pub struct Rows<'a> {
 }
 
 /// Makes a draw: a call that gives the next value of a random sequence.
-pub fn value(kind: Kind, seed: Seed) -> Value {
+pub fn value(kind: DrawKind, seed: Seed) -> Value {
     let draw = Draw { kind, seed, id: logical::fresh() };
-    let of = draw.returns();
-    Value::new(Expr::ScalarFunction(ScalarFunction::new_udf(draw.function(), vec![])), of)
+    let ty = draw.returns();
+    Value::new(Expr::ScalarFunction(ScalarFunction::new_udf(draw.function(), vec![])), ty)
 }
 
 /// Returns whether `expr` calls a user's function that may give another value each time.
@@ -121,7 +121,8 @@ impl Rows<'_> {
             // The branches of a union are to draw from one sequence.
             true if self.order.is_empty() && !has_union(&plan) => return Ok((plan, None)),
             true => {
-                let (place, id) = (logical::slot("place"), value(Kind::Id, Seed::Given(0)).expr);
+                let (place, id) =
+                    (logical::slot("place"), value(DrawKind::Id, Seed::Given(0)).expr);
                 (DrawNode::new(plan, id, place.clone(), None)?.into_plan(), vec![place])
             }
             false => sortable(plan, &self.slots)?,
@@ -137,10 +138,10 @@ fn sortable(plan: LogicalPlan, slots: &[Column]) -> Result<(LogicalPlan, Vec<Col
     let (mut keys, mut texts) = (Vec::new(), logical::Assigned::new());
     for slot in slots {
         let column = Expr::Column(slot.clone());
-        match Type::of(&column.get_type(plan.schema())?) {
+        match Type::from_arrow(&column.get_type(plan.schema())?) {
             Some(Type::Void) => {}
-            Some(of) if of.is_nested() => {
-                let text = kernel("cast", [Value::new(column, of)], Type::String, true);
+            Some(ty) if ty.is_nested() => {
+                let text = kernel("cast", [Value::new(column, ty)], Type::String, true);
                 keys.push(logical::slot("key"));
                 texts.extend(keys.last().map(|key| (text.expr, key.clone())));
             }

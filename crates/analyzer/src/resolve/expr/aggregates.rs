@@ -124,7 +124,7 @@ impl Scope<'_> {
                 self.apply("array_distinct", vec![self.collect(value, false)?])?
             }
             ("collect_set", [value]) => {
-                self.collect(&Value::new(comparable(value)?, value.of.clone()), true)?
+                self.collect(&Value::new(comparable(value)?, value.ty.clone()), true)?
             }
             _ => return wrong_count(name, args.len()),
         };
@@ -133,17 +133,17 @@ impl Scope<'_> {
 
     /// Resolves a sum or a mean. Exact numbers are added exactly, and only the result can overflow.
     fn total(&self, name: &str, value: Value, call: &Call) -> Result<Value> {
-        let value = if value.of.is_interval() { value } else { self.number(value, name)? };
+        let value = if value.ty.is_interval() { value } else { self.number(value, name)? };
         let is_sum = name == "sum";
-        let returns = match value.of {
+        let returns = match value.ty {
             Type::Decimal(precision, scale) => {
                 let (more, finer) = if is_sum { (10, 0) } else { (4, 4) };
                 Type::Decimal((precision + more).min(MAX_DIGITS), (scale + finer).min(MAX_DIGITS))
             }
             Type::Months(..) if !is_sum => Type::MONTHS,
             Type::Duration(..) if !is_sum => Type::DURATION,
-            Type::Months(..) | Type::Duration(..) => value.of.clone(),
-            _ if is_sum && value.of.is_integral() => Type::Long,
+            Type::Months(..) | Type::Duration(..) => value.ty.clone(),
+            _ if is_sum && value.ty.is_integral() => Type::Long,
             _ => {
                 return borrowed(
                     if is_sum { "sum" } else { "avg" },
@@ -151,12 +151,12 @@ impl Scope<'_> {
                 );
             }
         };
-        let exact = match value.of {
-            Type::Months(..) => self.cast(Value { of: Type::MONTHS, ..value }, &Type::Long)?,
+        let exact = match value.ty {
+            Type::Months(..) => self.cast(Value { ty: Type::MONTHS, ..value }, &Type::Long)?,
             Type::Duration(..) => Value::new(cast(value.expr, DataType::Int64), Type::Long),
             _ => value,
         };
-        let (precision, scale) = exact.of.digits().unwrap_or_default();
+        let (precision, scale) = exact.ty.digits().unwrap_or_default();
         let exact = self.cast(exact, &Type::Decimal(precision, scale))?;
         let sum = match exact.expr.clone() {
             exact if precision <= SAFE_DIGITS => aggregate_call("sum", [exact])?,
@@ -174,29 +174,29 @@ impl Scope<'_> {
 
     fn extreme(&self, name: &str, value: &Value, windowed: bool) -> Result<Value> {
         comparable(value)?;
-        let expr = match value.of {
+        let expr = match value.ty {
             Type::Float | Type::Double => {
                 let extreme = aggregate_call(
                     &format!("float_{name}"),
                     [self.cast(value.clone(), &Type::Double)?.expr],
                 )?;
-                cast(Expr::AggregateFunction(extreme), value.of.arrow())
+                cast(Expr::AggregateFunction(extreme), value.ty.arrow())
             }
-            _ if value.of.is_nested() => return self.extreme_by(name, value, value, windowed),
+            _ if value.ty.is_nested() => return self.extreme_by(name, value, value, windowed),
             _ => Expr::AggregateFunction(aggregate_call(name, [value.expr.clone()])?),
         };
-        Ok(Value::new(expr, value.of.clone()))
+        Ok(Value::new(expr, value.ty.clone()))
     }
 
     fn extreme_by(&self, name: &str, value: &Value, key: &Value, windowed: bool) -> Result<Value> {
         let present = key.expr.clone().is_not_null();
-        let key = Value::new(comparable(key)?, key.of.clone());
+        let key = Value::new(comparable(key)?, key.ty.clone());
         // DataFusion's aggregates put a NULL inside a nested value last.
         let key =
-            if key.of.is_nested() { self.kernel("sort_key", [key], Type::Binary) } else { key };
+            if key.ty.is_nested() { self.kernel("sort_key", [key], Type::Binary) } else { key };
         if windowed {
             // Where keys tie the values are compared too, which DataFusion cannot do for nested ones.
-            let is_packed = value.of.is_nested();
+            let is_packed = value.ty.is_nested();
             let packed = if is_packed {
                 self.kernel("sort_key", [value.clone()], Type::Binary)
             } else {
@@ -204,9 +204,9 @@ impl Scope<'_> {
             };
             let pair = self.null_unless(Value::boolean(present), self.tuple(vec![key, packed]));
             let extreme = Expr::AggregateFunction(aggregate_call(name, [pair.expr])?);
-            let packed = self.member(Value::new(extreme, pair.of), 1)?;
+            let packed = self.member(Value::new(extreme, pair.ty), 1)?;
             return Ok(if is_packed {
-                self.kernel("from_sort_key", [packed], value.of.clone())
+                self.kernel("from_sort_key", [packed], value.ty.clone())
             } else {
                 packed
             });
@@ -214,14 +214,14 @@ impl Scope<'_> {
         let mut first = aggregate_call("first_value", [value.expr.clone()])?;
         first.params.order_by = vec![SortExpr::new(key.expr, name == "min", name == "min")];
         first.params.filter = Some(present.into());
-        Ok(Value::new(Expr::AggregateFunction(first), value.of.clone()))
+        Ok(Value::new(Expr::AggregateFunction(first), value.ty.clone()))
     }
 
     fn collect(&self, value: &Value, distinct: bool) -> Result<Value> {
         let mut list = aggregate_call("array_agg", [value.expr.clone()])?;
         list.params.null_treatment = Some(NullTreatment::IgnoreNulls);
         list.params.distinct = distinct;
-        let list = conformed(Expr::AggregateFunction(list), Type::array(value.of.clone()));
+        let list = conformed(Expr::AggregateFunction(list), Type::array(value.ty.clone()));
         self.coalesce(vec![list, self.array(vec![])?])
     }
 
@@ -229,7 +229,7 @@ impl Scope<'_> {
     fn pick(&self, call: &Call, args: Vec<Value>) -> Result<Value> {
         let (value, ignore_nulls) = match args.as_slice() {
             [value] => (value, call.ignore_nulls),
-            [value, flag] if flag.of == Type::Boolean => {
+            [value, flag] if flag.ty == Type::Boolean => {
                 (value, flag.constant("ignoreNulls")? == true.into())
             }
             _ => invalid!(
@@ -258,7 +258,7 @@ impl Scope<'_> {
         picked.params.filter = ignore_nulls.then(|| value.expr.clone().is_not_null().into());
         self.modified(
             call,
-            Value::new(Expr::AggregateFunction(picked), value.of.clone()).written(text),
+            Value::new(Expr::AggregateFunction(picked), value.ty.clone()).written(text),
         )
     }
 
@@ -301,7 +301,7 @@ impl Scope<'_> {
 
     /// Gives a call's `DISTINCT`, `FILTER` and `OVER` to each aggregate in its value.
     pub(super) fn modified(&self, call: &Call, value: Value) -> Result<Value> {
-        let Value { mut expr, of, mut text, .. } = value;
+        let Value { mut expr, ty, mut text, .. } = value;
         if call.distinct {
             if call.over.is_some() {
                 invalid!(
@@ -317,7 +317,7 @@ impl Scope<'_> {
             text = format!("{text} FILTER (WHERE {})", filter.text);
             expr = filtered(expr, &self.condition(filter, "FILTER")?)?;
         }
-        let value = Value::new(expr, of).written(text);
+        let value = Value::new(expr, ty).written(text);
         match &call.over {
             Some(over) => self.windowed(value, over),
             None => Ok(value),
@@ -327,7 +327,7 @@ impl Scope<'_> {
     /// Converts an argument to a form that is the same for all values that Spark takes to be equal.
     fn for_distinct(&self, name: &str, arg: Value) -> Result<Value> {
         let text = arg.text.clone();
-        let arg = match arg.of {
+        let arg = match arg.ty {
             Type::Map(..) if name == "count" => {
                 self.apply("sort_array", vec![self.apply("map_entries", vec![arg])?]).ok()
             }

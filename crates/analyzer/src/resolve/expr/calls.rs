@@ -220,9 +220,9 @@ impl Scope<'_> {
             ("ceil" | "floor", [a]) => {
                 self.whole(name, arg(0))?.written(format!("{}({})", name.to_uppercase(), a.text))
             }
-            ("extract" | "datepart", [field, of]) => self
+            ("extract" | "datepart", [field, ty]) => self
                 .extract(arg(0), arg(1))?
-                .written(format!("{name}({} FROM {})", field.text, of.text)),
+                .written(format!("{name}({} FROM {})", field.text, ty.text)),
             ("from_json", [_, _]) => self.parse_json(arg(0), arg(1))?,
             ("from_json", [_, _, _]) => unsupported!("the options of from_json"),
             ("with_field", [_, path, _]) => self.update_field(arg(0), path, Some(arg(2)))?,
@@ -256,7 +256,7 @@ impl Scope<'_> {
             ("struct", _) => self.tuple(args.to_vec()),
             ("named_struct", _) => self.named_struct(args.to_vec())?,
             ("arrays_zip", _) => self.zip(args.to_vec())?,
-            ("typeof", [value]) => Value::string(&value.of.to_string()),
+            ("typeof", [value]) => Value::string(&value.ty.to_string()),
             ("date_part", [_, _]) => self.extract(arg(0), arg(1))?,
             ("grouping", [_]) | ("grouping_id", _) => self.grouping(name, args)?,
             ("current_timestamp" | "now", []) => self.now()?,
@@ -318,7 +318,7 @@ fn kernel_in(
     returns: Type,
     lenient: bool,
 ) -> Value {
-    let (exprs, args) = args.into_iter().map(|arg| (arg.expr, arg.of)).unzip();
+    let (exprs, args) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
     let call = davy_functions::Call::new(name, args, returns.clone());
     let call = davy_functions::Call { lenient, ..call }.in_zone(zone);
     Value::new(
@@ -327,9 +327,9 @@ fn kernel_in(
     )
 }
 
-/// Converts a value that DataFusion makes to the Arrow layout that Davy uses for `of`.
-pub fn conformed(expr: Expr, of: Type) -> Value {
-    kernel(Kernel::CONFORM, [Value::new(expr, of.clone())], of, false)
+/// Converts a value that DataFusion makes to the Arrow layout that Davy uses for `ty`.
+pub fn conformed(expr: Expr, ty: Type) -> Value {
+    kernel(Kernel::CONFORM, [Value::new(expr, ty.clone())], ty, false)
 }
 
 /// Calls one of DataFusion's scalar functions.
@@ -352,10 +352,10 @@ pub fn adapted(
     args: Vec<Value>,
 ) -> Result<(Vec<Expr>, Vec<FieldRef>)> {
     let given: Vec<_> =
-        args.iter().map(|arg| Arc::new(Field::new("", arg.of.arrow(), true))).collect();
+        args.iter().map(|arg| Arc::new(Field::new("", arg.ty.arrow(), true))).collect();
     let wanted = fields_with_udf(&given, function)?;
     let adapt = |(arg, field): (Value, &FieldRef)| match arg.expr {
-        expr if arg.of.arrow() == *field.data_type() => Ok(expr),
+        expr if arg.ty.arrow() == *field.data_type() => Ok(expr),
         Expr::Literal(value, _) => Ok(lit(value.cast_to(field.data_type())?)),
         expr => Ok(cast(expr, field.data_type().clone())),
     };
@@ -364,13 +364,13 @@ pub fn adapted(
 
 /// Converts the result of one of DataFusion's functions to a value of Spark's type.
 pub fn adopted(expr: Expr, arrow: &DataType) -> Result<Value> {
-    let Some(of) = Type::of(arrow) else { unsupported!("values of the type {arrow}") };
+    let Some(ty) = Type::from_arrow(arrow) else { unsupported!("values of the type {arrow}") };
     let expr = match arrow {
-        _ if of.is_nested() => return Ok(conformed(expr, of)),
-        _ if *arrow == of.arrow() => expr,
-        _ => cast(expr, of.arrow()),
+        _ if ty.is_nested() => return Ok(conformed(expr, ty)),
+        _ if *arrow == ty.arrow() => expr,
+        _ => cast(expr, ty.arrow()),
     };
-    Ok(Value { expr, of, text: String::new(), form: Form::Computed })
+    Ok(Value { expr, ty, text: String::new(), form: Form::Computed })
 }
 
 pub fn wrong_count<T>(name: &str, count: usize) -> Result<T> {

@@ -18,8 +18,8 @@ pub enum Widening {
 /// Returns the type that both can be cast to, or `None` if `how` allows none.
 pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
     use Type::*;
-    let rank = |of: &Type| {
-        [Byte, Short, Int, Long, Date, TimestampNtz, Timestamp].iter().position(|t| t == of)
+    let rank = |ty: &Type| {
+        [Byte, Short, Int, Long, Date, TimestampNtz, Timestamp].iter().position(|t| t == ty)
     };
     Some(match (a, b) {
         _ if a == b => a.clone(),
@@ -45,7 +45,7 @@ pub fn wider(a: &Type, b: &Type, how: Widening) -> Option<Type> {
             let member = |(a, b): (&Member, &Member)| {
                 Some(Member::new(
                     &a.name,
-                    wider(&a.of, &b.of, how).filter(|_| same(&a.name, &b.name))?,
+                    wider(&a.ty, &b.ty, how).filter(|_| same(&a.name, &b.name))?,
                 ))
             };
             Struct(a.iter().zip(b).map(member).collect::<Option<_>>()?)
@@ -85,7 +85,7 @@ pub fn assignable(from: &Type, to: &Type) -> bool {
         (Type::Map(k, v), Type::Map(l, w)) => assignable(k, l) && assignable(v, w),
         (Type::Struct(from), Type::Struct(to)) => {
             from.len() == to.len()
-                && from.iter().zip(to).all(|(from, to)| assignable(&from.of, &to.of))
+                && from.iter().zip(to).all(|(from, to)| assignable(&from.ty, &to.ty))
         }
         (_, Type::String) => !from.is_nested(),
         (Type::Months(..), Type::Months(..)) | (Type::Duration(..), Type::Duration(..)) => true,
@@ -116,19 +116,19 @@ fn is_plain(from: &Type, to: &Type) -> bool {
 impl Scope<'_> {
     /// Casts a value, without showing the cast in its column's name.
     pub(crate) fn cast(&self, value: Value, to: &Type) -> Result<Value> {
-        if value.of == *to {
+        if value.ty == *to {
             return Ok(value);
         }
-        if !castable(&value.of, to) {
+        if !castable(&value.ty, to) {
             invalid!(
                 class = "DATATYPE_MISMATCH",
                 "{} is {}, which cannot be cast to {to}.",
                 value.text,
-                value.of
+                value.ty
             );
         }
         let (text, is_literal) = (value.text.clone(), matches!(value.expr, Expr::Literal(..)));
-        let expr = match is_plain(&value.of, to) {
+        let expr = match is_plain(&value.ty, to) {
             true => cast(value.expr, to.arrow()),
             false => self.kernel("cast", [value], to.clone()).expr,
         };
@@ -152,12 +152,12 @@ impl Scope<'_> {
 
     /// Casts a function's argument, if Spark would do so implicitly.
     pub(crate) fn coerce(&self, value: Value, to: &Type, function: &str) -> Result<Value> {
-        if !implicit(&value.of, to) {
+        if !implicit(&value.ty, to) {
             invalid!(
                 class = "DATATYPE_MISMATCH",
                 "{function} needs {to}, but {} is {}.",
                 value.text,
-                value.of
+                value.ty
             );
         }
         self.cast(value, to)
@@ -165,12 +165,12 @@ impl Scope<'_> {
 
     /// Casts values to their common type.
     pub(crate) fn unify(&self, values: Vec<Value>, what: &str) -> Result<(Vec<Value>, Type)> {
-        let of = widest(values.iter().map(|value| &value.of), Widening::Strings, what)?;
-        Ok((each(values, |value| self.cast(value, &of))?, of))
+        let ty = widest(values.iter().map(|value| &value.ty), Widening::Strings, what)?;
+        Ok((each(values, |value| self.cast(value, &ty))?, ty))
     }
 
     /// Returns an argument as a number. A string or a NULL becomes a double.
     pub(crate) fn number(&self, value: Value, function: &str) -> Result<Value> {
-        if value.of.is_numeric() { Ok(value) } else { self.coerce(value, &Type::Double, function) }
+        if value.ty.is_numeric() { Ok(value) } else { self.coerce(value, &Type::Double, function) }
     }
 }

@@ -10,15 +10,15 @@ impl Scope<'_> {
     /// Resolves `value[key]` or `value.key`.
     pub(crate) fn get(&self, value: Value, key: Value) -> Result<Value> {
         let text = format!("{}[{}]", value.text, key.text);
-        let (of, key) = match &value.of {
+        let (ty, key) = match &value.ty {
             Type::Struct(_) => return self.field(value, &key),
-            Type::Array(element) if element.members().is_some() && key.of == Type::String => {
+            Type::Array(element) if element.members().is_some() && key.ty == Type::String => {
                 return self.field(value, &key);
             }
-            Type::Array(element) if !key.of.is_numeric() || key.of.is_integral() => {
+            Type::Array(element) if !key.ty.is_numeric() || key.ty.is_integral() => {
                 (element, self.coerce(key, &Type::Int, "An index")?)
             }
-            Type::Map(of, element) => (element, self.coerce(key, of, "A key")?),
+            Type::Map(ty, element) => (element, self.coerce(key, ty, "A key")?),
             other => {
                 invalid!(
                     class = "INVALID_EXTRACT_BASE_FIELD_TYPE",
@@ -27,36 +27,36 @@ impl Scope<'_> {
                 )
             }
         };
-        let of = (**of).clone();
-        Ok(self.kernel("subscript", [value, key], of).written(text))
+        let ty = (**ty).clone();
+        Ok(self.kernel("subscript", [value, key], ty).written(text))
     }
 
     fn field(&self, value: Value, name: &Value) -> Result<Value> {
         let name = name.constant_string("A field's name")?;
         let text = format!("{}.{name}", value.text);
-        let at = place(value.of.element().unwrap_or(&value.of), &name)?;
+        let at = place(value.ty.element().unwrap_or(&value.ty), &name)?;
         Ok(self.member(value, at)?.written(text))
     }
 
     /// Returns a field of a struct, or of each struct in an array.
     pub(crate) fn member(&self, value: Value, at: usize) -> Result<Value> {
-        let whole = value.of.element().unwrap_or(&value.of);
-        let Some(Member { of, .. }) = whole.members().and_then(|members| members.get(at)) else {
-            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", value.text, value.of);
+        let whole = value.ty.element().unwrap_or(&value.ty);
+        let Some(Member { ty, .. }) = whole.members().and_then(|members| members.get(at)) else {
+            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", value.text, value.ty);
         };
-        let of = if value.of.element().is_some() { Type::array(of.clone()) } else { of.clone() };
-        Ok(self.kernel("member", [value, Value::int(at as i32)], of))
+        let ty = if value.ty.element().is_some() { Type::array(ty.clone()) } else { ty.clone() };
+        Ok(self.kernel("member", [value, Value::int(at as i32)], ty))
     }
 
     pub(crate) fn array(&self, elements: Vec<Value>) -> Result<Value> {
-        let (elements, of) = self.unify(elements, "array")?;
-        Ok(self.kernel("array", elements, Type::array(of)))
+        let (elements, ty) = self.unify(elements, "array")?;
+        Ok(self.kernel("array", elements, Type::array(ty)))
     }
 
     pub(crate) fn map(&self, args: Vec<Value>) -> Result<Value> {
         let (keys, values) = pairs("map", args)?;
         let ((keys, key), (values, value)) = (self.unify(keys, "map")?, self.unify(values, "map")?);
-        if key.holds(&|of| matches!(of, Type::Map(..))) {
+        if key.holds(&|ty| matches!(ty, Type::Map(..))) {
             invalid!(class = "DATATYPE_MISMATCH", "A map's keys cannot hold maps.");
         }
         let args = keys.into_iter().zip(values).flat_map(<[Value; 2]>::from);
@@ -65,7 +65,7 @@ impl Scope<'_> {
 
     pub(crate) fn structure(&self, fields: Vec<(String, Value)>) -> Value {
         let members =
-            fields.iter().map(|(name, value)| Member::new(name, value.of.clone())).collect();
+            fields.iter().map(|(name, value)| Member::new(name, value.ty.clone())).collect();
         self.kernel("struct", fields.into_iter().map(|(_, value)| value), Type::Struct(members))
     }
 
@@ -103,8 +103,8 @@ impl Scope<'_> {
     }
 
     fn updated(&self, whole: Value, path: &[String], mut new: Option<Value>) -> Result<Value> {
-        if whole.of.members().is_none() {
-            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", whole.text, whole.of);
+        if whole.ty.members().is_none() {
+            invalid!(class = "DATATYPE_MISMATCH", "{} is {}, not a struct.", whole.text, whole.ty);
         }
         let name = &path[0];
         if path.len() > 1 {
@@ -129,8 +129,8 @@ impl Scope<'_> {
     }
 
     pub(crate) fn null_unless(&self, test: Value, value: Value) -> Value {
-        let of = value.of.clone();
-        self.kernel("null_unless", [test, value], of)
+        let ty = value.ty.clone();
+        self.kernel("null_unless", [test, value], ty)
     }
 
     pub(crate) fn zip(&self, arrays: Vec<Value>) -> Result<Value> {
@@ -148,23 +148,23 @@ impl Scope<'_> {
 
     pub(crate) fn parse_json(&self, json: Value, schema: Value) -> Result<Value> {
         let ddl = schema.constant_string("The schema")?;
-        let of = parse_type(&ddl).or_else(|_| parse_schema(&ddl).map(Type::Struct))?;
+        let ty = parse_type(&ddl).or_else(|_| parse_schema(&ddl).map(Type::Struct))?;
         let text = format!("from_json({})", json.text);
-        let form = match &of {
+        let form = match &ty {
             Type::Map(key, _) if **key == Type::String => Form::Titled("entries".to_owned()),
             Type::Array(_) | Type::Struct(_) => Form::Computed,
             _ => invalid!(
                 class = "DATATYPE_MISMATCH",
-                "from_json gives a struct, an array or a map of strings, not {of}."
+                "from_json gives a struct, an array or a map of strings, not {ty}."
             ),
         };
         let json = self.coerce(json, &Type::String, "from_json")?;
-        Ok(Value { text, form, ..self.kernel("from_json", [json], of) })
+        Ok(Value { text, form, ..self.kernel("from_json", [json], ty) })
     }
 }
 
 pub fn element(array: &Value, function: &str) -> Result<Type> {
-    match &array.of {
+    match &array.ty {
         Type::Array(element) => Ok((**element).clone()),
         other => {
             invalid!(
@@ -176,14 +176,14 @@ pub fn element(array: &Value, function: &str) -> Result<Type> {
     }
 }
 
-fn place(of: &Type, name: &str) -> Result<usize> {
-    let members = of.members().unwrap_or_default().iter().enumerate();
+fn place(ty: &Type, name: &str) -> Result<usize> {
+    let members = ty.members().unwrap_or_default().iter().enumerate();
     match members.filter(|(_, member)| same(&member.name, name)).collect::<Vec<_>>().as_slice() {
         [(at, _)] => Ok(*at),
-        [] => invalid!(class = "FIELD_NOT_FOUND", "There is no field `{name}` in {of}."),
+        [] => invalid!(class = "FIELD_NOT_FOUND", "There is no field `{name}` in {ty}."),
         _ => invalid!(
             class = "AMBIGUOUS_REFERENCE_TO_FIELDS",
-            "There are several fields `{name}` in {of}."
+            "There are several fields `{name}` in {ty}."
         ),
     }
 }

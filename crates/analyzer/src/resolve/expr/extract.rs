@@ -28,25 +28,25 @@ impl Scope<'_> {
         }
         let field = field.constant_string("The field")?.to_lowercase();
         let known = FIELDS.iter().find(|(spellings, ..)| spellings.split(' ').any(|s| s == field));
-        match (known, &value.of) {
+        match (known, &value.ty) {
             (Some((_, _, Some(unit))), Type::Months(from, to) | Type::Duration(from, to))
                 if (from..=to).contains(&unit) =>
             {
                 if *unit == Unit::Second {
                     return self.apply("_interval_seconds", vec![value]);
                 }
-                let of =
+                let ty =
                     if matches!(unit, Unit::Year | Unit::Day) { Type::Int } else { Type::Byte };
                 self.cast(
                     self.apply("_interval_part", vec![value, Value::string(&unit.to_string())])?,
-                    &of,
+                    &ty,
                 )
             }
             (Some((_, "weekday", _)), _) => {
                 self.arithmetic("+", self.apply("weekday", vec![value])?, Value::int(1))
             }
-            (Some((_, function, _)), of) if !of.is_interval() => self.apply(function, vec![value]),
-            _ => invalid!(class = "INVALID_EXTRACT_FIELD", "{} has no field {field}.", value.of),
+            (Some((_, function, _)), ty) if !ty.is_interval() => self.apply(function, vec![value]),
+            _ => invalid!(class = "INVALID_EXTRACT_FIELD", "{} has no field {field}.", value.ty),
         }
     }
 }

@@ -37,7 +37,7 @@ impl Generator {
     pub fn element(&mut self, array: Value) -> Value {
         let slot = logical::slot("element");
         self.arrays.push((array.expr, slot.clone()));
-        Value::new(Expr::Column(slot), array.of.element().cloned().unwrap_or(Type::Void))
+        Value::new(Expr::Column(slot), array.ty.element().cloned().unwrap_or(Type::Void))
     }
 
     /// Adds an array to unnest, with its element as the column `name`.
@@ -59,7 +59,7 @@ impl Scope<'_> {
         let mut made = match self.user_function(call)? {
             Some(function @ UserFunction::Rows(_)) => {
                 let (mut made, rows) = (Generator::default(), self.user_call(function, call)?);
-                let has_columns = rows.of.element().is_some_and(|row| row.members().is_some());
+                let has_columns = rows.ty.element().is_some_and(|row| row.members().is_some());
                 self.explode(&mut made, if has_columns { "inline" } else { "explode" }, &rows)?;
                 made
             }
@@ -109,7 +109,7 @@ impl Scope<'_> {
     }
 
     fn explode(&self, made: &mut Generator, name: &str, collection: &Value) -> Result<()> {
-        let arrays = match (&collection.of, name) {
+        let arrays = match (&collection.ty, name) {
             (Type::Array(element), "inline") if element.members().is_some() => {
                 let element = made.element(collection.clone());
                 made.columns = self.members(&element)?;
@@ -120,10 +120,10 @@ impl Scope<'_> {
                 let part = |function| self.apply(function, vec![collection.clone()]);
                 vec![("key", part("map_keys")?), ("value", part("map_values")?)]
             }
-            (of, _) => {
+            (ty, _) => {
                 invalid!(
                     class = "DATATYPE_MISMATCH",
-                    "{name} cannot take {}, which is {of}.",
+                    "{name} cannot take {}, which is {ty}.",
                     collection.text
                 )
             }
@@ -145,7 +145,7 @@ impl Scope<'_> {
             let array = self.array(cells.clone().cloned().collect())?;
             if let Some(odd) = cells
                 .into_iter()
-                .find(|cell| cell.of != Type::Void && Some(&cell.of) != array.of.element())
+                .find(|cell| cell.ty != Type::Void && Some(&cell.ty) != array.ty.element())
             {
                 invalid!(
                     class = "DATATYPE_MISMATCH",
@@ -181,10 +181,10 @@ impl Scope<'_> {
         if slide <= 0 || slide > width || offset.unsigned_abs() >= slide.unsigned_abs() {
             invalid!(class = "DATATYPE_MISMATCH", "A window needs |offset| < slide <= width.");
         }
-        let of = if time.of == Type::TimestampNtz { Type::TimestampNtz } else { Type::Timestamp };
-        let span = Type::Struct(["start", "end"].map(|name| Member::new(name, of.clone())).into());
+        let ty = if time.ty == Type::TimestampNtz { Type::TimestampNtz } else { Type::Timestamp };
+        let span = Type::Struct(["start", "end"].map(|name| Member::new(name, ty.clone())).into());
         let args = [
-            self.coerce(time.clone(), &of, "window")?,
+            self.coerce(time.clone(), &ty, "window")?,
             Value::long(width),
             Value::long(slide),
             Value::long(offset),

@@ -84,7 +84,7 @@ impl Scope<'_> {
             "filter" => self.kernel(
                 "array_select",
                 [array.clone(), self.tests(&results, name)?],
-                array.of.clone(),
+                array.ty.clone(),
             ),
             "exists" => has(true)?,
             _ => self.not(has(false)?)?,
@@ -104,8 +104,8 @@ impl Scope<'_> {
                 self.apply("map_from_arrays", vec![self.member(entries, 0)?, results])
             }
             _ => {
-                let of = entries.of.clone();
-                let kept = self.kernel("array_select", [entries, self.tests(&results, name)?], of);
+                let ty = entries.ty.clone();
+                let kept = self.kernel("array_select", [entries, self.tests(&results, name)?], ty);
                 self.apply("map_from_entries", vec![kept])
             }
         };
@@ -132,14 +132,14 @@ impl Scope<'_> {
         finish: Option<&Node>,
     ) -> Result<Value> {
         let variables =
-            [self.variable("state", &start.of), self.variable("element", &element(array, name)?)];
+            [self.variable("state", &start.ty), self.variable("element", &element(array, name)?)];
         let merged = self.lambda(merge, variables.to_vec())?;
-        if merged.of != start.of {
+        if merged.ty != start.ty {
             invalid!(
                 class = "DATATYPE_MISMATCH",
                 "{name} starts with {}, but its lambda gives {}.",
-                start.of,
-                merged.of
+                start.ty,
+                merged.ty
             );
         }
         let folded = function(
@@ -148,7 +148,7 @@ impl Scope<'_> {
             &variables,
             merged.expr,
         )?;
-        let folded = Value::new(folded, start.of.clone());
+        let folded = Value::new(folded, start.ty.clone());
         let finished = match finish {
             Some(finish) => self.lambda(finish, vec![folded])?,
             None => folded.written(format!("lambdafunction({VARIABLE}, {VARIABLE})")),
@@ -156,7 +156,7 @@ impl Scope<'_> {
         let text = format!("{}, {}", merged.text, finished.text);
         let when_present =
             crate::logical::case([(array.expr.clone().is_not_null(), finished.expr)], None);
-        Ok(Value::new(when_present, finished.of).written(text))
+        Ok(Value::new(when_present, finished.ty).written(text))
     }
 
     /// Applies a lambda to each element, or to the fields of each.
@@ -174,7 +174,7 @@ impl Scope<'_> {
         let variable = self.variable("element", &element(&array, "A function with a lambda")?);
         let body = body(self, variable.clone())?;
         let results = function("array_transform", vec![array.expr], &[variable], body.expr)?;
-        Ok(conformed(results, Type::array(body.of)).written(body.text))
+        Ok(conformed(results, Type::array(body.ty)).written(body.text))
     }
 
     fn lambda(&self, lambda: &Node, args: Vec<Value>) -> Result<Value> {
@@ -198,11 +198,11 @@ impl Scope<'_> {
 
     /// Makes a lambda's variable. Its name depends only on how deeply it is nested, so that equal
     /// lambdas compare equal.
-    fn variable(&self, role: &str, of: &Type) -> Value {
+    fn variable(&self, role: &str, ty: &Type) -> Value {
         let depth = self.layers.iter().filter(|layer| matches!(layer, Layer::Locals(_))).count();
         let name = format!("{role}{depth}");
-        let field = Arc::new(Field::new(&name, of.arrow(), true));
-        Value::new(Expr::LambdaVariable(LambdaVariable::new(name, Some(field))), of.clone())
+        let field = Arc::new(Field::new(&name, ty.arrow(), true));
+        Value::new(Expr::LambdaVariable(LambdaVariable::new(name, Some(field))), ty.clone())
     }
 
     fn tests(&self, results: &Value, function: &str) -> Result<Value> {

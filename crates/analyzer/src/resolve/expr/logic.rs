@@ -17,17 +17,17 @@ use crate::resolve::draws;
 /// Returns the value in a form that Arrow orders and hashes as Spark does: with one zero and one
 /// NaN.
 pub fn comparable(value: &Value) -> Result<Expr> {
-    if value.of.holds(&|of| matches!(of, Type::Map(..))) {
+    if value.ty.holds(&|ty| matches!(ty, Type::Map(..))) {
         invalid!(
             class = "DATATYPE_MISMATCH",
             "{} holds a map, and maps cannot be compared or sorted.",
             value.text
         );
     }
-    if !value.of.holds(&Type::is_floating) {
+    if !value.ty.holds(&Type::is_floating) {
         return Ok(value.expr.clone());
     }
-    let key = kernel("float_key", [value.clone()], value.of.clone(), false).expr;
+    let key = kernel("float_key", [value.clone()], value.ty.clone(), false).expr;
     Ok(constant(&key).and_then(Result::ok).map_or(key, lit))
 }
 
@@ -37,8 +37,8 @@ impl Scope<'_> {
         if operator == "!=" {
             return self.not(self.compare("=", a, b)?);
         }
-        let (a, b) = match (&a.of, &b.of) {
-            (Type::Decimal(..), of) | (of, Type::Decimal(..)) if of.is_integral() => {
+        let (a, b) = match (&a.ty, &b.ty) {
+            (Type::Decimal(..), ty) | (ty, Type::Decimal(..)) if ty.is_integral() => {
                 let is_less = operator.starts_with('<');
                 let bounds =
                     (whole_bound(operator, &a, !is_less), whole_bound(operator, &b, is_less));
@@ -55,11 +55,11 @@ impl Scope<'_> {
             (Type::String, Type::Void) => (a, b.written("NULL")),
             _ => (a, b),
         };
-        let how = if a.of.is_nested() { Widening::Lossless } else { Widening::Strings };
-        let Some(of) = wider(&a.of, &renamed(&b.of, &a.of), how) else {
+        let how = if a.ty.is_nested() { Widening::Lossless } else { Widening::Strings };
+        let Some(ty) = wider(&a.ty, &renamed(&b.ty, &a.ty), how) else {
             return mismatch(operator, &a, &b);
         };
-        let of = if of == Type::Void { Type::Boolean } else { of };
+        let ty = if ty == Type::Void { Type::Boolean } else { ty };
         let text = format!("({} {operator} {})", a.text, b.text);
         let operator = match operator {
             "=" => Operator::Eq,
@@ -69,7 +69,7 @@ impl Scope<'_> {
             ">=" => Operator::GtEq,
             _ => Operator::IsNotDistinctFrom,
         };
-        let [a, b] = [comparable(&self.cast(a, &of)?)?, comparable(&self.cast(b, &of)?)?];
+        let [a, b] = [comparable(&self.cast(a, &ty)?)?, comparable(&self.cast(b, &ty)?)?];
         let test = if operator == Operator::Eq && b == lit(false) {
             negated(a)
         } else {
@@ -81,16 +81,16 @@ impl Scope<'_> {
     pub(crate) fn is_in(&self, value: Value, mut list: Vec<Value>) -> Result<Value> {
         let text = format!("({} IN ({}))", value.text, texts(&list));
         for item in &mut list {
-            *item = self.cast(item.clone(), &renamed(&item.of, &value.of))?;
+            *item = self.cast(item.clone(), &renamed(&item.ty, &value.ty))?;
         }
         list.push(value);
-        let (all, of) = self.unify(list, "IN")?;
+        let (all, ty) = self.unify(list, "IN")?;
         let mut list = each(&all, comparable)?;
         let value = list.pop().expect("the value was added");
-        let test = match of {
+        let test = match ty {
             _ if list.is_empty() => lit(false),
             Type::Void => lit(ScalarValue::Boolean(None)),
-            _ if of.is_nested() => {
+            _ if ty.is_nested() => {
                 let tests = list.into_iter().map(|item| value.clone().eq(item));
                 logical::chain(Operator::Or, tests).unwrap_or_default()
             }
@@ -142,12 +142,12 @@ impl Scope<'_> {
 
     /// Checks that a value is a condition. Not even a string is cast to one.
     pub(crate) fn condition(&self, value: Value, place: &str) -> Result<Expr> {
-        if !matches!(value.of, Type::Boolean | Type::Void) {
+        if !matches!(value.ty, Type::Boolean | Type::Void) {
             invalid!(
                 class = "DATATYPE_MISMATCH",
                 "{place} needs a boolean, but {} is {}.",
                 value.text,
-                value.of
+                value.ty
             );
         }
         Ok(self.cast(value, &Type::Boolean)?.expr)
@@ -179,14 +179,14 @@ impl Scope<'_> {
         what: &str,
     ) -> Result<Value> {
         let tests = each(tests, |test| self.condition(test, what))?;
-        let (results, of) = self.unify(results, what)?;
+        let (results, ty) = self.unify(results, what)?;
         let mut results = results.into_iter().map(|result| result.expr);
         let branches: Vec<_> = tests.into_iter().zip(&mut results).collect();
-        Ok(Value::new(case(branches, results.next()), of))
+        Ok(Value::new(case(branches, results.next()), ty))
     }
 
     pub(crate) fn coalesce(&self, values: Vec<Value>) -> Result<Value> {
-        let (mut values, of) = self.unify(values, "coalesce")?;
+        let (mut values, ty) = self.unify(values, "coalesce")?;
         let Some(last) = values.pop() else {
             invalid!(class = "WRONG_NUM_ARGS", "coalesce needs an argument.")
         };
@@ -198,7 +198,7 @@ impl Scope<'_> {
         }
         let branches =
             values.into_iter().map(|value| (value.expr.clone().is_not_null(), value.expr));
-        Ok(Value::new(case(branches, Some(last.expr)), of))
+        Ok(Value::new(case(branches, Some(last.expr)), ty))
     }
 }
 
@@ -216,16 +216,16 @@ fn negated(test: Expr) -> Expr {
     }
 }
 
-/// Returns `of` with the field names that `like` has, since structs are compared by position.
-fn renamed(of: &Type, like: &Type) -> Type {
-    match (of, like) {
-        (Type::Array(of), Type::Array(like)) => Type::array(renamed(of, like)),
-        (Type::Struct(of), Type::Struct(like)) if of.len() == like.len() => {
+/// Returns `ty` with the field names that `like` has, since structs are compared by position.
+fn renamed(ty: &Type, like: &Type) -> Type {
+    match (ty, like) {
+        (Type::Array(ty), Type::Array(like)) => Type::array(renamed(ty, like)),
+        (Type::Struct(ty), Type::Struct(like)) if ty.len() == like.len() => {
             let member =
-                |(of, like): (&Member, &Member)| Member::new(&like.name, renamed(&of.of, &like.of));
-            Type::Struct(of.iter().zip(like).map(member).collect())
+                |(ty, like): (&Member, &Member)| Member::new(&like.name, renamed(&ty.ty, &like.ty));
+            Type::Struct(ty.iter().zip(like).map(member).collect())
         }
-        _ => of.clone(),
+        _ => ty.clone(),
     }
 }
 

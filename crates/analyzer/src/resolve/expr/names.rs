@@ -221,7 +221,7 @@ impl Scope<'_> {
             return Ok(columns);
         }
         match self.name(qualifier) {
-            Ok(value @ Value { of: Type::Struct(_), .. }) => self.members(&value),
+            Ok(value @ Value { ty: Type::Struct(_), .. }) => self.members(&value),
             _ => invalid!(
                 class = "CANNOT_RESOLVE_STAR_EXPAND",
                 "`{}` is neither a table nor a struct.",
@@ -232,7 +232,7 @@ impl Scope<'_> {
 
     /// Returns every field of a struct.
     pub(crate) fn members(&self, value: &Value) -> Result<Vec<Value>> {
-        each(value.of.members().unwrap_or_default().iter().enumerate(), |(at, member)| {
+        each(value.ty.members().unwrap_or_default().iter().enumerate(), |(at, member)| {
             let field = self.member(value.clone(), at)?.written(&member.name);
             Ok(Value { form: Form::Named(member.name.clone()), ..field })
         })
@@ -243,7 +243,7 @@ impl Scope<'_> {
         let import = |expr| {
             let Expr::Column(slot) = &expr else { return Ok(Transformed::no(expr)) };
             match self.outer.iter().flat_map(Layer::columns).find(|column| column.slot == *slot) {
-                Some(column) => Ok(Transformed::yes(out_ref_col(column.of.arrow(), slot.clone()))),
+                Some(column) => Ok(Transformed::yes(out_ref_col(column.ty.arrow(), slot.clone()))),
                 None => unsupported!("a subquery that refers to {}", value.text),
             }
         };

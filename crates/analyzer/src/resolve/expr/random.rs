@@ -3,7 +3,7 @@
 use datafusion::common::ScalarValue;
 use davy_error::{Result, invalid};
 use davy_functions::Type;
-use davy_operators::random::{Kind, Seed};
+use davy_operators::random::{DrawKind, Seed};
 use davy_syntax::KEYED;
 
 use super::Value;
@@ -15,27 +15,27 @@ use crate::resolve::draws;
 pub fn call(name: &str, args: &[Value]) -> Result<Option<Value>> {
     let function = name.strip_prefix(KEYED).unwrap_or(name);
     let kind = match function {
-        "rand" | "random" => Kind::Uniform,
-        "randn" => Kind::Normal,
-        "uuid" => Kind::Uuid,
-        "monotonically_increasing_id" => Kind::Id,
+        "rand" | "random" => DrawKind::Uniform,
+        "randn" => DrawKind::Normal,
+        "uuid" => DrawKind::Uuid,
+        "monotonically_increasing_id" => DrawKind::Id,
         _ => return Ok(None),
     };
     let (seed, shown) = match args {
-        [] if kind == Kind::Id => (Seed::Given(0), ""),
+        [] if kind == DrawKind::Id => (Seed::Given(0), ""),
         [] if Numbering::is_in_force() => (Seed::Job, ""),
         [] => (Seed::secret(), ""),
         [key] if function != name => (secret(key)?, ""),
-        [seed] if kind == Kind::Uuid => (given(seed)?, ""),
-        [seed] if kind != Kind::Id => (given(seed)?, seed.text.as_str()),
+        [seed] if kind == DrawKind::Uuid => (given(seed)?, ""),
+        [seed] if kind != DrawKind::Id => (given(seed)?, seed.text.as_str()),
         _ => return wrong_count(function, args.len()),
     };
-    let function = if kind == Kind::Uniform { "rand" } else { function };
+    let function = if kind == DrawKind::Uniform { "rand" } else { function };
     Ok(Some(draws::value(kind, seed).written(format!("{function}({shown})"))))
 }
 
 fn given(seed: &Value) -> Result<Seed> {
-    if !matches!(seed.of, Type::Int | Type::Long | Type::Void) {
+    if !matches!(seed.ty, Type::Int | Type::Long | Type::Void) {
         invalid!(
             class = "DATATYPE_MISMATCH",
             "A seed must be an int or a bigint, and {} is not.",

@@ -11,7 +11,7 @@ impl Scope<'_> {
     pub(crate) fn round(&self, name: &str, value: Value, digits: Value) -> Result<Value> {
         let mut value = self.number(value, name)?;
         if name.ends_with("_to") {
-            let (precision, scale) = value.of.digits().unwrap_or(if value.of == Type::Float {
+            let (precision, scale) = value.ty.digits().unwrap_or(if value.ty == Type::Float {
                 (14, 7)
             } else {
                 (30, 15)
@@ -20,9 +20,9 @@ impl Scope<'_> {
         }
         let digits = self.coerce(digits, &Type::Int, name)?.constant("The number of digits")?;
         let digits = if let ScalarValue::Int32(digits) = digits { digits } else { None };
-        let returns = match value.of {
+        let returns = match value.ty {
             Type::Decimal(precision, scale) => rounded(precision, scale, digits.unwrap_or(0)),
-            _ => value.of.clone(),
+            _ => value.ty.clone(),
         };
         match digits {
             Some(digits) => Ok(self.kernel(name, [value, Value::int(digits)], returns)),
@@ -33,7 +33,7 @@ impl Scope<'_> {
     /// Resolves `ceil` or `floor` with one argument.
     pub(crate) fn whole(&self, name: &str, value: Value) -> Result<Value> {
         let value = self.number(value, name)?;
-        Ok(match value.of {
+        Ok(match value.ty {
             Type::Decimal(_, 0) => value,
             Type::Decimal(precision, scale) => {
                 self.kernel(name, [value], rounded(precision, scale, 0))

@@ -100,7 +100,7 @@ impl Scope<'_> {
         }
         let text = format!("{name}({})", texts(&args));
         let (args, types): (Vec<_>, Vec<_>) =
-            self.fit(function, args)?.into_iter().map(|arg| (arg.expr, arg.of)).unzip();
+            self.fit(function, args)?.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
 
         Ok(match function {
             UserFunction::Scalar(routine) | UserFunction::Rows(routine) => {

@@ -19,7 +19,7 @@ use crate::Attribute;
 pub struct Value {
     /// The expression, whose Arrow type is exactly `of.arrow()`.
     pub(crate) expr: Expr,
-    pub(crate) of: Type,
+    pub(crate) ty: Type,
     /// How Spark writes the value within a column's name.
     pub(crate) text: String,
     pub(crate) form: Form,
@@ -38,12 +38,12 @@ pub enum Form {
 }
 
 impl Value {
-    pub(crate) fn new(expr: Expr, of: Type) -> Self {
-        Self { expr, of, text: String::new(), form: Form::Computed }
+    pub(crate) fn new(expr: Expr, ty: Type) -> Self {
+        Self { expr, ty, text: String::new(), form: Form::Computed }
     }
 
-    pub(crate) fn literal(value: ScalarValue, of: Type) -> Result<Self> {
-        Self::literal_in(value, of, Zone::UTC)
+    pub(crate) fn literal(value: ScalarValue, ty: Type) -> Result<Self> {
+        Self::literal_in(value, ty, Zone::UTC)
     }
 
     pub(crate) fn from_literal(literal: &Literal, zone: Zone) -> Result<Self> {
@@ -52,22 +52,22 @@ impl Value {
     }
 
     /// Makes a literal whose text shows timestamps in `zone`.
-    fn literal_in(value: ScalarValue, of: Type, zone: Zone) -> Result<Self> {
-        let plain = text(&value.to_array()?, &of, 0, Style::Cast, zone);
+    fn literal_in(value: ScalarValue, ty: Type, zone: Zone) -> Result<Self> {
+        let plain = text(&value.to_array()?, &ty, 0, Style::Cast, zone);
         let text = match (plain, &value) {
             (None, _) => "NULL".to_owned(),
             (_, ScalarValue::Binary(Some(bytes))) => format!("X'{}'", hex::encode_upper(bytes)),
-            (Some(plain), _) if of.is_datetime() => format!("{} '{plain}'", of.sql()),
+            (Some(plain), _) if ty.is_datetime() => format!("{} '{plain}'", ty.sql()),
             (Some(plain), ScalarValue::Decimal128(Some(unscaled), _, scale)) => {
                 scientific(*unscaled, *scale).unwrap_or(plain)
             }
             (Some(plain), _) => plain,
         };
-        Ok(Self { expr: lit(value), of, text, form: Form::Literal })
+        Ok(Self { expr: lit(value), ty, text, form: Form::Literal })
     }
 
-    pub(crate) fn null(of: Type) -> Result<Self> {
-        Self::literal(of.arrow().try_into()?, of)
+    pub(crate) fn null(ty: Type) -> Result<Self> {
+        Self::literal(ty.arrow().try_into()?, ty)
     }
 
     pub(crate) fn string(text: &str) -> Self {
@@ -140,7 +140,7 @@ impl Value {
 
     pub(crate) fn constant_integer(&self, what: &str) -> Result<i64> {
         match self.constant(what)?.cast_to(&Type::Long.arrow()) {
-            Ok(ScalarValue::Int64(Some(value))) if self.of.is_integral() => Ok(value),
+            Ok(ScalarValue::Int64(Some(value))) if self.ty.is_integral() => Ok(value),
             _ => invalid!(
                 class = "DATATYPE_MISMATCH",
                 "{what} must be an integer, and {} is not.",

@@ -107,7 +107,7 @@ impl Scope<'_> {
                     &spec,
                     value,
                     ahead,
-                    self.coerce(default, &value.of, name)?,
+                    self.coerce(default, &value.ty, name)?,
                     call.ignore_nulls,
                 )?
             }
@@ -164,7 +164,7 @@ impl Scope<'_> {
                 params.args[0] = case([(*filter, params.args[0].clone())], None);
             }
             let can_retract = matches!(function.name(), "count" | "min" | "max")
-                || function.name() == "sum" && !value.of.is_floating();
+                || function.name() == "sum" && !value.ty.is_floating();
             // The optimizer may run a frame backwards, which would show in a list.
             let only_grows = spec.frame.is_ever_expanding() && function.name() != "array_agg";
             let function = match only_grows || can_retract {
@@ -279,7 +279,7 @@ impl Scope<'_> {
                 "A RANGE frame with an offset needs exactly one sort key."
             );
         };
-        match (&key.of, &offset.of) {
+        match (&key.ty, &offset.ty) {
             (Type::Date, days) if days.is_integral() => {
                 *key = Value::new(cast(key.expr.clone(), DataType::Int32), Type::Int)
             }
@@ -288,21 +288,21 @@ impl Scope<'_> {
             }
             _ => {}
         }
-        if key.of.is_datetime() && offset.of.is_interval() {
+        if key.ty.is_datetime() && offset.ty.is_interval() {
             return Ok(offset);
         }
-        if !key.of.is_numeric() || !offset.of.is_numeric() {
+        if !key.ty.is_numeric() || !offset.ty.is_numeric() {
             invalid!(
                 class = "DATATYPE_MISMATCH",
                 "A frame cannot reach {} from a key of type {}.",
                 offset.text,
-                key.of
+                key.ty
             );
         }
-        if key.of.is_integral() {
+        if key.ty.is_integral() {
             *key = self.cast(key.clone(), &Type::Long)?;
         }
-        self.cast(offset, &key.of)
+        self.cast(offset, &key.ty)
     }
 }
 
@@ -341,9 +341,9 @@ impl Spec {
 
     fn ranking(&mut self, name: &str, args: Vec<Expr>) -> Result<Value> {
         self.text.1 = format!("{} {SO_FAR}", if name == "cume_dist" { "RANGE" } else { "ROWS" });
-        let of =
+        let ty =
             if matches!(name, "cume_dist" | "percent_rank") { Type::Double } else { Type::Int };
-        Ok(Value::new(cast(self.function(name, args, false)?, of.arrow()), of))
+        Ok(Value::new(cast(self.function(name, args, false)?, ty.arrow()), ty))
     }
 
     fn name(&self, value: Value) -> Value {
@@ -356,10 +356,10 @@ impl SortKey {
     pub fn expr(&self) -> Result<SortExpr> {
         let mut key = comparable(&self.value)?;
         // Inside a value Spark takes NULL to be least. Arrow puts it where a NULL value would go.
-        if self.value.of.is_nested() && self.nulls_first == self.descending {
+        if self.value.ty.is_nested() && self.nulls_first == self.descending {
             let bytes = kernel(
                 "sort_key",
-                [Value::new(key.clone(), self.value.of.clone())],
+                [Value::new(key.clone(), self.value.ty.clone())],
                 Type::Binary,
                 false,
             );
@@ -395,7 +395,7 @@ fn shifted(
             case([(shift(witness)?.is_null(), default)], Some(shift(value.expr.clone())?))
         }
     };
-    Ok(Value::new(expr, value.of.clone()))
+    Ok(Value::new(expr, value.ty.clone()))
 }
 
 fn positive(value: &Value, what: &str) -> Result<i64> {

@@ -29,7 +29,7 @@ impl Scope<'_> {
     /// Applies `date_format` as a file's writer does: a date or a `TIMESTAMP_NTZ` does not become
     /// an instant first, which would move a time that the session's clocks skip.
     pub(crate) fn format_for_file(&self, time: Value, layout: Value) -> Result<Value> {
-        let time = if time.of == Type::Date { self.cast(time, &Type::TimestampNtz)? } else { time };
+        let time = if time.ty == Type::Date { self.cast(time, &Type::TimestampNtz)? } else { time };
         Ok(self.kernel("date_format", [time, layout], Type::String))
     }
 
@@ -51,7 +51,7 @@ impl Scope<'_> {
                 other => matches!(other, ScalarValue::IntervalYearMonth(Some(_))),
             },
         };
-        if key.of != Type::Timestamp || !(differs(&frame.start_bound) || differs(&frame.end_bound))
+        if key.ty != Type::Timestamp || !(differs(&frame.start_bound) || differs(&frame.end_bound))
         {
             return Ok(None);
         }
@@ -59,9 +59,9 @@ impl Scope<'_> {
             CurrentRow => Ok(key.expr.clone()),
             _ if end.is_unbounded() => Ok(lit(ScalarValue::Null)),
             Preceding(offset) | Following(offset) => {
-                let of = Type::of(&offset.data_type()).unwrap_or(Type::Void);
+                let ty = Type::from_arrow(&offset.data_type()).unwrap_or(Type::Void);
                 let sign = if matches!(end, Preceding(_)) == *descending { "+" } else { "-" };
-                let offset = Value::new(lit(offset.clone()), of);
+                let offset = Value::new(lit(offset.clone()), ty);
                 self.arithmetic(sign, key.clone(), offset).map(|moved| moved.expr)
             }
         };

@@ -83,7 +83,7 @@ impl Relation {
         check_distinct(&self.names())?;
         check_distinct(&other.names())?;
         for column in &self.columns {
-            let differs = |at: usize| field_names(&column.of) != field_names(&other.columns[at].of);
+            let differs = |at: usize| field_names(&column.ty) != field_names(&other.columns[at].ty);
             if other.indexes(&column.name).into_iter().any(differs) {
                 unsupported!(
                     "unionByName of {}, whose structs have different fields; build both with the \
@@ -138,7 +138,7 @@ fn field_names(ty: &Type) -> String {
     match ty {
         Type::Struct(members) => members
             .iter()
-            .map(|member| format!("{:?}({})", member.name.to_lowercase(), field_names(&member.of)))
+            .map(|member| format!("{:?}({})", member.name.to_lowercase(), field_names(&member.ty)))
             .collect(),
         Type::Array(element) => field_names(element),
         Type::Map(key, value) => field_names(key) + &field_names(value),

@@ -65,7 +65,7 @@ impl Relation {
             let value = Node::from(column.value());
             let branches = replacements.iter().map(|(old, new)| {
                 let matches = Node::call("=", [value.clone(), old.clone().into()]);
-                (matches, Node::from(new.clone()).cast(column.of.clone()))
+                (matches, Node::from(new.clone()).cast(column.ty.clone()))
             });
             Node::case(branches, Some(value.clone()))
         };
@@ -98,7 +98,7 @@ impl Relation {
             None => (0..self.columns.len()).collect(),
         };
         indexes.retain(|&at| {
-            let ty = &self.columns[at].of;
+            let ty = &self.columns[at].ty;
             ty == kind || ty.is_numeric() && kind.is_numeric()
         });
         Ok(indexes)
@@ -118,7 +118,7 @@ impl Relation {
 }
 
 fn is_present(value: Value) -> Node {
-    let (may_be_nan, value) = (value.of.is_floating(), Node::from(value));
+    let (may_be_nan, value) = (value.ty.is_floating(), Node::from(value));
     let not_null = Node::call("isnotnull", [value.clone()]);
     match may_be_nan {
         true => Node::call("and", [not_null, Node::call("not", [Node::call("isnan", [value])])]),
@@ -127,9 +127,9 @@ fn is_present(value: Value) -> Node {
 }
 
 fn filled(column: &Attribute, filler: &Literal) -> Node {
-    let typed = |literal: Literal| Node::from(literal).cast(column.of.clone());
+    let typed = |literal: Literal| Node::from(literal).cast(column.ty.clone());
     let mut value = Node::from(column.value());
-    if column.of.is_floating() {
+    if column.ty.is_floating() {
         value = Node::call("nanvl", [value, typed(Literal::null(Type::Void))]);
     }
     Node::call("coalesce", [value, typed(filler.clone())])

@@ -39,7 +39,7 @@ impl Relation {
         sorted: bool,
     ) -> Result<Self> {
         let has_map = |ty: &Type| ty.holds(&|part| matches!(part, Type::Map(..)));
-        let sortable = self.columns.iter().filter(|column| !has_map(&column.of));
+        let sortable = self.columns.iter().filter(|column| !has_map(&column.ty));
         let keys: Vec<Node> = sortable.map(|column| column.value().into()).collect();
         if sorted && !keys.is_empty() {
             self = self.sort(scope, &keys)?.marked();

@@ -79,7 +79,7 @@ impl Relation {
     }
 
     fn as_double(&self, scope: &Scope, column: &Node) -> Result<Node> {
-        if !scope.over(self).resolve(column)?.of.is_numeric() {
+        if !scope.over(self).resolve(column)?.ty.is_numeric() {
             invalid!(
                 class = "NON_NUMERIC_COLUMN",
                 "{column} is not a numeric column; cast it first"

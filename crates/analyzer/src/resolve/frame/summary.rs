@@ -28,7 +28,7 @@ impl Relation {
     /// Computes `statistics` for every number and string column.
     fn tabulate(&self, scope: &Scope, statistics: &[&str]) -> Result<Self> {
         let is_described =
-            |column: &&Attribute| column.of.is_numeric() || column.of == Type::String;
+            |column: &&Attribute| column.ty.is_numeric() || column.ty == Type::String;
         let described: Vec<_> = self.columns.iter().filter(is_described).collect();
         let fractions =
             each(statistics.iter().filter(|name| name.ends_with('%')), |name| fraction(name))?;
@@ -41,7 +41,7 @@ impl Relation {
             cells.push(Node::string(name));
             for column in &described {
                 let mut value = statistic(name, column, &fractions)?;
-                if trims && name.ends_with('%') && matches!(column.of, Type::Decimal(..)) {
+                if trims && name.ends_with('%') && matches!(column.ty, Type::Decimal(..)) {
                     value = as_double_text(value);
                 }
                 let cell = format!("cell{}", cells.len());
@@ -62,7 +62,7 @@ impl Relation {
 /// Returns one statistic of a column. Its percentiles share one aggregate, over all `fractions`.
 fn statistic(name: &str, column: &Attribute, fractions: &[f64]) -> Result<Node> {
     let value = Node::from(column.value());
-    let number = match column.of {
+    let number = match column.ty {
         Type::String => Node::Cast { value: value.clone().into(), to: Type::Double, lenient: true },
         _ => value.clone(),
     };

@@ -87,7 +87,7 @@ pub fn call(scope: &Scope, name: &str, args: Vec<Value>) -> Result<Value> {
         class = "DATATYPE_MISMATCH",
         "{name} takes ({}), not ({}).",
         counted.join(") or ("),
-        listed(args.iter().map(|arg| &arg.of))
+        listed(args.iter().map(|arg| &arg.ty))
     )
 }
 

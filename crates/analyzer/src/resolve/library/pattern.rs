@@ -13,25 +13,25 @@ pub struct Letters(HashMap<char, Type>);
 
 impl Letters {
     /// Returns whether an argument's type fits `pattern`, whose letters are widened to take it.
-    pub fn accepts(&mut self, pattern: &Pattern, of: &Type) -> bool {
-        match (pattern, of) {
-            (Pattern::Exact(only), _) => of == only,
+    pub fn accepts(&mut self, pattern: &Pattern, ty: &Type) -> bool {
+        match (pattern, ty) {
+            (Pattern::Exact(only), _) => ty == only,
             (Pattern::Array(element), Type::Void) => !matches!(**element, Pattern::Letter('E')),
             (Pattern::Any, _) | (_, Type::Void) => true,
-            (Pattern::Letter(letter), _) => self.widen(*letter, of),
-            (Pattern::Implicit(to), _) => implicit(of, to),
+            (Pattern::Letter(letter), _) => self.widen(*letter, ty),
+            (Pattern::Implicit(to), _) => implicit(ty, to),
             (Pattern::Strict(to), _) => {
-                of == to
-                    || to.is_numeric() && wider(of, to, Widening::Decimals).as_ref() == Some(to)
+                ty == to
+                    || to.is_numeric() && wider(ty, to, Widening::Decimals).as_ref() == Some(to)
             }
-            (Pattern::Interval(class), _) => wider(of, class, Widening::Lossless).is_some(),
+            (Pattern::Interval(class), _) => wider(ty, class, Widening::Lossless).is_some(),
             (Pattern::Array(pattern), Type::Array(element)) => self.accepts(pattern, element),
             (Pattern::Map(k, v), Type::Map(key, value)) => {
                 self.accepts(k, key) && self.accepts(v, value)
             }
             (Pattern::Struct(patterns), Type::Struct(members)) => {
                 patterns.len() == members.len()
-                    && patterns.iter().zip(members).all(|((_, p), m)| self.accepts(p, &m.of))
+                    && patterns.iter().zip(members).all(|((_, p), m)| self.accepts(p, &m.ty))
             }
             _ => false,
         }
@@ -42,10 +42,10 @@ impl Letters {
         match pattern {
             Pattern::Any => given.clone(),
             Pattern::Interval(_) if given.is_interval() => given.clone(),
-            Pattern::Implicit(of)
-            | Pattern::Strict(of)
-            | Pattern::Exact(of)
-            | Pattern::Interval(of) => of.clone(),
+            Pattern::Implicit(ty)
+            | Pattern::Strict(ty)
+            | Pattern::Exact(ty)
+            | Pattern::Interval(ty) => ty.clone(),
             Pattern::Letter(letter) => self.get(*letter),
             Pattern::Array(element) => {
                 Type::array(self.instance(element, given.element().unwrap_or(&Type::Void)))
@@ -60,7 +60,7 @@ impl Letters {
             }
             Pattern::Struct(patterns) => {
                 let member = |(at, (name, pattern)): (usize, &(String, Pattern))| {
-                    let given = given.members().map_or(&Type::Void, |members| &members[at].of);
+                    let given = given.members().map_or(&Type::Void, |members| &members[at].ty);
                     Member::new(name, self.instance(pattern, given))
                 };
                 Type::Struct(patterns.iter().enumerate().map(member).collect())
@@ -68,13 +68,13 @@ impl Letters {
         }
     }
 
-    fn widen(&mut self, letter: char, of: &Type) -> bool {
+    fn widen(&mut self, letter: char, ty: &Type) -> bool {
         let how = match letter {
             'E' => Widening::Lossless,
             'O' => Widening::Decimals,
             _ => Widening::Strings,
         };
-        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), of, how) else {
+        let Some(widened) = wider(self.0.get(&letter).unwrap_or(&Type::Void), ty, how) else {
             return false;
         };
         let fits = match letter {
@@ -92,7 +92,7 @@ impl Letters {
             ('N', None | Some(Type::String)) => Type::Double,
             ('I', Some(Type::String)) => Type::Long,
             ('I', None) => Type::Int,
-            (_, of) => of.cloned().unwrap_or(Type::Void),
+            (_, ty) => ty.cloned().unwrap_or(Type::Void),
         }
     }
 }

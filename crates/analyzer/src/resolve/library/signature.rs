@@ -23,13 +23,13 @@ pub fn call(
     let args = [given.to_vec(), each(defaults, |default| scope.resolve(default))?].concat();
     let parameters = || signature.fixed.iter().chain(signature.rest.iter().cycle());
     let mut letters = Letters::default();
-    if !parameters().zip(&args).all(|(parameter, arg)| letters.accepts(&parameter.pattern, &arg.of))
+    if !parameters().zip(&args).all(|(parameter, arg)| letters.accepts(&parameter.pattern, &arg.ty))
     {
         return Ok(None);
     }
     let text = text(signature, name, &args);
     let args = each(parameters().zip(args), |(parameter, arg)| {
-        let to = letters.instance(&parameter.pattern, &arg.of);
+        let to = letters.instance(&parameter.pattern, &arg.ty);
         let arg = scope.cast(arg, &to)?;
         if parameter.constant {
             arg.constant(&format!("In {name}, {}", parameter.name))?;

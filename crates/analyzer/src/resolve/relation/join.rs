@@ -101,7 +101,7 @@ impl Relation {
                 JoinKind::Right => (right, vec![left]),
                 JoinKind::Full => {
                     let either = scope.coalesce(vec![left.value(), right.value()])?;
-                    let column = Attribute::new(&left.name, either.of);
+                    let column = Attribute::new(&left.name, either.ty);
                     computed.push((either.expr, column.slot.clone()));
                     (column, vec![left, right])
                 }

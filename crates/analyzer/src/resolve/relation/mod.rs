@@ -49,7 +49,7 @@ pub struct Relation {
 #[derive(Debug, Clone)]
 pub struct Attribute {
     pub name: String,
-    pub of: Type,
+    pub ty: Type,
     /// The table or alias that may qualify the name.
     pub(crate) table: Option<String>,
     pub(crate) slot: Column,
@@ -60,10 +60,10 @@ pub struct Attribute {
 }
 
 impl Attribute {
-    pub(crate) fn new(name: &str, of: Type) -> Self {
+    pub(crate) fn new(name: &str, ty: Type) -> Self {
         Self {
             name: name.to_owned(),
-            of,
+            ty,
             table: None,
             slot: logical::slot(name),
             history: vec![],
@@ -86,7 +86,7 @@ impl Attribute {
     /// for by.
     pub(crate) fn value_as(&self, name: &str) -> Value {
         let form = Form::Column(Self { name: name.to_owned(), ..self.clone() }.into());
-        Value { expr: self.slot.clone().into(), of: self.of.clone(), text: name.to_owned(), form }
+        Value { expr: self.slot.clone().into(), ty: self.ty.clone(), text: name.to_owned(), form }
     }
 
     pub(crate) fn is_in(&self, qualifier: &[String]) -> bool {
@@ -108,17 +108,17 @@ impl Relation {
     }
 
     pub fn members(&self) -> Vec<Member> {
-        self.columns.iter().map(|column| Member::new(&column.name, column.of.clone())).collect()
+        self.columns.iter().map(|column| Member::new(&column.name, column.ty.clone())).collect()
     }
 
     /// Returns the columns in the Arrow types that callers are given. An interval's units, which
     /// Arrow's types lack, go in the field's metadata.
     pub fn schema(&self) -> Schema {
-        let field = |Attribute { name, of, .. }: &Attribute| {
+        let field = |Attribute { name, ty, .. }: &Attribute| {
             let is_lost =
-                of.holds(&Type::is_interval) && Type::of(&of.arrow()).as_ref() != Some(of);
-            let note = is_lost.then(|| (TYPE_KEY.to_owned(), ddl(of)));
-            Field::new(name, of.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
+                ty.holds(&Type::is_interval) && Type::from_arrow(&ty.arrow()).as_ref() != Some(ty);
+            let note = is_lost.then(|| (TYPE_KEY.to_owned(), ddl(ty)));
+            Field::new(name, ty.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
         };
         Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
     }

@@ -91,7 +91,7 @@ impl Pending {
                 Form::Column(column) => {
                     Attribute { slot: logical::slot(&column.name), ..(**column).clone() }
                 }
-                _ => Attribute::new(item.title(), item.of.clone()),
+                _ => Attribute::new(item.title(), item.ty.clone()),
             };
             computed.push((item.expr, column.slot.clone()));
             columns.push(column);

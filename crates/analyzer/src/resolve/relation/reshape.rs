@@ -34,7 +34,7 @@ impl Relation {
         }
         // Spark has two plans for a pivot. The one for numbers gives NULL where there are no rows.
         let null_if_absent =
-            values.iter().all(|value| value.of.is_numeric() || value.of == Type::Boolean);
+            values.iter().all(|value| value.ty.is_numeric() || value.ty == Type::Boolean);
         let mut cells = Vec::new();
         for wanted in scope.arguments(cases)? {
             let label = match wanted.name() {
@@ -48,7 +48,7 @@ impl Relation {
                     .to_owned(),
             };
             let matches =
-                scope.compare("<=>", column.clone(), scope.cast(wanted, &column.of)?)?.expr;
+                scope.compare("<=>", column.clone(), scope.cast(wanted, &column.ty)?)?.expr;
             let present = count(Value::int(1))?.expr.gt(Value::long(0).expr);
             for value in &values {
                 let expr = if null_if_absent {
@@ -62,7 +62,7 @@ impl Relation {
                     label.clone()
                 };
                 cells.push(
-                    Value::new(filtered(expr, &matches)?, value.of.clone()).alias(&name).into(),
+                    Value::new(filtered(expr, &matches)?, value.ty.clone()).alias(&name).into(),
                 );
             }
         }
@@ -106,7 +106,7 @@ impl Relation {
         generator.add(name, scope.array(labels)?);
         for (at, name) in values.iter().enumerate() {
             widest(
-                rows.iter().map(|row| &row[at].of),
+                rows.iter().map(|row| &row[at].ty),
                 Widening::Decimals,
                 "the unpivoted columns",
             )?;
@@ -138,7 +138,7 @@ impl Relation {
         let made = each(&generator.columns, |value| {
             Ok(Attribute {
                 table: table.map(str::to_owned),
-                ..Attribute::new(value.title(), value.of.clone())
+                ..Attribute::new(value.title(), value.ty.clone())
             })
         })?;
         let values = generator

@@ -29,19 +29,19 @@ impl Relation {
         }
         let mut columns: Vec<Attribute> = Vec::new();
         for (ours, theirs) in self.columns.iter().zip(&other.columns) {
-            let of = widest(
-                [&ours.of, &theirs.of],
+            let ty = widest(
+                [&ours.ty, &theirs.ty],
                 Widening::Strings,
                 &format!("the column {}", ours.name),
             )?;
             // A chain of unions that keeps its slots can be flattened.
-            let keeps = of == ours.of && columns.iter().all(|column| column.slot != ours.slot);
+            let keeps = ty == ours.ty && columns.iter().all(|column| column.slot != ours.slot);
             let slot = if keeps { ours.slot.clone() } else { logical::slot(&ours.name) };
-            columns.push(Attribute { of, slot, ..ours.clone() });
+            columns.push(Attribute { ty, slot, ..ours.clone() });
         }
         let sides = each([self, other], |side| {
             let values = each(side.columns.iter().zip(&columns), |(from, to)| {
-                Ok((scope.cast(from.value(), &to.of)?.expr, to.slot.clone()))
+                Ok((scope.cast(from.value(), &to.ty)?.expr, to.slot.clone()))
             })?;
             logical::project(side.plan.clone(), values)
         })?;

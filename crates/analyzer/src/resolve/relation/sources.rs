@@ -29,7 +29,7 @@ impl Relation {
     /// Returns no rows, in these columns.
     pub fn empty(columns: &[Member]) -> Result<Self> {
         let columns: Vec<_> =
-            columns.iter().map(|column| Attribute::new(&column.name, column.of.clone())).collect();
+            columns.iter().map(|column| Attribute::new(&column.name, column.ty.clone())).collect();
         let plan = EmptyRelation { produce_one_row: false, schema: schema(&columns)? };
         Ok(Self::new(LogicalPlan::EmptyRelation(plan), columns))
     }
@@ -84,12 +84,12 @@ impl Relation {
             invalid!(class = "INVALID_INLINE_TABLE", "The rows of VALUES differ in length.");
         }
         let columns = each(0..width, |at| {
-            let of = widest(
-                rows.iter().map(|row| &row[at].of),
+            let ty = widest(
+                rows.iter().map(|row| &row[at].ty),
                 Widening::Decimals,
                 "a column of VALUES",
             )?;
-            Ok(Attribute::new(&format!("col{}", at + 1), of))
+            Ok(Attribute::new(&format!("col{}", at + 1), ty))
         })?;
         let values = each(rows, |row| {
             each(row.into_iter().zip(&columns), |(value, column)| {
@@ -99,7 +99,7 @@ impl Relation {
                 {
                     invalid!(class = "INVALID_INLINE_TABLE", "{} is not a constant.", value.text);
                 }
-                Ok(scope.cast(value, &column.of)?.expr)
+                Ok(scope.cast(value, &column.ty)?.expr)
             })
         })?;
         Ok(Self::new(LogicalPlan::Values(Values { schema: schema(&columns)?, values }), columns))
@@ -108,7 +108,7 @@ impl Relation {
 
 fn schema(columns: &[Attribute]) -> Result<Arc<DFSchema>> {
     let fields =
-        columns.iter().map(|column| Field::new(&column.slot.name, column.of.arrow(), true));
+        columns.iter().map(|column| Field::new(&column.slot.name, column.ty.arrow(), true));
     Ok(DFSchema::from_unqualified_fields(fields.collect(), HashMap::<String, String>::new())?
         .into())
 }

@@ -38,18 +38,18 @@ impl Relation {
         let items = each(&table.columns, |column| {
             let value = match names.iter().position(|name| same(name, &column.name)) {
                 Some(at) => self.columns[at].value(),
-                None => Value::null(column.of.clone())?,
+                None => Value::null(column.ty.clone())?,
             };
-            if !assignable(&value.of, &column.of) {
+            if !assignable(&value.ty, &column.ty) {
                 invalid!(
                     class = "INCOMPATIBLE_DATA_FOR_TABLE",
                     "The column `{}` is {}, and cannot take {}.",
                     column.name,
-                    column.of,
-                    value.of
+                    column.ty,
+                    value.ty
                 );
             }
-            Ok(Node::from(scope.cast(value, &column.of)?.alias(&column.name)))
+            Ok(Node::from(scope.cast(value, &column.ty)?.alias(&column.name)))
         })?;
         self.select(scope, &Select::new(items))
     }
@@ -60,7 +60,7 @@ impl Relation {
             let field = self.plan.schema().field_with_unqualified_name(&slot.name).ok()?;
             Some(Attribute {
                 slot: slot.clone(),
-                ..Attribute::new("", Type::of(field.data_type())?)
+                ..Attribute::new("", Type::from_arrow(field.data_type())?)
             })
         };
         let keys = self.order.iter().filter_map(|sorted| key(sorted.expr.try_as_col()?));

@@ -220,8 +220,8 @@ impl<'p> Domain<'p> {
     fn outer_values(&self) -> Result<Vec<Expr>> {
         each(&self.slots, |slot| {
             let column = Expr::Column(slot.clone());
-            let of = Type::of(&column.get_type(self.outer.schema())?);
-            Ok(of.and_then(|of| comparable(&Value::new(column.clone(), of)).ok()).unwrap_or(column))
+            let ty = Type::from_arrow(&column.get_type(self.outer.schema())?);
+            Ok(ty.and_then(|ty| comparable(&Value::new(column.clone(), ty)).ok()).unwrap_or(column))
         })
     }
 
@@ -318,10 +318,10 @@ fn equate(left: &[Column], operator: Operator, right: &[Column]) -> Vec<Expr> {
 /// Returns what each aggregate gives for no rows.
 fn when_empty(node: &Aggregate) -> Result<logical::Assigned> {
     each(node.aggr_expr.iter().zip(node.schema.columns()), |(expr, slot)| {
-        let of = expr.get_type(node.input.schema())?;
+        let ty = expr.get_type(node.input.schema())?;
         match expr.clone().unalias() {
             Expr::AggregateFunction(aggregate) => {
-                Ok((lit(aggregate.func.default_value(&of)?), slot))
+                Ok((lit(aggregate.func.default_value(&ty)?), slot))
             }
             other => unsupported!("the aggregate {other} in a correlated subquery"),
         }

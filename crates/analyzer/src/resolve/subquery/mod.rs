@@ -33,7 +33,7 @@ impl Scope<'_> {
         };
         let subquery = subquery(rows.plan.clone(), vec![column.value().expr])?;
         let text = format!("scalarsubquery({})", outer_names(&subquery));
-        Ok(Value::new(Expr::ScalarSubquery(subquery), column.of.clone()).written(text))
+        Ok(Value::new(Expr::ScalarSubquery(subquery), column.ty.clone()).written(text))
     }
 
     pub(crate) fn exists(&self, query: &Plan) -> Result<Value> {
@@ -62,9 +62,9 @@ impl Scope<'_> {
         let text = format!("({} IN (listquery()))", texts(&values));
         let (ours, theirs): (Vec<_>, Vec<_>) =
             each(values.into_iter().zip(&rows.columns), |(value, column)| {
-                let (pair, of) = self.unify(vec![value, column.value()], "IN")?;
+                let (pair, ty) = self.unify(vec![value, column.value()], "IN")?;
                 Ok((
-                    Value::new(crate::resolve::expr::comparable(&pair[0])?, of),
+                    Value::new(crate::resolve::expr::comparable(&pair[0])?, ty),
                     crate::resolve::expr::comparable(&pair[1])?,
                 ))
             })?

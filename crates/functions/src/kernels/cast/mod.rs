@@ -26,7 +26,7 @@ pub fn castable(from: &Type, to: &Type) -> bool {
             castable(key, to_key) && castable(value, to_value)
         }
         (Struct(from), Struct(to)) => {
-            from.len() == to.len() && from.iter().zip(to).all(|(a, b)| castable(&a.of, &b.of))
+            from.len() == to.len() && from.iter().zip(to).all(|(a, b)| castable(&a.ty, &b.ty))
         }
         (String, to) => !to.is_nested() && *to != Void,
         (Months(..), Months(..)) | (Duration(..), Duration(..)) => true,
@@ -67,7 +67,7 @@ fn keeps_values(from: &Type, to: &Type) -> bool {
         (Byte | Short | Int | Long, Float | Double) => true,
         (Byte, Short | Int | Long) | (Short, Int | Long) | (Int, Long) => true,
         (Array(from), Array(to)) => keeps_values(from, to),
-        (Struct(from), Struct(to)) => from.iter().zip(to).all(|(a, b)| keeps_values(&a.of, &b.of)),
+        (Struct(from), Struct(to)) => from.iter().zip(to).all(|(a, b)| keeps_values(&a.ty, &b.ty)),
         _ => from == to,
     }
 }
@@ -143,7 +143,7 @@ fn nested<'a>(
         (Type::Struct(from), Type::Struct(to)) => parts
             .zip(from)
             .zip(to)
-            .map(|((value, from), to)| part(value, &from.of, &to.of))
+            .map(|((value, from), to)| part(value, &from.ty, &to.ty))
             .collect(),
         (Type::Map(from_key, from_value), Type::Map(to_key, to_value)) => parts
             .map(|entry| {

@@ -66,7 +66,7 @@ fn string(text: &str, ty: &Type, zone: Zone) -> Option<Value<'static>> {
 fn record(members: &[(String, Json)], wanted: &[Member], zone: Zone) -> Value<'static> {
     let find = |member: &Member| {
         let mut named = members.iter().rev().filter(|(name, _)| *name == member.name);
-        named.find_map(|(_, json)| convert(json, &member.of, zone)).unwrap_or(Value::Null)
+        named.find_map(|(_, json)| convert(json, &member.ty, zone)).unwrap_or(Value::Null)
     };
     Value::List(wanted.iter().map(find).collect())
 }

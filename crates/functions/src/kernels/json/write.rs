@@ -48,7 +48,7 @@ fn nested(parts: &[Value], ty: &Type, zone: Zone) -> Result<String> {
             let present =
                 parts.iter().zip(ty.members().unwrap_or_default()).filter(|(x, _)| !x.is_null());
             present
-                .map(|(part, member)| Ok((member.name.clone(), value(part, &member.of, zone)?)))
+                .map(|(part, member)| Ok((member.name.clone(), value(part, &member.ty, zone)?)))
                 .collect()
         }
     };
