@@ -10,7 +10,7 @@ from benchmarks.tpc import TPCH, check, duckdb_on
 from davy import _native
 from davy.errors import QueryError
 from davy.reuse import last_report
-from davy.settings import PACKAGED_ENCLAVE, PACKAGED_HOST
+from davy.settings import PACKAGED_ENCLAVE, PACKAGED_HOST, Settings
 from tests.harness import Davy
 from tests.reuse import ask, colleague, entries, hits, key, plainly, policy, same
 
@@ -138,7 +138,7 @@ def test_another_engine_does_not_match(spark, davy, tmp_path):
         with open(enclave, "ab") as program:
             program.write(addition)
         with closing(_native.Session(**places, enclave=enclave)) as session:
-            session.configure(reuse=(1 << 30, None))
+            session.configure(Settings(reuse=True).native)
             session.sql(SUMS).run()
             assert json.loads(session.last_report())["reuse"]["hits"] == expected
 
