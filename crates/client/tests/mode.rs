@@ -12,6 +12,7 @@ const RESULT: Purpose = Purpose::Result;
 const WRITE: Purpose = Purpose::Table { is_oblivious: false };
 const OBLIVIOUS_WRITE: Purpose = Purpose::Table { is_oblivious: true };
 const RDD: Purpose = Purpose::Rdd;
+const PIVOT: Purpose = Purpose::ColumnNames;
 const JOINT: Purpose = Purpose::Joint;
 
 /// Whether the query reads an oblivious table.
@@ -51,6 +52,7 @@ const CASES: &[(&str, Purpose, bool, &str)] = &[
     ("trust_host runner=hadoop", RESULT, PLAIN, "default: needs a Spark runner"),
     ("trust_host runner=sc://a", WRITE, PLAIN, "default: only for a query's result"),
     ("trust_host runner=sc://a", RDD, PLAIN, "default: only for a query's result"),
+    ("trust_host runner=sc://a", PIVOT, PLAIN, "default: only for a query's result"),
     ("reuse", RESULT, PLAIN, "reuse"),
     ("reuse", WRITE, PLAIN, "reuse"),
     ("reuse no_enclave", RESULT, PLAIN, "reuse on the client"),
