@@ -33,7 +33,7 @@ pub struct Domain<'p> {
 type Keyed = (LogicalPlan, Vec<Column>);
 
 impl<'p> Domain<'p> {
-    pub fn of(outer: &'p LogicalPlan, subquery: &LogicalPlan) -> Result<Self> {
+    pub fn new(outer: &'p LogicalPlan, subquery: &LogicalPlan) -> Result<Self> {
         let slots = outer_slots(subquery)?;
         if let Some(slot) = slots.iter().find(|slot| !outer.schema().has_column(slot)) {
             unsupported!(

@@ -123,7 +123,7 @@ pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
 /// them.
 pub fn lateral(left: &LogicalPlan, right: LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
     match outer_slots(&right)?.iter().any(|slot| left.schema().has_column(slot)) {
-        true => Domain::of(left, &right)?.decorrelate(&right, false),
+        true => Domain::new(left, &right)?.decorrelate(&right, false),
         false => Ok((right, vec![])),
     }
 }
@@ -199,7 +199,7 @@ impl Outer {
             _ => return Ok(None),
         };
         ours.iter_mut().try_for_each(|value| self.attach(value))?;
-        let domain = Domain::of(&self.rows, subquery)?;
+        let domain = Domain::new(&self.rows, subquery)?;
         let mut theirs: Vec<_> =
             subquery.schema().columns().into_iter().map(Expr::Column).collect();
         let (rows, correlation) = match domain::lift(subquery, &mut theirs)? {
@@ -249,7 +249,7 @@ impl Outer {
         let value = logical::slot("value");
         let renamed = vec![(subquery.schema().columns().remove(0).into(), value.clone())];
         let subquery = &logical::project(subquery.clone(), renamed)?;
-        let (mut rows, tests) = Domain::of(&self.rows, subquery)?.decorrelate(subquery, true)?;
+        let (mut rows, tests) = Domain::new(&self.rows, subquery)?.decorrelate(subquery, true)?;
         let mut result = Expr::Column(value.clone());
         if without_dependencies(subquery.clone())?.max_rows().is_none_or(|rows| rows > 1) {
             let keys = logical::unchanged(
