@@ -17,7 +17,7 @@ use crate::Attribute;
 
 #[derive(Debug, Clone)]
 pub struct Value {
-    /// The expression, whose Arrow type is exactly `of.arrow()`.
+    /// The expression, whose Arrow type is exactly `ty.arrow()`.
     pub(crate) expr: Expr,
     pub(crate) ty: Type,
     /// How Spark writes the value within a column's name.
