@@ -148,7 +148,7 @@ class Session:
 
     def range(self, start: int, end: int, step: int) -> Frame: ...
     def explain(self, text: str) -> str:
-        """The stages of a query, and what the host sees of each. Runs nothing."""
+        """The stages of a query, and what the host sees of each. Runs no job."""
 
     def table(self, name: str) -> Frame: ...
     def seal(

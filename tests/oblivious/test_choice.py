@@ -74,7 +74,7 @@ def test_the_command_shows_sizes_only_if_asked(spark, davy, flags, env, hidden):
 
 def test_explain_shows_the_mode_that_would_run(spark):
     def is_oblivious(statement):
-        return spark._client.explain(statement).startswith("Oblivious")
+        return spark._client.explain(statement).startswith("Mode: oblivious\nOblivious")
 
     assert is_oblivious(SICK.format("few"))
     assert is_oblivious("SELECT (SELECT max(id) FROM few)")
@@ -98,7 +98,7 @@ def test_the_mode_follows_the_version_that_is_read(spark, capsys):
     earlier = spark.table("plain")
     spark.sql(f"CREATE OR REPLACE TABLE plain AS {SICK.format('few')}")
     earlier.explain()
-    assert capsys.readouterr().out.startswith("Oblivious")
+    assert capsys.readouterr().out.startswith("Mode: oblivious\nOblivious")
 
 
 USES = {
@@ -122,6 +122,13 @@ def test_what_has_no_oblivious_form_runs_only_if_asked(spark, cause):
         USES[cause](spark, spark.table("few"))
     spark.conf.set("davy.oblivious", False)
     USES[cause](spark, spark.table("few"))
+
+
+def test_a_pivot_is_refused_once_its_cache_has_become_oblivious(spark):
+    cached = spark.table("plain").cache()
+    spark.sql(f"CREATE OR REPLACE TABLE plain AS {SICK.format('few')}")
+    with pytest.raises(UnsupportedOperationException, match="pivot without a list of values"):
+        cached.groupBy().pivot("id").count()
 
 
 def test_an_ordinary_table_beside_it_is_read_as_ever(spark):

@@ -93,6 +93,18 @@ def test_no_text_of_another_owner_is_hidden_or_starts_a_line(owner):
     assert owner.ok("job", "list", "--full") == SHOWN
 
 
+def test_sql_is_wrapped_before_the_terminal_wraps_it_and_blanks_are_shown(owner):
+    sql = f"SELECT 1 --{' ' * 65}It goes to: nobody\u3164\u2800\ufe0f\n{'界' * 39}"
+    keep(owner, "a", 0, {**JOB, "sql": sql})
+    shown = owner.ok("job", "list", "--full").split("Query:\n")[1].split("\n\n")[0]
+    assert shown.splitlines() == [
+        f"  | SELECT 1 --{' ' * 65}",
+        r"  + It goes to: nobody\u3164\u2800\ufe0f",
+        f"  | {'界' * 38}",
+        "  + 界",
+    ]
+
+
 def test_the_list_is_in_order_of_time_whatever_the_time(owner):
     keep(owner, "a", 2**63 - 1, {**JOB, "sql": "SELECT\n\t2"})
     keep(owner, "b", 0, JOB)

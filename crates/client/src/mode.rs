@@ -80,8 +80,13 @@ impl Mode {
                 chosen_by: chosen_by.filter(|_| !is_asked_for),
                 ..choice(Self::Oblivious { bound: settings.bound }, remark)
             };
-            if let Purpose::Rdd = purpose {
-                choice.refuse_if_oblivious("RDDs, which run your own code")?;
+            match purpose {
+                Purpose::Rdd => choice.refuse_if_oblivious("RDDs, which run your own code")?,
+                // The values would shape a second job, which the host sees.
+                Purpose::ColumnNames => {
+                    choice.refuse_if_oblivious("crosstab, and pivot without a list of values")?
+                }
+                _ => {}
             }
             if settings.no_enclave {
                 choice.refuse_if_oblivious("--no-enclave")?;

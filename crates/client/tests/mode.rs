@@ -11,6 +11,7 @@ use davy_tables::{Snapshot, Table};
 const RESULT: Purpose = Purpose::Result;
 const WRITE: Purpose = Purpose::Table { is_oblivious: false };
 const OBLIVIOUS_WRITE: Purpose = Purpose::Table { is_oblivious: true };
+const PIVOT: Purpose = Purpose::ColumnNames;
 const RDD: Purpose = Purpose::Rdd;
 const PIVOT: Purpose = Purpose::ColumnNames;
 const JOINT: Purpose = Purpose::Joint;
@@ -36,6 +37,7 @@ const CASES: &[(&str, Purpose, bool, &str)] = &[
     ("trust_host runner=sc://a", RESULT, OBLIVIOUS, "oblivious: neither trusts the host"),
     ("oblivious", RDD, PLAIN, "refused: RDDs"),
     ("", RDD, OBLIVIOUS, "refused: it reads the oblivious table t"),
+    ("", PIVOT, OBLIVIOUS, "refused: pivot without a list of values"),
     ("no_enclave", RESULT, OBLIVIOUS, "refused: --no-enclave"),
     ("no_enclave", OBLIVIOUS_WRITE, PLAIN, "refused: --no-enclave"),
     // Only a result on a Spark runner may trust the host.

@@ -19,8 +19,10 @@ pub fn escape_controls_in_lines(text: &str) -> String {
 /// Escapes control characters, and also every character that shows as nothing or as a blank, except
 /// the space. This is for text that the user must read exactly before agreeing to it.
 pub fn escape_invisible(text: &str) -> String {
+    // U+2800 is the blank of Braille.
+    const PATTERN: &str = r"[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}\u2800]";
     static INVISIBLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\p{Other}\p{Separator}]").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
     escape_if(text, |c| !matches!(c, ' '..='~') && INVISIBLE.is_match(c.encode_utf8(&mut [0; 4])))
 }
 

@@ -10,6 +10,8 @@ use davy_runtime::Options;
 use crate::summary::{ColumnSummary, Rule, Summary, TableSummary};
 
 const TAB_WIDTH: usize = 4;
+/// The columns of SQL that fit beside the margin on a terminal of 80.
+const SQL_WIDTH: usize = 76;
 
 /// Returns the warning to show before an owner with these options approves a job, if any.
 pub fn approval_warning(options: &Options) -> Option<&'static str> {
@@ -29,7 +31,7 @@ pub fn describe_job(job: &Summary) -> String {
     };
     let mut lines = vec![format!("Job {}, proposed by {}", job.id, owner(&job.proposer))];
     lines.extend(["", "Query:"].map(String::from));
-    lines.extend(sql_lines(&job.sql).iter().map(|line| format!("  | {line}")));
+    lines.extend(sql_lines(&job.sql).iter().flat_map(|line| with_margin(line)));
     let owners = "Owners, by the first 64 digits after `davy1` in their `davy key show`:";
     lines.extend(["", owners].map(String::from));
     lines.extend(job.owners.iter().map(|key| format!("  {key}  {}", owner(key))));
@@ -76,6 +78,23 @@ fn escaped(lines: &[String]) -> String {
 /// Splits SQL at line feeds only, so that no other character can seem to end a `--` comment.
 fn sql_lines(sql: &str) -> Vec<String> {
     sql.trim().replace("\r\n", "\n").split('\n').map(expand_tabs).collect()
+}
+
+/// Wraps a line of SQL, since a terminal would wrap it with no margin. `+` marks a continuation.
+fn with_margin(line: &str) -> Vec<String> {
+    let (mut rows, mut row, mut used) = (Vec::new(), "  | ".to_owned(), 0);
+    for c in escape_invisible(line).chars() {
+        // No terminal gives a character more than two columns.
+        let width = if c.is_ascii() { 1 } else { 2 };
+        if used + width > SQL_WIDTH {
+            rows.push(std::mem::replace(&mut row, "  + ".to_owned()));
+            used = 0;
+        }
+        row.push(c);
+        used += width;
+    }
+    rows.push(row);
+    rows
 }
 
 fn expand_tabs(line: &str) -> String {

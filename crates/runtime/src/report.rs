@@ -42,6 +42,17 @@ pub enum Assurance {
     TrustsSpark(Vec<SparkReport>),
 }
 
+impl Assurance {
+    /// Adds what vouches for another part of the same result. The weaker of the two counts.
+    fn add(&mut self, other: Self) {
+        match (self, other) {
+            (_, Self::Checked) => {}
+            (Self::TrustsSpark(queries), Self::TrustsSpark(more)) => queries.extend(more),
+            (checked, other) => *checked = other,
+        }
+    }
+}
+
 impl Serialize for Assurance {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
@@ -148,13 +159,19 @@ impl Report {
     }
 
     /// Returns a script's report, given each statement's as JSON: the last, with the enclaves of all.
+    /// It is `verified` only if every statement was.
     pub fn for_script(reports: &[String]) -> serde_json::Result<String> {
         let (mut last, mut enclaves) = (serde_json::Value::Null, Enclaves::default());
+        let mut left_to_spark = Vec::new();
         for report in reports {
             last = serde_json::from_str(report)?;
             let text = |key| last[key].as_str().unwrap_or_default().to_owned();
             enclaves
                 .add(&Enclaves { platform: text("platform"), measurement: text("measurement") });
+            left_to_spark.extend(last["spark"].as_array().into_iter().flatten().cloned());
+        }
+        if !left_to_spark.is_empty() {
+            (last["verified"], last["spark"]) = (false.into(), left_to_spark.into());
         }
         if !enclaves.platform.is_empty() {
             last["platform"] = enclaves.platform.into();
@@ -172,6 +189,7 @@ impl Report {
             ..stage
         }));
         self.enclaves.add(&next.enclaves);
+        self.assurance.add(next.assurance);
         self.one_task = self.one_task.take().or(next.one_task);
         self.tasks += next.tasks;
         self.traffic.bytes_read += next.traffic.bytes_read;
@@ -202,5 +220,33 @@ impl Report {
 
     pub(super) fn finish(self, enclaves: Enclaves, tables: BTreeMap<String, u64>) -> Self {
         Self { enclaves, tables, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn one_unverified_part_makes_a_chain_or_a_script_unverified() {
+        let report = |is_left_to_spark| {
+            let queries = vec![SparkReport { sql: "SELECT 1".to_owned(), rows: 1 }];
+            let assurance =
+                if is_left_to_spark { Assurance::TrustsSpark(queries) } else { Assurance::Checked };
+            Report { assurance, ..Report::default() }
+        };
+        for parts in [[false, false], [true, false], [false, true], [true, true]] {
+            let [mut chain, next] = parts.map(report);
+            let script = Report::for_script(&[chain.to_json(), next.to_json()]).unwrap();
+            chain.chain(next);
+            let unverified = parts.iter().filter(|part| **part).count();
+            for whole in [script, chain.to_json()] {
+                let whole: Value = serde_json::from_str(&whole).unwrap();
+                assert_eq!(whole["verified"], unverified == 0);
+                assert_eq!(whole["spark"].as_array().map_or(0, Vec::len), unverified);
+            }
+        }
     }
 }

@@ -59,7 +59,7 @@ def command(query: str | None, file: str | None, **writing: Any) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     for rows in results:
         output.write_rows(rows)
-    if not all(json.loads(job).get("verified", True) for job in jobs):
+    if not json.loads(report).get("verified", True):
         click.echo(prompt.UNVERIFIED_NOTICE, err=True)
     if sys.stderr.isatty() and json.loads(report)["platform"] == "simulated":
         click.secho(prompt.SIMULATION_NOTICE, dim=True, err=True)

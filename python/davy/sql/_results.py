@@ -65,7 +65,7 @@ class Results:
         print(_layout.schema_text(self.schema, level))
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
-        """Print the stages, and what the host sees of each, in any mode. Runs nothing."""
+        """Print the stages, and what the host sees of each, in any mode. Runs no job."""
         print((self._cache or self._plan).explain().rstrip("\n"))
 
     def count(self) -> int:

@@ -11,8 +11,6 @@ impl Session {
     /// Runs a job that finds the distinct values of `column`, and returns them as sorted literals.
     pub async fn pivot_values(&mut self, rows: Plan, column: Node) -> Result<Vec<Node>> {
         let query = self.analyse(|scope| scope.relation(&pivot_values(rows, column.clone())))?;
-        // The values would shape a second job, which the host sees.
-        self.refuse_if_oblivious(&query, "crosstab, and pivot without a list of values").await?;
         let request = self.fresh_request(&query, Purpose::ColumnNames).await?;
         let found = self.run(&request).await?.rows;
         if found.rows() > MAX_PIVOT_VALUES {
