@@ -22,3 +22,11 @@ def test_no_crate_includes_a_file_by_its_path():
     """Such a file is a dependency that neither Cargo nor the check for cycles can see."""
     including = [file for file in FOLDER.rglob("*.rs") if "#[path" in file.read_text()]
     assert including == []
+
+
+@pytest.mark.parametrize("crate", CRATES)
+def test_a_crate_that_builds_no_unit_tests_has_none(crate):
+    """`test = false` saves linking DataFusion once more, and would silently skip any such test."""
+    is_off = "\ntest = false" in (FOLDER / crate / "Cargo.toml").read_text()
+    sources = [file.read_text() for file in FOLDER.glob(f"{crate}/src/**/*.rs")]
+    assert not (is_off and any("#[cfg(test)]" in source for source in sources))

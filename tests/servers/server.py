@@ -65,10 +65,10 @@ class Server(ABC):
         process.wait()
 
     def _wait_until(self, what: str, ready: Callable[[], object]) -> None:
-        """Polls until `ready` returns something true. An OSError from it means "not yet"."""
+        """Polls until `ready` is true. No reply, or one that is not yet JSON, means "not yet"."""
         deadline = time.monotonic() + _START_SECONDS
         while time.monotonic() < deadline:
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 if ready():
                     return
             for name, process in self._processes.items():
