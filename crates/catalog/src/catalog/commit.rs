@@ -4,19 +4,17 @@
 //! was, and what has been written is only ciphertext that nothing refers to. The head comes last,
 //! so that nobody else ever sees a version which the home has not committed.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::writer::StreamWriter;
 use davy_error::{Error, Result, refuse};
-use davy_sealed::head::Head;
-use davy_sealed::manifest::{FileEntry, Manifest, Parent};
+use davy_sealed::manifest::Manifest;
 use davy_sealed::random_id;
-use davy_tables::{Declared, Table, new_name, schema, unqualified};
+use davy_tables::{Declared, Table, new_name, schema};
 use davy_wire::Id;
 
-use super::{Catalog, Draft, SaveMode, Written, manifest_in};
+use super::{Catalog, Draft, SaveMode, Written};
 use crate::home::{Locked, Pin};
 
 impl Catalog {
@@ -53,17 +51,6 @@ impl Catalog {
         self.draft(self.temporary)
     }
 
-    /// Writes the copies of the draft's exposed columns. This can take long, so it comes before
-    /// [`commit`](Self::commit) locks the home.
-    pub async fn expose(&self, draft: &mut Draft, written: &mut Written) -> Result<()> {
-        let Written { schema, files, .. } = written;
-        draft.exposure = super::exposure::exposure(draft, schema, &self.home.keys)?;
-        self.check_groups(draft)?;
-        let kept = draft.kept.as_ref().filter(|_| draft.appends());
-        let first_row = kept.map_or(0, |table| table.manifest.rows());
-        super::copy::copy(self, draft, draft.exposure.as_ref(), schema, files, first_row).await
-    }
-
     /// Commits what was written, or removes it if the writing failed.
     pub async fn commit(&self, draft: Draft, written: Result<Written>) -> Result<Arc<Table>> {
         let staged = match written {
@@ -89,40 +76,6 @@ impl Catalog {
         }
         draft.claim.release();
         Ok(Arc::new(table))
-    }
-
-    /// Removes the files of attempts that ran but were not picked.
-    pub async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
-        let kept = files.iter().map(|file| Ok(file.file()?.name));
-        let kept = kept.collect::<Result<HashSet<_>>>()?;
-        let mut strays = self.store.list(&draft.folder).await?;
-        // Only names that an enclave could have chosen: should the folder turn into a link to the
-        // home after it was listed, nothing there has such a name.
-        strays.retain(|object| object.stem().id().is_some() && !kept.contains(&object.stem()));
-        Ok(self.store.remove(&strays).await?)
-    }
-
-    /// Forgets a table and, if it is this home's own, deletes all its versions. Returns whether
-    /// there was one.
-    pub async fn remove(&self, name: &str) -> Result<bool> {
-        let mut locked = self.home.lock()?;
-        let Some(pin) = locked.pins.tables.remove(&unqualified(name)) else { return Ok(false) };
-        let own = pin.invitation.is_none().then_some(pin.table()?);
-        locked.pins.dropped.extend(own.map(|table| table.to_string()));
-        locked.save()?;
-        drop(locked);
-        (self.on_rows_lost)(self, pin.table()?).await;
-        if let Some(table) = own {
-            self.erase(table).await?;
-        }
-        Ok(true)
-    }
-
-    /// The head goes last, so that one which is left tells `vacuum` to try again.
-    pub(super) async fn erase(&self, table: Id) -> Result<()> {
-        let folder = self.home.keys.folder();
-        self.store.remove_folder(&folder.child(table)).await?;
-        Ok(self.store.remove(&[super::heads::object(&folder, table)]).await?)
     }
 
     fn draft(&self, table: Id) -> Result<Draft> {
@@ -185,7 +138,8 @@ impl Catalog {
         super::declarations::check(&self.store, &schema, &manifest).await?;
         // Copies are made again only after a rotation, or if another writer's rows got in first.
         let exposure = manifest.exposure.as_ref();
-        super::copy::copy(self, draft, exposure, &schema, &mut manifest.files, 0).await?;
+        super::exposed::write_copies(self, draft, exposure, &schema, &mut manifest.files, 0)
+            .await?;
         let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
         Ok((
@@ -226,18 +180,5 @@ impl Catalog {
             manifest.files.splice(..0, earlier.manifest.files);
         }
         Ok(())
-    }
-
-    async fn put(&self, draft: &Draft, manifest: &Manifest, oldest: u64) -> Result<Pin> {
-        let sealed = manifest.seal(&self.home.secret().table_key(draft.table), draft.table);
-        let digest = blake3::hash(&sealed).as_bytes().to_vec();
-        let pinned = Parent { id: draft.write.0.to_vec(), size: sealed.len() as u64, digest };
-        self.store
-            .put(&manifest_in(&self.home.keys.folder().child(draft.table), draft.write), sealed)
-            .await?;
-        Ok(Pin::new(
-            draft.table,
-            &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() },
-        ))
     }
 }

@@ -11,7 +11,8 @@ use davy_sealed::manifest::Manifest;
 use davy_tables::{no_such_table, unqualified};
 use davy_wire::{Id, ObjectName};
 
-use super::{Catalog, manifest_of};
+use super::Catalog;
+use super::manifests::manifest_of;
 use crate::home::{Claim, Pin};
 
 #[derive(Debug, Default)]

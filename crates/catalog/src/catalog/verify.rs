@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use davy_error::{Kind, Result};
 use davy_sealed::Violation;
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
-use davy_tables::unqualified;
+use davy_tables::{no_such_table, unqualified};
 use futures::{StreamExt, stream};
 
 use super::{Catalog, heads};
@@ -26,8 +26,7 @@ impl Catalog {
             other => other,
         };
         note(self.verify_head(&name).await)?;
-        let pin =
-            self.home.pins()?.tables.remove(&name).ok_or_else(|| super::no_such_table(&name))?;
+        let pin = self.home.pins()?.tables.remove(&name).ok_or_else(|| no_such_table(&name))?;
         let (mut walk, mut seen, mut files) = (self.walk(&name, &pin)?, HashSet::new(), Vec::new());
         let listed = async {
             while let Some(manifest) = walk.step().await? {

@@ -7,12 +7,12 @@ use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
 use davy_tables::no_such_table;
 
-use super::{Catalog, Draft};
+use crate::catalog::{Catalog, Draft};
 use crate::home::Locked;
 
 impl Catalog {
     /// To be called before a table's invitation is written. A colleague can read earlier versions.
-    pub(super) async fn note_sharing(
+    pub(in crate::catalog) async fn note_sharing(
         &self,
         locked: &mut Locked<'_>,
         name: &str,
@@ -39,7 +39,7 @@ impl Catalog {
     }
 
     /// To be called before a write's copies reach the store.
-    pub(crate) fn check_groups(&self, draft: &Draft) -> Result<()> {
+    pub(super) fn check_groups(&self, draft: &Draft) -> Result<()> {
         let Some(group) = first_group(draft.exposure.as_ref()) else { return Ok(()) };
         let shared_under = self.home.pins()?.shared.remove(&draft.table.to_string());
         if shared_under == Some(self.home.keys.newest_first().len()) {

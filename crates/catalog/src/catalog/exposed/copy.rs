@@ -39,7 +39,7 @@ const DICTIONARY_BYTES: usize = 16 << 20;
 
 /// Gives a copy to each of `files` that lacks one under the exposure's keys and with the right ids.
 /// The table has `first_row` rows before them.
-pub async fn copy(
+pub async fn write_copies(
     catalog: &Catalog,
     draft: &Draft,
     exposure: Option<&Exposure>,

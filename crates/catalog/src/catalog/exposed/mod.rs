@@ -1,20 +1,49 @@
 //! Decides which columns a new version exposes, and under which keys.
 
+mod copy;
+mod groups;
+
+use std::sync::Arc;
+
 use arrow::datatypes::Schema;
 use davy_error::{Result, refuse};
-use davy_exposed::Domain;
+use davy_exposed::{Cipher, Domain};
 use davy_sealed::exposure::{ExposedColumn, Exposure};
 use davy_sealed::keyring::Keyring;
 use davy_sealed::random_id;
+use davy_tables::Table;
 use davy_tables::exposed::Expose;
 
-use super::Draft;
+pub(super) use self::copy::write_copies;
+use super::{Catalog, Draft, Written};
+
+impl Catalog {
+    /// Writes the copies of the draft's exposed columns. This can take long, so it comes before
+    /// [`commit`](Self::commit) locks the home.
+    pub async fn expose(&self, draft: &mut Draft, written: &mut Written) -> Result<()> {
+        let Written { schema, files, .. } = written;
+        draft.exposure = exposure(draft, schema, &self.home.keys)?;
+        self.check_groups(draft)?;
+        let kept = draft.kept.as_ref().filter(|_| draft.appends());
+        let first_row = kept.map_or(0, |table| table.manifest.rows());
+        write_copies(self, draft, draft.exposure.as_ref(), schema, files, first_row).await
+    }
+
+    /// Returns the ciphers of a table's exposed columns, or `None` unless this home wrote the table.
+    /// A manifest from someone else could name one of this owner's groups, and so have the group's
+    /// key used on their ciphertexts.
+    pub fn ciphers(&self, table: &Table) -> Result<Option<Vec<Arc<Cipher>>>> {
+        let Some(exposure) = &table.manifest.exposure else { return Ok(None) };
+        let ciphers = davy_tables::exposed::ciphers(exposure, &table.schema, &self.home.keys);
+        Ok(if self.owns(table)? { ciphers } else { None })
+    }
+}
 
 /// What the version that a draft makes is to expose.
 ///
 /// Rows that are appended go under the keys of those before them, unless the owner's secret has
 /// been rotated since. Any other write draws a new salt.
-pub fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exposure>> {
+fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exposure>> {
     let (mut columns, secret) = (declared(draft, schema)?, keys.newest_first().len() as u32 - 1);
     if let Some(kept) = &draft.kept {
         let old = kept.manifest.exposure.clone().unwrap_or_default();

@@ -1,0 +1,52 @@
+//! Claims folders of the store for work in progress, and removes what that work leaves behind.
+
+use std::collections::HashSet;
+
+use davy_error::Result;
+use davy_sealed::manifest::FileEntry;
+use davy_wire::{Id, ObjectName};
+
+use super::manifests::manifest_in;
+use super::{Catalog, Draft};
+use crate::home::{Claim, Claimed};
+
+impl Catalog {
+    /// Marks a folder as in use by this process, which reads the tables `reads`.
+    pub fn claim(&self, folder: &ObjectName, reads: &[Id]) -> Result<Claim> {
+        let reads = reads.iter().map(Id::to_string).collect();
+        self.home.claim(Claimed {
+            store: self.store.location().to_owned(),
+            folder: folder.to_string(),
+            reads,
+        })
+    }
+
+    /// Removes a claimed folder. If the store will not, `vacuum` tries again.
+    pub async fn discard(&self, claim: Claim) -> Result<()> {
+        let folder: ObjectName = claim.claimed.folder.parse()?;
+        if let (Some(table), Some(write)) = (
+            folder.parent().filter(|table| table.is_child_of(&self.home.keys.folder())),
+            folder.id(),
+        ) {
+            self.store.remove(&[manifest_in(&table, write)]).await?;
+        }
+        self.store.remove_folder(&folder).await?;
+        claim.release();
+        Ok(())
+    }
+
+    /// Removes the files of attempts that ran but were not picked.
+    pub async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
+        let kept = files.iter().map(|file| Ok(file.file()?.name));
+        let kept = kept.collect::<Result<HashSet<_>>>()?;
+        let mut strays = self.store.list(&draft.folder).await?;
+        // Only names that an enclave could have chosen: should the folder turn into a link to the
+        // home after it was listed, nothing there has such a name.
+        strays.retain(|object| object.stem().id().is_some() && !kept.contains(&object.stem()));
+        Ok(self.store.remove(&strays).await?)
+    }
+
+    pub fn temporary_folder(&self) -> ObjectName {
+        self.home.keys.folder().child(self.temporary)
+    }
+}
