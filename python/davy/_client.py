@@ -29,7 +29,7 @@ def connect(
         store=settings.store,
         host=settings.host,
         enclave=PACKAGED_ENCLAVE,
-        passphrase=passphrase or _passphrase.of(settings.home),
+        passphrase=passphrase or _passphrase.obtain(settings.home),
     )
     try:
         configure(session, settings, progress)

@@ -7,7 +7,7 @@ import sys
 from davy._native import KeyAdmin
 
 
-def of(path: str) -> str | None:
+def obtain(path: str) -> str | None:
     """The passphrase for a home or a backup, if it has one and one can be had."""
     if not KeyAdmin.is_protected(path):
         return None

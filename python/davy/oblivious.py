@@ -13,7 +13,7 @@ from davy.sql import functions as F
 
 __all__ = ["cond", "loop"]
 
-Step = Callable[[DataFrame], DataFrame]
+_Transform = Callable[[DataFrame], DataFrame]
 
 
 def cond(test: DataFrame, then: DataFrame, otherwise: DataFrame) -> DataFrame:
@@ -21,7 +21,7 @@ def cond(test: DataFrame, then: DataFrame, otherwise: DataFrame) -> DataFrame:
 
     Both are computed, so an error in either may be raised. Columns are matched by name.
     """
-    if [of for _, of in test.dtypes] != ["boolean"]:
+    if [type_ for _, type_ in test.dtypes] != ["boolean"]:
         raise PySparkValueError(f"a condition has one boolean column, not {test.dtypes}")
     verdict = test.agg(F.coalesce(F.bool_or(test[0]), F.lit(False)).alias("davy: holds"))
     holds = F.col("davy: holds")
@@ -31,12 +31,12 @@ def cond(test: DataFrame, then: DataFrame, otherwise: DataFrame) -> DataFrame:
 
 def loop(
     state: DataFrame,
-    body: Step,
+    body: _Transform,
     *,
     times: int,
     rows: int,
     key: str | Sequence[str] = (),
-    until: Step | None = None,
+    until: _Transform | None = None,
 ) -> DataFrame:
     """Apply `body` to `state`, `times` times over.
 

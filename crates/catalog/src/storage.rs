@@ -18,8 +18,8 @@ pub struct ClientStorage {
 
 impl ClientStorage {
     pub fn new(store: &Store) -> (Arc<Self>, Io) {
-        let direct = Arc::new(Self { store: store.clone(), uploads: Uploads::new(store) });
-        (direct.clone(), Io::new(direct))
+        let storage = Arc::new(Self { store: store.clone(), uploads: Uploads::new(store) });
+        (storage.clone(), Io::new(storage))
     }
 }
 

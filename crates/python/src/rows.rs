@@ -14,7 +14,7 @@ use crate::error::{StoreError, to_python};
 use crate::worker::on_deep_stack;
 
 #[pyclass(frozen, module = "davy._native")]
-pub struct Rows(pub davy_files::write::Rows);
+pub struct Rows(pub davy_files::write::ResultRows);
 
 #[pymethods]
 impl Rows {

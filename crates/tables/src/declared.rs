@@ -40,7 +40,7 @@ impl Declared {
         !(self.widths.is_empty() && self.distinct.is_empty() && self.unique.is_empty())
     }
 
-    pub fn place(&self, name: &str, schema: &Schema) -> Result<usize> {
+    pub fn column_index(&self, name: &str, schema: &Schema) -> Result<usize> {
         let names = || schema.fields().iter().map(|field| field.name().as_str());
         match names().position(|own| own.to_lowercase() == name.to_lowercase()) {
             Some(at) => Ok(at),

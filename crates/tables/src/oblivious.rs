@@ -61,7 +61,7 @@ pub fn stored_schema(schema: &Schema, layout: &Layout) -> Result<SchemaRef> {
 /// A width that was not declared is zero.
 pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     let (columns, count) = (members(schema)?, schema.fields().len());
-    let counted = |name: &String| match declared.place(name, schema)? {
+    let counted = |name: &String| match declared.column_index(name, schema)? {
         at if columns[at].ty.is_floating() => refuse!(
             "the column {name} is {}, which cannot be declared unique or distinct",
             columns[at].ty
@@ -71,7 +71,7 @@ pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     let mut layout =
         Layout { widths: vec![0; count], distinct: vec![0; count], ..Layout::default() };
     for (name, width) in &declared.widths {
-        let at = declared.place(name, schema)?;
+        let at = declared.column_index(name, schema)?;
         if !matches!(columns[at].ty, Type::String | Type::Binary)
             || !(1..=MAX_WIDTH).contains(&(*width as usize))
         {

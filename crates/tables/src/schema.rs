@@ -43,10 +43,10 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
         if !names.insert(name.to_lowercase()) {
             refuse!("two columns are named {name}; rename one");
         }
-        let Some(of) = Type::from_arrow(field.data_type()) else {
+        let Some(ty) = Type::from_arrow(field.data_type()) else {
             refuse!("the type of the column {name}, {}, is not supported", field.data_type())
         };
-        let (width, depth) = extent(&of);
+        let (width, depth) = extent(&ty);
         columns += width;
         if depth > MAX_NESTING {
             refuse!("the column {name} is nested deeper than the limit of {MAX_NESTING} levels");
@@ -54,7 +54,7 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
         if columns > MAX_COLUMNS {
             refuse!("there are more columns than the limit of {MAX_COLUMNS}");
         }
-        fields.push(like(field, of.arrow()));
+        fields.push(retyped(field, ty.arrow()));
     }
     if fields.is_empty() {
         refuse!("a table needs at least one column");
@@ -65,8 +65,8 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
 /// The schema under which rows of `schema` are given to callers: the types that PySpark gives.
 pub fn exported(schema: &Schema) -> SchemaRef {
     let field = |field: &Arc<Field>| {
-        let of = field.data_type();
-        like(field, Type::from_arrow(of).map_or(of.clone(), |of| of.exported()))
+        let arrow = field.data_type();
+        retyped(field, Type::from_arrow(arrow).map_or(arrow.clone(), |ty| ty.exported()))
     };
     Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Fields>()))
 }
@@ -76,13 +76,13 @@ pub fn describe(schema: &Schema) -> Vec<(String, String)> {
     let spelled = |field: &Field| {
         let noted =
             field.metadata().get(TYPE_KEY).and_then(|ddl| davy_syntax::parse_type(ddl).ok());
-        noted.map_or_else(|| name(field.data_type()), |of| of.to_string())
+        noted.map_or_else(|| name(field.data_type()), |ty| ty.to_string())
     };
     schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
 }
 
 pub fn name(data_type: &DataType) -> String {
-    Type::from_arrow(data_type).map_or_else(|| data_type.to_string(), |of| of.to_string())
+    Type::from_arrow(data_type).map_or_else(|| data_type.to_string(), |ty| ty.to_string())
 }
 
 /// Parses `id INT, cost DECIMAL(10,2)`.
@@ -95,8 +95,8 @@ pub fn parse_schema(ddl: &str) -> Result<Schema> {
 }
 
 /// How many columns of plain values hold a type, and how deeply it is nested.
-fn extent(of: &Type) -> (usize, usize) {
-    let (inner, levels) = match of {
+fn extent(ty: &Type) -> (usize, usize) {
+    let (inner, levels) = match ty {
         Type::Array(element) => (vec![&**element], 1),
         Type::Map(key, value) => (vec![&**key, &**value], 2),
         Type::Struct(members) => (members.iter().map(|member| &member.ty).collect(), 1),
@@ -108,9 +108,9 @@ fn extent(of: &Type) -> (usize, usize) {
 }
 
 /// Of a field's metadata, only an interval's units are kept.
-fn like(field: &Field, of: DataType) -> Field {
-    let is_interval = Type::from_arrow(&of).is_some_and(|of| of.holds(&Type::is_interval));
+fn retyped(field: &Field, ty: DataType) -> Field {
+    let is_interval = Type::from_arrow(&ty).is_some_and(|ty| ty.holds(&Type::is_interval));
     let units = field.metadata().get(TYPE_KEY).filter(|_| is_interval);
     let units = units.map(|units| (TYPE_KEY.to_owned(), units.clone()));
-    Field::new(field.name(), of, true).with_metadata(HashMap::<_, _>::from_iter(units))
+    Field::new(field.name(), ty, true).with_metadata(HashMap::<_, _>::from_iter(units))
 }

@@ -43,7 +43,7 @@ def backup(file: str) -> None:
 @options.location
 def restore(file: str) -> None:
     """Put the keys of the backup FILE in the home, and find their tables in the store."""
-    passphrase, chosen = _passphrase.of(file), options.settings()
+    passphrase, chosen = _passphrase.obtain(file), options.settings()
     KeyAdmin.restore(chosen.home, chosen.store, file, passphrase)
     with options.session(passphrase=passphrase) as session:
         _report(session.key_admin.catch_up())

@@ -167,16 +167,16 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
 
 
 def _register_code(opened: Session) -> None:
-    homes: dict[str, str] = {}
+    paths: dict[str, str] = {}
     given = click.get_current_context().ensure_object(dict)
     marked = {name.lower() for name in given.get("reusable", ())}
     for path in given.get("code", ()):
         for function in Code(path).functions():
-            if (other := homes.setdefault(function.name.lower(), path)) != path:
+            if (other := paths.setdefault(function.name.lower(), path)) != path:
                 raise click.ClickException(f"both {other} and {path} declare {function.name}")
             is_marked = function.name.lower() in marked
             opened.register(function.name, function.reusable() if is_marked else function)
-    if unknown := sorted(marked - homes.keys()):
+    if unknown := sorted(marked - paths.keys()):
         raise click.UsageError(f"--reusable names {unknown[0]}, which no --code module declares.")
 
 

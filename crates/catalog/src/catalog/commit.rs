@@ -69,7 +69,7 @@ impl Catalog {
             // If this fails the pin may have moved all the same, so the files stay.
             locked.save()?;
             // The write is committed whatever happens now. The pin says if its head is still owed.
-            let _ = self.announce(&mut locked, |_, pin| self.is_owed(pin)).await;
+            let _ = self.announce(&mut locked, |_, pin| self.is_unannounced(pin)).await;
         }
         if draft.mode == SaveMode::Overwrite && draft.began_at.is_some() {
             (self.on_rows_lost)(self, draft.table).await;
@@ -140,7 +140,7 @@ impl Catalog {
         let exposure = manifest.exposure.as_ref();
         super::exposed::write_copies(self, draft, exposure, &schema, &mut manifest.files, 0)
             .await?;
-        let pin = self.put(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
+        let pin = self.write_manifest(draft, &manifest, old.map_or(1, |old| old.oldest)).await?;
         locked.pins.tables.insert(draft.name.clone(), pin);
         Ok((
             Table { schema, manifest, id: draft.table, follows: true, faults, is_numbered: false },
@@ -164,8 +164,10 @@ impl Catalog {
         (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
         if draft.mode == SaveMode::Append {
             let earlier = self.load(&draft.name, old).await?;
-            let exposed = |of: &Manifest| of.exposure.clone().map(|exposure| exposure.columns);
-            let secret = |of: &Manifest| of.exposure.as_ref().map(|exposure| exposure.secret);
+            let exposed =
+                |version: &Manifest| version.exposure.clone().map(|exposure| exposure.columns);
+            let secret =
+                |version: &Manifest| version.exposure.as_ref().map(|exposure| exposure.secret);
             if earlier.schema != *schema
                 || earlier.manifest.layout != manifest.layout
                 || exposed(&earlier.manifest) != exposed(manifest)

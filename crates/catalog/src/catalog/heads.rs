@@ -15,9 +15,9 @@ use super::manifests::manifest_of;
 use crate::home::{Locked, Pin, Pins};
 
 /// An error for each table whose head no key of this home opens.
-pub type Unopened = HashMap<Id, Error>;
+pub(super) type Unopened = HashMap<Id, Error>;
 
-pub fn object(owner_folder: &ObjectName, table: Id) -> ObjectName {
+pub(super) fn object(owner_folder: &ObjectName, table: Id) -> ObjectName {
     owner_folder.folder("heads").child(table)
 }
 
@@ -29,7 +29,7 @@ impl Catalog {
             .pins()?
             .tables
             .into_iter()
-            .filter(|(_, pin)| self.is_owed(pin))
+            .filter(|(_, pin)| self.is_unannounced(pin))
             .map(|(name, _)| name)
             .collect())
     }
@@ -59,11 +59,12 @@ impl Catalog {
 
     /// Writes one table's head, if the store is owed it.
     pub(super) async fn announce_one(&self, locked: &mut Locked<'_>, table: &str) -> Result<()> {
-        let failed = self.announce(locked, |name, pin| name == table && self.is_owed(pin)).await?;
+        let failed =
+            self.announce(locked, |name, pin| name == table && self.is_unannounced(pin)).await?;
         failed.into_values().next().map_or(Ok(()), Err)
     }
 
-    pub(super) fn is_owed(&self, pin: &Pin) -> bool {
+    pub(super) fn is_unannounced(&self, pin: &Pin) -> bool {
         pin.invitation.is_none() && pin.announced != self.home.keys.newest_first().len()
     }
 
@@ -73,7 +74,7 @@ impl Catalog {
         self.store
             .size(&manifest)
             .await
-            .map_err(|error| self.lacks(name, pin.version, error.into()))?;
+            .map_err(|error| self.name_missing_version(name, pin.version, error.into()))?;
         self.check_not_behind(name, pin).await?;
         let head = pin.head(name)?.seal(self.home.secret(), pin.table()?);
         Ok(self.store.put(&object(&self.home.keys.folder(), pin.table()?), head).await?)
@@ -120,14 +121,15 @@ impl Catalog {
 
     /// It may also have made a table of this name.
     pub(super) async fn check_name_is_free(&self, name: &str, pins: &Pins) -> Result<()> {
-        let unknown = self.headed().await?.into_iter().filter(|table| pins.own(*table).is_none());
+        let unknown =
+            self.tables_with_heads().await?.into_iter().filter(|table| pins.own(*table).is_none());
         let (ahead, _) = self.heads_ahead(pins, unknown.collect()).await?;
         if ahead.iter().any(|(_, head)| head.name == name) { behind(name) } else { Ok(()) }
     }
 
     /// Refuses a home that is behind the store. Returns the heads that cannot be compared with it.
     pub(super) async fn check_caught_up(&self, pins: &Pins) -> Result<Unopened> {
-        let (ahead, unopened) = self.heads_ahead(pins, self.headed().await?).await?;
+        let (ahead, unopened) = self.heads_ahead(pins, self.tables_with_heads().await?).await?;
         ahead.first().map_or(Ok(()), |(_, head)| behind(&head.name)).map(|()| unopened)
     }
 
@@ -139,7 +141,7 @@ impl Catalog {
     }
 
     /// The tables of this owner that have a head in the store.
-    pub(super) async fn headed(&self) -> Result<Vec<Id>> {
+    pub(super) async fn tables_with_heads(&self) -> Result<Vec<Id>> {
         Ok(self
             .store
             .list(&self.home.keys.folder().folder("heads"))

@@ -19,7 +19,7 @@ pub struct Version {
 }
 
 /// Reads a table's manifests from the newest back.
-pub(super) struct Walk<'a> {
+pub(super) struct ManifestWalk<'a> {
     catalog: &'a Catalog,
     name: &'a str,
     pub access: Access,
@@ -74,8 +74,8 @@ impl Catalog {
         )
     }
 
-    pub(super) fn walk<'a>(&'a self, name: &'a str, pin: &Pin) -> Result<Walk<'a>> {
-        Ok(Walk {
+    pub(super) fn walk<'a>(&'a self, name: &'a str, pin: &Pin) -> Result<ManifestWalk<'a>> {
+        Ok(ManifestWalk {
             catalog: self,
             name,
             access: self.access(pin)?,
@@ -85,7 +85,7 @@ impl Catalog {
     }
 }
 
-impl Walk<'_> {
+impl ManifestWalk<'_> {
     pub async fn step(&mut self) -> Result<Option<Manifest>> {
         let Some((pinned, version)) =
             self.next.as_ref().filter(|(_, version)| *version >= self.oldest)
@@ -93,7 +93,8 @@ impl Walk<'_> {
             return Ok(None);
         };
         let manifest = self.catalog.manifest(&self.access, pinned).await;
-        let manifest = manifest.map_err(|error| self.catalog.lacks(self.name, *version, error))?;
+        let manifest = manifest
+            .map_err(|error| self.catalog.name_missing_version(self.name, *version, error))?;
         self.next = manifest.parent.clone().zip(version.checked_sub(1));
         Ok(Some(manifest))
     }

@@ -28,7 +28,7 @@ impl Catalog {
         let manifest = self
             .manifest(&access, &pin.manifest()?)
             .await
-            .map_err(|error| self.lacks(name, pin.version, error))?;
+            .map_err(|error| self.name_missing_version(name, pin.version, error))?;
         Table::from_manifest(name, access.table, manifest)
     }
 
@@ -42,7 +42,12 @@ impl Catalog {
         Ok(opened.ok_or(davy_sealed::Violation::Changed(object))?)
     }
 
-    pub(super) async fn put(&self, draft: &Draft, manifest: &Manifest, oldest: u64) -> Result<Pin> {
+    pub(super) async fn write_manifest(
+        &self,
+        draft: &Draft,
+        manifest: &Manifest,
+        oldest: u64,
+    ) -> Result<Pin> {
         let sealed = manifest.seal(&self.home.secret().table_key(draft.table), draft.table);
         let digest = blake3::hash(&sealed).as_bytes().to_vec();
         let pinned = Parent { id: draft.write.0.to_vec(), size: sealed.len() as u64, digest };
@@ -55,7 +60,7 @@ impl Catalog {
         ))
     }
 
-    pub(super) fn lacks(&self, name: &str, version: u64, error: Error) -> Error {
+    pub(super) fn name_missing_version(&self, name: &str, version: u64, error: Error) -> Error {
         match error.kind() {
             Kind::Integrity => Error::integrity(format!(
                 "{} lacks version {version} of the table {name} ({})",

@@ -20,7 +20,8 @@ impl Catalog {
     /// moved. This is how a restored home finds its tables.
     pub async fn catch_up(&self) -> Result<Vec<String>> {
         let mut locked = self.home.lock()?;
-        let (mut ahead, unopened) = self.heads_ahead(&locked.pins, self.headed().await?).await?;
+        let (mut ahead, unopened) =
+            self.heads_ahead(&locked.pins, self.tables_with_heads().await?).await?;
         ahead.sort_by_key(|(_, head)| std::cmp::Reverse(head.written_at));
         let (announced, mut moved) = (self.home.keys.newest_first().len(), Vec::new());
         for (table, head) in ahead {

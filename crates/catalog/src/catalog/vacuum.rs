@@ -61,7 +61,7 @@ impl Catalog {
         if done.versions > 0 {
             locked.save()?;
         }
-        let mut failed = self.announce(&mut locked, |_, pin| self.is_owed(pin)).await?;
+        let mut failed = self.announce(&mut locked, |_, pin| self.is_unannounced(pin)).await?;
         let pins = self.home.pins()?;
         drop(locked);
 
@@ -75,7 +75,7 @@ impl Catalog {
             left.extend(swept.err().filter(|_| is_chosen(name)).map(|error| (name, error)));
         }
         let is_dropped = |table: &Id| pins.dropped.contains(&table.to_string());
-        for table in self.headed().await?.into_iter().filter(is_dropped) {
+        for table in self.tables_with_heads().await?.into_iter().filter(is_dropped) {
             self.erase(table).await?;
         }
         done.leftovers = self.clear(abandoned, &needed, &damaged).await?;
@@ -150,7 +150,11 @@ impl Catalog {
         for claim in abandoned {
             let folder: ObjectName = claim.claimed.folder.parse()?;
             // What a damaged table needs is unknown, and will matter once it is mended.
-            if folder.parent().and_then(|of| of.id()).is_some_and(|of| damaged.contains_key(&of)) {
+            if folder
+                .parent()
+                .and_then(|table| table.id())
+                .is_some_and(|id| damaged.contains_key(&id))
+            {
                 continue;
             }
             // Its process died after the commit.

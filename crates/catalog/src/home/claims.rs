@@ -16,7 +16,7 @@ use super::Home;
 const FOLDER: &str = "claims";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Claimed {
+pub(crate) struct Claimed {
     pub store: String,
     /// The folder in which the work writes.
     pub folder: String,
@@ -27,7 +27,7 @@ pub struct Claimed {
 /// Dropping one abandons it.
 #[derive(Debug)]
 pub struct Claim {
-    pub claimed: Claimed,
+    pub(crate) claimed: Claimed,
     path: PathBuf,
     _locked: File,
 }
@@ -58,7 +58,7 @@ impl Home {
         {
             let Ok(file) = File::open(&path) else { continue };
             match serde_json::from_reader::<_, Claimed>(io::BufReader::new(&file)) {
-                Ok(claimed) if plain(&claimed.store) != plain(store) => {}
+                Ok(claimed) if normalised(&claimed.store) != normalised(store) => {}
                 Ok(claimed) if file.try_lock().is_ok() => {
                     abandoned.push(Claim { claimed, path, _locked: file })
                 }
@@ -78,6 +78,6 @@ impl Claim {
 }
 
 /// One spelling of a store's URL.
-fn plain(store: &str) -> String {
+fn normalised(store: &str) -> String {
     store.trim_end_matches('/').replacen("s3a://", "s3://", 1)
 }

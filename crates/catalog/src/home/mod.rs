@@ -15,9 +15,10 @@ use davy_sealed::keys::RootSecret;
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
-pub use self::claims::{Claim, Claimed};
+pub use self::claims::Claim;
+pub(crate) use self::claims::Claimed;
 pub use self::keys::{KEYS_FILE, is_protected};
-pub use self::pins::{Locked, Pin, Pins};
+pub(crate) use self::pins::{Locked, Pin, Pins};
 pub use self::places::{Destination, Places};
 
 const STAGED: &str = ".staged";

@@ -18,7 +18,7 @@ pub(super) const LOCK_FILE: &str = "lock";
 const FORMAT: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Pins {
+pub(crate) struct Pins {
     format: u32,
     pub tables: BTreeMap<String, Pin>,
     /// The ids of dropped tables, which a store must not bring back.
@@ -31,7 +31,7 @@ pub struct Pins {
 
 /// Names the one manifest that is a table's current version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pin {
+pub(crate) struct Pin {
     pub table: String,
     pub version: u64,
     pub manifest: String,
@@ -47,7 +47,7 @@ pub struct Pin {
 }
 
 /// The right to move pins. While it lives, no other process has it.
-pub struct Locked<'a> {
+pub(crate) struct Locked<'a> {
     home: &'a Home,
     pub pins: Pins,
     _lock: File,

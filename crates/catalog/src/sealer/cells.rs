@@ -25,11 +25,11 @@ impl Sealer<'_> {
         &self,
         schema: SchemaRef,
         mut layout: Layout,
-        pieces: impl Stream<Item = Result<RowGroupSource>>,
+        sources: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Written> {
         let members = davy_tables::schema::members(&schema)?;
         members.iter().try_for_each(|column| oblivious::cell(column, 0).map(drop))?;
-        let (spool, longest) = self.interrupt.or(spool(pieces, members.len())).await?;
+        let (spool, longest) = self.interrupt.or(spool(sources, members.len())).await?;
         for ((column, width), longest) in members.iter().zip(&mut layout.widths).zip(longest) {
             if *width == 0 && matches!(column.ty, Type::String | Type::Binary) {
                 *width = longest.next_power_of_two().max(LEAST_FOUND_WIDTH) as u32;
@@ -43,7 +43,7 @@ impl Sealer<'_> {
 
         let (stored, columns) =
             (oblivious::stored_schema(&schema, &layout)?, oblivious::columns(&schema, &layout)?);
-        let piece = |group: Result<Vec<RecordBatch>>| {
+        let encode = |group: Result<Vec<RecordBatch>>| {
             let (group, stored, columns) = (group?, stored.clone(), columns.clone());
             Ok(RowGroupSource::new(move || {
                 let rows = concat_batches(group[0].schema_ref(), &group)?;
@@ -59,7 +59,7 @@ impl Sealer<'_> {
             }))
         };
         let files = self
-            .write(&stored, stream::iter(groups(&spool, cells::group_rows(&stored)).map(piece)))
+            .write(&stored, stream::iter(groups(&spool, cells::group_rows(&stored)).map(encode)))
             .await?;
         Ok(Written { layout: Some(layout), ..Written::new(schema, files) })
     }
@@ -67,13 +67,13 @@ impl Sealer<'_> {
 
 /// All the rows, and the longest string in each column.
 async fn spool(
-    pieces: impl Stream<Item = Result<RowGroupSource>>,
+    sources: impl Stream<Item = Result<RowGroupSource>>,
     columns: usize,
 ) -> Result<(Spool, Vec<usize>)> {
-    let parse = |piece: Result<RowGroupSource>| async {
-        davy_sealed_io::spawn(async { piece?.rows() }).await
+    let parse = |source: Result<RowGroupSource>| async {
+        davy_sealed_io::spawn(async { source?.rows() }).await
     };
-    let mut parsed = pin!(pieces.map(parse).buffered(davy_machine::cores()));
+    let mut parsed = pin!(sources.map(parse).buffered(davy_machine::cores()));
     let (mut spool, mut longest) = (Spool::default(), vec![0; columns]);
     while let Some(batches) = parsed.try_next().await? {
         for batch in batches {

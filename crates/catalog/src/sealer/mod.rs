@@ -46,7 +46,7 @@ impl Sealer<'_> {
         schema: &SchemaRef,
         sources: impl Stream<Item = Result<RowGroupSource>>,
     ) -> Result<Vec<FileEntry>> {
-        let (direct, io) = ClientStorage::new(self.store);
+        let (storage, io) = ClientStorage::new(self.store);
         let write = async {
             verdict(
                 &io,
@@ -55,7 +55,7 @@ impl Sealer<'_> {
             )
         };
         let files = self.interrupt.or(write).await;
-        direct.uploads.abandon().await;
+        storage.uploads.abandon().await;
         files
     }
 }

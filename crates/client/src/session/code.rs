@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use davy_analyzer::{Relation, UserFunction};
 use davy_error::Result;
-use davy_files::write::Rows;
+use davy_files::write::ResultRows;
 use davy_planner::RddStage;
 use davy_planner::scan::Source;
 use davy_tables::schema;
@@ -28,7 +28,7 @@ impl Session {
         self.settings.parallelism()
     }
 
-    pub async fn collect_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Rows> {
+    pub async fn collect_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<ResultRows> {
         let request = self.stage_request(rows, stage).await?;
         let batches = self.run(&request).await?.rows;
         self.rows(stage.returns.clone(), batches)

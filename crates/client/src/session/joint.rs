@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use davy_error::Result;
-use davy_files::write::Rows;
+use davy_files::write::ResultRows;
 use davy_joint::{Approval, Reviewed};
 use davy_runtime::{Outcome, Report};
 use davy_tables::Snapshot;
@@ -40,12 +40,12 @@ impl Session {
         &mut self,
         job: &Reviewed,
         wait: Duration,
-        mut on_result: impl FnMut(Rows, &Report) -> ControlFlow<()>,
+        mut on_result: impl FnMut(ResultRows, &Report) -> ControlFlow<()>,
     ) -> Result<()> {
         let approval = self.approval(job, wait).await?;
         let Self { catalog, executor, report: last, .. } = self;
         let on_result = |Outcome { rows, report, .. }| {
-            let rows = Rows::new(job.columns.clone(), rows, job.zone, catalog.places.clone());
+            let rows = ResultRows::new(job.columns.clone(), rows, job.zone, catalog.places.clone());
             on_result(rows, last.insert(Report { mode: Mode::Joint.name(), ..report }))
         };
         approval.serve(executor, on_result).await
@@ -53,13 +53,18 @@ impl Session {
 
     /// Approves the job and runs it, waiting up to `wait` for each answer of another owner. There
     /// are rows only for a recipient.
-    pub async fn run_jointly(&mut self, job: &Reviewed, wait: Duration) -> Result<Option<Rows>> {
+    pub async fn run_jointly(
+        &mut self,
+        job: &Reviewed,
+        wait: Duration,
+    ) -> Result<Option<ResultRows>> {
         let (start, approval) = (Instant::now(), self.approval(job, wait).await?);
         let Outcome { rows, mut report, .. } = approval.run(&mut self.executor).await?;
         (report.mode, report.times.run_seconds) =
             (Mode::Joint.name(), start.elapsed().as_secs_f64());
         self.report = Some(report);
-        let rows = Rows::new(job.columns.clone(), rows, job.zone, self.catalog.places.clone());
+        let rows =
+            ResultRows::new(job.columns.clone(), rows, job.zone, self.catalog.places.clone());
         Ok(approval.is_recipient().then_some(rows))
     }
 

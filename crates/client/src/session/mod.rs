@@ -20,7 +20,7 @@ use davy_analyzer::{Relation, UserFunctions};
 use davy_catalog::{Catalog, Claim, Home};
 use davy_control::{Interrupt, Notices};
 use davy_error::{Error, Result, refuse};
-use davy_files::write::Rows;
+use davy_files::write::ResultRows;
 use davy_functions::Member;
 use davy_planner::{Options, Planner};
 use davy_runtime::{Binaries, Executor, Report};
@@ -136,7 +136,7 @@ impl Session {
     }
 
     /// Runs a query, and returns its rows.
-    pub async fn collect(&mut self, query: &Relation) -> Result<Rows> {
+    pub async fn collect(&mut self, query: &Relation) -> Result<ResultRows> {
         if query.is_empty() {
             return self.rows(query.members(), Spool::default());
         }
@@ -158,8 +158,8 @@ impl Session {
         }
     }
 
-    fn rows(&self, columns: Vec<Member>, batches: Spool) -> Result<Rows> {
-        Ok(Rows::new(columns, batches, self.time_zone()?.zone(), self.catalog.places.clone()))
+    fn rows(&self, columns: Vec<Member>, batches: Spool) -> Result<ResultRows> {
+        Ok(ResultRows::new(columns, batches, self.time_zone()?.zone(), self.catalog.places.clone()))
     }
 
     /// Removes a temporary table's folder. If the store will not, it goes when the session closes.

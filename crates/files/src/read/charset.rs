@@ -18,7 +18,7 @@ pub const NOT_UTF8: &str =
 
 impl Charset {
     /// Makes whole lines UTF-8, or gives the offset and the cause of what cannot be read.
-    pub fn mend(&mut self, text: &mut Vec<u8>) -> Result<(), (usize, String)> {
+    pub fn transcode(&mut self, text: &mut Vec<u8>) -> Result<(), (usize, String)> {
         match *self {
             Self::Decoded(encoding) => return check_decoded(text, encoding),
             Self::Utf8 => {}

@@ -15,11 +15,11 @@ pub struct Conform {
 
 /// Finds each column of `table` among `names`, whatever their case, and leaves none of them out.
 pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
-    let places: HashMap<_, _> =
+    let indexes: HashMap<_, _> =
         names.iter().enumerate().rev().map(|(at, name)| (name.to_lowercase(), at)).collect();
     let (mut sources, mut used) = (Vec::new(), vec![false; names.len()]);
     for field in table.fields() {
-        match places.get(&field.name().to_lowercase()) {
+        match indexes.get(&field.name().to_lowercase()) {
             Some(&at) => {
                 sources.push(at);
                 used[at] = true;
@@ -82,9 +82,9 @@ fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
 }
 
 /// Whether a type, or one inside it, counts time more finely than a table does.
-fn has_finer_units(of: &DataType) -> bool {
+fn has_finer_units(ty: &DataType) -> bool {
     use DataType::*;
-    match of {
+    match ty {
         Timestamp(TimeUnit::Nanosecond, _) | Duration(TimeUnit::Nanosecond) | Date64 => true,
         List(inner) | LargeList(inner) | FixedSizeList(inner, _) | Map(inner, _) => {
             has_finer_units(inner.data_type())

@@ -25,7 +25,7 @@ pub struct Contents {
 struct SpoolKey(Zeroizing<[u8; 32]>);
 
 impl Contents {
-    pub fn of(file: File) -> io::Result<Self> {
+    pub fn from_file(file: File) -> io::Result<Self> {
         Ok(Self { len: file.metadata()?.len(), file: Arc::new(file), key: None, at: 0 })
     }
 

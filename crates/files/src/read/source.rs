@@ -144,7 +144,7 @@ impl Source {
         let open = || {
             let contents = match &self.copy {
                 Some(copy) => copy.clone(),
-                None => Contents::of(File::open(&self.path)?)?,
+                None => Contents::from_file(File::open(&self.path)?)?,
             };
             let mut magic = Vec::new();
             contents.clone().take(GZIP.len() as u64).read_to_end(&mut magic)?;

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 
 use davy_functions::Type;
 
-use super::Rows;
+use super::ResultRows;
 use super::formula::is_formula;
 
 /// `change` is given each name, and each value that is text.
 pub fn write(
-    rows: &Rows,
+    rows: &ResultRows,
     to: &mut impl Write,
     change: impl Fn(String) -> String,
 ) -> io::Result<()> {
@@ -28,7 +28,7 @@ pub fn write(
 }
 
 /// The name of the first column that is found to have a formula, as its name or as a value.
-pub fn find_formula(rows: &Rows) -> io::Result<Option<&str>> {
+pub fn find_formula(rows: &ResultRows) -> io::Result<Option<&str>> {
     let mut texts = Vec::new();
     for (at, column) in rows.columns.iter().enumerate() {
         if is_formula(&column.name) {
@@ -50,7 +50,7 @@ pub fn find_formula(rows: &Rows) -> io::Result<Option<&str>> {
 }
 
 /// Readers skip blank lines, so in a file of one column NULL has to be `""`, as empty text is.
-fn check_lone_column(rows: &Rows) -> io::Result<()> {
+fn check_lone_column(rows: &ResultRows) -> io::Result<()> {
     if !matches!(&rows.columns[..], [column] if column.ty == Type::String) {
         return Ok(());
     }

@@ -7,10 +7,10 @@ use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
 use davy_control::terminal::is_control;
 use davy_functions::{Member, Type};
 
-use super::Rows;
+use super::ResultRows;
 use super::wording::Wording;
 
-pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
+pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
     list(to, "[", ",\n ", "]\n", rows.each_row(), |to, row| {
         row.and_then(|(columns, row)| object(to, &rows.columns, &columns, row, rows.wording))
     })

@@ -23,7 +23,7 @@ pub use self::formula::escape_formula;
 use self::wording::Wording;
 
 /// A result that has passed the guard.
-pub struct Rows {
+pub struct ResultRows {
     wording: Wording,
     columns: Vec<Member>,
     batches: Spool,
@@ -41,7 +41,7 @@ pub enum Style {
     Parquet,
 }
 
-impl Rows {
+impl ResultRows {
     /// `zone` is the time zone in which timestamps are shown.
     pub fn new(columns: Vec<Member>, batches: Spool, zone: Zone, places: Places) -> Self {
         Self { wording: zone.into(), columns, batches, places }

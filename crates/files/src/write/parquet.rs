@@ -6,9 +6,9 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::Rows;
+use super::ResultRows;
 
-pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
+pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
     let schema = rows.exported_schema();
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     // The writer wants a destination that can change threads, so its bytes are passed on from here.

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use davy_control::terminal::escape_controls;
 
-use super::Rows;
+use super::ResultRows;
 
-pub fn write(rows: &Rows, to: &mut impl Write) -> io::Result<()> {
+pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
     let fields = &rows.columns;
     let names: Vec<_> = fields.iter().map(|field| escape_controls(&field.name)).collect();
     let shown = || {

@@ -3,7 +3,7 @@
 use arrow::array::Array;
 use davy_functions::{Style, Type, Zone, text};
 
-use super::Rows;
+use super::ResultRows;
 
 #[derive(Clone, Copy)]
 pub struct Wording {
@@ -13,8 +13,8 @@ pub struct Wording {
 
 impl Wording {
     /// NULL has no text.
-    pub fn text(self, values: &dyn Array, of: &Type, row: usize) -> Option<String> {
-        text(values, of, row, self.style, self.zone)
+    pub fn text(self, values: &dyn Array, ty: &Type, row: usize) -> Option<String> {
+        text(values, ty, row, self.style, self.zone)
     }
 }
 
@@ -25,7 +25,7 @@ impl From<Zone> for Wording {
     }
 }
 
-impl Rows {
+impl ResultRows {
     /// Outside UTC, their timestamps are then written with offsets, and so read back exactly.
     pub fn with_offsets(self) -> Self {
         Self { wording: Wording { style: Style::Exact, ..self.wording }, ..self }

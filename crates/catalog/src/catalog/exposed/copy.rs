@@ -51,7 +51,7 @@ pub async fn write_copies(
     let Some(ciphers) = ciphers(exposure, schema, &catalog.home.keys) else {
         refuse!("the table is exposed by a scheme that this version lacks; upgrade Davy");
     };
-    let (direct, io) = ClientStorage::new(&catalog.store);
+    let (storage, io) = ClientStorage::new(&catalog.store);
     for entry in files {
         let fits = |copy: &ExposedCopy| copy.salt == exposure.salt && copy.first_row == first_row;
         if !entry.copy.as_ref().is_some_and(fits) {
@@ -63,7 +63,7 @@ pub async fn write_copies(
                 first_row,
             });
             let made = copier.write(&io, draft.folder.child(random_id()), entry.rows).await;
-            direct.uploads.abandon().await;
+            storage.uploads.abandon().await;
             // One that this write made under other ids is in no version.
             if let Some(old) = entry.copy.replace(verdict(&io, made)?)
                 && let Some(old) =
@@ -86,7 +86,7 @@ struct Copier {
 }
 
 /// A row group, and for each exposed column its first few different ciphertexts.
-type Group = (Vec<ArrowColumnChunk>, Vec<Vec<Vec<u8>>>);
+type EncodedGroup = (Vec<ArrowColumnChunk>, Vec<Vec<Vec<u8>>>);
 
 impl Copier {
     async fn write(self: Arc<Self>, io: &Io, name: ObjectName, rows: u64) -> Result<ExposedCopy> {
@@ -138,7 +138,7 @@ impl Copier {
         factory: &ArrowRowGroupWriterFactory,
         ordinal: usize,
         Range { start, end }: Range<u64>,
-    ) -> Result<Group> {
+    ) -> Result<EncodedGroup> {
         let wanted = self.exposure.columns.iter().map(|column| column.column as usize).collect();
         let batches = self.sealed.cells(0, wanted, start as usize..end as usize).await?;
         let batches: Vec<RecordBatch> = batches.try_collect().await?;

@@ -66,19 +66,19 @@ fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exp
 fn declared(draft: &Draft, schema: &Schema) -> Result<Vec<ExposedColumn>> {
     let mut columns: Vec<ExposedColumn> = Vec::new();
     for Expose { column: name, kind, group } in &draft.declared.exposed {
-        let at = draft.declared.place(name, schema)?;
-        let of = schema.field(at).data_type();
+        let at = draft.declared.column_index(name, schema)?;
+        let ty = schema.field(at).data_type();
         if draft.declared.oblivious {
             refuse!(
                 "an oblivious table cannot expose {name}; leave out --expose or --oblivious, and \
                  copy from an oblivious table with davy.oblivious=false"
             );
         }
-        if Domain::new(of, *kind, false).is_none() {
+        if Domain::new(ty, *kind, false).is_none() {
             refuse!(
                 "{kind} is for {}, and {name} is {}",
                 kind.takes(),
-                davy_tables::schema::name(of)
+                davy_tables::schema::name(ty)
             );
         }
         let new =

@@ -5,12 +5,12 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 pub struct Backslashes<R> {
     source: BufReader<R>,
     separator: u8,
-    state: State,
+    state: Quoting,
     translated: io::Cursor<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Quoting {
     FieldStart,
     Unquoted,
     Quoted,
@@ -23,7 +23,7 @@ impl<R: Read> Backslashes<R> {
         Self {
             source: BufReader::new(source),
             separator,
-            state: State::FieldStart,
+            state: Quoting::FieldStart,
             translated: Default::default(),
         }
     }
@@ -34,21 +34,21 @@ impl<R: Read> Backslashes<R> {
         for &byte in bytes {
             let ends_field = byte == self.separator || byte == b'\n' || byte == b'\r';
             self.state = match (self.state, byte) {
-                (State::Quoted, b'\\') => {
-                    self.state = State::AfterBackslash;
+                (Quoting::Quoted, b'\\') => {
+                    self.state = Quoting::AfterBackslash;
                     continue;
                 }
-                (State::AfterBackslash, _) => {
+                (Quoting::AfterBackslash, _) => {
                     out.extend((byte != b'\\').then_some(if byte == b'"' { b'"' } else { b'\\' }));
-                    State::Quoted
+                    Quoting::Quoted
                 }
-                (State::Quoted, b'"') => State::AfterQuote,
-                (State::Quoted, _) | (State::FieldStart, b'"') => State::Quoted,
-                _ if ends_field => State::FieldStart,
-                (State::AfterQuote, _) => {
+                (Quoting::Quoted, b'"') => Quoting::AfterQuote,
+                (Quoting::Quoted, _) | (Quoting::FieldStart, b'"') => Quoting::Quoted,
+                _ if ends_field => Quoting::FieldStart,
+                (Quoting::AfterQuote, _) => {
                     return Err(io::Error::new(ErrorKind::InvalidData, STRAY_QUOTE));
                 }
-                _ => State::Unquoted,
+                _ => Quoting::Unquoted,
             };
             out.push(byte);
         }

@@ -45,7 +45,7 @@ pub struct Chunks<'a> {
 impl<'a> Chunks<'a> {
     /// Starts below any title.
     pub fn open(source: &Source, options: &'a ReadOptions) -> Result<Self> {
-        let Dialect { separator, padded, start, line } = Dialect::of(source, options)?;
+        let Dialect { separator, padded, start, line } = Dialect::detect(source, options)?;
         let (mut file, charset) = source.text(options)?;
         io::copy(&mut file.by_ref().take(start as u64), &mut io::sink())
             .map_err(|cause| source.error(cause))?;
@@ -103,7 +103,7 @@ impl<'a> Chunks<'a> {
 
     /// Makes the text UTF-8, and deals with a row of totals at the end of the file.
     fn mend(&mut self, text: &mut Vec<u8>) -> Result<()> {
-        self.charset.mend(text).map_err(|(at, cause)| self.error(&text[..at], &cause))?;
+        self.charset.transcode(text).map_err(|(at, cause)| self.error(&text[..at], &cause))?;
         let notice =
             |what: &str| self.options.notices.add(format!("{}: {what}", self.path.display()));
         if self.charset == Charset::Western {
@@ -185,7 +185,7 @@ impl Chunk {
     }
 
     /// The file and the line of a row that [`each_row`](Self::each_row) gave.
-    pub fn place(&self, row: &StringRecord) -> String {
+    pub fn location(&self, row: &StringRecord) -> String {
         let at = row.position().map_or(0, |position| position.byte() as usize);
         format!("{}, line {}", self.path.display(), self.line(at))
     }

@@ -35,7 +35,7 @@ pub struct Row {
 }
 
 impl Dialect {
-    pub fn of(source: &Source, options: &ReadOptions) -> Result<Self> {
+    pub fn detect(source: &Source, options: &ReadOptions) -> Result<Self> {
         if options.spark_rules {
             return Ok(Self {
                 separator: options.separator.unwrap_or(b','),

@@ -8,7 +8,7 @@ use csv::StringRecord;
 use davy_error::{Error, Result, refuse};
 
 use super::chunks::{Chunk, Chunks};
-use super::{Placed, SAMPLE_ROWS};
+use super::{MappedChunk, SAMPLE_ROWS};
 use crate::read::source::Source;
 use crate::read::values::{Column, Rules};
 use crate::read::{ReadOptions, by_name};
@@ -22,7 +22,7 @@ pub struct Layout<'a> {
 }
 
 /// Where the table's columns are in the rows of one file.
-pub struct Places {
+pub struct FieldPositions {
     pub width: usize,
     /// For each column, the field that holds it.
     pub fields: Vec<usize>,
@@ -53,23 +53,26 @@ impl<'a> Layout<'a> {
     }
 
     /// Takes the header off a file's chunks, and pairs each with the places of the table's columns.
-    pub fn place(&self, chunks: Result<Chunks<'a>>) -> impl Iterator<Item = Result<Placed>> {
+    pub fn map_chunks(
+        &self,
+        chunks: Result<Chunks<'a>>,
+    ) -> impl Iterator<Item = Result<MappedChunk>> {
         let (chunks, failure) =
             chunks.map_or_else(|error| (None, Some(Err(error))), |chunks| (Some(chunks), None));
-        let mut places = None;
+        let mut positions = None;
         chunks.into_iter().flatten().chain(failure).filter_map(move |chunk| {
             let mut chunk = match chunk {
                 Ok(chunk) => chunk,
                 Err(error) => return Some(Err(error)),
             };
-            if places.is_none() {
-                places = self.take_header(&mut chunk).transpose();
+            if positions.is_none() {
+                positions = self.take_header(&mut chunk).transpose();
             }
-            Some(places.clone()?.map(|places| (chunk, places)))
+            Some(positions.clone()?.map(|positions| (chunk, positions)))
         })
     }
 
-    fn take_header(&self, chunk: &mut Chunk) -> Result<Option<Arc<Places>>> {
+    fn take_header(&self, chunk: &mut Chunk) -> Result<Option<Arc<FieldPositions>>> {
         let Some(names) = self.fields(chunk)? else {
             self.options.notices.add(format!("{}: it is empty", chunk.path.display()));
             return Ok(None);
@@ -77,7 +80,7 @@ impl<'a> Layout<'a> {
         // Spark matches the columns of several files by position.
         if self.options.spark_rules {
             let width = self.names.len();
-            return Ok(Some(Arc::new(Places {
+            return Ok(Some(Arc::new(FieldPositions {
                 width,
                 fields: (0..width).collect(),
                 spare: vec![],
@@ -89,7 +92,7 @@ impl<'a> Layout<'a> {
         let found = by_name(&given, &untyped(&self.names))
             .map_err(|cause| Error::unreadable(&chunk.path, cause))?;
         let fields = found.into_iter().map(|at| named[at]).collect();
-        Ok(Some(Arc::new(Places { width: names.len(), fields, spare })))
+        Ok(Some(Arc::new(FieldPositions { width: names.len(), fields, spare })))
     }
 
     /// Takes any header off a file's first chunk, and names each field that is not spare.
@@ -169,7 +172,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-impl Places {
+impl FieldPositions {
     pub fn check_spare(&self, row: &StringRecord) -> Result<()> {
         match self.spare.iter().find(|at| !row[**at].trim().is_empty()) {
             Some(at) => refuse!("field {} has a value, but no name; name it in the header", at + 1),

@@ -24,9 +24,9 @@ use davy_sealed_io::table::RowGroupSource;
 use futures::stream;
 
 use self::chunks::{Chunk, Chunks};
-use self::header::{Layout, Places};
+use self::header::{FieldPositions, Layout};
 use super::source::Source;
-use super::values::{Choice, Column, Kind, Rules, Survey};
+use super::values::{Choice, Column, Rules, Survey, ValueKind};
 use super::{BATCH_ROWS, ReadOptions};
 
 const SAMPLE_ROWS: usize = 10_000;
@@ -40,7 +40,7 @@ struct Parser {
     misfit: AtomicBool,
 }
 
-type Placed = (Chunk, Arc<Places>);
+type MappedChunk = (Chunk, Arc<FieldPositions>);
 
 pub async fn seal(
     sealer: &Sealer<'_>,
@@ -50,7 +50,8 @@ pub async fn seal(
     let (declared, table) = (super::declared(options)?, sealer.draft.schema.as_ref());
     let layout = Layout::new(&sources[0], options, declared.as_ref(), table)?;
     let (names, known) = (&layout.names, table.or(declared.as_ref()));
-    let chunks = || sources.iter().flat_map(|source| layout.place(Chunks::open(source, options)));
+    let chunks =
+        || sources.iter().flat_map(|source| layout.map_chunks(Chunks::open(source, options)));
 
     let mut survey = new_survey(names, known, options);
     if let Some(first) = chunks().next() {
@@ -68,8 +69,8 @@ pub async fn seal(
     }
 
     let mut survey = new_survey(names, known, options);
-    for placed in chunks() {
-        sealer.interrupt.or(async { observe(&placed?, &mut survey, usize::MAX) }).await?;
+    for mapped in chunks() {
+        sealer.interrupt.or(async { observe(&mapped?, &mut survey, usize::MAX) }).await?;
     }
     let parser = Parser::new(names, known, survey.choose()?)?;
     match failed {
@@ -81,13 +82,13 @@ pub async fn seal(
 async fn write(
     sealer: &Sealer<'_>,
     parser: &Arc<Parser>,
-    chunks: impl Iterator<Item = Result<Placed>>,
+    chunks: impl Iterator<Item = Result<MappedChunk>>,
 ) -> Result<Written> {
-    let piece = |placed: Result<Placed>| {
-        let (parser, placed) = (parser.clone(), placed?);
-        Ok(RowGroupSource::new(move || parser.parse(&placed)))
+    let row_group = |mapped: Result<MappedChunk>| {
+        let (parser, mapped) = (parser.clone(), mapped?);
+        Ok(RowGroupSource::new(move || parser.parse(&mapped)))
     };
-    sealer.row_groups(parser.schema.clone(), stream::iter(chunks.map(piece))).await
+    sealer.row_groups(parser.schema.clone(), stream::iter(chunks.map(row_group))).await
 }
 
 /// Where the types are `known`, it still has to find how numbers and dates are written.
@@ -101,11 +102,11 @@ fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &ReadOptions
     survey
 }
 
-fn observe((chunk, places): &Placed, survey: &mut Survey, rows: usize) -> Result<()> {
+fn observe((chunk, positions): &MappedChunk, survey: &mut Survey, rows: usize) -> Result<()> {
     survey.separator = chunk.separator;
-    chunk.each_row(places.width, rows, |row| {
-        for (column, field) in places.fields.iter().enumerate() {
-            survey.observe(column, &row[*field], false, || chunk.place(row));
+    chunk.each_row(positions.width, rows, |row| {
+        for (column, field) in positions.fields.iter().enumerate() {
+            survey.observe(column, &row[*field], false, || chunk.location(row));
         }
         Ok(())
     })
@@ -127,8 +128,10 @@ impl Parser {
             ))
         };
         let schema = known.cloned().map_or_else(inferred, Ok)?;
-        let empty =
-            choices.iter().map(|choice| known.is_none() && choice.kind == Kind::Empty).collect();
+        let empty = choices
+            .iter()
+            .map(|choice| known.is_none() && choice.kind == ValueKind::Empty)
+            .collect();
         Ok(Arc::new(Self { schema, choices, empty, misfit: false.into() }))
     }
 
@@ -137,7 +140,7 @@ impl Parser {
         same_rules && self.schema == other.schema && self.empty == other.empty
     }
 
-    fn parse(&self, (chunk, places): &Placed) -> Result<Vec<RecordBatch>> {
+    fn parse(&self, (chunk, positions): &MappedChunk) -> Result<Vec<RecordBatch>> {
         let mut columns = self
             .schema
             .fields()
@@ -151,9 +154,9 @@ impl Parser {
                 columns.iter_mut().map(Column::finish).collect(),
             )
         };
-        chunk.each_row(places.width, usize::MAX, |row| {
-            places.check_spare(row)?;
-            let readers = columns.iter_mut().zip(&self.choices).zip(&places.fields);
+        chunk.each_row(positions.width, usize::MAX, |row| {
+            positions.check_spare(row)?;
+            let readers = columns.iter_mut().zip(&self.choices).zip(&positions.fields);
             for (at, ((column, Choice { rules, .. }), field)) in readers.enumerate() {
                 let text = &row[*field];
                 if self.empty[at] && !rules.is_missing(text) || !column.push(text, rules) {

@@ -7,11 +7,11 @@ use super::scan::is_line_end;
 pub struct Unpadded<R> {
     source: R,
     separator: u8,
-    state: State,
+    state: Quoting,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Quoting {
     FieldStart,
     Unquoted,
     Quoted,
@@ -20,16 +20,18 @@ enum State {
 
 impl<R> Unpadded<R> {
     pub fn new(source: R, separator: u8) -> Self {
-        Self { source, separator, state: State::FieldStart }
+        Self { source, separator, state: Quoting::FieldStart }
     }
 
     fn keeps(&mut self, byte: u8) -> bool {
         self.state = match (self.state, byte) {
-            (State::FieldStart, b' ') => return false,
-            (State::Quoted, b'"') => State::AfterQuote,
-            (State::Quoted, _) | (State::FieldStart | State::AfterQuote, b'"') => State::Quoted,
-            _ if byte == self.separator || is_line_end(byte) => State::FieldStart,
-            _ => State::Unquoted,
+            (Quoting::FieldStart, b' ') => return false,
+            (Quoting::Quoted, b'"') => Quoting::AfterQuote,
+            (Quoting::Quoted, _) | (Quoting::FieldStart | Quoting::AfterQuote, b'"') => {
+                Quoting::Quoted
+            }
+            _ if byte == self.separator || is_line_end(byte) => Quoting::FieldStart,
+            _ => Quoting::Unquoted,
         };
         true
     }

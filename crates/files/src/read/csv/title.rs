@@ -4,14 +4,14 @@ use davy_error::{Result, refuse};
 
 use super::dialect::{Row, usual_width};
 use crate::read::ReadOptions;
-use crate::read::values::{Kind, Rules};
+use crate::read::values::{Rules, ValueKind};
 
 const MAX_TITLE_ROWS: usize = 50;
 /// How many rows below a header show the types of its columns.
 const ROWS_BELOW: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+enum FieldClass {
     Missing,
     Text,
     Year,
@@ -19,7 +19,7 @@ enum Sort {
     Other,
 }
 
-struct Head<'a> {
+struct FirstRows<'a> {
     rows: &'a [Row],
     conventions: [Rules; 2],
 }
@@ -30,7 +30,8 @@ pub fn first_row(rows: &[Row], skipped: usize, options: &ReadOptions) -> Result<
         return Ok(0);
     }
     let rules = Rules::new(options, false);
-    let head = Head { rows, conventions: [false, true].map(|european| rules.assuming(european)) };
+    let head =
+        FirstRows { rows, conventions: [false, true].map(|european| rules.assuming(european)) };
     let first = match head.header_below_title() {
         _ if options.skip.is_some() => 0,
         Some(at) => at,
@@ -47,15 +48,18 @@ pub fn first_row(rows: &[Row], skipped: usize, options: &ReadOptions) -> Result<
     Ok(first)
 }
 
-impl Head<'_> {
+impl FirstRows<'_> {
     /// A row of words that is fuller than every row above it, over a column of numbers or dates.
     fn header_below_title(&self) -> Option<usize> {
         let mut fullest = 0;
         for (at, row) in self.rows.iter().enumerate().take(MAX_TITLE_ROWS) {
-            let is_words =
-                || row.fields.iter().all(|field| is_blank(field) || self.sort(field) == Sort::Text);
+            let is_words = || {
+                row.fields
+                    .iter()
+                    .all(|field| is_blank(field) || self.class(field) == FieldClass::Text)
+            };
             let heads_values =
-                |column| self.below(at, column).is_some_and(|sort| sort != Sort::Text);
+                |column| self.below(at, column).is_some_and(|class| class != FieldClass::Text);
             let is_named = |column: &usize| !is_blank(&row.fields[*column]);
             if filled(row) > fullest
                 && self.is_full(row)
@@ -82,7 +86,7 @@ impl Head<'_> {
             .fields
             .iter()
             .find(|field| !is_blank(field))
-            .is_some_and(|field| self.sort(field) == Sort::Text);
+            .is_some_and(|field| self.class(field) == FieldClass::Text);
         if at == 0 || row.follows_gap && starts_with_word {
             return Ok(at);
         }
@@ -116,21 +120,21 @@ impl Head<'_> {
     /// Whether a row has a typed value, and each field is of the sort that is below it. Years over
     /// other numbers are names.
     fn is_like_data(&self, at: usize) -> bool {
-        let sorts = self.rows[at]
+        let classes = self.rows[at]
             .fields
             .iter()
             .enumerate()
-            .map(|(column, field)| (self.sort(field), self.below(at, column)));
+            .map(|(column, field)| (self.class(field), self.below(at, column)));
         let mut typed = 0;
-        for pair in sorts {
+        for pair in classes {
             match pair {
-                (Sort::Missing, _)
-                | (Sort::Text, Some(Sort::Text) | None)
-                | (Sort::Year, Some(Sort::Number))
-                | (_, Some(Sort::Text)) => {}
-                (Sort::Text, _) => return false,
+                (FieldClass::Missing, _)
+                | (FieldClass::Text, Some(FieldClass::Text) | None)
+                | (FieldClass::Year, Some(FieldClass::Number))
+                | (_, Some(FieldClass::Text)) => {}
+                (FieldClass::Text, _) => return false,
                 (_, None) => {}
-                (Sort::Other, Some(below)) if below != Sort::Other => return false,
+                (FieldClass::Other, Some(below)) if below != FieldClass::Other => return false,
                 _ => typed += 1,
             }
         }
@@ -138,26 +142,28 @@ impl Head<'_> {
     }
 
     /// The sort of a column's values below a row, if it has any.
-    fn below(&self, at: usize, column: usize) -> Option<Sort> {
+    fn below(&self, at: usize, column: usize) -> Option<FieldClass> {
         let fields =
             self.rows[at + 1..].iter().take(ROWS_BELOW).filter_map(|row| row.fields.get(column));
-        fields.map(|field| self.sort(field)).filter(|sort| *sort != Sort::Missing).reduce(|a, b| {
-            match (a, b) {
+        fields.map(|field| self.class(field)).filter(|class| *class != FieldClass::Missing).reduce(
+            |a, b| match (a, b) {
                 _ if a == b => a,
-                (Sort::Year | Sort::Number, Sort::Year | Sort::Number) => Sort::Number,
-                _ => Sort::Text,
-            }
-        })
+                (FieldClass::Year | FieldClass::Number, FieldClass::Year | FieldClass::Number) => {
+                    FieldClass::Number
+                }
+                _ => FieldClass::Text,
+            },
+        )
     }
 
-    fn sort(&self, field: &str) -> Sort {
+    fn class(&self, field: &str) -> FieldClass {
         let mut kinds = self.conventions.iter().map(|rules| rules.kind(field));
-        match kinds.find(|kind| *kind != Kind::Text) {
-            None => Sort::Text,
-            Some(Kind::Empty) => Sort::Missing,
-            _ if matches!(field.trim().parse(), Ok(1800..=2200_u32)) => Sort::Year,
-            Some(kind) if kind.is_number() => Sort::Number,
-            Some(_) => Sort::Other,
+        match kinds.find(|kind| *kind != ValueKind::Text) {
+            None => FieldClass::Text,
+            Some(ValueKind::Empty) => FieldClass::Missing,
+            _ if matches!(field.trim().parse(), Ok(1800..=2200_u32)) => FieldClass::Year,
+            Some(kind) if kind.is_number() => FieldClass::Number,
+            Some(_) => FieldClass::Other,
         }
     }
 }

@@ -99,7 +99,7 @@ impl Reader<'_> {
                 Value::Null => valid[row] = false,
                 Value::Object(entries) => {
                     for (key, text) in entries {
-                        let at = members.place(&key).ok_or_else(|| self.misfit(cell, field))?;
+                        let at = members.index_of(&key).ok_or_else(|| self.misfit(cell, field))?;
                         if inner[at][row].1.replace(text).is_some() {
                             return Err(self.repeated(cell, &key));
                         }

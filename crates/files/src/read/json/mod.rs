@@ -51,9 +51,9 @@ pub async fn seal(
     };
 
     let builder = Arc::new(Builder { schema: schema.clone(), columns, choices, rules });
-    let piece = |chunk: Result<Chunk>| {
+    let row_group = |chunk: Result<Chunk>| {
         let (builder, chunk) = (builder.clone(), chunk?);
         Ok(RowGroupSource::new(move || builder.batches(&chunk)))
     };
-    sealer.row_groups(schema, stream::iter(all(rows).map(piece))).await
+    sealer.row_groups(schema, stream::iter(all(rows).map(row_group))).await
 }

@@ -28,7 +28,7 @@ pub struct Row {
     pub text: String,
 }
 
-struct Rows<'a> {
+struct RowReader<'a> {
     source: &'a Source,
     splitter: Splitter,
     charset: Charset,
@@ -41,7 +41,7 @@ pub fn chunks<'a>(
     options: &ReadOptions,
     max_rows: usize,
 ) -> impl Iterator<Item = Result<Chunk>> + use<'a> {
-    let mut state = Some(Rows::open(source, options));
+    let mut state = Some(RowReader::open(source, options));
     std::iter::from_fn(move || {
         let read = state.take()?.and_then(|mut rows| {
             let chunk = rows.chunk(max_rows)?;
@@ -58,7 +58,7 @@ impl Chunk {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowReader<'a> {
     fn open(source: &'a Source, options: &ReadOptions) -> Result<Self> {
         let (text, charset) = source.text(options)?;
         let charset = if charset == Charset::Ascii { Charset::Utf8 } else { charset };
@@ -138,7 +138,7 @@ impl<'a> Rows<'a> {
         let Some(mut text) = object.map_err(|cause| self.error(line, cause))? else {
             return Ok(None);
         };
-        self.charset.mend(&mut text).map_err(|(_, cause)| self.error(line, cause))?;
+        self.charset.transcode(&mut text).map_err(|(_, cause)| self.error(line, cause))?;
         let text = String::from_utf8(text).map_err(|_| self.error(line, NOT_UTF8))?;
         Ok(Some(Row { line, text }))
     }

@@ -32,7 +32,7 @@ pub struct Members {
     /// Each one's name with those of the objects around it.
     paths: Vec<String>,
     /// By name in lower case.
-    places: HashMap<String, usize>,
+    indexes: HashMap<String, usize>,
 }
 
 pub struct Surveyor {
@@ -45,11 +45,11 @@ pub struct Surveyor {
 }
 
 /// Gives the file and the line of the row at hand.
-type Place<'a> = &'a dyn Fn() -> String;
+type RowLocation<'a> = &'a dyn Fn() -> String;
 
 impl Members {
-    pub fn place(&self, key: &str) -> Option<usize> {
-        self.places.get(key).or_else(|| self.places.get(&key.trim().to_lowercase())).copied()
+    pub fn index_of(&self, key: &str) -> Option<usize> {
+        self.indexes.get(key).or_else(|| self.indexes.get(&key.trim().to_lowercase())).copied()
     }
 
     pub fn fields(&self, choices: &[Choice]) -> Fields {
@@ -59,7 +59,7 @@ impl Members {
     }
 
     fn add(&mut self, name: &str, path: String, shape: Shape) -> usize {
-        self.places.insert(name.trim().to_lowercase(), self.shapes.len());
+        self.indexes.insert(name.trim().to_lowercase(), self.shapes.len());
         self.names.push(name.trim().to_owned());
         self.paths.push(path);
         self.shapes.push(shape);
@@ -98,9 +98,9 @@ impl Surveyor {
 
     pub fn observe(&mut self, columns: &mut Members, chunk: &Chunk) -> Result<()> {
         for row in &chunk.rows {
-            let place = || format!("{}, line {}", chunk.path.display(), row.line);
-            let seen =
-                Value::parse(&row.text).and_then(|value| self.object(columns, value, "", &place));
+            let location = || format!("{}, line {}", chunk.path.display(), row.line);
+            let seen = Value::parse(&row.text)
+                .and_then(|value| self.object(columns, value, "", &location));
             seen.map_err(|cause| chunk.error(row.line, cause))?;
         }
         Ok(())
@@ -114,8 +114,8 @@ impl Surveyor {
         self.survey.choose()
     }
 
-    fn declare(&mut self, of: &DataType, path: &str) -> Shape {
-        match of {
+    fn declare(&mut self, ty: &DataType, path: &str) -> Shape {
+        match ty {
             DataType::Utf8View => Shape::Text,
             DataType::List(element) => Shape::Array(self.declare(element.data_type(), path).into()),
             DataType::Struct(fields) => Shape::Object(self.declare_all(fields, path)),
@@ -131,11 +131,11 @@ impl Surveyor {
         members: &mut Members,
         value: Value,
         path: &str,
-        place: Place,
+        location: RowLocation,
     ) -> Result<()> {
         let Value::Object(entries) = value else { return Ok(()) };
         for (key, text) in entries {
-            let at = match members.place(&key) {
+            let at = match members.index_of(&key) {
                 Some(at) => at,
                 None if self.is_fixed => refuse!("the table has no column {}", join(path, &key)),
                 None if self.width == MAX_COLUMNS => refuse!(
@@ -147,12 +147,18 @@ impl Surveyor {
                     members.add(&key, join(path, &key), Shape::Unknown)
                 }
             };
-            self.value(&mut members.shapes[at], text, &members.paths[at], place)?;
+            self.value(&mut members.shapes[at], text, &members.paths[at], location)?;
         }
         Ok(())
     }
 
-    fn value(&mut self, shape: &mut Shape, text: &str, path: &str, place: Place) -> Result<()> {
+    fn value(
+        &mut self,
+        shape: &mut Shape,
+        text: &str,
+        path: &str,
+        location: RowLocation,
+    ) -> Result<()> {
         let value = Value::parse(text)?;
         if let Shape::Unknown = shape {
             *shape = match value {
@@ -165,21 +171,21 @@ impl Surveyor {
         match (shape, value) {
             (Shape::Text, _) | (_, Value::Null) => {}
             (Shape::Scalar(at), Value::Literal(text)) => {
-                self.survey.observe(*at, text, false, place)
+                self.survey.observe(*at, text, false, location)
             }
             (Shape::Scalar(at), Value::String(text)) => {
-                self.survey.observe(*at, &text, !self.is_fixed, place)
+                self.survey.observe(*at, &text, !self.is_fixed, location)
             }
             (Shape::Object(members), value @ Value::Object(_)) => {
-                self.object(members, value, path, place)?
+                self.object(members, value, path, location)?
             }
             (Shape::Array(inner), Value::Array(items)) => {
-                items.into_iter().try_for_each(|item| self.value(inner, item, path, place))?;
+                items.into_iter().try_for_each(|item| self.value(inner, item, path, location))?;
             }
             (Shape::Map(inner), Value::Object(entries)) => {
                 entries
                     .into_iter()
-                    .try_for_each(|(_, item)| self.value(inner, item, path, place))?;
+                    .try_for_each(|(_, item)| self.value(inner, item, path, location))?;
             }
             // The second pass names a value that a schema has no room for.
             _ if self.is_fixed => {}
@@ -187,7 +193,7 @@ impl Surveyor {
                 *shape = Shape::Text;
                 self.mixed.push(format!(
                     "{}: {path} changes its shape, so it is kept as JSON text",
-                    place()
+                    location()
                 ));
             }
         }

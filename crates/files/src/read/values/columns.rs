@@ -26,29 +26,29 @@ struct Parsed<T: ArrowPrimitiveType, F> {
 
 impl Column {
     pub fn new(field: &Field) -> Result<Self> {
-        let of = field.data_type();
-        Ok(Self(match *of {
+        let ty = field.data_type();
+        Ok(Self(match *ty {
             DataType::Utf8View => Box::new(StringViewBuilder::with_capacity(BATCH_ROWS)),
             DataType::Boolean => Box::new(BooleanBuilder::new()),
             DataType::Int8 => {
-                parsed::<Int8Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+                parsed::<Int8Type>(ty, |rules, text| rules.integer(text)?.try_into().ok())
             }
             DataType::Int16 => {
-                parsed::<Int16Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+                parsed::<Int16Type>(ty, |rules, text| rules.integer(text)?.try_into().ok())
             }
             DataType::Int32 => {
-                parsed::<Int32Type>(of, |rules, text| rules.integer(text)?.try_into().ok())
+                parsed::<Int32Type>(ty, |rules, text| rules.integer(text)?.try_into().ok())
             }
-            DataType::Int64 => parsed::<Int64Type>(of, Rules::integer),
-            DataType::Float32 => parsed::<Float32Type>(of, Rules::float),
-            DataType::Float64 => parsed::<Float64Type>(of, Rules::double),
-            DataType::Date32 => parsed::<Date32Type>(of, Rules::date),
+            DataType::Int64 => parsed::<Int64Type>(ty, Rules::integer),
+            DataType::Float32 => parsed::<Float32Type>(ty, Rules::float),
+            DataType::Float64 => parsed::<Float64Type>(ty, Rules::double),
+            DataType::Date32 => parsed::<Date32Type>(ty, Rules::date),
             DataType::Timestamp(_, None) => {
-                parsed::<TimestampMicrosecondType>(of, Rules::timestamp_ntz)
+                parsed::<TimestampMicrosecondType>(ty, Rules::timestamp_ntz)
             }
-            DataType::Timestamp(..) => parsed::<TimestampMicrosecondType>(of, Rules::timestamp),
+            DataType::Timestamp(..) => parsed::<TimestampMicrosecondType>(ty, Rules::timestamp),
             DataType::Decimal128(precision, scale) => {
-                parsed::<Decimal128Type>(of, move |rules, text| {
+                parsed::<Decimal128Type>(ty, move |rules, text| {
                     rules.number(text.trim_ascii(), |text| decimal(text, precision, scale))
                 })
             }
@@ -56,7 +56,7 @@ impl Column {
                 refuse!(
                     "the column {} is {}, which cannot be read from this format; use Parquet",
                     field.name(),
-                    davy_tables::schema::name(of)
+                    davy_tables::schema::name(ty)
                 )
             }
         }))

@@ -24,7 +24,7 @@ const MISSING: &[&str] = &[
 
 /// The narrowest type that holds a value, or all the values of a column.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum ValueKind {
     #[default]
     Empty,
     Int,
@@ -54,7 +54,7 @@ pub struct Rules {
     clocks: Clocks,
 }
 
-impl Kind {
+impl ValueKind {
     pub fn join(self, other: Self) -> Self {
         match (self.min(other), self.max(other)) {
             (Self::Empty, wider)
@@ -143,24 +143,24 @@ impl Rules {
         self.is_null(text) || !self.spark && usual()
     }
 
-    pub fn kind(&self, text: &str) -> Kind {
+    pub fn kind(&self, text: &str) -> ValueKind {
         if self.is_missing(text) {
-            return Kind::Empty;
+            return ValueKind::Empty;
         }
         match self.integer(text) {
-            Some(number) if i32::try_from(number).is_ok() => Kind::Int,
-            Some(_) if self.double(text).is_some() => Kind::Long,
-            Some(_) => Kind::Identifier,
+            Some(number) if i32::try_from(number).is_ok() => ValueKind::Int,
+            Some(_) if self.double(text).is_some() => ValueKind::Long,
+            Some(_) => ValueKind::Identifier,
             None if self.spark
                 && let Some(digits) = whole_digits(text) =>
             {
-                Kind::Decimal(digits)
+                ValueKind::Decimal(digits)
             }
-            None if self.double(text).is_some() => Kind::Double,
-            None if self.date(text).is_some() => Kind::Date,
-            None if self.time(text).is_some() => Kind::Timestamp,
-            None if self.boolean(text).is_some() => Kind::Boolean,
-            None => Kind::Text,
+            None if self.double(text).is_some() => ValueKind::Double,
+            None if self.date(text).is_some() => ValueKind::Date,
+            None if self.time(text).is_some() => ValueKind::Timestamp,
+            None if self.boolean(text).is_some() => ValueKind::Boolean,
+            None => ValueKind::Text,
         }
     }
 
@@ -169,11 +169,11 @@ impl Rules {
     }
 
     /// JSON can hold NaN and the infinities only as strings.
-    fn kind_of_string(&self, text: &str) -> Kind {
+    fn kind_of_string(&self, text: &str) -> ValueKind {
         match self.kind(text) {
-            kind @ (Kind::Empty | Kind::Date | Kind::Timestamp) => kind,
-            Kind::Double if is_not_finite(text.trim_start_matches('-')) => Kind::Double,
-            _ => Kind::Text,
+            kind @ (ValueKind::Empty | ValueKind::Date | ValueKind::Timestamp) => kind,
+            ValueKind::Double if is_not_finite(text.trim_start_matches('-')) => ValueKind::Double,
+            _ => ValueKind::Text,
         }
     }
 

@@ -6,7 +6,7 @@
 use davy_control::Notices;
 use davy_error::{Result, refuse};
 
-use super::{Kind, Rules};
+use super::{Rules, ValueKind};
 
 /// After this many values that are only text, a column needs no more looking at.
 const ENOUGH_TEXT: usize = 20;
@@ -23,7 +23,7 @@ pub struct Survey {
 /// How one column is to be read.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Choice {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub rules: Rules,
 }
 
@@ -31,22 +31,22 @@ pub struct Choice {
 struct Evidence {
     name: String,
     /// Under each convention.
-    kinds: [Kind; 2],
+    kinds: [ValueKind; 2],
     /// The convention of the first value that has a meaning under only one.
     convention: Option<usize>,
     /// A value with a meaning under each.
-    doubt: Option<Example>,
+    ambiguous: Option<Example>,
     has_comma: bool,
     /// The value that made the column text, and the counts that tell whether it is an exception.
-    spoiler: Option<Example>,
+    first_text: Option<Example>,
     typed: usize,
     text: usize,
 }
 
 struct Example {
     value: String,
-    place: String,
-    kind: Kind,
+    location: String,
+    kind: ValueKind,
 }
 
 impl Survey {
@@ -57,7 +57,8 @@ impl Survey {
 
     /// Adds a column and gives its number. The values of a column of text are not looked at.
     pub fn add(&mut self, name: &str, is_text: bool) -> usize {
-        let (kind, text) = if is_text { (Kind::Text, ENOUGH_TEXT) } else { (Kind::Empty, 0) };
+        let (kind, text) =
+            if is_text { (ValueKind::Text, ENOUGH_TEXT) } else { (ValueKind::Empty, 0) };
         self.columns.push(Evidence {
             name: name.to_owned(),
             kinds: [kind; 2],
@@ -73,7 +74,7 @@ impl Survey {
         column: usize,
         value: &str,
         string: bool,
-        place: impl Fn() -> String,
+        location: impl Fn() -> String,
     ) {
         let column = &mut self.columns[column];
         if column.text >= ENOUGH_TEXT {
@@ -82,30 +83,31 @@ impl Survey {
         let kind =
             |rules: &Rules| if string { rules.kind_of_string(value) } else { rules.kind(value) };
         let agreed = kind(column.convention.map_or(&self.open, |at| &self.conventions[at]));
-        let is_open = agreed == Kind::Text && column.convention.is_none();
+        let is_open = agreed == ValueKind::Text && column.convention.is_none();
         let kinds = if is_open { self.conventions.each_ref().map(kind) } else { [agreed; 2] };
         let example = || {
             Some(Example {
                 value: value.chars().take(40).collect(),
-                place: place(),
+                location: location(),
                 kind: kinds[0],
             })
         };
         let is_first_comma = !column.has_comma && value.contains(',');
-        match kinds.map(|kind| kind != Kind::Text) {
+        match kinds.map(|kind| kind != ValueKind::Text) {
             [false, false] => column.text += 1,
-            [true, true] if is_open && (column.doubt.is_none() || is_first_comma) => {
-                column.doubt = example()
+            [true, true] if is_open && (column.ambiguous.is_none() || is_first_comma) => {
+                column.ambiguous = example()
             }
             [true, true] => {}
             [_, european] => column.convention = Some(european.into()),
         }
-        column.typed +=
-            usize::from(kinds.iter().any(|kind| !matches!(kind, Kind::Empty | Kind::Text)));
+        column.typed += usize::from(
+            kinds.iter().any(|kind| !matches!(kind, ValueKind::Empty | ValueKind::Text)),
+        );
         column.has_comma |= is_first_comma;
         column.kinds = [0, 1].map(|at| column.kinds[at].join(kinds[at]));
-        if column.kinds == [Kind::Text; 2] && column.spoiler.is_none() {
-            column.spoiler = example();
+        if column.kinds == [ValueKind::Text; 2] && column.first_text.is_none() {
+            column.first_text = example();
         }
     }
 
@@ -118,9 +120,9 @@ impl Survey {
     pub fn tell(&self, notices: &Notices) {
         for column in &self.columns {
             let name = &column.name;
-            match &column.spoiler {
-                Some(Example { value, place, .. }) if column.typed > 2 * column.text.max(1) => {
-                    notices.add(format!("{place}: {value:?} makes the column {name} a string"));
+            match &column.first_text {
+                Some(Example { value, location, .. }) if column.typed > 2 * column.text.max(1) => {
+                    notices.add(format!("{location}: {value:?} makes the column {name} a string"));
                 }
                 None if self.separator == b','
                     && self.shown(column) == Some(1)
@@ -134,9 +136,9 @@ impl Survey {
     }
 
     fn choice(&self, column: &Evidence) -> Result<Choice> {
-        let matters = !self.open.is_inferring() || column.kinds != [Kind::Text; 2];
-        let convention = match (self.shown(column), &column.doubt) {
-            (None, Some(doubt)) if matters => Some(self.settle(&column.name, doubt)?),
+        let matters = !self.open.is_inferring() || column.kinds != [ValueKind::Text; 2];
+        let convention = match (self.shown(column), &column.ambiguous) {
+            (None, Some(ambiguous)) if matters => Some(self.settle(&column.name, ambiguous)?),
             (shown, _) => shown,
         };
         let rules = convention.map_or(&self.open, |at| &self.conventions[at]).clone();
@@ -152,9 +154,9 @@ impl Survey {
     }
 
     /// Follows the other columns of numbers, or of dates, if they agree.
-    fn settle(&self, name: &str, Example { value, place, kind }: &Example) -> Result<usize> {
+    fn settle(&self, name: &str, Example { value, location, kind }: &Example) -> Result<usize> {
         let is_number = kind.is_number();
-        let is_alike = |kind: Kind| kind != Kind::Text && kind.is_number() == is_number;
+        let is_alike = |kind: ValueKind| kind != ValueKind::Text && kind.is_number() == is_number;
         let shows = |at: usize| {
             self.columns
                 .iter()
@@ -166,11 +168,11 @@ impl Survey {
             [_, false] | [true, _] if is_usual => Ok(0),
             [false, true] if !is_usual || self.separator != b',' => Ok(1),
             _ if is_number => refuse!(
-                "{place}: {value:?} in the column {name} is ambiguous, as its mark may start the \
+                "{location}: {value:?} in the column {name} is ambiguous, as its mark may start the \
                  decimals or group thousands; give --decimal point or --decimal comma"
             ),
             _ => refuse!(
-                "{place}: {value:?} in the column {name} is ambiguous, as the day or the month \
+                "{location}: {value:?} in the column {name} is ambiguous, as the day or the month \
                  may be first; give --dates dmy or --dates mdy"
             ),
         }
