@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import struct
 import subprocess
 import zipfile
 from contextlib import suppress
@@ -61,6 +62,16 @@ def test_a_file_that_unpacks_too_far(sealer, file):
     for path in (file(book.getvalue(), "a.xlsx"), file(packed, "a.arrow.gz")):
         with pytest.raises(QueryError, match="unpacks past the limit"):
             sealer.seal(path)
+
+
+def test_a_length_that_makes_the_arrow_library_panic_is_reported_as_damage(sealer, file):
+    rows, sink = pa.table({"n": range(1000)}), io.BytesIO()
+    with pa.ipc.new_file(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    # The footer, which comes last, gives the length of the batch's body.
+    before, _, after = sink.getvalue().rpartition(struct.pack("<q", 8000))
+    with pytest.raises(QueryError, match=r"a\.arrow: it is damaged"):
+        sealer.seal(file(before + struct.pack("<q", -8000) + after, "a.arrow"))
 
 
 def test_sql_depth(sealer):

@@ -27,7 +27,7 @@ impl Interrupt {
     /// Lets interrupted work clean up, but not for as long as a store cares to keep it waiting.
     pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let overdue = async {
-            let _ = self.or(std::future::pending::<Result<()>>()).await;
+            self.raised().await;
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
@@ -37,11 +37,16 @@ impl Interrupt {
     }
 
     pub async fn or<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut raised = self.0.subscribe();
         tokio::select! {
             biased;
-            _ = raised.wait_for(|raised| *raised) => Err(Error::interrupted()),
+            () = self.raised() => Err(Error::interrupted()),
             outcome = work => outcome,
         }
+    }
+
+    /// Waits until the interrupt is raised.
+    async fn raised(&self) {
+        // Waiting fails only once every sender is gone, and `self` is one.
+        drop(self.0.subscribe().wait_for(|raised| *raised).await);
     }
 }

@@ -21,6 +21,7 @@ pub fn no_such_table(name: &str) -> Error {
     Error::analysis(format!(
         "there is no table {name}; `davy tables` lists those that this home has"
     ))
+    .with_class("TABLE_OR_VIEW_NOT_FOUND")
 }
 
 /// `Default.T` and `` `t` `` are the table `t`.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
-use davy_error::{Error, Result, refuse, unsupported};
+use davy_error::{Result, refuse, unsupported};
 use davy_functions::{Member, Type};
 
 /// A struct counts as one column for each value in it.
@@ -87,9 +87,8 @@ pub fn name(data_type: &DataType) -> String {
 
 /// Parses `id INT, cost DECIMAL(10,2)`.
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
-    let columns = davy_syntax::parse_schema(ddl).map_err(|error| {
-        Error::query(format!("the schema is not like `id INT, name STRING`: {error}"))
-    })?;
+    let columns = davy_syntax::parse_schema(ddl)
+        .map_err(|error| error.with_remedy("Write a schema like `id INT, name STRING`"))?;
     let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
     Ok(Schema::new(fields.collect::<Fields>()))
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::StreamReader;
-use davy_error::Result;
-use davy_sealed::manifest::Manifest;
+use davy_error::{Error, Result};
+use davy_sealed::manifest::{Layout, Manifest};
 use davy_wire::Id;
 
 use crate::schema;
@@ -46,6 +46,11 @@ impl Table {
     pub fn from_manifest(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
         name.clone_into(&mut manifest.name);
         let schema = schema::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
+        if manifest.layout.as_ref().is_some_and(|layout| !fits(layout, schema.fields().len())) {
+            return Err(Error::integrity(format!(
+                "the manifest of the table {name} describes columns that it does not have"
+            )));
+        }
         Ok(Self { schema, manifest, id, follows: true, faults: 0, is_numbered: false })
     }
 
@@ -76,5 +81,46 @@ impl Snapshot {
 
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.versions.iter().map(|version| &version.found)
+    }
+}
+
+/// Returns whether a layout names only columns that exist.
+///
+/// Another owner writes a shared table's manifest. Code that indexes a [`Table`]'s columns by its
+/// layout relies on this check.
+fn fits(layout: &Layout, columns: usize) -> bool {
+    let mut keys = layout.unique.iter().flat_map(|key| &key.columns);
+    layout.widths.len() <= columns
+        && layout.distinct.len() <= columns
+        && keys.all(|at| (*at as usize) < columns)
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::datatypes::{DataType, Field, Schema};
+    use arrow::ipc::writer::StreamWriter;
+    use davy_error::Kind;
+    use davy_sealed::manifest::UniqueKey;
+    use davy_sealed::random_id;
+
+    use super::*;
+
+    /// Opens a table of one column, whose layout has so many widths and counts, and one key.
+    fn open(widths: usize, distinct: usize, key: u32) -> Result<(), Kind> {
+        let schema = Schema::new(vec![Field::new("n", DataType::Int64, true)]);
+        let (widths, distinct) = (vec![8; widths], vec![2; distinct]);
+        let unique = vec![UniqueKey { columns: vec![key] }];
+        let manifest = Manifest {
+            schema: StreamWriter::try_new(Vec::new(), &schema).unwrap().into_inner().unwrap(),
+            layout: Some(Layout { widths, distinct, unique, padded: false }),
+            ..Manifest::default()
+        };
+        Table::from_manifest("t", random_id(), manifest).map(drop).map_err(|error| error.kind())
+    }
+
+    #[test]
+    fn a_layout_may_name_only_the_columns_that_exist() {
+        assert_eq!(open(1, 1, 0), Ok(()));
+        assert_eq!([open(2, 1, 0), open(1, 2, 0), open(1, 1, 1)], [Err(Kind::Integrity); 3]);
     }
 }

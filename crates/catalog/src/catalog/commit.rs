@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::writer::StreamWriter;
-use davy_error::{Error, Result, refuse};
+use davy_error::{Result, invalid, refuse};
 use davy_sealed::manifest::Manifest;
 use davy_sealed::random_id;
 use davy_tables::{Declared, Table, new_name, schema};
@@ -27,8 +27,10 @@ impl Catalog {
         let (operation, kept) = match mode {
             SaveMode::Ignore => return Ok(None),
             SaveMode::Error => {
-                let remedy = "append to it, overwrite it or choose another name";
-                return Err(Error::analysis(format!("the table {name} already exists; {remedy}")));
+                invalid!(
+                    class = "TABLE_OR_VIEW_ALREADY_EXISTS",
+                    "the table {name} already exists; append to it, overwrite it or choose another name"
+                )
             }
             _ if pin.invitation.is_some() => {
                 refuse!("the table {name} is shared with you to read; only its owner can change it")
@@ -61,7 +63,9 @@ impl Catalog {
             Ok(staged) => staged,
             Err(error) => {
                 // The first error is the one to report, and what stays behind is only ciphertext.
-                let _ = self.discard(draft.claim).await;
+                if let Err(left) = self.discard(draft.claim).await {
+                    tracing::warn!(kind = ?left.kind(), "a failed write is left for vacuum");
+                }
                 return Err(error);
             }
         };
@@ -69,7 +73,14 @@ impl Catalog {
             // If this fails the pin may have moved all the same, so the files stay.
             locked.save()?;
             // The write is committed whatever happens now. The pin says if its head is still owed.
-            let _ = self.announce(&mut locked, |_, pin| self.is_unannounced(pin)).await;
+            let failures = match self.announce(&mut locked, |_, pin| self.is_unannounced(pin)).await
+            {
+                Ok(failed) => failed.into_values().collect(),
+                Err(error) => vec![error],
+            };
+            for error in failures {
+                tracing::warn!(kind = ?error.kind(), "a committed version is not yet announced");
+            }
         }
         if draft.mode == SaveMode::Overwrite && draft.began_at.is_some() {
             (self.on_rows_lost)(self, draft.table).await;
@@ -161,7 +172,7 @@ impl Catalog {
             return Err(super::conflict(&draft.name));
         }
         self.check_not_behind(&draft.name, old).await?;
-        (manifest.version, manifest.parent) = (old.version + 1, Some(old.manifest()?));
+        (manifest.version, manifest.parent) = (old.next_version()?, Some(old.manifest()?));
         if draft.mode == SaveMode::Append {
             let earlier = self.load(&draft.name, old).await?;
             let exposed =

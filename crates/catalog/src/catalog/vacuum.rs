@@ -52,7 +52,7 @@ impl Catalog {
                 Ok(oldest) if oldest == pin.oldest || !is_chosen(name) => {}
                 Ok(_) if is_read => done.busy.push(name.clone()),
                 Ok(oldest) => {
-                    done.versions += oldest - pin.oldest;
+                    done.versions += oldest.saturating_sub(pin.oldest);
                     (pin.oldest, pin.announced) = (oldest, 0);
                 }
             }

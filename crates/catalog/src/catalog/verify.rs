@@ -75,12 +75,13 @@ impl Catalog {
             let mut hasher = davy_sealed::chunks::ChunkHasher::default();
             // One byte more than there should be is asked for, which shows if any was added.
             for start in (0..=file.size).step_by(READ_LEN as usize) {
-                hasher.update(
-                    &self
-                        .store
-                        .read(&file.data(), start..(start + READ_LEN).min(file.size + 1))
-                        .await?,
-                );
+                let end = start.saturating_add(READ_LEN).min(file.size.saturating_add(1));
+                let bytes = self.store.read(&file.data(), start..end).await?;
+                hasher.update(&bytes);
+                // The size may be another owner's claim, so stop where the object ends.
+                if (bytes.len() as u64) < READ_LEN {
+                    break;
+                }
             }
             match hasher.finish(file.name.clone()).0 == *file {
                 true => Ok(()),

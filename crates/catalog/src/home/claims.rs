@@ -63,7 +63,7 @@ impl Home {
                     abandoned.push(Claim { claimed, path, _locked: file })
                 }
                 Ok(claimed) => running.push(claimed),
-                Err(_) => {}
+                Err(_) => tracing::warn!("a claim in the home could not be read"),
             }
         }
         (running, abandoned)
@@ -73,7 +73,7 @@ impl Home {
 impl Claim {
     /// One that cannot be removed is only looked at again.
     pub fn release(self) {
-        let _ = fs::remove_file(&self.path);
+        super::remove_or_log(&self.path, "a claim");
     }
 }
 

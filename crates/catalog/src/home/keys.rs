@@ -10,7 +10,7 @@ use davy_sealed::keyring::Keyring;
 use zeroize::Zeroizing;
 
 use super::pins::PINS_FILE;
-use super::{Home, STAGED, create, private_folder, replace};
+use super::{Home, STAGED, create, private_folder, remove_or_log, replace};
 use crate::home::Destination;
 
 pub const KEYS_FILE: &str = "root.key";
@@ -66,7 +66,7 @@ impl Home {
             );
         }
         replace(&path, &stored).map_err(|cause| Error::unwritable(&path, cause))?;
-        let _ = fs::remove_file(folder.join(BACKUP_DUE_FILE));
+        remove_or_log(&folder.join(BACKUP_DUE_FILE), "the reminder to back up");
         Ok(())
     }
 
@@ -74,7 +74,7 @@ impl Home {
     pub fn back_up(&self, to: &Destination) -> Result<()> {
         let _locked = self.lock()?;
         to.create(&self.keys.store(self.passphrase()))?;
-        let _ = fs::remove_file(self.folder.join(BACKUP_DUE_FILE));
+        remove_or_log(&self.folder.join(BACKUP_DUE_FILE), "the reminder to back up");
         Ok(())
     }
 

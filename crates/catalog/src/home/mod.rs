@@ -54,6 +54,16 @@ impl Home {
     }
 }
 
+/// Removes a file of the home whose survival is harmless. A failure is logged, with `what` it is.
+fn remove_or_log(path: &Path, what: &'static str) {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            tracing::warn!(cause = ?error.kind(), "{what} could not be removed from the home");
+        }
+        _ => {}
+    }
+}
+
 /// Makes a folder that only this user can enter, or makes one so.
 fn private_folder(folder: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;

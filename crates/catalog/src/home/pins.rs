@@ -119,6 +119,10 @@ impl Pin {
         self.table.parse().map_err(|_| damaged())
     }
 
+    pub fn next_version(&self) -> Result<u64> {
+        self.version.checked_add(1).ok_or_else(damaged)
+    }
+
     pub fn manifest(&self) -> Result<Parent> {
         let bytes = |text| hex::decode(text).map_err(|_| damaged());
         Ok(Parent { id: bytes(&self.manifest)?, size: self.size, digest: bytes(&self.digest)? })

@@ -5,7 +5,7 @@ use std::fs;
 use davy_error::{Error, Result};
 use davy_sealed::statements;
 
-use super::{Home, replace};
+use super::{Home, remove_or_log, replace};
 
 const FILE: &str = "statements";
 /// Where older homes have the history in the clear, as a JSON string on each line.
@@ -38,8 +38,9 @@ impl Home {
         // Any other file of that name is the user's own.
         if text.lines().all(|line| line.starts_with('"')) {
             let typed = text.lines().filter_map(|line| serde_json::from_str(line).ok());
-            if self.remember(typed.collect()).is_ok() {
-                let _ = fs::remove_file(path);
+            match self.remember(typed.collect()) {
+                Ok(()) => remove_or_log(&path, "the unsealed history"),
+                Err(error) => tracing::warn!(kind = ?error.kind(), "the history is still unsealed"),
             }
         }
     }

@@ -8,15 +8,15 @@ use std::pin::pin;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
-use davy_error::{Error, Result, refuse};
+use davy_error::{Result, refuse};
 use davy_functions::{Cell, Type};
 use davy_sealed::manifest::Layout;
 use davy_sealed_io::spool::{Spool, lost};
 use davy_sealed_io::table::{RowGroupSource, cells};
+use davy_tables::oblivious;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{Sealer, Written};
-use davy_tables::oblivious;
 
 const LEAST_FOUND_WIDTH: usize = 8;
 
@@ -32,7 +32,8 @@ impl Sealer<'_> {
         let (spool, longest) = self.interrupt.or(spool(sources, members.len())).await?;
         for ((column, width), longest) in members.iter().zip(&mut layout.widths).zip(longest) {
             if *width == 0 && matches!(column.ty, Type::String | Type::Binary) {
-                *width = longest.next_power_of_two().max(LEAST_FOUND_WIDTH) as u32;
+                let found = longest.next_power_of_two().max(LEAST_FOUND_WIDTH);
+                *width = found.try_into().unwrap_or(u32::MAX);
             } else if longest > *width as usize {
                 refuse!(
                     "the column {} has a string of {longest} bytes, but its width is {width}; seal the table with --width {0}={longest} or more",
@@ -52,10 +53,7 @@ impl Sealer<'_> {
                     .iter()
                     .zip(&columns)
                     .map(|(values, (column, cell))| cell.encode(values, &column.ty));
-                let cells = cells
-                    .collect::<Result<_, _>>()
-                    .map_err(|cause| Error::query(cause.to_string()))?;
-                Ok(vec![RecordBatch::try_new(stored, cells)?])
+                Ok(vec![RecordBatch::try_new(stored, cells.collect::<Result<_>>()?)?])
             }))
         };
         let files = self

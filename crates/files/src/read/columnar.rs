@@ -7,7 +7,7 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::ipc::reader::{FileReader, StreamReader};
 use davy_catalog::{Sealer, Written};
-use davy_error::Result;
+use davy_error::{Error, Result};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
@@ -27,13 +27,14 @@ pub async fn seal(
     options: &ReadOptions,
     open: Open,
 ) -> Result<Written> {
+    let open = |source: &Source| source.catch_panic(|| open(source, options));
     let schema = match sealer.draft.schema.clone().or(super::declared(options)?) {
         Some(schema) => schema,
-        None => davy_tables::schema::stored(&open(&sources[0], options)?.schema())
+        None => davy_tables::schema::stored(&open(&sources[0])?.schema())
             .map_err(|cause| sources[0].error(cause))?,
     };
     let file = |source| -> Box<dyn Iterator<Item = _>> {
-        match open(source, options).and_then(|reader| batches(source, reader, &schema)) {
+        match open(source).and_then(|reader| batches(source, reader, &schema)) {
             Ok(batches) => Box::new(batches),
             Err(error) => Box::new([Err(error)].into_iter()),
         }
@@ -63,17 +64,19 @@ pub fn arrow(source: &Source, _: &ReadOptions) -> Result<Batches> {
 
 fn batches<'a>(
     source: &'a Source,
-    reader: Batches,
+    mut reader: Batches,
     schema: &SchemaRef,
 ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<'a>> {
     let conform = Conform::new(&reader.schema(), schema).map_err(|cause| source.error(cause))?;
-    let short = reader.flat_map(|batch| match batch {
-        Ok(batch) => slices(batch).map(Ok).collect(),
-        Err(cause) => vec![Err(davy_error::Error::from(cause))],
+    let mut next =
+        move || reader.next().transpose().map_err(|cause| source.error(Error::from(cause)));
+    let whole = std::iter::from_fn(move || source.catch_panic(&mut next).transpose());
+    // A small file can claim any number of NULLs, so a batch's slices are never all made at once.
+    let short = whole.flat_map(|batch| {
+        let failure = batch.as_ref().err().cloned();
+        batch.into_iter().flat_map(slices).map(Ok).chain(failure.map(Err))
     });
-    Ok(short.map(move |batch| {
-        batch.and_then(|batch| conform.batch(&batch)).map_err(|cause| source.error(cause))
-    }))
+    Ok(short.map(move |batch| conform.batch(&batch?).map_err(|cause| source.error(cause))))
 }
 
 /// Reads strings as views, which copies nothing, and Spark's INT96 as the instants that they are.

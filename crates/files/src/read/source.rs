@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -54,6 +55,13 @@ impl Source {
 
     pub fn error(&self, cause: impl Display) -> Error {
         Error::unreadable(&self.path, cause)
+    }
+
+    /// Runs a library's parser on this file, and reports a panic as damage to the file.
+    ///
+    /// The libraries for Arrow, Parquet and xlsx do not check every length and index that they read.
+    pub fn catch_panic<T>(&self, parse: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(parse)).unwrap_or_else(|_| Err(self.error("it is damaged")))
     }
 
     /// By the first bytes where they tell, then by the name, then by the first characters.

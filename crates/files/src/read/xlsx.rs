@@ -35,7 +35,7 @@ pub fn as_csv(source: &Source, options: &ReadOptions) -> Result<Source> {
             rows(&mut workbook, &sheet, options.decimal_comma == Some(true), &mut allowance)?;
         write(rows, &mut allowance)
     };
-    source.sheet(&convert().map_err(|cause| source.error(cause))?)
+    source.sheet(&source.catch_panic(|| convert().map_err(|cause| source.error(cause)))?)
 }
 
 /// Inflates whatever follows an entry's signature, as the sizes that an archive states may be false.

@@ -15,7 +15,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_catalog::Places;
 use davy_control::terminal::escape_controls;
-use davy_error::{Error, Result};
+use davy_error::Result;
 use davy_functions::{Member, Zone, conform};
 use davy_sealed_io::spool::{Spool, lost};
 
@@ -124,8 +124,7 @@ fn export(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
         .iter()
         .zip(schema.fields())
         .map(|(values, field)| conform(values, field.data_type()));
-    let columns =
-        columns.collect::<Result<_, _>>().map_err(|error| Error::query(error.to_string()))?;
+    let columns = columns.collect::<Result<_>>()?;
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &rows)?)
 }

@@ -35,7 +35,8 @@ pub fn facts(table: &Table) -> Vec<String> {
             ));
         }
     }
-    let bytes: u64 = copies.filter_map(|copy| Some(copy.file.parse().ok()?.size)).sum();
+    let sizes = copies.filter_map(|copy| Some(copy.file.parse().ok()?.size));
+    let bytes = sizes.fold(0, u64::saturating_add);
     lines.push(format!("The exposed copies take {bytes} more bytes."));
     lines
 }
