@@ -10,7 +10,10 @@ Progress = Callable[[int, int, int], None]
 
 
 def backup_reminder(session: Session, settings: Settings) -> str:
-    """It says so if the session has made the home, in case another was meant."""
+    """Return the reminder to back up the keys.
+
+    If the session has just made the home, the reminder says so, in case another was meant.
+    """
     keys = "made a new home in {}. Its keys" if session.key_admin.is_new() else "the keys in {}"
     return (
         f"Note: {keys.format(settings.home)} have no backup, and without them your tables cannot "
@@ -22,7 +25,7 @@ def backup_reminder(session: Session, settings: Settings) -> str:
 def connect(
     settings: Settings, progress: Progress | None = None, passphrase: str | None = None
 ) -> Session:
-    """A configured session, which the caller must close."""
+    """Open and configure a session, which the caller must close."""
     # The enclave to expect is never a setting: a host that starts another must fail attestation.
     session = Session(
         home=settings.home,

@@ -1,4 +1,4 @@
-"""Notices when a home with no tables may be a slip for one that has them.
+"""Notices when the path of a home with no tables may be a typo for a home that has them.
 
 A home is made on first use, so a wrong path gets new keys and seems to work.
 """
@@ -17,13 +17,13 @@ _LEAST_LIKENESS = 0.75
 
 
 def note_doubt(home: str) -> None:
-    """To be called before the home is used, since a failure may follow from the slip."""
+    """Print any doubt about `home`. Call this before using the home, which may then fail."""
     if found := doubt(home):
         print(f"Note: {found}. Check that it is the one you mean.", file=sys.stderr)
 
 
 def doubt(home: str) -> str | None:
-    """A sentence that names the home which was probably meant, if there is one."""
+    """Return a sentence that names the home which was probably meant, or None."""
     if KeyAdmin.is_used(home):
         return None
     meant = next(filter(KeyAdmin.is_used, _candidates(Path(home).absolute())), None)
@@ -31,8 +31,8 @@ def doubt(home: str) -> str | None:
 
 
 def _candidates(home: Path) -> Iterator[Path]:
-    """The homes with a name like this one, those a level above or below, and the usual ones."""
-    # The slip is in the last name, unless a folder on the way to it is missing.
+    """Yield the folders with a similar name, those a level above or below, and the usual homes."""
+    # The typo is in the first missing folder of the path, or else in its last name.
     slip = next((step for step in reversed(home.parents) if not os.path.exists(step)), home)
     for name in _names(slip.parent):
         if _is_alike(name, slip.name):
@@ -51,7 +51,10 @@ def _names(folder: Path) -> list[str]:
 
 
 def _is_alike(first: str, second: str) -> bool:
-    """`onwer` is like `owner`. `home-a` and `home-b`, or `home1` and `home2`, differ on purpose."""
+    """Return whether two names differ only as a typo would make them.
+
+    `onwer` is like `owner`. `home-a` and `home-b`, or `home1` and `home2`, differ on purpose.
+    """
     from difflib import SequenceMatcher
 
     ours, theirs = ([word.lower() for word in _WORD.findall(name)] for name in (first, second))

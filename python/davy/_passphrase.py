@@ -8,7 +8,7 @@ from davy._native import KeyAdmin
 
 
 def obtain(path: str) -> str | None:
-    """The passphrase for a home or a backup, if it has one and one can be had."""
+    """Return the passphrase for a home or a backup, or None if it has none or none can be read."""
     if not KeyAdmin.is_protected(path):
         return None
     if (given := os.environ.get("DAVY_PASSPHRASE")) is not None:

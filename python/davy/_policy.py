@@ -6,7 +6,7 @@ from davy._native import policy_warning
 
 
 class PolicyWarning(UserWarning):
-    """The policy takes evidence from any chip of a platform."""
+    """The policy accepts evidence from any chip of a platform."""
 
 
 def warn_of(policy: str | None) -> None:

@@ -32,7 +32,7 @@ def refuse(what: str, remedy: str) -> NoReturn:
 
 
 def refuse_name(owner: str, name: str, remedy: str = _LIST) -> NoReturn:
-    """Raise the error for a missing attribute. `hasattr` takes it as a no."""
+    """Raise the error for a missing attribute. It is an `AttributeError`, so `hasattr` works."""
     if name.startswith("_"):
         raise AttributeError(f"{owner} has no attribute {name!r}")
     from davy.errors import PySparkAttributeError
@@ -51,7 +51,7 @@ class Refusing:
 
 
 def refusing(module: str) -> Callable[[str], object]:
-    """The `__getattr__` for a module whose missing attributes are refused by name."""
+    """Return the `__getattr__` for a module whose missing attributes are refused by name."""
     return lambda name: module_attribute(module, name)
 
 
@@ -71,7 +71,7 @@ def module_attribute(module: str, name: str) -> object:
 
 
 class _StandIn(type):
-    """Stand-ins are classes, so that annotations may still mention them."""
+    """A stand-in for an unsupported name. It is a class, so annotations may still mention it."""
 
     def __call__(cls, *args: object, **kwargs: object) -> NoReturn:
         refuse_name(cls.__module__, cls.__name__)

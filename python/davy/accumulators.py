@@ -1,4 +1,4 @@
-"""`Accumulator`, on the client and in enclaves."""
+"""PySpark's `Accumulator`. This module runs both on the client and in enclaves."""
 
 import copy
 import os
@@ -16,11 +16,11 @@ class AccumulatorParam(Generic[_T]):
     """Says how an accumulator's values add up."""
 
     def zero(self, value: _T) -> _T:
-        """The value with which each task starts, shaped like `value`."""
+        """Return the value with which each task starts, shaped like `value`."""
         raise NotImplementedError
 
     def addInPlace(self, value1: _T, value2: _T) -> _T:
-        """The sum of two values. It may change and return the first."""
+        """Return the sum of two values. It may change and return the first."""
         raise NotImplementedError
 
 
@@ -89,7 +89,7 @@ class Accumulator(Generic[_T]):
 
 
 def in_task(aid: str, zero: _T, accum_param: AccumulatorParam[_T]) -> Accumulator[_T]:
-    """This task's share of an accumulator, which all its functions add to."""
+    """Return this task's copy of an accumulator, which all the task's functions add to."""
     if aid not in _IN_TASK:
         _IN_TASK[aid] = Accumulator(zero, accum_param, None)
         _IN_TASK[aid].aid = aid
@@ -97,5 +97,5 @@ def in_task(aid: str, zero: _T, accum_param: AccumulatorParam[_T]) -> Accumulato
 
 
 def updates() -> dict[str, Any]:
-    """What this task has added to each accumulator."""
+    """Return what this task has added to each accumulator, by the accumulator's id."""
     return {aid: each._value for aid, each in _IN_TASK.items() if each._is_changed}

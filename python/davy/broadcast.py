@@ -1,4 +1,4 @@
-"""`Broadcast`, on the client and in enclaves."""
+"""PySpark's `Broadcast`. This module runs both on the client and in enclaves."""
 
 import os
 import pickle
@@ -9,7 +9,7 @@ __all__ = ["Broadcast"]
 _T = TypeVar("_T")
 
 PICKLED: dict[str, bytes] = {}
-"""In an enclave, the values that came with the task."""
+"""In an enclave, the pickled values that came with the task, by their broadcasts' ids."""
 
 _IN_TASK: dict[str, "Broadcast[Any]"] = {}
 
@@ -26,7 +26,7 @@ class Broadcast(Generic[_T]):
         """Do nothing: the value travels with each job, and no enclave keeps it."""
 
     def destroy(self, blocking: bool = False) -> None:
-        """Forbid new functions to use the value."""
+        """Release the value. Functions that are shipped later cannot use it."""
         self._parcel = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -34,7 +34,7 @@ class Broadcast(Generic[_T]):
 
 
 def in_task(id_: str) -> Broadcast[Any]:
-    """The broadcast, in an enclave."""
+    """Return the broadcast with this id in an enclave, and unpickle its value on first use."""
     if id_ not in _IN_TASK:
         _IN_TASK[id_] = Broadcast(pickle.loads(PICKLED.pop(id_)), None)
         _IN_TASK[id_]._id = id_

@@ -1,4 +1,4 @@
-"""`SparkConf`."""
+"""PySpark's `SparkConf`, which collects settings for a session."""
 
 from collections.abc import Iterable
 
@@ -31,13 +31,13 @@ class SparkConf(Refusing):
         return self.set("spark.master", value)
 
     def get(self, key: str, defaultValue: str | None = None) -> str | None:
-        """A setting's value."""
+        """Return a setting's value, or `defaultValue` if it is not set."""
         return self._values.get(key, defaultValue)
 
     def contains(self, key: str) -> bool:
-        """Whether a setting was set."""
+        """Return whether a setting was set."""
         return key in self._values
 
     def getAll(self) -> list[tuple[str, str]]:
-        """Every setting that was set."""
+        """Return every setting that was set, as pairs of key and value."""
         return list(self._values.items())

@@ -1,4 +1,4 @@
-"""`SparkContext`."""
+"""PySpark's `SparkContext`, the entry point for RDDs."""
 
 import builtins
 import importlib
@@ -33,7 +33,7 @@ _BATCH = 1024
 class SparkContext(Refusing):
     """The part of a session that makes RDDs, broadcasts and accumulators.
 
-    Making one gives that of the active session, which it starts if there is none.
+    The constructor returns the active session's context, and starts a session if there is none.
     """
 
     _session: "SparkSession"
@@ -41,7 +41,7 @@ class SparkContext(Refusing):
     """The key of the hash that chooses partitions."""
     _accumulators: dict[str, tuple[Accumulator[Any], "Needs"]]
     _notes: list[bytes]
-    """What tasks have added to accumulators, and these have not yet taken in."""
+    """The pickled updates from tasks that have not yet been added to their accumulators."""
 
     def __new__(
         cls,
@@ -71,7 +71,7 @@ class SparkContext(Refusing):
 
     @property
     def master(self) -> str | None:
-        """The master given to the builder. It is `davy.runner` that chooses where jobs run."""
+        """The master given to the builder. `davy.runner`, not this, chooses where jobs run."""
         return self._session.conf.get("spark.master", "local[*]")
 
     @property
@@ -80,7 +80,7 @@ class SparkContext(Refusing):
 
     @property
     def defaultParallelism(self) -> int:
-        """`spark.default.parallelism`, or the N of a master `local[N]`, or what suits the job."""
+        """`spark.default.parallelism`, or the N of `local[N]`, or how many tasks run at once."""
         threads = re.fullmatch(r"local(?:\[(\d+)(?:,.*)?\])?", self.master or "")
         chosen = self._configured_parallelism() or (int(threads[1] or 1) if threads else None)
         return chosen or self._session._client.parallelism
@@ -90,11 +90,11 @@ class SparkContext(Refusing):
         return min(self.defaultParallelism, 2)
 
     def getConf(self) -> SparkConf:
-        """A copy of the settings that were given."""
+        """Return a copy of the settings that were given."""
         return SparkConf().setAll(self._session.conf._given.items())
 
     def parallelize(self, c: Iterable[Any], numSlices: int | None = None) -> "RDD":
-        """Seal these elements, sliced as PySpark slices them."""
+        """Return an RDD of the elements of `c`, in the same slices as PySpark would make."""
         from davy.rdd._base import partition_count
 
         count = partition_count(self.defaultParallelism if numSlices is None else int(numSlices))
@@ -107,18 +107,18 @@ class SparkContext(Refusing):
     def range(
         self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None
     ) -> "RDD":
-        """The integers of Python's `range`."""
+        """Return an RDD of the integers in Python's `range`."""
         first, stop = (0, start) if end is None else (start, end)
         return self.parallelize(builtins.range(first, stop, step), numSlices)
 
     def emptyRDD(self) -> "RDD":
-        """No elements, in no partitions."""
+        """Return an RDD with no elements and no partitions."""
         return self._local([])
 
     def textFile(
         self, name: str, minPartitions: int | None = None, use_unicode: bool = True
     ) -> "RDD":
-        """Seal the lines of files on this machine: paths, folders or patterns, between commas."""
+        """Seal the lines of local files. `name` has paths, folders or patterns, between commas."""
         from davy.sql import _text
 
         table = _text.read(_files(name), whole=False)
@@ -139,13 +139,13 @@ class SparkContext(Refusing):
         return rdd if use_unicode else rdd.mapValues(str.encode)
 
     def union(self, rdds: Sequence["RDD"]) -> "RDD":
-        """The elements of all."""
+        """Return an RDD of the elements of all the `rdds`."""
         if not rdds:
             raise PySparkValueError("a union needs one RDD or more")
         return rdds[0]._union(rdds[1:])
 
     def broadcast(self, value: _T) -> Broadcast[_T]:
-        """The value as it is now, for functions to read. It travels sealed, with their jobs."""
+        """Share the current `value` with functions. It travels sealed, with their jobs."""
         from davy.code.shipping import pack
 
         return Broadcast(value, pack(value))
@@ -153,7 +153,7 @@ class SparkContext(Refusing):
     def accumulator(
         self, value: _T, accum_param: AccumulatorParam[_T] | None = None
     ) -> Accumulator[_T]:
-        """A total that starts at `value`. Anything but a number needs an `accum_param`."""
+        """Return a total that starts at `value`. Anything but a number needs an `accum_param`."""
         from davy.code.shipping import pack
 
         if accum_param is None:
@@ -175,13 +175,13 @@ class SparkContext(Refusing):
         importlib.invalidate_caches()
 
     def setLogLevel(self, logLevel: str) -> None:
-        """Accept any level. Davy writes no log."""
+        """Ignore the level. `DAVY_LOG` turns Davy's own log on."""
 
     def setCheckpointDir(self, dirName: str) -> None:
-        """Accept any folder. Checkpoints are always sealed in the store."""
+        """Ignore the folder. Checkpoints are always sealed in the store."""
 
     def setJobDescription(self, value: str) -> None:
-        """Accept any description. A job tells the cluster nothing of itself."""
+        """Ignore the description, which the cluster must not see."""
 
     def stop(self) -> None:
         """Stop the session."""
@@ -194,7 +194,7 @@ class SparkContext(Refusing):
         self.stop()
 
     @classmethod
-    def _of(cls, session: "SparkSession") -> "SparkContext":
+    def _for_session(cls, session: "SparkSession") -> "SparkContext":
         context = object.__new__(cls)
         context._session, context._secret = session, secrets.token_bytes(32)
         context._accumulators, context._notes = {}, []
@@ -221,7 +221,7 @@ class SparkContext(Refusing):
             self._notes += self._session._client.take_accumulator_updates()
 
     def _add_up(self) -> None:
-        """Add what the tasks that have ended since the last call added to accumulators."""
+        """Add to the accumulators the updates of the tasks that have ended since the last call."""
         from davy.code import results, shipping
 
         self._take_accumulator_updates()

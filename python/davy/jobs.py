@@ -64,14 +64,14 @@ def propose(
 
 
 def approvals(spark: SparkSession) -> list[dict[str, Any]]:
-    """This home's record of the jobs that it has approved, oldest first."""
+    """Return this home's record of the jobs that it has approved, oldest first."""
     return [json.loads(record) for record in spark._client.joint.approvals()]
 
 
 class Job:
-    """A proposal that this owner has planned for itself, and found to keep every owner's rules.
+    """A proposal that this owner has planned again, and checked against every owner's rules.
 
-    Print it before you approve or run it: neither asks.
+    Print it before you approve or run it: neither method asks for confirmation.
     """
 
     def __init__(self, spark: SparkSession, path: _Path) -> None:

@@ -1,8 +1,8 @@
-"""Control flow that does not show the host where it goes. See docs/oblivious.md.
+"""Conditions and loops that hide their course from the host. See docs/oblivious.md.
 
 Python's own `if` and `while` on a collected value decide which jobs run, and the host sees jobs.
 Here a loop runs a declared number of times and both sides of a condition are computed, so the jobs
-are the same whatever the data. Outside oblivious mode they give the same answers, unhidden.
+are the same whatever the data. Outside oblivious mode they give the same answers, but hide nothing.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _Transform = Callable[[DataFrame], DataFrame]
 
 
 def cond(test: DataFrame, then: DataFrame, otherwise: DataFrame) -> DataFrame:
-    """The rows of `then` if `test`'s one boolean column is true in any row, or else `otherwise`'s.
+    """Return `then` if `test`'s one boolean column is true in any row, or else `otherwise`.
 
     Both are computed, so an error in either may be raised. Columns are matched by name.
     """
@@ -41,10 +41,10 @@ def loop(
     """Apply `body` to `state`, `times` times over.
 
     Between rounds the state is a sealed table that is padded to `rows` rows. `key` names columns
-    that are unique in it, so that `body` can join on them with no bound. Once `until(state)` holds,
-    as the test of `cond` does, the remaining rounds still run but change nothing.
+    that are unique in it, so that `body` can join on them with no bound. `until(state)` is a test
+    as for `cond`. Once it holds, the remaining rounds still run but change nothing.
 
-    In oblivious mode an error waits, and is raised by whatever uses the state in the end.
+    In oblivious mode an error is not raised in its round, but by whatever uses the final state.
     """
     if times < 0 or rows < 1:
         raise PySparkValueError("a loop needs a count of rounds, and room for at least one row")
@@ -62,7 +62,7 @@ def loop(
 
 
 def _keyed(frame: DataFrame, key: list[str]) -> DataFrame:
-    """The same rows, grouped so that the planner knows the key, which is checked."""
+    """Group the rows by `key`, so that the planner knows it is unique. A repeated key fails."""
     rest = [F.max(frame[name]).alias(name) for name in frame.columns if name not in key]
     grouped = frame.groupBy(*key).agg(F.count("*").alias("davy: rows"), *rest)
     is_single = F.assert_true(F.col("davy: rows") == 1, "two rows of a loop's state have one key")

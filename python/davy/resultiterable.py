@@ -1,4 +1,4 @@
-"""`ResultIterable`."""
+"""PySpark's `ResultIterable`, which holds one group of an RDD's values."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -26,7 +26,7 @@ class Settings:
     """Where the data is, and how jobs run. Each setting is an attribute."""
 
     def __init__(self, environment: Mapping[str, str] | None = None, /, **given: object) -> None:
-        """Takes a setting that is not given from `environment`, or else gives it its default."""
+        """Parse the `given` settings. Any other comes from `environment`, or has its default."""
         texts = {name: str(value) for name, value in given.items() if value is not None}
         self.native = _native.Settings(texts, environment or {})
         self._values: dict[str, Any] = json.loads(self.native.to_json())
@@ -35,7 +35,7 @@ class Settings:
 
     @classmethod
     def resolve(cls, given: Mapping[str, object]) -> "Settings":
-        """The settings for `given` and this process's environment. None and "" count as unset."""
+        """Combine `given` with this process's environment. None and "" count as unset."""
         return cls(os.environ, **given)
 
     def __getattr__(self, name: str) -> Any:
@@ -48,5 +48,5 @@ class Settings:
         return isinstance(other, Settings) and self._values == other._values
 
     def places(self) -> Places:
-        """What decides where output may be written."""
+        """Return the object that checks output paths against this home and store."""
         return Places(self.home, self.store)

@@ -1,4 +1,4 @@
-"""`StatCounter`."""
+"""PySpark's `StatCounter`, which `RDD.stats` returns."""
 
 import copy
 import math
@@ -26,13 +26,13 @@ class StatCounter:
         return self._reach(value, value)
 
     def mergeStats(self, other: "StatCounter") -> "StatCounter":
-        """Add all of another's numbers."""
+        """Add all the numbers that `other` has counted."""
         ours, theirs, gap = self.n, other.n, other.mu - self.mu
         if not (ours and theirs):
             vars(self).update(vars(other if theirs else self))
             return self
         self.n += theirs
-        # The last digit depends on the form, so these are the cases that Spark tells apart.
+        # Rounding depends on the formula, so use Spark's formula for each of its three cases.
         if theirs * 10 < ours:
             self.mu += gap * theirs / self.n
         elif ours * 10 < theirs:
@@ -73,7 +73,7 @@ class StatCounter:
         return math.sqrt(self.sampleVariance())
 
     def asDict(self, sample: bool = False) -> dict[str, float]:
-        """The figures by name. As in PySpark, it is `sample=False` that divides by n - 1."""
+        """Return the figures by name. As in PySpark, it is `sample=False` that divides by n - 1."""
         variance = self.variance() if sample else self.sampleVariance()
         totals = {"count": self.n, "mean": self.mu, "sum": self.sum()}
         extremes = {"min": self.minValue, "max": self.maxValue}

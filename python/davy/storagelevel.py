@@ -1,4 +1,4 @@
-"""`StorageLevel`."""
+"""PySpark's `StorageLevel`, so that programs which name one still run."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,8 +1,11 @@
-//! The home and the store together: which version of a table is current, and committing the next.
+//! Knows which version of each table is current, and commits the next.
 //!
-//! The [`Home`] is the only trusted state. It holds the owner's keys and a pin for each table, and
-//! pins never leave this crate. A query asks for a [`Catalog::snapshot`]. A write begins a [`Draft`],
-//! fills the draft's folder, and ends in [`Catalog::commit`].
+//! The [`Home`] is the only trusted state. It holds the owner's keys and, for each table, a *pin*:
+//! the hash of the current manifest. The store holds the manifests, the files, and each table's
+//! *head*: a signed copy of the pin, by which a colleague or a restored home finds the table.
+//!
+//! Pins and heads never leave this crate. A query asks for a [`Catalog::snapshot`]. A write begins
+//! a [`Draft`], fills the draft's folder, and ends in [`Catalog::commit`].
 
 #![forbid(unsafe_code)]
 

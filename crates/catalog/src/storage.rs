@@ -1,4 +1,5 @@
-//! The store as the client reads and writes it: with no more trust than an enclave has in its host.
+//! Lets the client read and write sealed files, with the checks that an enclave applies to its
+//! host.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,8 +12,10 @@ use davy_sealed_io::io::{Fault, Io, Storage};
 use davy_store::{Store, StoreError, Uploads};
 use davy_wire::ObjectName;
 
+/// Serves an [`Io`] straight from the store, with no host in between.
 pub struct ClientStorage {
     store: Store,
+    /// The objects that are partly written. Whoever writes must abandon them after a failure.
     pub uploads: Uploads,
 }
 
@@ -34,7 +37,8 @@ impl Storage for ClientStorage {
     }
 }
 
-/// A fault that `io` has seen outranks whatever the work made of it.
+/// Returns the first fault that `io` met, or else `outcome`. A library may have swallowed the
+/// fault, or turned it into a vaguer error.
 pub fn verdict<T>(io: &Io, outcome: Result<T, impl Into<davy_error::Error>>) -> Result<T> {
     match io.fault() {
         Some(fault) => Err(fault.clone().into()),

@@ -1,13 +1,16 @@
-//! Stopping a call from another thread.
+//! Stops a call from another thread.
 
 use std::time::Duration;
 
 use davy_error::{Error, Result};
 use tokio::sync::watch;
 
+/// How long interrupted work may take to clean up.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// An interruption arrives as an ordinary error, so every clean-up that follows a failure runs.
+/// A flag that asks the running call to stop. Clones share the flag.
+///
+/// The call sees an ordinary error, so it cleans up as it does after any failure.
 #[derive(Clone, Default)]
 pub struct Interrupt(watch::Sender<bool>);
 
@@ -24,7 +27,8 @@ impl Interrupt {
         self.0.send_replace(false);
     }
 
-    /// Lets interrupted work clean up, but not for as long as a store cares to keep it waiting.
+    /// Runs `work`, and abandons it if it has not ended `GRACE` after an interruption. A store that
+    /// never answers therefore cannot hold up the user.
     pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let overdue = async {
             self.raised().await;
@@ -36,6 +40,7 @@ impl Interrupt {
         }
     }
 
+    /// Runs `work`, and drops it as soon as the interrupt is raised.
     pub async fn or<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;

@@ -1,4 +1,4 @@
-//! Messages for the user that fail nothing.
+//! Warnings and notes for the user, which do not fail the call.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub struct Notices(Arc<Mutex<Vec<String>>>);
 
 impl Notices {
+    /// Returns the messages, and empties the list.
     pub fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }

@@ -1,6 +1,6 @@
-//! Plain files to and from rows.
+//! Converts plain files to and from rows.
 //!
-//! [`read`] seals the rows of the user's files, and [`write`] prints a checked result.
+//! [`read`] seals the rows of the user's files, and [`write`](mod@write) prints a checked result.
 
 #![forbid(unsafe_code)]
 

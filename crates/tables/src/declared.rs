@@ -1,17 +1,19 @@
-//! What an owner says of a table when it is made, beyond its rows.
+//! The options that an owner gives when making a table: its oblivious layout and exposed columns.
 
 use arrow::datatypes::Schema;
 use davy_error::{Result, refuse};
 
 use crate::exposed::Expose;
 
+/// A table's declarations, with the columns named as the user typed them.
 #[derive(Debug, Clone, Default)]
 pub struct Declared {
     pub oblivious: bool,
-    /// The most bytes in a column's strings.
+    /// The maximum length in bytes of the strings in each named column.
     pub widths: Vec<(String, u32)>,
-    /// The most different values in a column.
+    /// The maximum number of distinct values in each named column.
     pub distinct: Vec<(String, u64)>,
+    /// The sets of columns in which no two rows may be equal.
     pub unique: Vec<Vec<String>>,
     pub exposed: Vec<Expose>,
 }
@@ -36,10 +38,12 @@ impl Declared {
         })
     }
 
+    /// Returns whether anything is declared that applies only to an oblivious table.
     pub fn has_layout(&self) -> bool {
         !(self.widths.is_empty() && self.distinct.is_empty() && self.unique.is_empty())
     }
 
+    /// Finds the column `name` in `schema`, whatever its case.
     pub fn column_index(&self, name: &str, schema: &Schema) -> Result<usize> {
         let names = || schema.fields().iter().map(|field| field.name().as_str());
         match names().position(|own| own.to_lowercase() == name.to_lowercase()) {

@@ -1,4 +1,4 @@
-//! What a table is: its schema, its versions, and what its owner has declared of it.
+//! Describes a table: its schema, its versions, and its owner's declarations.
 //!
 //! Nothing here reads a home or a store, so the planner shares these types with the catalog.
 

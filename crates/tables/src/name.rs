@@ -1,4 +1,4 @@
-//! The names of tables.
+//! Checks and normalises the names of tables.
 
 use davy_error::{Error, Result, refuse};
 
@@ -24,7 +24,7 @@ pub fn no_such_table(name: &str) -> Error {
     .with_class("TABLE_OR_VIEW_NOT_FOUND")
 }
 
-/// `Default.T` and `` `t` `` are the table `t`.
+/// Returns a name in lower case, without backticks or the default database: `Default.T` gives `t`.
 pub fn unqualified(name: &str) -> String {
     let name = name.to_lowercase().replace('`', "");
     let prefixes = ["spark_catalog.default.", "default."];

@@ -1,4 +1,4 @@
-//! The layout of an oblivious table: what its owner declares, and the cell of each column.
+//! The layout of an oblivious table, which stores each value in a cell of a fixed size.
 
 use arrow::datatypes::{Schema, SchemaRef};
 use davy_error::{Result, refuse};
@@ -10,6 +10,7 @@ use crate::declared::Declared;
 use crate::schema::members;
 use crate::table::Table;
 
+/// The maximum length in bytes of a string in an oblivious column.
 pub const MAX_WIDTH: usize = 4096;
 
 const MODE: &str = "oblivious mode";
@@ -19,10 +20,12 @@ pub fn refusal(what: impl std::fmt::Display) -> davy_error::Error {
     davy_error::Error::unsupported_in(MODE, what)
 }
 
+/// Returns whether `error` came from [`refusal`].
 pub fn is_refusal(error: &davy_error::Error) -> bool {
     error.refused_by() == Some(MODE)
 }
 
+/// Returns the cell for a column whose strings have up to `width` bytes, or refuses the column.
 pub fn cell(column: &Member, width: usize) -> Result<Cell> {
     match Cell::new(&column.ty, width) {
         _ if width > MAX_WIDTH => Err(refusal(format_args!(
@@ -34,6 +37,7 @@ pub fn cell(column: &Member, width: usize) -> Result<Cell> {
     }
 }
 
+/// Pairs each column of a table with its cell.
 pub fn columns(schema: &Schema, layout: &Layout) -> Result<Vec<(Member, Cell)>> {
     members(schema)?
         .into_iter()
@@ -42,7 +46,8 @@ pub fn columns(schema: &Schema, layout: &Layout) -> Result<Vec<(Member, Cell)>> 
         .collect()
 }
 
-/// The name of each column of the files, and the size of its cells.
+/// Returns the name and the cell size of each column in the files. A padded table has one more
+/// column, which tells real rows from padding.
 pub fn stored_columns(
     columns: impl Iterator<Item = (String, Cell)>,
     is_padded: bool,
@@ -53,12 +58,14 @@ pub fn stored_columns(
         .collect()
 }
 
+/// Returns the schema of an oblivious table's files.
 pub fn stored_schema(schema: &Schema, layout: &Layout) -> Result<SchemaRef> {
     let columns = columns(schema, layout)?.into_iter().map(|(column, cell)| (column.name, cell));
     Ok(cells::schema(stored_columns(columns, layout.padded)))
 }
 
-/// A width that was not declared is zero.
+/// Checks the declarations against `schema`, and returns them as a layout. A width or a distinct
+/// count that was not declared is zero.
 pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     let (columns, count) = (members(schema)?, schema.fields().len());
     let counted = |name: &String| match declared.column_index(name, schema)? {
@@ -95,7 +102,7 @@ pub fn declare(declared: &Declared, schema: &Schema) -> Result<Layout> {
     Ok(layout)
 }
 
-/// What the layout makes public, for its owner to read.
+/// Returns a phrase for each fact that the table's layout makes public.
 pub fn facts(table: &Table) -> Vec<String> {
     let Some(layout) = &table.manifest.layout else { return vec![] };
     let name = |at: usize| table.schema.field(at).name();

@@ -1,4 +1,4 @@
-//! The schemas of tables.
+//! Converts, checks and describes the schemas of tables.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use davy_error::{Result, refuse, unsupported};
 use davy_functions::{Member, Type};
 
-/// A struct counts as one column for each value in it.
+/// The maximum number of columns. A struct counts as one column for each value in it.
 pub const MAX_COLUMNS: usize = 10_000;
-/// The levels of arrays and structs in one column. A map counts as two.
+/// The maximum depth of arrays and structs in one column. A map counts as two levels.
 pub const MAX_NESTING: usize = 24;
 
 /// The key in a field's metadata for its type as DDL, where the Arrow type alone does not tell it.
@@ -30,11 +30,13 @@ pub fn members(schema: &Schema) -> Result<Vec<Member>> {
     schema.fields().iter().map(member).collect()
 }
 
+/// Returns the Arrow type of Spark's `TIMESTAMP`.
 pub fn timestamp() -> DataType {
     Type::Timestamp.arrow()
 }
 
-/// The schema under which rows of `schema` are stored and scanned. Every column may hold NULL.
+/// Returns the schema under which rows of `schema` are stored and scanned, or refuses one that no
+/// table may have. Every column may hold NULL.
 pub fn stored(schema: &Schema) -> Result<SchemaRef> {
     let mut names = HashSet::new();
     let (mut fields, mut columns) = (Vec::new(), 0);
@@ -62,7 +64,7 @@ pub fn stored(schema: &Schema) -> Result<SchemaRef> {
     Ok(Arc::new(Schema::new(fields)))
 }
 
-/// The schema under which rows of `schema` are given to callers: the types that PySpark gives.
+/// Returns `schema` with the Arrow types that PySpark gives its callers.
 pub fn exported(schema: &Schema) -> SchemaRef {
     let field = |field: &Arc<Field>| {
         let arrow = field.data_type();
@@ -71,7 +73,7 @@ pub fn exported(schema: &Schema) -> SchemaRef {
     Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Fields>()))
 }
 
-/// Each column's name, and its type as Spark spells it.
+/// Returns each column's name, and its type as Spark spells it.
 pub fn describe(schema: &Schema) -> Vec<(String, String)> {
     let spelled = |field: &Field| {
         let noted =
@@ -81,6 +83,7 @@ pub fn describe(schema: &Schema) -> Vec<(String, String)> {
     schema.fields().iter().map(|field| (field.name().clone(), spelled(field))).collect()
 }
 
+/// Spells a type as Spark does, or as Arrow does if Spark has no such type.
 pub fn name(data_type: &DataType) -> String {
     Type::from_arrow(data_type).map_or_else(|| data_type.to_string(), |ty| ty.to_string())
 }
@@ -93,7 +96,7 @@ pub fn parse_schema(ddl: &str) -> Result<Schema> {
     Ok(Schema::new(fields.collect::<Fields>()))
 }
 
-/// How many columns of plain values hold a type, and how deeply it is nested.
+/// Returns how many leaf columns store a type, and how deeply it is nested.
 fn extent(ty: &Type) -> (usize, usize) {
     let (inner, levels) = match ty {
         Type::Array(element) => (vec![&**element], 1),
@@ -106,7 +109,8 @@ fn extent(ty: &Type) -> (usize, usize) {
     inner.into_iter().map(extent).fold((0, levels), add)
 }
 
-/// Of a field's metadata, only an interval's units are kept.
+/// Returns a nullable field with `field`'s name and the type `ty`. The only metadata that it keeps
+/// is an interval's units.
 fn retyped(field: &Field, ty: DataType) -> Field {
     let is_interval = Type::from_arrow(&ty).is_some_and(|ty| ty.holds(&Type::is_interval));
     let units = field.metadata().get(TYPE_KEY).filter(|_| is_interval);

@@ -16,12 +16,12 @@ pub struct Table {
     pub schema: SchemaRef,
     pub manifest: Manifest,
     pub id: Id,
-    /// Whether a query of this table is to read whichever version is current when the query runs.
+    /// Whether a query reads the version that is current when it runs, rather than this one.
     pub follows: bool,
-    /// The errors of the oblivious job that made a temporary table. They are held back until a
-    /// result is read, so that the host does not see a loop end early.
+    /// The error flags of the oblivious job that made a temporary table. They are raised only when
+    /// a result is read, so that the host does not see a loop end early.
     pub faults: u64,
-    /// Whether the last column is in no file, but numbers the rows.
+    /// Whether the schema ends in a column of row numbers, which the files do not store.
     pub is_numbered: bool,
 }
 
@@ -33,7 +33,7 @@ pub struct Snapshot {
 }
 
 struct Version {
-    /// The table as the query knew it.
+    /// The table as it was when the query was analysed.
     known: Arc<Table>,
     /// The version that the catalog found.
     found: Arc<Table>,
@@ -42,7 +42,8 @@ struct Version {
 }
 
 impl Table {
-    /// `name` is the table's name in this home, which for a shared table may not be its owner's.
+    /// Makes a table from an opened manifest. `name` is the table's name in this home, which for a
+    /// shared table may differ from the name that its owner gave it.
     pub fn from_manifest(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
         name.clone_into(&mut manifest.name);
         let schema = schema::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
@@ -79,6 +80,7 @@ impl Snapshot {
         self.versions.iter().find(|version| is_same(&version.known)).map(|version| &version.pinned)
     }
 
+    /// Returns the versions that the catalog found, one for each table.
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.versions.iter().map(|version| &version.found)
     }

@@ -54,7 +54,7 @@ def inspect(folder: str, at: str | None, policy: str | None, fetch: bool, style:
 
 
 def _seconds(text: str) -> int:
-    """A time with no zone is in UTC."""
+    """Parse `--at` as seconds since 1970. A time with no zone is in UTC."""
     if re.fullmatch(r"[0-9]{1,12}", text):
         return int(text)
     try:

@@ -24,7 +24,7 @@ _QUERY = """\
 SELECT species, count(*) AS birds, max(body_mass_g) AS heaviest_g
 FROM penguins GROUP BY species ORDER BY species"""
 
-# Random bytes hold a shorter word by chance too often.
+# The shortest word to search the store for. Ciphertext often holds a shorter one by chance.
 _SHORTEST_WORD = 6
 
 
@@ -118,7 +118,7 @@ class _Demo:
             return session.seal([str(_PENGUINS)], _TABLE, mode, ReadOptions(header=True, null="NA"))
 
     def _run(self) -> tuple[Rows, dict[str, str]]:
-        """Each run has a new session, so nothing is remembered from before the tampering."""
+        """Run the query in a new session, so that nothing is cached from before the tampering."""
         with closing(connect(self._settings)) as session:
             return session.sql(_QUERY).run(), json.loads(session.last_report() or "{}")
 

@@ -17,7 +17,7 @@ def command(name: str) -> None:
 
 
 def summary(table: Table) -> str:
-    """A line about the table, then a line for each column."""
+    """Return a line about the table, a line for each column, and what the table makes public."""
     sizes = {"row": table.rows, "file": table.files, "byte": table.bytes}
     counts = ", ".join(f"{n:,} {unit}{'' if n == 1 else 's'}" for unit, n in sizes.items())
     width = max((len(name) for name, _ in table.columns), default=0)

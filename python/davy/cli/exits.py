@@ -21,7 +21,10 @@ _SIGNALLED = 128
 
 
 def status_of(command: Callable[[], object]) -> int:
-    """Run `command`. A signal unwinds it like an error, so its enclaves are stopped first."""
+    """Run `command`, and return its exit status.
+
+    A signal unwinds the command as an error would, so its enclaves are stopped first.
+    """
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # `nohup` has asked for a hang-up to be ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

@@ -184,7 +184,7 @@ def list_(full: bool) -> None:
 
 
 class _Result(Output):
-    """Where the rows and the report are to go, and whether they have."""
+    """An `Output` that remembers whether the job's result has been written."""
 
     is_written = False
 
@@ -204,7 +204,7 @@ def _review(session: Session, job: str) -> Proposal:
 
 
 def _is_agreed() -> bool:
-    """The end of the input is a no."""
+    """Ask the user whether to approve the job. The end of the input means no."""
     click.echo("Approve this job? [y/N] ", nl=False, err=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not (answer and sys.stdin.isatty()):

@@ -49,7 +49,10 @@ def _start_log(_context: click.Context, _option: click.Parameter, is_wanted: boo
 
 
 def meant_home(command: _F) -> _F:
-    """Add `--home` and `--store` to a command that, in a mistyped home, would only seem to work."""
+    """Add the options of `location`, and refuse a home whose path looks like a typo.
+
+    This is for commands, such as `key backup`, that would seem to work in the wrong home.
+    """
 
     @wraps(command)
     def checked(new_home: bool, **given: Any) -> None:
@@ -129,7 +132,7 @@ def query(command: _F) -> _F:
 
 
 def query_text(query: str | None, file: str | None) -> str:
-    """The query, from whichever of the two was given."""
+    """Return the query's text, from the argument or from the file."""
     if query is not None and file is None:
         return query
     if query is not None or file is None:
@@ -141,19 +144,19 @@ def query_text(query: str | None, file: str | None) -> str:
 
 
 def settings() -> Settings:
-    """From the running command's options and the environment."""
+    """Return the settings that the running command's options and the environment give."""
     return Settings.resolve(click.get_current_context().ensure_object(dict))
 
 
 def setting_files() -> list[str | None]:
-    """The files that the running command's options have it read."""
+    """Return the paths of the policies and modules that the running command reads."""
     chosen, given = settings(), click.get_current_context().ensure_object(dict)
     return [chosen.policy, chosen.reuse_policy, *given.get("code", ())]
 
 
 @contextmanager
 def session(progress: Progress | None = None, passphrase: str | None = None) -> Iterator[Session]:
-    """The running command's session. If it succeeds, it may end with a reminder to back up."""
+    """Open the running command's session. After a success, print any reminder that is due."""
     chosen, name = settings(), click.get_current_context().command.name
     if name != "restore":
         _homes.note_doubt(chosen.home)
@@ -192,6 +195,9 @@ def _setting(flag: str, **details: Any) -> Callable[[_F], _F]:
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
-    """A command shares its group's dictionary and is parsed later, so its own options win."""
+    """Record an option's value in the dictionary that a command shares with its group.
+
+    The command is parsed after its group, so its own options win.
+    """
     if value or (value is False and option.secondary_opts):
         context.ensure_object(dict)[option.name] = value

@@ -1,4 +1,4 @@
-"""Writes a command's rows and its report: in which format, and where."""
+"""Writes a command's rows and its report, in the format and to the files that the user chose."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -43,12 +43,15 @@ def result_options(command: _F) -> _F:
 
 
 def format_of(path: str | None) -> Format | None:
-    """The format that a file's name calls for."""
+    """Return the format that a file's extension names, or None."""
     return _FORMAT_BY_SUFFIX.get(os.path.splitext(path or "")[1].lower())
 
 
 def check_paths(written: Iterable[str | None], read: Iterable[str | None] = ()) -> None:
-    """Catch a wrong path before a job takes its time, or changes a table."""
+    """Refuse a path in `written` that is unsafe, or that the command also uses otherwise.
+
+    Call this before a job runs or a table changes.
+    """
     taken = {os.path.realpath(path) for path in (*read, *options.setting_files()) if path}
     for path in (path for path in written if path is not None):
         options.settings().places().check_file(path)
@@ -62,7 +65,7 @@ def check_paths(written: Iterable[str | None], read: Iterable[str | None] = ()) 
 
 
 class Output:
-    """Where rows and a report are to go. `read` are the files that they must not replace."""
+    """The destinations of a command's rows and report. Neither may replace a file in `read`."""
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class Output:
             self._places.write_file(self.report_path, f"{report.rstrip()}\n".encode())
 
     def write_rows(self, rows: Rows) -> None:
-        """Formulas in CSV are escaped unless the user has chosen otherwise."""
+        """Write the rows. Formulas in CSV are escaped unless the user has chosen otherwise."""
         if self.format != "csv" or self.escapes is False:
             rows.write(self.format, self.path)
             return

@@ -1,4 +1,4 @@
-"""A bar for each stage of a job that keeps its user waiting."""
+"""Shows a progress bar for each stage of a job that takes more than a moment."""
 
 import sys
 import threading
@@ -13,7 +13,7 @@ _REDRAW_SECONDS = 0.1
 
 @contextmanager
 def stage_bars() -> Iterator[Progress | None]:
-    """The callback that feeds the bars, or None if standard error is not a terminal."""
+    """Yield the callback that updates the bars, or None if standard error is not a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -28,7 +28,7 @@ def stage_bars() -> Iterator[Progress | None]:
 
 
 class _Bars:
-    """Only `paint` touches the terminal, so a slow terminal never holds up a job."""
+    """Each stage's progress. Only `paint` writes, so a slow terminal never holds up a job."""
 
     def __init__(self) -> None:
         self.done = threading.Event()

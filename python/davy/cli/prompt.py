@@ -59,7 +59,10 @@ class _Runner:
 
 
 def _converse(session: Session, runner: _Runner) -> None:
-    """A failed query leaves the prompt open. Any other failure ends it, with its exit status."""
+    """Prompt for statements until the user leaves.
+
+    A failed query leaves the prompt open. Any other failure ends it, with its exit status.
+    """
     click.echo("End each statement with a semicolon. Ctrl-C cancels, and Ctrl-D leaves.", err=True)
     for statement in session.key_admin.statements():
         _recall(statement)

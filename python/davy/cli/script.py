@@ -13,7 +13,10 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
 def split(text: str, finished: bool = False) -> tuple[list[str], str]:
-    """The statements that a semicolon ends, and what follows them unless it is only comments."""
+    """Return the statements that end in a semicolon, and the unfinished text after them.
+
+    That text is empty if it holds only comments. With `finished`, it becomes the last statement.
+    """
     statements, start, at, is_blank = [], 0, 0, True
     while token := _TOKEN.search(text, at):
         at = token.end()
@@ -32,7 +35,7 @@ def split(text: str, finished: bool = False) -> tuple[list[str], str]:
 
 
 def _comment_end(text: str, start: int) -> int | None:
-    """Comments nest, so statements that are commented out may have comments of their own."""
+    """Return the end of the comment at `start`, or None if it is not closed. Comments nest."""
     depth = 0
     for mark in _COMMENT_MARK.finditer(text, start):
         depth += 1 if mark[0] == "/*" else -1

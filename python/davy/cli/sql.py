@@ -15,7 +15,8 @@ from davy.cli.output import Output, result_options
 from davy.cli.progress import stage_bars
 from davy.cli.script import split
 
-# A statement such as DROP TABLE starts no enclave. Its report must still replace an older one.
+# The report of a statement that starts no enclave, such as DROP TABLE. It is still written, so that
+# no older report stays in the file.
 _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
 
 
@@ -52,10 +53,11 @@ def command(query: str | None, file: str | None, **writing: Any) -> None:
                 results += [frame.run()] if frame.columns and gives_rows(statement) else []
             jobs.append(session.last_report() or _NO_JOB)
 
-    # Whatever else can fail comes before the rows, so that a failure leaves standard output empty.
+    # Write the rows last, so that any other failure leaves standard output empty.
     report = report_for_script(jobs) if len(jobs) > 1 else jobs[0]
     output.write_report(report)
-    # The session is closed, so a reader that has seen enough may simply end this process.
+    # The session is closed, so it is now safe to die of SIGPIPE when a reader such as `head`
+    # leaves.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     for rows in results:
         output.write_rows(rows)
@@ -66,7 +68,7 @@ def command(query: str | None, file: str | None, **writing: Any) -> None:
 
 
 def _check_one_result(statements: Sequence[str]) -> None:
-    """A second result would replace the first, or spoil its file."""
+    """Refuse a script with several queries, whose results would replace or corrupt each other."""
     if (count := sum(map(gives_rows, statements))) > 1:
         raise click.ClickException(
             f"the script has {count} queries, but a file holds one result; nothing was run, so "

@@ -37,7 +37,7 @@ def command(name: str, output: str, version: int | None, escape_formulas: bool |
 
 
 def _check_for_csv(table: Table) -> None:
-    """`[a, b]` may be one string or two, so CSV cannot hold nested text exactly."""
+    """Refuse nested columns that hold strings: in CSV, `[a, b]` could be one string or two."""
     for column, type_ in table.columns:
         if re.search(r"\bstring[,>]", type_):
             raise click.ClickException(

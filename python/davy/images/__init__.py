@@ -1,7 +1,7 @@
 """Builds images: folders that hold the enclave for certain owners, and a script that launches it.
 
 The host runs `launch` and speaks to the enclave on its standard input and output. That script is
-not trusted: whatever matters in it is also in the measurement.
+not trusted: each of its arguments that affects security is also part of the measurement.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The record of every file that goes into an image, so that a rebuild can insist on the same."""
+"""Records the hash of every file in an image, so that a rebuild can require the same files."""
 
 import hashlib
 import re
@@ -13,9 +13,9 @@ _MAX_RECORD_BYTES = 1 << 20
 
 
 class Inputs:
-    """The SHA-256 of each file that one build takes, by the file's name in the image.
+    """The SHA-256 of each file that one build uses, by the file's name in the image.
 
-    `pinned` is the record of an earlier build, whose files this build must take.
+    `pinned` is the record of an earlier build. This build must use exactly the files that it lists.
     """
 
     def __init__(self, pinned: Path | None) -> None:
@@ -29,7 +29,7 @@ class Inputs:
         return contents
 
     def write(self, folder: Path) -> None:
-        """Writes the record in the format of `sha256sum`, unless it differs from the pinned one."""
+        """Writes the record in `sha256sum`'s format. Fails if it differs from the pinned one."""
         if differences := self._differences():
             raise ImageError(
                 f"this build does not take the files that {self._record} lists: "
@@ -54,7 +54,7 @@ class Inputs:
 
 
 def _parse(record: Path) -> dict[str, str]:
-    """Reads a record. It may come from someone else, so only printable names are taken."""
+    """Reads a record. It may come from someone else, so only printable names are accepted."""
     with record.open("rb") as file:
         lines = file.read(_MAX_RECORD_BYTES).decode("ascii", "replace").splitlines()
     digests = {match[2]: match[1] for match in map(_LINE.fullmatch, lines) if match}

@@ -1,4 +1,4 @@
-"""What every kind of image is made of, and the files that tell the host how to start it."""
+"""Reads the files that every kind of image holds, and writes the image's launch script."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ _GLIBC = re.compile(r"/.*|lib(c|dl|m|pthread|rt|util)\.so\.\d+")
 # Threads besides the workers: the main thread, the frame reader, the heap's watcher, Gramine's
 # three, and room for threads that are exiting.
 _OTHER_THREADS = 9
-# The stacks of a worker and of its two blocking threads take three quarters of this.
+# Memory for each worker. Its stack and those of its two blocking threads take three quarters.
 _MIB_PER_THREAD = 256
 
 _TEMPLATE = """\

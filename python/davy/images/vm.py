@@ -46,7 +46,7 @@ class Machine:
 
 
 def build(recipe: Recipe, machine: Machine, folder: Path) -> str | None:
-    """Fills `folder`. Returns the measurement, or `None` on TDX, where QEMU has a part in it."""
+    """Fills `folder`. Returns the measurement, or `None` on TDX, where it depends on QEMU."""
     _check(recipe, machine)
     booted = {"kernel": machine.kernel.read_bytes()}
     if machine.firmware:

@@ -116,7 +116,7 @@ class SparkSession(Refusing):
         self._settings: Settings | None = None
         self._conf = RuntimeConfig(options, self._apply, lambda: self._client)
         self._catalog = Catalog(self)
-        self._context = SparkContext._of(self)
+        self._context = SparkContext._for_session(self)
         atexit.register(self.stop)
 
     @property

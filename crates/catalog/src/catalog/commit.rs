@@ -1,4 +1,4 @@
-//! Writing and dropping tables.
+//! Begins and commits writes.
 //!
 //! A commit writes files, then a manifest, then moves the pin. Until that step the table is as it
 //! was, and what has been written is only ciphertext that nothing refers to. The head comes last,
@@ -18,7 +18,8 @@ use super::{Catalog, Draft, SaveMode, Written};
 use crate::home::{Locked, Pin};
 
 impl Catalog {
-    /// Returns nothing if there is nothing to do.
+    /// Begins a write to the table `name`. Returns `None` if the table exists and `mode` is
+    /// [`SaveMode::Ignore`].
     pub async fn begin(&self, name: &str, mode: SaveMode) -> Result<Option<Draft>> {
         let name = new_name(name)?;
         let Some(pin) = self.home.pins()?.tables.remove(&name) else {
@@ -49,6 +50,7 @@ impl Catalog {
         }))
     }
 
+    /// Begins a write of a temporary table, which has no name, pin or stored manifest.
     pub fn begin_temporary(&self) -> Result<Draft> {
         self.draft(self.temporary)
     }
@@ -72,7 +74,8 @@ impl Catalog {
         if let Some(mut locked) = locked {
             // If this fails the pin may have moved all the same, so the files stay.
             locked.save()?;
-            // The write is committed whatever happens now. The pin says if its head is still owed.
+            // The write is now committed. If its head cannot be written, the pin records that, and
+            // a later call tries again.
             let failures = match self.announce(&mut locked, |_, pin| self.is_unannounced(pin)).await
             {
                 Ok(failed) => failed.into_values().collect(),
@@ -89,6 +92,7 @@ impl Catalog {
         Ok(Arc::new(table))
     }
 
+    /// Claims a new folder, and returns a draft that creates a nameless table in it.
     fn draft(&self, table: Id) -> Result<Draft> {
         let write = random_id();
         let folder = self.home.keys.folder().child(table).child(write);
@@ -109,7 +113,9 @@ impl Catalog {
         })
     }
 
-    /// Writes the next manifest. The home stays locked from reading the old pin to saving the new.
+    /// Writes the next manifest, and returns the new version with the pins, changed but not yet
+    /// saved. The home stays locked from reading the old pin to saving the new. A temporary table
+    /// needs neither step.
     async fn stage(
         &self,
         draft: &Draft,
@@ -159,6 +165,8 @@ impl Catalog {
         ))
     }
 
+    /// Makes `manifest` the successor of `old`, with the earlier files if the draft appends. Fails
+    /// if a commit since the draft began conflicts with it.
     async fn continue_from(
         &self,
         old: &Pin,
@@ -166,7 +174,8 @@ impl Catalog {
         schema: &SchemaRef,
         manifest: &mut Manifest,
     ) -> Result<()> {
-        // An overwrite's rows may come from the version that it began at, and would undo those since.
+        // An overwrite's rows may derive from the version at which it began, so it would silently
+        // undo any later commit.
         let overtaken = draft.mode == SaveMode::Overwrite && draft.began_at != Some(old.version);
         if overtaken || old.table()? != draft.table {
             return Err(super::conflict(&draft.name));
@@ -186,7 +195,7 @@ impl Catalog {
             {
                 return Err(super::conflict(&draft.name));
             }
-            // A write that got in first may have changed the column keys, and that must last.
+            // A write that committed first may have changed the columns' keys. Keep its choice.
             if secret(&earlier.manifest) == secret(manifest) {
                 manifest.exposure = earlier.manifest.exposure;
             }

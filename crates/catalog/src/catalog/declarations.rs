@@ -1,4 +1,4 @@
-//! Checks that the rows of an oblivious table are as unique and as few as its owner has declared.
+//! Checks an oblivious table's rows against its declared unique keys and distinct counts.
 
 use std::pin::pin;
 
@@ -12,8 +12,8 @@ use futures::TryStreamExt;
 
 use crate::storage::{ClientStorage, verdict};
 
-/// Checks what is declared against all of a version's rows. It reads whole columns, so that the
-/// store learns nothing from it but its outcome.
+/// Checks the declarations against all of a version's rows. It reads whole columns, so the store
+/// learns only whether the check passed.
 pub async fn check(store: &Store, schema: &Schema, manifest: &Manifest) -> Result<()> {
     let Some(layout) = manifest.layout.as_ref().filter(|layout| !layout.padded) else {
         return Ok(());
@@ -40,6 +40,7 @@ pub async fn check(store: &Store, schema: &Schema, manifest: &Manifest) -> Resul
     Ok(())
 }
 
+/// Counts the distinct combinations of values in `columns`. NULL counts as a value.
 async fn count_distinct(store: &Store, manifest: &Manifest, columns: &[usize]) -> Result<u64> {
     let (_, io) = ClientStorage::new(store);
     let files = manifest
@@ -71,7 +72,8 @@ async fn count_distinct(store: &Store, manifest: &Manifest, columns: &[usize]) -
     Ok(digests.len() as u64)
 }
 
-/// Keys of one table are equally long, so a short one stands for itself.
+/// Reduces a key to 128 bits. The keys being compared are equally long, so a short one needs no
+/// hash.
 fn digest(key: &[u8]) -> u128 {
     let pack =
         |bytes: &[u8]| bytes.iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));

@@ -23,7 +23,7 @@ pub enum SaveMode {
 
 /// A write that has begun.
 pub struct Draft {
-    /// Empty for a temporary table.
+    /// The table's name, which is empty for a temporary table.
     pub(super) name: String,
     pub(super) table: Id,
     pub(super) write: Id,
@@ -31,22 +31,25 @@ pub struct Draft {
     pub(super) began_at: Option<u64>,
     pub(super) mode: SaveMode,
     pub(super) claim: Claim,
-    /// What `history` is to call it.
+    /// The name that the table's history gives to this write, such as `append`.
     pub operation: &'static str,
     /// Where the files go. No other write uses it.
     pub folder: ObjectName,
     /// The schema that the rows must have, when they are added to a table.
     pub schema: Option<SchemaRef>,
-    /// The version whose layout goes on, when rows are added or deleted.
+    /// The version whose layout and exposed columns carry over, when rows are added or deleted.
     pub kept: Option<Arc<Table>>,
     pub declared: Declared,
-    /// Settled once the rows are written, and their columns known.
+    /// The columns to expose. [`Catalog::expose`](super::Catalog::expose) sets this once the rows'
+    /// schema is known.
     pub(super) exposure: Option<Exposure>,
 }
 
+/// The files that a write has put in its draft's folder.
 pub struct Written {
     pub schema: SchemaRef,
     pub files: Vec<FileEntry>,
+    /// The layout of an oblivious table, or `None` for an ordinary one.
     pub layout: Option<Layout>,
     /// See [`Table::faults`].
     pub faults: u64,
@@ -72,7 +75,8 @@ impl Draft {
         self.mode == SaveMode::Append
     }
 
-    /// Nothing for an ordinary table. A width that is still to be found is zero.
+    /// Returns the oblivious layout to write, or `None` for an ordinary table. A width that must
+    /// still be found from the rows is zero.
     pub fn layout(&self, schema: &Schema) -> Result<Option<Layout>> {
         let (name, declared) =
             (&self.name, || davy_tables::oblivious::declare(&self.declared, schema));

@@ -1,4 +1,8 @@
-//! Heads: telling the store which version is current, and learning it from there.
+//! Reads and writes heads.
+//!
+//! A head is an owner's signed statement, kept in the store, of a table's current version. To
+//! *announce* a version is to write its head. A store can show an old head, so a head only ever
+//! moves a pin forward.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,12 +21,13 @@ use crate::home::{Locked, Pin, Pins};
 /// An error for each table whose head no key of this home opens.
 pub(super) type Unopened = HashMap<Id, Error>;
 
+/// Returns the name of a table's head.
 pub(super) fn object(owner_folder: &ObjectName, table: Id) -> ObjectName {
     owner_folder.folder("heads").child(table)
 }
 
 impl Catalog {
-    /// The tables whose latest version a backup or a colleague would not find.
+    /// Returns the tables whose latest version a backup or a colleague would not find.
     pub fn unannounced(&self) -> Result<Vec<String>> {
         Ok(self
             .home
@@ -34,8 +39,8 @@ impl Catalog {
             .collect())
     }
 
-    /// Writes the heads of this owner's `chosen` tables. One that fails does not hold up the
-    /// others, and is returned by its table's name.
+    /// Writes the heads of this owner's `chosen` tables. A failure does not stop the others.
+    /// Returns the errors by table name.
     pub(super) async fn announce(
         &self,
         locked: &mut Locked<'_>,
@@ -57,19 +62,20 @@ impl Catalog {
         Ok(failed)
     }
 
-    /// Writes one table's head, if the store is owed it.
+    /// Writes one table's head, unless it has been announced already.
     pub(super) async fn announce_one(&self, locked: &mut Locked<'_>, table: &str) -> Result<()> {
         let failed =
             self.announce(locked, |name, pin| name == table && self.is_unannounced(pin)).await?;
         failed.into_values().next().map_or(Ok(()), Err)
     }
 
+    /// Returns whether this home has yet to write the pin's head under its newest secret.
     pub(super) fn is_unannounced(&self, pin: &Pin) -> bool {
         pin.invitation.is_none() && pin.announced != self.home.keys.newest_first().len()
     }
 
     async fn write_head(&self, name: &str, pin: &Pin) -> Result<()> {
-        // A head in a store that lacks the table would be the wrong store's.
+        // A store that lacks the manifest is the wrong store, and must not get a head.
         let manifest = manifest_of(&self.access(pin)?, &pin.manifest()?)?;
         self.store
             .size(&manifest)
@@ -80,7 +86,8 @@ impl Catalog {
         Ok(self.store.put(&object(&self.home.keys.folder(), pin.table()?), head).await?)
     }
 
-    /// The pin of another owner's table, moved to its head if that is no step back.
+    /// Moves the pin of another owner's table forward to its head, and returns the pin. A head that
+    /// is older than the pin is an integrity error.
     pub(super) async fn follow(&self, name: &str, pin: Pin) -> Result<Pin> {
         let head = self.head(&self.access(&pin)?).await.map_err(|error| match error {
             _ if error.is(Kind::Integrity) => Error::integrity(format!(
@@ -111,7 +118,8 @@ impl Catalog {
         locked.save().map(|()| current)
     }
 
-    /// Another copy of this home may have committed, or rotated, since this one was made.
+    /// Fails if the table's head is ahead of `pin`, or is under a key that this home lacks. Either
+    /// means that another copy of this home has been used since.
     pub(super) async fn check_not_behind(&self, name: &str, pin: &Pin) -> Result<()> {
         match self.own_head(pin.table()?).await? {
             Some(head) if pin.is_behind(&head) => behind(name),
@@ -119,7 +127,7 @@ impl Catalog {
         }
     }
 
-    /// It may also have made a table of this name.
+    /// Fails if another copy of this home has made a table called `name`.
     pub(super) async fn check_name_is_free(&self, name: &str, pins: &Pins) -> Result<()> {
         let unknown =
             self.tables_with_heads().await?.into_iter().filter(|table| pins.own(*table).is_none());
@@ -127,12 +135,13 @@ impl Catalog {
         if ahead.iter().any(|(_, head)| head.name == name) { behind(name) } else { Ok(()) }
     }
 
-    /// Refuses a home that is behind the store. Returns the heads that cannot be compared with it.
+    /// Fails if any head is ahead of `pins`. Returns the errors of the heads that do not open.
     pub(super) async fn check_caught_up(&self, pins: &Pins) -> Result<Unopened> {
         let (ahead, unopened) = self.heads_ahead(pins, self.tables_with_heads().await?).await?;
         ahead.first().map_or(Ok(()), |(_, head)| behind(&head.name)).map(|()| unopened)
     }
 
+    /// Reads a table's head, and checks its owner's signature.
     pub(super) async fn head(&self, access: &Access) -> Result<Head> {
         let object = object(&access.folder, access.table);
         let stored = self.store.read(&object, 0..MAX_LEN).await?;
@@ -140,7 +149,7 @@ impl Catalog {
             .map_err(|_| Violation::Changed(object))?)
     }
 
-    /// The tables of this owner that have a head in the store.
+    /// Returns the ids of this owner's tables that have a head in the store.
     pub(super) async fn tables_with_heads(&self) -> Result<Vec<Id>> {
         Ok(self
             .store
@@ -151,7 +160,8 @@ impl Catalog {
             .collect())
     }
 
-    /// The heads that know more than `pins`, and those that do not open.
+    /// Reads the heads of `tables`. Returns those that are ahead of `pins` or have no pin, and the
+    /// errors of those that do not open. Dropped tables are skipped.
     pub(super) async fn heads_ahead(
         &self,
         pins: &Pins,
@@ -171,7 +181,8 @@ impl Catalog {
         Ok((ahead, unopened))
     }
 
-    /// None if there is none, or it is under a retired secret, which may have been stolen.
+    /// Reads the head of one of this owner's tables. Returns `None` if there is none, or if it is
+    /// signed with a retired secret, which may have been stolen.
     async fn own_head(&self, table: Id) -> Result<Option<Head>> {
         let object = object(&self.home.keys.folder(), table);
         let stored = match self.store.read(&object, 0..MAX_LEN).await {
@@ -191,6 +202,7 @@ impl Catalog {
     }
 }
 
+/// Fails, and tells the user to catch up.
 fn behind(name: &str) -> Result<()> {
     refuse!(
         "the store has a later version of the table {name} than this home knows, so nothing was changed; run `davy key catch-up`"

@@ -1,4 +1,5 @@
-//! Earlier versions. Each manifest pins the one before it, so the home's pin vouches for them all.
+//! Reads a table's earlier versions. Each manifest holds the hash of the one before it, so the
+//! home's pin vouches for them all.
 
 use davy_error::{Result, refuse};
 use davy_sealed::invitation::Access;
@@ -8,6 +9,7 @@ use davy_tables::{Table, unqualified};
 use super::Catalog;
 use crate::home::Pin;
 
+/// One line of a table's history.
 #[derive(Debug, Clone)]
 pub struct Version {
     pub number: u64,
@@ -25,11 +27,12 @@ pub(super) struct ManifestWalk<'a> {
     pub access: Access,
     /// The manifest that comes next, and its version.
     pub next: Option<(Parent, u64)>,
+    /// The last version to read.
     pub oldest: u64,
 }
 
 impl Catalog {
-    /// The versions that can still be read, newest first.
+    /// Returns the versions that can still be read, newest first.
     pub async fn history(&self, name: &str) -> Result<Vec<Version>> {
         let (name, mut versions) = (unqualified(name), Vec::new());
         let mut walk = self.walk(&name, &self.current_pin(&name).await?)?;
@@ -46,6 +49,7 @@ impl Catalog {
         Ok(versions)
     }
 
+    /// Finds the version that `when` names: `v` and its number, or `t` and a time.
     pub(super) async fn earlier(&self, name: &str, when: &str) -> Result<Table> {
         let is_wanted: Box<dyn Fn(&Manifest) -> bool> =
             match when.split_at_checked(1).map(|(kind, number)| (kind, number.parse::<i64>())) {
@@ -86,6 +90,7 @@ impl Catalog {
 }
 
 impl ManifestWalk<'_> {
+    /// Reads the next manifest, or returns `None` after the oldest.
     pub async fn step(&mut self) -> Result<Option<Manifest>> {
         let Some((pinned, version)) =
             self.next.as_ref().filter(|(_, version)| *version >= self.oldest)

@@ -34,8 +34,8 @@ impl Catalog {
         Ok(snapshot)
     }
 
-    /// The current version; or for `name@v3` version 3, and for `name@t5` the version that was
-    /// current 5 microseconds into 1970.
+    /// Returns a table's current version. `name@v3` gives version 3, and `name@t5` the version that
+    /// was current 5 microseconds into 1970.
     pub async fn table(&self, name: &str) -> Result<Arc<Table>> {
         let name = unqualified(name);
         if let Some((name, when)) = name.split_once('@') {
@@ -64,7 +64,7 @@ impl Catalog {
         Ok(self.home.pins()?.tables.get(name).map(|pin| pin.version))
     }
 
-    /// Whether this home wrote the table, rather than a colleague.
+    /// Returns whether this home wrote the table, rather than a colleague.
     pub fn owns(&self, table: &Table) -> Result<bool> {
         let pin = self.home.pins()?.tables.remove(&table.manifest.name);
         Ok(pin.is_some_and(|pin| {
@@ -79,6 +79,7 @@ impl Catalog {
         Some((access.owner, access.folder))
     }
 
+    /// Returns a table's pin. A shared table's pin is first moved forward to its owner's head.
     pub(super) async fn current_pin(&self, name: &str) -> Result<Pin> {
         match self.home.pins()?.tables.remove(name) {
             Some(pin) if pin.invitation.is_some() => self.follow(name, pin).await,

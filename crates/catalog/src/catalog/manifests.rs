@@ -11,6 +11,7 @@ use super::{Catalog, Draft};
 use crate::home::Pin;
 
 impl Catalog {
+    /// Returns the owner, folder and keys of a table: this home's own, or those in its invitation.
     pub(super) fn access(&self, pin: &Pin) -> Result<Access> {
         let Some(invitation) = &pin.invitation else {
             return Ok(Access::own(&self.home.keys, pin.table()?));
@@ -23,6 +24,7 @@ impl Catalog {
             .ok_or_else(|| Error::environment("an invitation in the home is damaged".to_owned()))
     }
 
+    /// Reads the version that `pin` names.
     pub(super) async fn load(&self, name: &str, pin: &Pin) -> Result<Table> {
         let access = self.access(pin)?;
         let manifest = self
@@ -32,6 +34,7 @@ impl Catalog {
         Table::from_manifest(name, access.table, manifest)
     }
 
+    /// Reads a manifest, checks it against `pinned`, and decrypts it.
     pub(super) async fn manifest(&self, access: &Access, pinned: &Parent) -> Result<Manifest> {
         let object = manifest_of(access, pinned)?;
         let sealed = self.store.read(&object, 0..pinned.size.saturating_add(1)).await?;
@@ -42,6 +45,7 @@ impl Catalog {
         Ok(opened.ok_or(davy_sealed::Violation::Changed(object))?)
     }
 
+    /// Seals and stores a draft's manifest, and returns the pin for it.
     pub(super) async fn write_manifest(
         &self,
         draft: &Draft,
@@ -60,6 +64,7 @@ impl Catalog {
         ))
     }
 
+    /// Adds the store, the table and the version to an integrity error. Other errors are unchanged.
     pub(super) fn name_missing_version(&self, name: &str, version: u64, error: Error) -> Error {
         match error.kind() {
             Kind::Integrity => Error::integrity(format!(
@@ -72,11 +77,12 @@ impl Catalog {
     }
 }
 
-/// A manifest has the id of the write that made it.
+/// Returns the name of a write's manifest, in the table's folder. It has the write's id.
 pub(super) fn manifest_in(table: &ObjectName, write: Id) -> ObjectName {
     table.folder("manifests").child(write)
 }
 
+/// Returns the name of a pinned manifest.
 pub(super) fn manifest_of(access: &Access, pinned: &Parent) -> Result<ObjectName> {
     Ok(manifest_in(&access.folder.child(access.table), hex::encode(&pinned.id).parse()?))
 }

@@ -26,13 +26,14 @@ pub use self::history::Version;
 pub use self::vacuum::Vacuumed;
 use crate::home::{Home, Places};
 
+/// A home and the store that holds its tables.
 pub struct Catalog {
     pub home: Home,
     pub store: Store,
     pub places: Places,
     /// Stands in for a table's id in the names of this process's temporary tables.
     temporary: Id,
-    /// What has gone wrong without failing the call.
+    /// Warnings about failures that did not fail their call.
     pub warnings: davy_control::Notices,
     on_rows_lost: OnRowsLost,
 }
@@ -54,7 +55,7 @@ impl Catalog {
         }
     }
 
-    /// Adds a warning that `cause` has had the `effect`.
+    /// Adds the warning "`effect`: `cause`".
     pub fn warn(&self, effect: &str, cause: &Error) {
         self.warnings.add(match cause.kind() {
             Kind::Integrity => format!("{effect}: {}", cause.message()),
@@ -63,6 +64,7 @@ impl Catalog {
     }
 }
 
+/// Returns the error for a write that another writer has overtaken.
 fn conflict(table: &str) -> Error {
     let cause = format!("another writer changed the table {table} meanwhile");
     Error::new(Kind::Conflict, format!("{cause}; nothing was written, so try again"))

@@ -8,8 +8,8 @@ use super::Catalog;
 use crate::home::Pin;
 
 impl Catalog {
-    /// A backup finds tables by their heads, so those are written again first. It is made whatever
-    /// the store's state, and this returns what is wrong with each table that it may not find.
+    /// Writes every table's head again, then backs up the keys. The backup is made even if some
+    /// heads cannot be written. Returns a line for each table that it may therefore not find.
     pub async fn back_up(&self, to: &std::path::Path) -> Result<Vec<String>> {
         let to = self.places.file(to)?;
         let faults = self.announce_all().await?;
@@ -25,7 +25,7 @@ impl Catalog {
         ahead.sort_by_key(|(_, head)| std::cmp::Reverse(head.written_at));
         let (announced, mut moved) = (self.home.keys.newest_first().len(), Vec::new());
         for (table, head) in ahead {
-            // Of two tables with one name, the one found later gets a suffix. Neither is hidden.
+            // If two tables have one name, the second gets a suffix, so that neither is hidden.
             let name = match locked.pins.own(table) {
                 Some((name, _)) => name.clone(),
                 None if locked.pins.tables.contains_key(&head.name) => {
@@ -43,10 +43,12 @@ impl Catalog {
     }
 
     /// Adds a new root secret, under which everything is sealed and signed from now on. This
-    /// catalog can commit nothing afterwards. Returns what is wrong with each damaged table.
+    /// catalog can commit nothing afterwards. Returns a line for each table whose head could not be
+    /// written.
     pub async fn rotate(&self) -> Result<Vec<String>> {
         let mut locked = self.home.lock()?;
-        // Another copy may have rotated, and then no one backup would open all the tables.
+        // Another copy of the home may have rotated already. A second rotation would leave no
+        // single backup that opens all the tables.
         if let Some(unopened) = self.check_caught_up(&locked.pins).await?.into_values().next() {
             return Err(unopened);
         }
@@ -55,13 +57,14 @@ impl Catalog {
             |(name, pin): (&String, &Pin)| pin.invitation.is_none() && !failed.contains_key(name);
         let has_sound_table = locked.pins.tables.iter().any(is_sound);
         drop(locked);
-        // With no sound table, this is the wrong store.
+        // If every head failed, this is probably the wrong store.
         if !has_sound_table && let Some(fault) = failed.into_values().next() {
             return Err(fault);
         }
         Self::new(self.home.rotate()?, self.store.clone(), self.on_rows_lost).announce_all().await
     }
 
+    /// Writes the head of each of this owner's tables, and returns a line for each that failed.
     async fn announce_all(&self) -> Result<Vec<String>> {
         let failed = self.announce(&mut self.home.lock()?, |_, _| true).await?;
         Ok(failed.iter().map(|(name, error)| format!("{name}: {}", error.message())).collect())

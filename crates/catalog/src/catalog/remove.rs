@@ -7,8 +7,8 @@ use davy_wire::Id;
 use super::Catalog;
 
 impl Catalog {
-    /// Forgets a table and, if it is this home's own, deletes all its versions. Returns whether
-    /// there was one.
+    /// Forgets a table and, if this home owns it, deletes all its versions. Returns whether the
+    /// table existed.
     pub async fn remove(&self, name: &str) -> Result<bool> {
         let mut locked = self.home.lock()?;
         let Some(pin) = locked.pins.tables.remove(&unqualified(name)) else { return Ok(false) };
@@ -23,7 +23,8 @@ impl Catalog {
         Ok(true)
     }
 
-    /// The head goes last, so that one which is left tells `vacuum` to try again.
+    /// Deletes a dropped table from the store. The head goes last, so a head that remains tells
+    /// `vacuum` to try again.
     pub(super) async fn erase(&self, table: Id) -> Result<()> {
         let folder = self.home.keys.folder();
         self.store.remove_folder(&folder.child(table)).await?;

@@ -21,7 +21,8 @@ impl Catalog {
         })
     }
 
-    /// Removes a claimed folder. If the store will not, `vacuum` tries again.
+    /// Removes a claimed folder, and the manifest of its write if there is one. After a failure the
+    /// claim stays, so `vacuum` tries again.
     pub async fn discard(&self, claim: Claim) -> Result<()> {
         let folder: ObjectName = claim.claimed.folder.parse()?;
         if let (Some(table), Some(write)) = (
@@ -35,17 +36,19 @@ impl Catalog {
         Ok(())
     }
 
-    /// Removes the files of attempts that ran but were not picked.
+    /// Removes the files that retried or duplicate tasks wrote: those in the draft's folder that
+    /// are not in `files`.
     pub async fn remove_strays(&self, draft: &Draft, files: &[FileEntry]) -> Result<()> {
         let kept = files.iter().map(|file| Ok(file.file()?.name));
         let kept = kept.collect::<Result<HashSet<_>>>()?;
         let mut strays = self.store.list(&draft.folder).await?;
-        // Only names that an enclave could have chosen: should the folder turn into a link to the
-        // home after it was listed, nothing there has such a name.
+        // Remove only names that an enclave could have chosen. If the host swaps the folder for a
+        // link to the home after the listing, no file there has such a name.
         strays.retain(|object| object.stem().id().is_some() && !kept.contains(&object.stem()));
         Ok(self.store.remove(&strays).await?)
     }
 
+    /// Returns the folder of this process's temporary tables.
     pub fn temporary_folder(&self) -> ObjectName {
         self.home.keys.folder().child(self.temporary)
     }

@@ -1,4 +1,4 @@
-//! Giving a colleague a table to read, and taking one.
+//! Shares a table with a colleague, and accepts one that is shared.
 
 use std::fs::File;
 use std::io::Read;
@@ -14,6 +14,7 @@ use crate::home::Pin;
 const MAX_LEN: u64 = 128 << 10;
 
 impl Catalog {
+    /// Returns this home's public key, in the form that users exchange.
     pub fn public_key(&self) -> String {
         PublicKey::new(self.home.secret()).to_string()
     }
@@ -60,7 +61,7 @@ impl Catalog {
         let (name, mut locked) = (new_name(name.unwrap_or(&head.name))?, self.home.lock()?);
         let mut pin = Pin::new(access.table, &head);
         match locked.pins.tables.get(&name) {
-            // An id alone proves nothing: whoever invites chooses it.
+            // Compare the owner too: whoever writes an invitation can put any table id in it.
             Some(known)
                 if known.invitation.is_none()
                     || (self.access(known)?.owner, known.table()?) != (owner, access.table) =>
@@ -69,7 +70,7 @@ impl Catalog {
                     "the table {name} already exists; accept this one under another name, with --as"
                 )
             }
-            // An old invitation must not lead back either.
+            // An old invitation must not move the pin back.
             Some(known) if !known.is_behind(&head) => pin = known.clone(),
             _ => {}
         }

@@ -1,7 +1,8 @@
-//! Freeing space, and erasing old versions.
+//! Frees space, and erases old versions.
 //!
-//! Nothing is removed for being unknown. An object goes only if an expired manifest of this home
-//! names it, or an abandoned claim does, so no other writer's or owner's objects are ever at risk.
+//! An object is never removed just because it is unknown. It goes only if this home has an expired
+//! manifest, an abandoned claim or a dropped table that covers it, so other writers' and owners'
+//! objects are never at risk.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -15,10 +16,12 @@ use super::Catalog;
 use super::manifests::manifest_of;
 use crate::home::{Claim, Pin};
 
+/// What a vacuum has done.
 #[derive(Debug, Default)]
 pub struct Vacuumed {
+    /// How many old versions were removed.
     pub versions: u64,
-    /// Writes and jobs that a crash had left behind.
+    /// How many writes and jobs that a crash had left behind were removed.
     pub leftovers: usize,
     /// Tables whose old versions stay, because a running job may be reading them.
     pub busy: Vec<String>,
@@ -57,7 +60,7 @@ impl Catalog {
                 }
             }
         }
-        // Versions are given up before anything of theirs is removed.
+        // Save the pins first, so that a crash never leaves a readable version without its files.
         if done.versions > 0 {
             locked.save()?;
         }
@@ -82,8 +85,8 @@ impl Catalog {
         if left.is_empty() { Ok(done) } else { Err(not_vacuumed(&left)) }
     }
 
-    /// The first version that was still current at `horizon`. Adds the folder of every write that
-    /// the table's versions come from to `needed`.
+    /// Returns the oldest version to keep: the one that was current at `horizon`. Also adds to
+    /// `needed` the folder of every write that the table's versions use.
     async fn survey(
         &self,
         name: &str,
@@ -106,8 +109,8 @@ impl Catalog {
         Ok(oldest.unwrap_or(pin.oldest))
     }
 
-    /// Removes what only versions before `pin.oldest` have. Manifests go last and from the oldest
-    /// on, so after a crash the chain still leads to whatever is left.
+    /// Removes the files and manifests that only versions before `pin.oldest` use. Manifests go
+    /// last, oldest first, so after a crash the chain still leads to whatever is left.
     async fn sweep(&self, name: &str, pin: &Pin) -> Result<()> {
         let (mut walk, mut seen, mut manifests) =
             (self.walk(name, pin)?, HashSet::new(), Vec::new());
@@ -140,6 +143,7 @@ impl Catalog {
         Ok(())
     }
 
+    /// Removes the folders of abandoned claims, except those that a table uses. Returns how many.
     async fn clear(
         &self,
         abandoned: Vec<Claim>,
@@ -149,7 +153,7 @@ impl Catalog {
         let mut cleared = 0;
         for claim in abandoned {
             let folder: ObjectName = claim.claimed.folder.parse()?;
-            // What a damaged table needs is unknown, and will matter once it is mended.
+            // A damaged table may need this folder once it is repaired.
             if folder
                 .parent()
                 .and_then(|table| table.id())
@@ -157,7 +161,7 @@ impl Catalog {
             {
                 continue;
             }
-            // Its process died after the commit.
+            // The claim's process died after its commit, so the files are in use.
             if needed.contains(&folder) {
                 claim.release();
             } else {
@@ -169,9 +173,9 @@ impl Catalog {
     }
 }
 
-/// The time, in microseconds, before which a replaced version may go.
+/// Returns the time, in microseconds since 1970, before which a replaced version may be removed.
 fn horizon(keep: Duration) -> i64 {
-    // Keeping nothing must not depend on the clocks that the commits were timed by.
+    // A purge must remove every old version, even one that a fast clock dated in the future.
     if keep.is_zero() {
         return i64::MAX;
     }
@@ -189,7 +193,8 @@ fn not_vacuumed(tables: &[(&String, Error)]) -> Error {
     }
 }
 
-/// The folders that a version's files are in. The files of one write come and go together.
+/// Returns the folders that hold a version's files. The files of one write are always kept or
+/// removed together.
 fn writes(manifest: &Manifest) -> Result<HashSet<ObjectName>> {
     let mut folders = HashSet::new();
     for entry in &manifest.files {

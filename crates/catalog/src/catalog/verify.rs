@@ -1,4 +1,4 @@
-//! Checking every stored byte of a table against its pin. No row is decrypted.
+//! Checks every stored byte of a table against its pin. No row is decrypted.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ const READ_LEN: u64 = 512 * CHUNK_LEN;
 const FILES_AT_ONCE: usize = 4;
 
 impl Catalog {
-    /// A line for each damaged or missing object of the table's versions.
+    /// Returns a line for each damaged or missing object of the table's versions.
     pub async fn verify(&self, name: &str) -> Result<Vec<String>> {
         let (name, mut faults) = (unqualified(name), Vec::new());
         let mut note = |outcome: Result<()>| match outcome {
@@ -47,6 +47,7 @@ impl Catalog {
         Ok(faults)
     }
 
+    /// Checks that the table's head opens, and is not behind its pin.
     async fn verify_head(&self, name: &str) -> Result<()> {
         self.current_pin(name).await?;
         let mut locked = self.home.lock()?;
@@ -62,7 +63,8 @@ impl Catalog {
         Err(Violation::Changed(heads::object(&access.folder, access.table)).into())
     }
 
-    /// The outcomes for its list of hashes and for its data, which can be judged without the list.
+    /// Checks a file's list of hashes and its data, and returns both outcomes. The data is hashed
+    /// afresh, so it can pass even if the list is damaged.
     pub async fn verify_file(&self, file: &FileRef) -> [Result<()>; 2] {
         let list = async {
             Ok(ChunkList::check(
@@ -73,7 +75,7 @@ impl Catalog {
         };
         let data = async {
             let mut hasher = davy_sealed::chunks::ChunkHasher::default();
-            // One byte more than there should be is asked for, which shows if any was added.
+            // Ask for one byte more than the file should have, to notice anything appended.
             for start in (0..=file.size).step_by(READ_LEN as usize) {
                 let end = start.saturating_add(READ_LEN).min(file.size.saturating_add(1));
                 let bytes = self.store.read(&file.data(), start..end).await?;

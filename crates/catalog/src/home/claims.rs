@@ -1,7 +1,7 @@
 //! Claims tell `vacuum` which objects are work in progress, and which were left by a crash.
 //!
 //! A claim is a file that its process keeps locked, and removes once the work is committed or
-//! cleaned up. One that can be locked has outlived its process.
+//! cleaned up. If another process can lock the file, the work has been abandoned.
 
 use std::fs::{self, File};
 use std::io;
@@ -15,16 +15,18 @@ use super::Home;
 
 const FOLDER: &str = "claims";
 
+/// The contents of a claim's file.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Claimed {
     pub store: String,
     /// The folder in which the work writes.
     pub folder: String,
-    /// The ids of the tables that it reads.
+    /// The ids of the tables that the work reads.
     pub reads: Vec<String>,
 }
 
-/// Dropping one abandons it.
+/// A claim that this process holds. If it is dropped without [`release`](Self::release), `vacuum`
+/// treats its folder as abandoned.
 #[derive(Debug)]
 pub struct Claim {
     pub(crate) claimed: Claimed,
@@ -33,6 +35,7 @@ pub struct Claim {
 }
 
 impl Home {
+    /// Writes a claim. The file is locked before it gets its name, so it never looks abandoned.
     pub(crate) fn claim(&self, claimed: Claimed) -> Result<Claim> {
         let folder = self.folder.join(FOLDER);
         let path = folder.join(davy_sealed::random_id().to_string());
@@ -47,7 +50,7 @@ impl Home {
         Ok(Claim { claimed, path, _locked })
     }
 
-    /// What running work has claimed in a store, and the claims that were abandoned there.
+    /// Returns the claims on `store` of running work, and then the abandoned ones, which it locks.
     pub(crate) fn claims(&self, store: &str) -> (Vec<Claimed>, Vec<Claim>) {
         let (mut running, mut abandoned) = (Vec::new(), Vec::new());
         for path in fs::read_dir(self.folder.join(FOLDER))
@@ -71,13 +74,13 @@ impl Home {
 }
 
 impl Claim {
-    /// One that cannot be removed is only looked at again.
+    /// Deletes the claim's file. A failure is harmless: `vacuum` later finds the claim abandoned.
     pub fn release(self) {
         super::remove_or_log(&self.path, "a claim");
     }
 }
 
-/// One spelling of a store's URL.
+/// Normalises a store's URL, so that two spellings of it compare equal.
 fn normalised(store: &str) -> String {
     store.trim_end_matches('/').replacen("s3a://", "s3://", 1)
 }

@@ -1,4 +1,4 @@
-//! The home's file of keys: making, protecting, rotating, backing up and restoring it.
+//! Makes, protects, rotates, backs up and restores the home's file of keys.
 
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -14,16 +14,18 @@ use super::{Home, STAGED, create, private_folder, remove_or_log, replace};
 use crate::home::Destination;
 
 pub const KEYS_FILE: &str = "root.key";
+/// An empty file that exists while no backup has the newest key.
 pub(super) const BACKUP_DUE_FILE: &str = "backup-due";
 const MAX_LEN: usize = 64 << 10;
 
-/// Whether a home's file of keys, or a backup, needs a passphrase.
+/// Returns whether a home's file of keys, or a backup, needs a passphrase.
 pub fn is_protected(file: &Path) -> bool {
     read(file).is_ok_and(|stored| Keyring::is_protected(&stored))
 }
 
 impl Home {
-    /// Makes the folder and its keys on first use. A `passphrase` is used only if they have one.
+    /// Opens a home, and makes its folder and keys on first use. `passphrase` is ignored unless the
+    /// keys are protected.
     pub fn open(folder: &Path, passphrase: Option<&str>) -> Result<Self> {
         let unusable = |cause: &dyn Display| {
             Error::environment(format!("cannot use {} as the home: {cause}", folder.display()))
@@ -41,7 +43,7 @@ impl Home {
         Ok(home)
     }
 
-    /// Puts a backup's keys in a home. No key that a table of that home needs is ever replaced.
+    /// Puts a backup's keys in a home. It refuses to replace keys that the home's tables need.
     pub fn restore(folder: &Path, backup: &Path, passphrase: Option<&str>) -> Result<()> {
         let stored = read(backup).map_err(|cause| Error::unreadable(backup, cause))?;
         let keys =
@@ -70,7 +72,7 @@ impl Home {
         Ok(())
     }
 
-    /// The backup has the home's passphrase, if it has one.
+    /// Writes the keys to a new file, under the home's passphrase if it has one.
     pub fn back_up(&self, to: &Destination) -> Result<()> {
         let _locked = self.lock()?;
         to.create(&self.keys.store(self.passphrase()))?;
@@ -78,7 +80,7 @@ impl Home {
         Ok(())
     }
 
-    /// Whether no backup has the newest key.
+    /// Returns whether the newest key has yet to be backed up.
     pub fn is_backup_due(&self) -> bool {
         self.folder.join(BACKUP_DUE_FILE).exists()
     }
@@ -99,7 +101,8 @@ impl Home {
         Self::open(&self.folder, self.passphrase())
     }
 
-    /// A process that began before a rotation must not go on sealing under the old key.
+    /// Fails if the file of keys has changed since this process read it. A process that began
+    /// before a rotation must not go on sealing under the old key.
     pub(super) fn check_keys(&self) -> Result<()> {
         if !read(&self.folder.join(KEYS_FILE))
             .is_ok_and(|stored| blake3::hash(&stored) == self.keys_read)
@@ -113,7 +116,7 @@ impl Home {
 
     fn write_keys(&self, keys: &Keyring, passphrase: Option<&str>) -> Result<()> {
         let (_locked, path) = (self.lock()?, self.folder.join(KEYS_FILE));
-        // A crash may have left keys, without a passphrase, in a file that never got its name.
+        // A crash may have left a temporary file that holds the keys without a passphrase.
         for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if file.file_name().to_string_lossy().starts_with(STAGED) {
                 fs::remove_file(file.path())
@@ -128,10 +131,11 @@ impl Home {
     }
 }
 
-/// Returns whether there were none.
+/// Makes the file of keys if it is missing. Returns whether this call made it.
 fn make_keys(folder: &Path) -> io::Result<bool> {
     let path = folder.join(KEYS_FILE);
-    // Pins are written only after the keys, so look for those second before calling them lost.
+    // Keys are written before pins. Looking in the opposite order means that a home which another
+    // process is making never seems to have lost its keys.
     match (folder.join(PINS_FILE).exists(), path.exists()) {
         (_, true) => Ok(false),
         (true, false) => Err(io::Error::other(format!(
@@ -140,7 +144,7 @@ fn make_keys(folder: &Path) -> io::Result<bool> {
         (false, false) => match File::create(folder.join(BACKUP_DUE_FILE))
             .and(create(&path, &Keyring::generate().store(None)))
         {
-            // Of two first uses at once, one wins and both go on with its keys.
+            // Another process made the keys first, and this one uses them too.
             Err(lost) if lost.kind() == ErrorKind::AlreadyExists => Ok(false),
             made => made.map(|()| true),
         },
@@ -148,7 +152,7 @@ fn make_keys(folder: &Path) -> io::Result<bool> {
 }
 
 fn read(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
-    // With room for it all, no copy is left behind by growing.
+    // The buffer never grows, so no unwiped copy of the keys is left in freed memory.
     let mut stored = Zeroizing::new(Vec::with_capacity(MAX_LEN + 1));
     File::open(path)?.take(MAX_LEN as u64).read_to_end(&mut stored)?;
     Ok(stored)

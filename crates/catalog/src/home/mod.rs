@@ -21,26 +21,28 @@ pub use self::keys::{KEYS_FILE, is_protected};
 pub(crate) use self::pins::{Locked, Pin, Pins};
 pub use self::places::{Destination, Places};
 
+/// The prefix of a temporary file that is about to be renamed into place.
 const STAGED: &str = ".staged";
 
+/// An opened home.
 pub struct Home {
     folder: PathBuf,
     pub keys: Keyring,
     passphrase: Option<Zeroizing<String>>,
     /// The hash of the file of keys as this process read it.
     keys_read: blake3::Hash,
-    /// Whether this process made it.
+    /// Whether this process made the home.
     pub is_new: bool,
 }
 
 impl Home {
-    /// Whether `folder` is a home. A backup that is named like a home's keys does not make it one.
+    /// Returns whether `folder` is a home. A backup named like the file of keys is not enough.
     pub(crate) fn is_at(folder: &Path) -> bool {
         let has = |name: &str| folder.join(name).exists();
         has(KEYS_FILE) && [keys::BACKUP_DUE_FILE, pins::LOCK_FILE].into_iter().any(has)
     }
 
-    /// Whether `folder` is a home that has ever had a table.
+    /// Returns whether `folder` is a home that has ever had a table.
     pub fn is_used(folder: &Path) -> bool {
         Self::is_at(folder) && folder.join(pins::PINS_FILE).exists()
     }
@@ -49,12 +51,13 @@ impl Home {
         &self.folder
     }
 
+    /// Returns the newest root secret, under which everything is sealed and signed.
     pub fn secret(&self) -> &RootSecret {
         self.keys.current()
     }
 }
 
-/// Removes a file of the home whose survival is harmless. A failure is logged, with `what` it is.
+/// Removes a file that may stay without harm to the call, and logs a failure. `what` names it.
 fn remove_or_log(path: &Path, what: &'static str) {
     match fs::remove_file(path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -64,14 +67,14 @@ fn remove_or_log(path: &Path, what: &'static str) {
     }
 }
 
-/// Makes a folder that only this user can enter, or makes one so.
+/// Makes `folder` if it is missing, closes it to other users, and returns its canonical path.
 fn private_folder(folder: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
         let mode = folder.metadata()?.permissions().mode();
-        // A folder such as /tmp is everyone's, and is not ours to close.
+        // The sticky bit marks a shared folder such as /tmp, whose permissions must not change.
         if mode & 0o1000 != 0 {
             return Err(io::Error::other("all users share it; name a folder of its own"));
         }
@@ -82,7 +85,7 @@ fn private_folder(folder: &Path) -> io::Result<PathBuf> {
     folder.canonicalize()
 }
 
-/// A file beside `path` that only this user can read, already on disk.
+/// Writes and syncs a temporary file beside `path`, which only this user can read.
 fn staged(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::with_prefix_in(STAGED, parent(path))?;
     file.write_all(contents)?;
@@ -90,18 +93,19 @@ fn staged(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-/// A crash leaves either the old file or the new one.
+/// Replaces a file atomically: a crash leaves either the old file or the new one.
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     staged(path, contents)?.persist(path)?;
     fs::File::open(parent(path))?.sync_all()
 }
 
-/// The same, for a file that must not exist.
+/// Writes a private file atomically, and fails if it exists.
 pub fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
     staged(path, contents)?.persist_noclobber(path)?;
     fs::File::open(parent(path))?.sync_all()
 }
 
+/// Returns the folder that holds `path`, which is `.` for a bare name.
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -17,14 +17,15 @@ pub(super) const PINS_FILE: &str = "tables.json";
 pub(super) const LOCK_FILE: &str = "lock";
 const FORMAT: u32 = 1;
 
+/// The contents of the home's list of tables. This is a stored format.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Pins {
     format: u32,
     pub tables: BTreeMap<String, Pin>,
     /// The ids of dropped tables, which a store must not bring back.
     pub dropped: BTreeSet<String>,
-    /// The ids of tables that were shared without leave to reveal a group of exposed columns, each
-    /// with how many secrets the home had. A rotation ends the sharing.
+    /// The ids of tables that were shared without `--reveal-groups`, each with the number of
+    /// secrets that the home had then. A rotation changes that number, and ends the sharing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub shared: BTreeMap<String, usize>,
 }
@@ -39,14 +40,15 @@ pub(crate) struct Pin {
     pub digest: String,
     /// The first version that has not been vacuumed.
     pub oldest: u64,
-    /// How many secrets the home had when it wrote this pin's head to the store; 0 if it has not.
+    /// The number of secrets that the home had when it wrote this pin's head to the store, or 0 if
+    /// it has not. After a rotation the number is stale, so the head is written again.
     pub announced: usize,
     /// For another owner's table, the invitation, in hexadecimal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invitation: Option<String>,
 }
 
-/// The right to move pins. While it lives, no other process has it.
+/// The pins, under a lock that keeps every other process from changing them.
 pub(crate) struct Locked<'a> {
     home: &'a Home,
     pub pins: Pins,
@@ -54,6 +56,7 @@ pub(crate) struct Locked<'a> {
 }
 
 impl Home {
+    /// Reads the pins without locking them.
     pub(crate) fn pins(&self) -> Result<Pins> {
         let path = self.folder.join(PINS_FILE);
         let unreadable = |cause: &dyn std::fmt::Display| {
@@ -77,6 +80,7 @@ impl Home {
         serde_json::from_value(json).map_err(|cause| unreadable(&cause))
     }
 
+    /// Waits for the home's lock, then reads the pins. Fails if the keys have changed meanwhile.
     pub(crate) fn lock(&self) -> Result<Locked<'_>> {
         let _lock = lock(&self.folder)?;
         self.check_keys()?;
@@ -85,7 +89,7 @@ impl Home {
 }
 
 impl Pins {
-    /// One of this owner's tables, by its id.
+    /// Finds the name and the pin of one of this owner's tables, by its id.
     pub fn own(&self, table: Id) -> Option<(&String, &Pin)> {
         let table = table.to_string();
         self.tables.iter().find(|(_, pin)| pin.table == table && pin.invitation.is_none())
@@ -101,6 +105,7 @@ impl Locked<'_> {
 }
 
 impl Pin {
+    /// Pins the version that `head` names.
     pub fn new(table: Id, head: &Head) -> Self {
         let Parent { id, size, digest } = &head.manifest;
         Self {
@@ -128,6 +133,7 @@ impl Pin {
         Ok(Parent { id: bytes(&self.manifest)?, size: self.size, digest: bytes(&self.digest)? })
     }
 
+    /// Returns the head that announces this version, dated now.
     pub fn head(&self, name: &str) -> Result<Head> {
         let written_at = chrono::Utc::now().timestamp_micros();
         Ok(Head {
@@ -139,11 +145,12 @@ impl Pin {
         })
     }
 
-    /// Whether a head names this very version, with this much history.
+    /// Returns whether `head` names the same manifest, and the same oldest version.
     pub fn is(&self, head: &Head) -> bool {
         self.digest == hex::encode(&head.manifest.digest) && self.oldest == head.oldest
     }
 
+    /// Returns whether `head` has a later version, or the same one after a later vacuum.
     pub fn is_behind(&self, head: &Head) -> bool {
         (self.version, self.oldest) < (head.version, head.oldest)
     }

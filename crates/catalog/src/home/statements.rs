@@ -1,4 +1,4 @@
-//! The prompt's history. Statements are as secret as the rows, so they are sealed too.
+//! Keeps the SQL prompt's history. Statements are as secret as rows, so the file is sealed.
 
 use std::fs;
 
@@ -8,12 +8,13 @@ use davy_sealed::statements;
 use super::{Home, remove_or_log, replace};
 
 const FILE: &str = "statements";
-/// Where older homes have the history in the clear, as a JSON string on each line.
+/// The file in which older homes have the history unsealed, as a JSON string on each line.
 const CLEAR_FILE: &str = "history";
 const MAX_KEPT: usize = 1000;
 
 impl Home {
-    /// Oldest first. A history that does not open is no reason to refuse the prompt.
+    /// Returns the history, oldest first. It is empty if the file does not open, so that the prompt
+    /// still starts.
     pub fn statements(&self) -> Vec<String> {
         let read = || {
             let sealed = fs::read(self.folder.join(FILE)).ok()?;
@@ -22,6 +23,7 @@ impl Home {
         read().unwrap_or_default()
     }
 
+    /// Adds statements to the history, and forgets the oldest beyond `MAX_KEPT`.
     pub fn remember(&self, typed: Vec<String>) -> Result<()> {
         let (path, all) = (self.folder.join(FILE), [self.statements(), typed].concat());
         let save = || {
@@ -31,11 +33,12 @@ impl Home {
         save().map_err(|cause| Error::unwritable(&path, cause))
     }
 
-    /// If this fails, as it does in a read-only home, the next session tries again.
+    /// Moves an unsealed history into the sealed file. If that fails, as it does in a read-only
+    /// home, the next session tries again.
     pub(super) fn seal_clear_history(&self) {
         let path = self.folder.join(CLEAR_FILE);
         let Ok(text) = fs::read_to_string(&path) else { return };
-        // Any other file of that name is the user's own.
+        // A file of that name in any other format is the user's, and is left alone.
         if text.lines().all(|line| line.starts_with('"')) {
             let typed = text.lines().filter_map(|line| serde_json::from_str(line).ok());
             match self.remember(typed.collect()) {

@@ -18,9 +18,12 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{Sealer, Written};
 
+/// The smallest width for a column of strings whose width was not declared.
 const LEAST_FOUND_WIDTH: usize = 8;
 
 impl Sealer<'_> {
+    /// Writes the rows as cells. A width that `layout` leaves at zero becomes the length of the
+    /// column's longest string, rounded up to a power of two.
     pub(super) async fn cells(
         &self,
         schema: SchemaRef,
@@ -63,7 +66,7 @@ impl Sealer<'_> {
     }
 }
 
-/// All the rows, and the longest string in each column.
+/// Reads all the rows into a spool. Also returns the length of each column's longest string.
 async fn spool(
     sources: impl Stream<Item = Result<RowGroupSource>>,
     columns: usize,
@@ -85,7 +88,7 @@ async fn spool(
     Ok((spool, longest))
 }
 
-/// Each but the last has exactly `rows` rows.
+/// Cuts the spool into groups of exactly `rows` rows, and a last one that may be shorter.
 fn groups(spool: &Spool, rows: usize) -> impl Iterator<Item = Result<Vec<RecordBatch>>> {
     let (mut batches, mut rest) = (spool.batches(), None);
     std::iter::from_fn(move || {

@@ -22,6 +22,7 @@ pub struct Sealer<'a> {
 }
 
 impl Sealer<'_> {
+    /// Seals batches of rows.
     pub async fn rows(
         &self,
         schema: SchemaRef,
@@ -30,6 +31,7 @@ impl Sealer<'_> {
         self.row_groups(schema, row_groups(stream::iter(batches), GROUP_BYTES)).await
     }
 
+    /// Seals row groups, whose rows may be parsed in parallel.
     pub async fn row_groups(
         &self,
         schema: SchemaRef,

@@ -1,15 +1,18 @@
-//! Tells UTF-8 from Windows-1252 as a file is read: its first accent may be on its last line.
+//! Tells UTF-8 from Windows-1252. This happens as the file is read, since the first byte that is
+//! not ASCII may be on its last line.
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// What is known of a file's encoding from the part that has been read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Charset {
+    /// Every byte so far is ASCII, so the encoding is still open.
     Ascii,
-    /// The parser finds any byte that is not.
+    /// UTF-8. The parser reports any invalid byte.
     Utf8,
+    /// Windows-1252.
     Western,
-    /// The text has been decoded from this, with U+FFFD for what was not valid.
+    /// The text has already been decoded from this encoding, with U+FFFD for invalid bytes.
     Decoded(&'static Encoding),
 }
 
@@ -17,7 +20,8 @@ pub const NOT_UTF8: &str =
     "the text is not UTF-8; save it as UTF-8, or name its encoding to `davy seal --encoding`";
 
 impl Charset {
-    /// Makes whole lines UTF-8, or gives the offset and the cause of what cannot be read.
+    /// Converts whole lines to UTF-8 in place. An error has the offset of the bad byte and a
+    /// message.
     pub fn transcode(&mut self, text: &mut Vec<u8>) -> Result<(), (usize, String)> {
         match *self {
             Self::Decoded(encoding) => return check_decoded(text, encoding),
@@ -35,7 +39,8 @@ impl Charset {
     }
 }
 
-/// UTF-16 can hold U+FFFD itself, so there it means damage only where the file is cut short.
+/// Fails if decoding has replaced invalid bytes with U+FFFD. UTF-16 can hold that character itself,
+/// so there it counts only at the end, where it means that the file was cut short.
 fn check_decoded(text: &[u8], encoding: &'static Encoding) -> Result<(), (usize, String)> {
     let mark = "\u{fffd}".as_bytes();
     let found = if encoding == UTF_16LE || encoding == UTF_16BE {
@@ -48,8 +53,9 @@ fn check_decoded(text: &[u8], encoding: &'static Encoding) -> Result<(), (usize,
     found.map_or(Ok(()), |at| Err((at, cause())))
 }
 
-/// Western text has its accents alone or in short runs within words. Other scripts' code pages
-/// give long runs, and UTF-8 with a stray byte gives runs that are valid UTF-8.
+/// Returns whether `text` looks like Windows-1252, whose accents come alone or in short runs within
+/// words. Other scripts' code pages give long runs, and UTF-8 with a stray byte gives runs that are
+/// valid UTF-8.
 fn is_western(text: &[u8]) -> bool {
     let (mut runs, mut foreign, mut at) = (0, 0, 0);
     for run in text.chunk_by(|a, b| a.is_ascii() == b.is_ascii()) {

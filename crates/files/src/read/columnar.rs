@@ -1,4 +1,4 @@
-//! Sealing Parquet and Arrow files, which state their own types.
+//! Seals Parquet and Arrow files, which state their own types.
 
 use std::io::BufReader;
 use std::sync::Arc;
@@ -52,7 +52,7 @@ pub fn parquet(source: &Source, options: &ReadOptions) -> Result<Batches> {
     Ok(Box::new(reader.map_err(|cause| source.error(cause))?))
 }
 
-/// Either of Arrow's IPC formats.
+/// Opens a file in either of Arrow's IPC formats.
 pub fn arrow(source: &Source, _: &ReadOptions) -> Result<Batches> {
     let (file, failed) = (BufReader::new(source.contents()?), |cause| source.error(cause));
     Ok(match &source.head(4)?[..] {
@@ -62,6 +62,7 @@ pub fn arrow(source: &Source, _: &ReadOptions) -> Result<Batches> {
     })
 }
 
+/// Returns a file's rows in short batches, fitted to `schema`.
 fn batches<'a>(
     source: &'a Source,
     mut reader: Batches,
@@ -79,8 +80,11 @@ fn batches<'a>(
     Ok(short.map(move |batch| conform.batch(&batch?).map_err(|cause| source.error(cause))))
 }
 
-/// Reads strings as views, which copies nothing, and Spark's INT96 as the instants that they are.
-/// Spark ignores the Arrow schema in a file, which alone tells a duration from a number.
+/// Reads a Parquet footer, and chooses the Arrow types: views for strings, which saves a copy, and
+/// timestamps for Spark's INT96.
+///
+/// With `as_spark`, it ignores the Arrow schema in the file as Spark does, so a duration is read as
+/// a number.
 fn metadata(file: &Contents, as_spark: bool) -> Result<ArrowReaderMetadata, ParquetError> {
     let found = ArrowReaderMetadata::load(
         file,

@@ -7,13 +7,15 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use davy_error::{Result, refuse};
 
+/// Reorders and casts the columns of batches to fit one schema.
 pub struct Conform {
     schema: SchemaRef,
-    /// For each column of `schema`, its place among the columns given.
+    /// For each column of `schema`, its index among the columns given.
     sources: Vec<usize>,
 }
 
-/// Finds each column of `table` among `names`, whatever their case, and leaves none of them out.
+/// Returns the index in `names` of each column of `table`, ignoring case. Fails if a column is
+/// missing or a name is left over.
 pub fn by_name(names: &[&str], table: &Schema) -> Result<Vec<usize>> {
     let indexes: HashMap<_, _> =
         names.iter().enumerate().rev().map(|(at, name)| (name.to_lowercase(), at)).collect();
@@ -59,6 +61,7 @@ impl Conform {
     }
 }
 
+/// Casts a column to `field`'s type, and fails if that would change a value.
 fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     let (from, to) = (column.data_type(), field.data_type());
     if from == to {
@@ -81,7 +84,7 @@ fn exactly(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     }
 }
 
-/// Whether a type, or one inside it, counts time more finely than a table does.
+/// Returns whether a type, or one inside it, counts time more finely than a table does.
 fn has_finer_units(ty: &DataType) -> bool {
     use DataType::*;
     match ty {

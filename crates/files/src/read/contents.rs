@@ -1,4 +1,4 @@
-//! Bytes that can be read again and in any order: a file's, or an encrypted copy of a stream's.
+//! Gives random access to an input: a file itself, or an encrypted temporary copy of a stream.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 const BLOCK_LEN: usize = 256 << 10;
 
-/// Each clone has its own position.
+/// An input's bytes. Each clone has its own position.
 #[derive(Clone)]
 pub struct Contents {
     file: Arc<File>,
@@ -20,8 +20,9 @@ pub struct Contents {
     at: u64,
 }
 
-/// Drawn for one copy, and never stored. The copy is only appended to, so no part of the key
-/// stream is used twice. It is not authenticated: it has no name, and is on the trusted machine.
+/// The key of one temporary copy, which is never stored. The copy is only appended to, so no part
+/// of the key stream is used twice. The copy is not authenticated, since it is a nameless file on
+/// the trusted machine.
 struct SpoolKey(Zeroizing<[u8; 32]>);
 
 impl Contents {

@@ -1,15 +1,17 @@
-//! How large a row and a packed file may be. The limits on a schema are in [`crate::types`].
+//! Limits the size of a row and of a decompressed file. The limits on a schema are in
+//! [`davy_tables::schema`].
 
 use std::io::{self, Read};
 
 pub const MAX_ROW_LEN: usize = 64 << 20;
 pub const LONG_ROW: &str = "the row is longer than the limit of 64 MB";
 
-/// A packed file may grow to this size whatever its own, and beyond that by [`MAX_RATIO`].
+/// A compressed file may always expand to this size, or to [`MAX_RATIO`] times its own if that is
+/// more.
 const ALWAYS_UNPACKED: u64 = 256 << 20;
 const MAX_RATIO: u64 = 300;
 
-/// How many more bytes a packed file may give.
+/// How many more bytes a compressed file may expand to.
 pub struct Allowance(u64);
 
 /// A decompressor that fails once it has spent its allowance.

@@ -1,4 +1,4 @@
-//! Plain files in, sealed files out. No plaintext touches a disk in between.
+//! Reads plain files and seals their rows. No plaintext is written to a disk in between.
 
 mod charset;
 mod columnar;
@@ -25,8 +25,10 @@ pub use self::conform::by_name;
 pub use self::options::{Dates, Format, ReadOptions};
 use self::source::Source;
 
-/// With a `format`, each path is one file of it. Without, a path may also be a folder, a glob
-/// or `-` for standard input, and the options or the files themselves give the format.
+/// Seals the rows of files into the sealer's draft.
+///
+/// With a `format`, each path is one file of that format. Without one, a path may also be a folder,
+/// a glob or `-` for standard input, and the options or the files themselves give the format.
 pub async fn seal_files(
     sealer: &Sealer<'_>,
     paths: &[PathBuf],
@@ -58,7 +60,8 @@ pub async fn seal_files(
         Some(Format::Parquet) => columnar::seal(sealer, &sources, options, columnar::parquet).await,
         Some(Format::Arrow) => columnar::seal(sealer, &sources, options, columnar::arrow).await,
     }?;
-    // A column that was first taken for times may have turned out to be text.
+    // Mention the time zone only if a timestamp column remains: one that was first read as times
+    // may have turned out to be text.
     if written
         .schema
         .flattened_fields()
@@ -70,6 +73,7 @@ pub async fn seal_files(
     Ok(written)
 }
 
+/// Seals rows that are already in memory, fitting them to the draft's schema if it has one.
 pub async fn seal_batches(
     sealer: &Sealer<'_>,
     schema: &Schema,
@@ -85,7 +89,8 @@ pub async fn seal_batches(
 
 const BATCH_ROWS: usize = 8192;
 
-/// A source and its format. A workbook gives way to its sheet, as CSV.
+/// Finds a source's format, and checks it against `expected`. For a workbook, returns its sheet
+/// converted to CSV.
 fn identify(
     source: Source,
     expected: Option<Format>,
@@ -102,6 +107,7 @@ fn identify(
     }
 }
 
+/// Parses the schema that the options give, if any.
 fn declared(options: &ReadOptions) -> Result<Option<SchemaRef>> {
     options
         .schema
@@ -110,6 +116,7 @@ fn declared(options: &ReadOptions) -> Result<Option<SchemaRef>> {
         .transpose()
 }
 
+/// Cuts a batch into slices of at most `BATCH_ROWS` rows.
 fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
     let rows = batch.num_rows();
     (0..rows).step_by(BATCH_ROWS).map(move |at| batch.slice(at, BATCH_ROWS.min(rows - at)))

@@ -1,4 +1,4 @@
-//! What a caller may say about files, and what the readers say back.
+//! The options for reading files.
 
 use std::str::FromStr;
 
@@ -9,22 +9,24 @@ use encoding_rs::Encoding;
 
 use super::values::Clocks;
 
-/// How to read files. Whatever is left out is found from their contents, or they are refused.
+/// How to read files. An option that is left out is detected from the contents, and a file that
+/// leaves it in doubt is refused.
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     /// The columns' names and types, as DDL.
     pub schema: Option<String>,
-    /// By default there is a header, unless a schema is given and the first row is data.
+    /// Whether the first row is a header. By default it is, unless a schema is given and the row is
+    /// data.
     pub header: Option<bool>,
-    /// Without this or a schema, every column is a string.
+    /// Whether to infer types from values. Without this or a schema, every CSV column is a string.
     pub infer: bool,
     pub separator: Option<u8>,
     /// Whether a quote within quotes has a backslash before it, and is not doubled.
     pub backslashes: bool,
     /// The text that means NULL, besides the empty field.
     pub null: Option<String>,
-    /// Read values as `spark.read` does, rather than as people mean them.
+    /// Whether to read values exactly as `spark.read` does, with no detection of local conventions.
     pub spark_rules: bool,
     /// A label of the WHATWG Encoding Standard. A byte order mark overrides it.
     pub encoding: Option<String>,
@@ -38,8 +40,10 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The member of a JSON document that holds the rows.
     pub records: Option<String>,
-    /// The session fills this in, with its time zone.
+    /// The time zone for times without an offset. The session sets it with
+    /// [`in_zone`](Self::in_zone).
     pub clocks: Clocks,
+    /// Collects the choices that the readers made, for the user to check.
     pub notices: Notices,
 }
 
@@ -53,15 +57,17 @@ pub enum Format {
     Arrow,
 }
 
+/// How the files write dates.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Dates {
     DayFirst,
     MonthFirst,
-    /// As for `strftime`.
+    /// A pattern in the syntax of `strftime`.
     Pattern(String),
 }
 
 impl ReadOptions {
+    /// Returns these options, set to read times without an offset in `zone`.
     pub fn in_zone(&self, zone: NamedZone) -> Self {
         Self { clocks: Clocks::new(zone), ..self.clone() }
     }
@@ -76,7 +82,7 @@ impl ReadOptions {
     }
 }
 
-/// From a format's name or a file's extension.
+/// Parses a format's name or a file's extension.
 impl FromStr for Format {
     type Err = Error;
 

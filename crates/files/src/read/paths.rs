@@ -1,4 +1,4 @@
-//! Which files a list of files, folders and globs names.
+//! Expands a list of files, folders and globs into the data files that it names.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub fn expand(paths: &[PathBuf], notices: &Notices) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// A name that exists is never a pattern.
+/// Expands a glob. A path that exists is taken literally, even if it looks like a pattern.
 fn matches(path: &Path) -> Result<Vec<PathBuf>> {
     let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[']) && !path.exists());
     let Some(pattern) = pattern else { return Ok(vec![path.to_owned()]) };
@@ -44,6 +44,7 @@ fn matches(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
+/// Adds the data files under `folder` to `files`. `seen` stops links from leading in a circle.
 fn walk(
     folder: &Path,
     seen: &mut HashSet<PathBuf>,
@@ -81,7 +82,7 @@ fn walk(
     Ok(())
 }
 
-/// The files of such a table include rows that it has deleted.
+/// Refuses the folder of a Delta or Hudi table, whose files include rows that it has deleted.
 fn refuse_table_logs(entries: &[PathBuf]) -> Result<()> {
     match entries.iter().find(|entry| matches!(&*name(entry), "_delta_log" | ".hoodie")) {
         Some(log) => Err(Error::unreadable(
@@ -92,7 +93,7 @@ fn refuse_table_logs(entries: &[PathBuf]) -> Result<()> {
     }
 }
 
-/// Hidden files, Spark's markers and Excel's locks.
+/// Returns whether `path` is a hidden file, a marker such as Spark's `_SUCCESS`, or an Excel lock.
 fn is_bookkeeping(path: &Path) -> bool {
     let name = name(path);
     let is_marker = name.starts_with('_') && extension(path).is_none();

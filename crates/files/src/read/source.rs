@@ -1,4 +1,4 @@
-//! One input: its bytes, unpacked and decoded, and its format.
+//! Opens one input: decompresses it, decodes its text, and detects its format.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -22,17 +22,18 @@ pub const STDIN: &str = "-";
 const GZIP: &[u8] = b"\x1f\x8b";
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// It can be opened any number of times, even if it came from a pipe.
+/// An input that can be read any number of times, even if it came from a pipe.
 #[derive(Clone)]
 pub struct Source {
     pub path: Arc<Path>,
+    /// The encrypted copy of a pipe or a sheet, or `None` for a regular file.
     copy: Option<Contents>,
     /// Whether this is a workbook's sheet, written out as UTF-8 with commas.
     pub is_sheet: bool,
 }
 
 impl Source {
-    /// Reads a pipe to its end.
+    /// Opens `path`. Anything but a regular file is first read to its end, into an encrypted copy.
     pub async fn new(path: &Path) -> Result<Self> {
         let is_stdin = path == Path::new(STDIN);
         let path: Arc<Path> = if is_stdin { Path::new("standard input") } else { path }.into();
@@ -47,12 +48,13 @@ impl Source {
         Ok(Self { copy: Some(copy.map_err(|cause| source.error(cause))?), ..source })
     }
 
-    /// Stands for this workbook from now on.
+    /// Returns a source that holds `csv`, a sheet of this workbook, under the workbook's path.
     pub fn sheet(&self, csv: &[u8]) -> Result<Self> {
         let copy = Contents::spool(csv).map_err(|cause| self.error(cause))?;
         Ok(Self { path: self.path.clone(), copy: Some(copy), is_sheet: true })
     }
 
+    /// Returns an error that names this file.
     pub fn error(&self, cause: impl Display) -> Error {
         Error::unreadable(&self.path, cause)
     }
@@ -64,7 +66,8 @@ impl Source {
         catch_unwind(AssertUnwindSafe(parse)).unwrap_or_else(|_| Err(self.error("it is damaged")))
     }
 
-    /// By the first bytes where they tell, then by the name, then by the first characters.
+    /// Detects the format: by magic bytes, or else by the extension, or else by the first
+    /// characters.
     pub fn format(&self, options: &ReadOptions) -> Result<Format> {
         let named = extension(&self.path).and_then(|extension| extension.parse().ok());
         Ok(match &self.head(10)?[..] {
@@ -93,7 +96,7 @@ impl Source {
         })
     }
 
-    /// The unpacked bytes, for a reader that seeks.
+    /// Returns the decompressed bytes, for a reader that seeks.
     pub fn contents(&self) -> Result<Contents> {
         match self.raw()? {
             (contents, false) => Ok(contents),
@@ -101,7 +104,8 @@ impl Source {
         }
     }
 
-    /// The text without a byte order mark. It is UTF-8 once the charset has mended it.
+    /// Returns the text without a byte order mark, and what is known of its encoding. The caller
+    /// must pass what it reads through [`Charset::transcode`].
     pub fn text(&self, options: &ReadOptions) -> Result<(Box<dyn Read>, Charset)> {
         let (head, mut stream) = (self.head(4)?, self.stream()?);
         let encoding = match (Encoding::for_bom(&head), &head[..]) {
@@ -123,6 +127,7 @@ impl Source {
         Ok((stream, if encoding.is_some() { Charset::Utf8 } else { Charset::Ascii }))
     }
 
+    /// Returns up to `len` bytes from the start of the decompressed input.
     pub fn head(&self, len: u64) -> Result<Vec<u8>> {
         let mut head = Vec::new();
         self.stream()?.take(len).read_to_end(&mut head).map_err(|cause| self.error(cause))?;
@@ -147,7 +152,7 @@ impl Source {
         })
     }
 
-    /// The bytes as they are stored, and whether they are gzip.
+    /// Returns the bytes as they are stored, and whether they are gzip.
     fn raw(&self) -> Result<(Contents, bool)> {
         let open = || {
             let contents = match &self.copy {
@@ -162,7 +167,7 @@ impl Source {
     }
 }
 
-/// In lower case, and from before any `.gz`.
+/// Returns a file's extension in lower case, ignoring a final `.gz`.
 pub fn extension(path: &Path) -> Option<String> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let (_, extension) = name.trim_end_matches(".gz").rsplit_once('.')?;

@@ -1,4 +1,5 @@
-//! Writes a workbook's sheet as CSV, so that titles, headers and values follow the same rules.
+//! Converts a workbook's sheet to CSV, so that its titles, headers and values follow the rules for
+//! CSV.
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
@@ -38,7 +39,8 @@ pub fn as_csv(source: &Source, options: &ReadOptions) -> Result<Source> {
     source.sheet(&source.catch_panic(|| convert().map_err(|cause| source.error(cause)))?)
 }
 
-/// Inflates whatever follows an entry's signature, as the sizes that an archive states may be false.
+/// Fails if the archive expands past the limit. It inflates whatever follows each entry's
+/// signature, since the sizes that an archive states may be false.
 fn check_unpacked_size(packed: &[u8]) -> io::Result<()> {
     let (mut allowance, mut block) = (Allowance::new(packed.len() as u64), vec![0; 1 << 16]);
     for at in memchr::memmem::find_iter(packed, b"PK\x03\x04") {
@@ -52,6 +54,7 @@ fn check_unpacked_size(packed: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Finds the sheet that the user named, whatever its case.
 fn find(workbook: &Workbook, asked: &str) -> io::Result<String> {
     let names = workbook.sheet_names();
     let found = names.iter().find(|name| name.to_lowercase() == asked.to_lowercase());
@@ -60,7 +63,7 @@ fn find(workbook: &Workbook, asked: &str) -> io::Result<String> {
         .ok_or_else(|| io::Error::other(format!("it has no sheet {asked:?}, only {names:?}")))
 }
 
-/// The only visible sheet that holds anything, or else the only one with more than one column.
+/// Chooses the only visible sheet that holds anything, or else the only one with several columns.
 fn choose(workbook: &mut Workbook, source: &Source, options: &ReadOptions) -> io::Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| {
@@ -92,6 +95,7 @@ fn choose(workbook: &mut Workbook, source: &Source, options: &ReadOptions) -> io
     }
 }
 
+/// Reads a sheet's rows as text. With `comma`, numbers get a decimal comma.
 fn rows(
     workbook: &mut Workbook,
     sheet: &str,
@@ -132,7 +136,7 @@ fn rows(
     Ok(rows)
 }
 
-/// Every row is as wide as the widest, and an empty row is an empty line.
+/// Writes rows as CSV. Each is padded to the widest, and a missing row becomes an empty line.
 fn write(rows: Vec<Row>, allowance: &mut Allowance) -> io::Result<Vec<u8>> {
     let width = rows.iter().map(|(_, row)| row.len()).max().unwrap_or(0);
     let (mut text, mut next) = (Vec::new(), 0);
@@ -153,7 +157,8 @@ fn text(value: &DataRef, comma: bool) -> Option<String> {
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
         DataRef::Float(number) => {
-            // Past 2^53 the digits are not an identifier's, and must not look like one.
+            // From about 2^53 a double's last digits are inexact, so use an exponent rather than
+            // let the number pass for an identifier.
             let text = if number.abs() < 9e15 { number.to_string() } else { format!("{number:e}") };
             if comma { text.replace('.', ",") } else { text }
         }
@@ -167,6 +172,7 @@ fn text(value: &DataRef, comma: bool) -> Option<String> {
     })
 }
 
+/// Formats a date, a time of day or a duration. Returns `None` for a date out of range.
 fn time_text(time: &ExcelDateTime) -> Option<String> {
     if time.is_duration() || time.as_f64() < 1.0 {
         let seconds = (time.as_f64().abs() * 86_400.0).round() as u64;

@@ -1,4 +1,4 @@
-//! CSV, in which NULL is an empty field and empty text is `""`.
+//! Writes CSV, in which NULL is an empty field and empty text is `""`.
 //!
 //! The `csv` crate cannot quote one empty field and not another, so fields are quoted here.
 
@@ -9,7 +9,8 @@ use davy_functions::Type;
 use super::ResultRows;
 use super::formula::is_formula;
 
-/// `change` is given each name, and each value that is text.
+/// Writes a header and the rows. Each column name, and each string or nested value, first passes
+/// through `change`.
 pub fn write(
     rows: &ResultRows,
     to: &mut impl Write,
@@ -27,7 +28,7 @@ pub fn write(
     Ok(())
 }
 
-/// The name of the first column that is found to have a formula, as its name or as a value.
+/// Returns the name of a column whose name or text a spreadsheet would run as a formula, if any.
 pub fn find_formula(rows: &ResultRows) -> io::Result<Option<&str>> {
     let mut texts = Vec::new();
     for (at, column) in rows.columns.iter().enumerate() {
@@ -49,7 +50,8 @@ pub fn find_formula(rows: &ResultRows) -> io::Result<Option<&str>> {
     Ok(None)
 }
 
-/// Readers skip blank lines, so in a file of one column NULL has to be `""`, as empty text is.
+/// Refuses a single column of strings that has both NULL and empty text. Readers skip blank lines,
+/// so both would have to be written as `""`.
 fn check_lone_column(rows: &ResultRows) -> io::Result<()> {
     if !matches!(&rows.columns[..], [column] if column.ty == Type::String) {
         return Ok(());
@@ -84,7 +86,8 @@ fn line(to: &mut impl Write, cells: Vec<Option<String>>) -> io::Result<()> {
     to.write_all(b"\n")
 }
 
-/// Some spreadsheets also split unquoted text at semicolons and tabs.
+/// Returns whether a field must be quoted. Some spreadsheets also split unquoted text at semicolons
+/// and tabs, so a formula after one of those needs quotes too.
 fn needs_quotes(text: &str) -> bool {
     text.is_empty()
         || text.contains([',', '"', '\n', '\r'])

@@ -1,4 +1,5 @@
-//! Tells the text that a spreadsheet would compute from the text that only starts with a sign.
+//! Detects text that a spreadsheet would run as a formula, as against text that only starts with a
+//! sign.
 
 /// Spreadsheets for East Asia take the full-width forms too.
 const EQUALS: [char; 2] = ['=', '＝'];
@@ -7,7 +8,8 @@ const OTHER_SIGNS: [char; 4] = ['-', '－', '@', '＠'];
 
 const MIN_PHONE_DIGITS: usize = 6;
 
-/// Whether `text` starts with a sign, and goes on to more than a number, a phone number or words.
+/// Returns whether `text` starts with a sign, followed by more than a number, a phone number or
+/// plain words.
 pub fn is_formula(text: &str) -> bool {
     let text = text.trim_start_matches(is_skipped);
     let Some(rest) = text.strip_prefix(is_sign) else { return false };
@@ -26,7 +28,7 @@ pub fn escape_formula(text: String) -> String {
     if is_formula(&text) { format!("'{text}") } else { text }
 }
 
-/// What a spreadsheet may pass over at the start of a cell.
+/// Returns whether a spreadsheet may ignore `c` at the start of a cell.
 fn is_skipped(c: char) -> bool {
     c.is_whitespace() || c.is_control() || c == '\u{feff}'
 }
@@ -35,7 +37,7 @@ fn is_sign(c: char) -> bool {
     EQUALS.contains(&c) || PLUS.contains(&c) || OTHER_SIGNS.contains(&c)
 }
 
-/// A number, or a word that has no operator, calls nothing and names no cell.
+/// Returns whether `word` is a number, or has no operator, function call or cell reference.
 fn is_plain(word: &str) -> bool {
     let word = word.trim_end_matches(['.', ',', ':', ';', '!', '?']);
     let is_allowed = |c: char| c.is_alphanumeric() || ".,:'’_%°$€£¥".contains(c);
@@ -43,14 +45,15 @@ fn is_plain(word: &str) -> bool {
         || word.chars().all(is_allowed) && !word.split([':', '.', ',', '%']).any(is_cell)
 }
 
-/// As `B7` or `$AA$10`.
+/// Returns whether `word` is a cell reference, such as `B7` or `$AA$10`.
 fn is_cell(word: &str) -> bool {
     let word = word.replace('$', "");
     let row = word.trim_start_matches(|c: char| c.is_ascii_alphabetic());
     (1..=3).contains(&(word.len() - row.len())) && row.parse::<u32>().is_ok()
 }
 
-/// What follows the plus, as in `1 (555) 010-4477 ext. 12`.
+/// Returns whether the text after a plus sign is a phone number, such as `1 (555) 010-4477 ext.
+/// 12`.
 fn is_phone_number(text: &str) -> bool {
     let number = ["ext", "x"]
         .iter()

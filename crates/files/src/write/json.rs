@@ -1,4 +1,5 @@
-//! One array of row objects. What JSON has no exact form for is a string.
+//! Writes JSON: one array, with an object for each row. A value that JSON cannot hold exactly, such
+//! as a decimal or NaN, becomes a string.
 
 use std::io::{self, Write};
 
@@ -84,7 +85,8 @@ fn value<W: Write>(
     }
 }
 
-/// Escapes the control characters that JSON would let pass, too.
+/// Writes a JSON string. It also escapes the control characters that JSON allows, since they could
+/// drive a terminal.
 fn string(to: &mut impl Write, text: &str) -> io::Result<()> {
     if !text.contains(is_control) {
         return Ok(serde_json::to_writer(to, text)?);

@@ -1,4 +1,4 @@
-//! Results, as Arrow and as text.
+//! Gives a checked result to the user: as Arrow, as a table for a terminal, or as a file.
 
 mod csv;
 mod formula;
@@ -27,10 +27,11 @@ pub struct ResultRows {
     wording: Wording,
     columns: Vec<Member>,
     batches: Spool,
-    /// Decides which files they may be written to.
+    /// Decides which files the rows may be written to.
     places: Places,
 }
 
+/// The format in which rows are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Table,
@@ -42,7 +43,7 @@ pub enum Style {
 }
 
 impl ResultRows {
-    /// `zone` is the time zone in which timestamps are shown.
+    /// Wraps checked rows. `zone` is the time zone in which timestamps are shown.
     pub fn new(columns: Vec<Member>, batches: Spool, zone: Zone, places: Places) -> Self {
         Self { wording: zone.into(), columns, batches, places }
     }
@@ -55,14 +56,14 @@ impl ResultRows {
         self.len() == 0
     }
 
-    /// In the Arrow types that PySpark gives.
+    /// Returns the batches and their schema, in the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
         let schema = self.exported_schema();
         let batches = self.batches.batches().map(|batch| export(&batch.map_err(lost)?, &schema));
         Ok((batches.collect::<Result<_>>()?, schema))
     }
 
-    /// Each row's values as Spark shows them.
+    /// Returns each row's values as Spark shows them, with `None` for NULL.
     pub fn cells(&self) -> impl Iterator<Item = io::Result<Vec<Option<String>>>> {
         self.each_row().map(|row| {
             let (columns, row) = row?;
@@ -72,7 +73,7 @@ impl ResultRows {
         })
     }
 
-    /// Each row, as its batch's columns and its place in them.
+    /// Returns each row as its batch's columns and its index in them.
     fn each_row(&self) -> impl Iterator<Item = io::Result<(Rc<[ArrayRef]>, usize)>> {
         self.batches.batches().flat_map(|batch| match batch {
             Ok(batch) => {
@@ -83,7 +84,8 @@ impl ResultRows {
         })
     }
 
-    /// The name of a column that has a formula, as its name or as a value, if there is one.
+    /// Returns the name of a column whose name or text a spreadsheet would run as a formula, if
+    /// any.
     pub fn find_formula(&self) -> Result<Option<&str>> {
         csv::find_formula(self).map_err(lost)
     }
@@ -106,7 +108,7 @@ impl ResultRows {
         to.flush()
     }
 
-    /// The file appears only once it is complete, and only its user can read it.
+    /// Writes to a file, which appears only once it is complete, and which only its user can read.
     pub fn write_file(&self, style: Style, path: &Path) -> Result<()> {
         self.places.file(path)?.fill(|file| self.print(style, file.try_clone()?))
     }

@@ -1,4 +1,4 @@
-//! A plain Parquet file, in the Arrow types that PySpark gives.
+//! Writes a plain Parquet file, in the Arrow types that PySpark gives.
 
 use std::io::{self, Write};
 
@@ -11,7 +11,7 @@ use super::ResultRows;
 pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
     let schema = rows.exported_schema();
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    // The writer wants a destination that can change threads, so its bytes are passed on from here.
+    // The writer's destination must be `Send`, so it writes to a buffer that is drained into `to`.
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties))?;
     for batch in rows.batches.batches() {
         writer.write(&super::export(&batch?, &schema).map_err(io::Error::other)?)?;

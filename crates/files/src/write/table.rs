@@ -1,4 +1,4 @@
-//! A table for a terminal.
+//! Draws rows as a table for a terminal.
 
 use std::io::{self, Write};
 

@@ -1,10 +1,11 @@
-//! How a result's values are written as text.
+//! Formats a result's values as text.
 
 use arrow::array::Array;
 use davy_functions::{Style, Type, Zone, text};
 
 use super::ResultRows;
 
+/// The time zone and the style in which values are formatted.
 #[derive(Clone, Copy)]
 pub struct Wording {
     zone: Zone,
@@ -12,13 +13,13 @@ pub struct Wording {
 }
 
 impl Wording {
-    /// NULL has no text.
+    /// Formats one value, or returns `None` if it is NULL.
     pub fn text(self, values: &dyn Array, ty: &Type, row: usize) -> Option<String> {
         text(values, ty, row, self.style, self.zone)
     }
 }
 
-/// As Spark shows values in a session of this zone.
+/// Formats values as Spark shows them in a session with this time zone.
 impl From<Zone> for Wording {
     fn from(zone: Zone) -> Self {
         Self { zone, style: Style::Show }
@@ -26,7 +27,8 @@ impl From<Zone> for Wording {
 }
 
 impl ResultRows {
-    /// Outside UTC, their timestamps are then written with offsets, and so read back exactly.
+    /// Makes timestamps carry their offsets, unless the zone is UTC, so that they read back
+    /// exactly.
     pub fn with_offsets(self) -> Self {
         Self { wording: Wording { style: Style::Exact, ..self.wording }, ..self }
     }

@@ -1,4 +1,4 @@
-//! Which columns an owner exposes, and how.
+//! Parses the declarations that expose columns, from options or from a TOML file.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -10,11 +10,12 @@ use davy_exposed::SchemeKind;
 
 const MAX_FILE_LEN: u64 = 1 << 20;
 
-/// `COLUMN=SCHEME`, or `COLUMN=SCHEME:GROUP`.
+/// One column to expose, written as `COLUMN=SCHEME` or `COLUMN=SCHEME:GROUP`.
 #[derive(Debug, Clone)]
 pub struct Expose {
     pub column: String,
     pub kind: SchemeKind,
+    /// The group of columns with which this one shares a key. Empty if there is none.
     pub group: String,
 }
 

@@ -1,14 +1,15 @@
-//! What exposing shows, in words for the owner.
+//! Tells an owner what the host can learn from a table's exposed columns.
 
 use davy_exposed::SchemeKind;
 use davy_sealed::exposure::ExposedColumn;
 
 use crate::table::Table;
 
-/// Up to this many different values, their frequencies alone tend to name them.
+/// With at most this many distinct values, a host can often identify each by its frequency.
 pub const FEW: usize = 256;
 
-/// A line for each exposed column, a warning for each that has few values, and the copies' size.
+/// Returns a line for each exposed column, a warning for each that has few values, and a line with
+/// the size of the copies.
 pub fn facts(table: &Table) -> Vec<String> {
     let Some(exposure) = &table.manifest.exposure else { return vec![] };
     let copies = table.manifest.files.iter().filter_map(|file| file.copy.as_ref());

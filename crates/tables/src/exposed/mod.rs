@@ -16,14 +16,16 @@ use davy_sealed::keyring::Keyring;
 pub use self::declare::Expose;
 pub use self::facts::{FEW, facts};
 
-/// A copy's first column. The exposed columns follow it.
+/// The name of a copy's first column, the row id. The exposed columns follow it.
 pub const ROW_ID: &str = "r";
 
+/// Returns the name that a copy gives to the exposed column with index `at`.
 pub fn copied_name(at: usize) -> String {
     format!("c{at}")
 }
 
-/// One for each exposed column. Nothing if this home lacks their secret, or this version a scheme.
+/// Returns a cipher for each exposed column, or `None` if the home lacks the key or this release
+/// does not know a scheme.
 pub fn ciphers(exposure: &Exposure, schema: &Schema, keys: &Keyring) -> Option<Vec<Arc<Cipher>>> {
     let secret = keys.numbered(exposure.secret as usize)?;
     let cipher = |ExposedColumn { column, scheme, group }: &ExposedColumn| {

@@ -1,7 +1,7 @@
-//! Makes, for a sealed file, a plain Parquet file of row ids and ciphertexts.
+//! Writes a sealed file's *copy*: a plain Parquet file of row ids and exposed columns' ciphertexts.
 //!
-//! The client does it from the sealed file, whoever wrote that. So there is one path for every kind
-//! of write, and no enclave ever has a column's key.
+//! The client makes each copy by reading the sealed file back, whoever wrote that. So every kind of
+//! write takes this one path, and no enclave ever has a column's key.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -32,13 +32,14 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use crate::catalog::{Catalog, Draft};
 use crate::storage::{ClientStorage, verdict};
 
-/// A row group holds each different ciphertext once, so a larger one holds fewer in all.
+/// The most rows in a row group. Each group stores a distinct ciphertext once, so larger groups
+/// make a smaller file.
 const GROUP_ROWS: u64 = 512 << 10;
 const GROUP_VALUES: u64 = 4 << 20;
 const DICTIONARY_BYTES: usize = 16 << 20;
 
-/// Gives a copy to each of `files` that lacks one under the exposure's keys and with the right ids.
-/// The table has `first_row` rows before them.
+/// Writes a copy for each of `files` whose copy is missing, or has other keys or row ids than it
+/// should. `first_row` is the row id of the first file's first row.
 pub async fn write_copies(
     catalog: &Catalog,
     draft: &Draft,
@@ -64,7 +65,7 @@ pub async fn write_copies(
             });
             let made = copier.write(&io, draft.folder.child(random_id()), entry.rows).await;
             storage.uploads.abandon().await;
-            // One that this write made under other ids is in no version.
+            // If this same write made the replaced copy, no version uses it, so remove it.
             if let Some(old) = entry.copy.replace(verdict(&io, made)?)
                 && let Some(old) =
                     old.file.parse().ok().filter(|old| old.name.is_child_of(&draft.folder))
@@ -77,6 +78,7 @@ pub async fn write_copies(
     Ok(())
 }
 
+/// Writes the copy of one sealed file.
 struct Copier {
     sealed: SealedFiles,
     exposure: Exposure,
@@ -85,7 +87,7 @@ struct Copier {
     first_row: u64,
 }
 
-/// A row group, and for each exposed column its first few different ciphertexts.
+/// An encoded row group, and up to `FEW + 1` distinct ciphertexts from each exposed column.
 type EncodedGroup = (Vec<ArrowColumnChunk>, Vec<Vec<Vec<u8>>>);
 
 impl Copier {
@@ -133,6 +135,7 @@ impl Copier {
         })
     }
 
+    /// Reads a range of the sealed file's rows, and encrypts and encodes them as one row group.
     async fn group(
         &self,
         factory: &ArrowRowGroupWriterFactory,
@@ -160,8 +163,8 @@ impl Copier {
         Ok((chunks, few))
     }
 
-    /// Snappy is what every Spark reads. Only ciphertexts in order share bytes for it to find, or
-    /// have bounds by which to skip a row group.
+    /// Returns the writer's options. Only order-preserving columns get compression and statistics,
+    /// since only their ciphertexts share prefixes or have useful bounds. Every Spark reads Snappy.
     fn options(&self) -> ArrowWriterOptions {
         let mut properties = WriterProperties::builder()
             .set_statistics_enabled(EnabledStatistics::None)

@@ -1,7 +1,8 @@
-//! Keeps a shared table from giving away the other tables of a group of exposed columns.
+//! Keeps a shared table from revealing the other tables in a group of exposed columns.
 //!
-//! A group's columns are under one key. Whoever can read one of them beside its copy in the store
-//! has a codebook for all the others, so that takes the owner's word, whichever comes first.
+//! A group's columns share one key. A colleague who can read one of them can match its values to
+//! the ciphertexts in its copy, and so decode those values in all the others. The owner must
+//! therefore accept that, whether the table is first shared or first exposed.
 
 use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
@@ -11,7 +12,10 @@ use crate::catalog::{Catalog, Draft};
 use crate::home::Locked;
 
 impl Catalog {
-    /// To be called before a table's invitation is written. A colleague can read earlier versions.
+    /// Records that a table is being shared. Call this before writing the invitation.
+    ///
+    /// Unless `reveals_groups` is set, it refuses a table that has a group in any version, since a
+    /// colleague can read earlier versions too.
     pub(in crate::catalog) async fn note_sharing(
         &self,
         locked: &mut Locked<'_>,
@@ -38,7 +42,8 @@ impl Catalog {
         locked.save()
     }
 
-    /// To be called before a write's copies reach the store.
+    /// Refuses to add a group to a table that was shared without `--reveal-groups`. Call this
+    /// before the write's copies reach the store.
     pub(super) fn check_groups(&self, draft: &Draft) -> Result<()> {
         let Some(group) = first_group(draft.exposure.as_ref()) else { return Ok(()) };
         let shared_under = self.home.pins()?.shared.remove(&draft.table.to_string());

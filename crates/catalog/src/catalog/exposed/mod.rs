@@ -39,10 +39,10 @@ impl Catalog {
     }
 }
 
-/// What the version that a draft makes is to expose.
+/// Returns the columns that the draft's version exposes, or `None` if there are none.
 ///
-/// Rows that are appended go under the keys of those before them, unless the owner's secret has
-/// been rotated since. Any other write draws a new salt.
+/// Appended rows use the same keys as the table's earlier rows, unless the owner's secret has been
+/// rotated since. Any other write draws a new salt, and so gets new keys.
 fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exposure>> {
     let (mut columns, secret) = (declared(draft, schema)?, keys.newest_first().len() as u32 - 1);
     if let Some(kept) = &draft.kept {
@@ -63,6 +63,7 @@ fn exposure(draft: &Draft, schema: &Schema, keys: &Keyring) -> Result<Option<Exp
     Ok((!columns.is_empty()).then(|| Exposure { columns, salt: random_id().0.to_vec(), secret }))
 }
 
+/// Checks the draft's declarations against `schema`, and returns them in the order of the columns.
 fn declared(draft: &Draft, schema: &Schema) -> Result<Vec<ExposedColumn>> {
     let mut columns: Vec<ExposedColumn> = Vec::new();
     for Expose { column: name, kind, group } in &draft.declared.exposed {

@@ -11,9 +11,9 @@ use crate::home;
 
 /// A path that [`Places::file`](super::Places::file) has accepted.
 pub struct Destination {
-    /// As the user gave it.
+    /// The path as the user gave it.
     named: PathBuf,
-    /// None for a device or a pipe, which is written to and not replaced.
+    /// The resolved path, or `None` for a device or a pipe, which is written to and not replaced.
     file: Option<PathBuf>,
 }
 
@@ -22,7 +22,8 @@ impl Destination {
         Self { named: named.to_owned(), file: None }
     }
 
-    /// Tries the folder now, so that a mistyped path is found before a job runs.
+    /// Checks at once that the file's folder is writable, so that a mistyped path is found before a
+    /// job runs.
     pub(super) fn file(named: &Path, resolved: PathBuf) -> io::Result<Self> {
         let folder = home::parent(&resolved);
         if !folder.is_dir() {
@@ -36,7 +37,7 @@ impl Destination {
         self.fill(|mut file| file.write_all(contents))
     }
 
-    /// If `fill` fails, an earlier file stays as it was.
+    /// Lets `fill` write the contents. If it fails, an existing file is left unchanged.
     pub fn fill(&self, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let write = || match &self.file {
             None => fill(&File::options().append(true).open(&self.named)?),

@@ -20,16 +20,16 @@ use davy_wire::Id;
 pub use self::destination::Destination;
 use crate::home::Home;
 
-/// How many names of a folder are read to see whether it is a store.
+/// How many of a folder's entries are read to decide whether it is a store.
 const MAX_LISTED: usize = 10_000;
 /// The mode bit of a folder that all users share, such as /tmp.
 const STICKY: u32 = 0o1000;
 
-/// A session's home and store. Neither need exist yet.
+/// Checks output paths against a session's home and store, neither of which need exist yet.
 #[derive(Debug, Clone)]
 pub struct Places {
     home: PathBuf,
-    /// None for a store that is not on this machine.
+    /// The store's folder, or `None` if the store is not on this machine.
     store: Option<PathBuf>,
 }
 
@@ -85,7 +85,7 @@ impl Places {
         check().map_err(|cause| refusal(path, &cause))
     }
 
-    /// `path` with every link followed, if that is outside all stores and homes.
+    /// Returns `path` with every link followed, or fails if it is inside any store or home.
     fn outside(&self, path: &Path) -> io::Result<PathBuf> {
         if path.as_os_str().is_empty() {
             return Err(io::Error::other("the path is empty"));
@@ -109,12 +109,14 @@ impl Places {
         }
     }
 
+    /// Returns the store that holds `path`: the session's, or any folder that looks like one.
     fn store_around<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         path.ancestors().find(|folder| Some(*folder) == self.store.as_deref() || is_store(folder))
     }
 }
 
-/// Whether some owner has tables in `folder`. Anyone can make a shared folder look so.
+/// Returns whether some owner has tables in `folder`. A shared folder such as /tmp never counts,
+/// since any user could make it look like a store.
 fn is_store(folder: &Path) -> bool {
     let is_owners = |entry: fs::DirEntry| {
         entry.file_name().to_str().is_some_and(|name| name.parse::<Id>().is_ok())
@@ -124,6 +126,7 @@ fn is_store(folder: &Path) -> bool {
         && fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_LISTED).any(is_owners)
 }
 
+/// Refuses to replace a file of keys, an invitation or a read-only file.
 fn check_replaceable(file: &Path, found: &fs::Metadata) -> io::Result<()> {
     let mut magic = Vec::new();
     File::open(file)?.take(8).read_to_end(&mut magic)?;

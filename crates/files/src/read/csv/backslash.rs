@@ -1,4 +1,5 @@
-//! Spark's default quoting, in which `\"` is a quote and `\\` a backslash, read as RFC 4180's.
+//! Translates Spark's default quoting, in which `\"` is a quote and `\\` a backslash, to RFC
+//! 4180's.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
@@ -28,7 +29,7 @@ impl<R: Read> Backslashes<R> {
         }
     }
 
-    /// Whether there was anything left to translate.
+    /// Translates the next buffer of the source. Returns `false` at the end of the source.
     fn translate(&mut self) -> io::Result<bool> {
         let (bytes, mut out) = (self.source.fill_buf()?, Vec::new());
         for &byte in bytes {

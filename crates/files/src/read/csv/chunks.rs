@@ -1,4 +1,4 @@
-//! Cuts a CSV file between rows, so that its chunks can be parsed side by side.
+//! Cuts a CSV file between rows, so that its chunks can be parsed in parallel.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -23,7 +23,7 @@ const CHUNK_LEN: usize = 12 << 20;
 pub struct Chunk {
     pub path: Arc<Path>,
     pub separator: u8,
-    /// Whether to pass over rows with no values, and empty fields after the last column.
+    /// Whether to skip rows with no values, and empty fields after the last column.
     tidy: bool,
     first_line: usize,
     text: Vec<u8>,
@@ -35,15 +35,16 @@ pub struct Chunks<'a> {
     path: Arc<Path>,
     options: &'a ReadOptions,
     separator: u8,
-    /// `None` once the file has ended or failed.
+    /// The rest of the file, or `None` once it has ended or failed.
     file: Option<Box<dyn Read>>,
     charset: Charset,
+    /// The bytes that were read after the last whole row.
     rest: Vec<u8>,
     line: usize,
 }
 
 impl<'a> Chunks<'a> {
-    /// Starts below any title.
+    /// Opens a file at the first row of its table, below any title.
     pub fn open(source: &Source, options: &'a ReadOptions) -> Result<Self> {
         let Dialect { separator, padded, start, line } = Dialect::detect(source, options)?;
         let (mut file, charset) = source.text(options)?;
@@ -101,7 +102,8 @@ impl<'a> Chunks<'a> {
         })
     }
 
-    /// Makes the text UTF-8, and deals with a row of totals at the end of the file.
+    /// Converts the text to UTF-8. At the end of the file, it also keeps, drops or refuses a row of
+    /// totals.
     fn mend(&mut self, text: &mut Vec<u8>) -> Result<()> {
         self.charset.transcode(text).map_err(|(at, cause)| self.error(&text[..at], &cause))?;
         let notice =
@@ -128,6 +130,7 @@ impl<'a> Chunks<'a> {
         Ok(())
     }
 
+    /// Returns an error about the line that follows the text `before`.
     fn error(&self, before: &[u8], cause: &str) -> Error {
         Error::unreadable(&self.path, format_args!("line {}: {cause}", self.line + lines(before)))
     }
@@ -142,7 +145,7 @@ impl Iterator for Chunks<'_> {
 }
 
 impl Chunk {
-    /// The first row, and where the next one starts.
+    /// Returns the first row, and the offset of the next.
     pub fn first_row(&self) -> Result<Option<(StringRecord, usize)>> {
         let (mut reader, mut row) = (self.reader(), StringRecord::new());
         let found =
@@ -154,7 +157,8 @@ impl Chunk {
         self.start = start;
     }
 
-    /// Calls `visit` on up to `limit` rows of `width` fields, and puts the line on any error.
+    /// Calls `visit` on up to `limit` rows of `width` fields, and adds the line number to any
+    /// error.
     pub fn each_row(
         &self,
         width: usize,
@@ -184,7 +188,7 @@ impl Chunk {
         Ok(())
     }
 
-    /// The file and the line of a row that [`each_row`](Self::each_row) gave.
+    /// Returns the file and the line of a row from [`each_row`](Self::each_row).
     pub fn location(&self, row: &StringRecord) -> String {
         let at = row.position().map_or(0, |position| position.byte() as usize);
         format!("{}, line {}", self.path.display(), self.line(at))
@@ -198,7 +202,8 @@ impl Chunk {
             .from_reader(&self.text[self.start..])
     }
 
-    /// `at` is where the row before ended, so blank lines may still lie ahead.
+    /// Returns a row's line number. `at` is where the previous row ended, so blank lines after it
+    /// are skipped.
     fn line(&self, at: usize) -> usize {
         let at = self.start + at;
         let blank = self.text[at..].iter().take_while(|byte| is_line_end(**byte)).count();
@@ -210,7 +215,8 @@ impl Chunk {
     }
 }
 
-/// In a file of one column, `""` is how a NULL is written.
+/// Returns whether a row has no values. In a file of one column, `""` is a NULL and not a blank
+/// row.
 fn is_blank(row: &StringRecord, width: usize) -> bool {
     let text = row.as_slice();
     text.bytes().all(|byte| byte.is_ascii_whitespace())

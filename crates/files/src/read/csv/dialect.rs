@@ -21,16 +21,18 @@ pub struct Dialect {
     pub separator: u8,
     /// Whether a space follows each separator.
     pub padded: bool,
-    /// The offset and the line of the table's first row.
+    /// The offset of the table's first row.
     pub start: usize,
+    /// The line of the table's first row.
     pub line: usize,
 }
 
-/// One of the first rows that hold anything.
+/// One of the file's first rows that are not blank.
 pub struct Row {
     pub fields: Vec<String>,
-    /// Counted from 1, at the first line that was not skipped on request.
+    /// The row's line, counted from 1 at the first line that `--skip` leaves.
     pub line: usize,
+    /// Whether a blank line comes before the row.
     pub follows_gap: bool,
 }
 
@@ -59,7 +61,8 @@ impl Dialect {
         Ok(dialect)
     }
 
-    /// Also gives the start of any title.
+    /// Finds the dialect from the file's first bytes. Also returns the first characters of any
+    /// title.
     fn find(
         head: &[u8],
         given: Option<u8>,
@@ -94,7 +97,7 @@ impl Dialect {
     }
 }
 
-/// The most usual number of fields, and how many rows have it. The first row's wins a tie.
+/// Returns the commonest number of fields, and how many rows have it. The first row's wins a tie.
 pub fn usual_width(rows: &[Row]) -> (usize, usize) {
     let mut counts = BTreeMap::<_, usize>::new();
     rows.iter().for_each(|row| *counts.entry(row.fields.len()).or_default() += 1);
@@ -105,12 +108,12 @@ pub fn usual_width(rows: &[Row]) -> (usize, usize) {
         .unwrap_or((1, 0))
 }
 
-/// The one that splits the most rows into the same number of fields.
+/// Chooses the separator that splits the most rows into the same number of fields.
 fn separator(text: &[u8], is_cut: bool) -> Result<u8> {
     let score = |separator| {
         let rows = rows(text, separator, false, is_cut);
         let rows = if is_padded(&rows) { self::rows(text, separator, true, is_cut) } else { rows };
-        // A quote left in a field shows that it did not open after the separator.
+        // A quote that is left inside a field suggests that this is the wrong separator.
         let stray = rows.iter().filter(|row| row.fields.iter().any(|field| field.contains('"')));
         match usual_width(&rows) {
             (2.., count) => Some((count, std::cmp::Reverse(stray.count()))),
@@ -132,7 +135,8 @@ fn separator(text: &[u8], is_cut: bool) -> Result<u8> {
     }
 }
 
-/// The last row of a text that `is_cut` may not be whole.
+/// Parses the first rows that are not blank. If the text `is_cut` short, its last row is left out,
+/// since it may not be whole.
 fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
     let mut unpadded = Vec::new();
     let is_unpadded = padded && Unpadded::new(text, separator).read_to_end(&mut unpadded).is_ok();
@@ -162,12 +166,13 @@ fn rows(text: &[u8], separator: u8, padded: bool, is_cut: bool) -> Vec<Row> {
     rows
 }
 
-/// Whether most of the values that follow a separator start with a space.
+/// Returns whether most of the values that follow a separator start with a space.
 fn is_padded(rows: &[Row]) -> bool {
     let later = || rows.iter().flat_map(|row| &row.fields[1..]).filter(|field| !field.is_empty());
     later().filter(|field| field.starts_with(' ')).count() * 3 > later().count() * 2
 }
 
+/// Refuses a first row that has too many fields, or has NUL bytes as a binary file would.
 fn check_first(rows: &[Row]) -> Result<()> {
     let Some(Row { fields, .. }) = rows.first() else { return Ok(()) };
     if fields.len() > MAX_COLUMNS {
@@ -179,7 +184,7 @@ fn check_first(rows: &[Row]) -> Result<()> {
     Ok(())
 }
 
-/// The offset after `count` lines.
+/// Returns the offset after `count` lines, or `None` if there are fewer.
 fn after_lines(text: &[u8], count: usize) -> Option<usize> {
     (0..count).try_fold(0, |at, _| {
         let end = at + memchr::memchr2(b'\n', b'\r', &text[at..])?;

@@ -1,4 +1,4 @@
-//! Whether the first row is a header, and which field is which column.
+//! Decides whether the first row is a header, and which field holds which column.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use crate::read::source::Source;
 use crate::read::values::{Column, Rules};
 use crate::read::{ReadOptions, by_name};
 
+/// The table's columns, and how to find them in each file.
 pub struct Layout<'a> {
     options: &'a ReadOptions,
     /// The columns of a file that has no header, or whose header is replaced.
@@ -23,15 +24,17 @@ pub struct Layout<'a> {
 
 /// Where the table's columns are in the rows of one file.
 pub struct FieldPositions {
+    /// The number of fields in a row.
     pub width: usize,
     /// For each column, the field that holds it.
     pub fields: Vec<usize>,
-    /// The fields that have neither a name nor, so far, a value.
+    /// The fields that have no name and, in the sampled rows, no value. They are left out.
     spare: Vec<usize>,
 }
 
 impl<'a> Layout<'a> {
-    /// `declared` describes the files; `table` is the table that they are added to.
+    /// Finds the columns' names. `declared` is the files' schema, if the user gave one, and `table`
+    /// is the schema of the table that they are appended to.
     pub fn new(
         first: &Source,
         options: &'a ReadOptions,
@@ -52,7 +55,8 @@ impl<'a> Layout<'a> {
         Ok(layout)
     }
 
-    /// Takes the header off a file's chunks, and pairs each with the places of the table's columns.
+    /// Takes the header off a file's chunks, and pairs each with the positions of the table's
+    /// columns.
     pub fn map_chunks(
         &self,
         chunks: Result<Chunks<'a>>,
@@ -95,7 +99,8 @@ impl<'a> Layout<'a> {
         Ok(Some(Arc::new(FieldPositions { width: names.len(), fields, spare })))
     }
 
-    /// Takes any header off a file's first chunk, and names each field that is not spare.
+    /// Takes any header off a file's first chunk, and returns each field's name, with `None` for a
+    /// spare field. Returns `None` if the file is empty.
     fn fields(&self, chunk: &mut Chunk) -> Result<Option<Vec<Option<String>>>> {
         let Some((row, next)) = chunk.first_row()? else { return Ok(None) };
         let (names, is_header) = self.read_names(&row);
@@ -122,7 +127,7 @@ impl<'a> Layout<'a> {
         ))
     }
 
-    /// The names of a file's fields, and whether its first row is a header.
+    /// Returns the names of a file's fields, and whether its first row is a header.
     fn read_names(&self, row: &StringRecord) -> (Vec<String>, bool) {
         let name = |(at, text): (usize, &str)| match text {
             "" => unnamed(at),
@@ -149,8 +154,9 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// A header that the schema renames: no typed column accepts its field, and there is more
-    /// evidence than one bad value, which is an error and not a reason to drop a row.
+    /// Returns whether `row` is a header whose names differ from the schema's. No typed column may
+    /// accept its field, and there must be two pieces of evidence: one bad value is an error, not a
+    /// reason to drop a row.
     fn is_other_header(&self, row: &StringRecord, schema: &Schema) -> bool {
         let rules = Rules::new(self.options, false);
         let conventions = [false, true].map(|european| rules.assuming(european));
@@ -173,6 +179,7 @@ impl<'a> Layout<'a> {
 }
 
 impl FieldPositions {
+    /// Refuses a row that has a value in a spare field.
     pub fn check_spare(&self, row: &StringRecord) -> Result<()> {
         match self.spare.iter().find(|at| !row[**at].trim().is_empty()) {
             Some(at) => refuse!("field {} has a value, but no name; name it in the header", at + 1),
@@ -181,7 +188,8 @@ impl FieldPositions {
     }
 }
 
-/// The names as the table spells them: `Body Mass` stands for `body_mass` if nothing else does.
+/// Returns the given names as the table spells them. `Body Mass` matches `body_mass`, unless it
+/// matches several columns.
 fn respelled<'a>(given: impl Iterator<Item = &'a String>, table: &'a [String]) -> Vec<&'a str> {
     let key = |name: &str| name.to_lowercase().replace(char::is_whitespace, "_");
     let mut known = HashMap::new();
@@ -191,7 +199,7 @@ fn respelled<'a>(given: impl Iterator<Item = &'a String>, table: &'a [String]) -
     given.map(|name| known.get(&key(name)).copied().flatten().unwrap_or(name).as_str()).collect()
 }
 
-/// Spark tells namesakes apart by their places.
+/// Appends its position to each name that is repeated, as Spark does.
 fn numbered(names: &[String]) -> Vec<String> {
     let mut counts = HashMap::<_, usize>::new();
     names.iter().for_each(|name| *counts.entry(name.to_lowercase()).or_default() += 1);

@@ -1,7 +1,7 @@
-//! Sealing CSV files.
+//! Seals CSV files.
 //!
-//! Types are guessed from the start of the first file. If that leaves a doubt, or a later value does
-//! not fit the guess, all the files are read for their types and sealed again.
+//! Types are guessed from the start of the first file. If that leaves a doubt, or a later value
+//! does not fit the guess, all the files are read for their types and sealed again.
 
 mod backslash;
 mod chunks;
@@ -37,9 +37,11 @@ struct Parser {
     choices: Vec<Choice>,
     /// The columns that were guessed to hold no value at all.
     empty: Vec<bool>,
+    /// Set when a value does not fit its column's type, so that the types are inferred again.
     misfit: AtomicBool,
 }
 
+/// A chunk, and the positions of the table's columns in its rows.
 type MappedChunk = (Chunk, Arc<FieldPositions>);
 
 pub async fn seal(
@@ -91,7 +93,8 @@ async fn write(
     sealer.row_groups(parser.schema.clone(), stream::iter(chunks.map(row_group))).await
 }
 
-/// Where the types are `known`, it still has to find how numbers and dates are written.
+/// Starts a survey of the columns. Even if their types are `known`, it has to find how numbers and
+/// dates are written.
 fn new_survey(names: &[String], known: Option<&SchemaRef>, options: &ReadOptions) -> Survey {
     let mut survey = Survey::new(&Rules::new(options, known.is_none()));
     for (at, name) in names.iter().enumerate() {
@@ -135,6 +138,7 @@ impl Parser {
         Ok(Arc::new(Self { schema, choices, empty, misfit: false.into() }))
     }
 
+    /// Returns whether `other` would read every value in the same way.
     fn reads_like(&self, other: &Self) -> bool {
         let same_rules = self.choices.iter().zip(&other.choices).all(|(a, b)| a.rules == b.rules);
         same_rules && self.schema == other.schema && self.empty == other.empty

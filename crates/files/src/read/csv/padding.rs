@@ -23,6 +23,7 @@ impl<R> Unpadded<R> {
         Self { source, separator, state: Quoting::FieldStart }
     }
 
+    /// Advances the state by `byte`, and returns whether to keep that byte.
     fn keeps(&mut self, byte: u8) -> bool {
         self.state = match (self.state, byte) {
             (Quoting::FieldStart, b' ') => return false,

@@ -2,8 +2,9 @@
 
 #[derive(Debug, PartialEq)]
 pub struct Scan {
-    /// Just after the last line break that is not within quotes.
+    /// The offset just after the last line break that is not within quotes.
     pub last_row_end: Option<usize>,
+    /// The offset of a quote that is still open at the end of the text.
     pub open_quote: Option<usize>,
 }
 
@@ -38,6 +39,7 @@ pub fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
+/// Counts line feeds, or carriage returns if there are none.
 pub fn lines(text: &[u8]) -> usize {
     match memchr::memchr_iter(b'\n', text).count() {
         0 => memchr::memchr_iter(b'\r', text).count(),

@@ -1,4 +1,5 @@
-//! Tells a title from a header, and a header from data. Where the rows do not tell, the user must.
+//! Tells a title from a header, and a header from data. If the rows leave that in doubt, the file
+//! is refused with the option that settles it.
 
 use davy_error::{Result, refuse};
 
@@ -10,6 +11,7 @@ const MAX_TITLE_ROWS: usize = 50;
 /// How many rows below a header show the types of its columns.
 const ROWS_BELOW: usize = 20;
 
+/// A field's rough type, for comparing a possible header with the rows below it.
 #[derive(Clone, Copy, PartialEq)]
 enum FieldClass {
     Missing,
@@ -24,7 +26,7 @@ struct FirstRows<'a> {
     conventions: [Rules; 2],
 }
 
-/// Which of `rows` starts the table. `skipped` lines lie above them.
+/// Returns the index of the row that starts the table. `skipped` lines lie above `rows`.
 pub fn first_row(rows: &[Row], skipped: usize, options: &ReadOptions) -> Result<usize> {
     if rows.is_empty() || options.header == Some(false) {
         return Ok(0);
@@ -49,7 +51,8 @@ pub fn first_row(rows: &[Row], skipped: usize, options: &ReadOptions) -> Result<
 }
 
 impl FirstRows<'_> {
-    /// A row of words that is fuller than every row above it, over a column of numbers or dates.
+    /// Finds a row of words that has more filled fields than every row above it, and that heads a
+    /// column of values other than text.
     fn header_below_title(&self) -> Option<usize> {
         let mut fullest = 0;
         for (at, row) in self.rows.iter().enumerate().take(MAX_TITLE_ROWS) {
@@ -68,7 +71,7 @@ impl FirstRows<'_> {
             {
                 return Some(at);
             }
-            // pandas leaves its index without a name.
+            // pandas gives its index column no name, so count that blank field as filled.
             fullest = fullest.max(if self.lacks_only_index(row) {
                 row.fields.len()
             } else {
@@ -78,7 +81,8 @@ impl FirstRows<'_> {
         None
     }
 
-    /// Without types to go by, only an empty row sets a title apart.
+    /// Finds the header when no column has a type to go by: the first full row. Rows above it count
+    /// as a title only if an empty line follows them.
     fn first_full_row(&self, skipped: usize) -> Result<usize> {
         let at = self.rows.iter().position(|row| self.is_full(row)).unwrap_or(0);
         let row = &self.rows[at];
@@ -101,7 +105,7 @@ impl FirstRows<'_> {
         )
     }
 
-    /// Whether a row is as wide as the table, and more than half filled.
+    /// Returns whether a row is as wide as the table, and more than half filled.
     fn is_full(&self, row: &Row) -> bool {
         let (width, _) = usual_width(self.rows);
         let usual = || self.rows.iter().filter(|row| row.fields.len() == width);
@@ -112,13 +116,14 @@ impl FirstRows<'_> {
             && (filled(row) * 2 > most || self.lacks_only_index(row))
     }
 
+    /// Returns whether a row's only blank field is its first, over a column that has values.
     fn lacks_only_index(&self, row: &Row) -> bool {
         let is_indexed = self.rows.last().is_some_and(|last| !is_blank(&last.fields[0]));
         is_indexed && is_blank(&row.fields[0]) && filled(row) + 1 == row.fields.len()
     }
 
-    /// Whether a row has a typed value, and each field is of the sort that is below it. Years over
-    /// other numbers are names.
+    /// Returns whether a row has a typed value, and each field has the class of the values below
+    /// it. A year above other numbers may be a column's name, so it is no evidence.
     fn is_like_data(&self, at: usize) -> bool {
         let classes = self.rows[at]
             .fields
@@ -141,7 +146,7 @@ impl FirstRows<'_> {
         typed > 0
     }
 
-    /// The sort of a column's values below a row, if it has any.
+    /// Returns the class of a column's values below the row `at`, or `None` if it has none.
     fn below(&self, at: usize, column: usize) -> Option<FieldClass> {
         let fields =
             self.rows[at + 1..].iter().take(ROWS_BELOW).filter_map(|row| row.fields.get(column));

@@ -3,10 +3,11 @@
 use super::scan::is_line_end;
 
 const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
-/// How many lines above it are looked at for the same label.
+/// How many lines above the last are searched for a label too.
 const NEIGHBOURS: usize = 1000;
 
-/// Where the last line that holds anything starts, if it alone is labelled as a total.
+/// Returns the offset of the last line that is not blank, if it is labelled as a total and the
+/// lines above it are not.
 pub fn find(text: &[u8], separator: u8) -> Option<usize> {
     let is_filler = |byte: &u8| *byte == separator || *byte == b'"' || byte.is_ascii_whitespace();
     let is_labelled = |line: &[u8]| {

@@ -18,11 +18,11 @@ pub struct Builder {
     pub schema: SchemaRef,
     pub columns: Members,
     pub choices: Vec<Choice>,
-    /// For the places that were not surveyed.
+    /// The rules for values that the survey did not cover: text columns and the keys of maps.
     pub rules: Rules,
 }
 
-/// The line of a value's row, and the value's text unless its key is left out.
+/// The line of a value's row, and the value's text, which is `None` if its key is missing.
 type Cell<'a> = (usize, Option<&'a str>);
 
 struct Reader<'a> {
@@ -186,7 +186,7 @@ impl Reader<'_> {
     }
 }
 
-/// For messages, an element goes by its column's name.
+/// Gives an array's element or a map's value its column's name, for use in error messages.
 fn named_after(column: &Field, inner: &Field) -> Field {
     inner.clone().with_name(column.name())
 }

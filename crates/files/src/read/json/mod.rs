@@ -1,4 +1,4 @@
-//! Sealing JSON and JSON Lines: one pass finds the columns, and a second reads them.
+//! Seals JSON and JSON Lines. One pass finds the columns, and a second reads them.
 
 mod build;
 mod rows;
@@ -21,8 +21,9 @@ use super::ReadOptions;
 use super::source::Source;
 use super::values::Rules;
 
-/// The most rows in a chunk, and the most values, however many of them are left out of the file.
+/// The most rows in a chunk.
 const CHUNK_ROWS: usize = 128 << 10;
+/// The most values in a chunk, counting those whose keys the file leaves out.
 const CHUNK_VALUES: usize = 4 << 20;
 
 pub async fn seal(

@@ -1,4 +1,4 @@
-//! Finds a JSON file's rows, and gathers them into chunks that can be parsed side by side.
+//! Finds a JSON file's rows, and gathers them into chunks that can be parsed in parallel.
 
 use std::fmt::Display;
 use std::io::Cursor;
@@ -15,7 +15,7 @@ use crate::read::source::Source;
 use crate::read::{Format, ReadOptions};
 
 const CHUNK_LEN: usize = 12 << 20;
-/// A document around the rows is held whole.
+/// The limit on an object that wraps the rows, which is held in memory whole.
 const MAX_DOCUMENT_LEN: usize = 2 << 30;
 
 pub struct Chunk {
@@ -32,7 +32,8 @@ struct RowReader<'a> {
     source: &'a Source,
     splitter: Splitter,
     charset: Charset,
-    /// Those that were read to tell a document from a sequence, last first.
+    /// The rows that were read ahead to tell one document from a sequence of rows, in reverse
+    /// order.
     ahead: Vec<Row>,
 }
 
@@ -85,7 +86,8 @@ impl<'a> RowReader<'a> {
         Ok(rows)
     }
 
-    /// The rows in a member of the file's only object, unless that object is itself the row.
+    /// Returns a splitter for the member of `document` that holds the rows, or `None` if `document`
+    /// is itself the file's one row.
     fn within(&self, document: &Row, records: Option<&str>) -> Result<Option<Splitter>> {
         let parsed =
             Value::parse(&document.text).map_err(|cause| self.error(document.line, cause))?;

@@ -11,40 +11,43 @@ use super::rows::Chunk;
 use super::value::Value;
 use crate::read::values::{Choice, Rules, Survey};
 
-/// What is found at one place in the rows.
+/// The structure of the values under one key.
 pub enum Shape {
     /// Only `null`, so far.
     Unknown,
-    /// With its number in the survey.
+    /// A single value, with the index of its column in the survey.
     Scalar(usize),
     Array(Box<Shape>),
     Object(Members),
-    /// Only a schema makes an object a map.
+    /// An object that is read as a map, which happens only if a schema says so.
     Map(Box<Shape>),
     /// Anything, kept as its text.
     Text,
 }
 
+/// The keys of an object, in the order in which they were found.
 #[derive(Default)]
 pub struct Members {
     pub shapes: Vec<Shape>,
     names: Vec<String>,
-    /// Each one's name with those of the objects around it.
+    /// Each key's dotted path from the row's object, for messages.
     paths: Vec<String>,
-    /// By name in lower case.
+    /// Each key's index, by its name in lower case.
     indexes: HashMap<String, usize>,
 }
 
+/// Makes the first pass over the rows, to find their shapes and the types of their values.
 pub struct Surveyor {
     survey: Survey,
     /// Whether a schema has given the shapes.
     is_fixed: bool,
     /// How many keys there are, at any depth.
     pub width: usize,
+    /// A notice for each key whose values differ in shape.
     mixed: Vec<String>,
 }
 
-/// Gives the file and the line of the row at hand.
+/// Returns the file and the line of the current row.
 type RowLocation<'a> = &'a dyn Fn() -> String;
 
 impl Members {
@@ -85,6 +88,7 @@ impl Surveyor {
         Self { survey: Survey::new(rules), is_fixed, width: 0, mixed: Vec::new() }
     }
 
+    /// Takes the shapes from a schema's fields, instead of from the rows.
     pub fn declare_all(&mut self, fields: &Fields, parent: &str) -> Members {
         let mut members = Members::default();
         for field in fields {
@@ -187,7 +191,7 @@ impl Surveyor {
                     .into_iter()
                     .try_for_each(|(_, item)| self.value(inner, item, path, location))?;
             }
-            // The second pass names a value that a schema has no room for.
+            // The second pass reports a value that does not fit the schema.
             _ if self.is_fixed => {}
             (shape, _) => {
                 *shape = Shape::Text;

@@ -1,4 +1,5 @@
-//! Cuts JSON text into its outermost objects, in a sequence or in arrays, without holding more.
+//! Cuts JSON text into its outermost objects, which may be in a sequence or in arrays. It holds
+//! only one object in memory at a time.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -12,20 +13,21 @@ const MAX_DEPTH: usize = MAX_NESTING + 3;
 pub struct Splitter {
     text: BufReader<Box<dyn Read>>,
     max_len: usize,
-    /// The line that has been reached, and that of the latest object's start.
+    /// The line that has been reached.
     line: usize,
+    /// The line on which the latest object starts.
     pub start_line: usize,
     in_array: bool,
     pub has_seen_array: bool,
 }
 
-/// How far into one object the text is.
+/// The scanner's state within one object.
 #[derive(Default)]
 struct Progress {
     depth: usize,
     in_string: bool,
     escaped: bool,
-    /// Within the bare `NaN` or `Infinity` that Python writes, which is made a string.
+    /// Whether this is inside a bare `NaN` or `Infinity`, as Python writes them. They get quotes.
     in_word: bool,
 }
 
@@ -35,7 +37,7 @@ impl Splitter {
         Self { text, max_len, line, start_line: line, in_array: false, has_seen_array: false }
     }
 
-    /// The text of the next object. An error is about `start_line`.
+    /// Returns the text of the next object, or `None` at the end. An error refers to `start_line`.
     pub fn object(&mut self) -> io::Result<Option<Vec<u8>>> {
         if !self.find_object()? {
             return Ok(None);
@@ -70,6 +72,7 @@ impl Splitter {
         }
     }
 
+    /// Skips to the next object's opening brace. Returns whether there is one.
     fn find_object(&mut self) -> io::Result<bool> {
         loop {
             self.start_line = self.line;
@@ -98,7 +101,7 @@ impl Progress {
         if self.in_word && !byte.is_ascii_alphabetic() {
             self.in_word = false;
             let quote = to.iter().rposition(|byte| *byte == b'"').unwrap_or(0);
-            // Any other word keeps its mistake for the parser to find.
+            // Any other word loses the added quote again, so that the parser reports it.
             if matches!(&to[quote + 1..], b"NaN" | b"Infinity" | b"-Infinity") {
                 to.push(b'"');
             } else {

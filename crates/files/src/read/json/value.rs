@@ -1,4 +1,4 @@
-//! One level of a JSON value. Numbers keep their text, so that no digit is lost on the way.
+//! Parses one level of a JSON value. Numbers keep their text, so that no digit is lost.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,7 +14,7 @@ pub enum Value<'a> {
     Literal(&'a str),
     String(Cow<'a, str>),
     Array(Vec<&'a str>),
-    /// In order, and with any repeated keys.
+    /// The entries in order, including any repeated keys.
     Object(Vec<(Cow<'a, str>, &'a str)>),
 }
 
@@ -24,7 +24,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 struct Entries;
 
 impl<'a> Value<'a> {
-    /// `text` is an object, or a part of one that this has given.
+    /// Parses `text`, which must be an object, or an item or entry that this function has returned.
     pub fn parse(text: &'a str) -> Result<Self> {
         let parse = || {
             Ok(match text.as_bytes().first() {

@@ -1,4 +1,4 @@
-//! The clocks on which a file's times are read, if they give no offset.
+//! Converts a file's times that have no offset to instants, in the session's time zone.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use davy_control::Notices;
 use davy_functions::NamedZone;
 
-/// Copies share their record of what has been read.
+/// A time zone, and a record of how it was used, for the notices. Clones share the record.
 #[derive(Debug, Clone, Default)]
 pub struct Clocks {
     zone: NamedZone,
@@ -20,11 +20,11 @@ impl Clocks {
         Self { zone, ..Self::default() }
     }
 
-    /// When they show a time. Both are in microseconds since 1970.
+    /// Converts a local time to an instant. Both are in microseconds since 1970.
     pub(super) fn instant(&self, local: i64) -> Option<i64> {
         let (zone, local) = (self.zone.zone(), i128::from(local));
         let instant = zone.instant(local);
-        // Threads that only read a flag do not slow each other.
+        // Write the flag only once, so that parsing threads do not contend for its cache line.
         if !self.were_read.load(Relaxed) {
             self.were_read.store(true, Relaxed);
         }
@@ -34,6 +34,7 @@ impl Clocks {
         instant.try_into().ok()
     }
 
+    /// Adds notices if any time was read in this zone, or fell in an hour that the zone skips.
     pub(in crate::read) fn tell(&self, notices: &Notices) {
         let name = self.zone.name();
         if self.were_read.load(Relaxed) {

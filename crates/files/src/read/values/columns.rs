@@ -62,6 +62,7 @@ impl Column {
         }))
     }
 
+    /// Appends a value. Returns whether the text was a value of the column's type, or NULL.
     pub fn push(&mut self, text: &str, rules: &Rules) -> bool {
         self.0.push(text, rules)
     }
@@ -85,7 +86,8 @@ fn parsed<T: ArrowPrimitiveType>(
     })
 }
 
-/// Refuses digits that the scale has no room for: sealing must not change a value.
+/// Parses a decimal. Returns `None` if it has more digits than the scale, since sealing must not
+/// round a value.
 fn decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
     let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
     let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());

@@ -1,4 +1,4 @@
-//! Dates and times as people write them.
+//! Parses dates and times in their common written forms.
 
 use arrow::compute::kernels::cast_utils::string_to_datetime;
 use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
@@ -14,13 +14,14 @@ pub enum Time {
 }
 
 impl Time {
+    /// Returns the date and the time, without saying whether they are local or in UTC.
     pub fn reading(self) -> NaiveDateTime {
         let (Self::Instant(time) | Self::Local(time)) = self;
         time
     }
 }
 
-/// `yyyy-mm-dd`.
+/// Parses `yyyy-mm-dd`.
 pub fn iso_date(text: &str) -> Option<NaiveDate> {
     match text.as_bytes() {
         date @ [_, _, _, _, b'-', _, _, b'-', _, _] => NaiveDate::from_ymd_opt(
@@ -32,10 +33,11 @@ pub fn iso_date(text: &str) -> Option<NaiveDate> {
     }
 }
 
-/// ISO 8601.
+/// Parses an ISO 8601 date and time.
 pub fn iso_time(text: &str) -> Option<Time> {
     iso_date(text.get(..10)?)?;
-    // Arrow reads no seconds in an offset, which Spark writes for the local mean times of old.
+    // Arrow cannot parse an offset with seconds, which Spark writes for historical local mean
+    // times.
     if let [_, .., sign @ (b'+' | b'-'), _, _, b':', _, _, b':', tens, ones] = text.as_bytes()[10..]
     {
         let seconds = number(&[tens, ones]).filter(|seconds| *seconds < 60)?;
@@ -49,7 +51,8 @@ pub fn iso_time(text: &str) -> Option<Time> {
     time.ok().map(|time| time.naive_utc()).map(if is_local { Time::Local } else { Time::Instant })
 }
 
-/// A date whose year has four digits. Without `day_first`, only one that needs no such choice.
+/// Parses a date whose year has four digits. If `day_first` is `None`, it accepts only dates in
+/// which the order of day and month is clear.
 pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
     if text.len() > LONGEST {
         return None;
@@ -70,7 +73,7 @@ pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
     let mark = ['/', '-', '.'].into_iter().find(|mark| text.split(*mark).eq([a, b, c]))?;
     let read = |year, month: &str, day| from_parts(year, short(month)?, day);
     match day_first {
-        // 2024.1.3 is more often a version.
+        // 2024.1.3 is more often a version number than a date.
         _ if a.len() == 4 => read(a, b, c).filter(|_| mark != '.' || text.len() == 10),
         _ if mark == '.' || short(a) == short(b) => read(c, b, a),
         Some(true) => read(c, b, a),
@@ -79,7 +82,7 @@ pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
     }
 }
 
-/// Such a date, and perhaps a time on either clock, with a zone or without.
+/// Parses a [`date`], with an optional time on the 12-hour or 24-hour clock and an optional zone.
 pub fn time(text: &str, day_first: Option<bool>) -> Option<Time> {
     let Some(colon) = text.find(':') else {
         return Some(Time::Local(date(text, day_first)?.and_time(NaiveTime::MIN)));
@@ -92,7 +95,8 @@ pub fn time(text: &str, day_first: Option<bool>) -> Option<Time> {
     }
 }
 
-/// A pattern that also reads a time gives no date, as the time would be lost.
+/// Parses a date by `pattern`. Returns `None` if the pattern also reads a time, which would be
+/// lost.
 pub fn patterned_date(text: &str, pattern: &str) -> Option<NaiveDate> {
     let date = NaiveDate::parse_from_str(text, pattern).ok()?;
     NaiveDateTime::parse_from_str(text, pattern).is_err().then_some(date)
@@ -106,7 +110,8 @@ pub fn patterned_time(text: &str, pattern: &str) -> Option<Time> {
     zoned.ok().or_else(|| local().or_else(midnight).map(Time::Local))
 }
 
-/// Other years are more often part of a code. 9999 is what databases write for "never".
+/// Builds a date whose year is from 1500 to 2500, or is 9999, which databases write for "never".
+/// Other years are more often part of a code.
 fn from_parts(year: &str, month: u32, day: &str) -> Option<NaiveDate> {
     let year = Some(year).filter(|year| year.len() == 4).and_then(|year| number(year.as_bytes()));
     let year = year.filter(|year| matches!(year, 1500..=2500 | 9999))?;

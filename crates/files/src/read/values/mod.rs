@@ -1,4 +1,4 @@
-//! What a field's text means.
+//! Parses a field's text as a number, a date, a timestamp or a Boolean.
 
 mod clocks;
 mod columns;
@@ -40,21 +40,25 @@ pub enum ValueKind {
     Text,
 }
 
+/// The conventions by which text is parsed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rules {
     null: Option<String>,
     spark: bool,
-    /// JSON has a `null` of its own, and one way to write a number.
+    /// Whether the file is JSON, which has its own `null` and only one way to write a number.
     json: bool,
-    /// Whether a number must not lose a leading zero or a digit. A declared type settles that.
+    /// Whether text stays text if a number would lose its leading zero or a digit. This is off when
+    /// the column's type is declared.
     keep_digits: bool,
-    /// While this or `dates` is open, only what means the same either way is a value.
+    /// Whether the decimal mark is a comma. While this or `dates` is `None`, only text that means
+    /// the same under both conventions is parsed.
     comma: Option<bool>,
     dates: Option<Dates>,
     clocks: Clocks,
 }
 
 impl ValueKind {
+    /// Returns the narrowest kind that holds the values of both.
     pub fn join(self, other: Self) -> Self {
         match (self.min(other), self.max(other)) {
             (Self::Empty, wider)
@@ -106,7 +110,8 @@ impl Rules {
         Self { json: true, ..self }
     }
 
-    /// Settles what is open: as a decimal comma and the day first, or as a point and the month.
+    /// Fills in the conventions that are not set: a decimal comma and day-first dates if
+    /// `european`, or else a decimal point and month-first dates.
     pub fn assuming(&self, european: bool) -> Self {
         let order = if european { Dates::DayFirst } else { Dates::MonthFirst };
         Self {
@@ -116,7 +121,7 @@ impl Rules {
         }
     }
 
-    /// The error for a value that its column's type does not have.
+    /// Returns the error for text that is not a value of its column's type.
     pub fn misfit(&self, text: &str, column: &Field) -> Error {
         let shown: String = text.chars().take(40).collect();
         let option = if self.spark {
@@ -131,18 +136,19 @@ impl Rules {
         ))
     }
 
-    /// NULL in a column of any type.
+    /// Returns whether `text` means NULL in a column of any type.
     pub fn is_null(&self, text: &str) -> bool {
         text.is_empty() && !self.json || self.null.as_deref() == Some(text)
     }
 
-    /// NULL in a column that is not text.
+    /// Returns whether `text` means NULL in a column that is not text, as `N/A` does.
     pub fn is_missing(&self, text: &str) -> bool {
         let usual =
             || text.trim().is_empty() || self.null.is_none() && MISSING.contains(&text.trim());
         self.is_null(text) || !self.spark && usual()
     }
 
+    /// Returns the narrowest kind that holds `text`.
     pub fn kind(&self, text: &str) -> ValueKind {
         if self.is_missing(text) {
             return ValueKind::Empty;
@@ -168,7 +174,8 @@ impl Rules {
         self.keep_digits
     }
 
-    /// JSON can hold NaN and the infinities only as strings.
+    /// Returns the kind of a JSON string. It may be a date or a timestamp, but a number only if it
+    /// is NaN or an infinity, which JSON cannot write otherwise.
     fn kind_of_string(&self, text: &str) -> ValueKind {
         match self.kind(text) {
             kind @ (ValueKind::Empty | ValueKind::Date | ValueKind::Timestamp) => kind,
@@ -177,7 +184,7 @@ impl Rules {
         }
     }
 
-    /// Gives `parse` the number as a program would write it.
+    /// Calls `parse` on the number, rewritten with a decimal point and no thousands separators.
     fn number<T>(&self, text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         match self.comma {
             _ if self.spark || self.json => parse(text),
@@ -224,7 +231,7 @@ impl Rules {
         (!spoiled && (value.is_finite() || self.spark)).then_some(value)
     }
 
-    /// As days since 1970.
+    /// Parses a date, as days since 1970.
     fn date(&self, text: &str) -> Option<i32> {
         let text = self.trim(text);
         let date = match &self.dates {
@@ -237,7 +244,7 @@ impl Rules {
         date.map(Date32Type::from_naive_date)
     }
 
-    /// As microseconds since 1970.
+    /// Parses a timestamp, as microseconds since 1970.
     fn timestamp(&self, text: &str) -> Option<i64> {
         match self.time(text)? {
             Time::Instant(utc) => Some(utc.and_utc().timestamp_micros()),
@@ -249,7 +256,7 @@ impl Rules {
         Some(self.time(text)?.reading().and_utc().timestamp_micros())
     }
 
-    /// Only Spark's rules allow digits that are finer than a microsecond.
+    /// Parses a date and a time. Only Spark's rules accept digits finer than a microsecond.
     fn time(&self, text: &str) -> Option<Time> {
         let text = self.trim(text);
         let time = match &self.dates {

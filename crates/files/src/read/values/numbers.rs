@@ -1,4 +1,4 @@
-//! Numbers as people write them.
+//! Recognises numbers with thousands separators, and digits that are better kept as text.
 
 /// A double holds any whole number of this many digits exactly.
 const EXACT_DIGITS: usize = 15;
@@ -33,7 +33,8 @@ pub fn plain(text: &str, comma: bool) -> Option<String> {
     Some(plain)
 }
 
-/// `007` and `+4420` are a code and a telephone number, which a number type would spoil.
+/// Returns whether `text` is a code such as `007` or a phone number such as `+442079460000`, which
+/// a numeric type would spoil.
 pub fn looks_like_code(text: &str) -> bool {
     match text.as_bytes() {
         [b'0', b'0'..=b'9', ..] => true,
@@ -42,7 +43,7 @@ pub fn looks_like_code(text: &str) -> bool {
     }
 }
 
-/// Whether a double could change the digits before the point of this unsigned number.
+/// Returns whether a double could change the digits before the point of this unsigned number.
 pub fn is_too_long(digits: &str) -> bool {
     digits.as_bytes().get(..=EXACT_DIGITS).is_some_and(|start| start.iter().all(u8::is_ascii_digit))
 }
@@ -51,6 +52,8 @@ pub fn is_not_finite(digits: &str) -> bool {
     matches!(digits, "NaN" | "Inf" | "inf" | "Infinity")
 }
 
+/// Counts the digits of a whole number. Returns `None` for zero, for other text, and for a number
+/// that is too long for a decimal.
 pub fn whole_digits(text: &str) -> Option<u8> {
     let digits = text.parse::<i128>().ok()?.unsigned_abs().checked_ilog10()? as u8 + 1;
     (digits <= davy_functions::MAX_DIGITS).then_some(digits)

@@ -1,19 +1,21 @@
-//! Chooses each column's type from its values, and refuses to guess what they leave open.
+//! Chooses each column's type from its values, and refuses to guess where they are ambiguous.
 //!
 //! Values are tried under two conventions: a decimal point with the month first, and a decimal
-//! comma with the day first. A column holds numbers or dates, so the two choices never meet in one.
+//! comma with the day first. A column holds either numbers or dates, so only one half of a
+//! convention matters to it.
 
 use davy_control::Notices;
 use davy_error::{Result, refuse};
 
 use super::{Rules, ValueKind};
 
-/// After this many values that are only text, a column needs no more looking at.
+/// A column's values are no longer examined once this many can only be text.
 const ENOUGH_TEXT: usize = 20;
 
 pub struct Survey {
+    /// The rules as the user gave them, with no convention assumed.
     open: Rules,
-    /// With a point and the month first, then with a comma and the day first.
+    /// The two conventions to try: `1.5` with month-first dates, then `1,5` with day-first dates.
     conventions: [Rules; 2],
     columns: Vec<Evidence>,
     /// The separator of the fields, which hints at the decimal mark.
@@ -27,19 +29,22 @@ pub struct Choice {
     pub rules: Rules,
 }
 
+/// What one column's values have shown so far.
 #[derive(Default)]
 struct Evidence {
     name: String,
-    /// Under each convention.
+    /// The column's kind under each convention.
     kinds: [ValueKind; 2],
-    /// The convention of the first value that has a meaning under only one.
+    /// The index of the convention, once a value has parsed under only that one.
     convention: Option<usize>,
-    /// A value with a meaning under each.
+    /// A value that parses under each convention, but not without assuming one.
     ambiguous: Option<Example>,
     has_comma: bool,
-    /// The value that made the column text, and the counts that tell whether it is an exception.
+    /// The value that made the column text.
     first_text: Option<Example>,
+    /// How many values parsed as something other than text.
     typed: usize,
+    /// How many values can only be text.
     text: usize,
 }
 
@@ -55,7 +60,7 @@ impl Survey {
         Self { open: rules.clone(), conventions, columns: Vec::new(), separator: b',' }
     }
 
-    /// Adds a column and gives its number. The values of a column of text are not looked at.
+    /// Adds a column and returns its index. If `is_text`, its values are not examined.
     pub fn add(&mut self, name: &str, is_text: bool) -> usize {
         let (kind, text) =
             if is_text { (ValueKind::Text, ENOUGH_TEXT) } else { (ValueKind::Empty, 0) };
@@ -68,7 +73,8 @@ impl Survey {
         self.columns.len() - 1
     }
 
-    /// A value that its file marks as a `string` may be a date, but is not a number or a Boolean.
+    /// Records one value. If its file marks it as a `string`, it may be a date, but not a finite
+    /// number or a Boolean.
     pub fn observe(
         &mut self,
         column: usize,
@@ -111,12 +117,13 @@ impl Survey {
         }
     }
 
-    /// Fails only where values can be read in two ways.
+    /// Returns how to read each column. Fails only if values can be read in two ways.
     pub fn choose(&self) -> Result<Vec<Choice>> {
         self.columns.iter().map(|column| self.choice(column)).collect()
     }
 
-    /// Tells of the columns that a few values have made text, and of those with decimal commas.
+    /// Adds a notice for each column that a few values have made text, and for each that was read
+    /// with decimal commas from a comma-separated file.
     pub fn tell(&self, notices: &Notices) {
         for column in &self.columns {
             let name = &column.name;
@@ -145,15 +152,17 @@ impl Survey {
         Ok(Choice { kind: column.kinds[convention.unwrap_or(0)], rules })
     }
 
-    /// The convention that a column's own values show. Points alone, as in `10.100.200.1`, do not
-    /// show that they group thousands, unless semicolons separate the fields.
+    /// Returns the convention that a column's own values show, if any. Points alone, as in
+    /// `10.100.200.1`, are no evidence of thousands separators, unless semicolons separate the
+    /// fields.
     fn shown(&self, column: &Evidence) -> Option<usize> {
         let only_points =
             column.kinds[1].is_number() && !column.has_comma && self.separator != b';';
         column.convention.map(|at| if only_points { 0 } else { at })
     }
 
-    /// Follows the other columns of numbers, or of dates, if they agree.
+    /// Chooses the convention for an ambiguous column from the other columns of numbers, or of
+    /// dates. Fails if they do not decide it.
     fn settle(&self, name: &str, Example { value, location, kind }: &Example) -> Result<usize> {
         let is_number = kind.is_number();
         let is_alike = |kind: ValueKind| kind != ValueKind::Text && kind.is_number() == is_number;
