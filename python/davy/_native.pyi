@@ -45,10 +45,10 @@ class ReadOptions:
         records: str | None = None,
     ) -> None: ...
     def take_notices(self) -> list[str]:
-        """The choices that were made in reading with these options, for the user to check."""
+        """Return the choices that the readers made, for the user to check, and forget them."""
 
 class Declared:
-    """What an owner says of a table when it is made, beyond its rows."""
+    """A new table's declarations: its oblivious layout and its exposed columns."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Settings:
     def __init__(self, given: Mapping[str, str], environment: Mapping[str, str]) -> None: ...
     @staticmethod
     def name_in(key: str) -> str:
-        """The setting's name in a key such as `davy.allowSimulated` or `davy.allow-simulated`."""
+        """Return the setting's name in a key such as `davy.allowSimulated`."""
 
     def to_json(self) -> str: ...
 
@@ -117,7 +117,7 @@ class Session:
         """The zone that was set, or else the one that was configured, or else this machine's."""
 
     def set_time_zone(self, name: str | None) -> None:
-        """As SQL's `SET TIME ZONE`, or with None as its `RESET`."""
+        """Set the zone as SQL's `SET TIME ZONE` does. None resets it."""
 
     def configure(
         self,
@@ -148,7 +148,7 @@ class Session:
 
     def range(self, start: int, end: int, step: int) -> Frame: ...
     def explain(self, text: str) -> str:
-        """The stages of a query, and what the host sees of each. Runs no job."""
+        """Describe a query's stages, and what the host sees of each. Runs nothing."""
 
     def table(self, name: str) -> Frame: ...
     def seal(
@@ -181,14 +181,14 @@ class Session:
         """Make `function` callable from SQL, in place of any that had the name."""
 
     def take_accumulator_updates(self) -> list[bytes]:
-        """What users' code has added to accumulators since the last call, each addition once."""
+        """Return the accumulator updates since the last call. Each is returned only once."""
 
     @property
     def parallelism(self) -> int:
         """How many partitions of an RDD can run at once."""
 
     def last_report(self) -> str | None:
-        """The report of the latest job, as JSON."""
+        """Return the report of the latest job as JSON, or None if no job has run."""
 
     def close(self) -> None:
         """Stop the enclaves and remove temporary tables. Safe to call twice."""
@@ -222,17 +222,17 @@ class Joint:
     ) -> None: ...
     def review(self, path: str | PathLike[str]) -> Proposal: ...
     def approvals(self) -> list[str]:
-        """The home's records, oldest first, each as JSON."""
+        """Return the record of each job that this home has approved, oldest first, as JSON."""
 
     def describe_approvals(self, full: bool) -> list[str]:
-        """The same records as text that is safe to print: a line each, or all that was shown."""
+        """Return the approvals as text that is safe to print: a line for each, or each in full."""
 
 class Proposal:
     """A proposal that this home has planned to the same digest, under every owner's rules."""
 
     @property
     def summary(self) -> str:
-        """As JSON. It holds other owners' text, which is not safe to print."""
+        """The job's terms, as JSON. They hold other owners' text, which is not safe to print."""
 
     @property
     def description(self) -> str:
@@ -254,71 +254,71 @@ class KeyAdmin:
 
     @staticmethod
     def is_protected(path: str) -> bool:
-        """Whether a home or a backup has a passphrase."""
+        """Return whether a home or a backup has a passphrase."""
 
     @staticmethod
     def restore(home: str, store: str, backup: str, passphrase: str | None) -> None: ...
     @staticmethod
     def is_used(home: str | Path) -> bool:
-        """Whether the folder is a home that has ever had a table."""
+        """Return whether the folder is a home that has ever had a table."""
 
     def statements(self) -> list[str]:
-        """The prompt's history, oldest first."""
+        """Return the prompt's history, oldest first."""
 
     def remember(self, statement: str) -> None: ...
     def is_new(self) -> bool:
-        """Whether this session made the home."""
+        """Return whether this session made the home."""
 
     def is_backup_due(self) -> bool: ...
     def unannounced(self) -> list[str]:
-        """The tables whose latest version a backup or a colleague would not find."""
+        """Return the tables whose latest version a backup or a colleague would not find."""
 
     def public_key(self) -> str: ...
     def back_up(self, to: str) -> list[str]:
-        """Gives a line for each table that the backup may not find in the store."""
+        """Back up the keys. Return a line for each table that the backup may not find."""
 
     def catch_up(self) -> list[str]:
         """Move pins forward to the store's heads, and name the tables that moved."""
 
     def protect(self, passphrase: str | None) -> None:
-        """The session can commit nothing after this, or after `rotate`."""
+        """Set or remove the passphrase. The session can commit nothing after this or `rotate`."""
 
     def rotate(self) -> list[str]:
-        """Gives a line for each table that a new backup may not find in the store."""
+        """Add a new key. Return a line for each table that a new backup may not find."""
 
     def reencrypt(self, table: str) -> None: ...
     def share(self, table: str, colleague: str, to: str, reveals_groups: bool) -> None: ...
     def accept(self, invitation: str, owner: str, name: str | None) -> str: ...
     def verify(self, table: str) -> list[str]:
-        """A line for each damaged or missing object."""
+        """Check a table's stored bytes. Return a line for each damaged or missing object."""
 
     def kept(self) -> list[tuple[str, list[str], int, float]]:
-        """The kind, tables, bytes and time of last use of each result that this home keeps."""
+        """Return the kind, tables, bytes and time of last use of each result that is kept."""
 
     def clear_kept(self, table: str | None) -> int:
         """Remove the results derived from a table, or from any, and count them."""
 
     def vacuum(self, table: str | None, keep_seconds: int) -> tuple[int, int, list[str]]:
-        """How many versions and leftovers went, and the tables that running jobs held back."""
+        """Return how many versions and leftovers were removed, and the tables that were busy."""
 
 class Expr:
     """An expression whose names are not yet resolved. `str` gives it roughly as SQL."""
 
     @staticmethod
     def column(name: str) -> Expr:
-        """A name as `functions.col` reads it: with dots, backticks, and a last part of `*`."""
+        """Parse a name as `functions.col` does: with dots, backticks, and a last part of `*`."""
 
     @staticmethod
     def named(parts: Sequence[str]) -> Expr:
-        """A name whose parts are taken as they are, such as a lambda's parameter."""
+        """Make a name whose parts are not parsed, such as a lambda's parameter."""
 
     @staticmethod
     def literal(value: pa.Array) -> Expr:
-        """The one value of an array, with its type."""
+        """Make a literal from an array of one value, with the array's type."""
 
     @staticmethod
     def sql(text: str) -> Expr:
-        """An expression in SQL, perhaps with an alias."""
+        """Parse an expression in SQL, which may have an alias."""
 
     @staticmethod
     def call(name: str, args: Sequence[Expr], distinct: bool = False) -> Expr:
@@ -333,19 +333,19 @@ class Expr:
     def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr | None) -> Expr: ...
     @staticmethod
     def function(parameters: Sequence[str], body: Expr) -> Expr:
-        """A lambda."""
+        """Make a lambda."""
 
     def alias(self, names: Sequence[str]) -> Expr:
-        """One name, or one for each column of a generator."""
+        """Name the expression. A generator takes one name for each of its columns."""
 
     def cast(self, to: str, lenient: bool = False) -> Expr:
         """`to` is a type in DDL. A `lenient` cast gives NULL for what it cannot convert."""
 
     def get(self, key: Expr) -> Expr:
-        """An array's element, a map's value, or a struct's field by its literal name."""
+        """Get an array's element, a map's value, or a struct's field by its literal name."""
 
     def sorted(self, descending: bool, nulls_first: bool) -> Expr:
-        """A sort key. Any other expression sorts ascending, with NULL first."""
+        """Make a sort key. Any other expression sorts ascending, with NULL first."""
 
     def over(
         self,
@@ -353,14 +353,14 @@ class Expr:
         order: Sequence[Expr],
         frame: tuple[Literal["rows", "range"], int | None, int | None] | None,
     ) -> Expr:
-        """The frame's ends are offsets from the current row, or None for no bound."""
+        """Add a window. The frame's ends are offsets from the current row, or None for no bound."""
 
 class Code:
     """A file of WebAssembly: a module, or the Python interpreter."""
 
     def __new__(cls, path: str | PathLike[str]) -> Code: ...
     def functions(self) -> list[Function]:
-        """The functions that a module declares, in the order of their names."""
+        """Return the functions that a module declares, in the order of their names."""
 
 class Function:
     """A user's function. It runs only in enclaves."""
@@ -369,10 +369,10 @@ class Function:
     def python(
         interpreter: Code, name: str, payload: bytes, returns: str, deterministic: bool
     ) -> Function:
-        """The function that `interpreter` makes of `payload`. `returns` is a type in DDL."""
+        """Make a function that `interpreter` loads from `payload`. `returns` is a type in DDL."""
 
     def reusable(self, identity: bytes | None = None) -> Function:
-        """The same, with its results kept. `identity` names the code of one in Python."""
+        """Return this function with its results kept. `identity` names a Python function's code."""
 
     @property
     def name(self) -> str: ...
@@ -383,7 +383,7 @@ class Function:
     @property
     def signature(self) -> str: ...
     def call(self, args: Sequence[Expr], keywords: Sequence[str] = ()) -> Expr:
-        """`keywords` are those of the last arguments, for the column's name."""
+        """Make a call. `keywords` name the last arguments, and appear in the column's name."""
 
 class Frame:
     """An analysed query. It reads each table's current version whenever it runs.
@@ -395,19 +395,19 @@ class Frame:
     """Each column's name and Spark type, as `dtypes` gives it."""
 
     def arrow_schema(self) -> pa.Schema:
-        """The schema that `run().to_arrow()` will have."""
+        """Return the schema that `run().to_arrow()` will have."""
 
     def column(self, name: str) -> Expr:
-        """`df[name]`: a column of this very frame, which stays apart from its namesakes."""
+        """Return `df[name]`, which stays distinct from other frames' columns of that name."""
 
     def outputs(self) -> list[Expr]:
-        """The same, for every column in order. Selecting one keeps its identity and qualifier."""
+        """Return every column as `column` does. Selecting one keeps its identity and qualifier."""
 
     def positions(self, column: Expr) -> list[int]:
-        """The places of the columns that `column` names: none, one, or several namesakes."""
+        """Return the indexes of the columns that `column` names: none, one or several."""
 
     def select(self, columns: Sequence[Expr]) -> Frame:
-        """With stars, aggregates, windows and generators, as in Spark."""
+        """Select columns, which may include stars, aggregates, windows and generators."""
 
     def filter(self, condition: Expr) -> Frame: ...
     def sort(self, keys: Sequence[Expr]) -> Frame: ...
@@ -452,12 +452,12 @@ class Frame:
         on: Expr | None = None,
         using: Sequence[str] = (),
     ) -> Frame:
-        """With neither `on` nor `using`, every pair of rows matches."""
+        """Join two frames. With neither `on` nor `using`, every pair of rows matches."""
 
     def combine(
         self, other: Frame, how: Literal["union", "intersect", "except"], all: bool
     ) -> Frame:
-        """By position, with each column widened to the two sides' common type."""
+        """Combine two frames by position, and widen each column to the two sides' common type."""
 
     def union_by_name(self, other: Frame, allow_missing: bool) -> Frame: ...
     def sample(self, fraction: float, random: Expr) -> Frame:
@@ -490,17 +490,17 @@ class Frame:
         """Give one row, with an array for each column, or NULL if the column has no number."""
 
     def count(self) -> Frame:
-        """A query whose one row and column is this query's row count."""
+        """Return a query whose only value is this query's row count."""
 
     def run(self) -> Rows: ...
     def run_for_export(self) -> Rows:
-        """`run`, for rows whose text gives each timestamp its offset, unless the zone is UTC."""
+        """Run the query for export: in text, timestamps have offsets, unless the zone is UTC."""
 
     def save(self, table: str, mode: _Mode, layout: Declared | None = None) -> None:
         """Have the enclaves write the rows as a table. Appending matches columns by name."""
 
     def insert(self, table: str, overwrite: bool) -> None:
-        """The same, into a table that exists, matching columns by position."""
+        """Write the rows into a table that exists, matching columns by position."""
 
     def save_stage(
         self, interpreter: Code, payload: bytes, partitions: int, grouped: bool, returns: str
@@ -514,7 +514,7 @@ class Frame:
     def collect_stage(
         self, interpreter: Code, payload: bytes, partitions: int, grouped: bool, returns: str
     ) -> Rows:
-        """The same, into a checked result."""
+        """Run a stage of an RDD as `save_stage` does, and return its checked rows."""
 
     def checkpoint(self, rows: int | None = None) -> Frame:
         """Have the enclaves write the rows as a temporary table, and read that.
@@ -523,13 +523,13 @@ class Frame:
         """
 
     def cached(self) -> Frame:
-        """A checkpoint that is computed again at its first use after its tables have changed."""
+        """Return a checkpoint that is computed again at its first use after its tables change."""
 
     def uncache(self) -> None:
         """Remove the rows of what `cached` gave. A later use computes them again."""
 
     def refuse_if_oblivious(self, what: str) -> None:
-        """To be called before a collected value shapes a second job, which the host sees."""
+        """Fail in oblivious mode. Call this before a collected value shapes a second job."""
 
     def create_view(self, name: str, replace: bool) -> None: ...
     def explain(self) -> str: ...
@@ -552,13 +552,13 @@ class TimeZone:
     @property
     def name(self) -> str: ...
     def instant(self, local: int) -> int:
-        """When the zone's clocks show a time. Both are in microseconds since 1970."""
+        """Convert a local time to an instant. Both are in microseconds since 1970."""
 
     def to_clocks(self, values: pa.Array) -> pa.Array:
-        """The values with each instant in them as the zone's clocks show it."""
+        """Convert each instant in `values` to this zone's local time."""
 
     def localize(self, values: pa.Array, to: pa.DataType) -> pa.Array:
-        """The values with an instant for each time that has no zone, wherever `to` has one."""
+        """Convert each local time in `values` to an instant, wherever `to` has a zone."""
 
 class Rows:
     """A checked result."""
@@ -566,10 +566,10 @@ class Rows:
     def __len__(self) -> int: ...
     def to_arrow(self) -> pa.Table: ...
     def cells(self) -> list[list[str | None]]:
-        """Each row's values as Spark shows them."""
+        """Return each row's values as Spark shows them, with None for NULL."""
 
     def find_formula(self) -> str | None:
-        """The name of a column that has a formula, as its name or as a value."""
+        """Return a column whose name or text a spreadsheet would run as a formula, or None."""
 
     def write(
         self, format: Literal["table", "csv", "spreadsheet", "json", "parquet"], path: str | None
@@ -580,40 +580,40 @@ class Rows:
         """
 
 def escape_controls(text: str) -> str:
-    """`text`, with an escape for each character that could drive a terminal, but the line feed."""
+    """Escape each character of `text` that could drive a terminal, except the line feed."""
 
 def escape_formula(text: str) -> str:
-    """`text`, with an apostrophe before it if a spreadsheet would run it."""
+    """Put an apostrophe before `text` if a spreadsheet would run it."""
 
 def gives_rows(statement: str) -> bool:
-    """Whether an SQL statement has a result to print, as setting the zone has not. Only parses."""
+    """Parse a statement, and return whether it has a result to print. `SET TIME ZONE` has none."""
 
 def inspect_evidence(
     folder: str, *, at: int | None = None, policy: str | None = None, fetch_into: str | None = None
 ) -> str:
-    """The checked claims, as JSON. `fetch_into` is the home that keeps fetched collateral."""
+    """Verify evidence, and return its claims as JSON. `fetch_into` caches fetched collateral."""
 
 def policy_warning(policy: str) -> str | None:
-    """What to warn the policy's user of."""
+    """Return a warning if the policy accepts more than its user may think, or else None."""
 
 def report_for_script(reports: list[str]) -> str:
-    """The last statement's report, with the platforms and measurements of all."""
+    """Return the last statement's report, with the platforms and measurements of all."""
 
 def parse_size(text: str) -> int | None:
     """Return the bytes in a size such as 512M, or None if `text` is not a size."""
 
 def owner_of(key: str) -> str:
-    """The name by which an enclave knows the owner of a public key."""
+    """Return the name by which an enclave knows the owner of a public key."""
 
 def simulated_measurement(enclave: str, owners: Sequence[str]) -> str: ...
 def parse_schema(ddl: str) -> pa.Schema:
-    """The Arrow schema for Spark DDL such as `id INT, cost DECIMAL(10,2)`."""
+    """Return the Arrow schema for Spark DDL such as `id INT, cost DECIMAL(10,2)`."""
 
 def parse_type(ddl: str) -> pa.DataType:
-    """The Arrow type for a Spark type such as `array<int>`."""
+    """Return the Arrow type for a Spark type such as `array<int>`."""
 
 def default_memory() -> int:
-    """The cap, in bytes, on an enclave of this machine for which none is set."""
+    """Return the default memory limit, in bytes, of an enclave on this machine."""
 
 def functions() -> list[str]:
-    """The name of every SQL function."""
+    """Return the name of every SQL function."""
