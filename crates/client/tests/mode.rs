@@ -13,7 +13,6 @@ const WRITE: Purpose = Purpose::Table { is_oblivious: false };
 const OBLIVIOUS_WRITE: Purpose = Purpose::Table { is_oblivious: true };
 const PIVOT: Purpose = Purpose::ColumnNames;
 const RDD: Purpose = Purpose::Rdd;
-const PIVOT: Purpose = Purpose::ColumnNames;
 const JOINT: Purpose = Purpose::Joint;
 
 /// Whether the query reads an oblivious table.
