@@ -22,7 +22,7 @@ from pathlib import Path
 from threading import Lock, Thread
 
 # These take effect only as a process starts.
-_STARTING_VARIABLES = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_")
+_STARTING_VARIABLES = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "DAVY_LOG")
 # Other commands import their own modules, after the fork.
 _PRELOADED = ("sql", "seal", "key", "job", "tables", "vacuum", "verify")
 

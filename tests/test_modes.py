@@ -7,8 +7,9 @@ import json
 
 import pytest
 
+from tests.harness import PENGUINS
+
 QUERY = "SELECT species, count(*) AS n FROM penguins GROUP BY species"
-UNCUTTABLE = "TODO"
 
 
 def report_of(davy, query, *options):
@@ -33,8 +34,8 @@ def test_explain_and_the_report_name_the_same_mode(penguins, options, mode, rema
 
 
 def test_an_oblivious_table_chooses_the_mode(penguins):
-    penguins.ok("sql", "CREATE TABLE hidden AS SELECT id FROM range(5)", "--oblivious")
-    query = "SELECT sum(id) FROM hidden"
+    penguins.ok("seal", PENGUINS, "--table", "hidden", "--null", "NA", "--oblivious")
+    query = "SELECT count(*) FROM hidden"
     for options, mode in [([], "oblivious"), (["--no-oblivious"], "default")]:
         assert penguins.ok("explain", query, *options).startswith(f"Mode: {mode}\n")
         assert report_of(penguins, query, *options)["mode"] == mode
@@ -60,11 +61,3 @@ def test_explain_has_the_stages_that_then_run(penguins):
     assert explained == [stage["tasks"] for stage in report["stages"]]
     assert 3 in explained
     assert "one_task" not in report
-
-
-def test_a_query_that_cannot_be_cut_says_why(penguins):
-    reason = report_of(penguins, UNCUTTABLE, "--partitions", 3)["one_task"]
-    assert f"one task, since {reason}." in penguins.ok("explain", UNCUTTABLE, "--partitions", 3)
-    done = penguins.run("sql", UNCUTTABLE, "--partitions", 3)
-    assert done.stderr == f"Warning: the query ran as one task, since {reason}\n"
-    assert penguins.run("sql", UNCUTTABLE, "--partitions", 1).stderr == ""

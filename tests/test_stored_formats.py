@@ -139,7 +139,7 @@ def test_the_proposal_is_read_and_planned_again(stored):
     """A release that plans the query otherwise must say so, since all owners need the same one."""
     shown = stored.run("job", "show", stored.folder / "joint.job")
     if shown.returncode == 0:
-        assert JOINT in shown.stdout
+        assert JOINT in shown.stdout.replace("\n  + ", "")
     else:
         assert "another version of Davy" in shown.stderr
 

@@ -11,7 +11,7 @@ pub struct CodeDigest(pub [u8; 32]);
 pub struct Measurement(pub Vec<u8>);
 
 impl CodeDigest {
-    pub fn of_file(path: &Path) -> io::Result<Self> {
+    pub fn from_file(path: &Path) -> io::Result<Self> {
         let mut hasher = blake3::Hasher::new();
         hasher.update_reader(File::open(path)?)?;
         Ok(Self(hasher.finalize().into()))

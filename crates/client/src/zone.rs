@@ -12,7 +12,7 @@ use davy_functions::{NamedZone, Type, Zone, conform};
 const SYSTEM_ZONE: &str = "/etc/localtime";
 
 /// Returns the zone that `TZ` names, or else the system's.
-pub fn of_machine() -> Result<NamedZone> {
+pub fn detect() -> Result<NamedZone> {
     let variable = std::env::var_os("TZ").map(|value| value.to_string_lossy().into_owned());
     let (source, name) = match variable.as_deref().map(|value| value.trim_start_matches(':')) {
         Some("" | "UTC0") => return Ok(NamedZone::default()),

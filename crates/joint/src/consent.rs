@@ -82,19 +82,25 @@ fn sql_lines(sql: &str) -> Vec<String> {
 
 /// Wraps a line of SQL, since a terminal would wrap it with no margin. `+` marks a continuation.
 fn with_margin(line: &str) -> Vec<String> {
-    let (mut rows, mut row, mut used) = (Vec::new(), "  | ".to_owned(), 0);
-    for c in escape_invisible(line).chars() {
-        // No terminal gives a character more than two columns.
-        let width = if c.is_ascii() { 1 } else { 2 };
-        if used + width > SQL_WIDTH {
-            rows.push(std::mem::replace(&mut row, "  + ".to_owned()));
-            used = 0;
-        }
-        row.push(c);
-        used += width;
+    let (line, mut rows) = (escape_invisible(line), Vec::new());
+    let mut rest = line.as_str();
+    while rows.is_empty() || !rest.is_empty() {
+        let (row, next) = rest.split_at(row_len(rest));
+        rows.push(format!("  {} {row}", if rows.is_empty() { '|' } else { '+' }));
+        rest = next;
     }
-    rows.push(row);
     rows
+}
+
+/// Returns how many bytes of `text` go in one row, which ends after a space if it can.
+fn row_len(text: &str) -> usize {
+    let mut columns = 0;
+    let first_too_far = text.char_indices().find(|(_, c)| {
+        // No terminal gives a character more than two columns.
+        columns += if c.is_ascii() { 1 } else { 2 };
+        columns > SQL_WIDTH
+    });
+    first_too_far.map_or(text.len(), |(at, _)| text[..at].rfind(' ').map_or(at, |space| space + 1))
 }
 
 fn expand_tabs(line: &str) -> String {

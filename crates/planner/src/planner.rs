@@ -126,7 +126,8 @@ impl Planner {
         // split into two aggregations.
         let is_tight = options.memory.is_some()
             || options.force_spill
-            || Estimate::of(&logical).read * DISTINCT_ROW_BYTES > options.default_memory as f64;
+            || Estimate::from_plan(&logical).read * DISTINCT_ROW_BYTES
+                > options.default_memory as f64;
         self.rewrite(logical, is_tight, options.optimizer).await
     }
 

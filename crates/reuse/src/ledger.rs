@@ -126,7 +126,7 @@ pub fn engine(catalog: &Catalog, enclave: &Path) -> Result<Digest> {
         if let Some(digest) = noted.strip_prefix(&stamp).and_then(|hex| hex.parse().ok()) {
             return Ok(digest);
         }
-        let digest = Digest::from(CodeDigest::of_file(enclave)?.0);
+        let digest = Digest::from(CodeDigest::from_file(enclave)?.0);
         or_log(write(&note, &format!("{stamp}{digest}")), "the enclave's hash was not saved");
         Ok(digest)
     };

@@ -52,7 +52,7 @@ impl InstalledEnclave {
 
     fn digest(&self) -> Result<CodeDigest> {
         let hash = || {
-            CodeDigest::of_file(&self.enclave)
+            CodeDigest::from_file(&self.enclave)
                 .map_err(|cause| Error::unreadable(&self.enclave, cause))
         };
         self.digest.get_or_init(hash).clone()

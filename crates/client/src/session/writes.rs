@@ -137,7 +137,7 @@ impl Session {
         by_name(&names.iter().map(String::as_str).collect::<Vec<_>>(), &schema)
             .map_err(Error::analysis)?;
         request.rows =
-            self.analyse(|scope| query.fitted(scope, &Relation::of_schema(&schema)?, &names))?;
+            self.analyse(|scope| query.fitted(scope, &Relation::from_schema(&schema)?, &names))?;
         let layout = draft.layout(&schema).map_err(|error| request.choice.advise(error))?;
         let layout = layout.map(|layout| Layout { padded: draft.is_temporary(), ..layout });
         if layout.is_some() != request.choice.is_oblivious() {

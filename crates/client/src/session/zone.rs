@@ -19,7 +19,7 @@ pub(super) struct Zones {
 
 impl Zones {
     pub fn new() -> Self {
-        let machine = zone::of_machine().map_err(|error| error.to_string());
+        let machine = zone::detect().map_err(|error| error.to_string());
         Self { chosen: None, configured: None, machine }
     }
 }

@@ -27,8 +27,8 @@ pub(super) struct Values {
 }
 
 impl Estimate {
-    pub fn of(plan: &LogicalPlan) -> Self {
-        Self::given(plan, plan.inputs().into_iter().map(Self::of).collect())
+    pub fn from_plan(plan: &LogicalPlan) -> Self {
+        Self::given(plan, plan.inputs().into_iter().map(Self::from_plan).collect())
     }
 
     /// Estimates a node from the estimates of its inputs.

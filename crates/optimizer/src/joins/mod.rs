@@ -71,14 +71,14 @@ fn sink_semi_join(node: LogicalPlan) -> Result<LogicalPlan> {
     };
     let below = under_projections(&semi.left);
     let Some(inner) = as_inner(below).filter(|_| can_move(semi)) else { return Ok(node) };
-    let whole = Estimate::of(below);
+    let whole = Estimate::from_plan(below);
     let takes = |side: &LogicalPlan| {
         let has_keys = semi
             .on
             .iter()
             .flat_map(|(key, _)| key.column_refs())
             .all(|slot| side.schema().has_column(slot));
-        has_keys && whole.read >= LARGE && Estimate::of(side).rows <= 1.5 * whole.rows
+        has_keys && whole.read >= LARGE && Estimate::from_plan(side).rows <= 1.5 * whole.rows
     };
     let tested = |side: &Arc<LogicalPlan>| {
         let semi = Join { left: side.clone(), schema: side.schema().clone(), ..semi.clone() };
@@ -131,11 +131,11 @@ impl Graph {
             (self.inputs.iter().flat_map(|input| input.schema().columns()), HashSet::new());
         (3..=MAX_INPUTS).contains(&self.inputs.len())
             && slots.all(|slot| seen.insert(slot))
-            && self.inputs.iter().any(|input| Estimate::of(input).read >= LARGE)
+            && self.inputs.iter().any(|input| Estimate::from_plan(input).read >= LARGE)
     }
 
     fn rebuild(mut self) -> Result<LogicalPlan> {
-        let estimates: Vec<_> = self.inputs.iter().map(Estimate::of).collect();
+        let estimates: Vec<_> = self.inputs.iter().map(Estimate::from_plan).collect();
         let shares = self.shares(&estimates);
         let mut parts: Vec<_> = (0..self.inputs.len())
             .map(|at| Part {

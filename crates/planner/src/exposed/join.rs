@@ -84,7 +84,7 @@ fn hint(kind: &str, a: &Part, b: &Part) -> String {
     let small = sides.into_iter().filter(|(_, side, is_possible)| {
         *is_possible
             && side.rows() <= BROADCAST_ROWS
-            && Estimate::of(&side.original).read <= BROADCAST_FROM_ROWS
+            && Estimate::from_plan(&side.original).read <= BROADCAST_FROM_ROWS
     });
     let smallest = small.min_by(|x, y| x.1.rows().total_cmp(&y.1.rows()));
     smallest.map_or(String::new(), |(name, ..)| format!("/*+ BROADCAST({name}) */ "))

@@ -95,7 +95,8 @@ impl Part {
             self.is_closed |= is_fixed(&test);
             self.steps.push(DeferredStep::Filter(self.renamed(&test)?));
             let tested = LogicalPlan::Filter(Filter::try_new(test, self.original.clone().into())?);
-            let share = Estimate::of(&tested).rows / Estimate::of(&self.original).rows.max(1.0);
+            let share = Estimate::from_plan(&tested).rows
+                / Estimate::from_plan(&self.original).rows.max(1.0);
             self.dropped = 1.0 - (1.0 - self.dropped) * share.min(1.0);
         }
         Ok(self)
@@ -122,7 +123,7 @@ impl Part {
 
     /// Returns how many rows Spark is expected to have.
     pub fn rows(&self) -> f64 {
-        Estimate::of(&self.original).rows / (1.0 - self.dropped).max(f64::EPSILON)
+        Estimate::from_plan(&self.original).rows / (1.0 - self.dropped).max(f64::EPSILON)
     }
 
     /// Returns a plan that gives the subtree's rows from Spark's reply, or the original subtree if

@@ -82,7 +82,7 @@ impl<D: super::Driver> Chain<'_, D> {
 
     fn as_part(&self, aggregate: Aggregate) -> Result<Part, Unrepeatable> {
         let plan = LogicalPlan::Aggregate(aggregate.clone());
-        if Estimate::of(&plan).rows > MAX_EXPECTED_GROUPS {
+        if Estimate::from_plan(&plan).rows > MAX_EXPECTED_GROUPS {
             return Err(Unrepeatable("it is expected to have too many groups"));
         }
         let fingerprint = Fingerprint::from_plan(&plan)?;

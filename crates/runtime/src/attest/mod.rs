@@ -26,7 +26,7 @@ pub fn owner(key: &str) -> Result<OwnerId> {
 }
 
 pub fn simulated_measurement(enclave: &Path, owners: &[OwnerId]) -> Result<Measurement> {
-    let code = CodeDigest::of_file(enclave).map_err(|cause| Error::unreadable(enclave, cause))?;
+    let code = CodeDigest::from_file(enclave).map_err(|cause| Error::unreadable(enclave, cause))?;
     Ok(Measurement::simulated(code, owners.iter().map(|owner| owner.0)))
 }
 

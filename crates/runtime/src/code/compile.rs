@@ -49,7 +49,7 @@ impl Target {
 /// Returns a module's native code, from the cache if it is there.
 pub async fn native(compiler: &Path, wasm: &Wasm, target: Target) -> Result<Vec<u8>> {
     let version =
-        CodeDigest::of_file(compiler).map_err(|cause| Error::unreadable(compiler, cause))?;
+        CodeDigest::from_file(compiler).map_err(|cause| Error::unreadable(compiler, cause))?;
     let mut key = blake3::Hasher::new();
     key.update(&version.0)
         .update(wasm.digest.as_bytes())

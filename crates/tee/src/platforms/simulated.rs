@@ -23,7 +23,7 @@ pub(crate) struct SimulatedDevice(Measurement);
 impl SimulatedDevice {
     pub fn new(program: &Path, measured: &[OwnerId]) -> io::Result<Self> {
         let measured = measured.iter().map(|owner| owner.0);
-        Ok(Self(Measurement::simulated(CodeDigest::of_file(program)?, measured)))
+        Ok(Self(Measurement::simulated(CodeDigest::from_file(program)?, measured)))
     }
 }
 

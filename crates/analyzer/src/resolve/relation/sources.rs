@@ -37,7 +37,7 @@ impl Relation {
     /// Scans a table, whose columns are laid out as `Type::arrow` says.
     pub fn scan(name: &str, source: Arc<dyn TableSource>) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), source, None)?.build()?;
-        let columns = Self::of_schema(scan.schema().as_arrow())?.columns;
+        let columns = Self::from_schema(scan.schema().as_arrow())?.columns;
         let slots = scan
             .schema()
             .columns()
@@ -48,7 +48,7 @@ impl Relation {
     }
 
     /// Returns no rows, in the columns of a table.
-    pub fn of_schema(schema: &Schema) -> Result<Self> {
+    pub fn from_schema(schema: &Schema) -> Result<Self> {
         Self::empty(&members(schema)?)
     }
 
