@@ -118,7 +118,7 @@ def test_the_log_has_no_secret(watched, options):
         assert (VALUE in message) == (query == FAILING)
         log += events
     assert 'planned mode="' in log
-    assert ("job ended" in log) == (options != ["--no-enclave"])
+    assert ("job ended" in log) == ("davy_host" in log) == (options != ["--no-enclave"])
     secrets = [form.encode() for key in keys(watched) for form in (key.hex(), str(list(key)))]
     assert not found(log.encode(), [*MARKERS, b"SELECT", *secrets])
 

@@ -64,7 +64,8 @@ impl<'a> Scheduler<'a> {
                 return Ok(self.picks(&[self.outputs.len() as u32 - 1]));
             }
             tracing::info!(tasks = orders.len(), "wave started");
-            // Losses wait for the wave's end, so that no output of it outlives an input that it read.
+            // Lost outputs are forgotten only after the wave. A task that is still running may have
+            // read one, and its own output must then be forgotten too.
             let mut lost = Vec::new();
             runner
                 .run(&orders, self.grants, &mut |task, state| self.record(task, state, &mut lost))

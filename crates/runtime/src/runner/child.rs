@@ -17,6 +17,8 @@ const GRACE: Duration = Duration::from_secs(15);
 /// A process that is started when first needed, and again after it has ended.
 pub struct Child {
     command: Vec<OsString>,
+    /// Whether its standard error joins the client's.
+    shows_log: bool,
     running: Option<Running>,
     /// Whether it owes an answer. A child that was left in that state cannot be used again.
     pub busy: bool,
@@ -38,14 +40,19 @@ struct Running {
 
 impl Child {
     pub fn new(command: Vec<OsString>) -> Self {
-        Self { command, running: None, busy: false }
+        Self { command, shows_log: false, running: None, busy: false }
+    }
+
+    /// Prepares a host on this machine, whose log is shown whenever the client's is.
+    pub fn host(command: Vec<OsString>) -> Self {
+        Self { shows_log: tracing::enabled!(tracing::Level::INFO), ..Self::new(command) }
     }
 
     /// Sends a line. If the child has died, the next [`receive`](Self::receive) says so.
     pub async fn send(&mut self, line: impl std::fmt::Display) -> Result<()> {
         let running = match &mut self.running {
             Some(running) => running,
-            none => none.insert(start(&self.command).map_err(|cause| {
+            none => none.insert(start(&self.command, self.shows_log).map_err(|cause| {
                 Error::environment(format!("cannot start {}: {cause}", self.command[0].display()))
             })?),
         };
@@ -101,7 +108,7 @@ fn log_failure<T>(action: &str, outcome: io::Result<T>) {
     }
 }
 
-fn start(words: &[OsString]) -> io::Result<Running> {
+fn start(words: &[OsString], shows_log: bool) -> io::Result<Running> {
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
@@ -110,7 +117,7 @@ fn start(words: &[OsString]) -> io::Result<Running> {
         .env_remove("DAVY_NEW_PASSPHRASE")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+        .stderr(if shows_log { Stdio::inherit() } else { Stdio::null() });
     // Ctrl-C goes to the client alone, which then stops its children in order.
     #[cfg(unix)]
     command.process_group(0);

@@ -28,7 +28,7 @@ impl Local {
         command.push(binaries.enclave.clone().into());
         command.extend(owners.iter().map(OsString::from));
         command.extend(options.image.iter().flat_map(|image| ["--image".into(), image.into()]));
-        Self((0..options.enclaves).map(|_| Child::new(command.clone())).collect())
+        Self((0..options.enclaves).map(|_| Child::host(command.clone())).collect())
     }
 
     pub async fn run(
