@@ -40,7 +40,7 @@ class Needs:
         return self
 
     def of_results(self) -> "Needs":
-        """Return what is needed to unpickle the elements that code with these needs has made."""
+        """Return the needs for unpickling this code's output: the same, without the broadcasts."""
         return Needs(dict(self.modules), dict(self.classes))
 
 
@@ -129,7 +129,7 @@ class _Shipper(pickling.Pickler):
         return self._module(value, names, function)
 
     def check(self, function: FunctionType, code: CodeType) -> None:
-        """Send the modules that a function imports for itself."""
+        """Add the modules named by `import` statements in the function's body to the needs."""
         recent: list[Any] = []
         for each in source.instructions(code):
             if each.opname == "IMPORT_NAME":
@@ -217,10 +217,11 @@ class _Shipper(pickling.Pickler):
 
 
 def _standard_home(value: Any) -> tuple[str, str] | None:
-    """Return the public module and name of a standard object whose own name would not do.
+    """Return the public module and name by which to pickle a standard object, or `None`.
 
-    Private modules differ between builds of Python. And `random.random` is a method of a hidden
-    generator, a copy of which would give every task the same numbers.
+    Default pickling is wrong for some such objects. Private modules differ between builds of
+    Python, and `random.random` is a method of a hidden generator, a copy of which would give every
+    task the same numbers.
     """
     if not isinstance(value, type | FunctionType | BuiltinFunctionType | MethodType):
         return None

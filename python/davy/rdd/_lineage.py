@@ -34,7 +34,11 @@ _SCHEMA = pa.schema({"partition": pa.int32(), "position": pa.int64(), "chunk": p
 
 @dataclass(frozen=True)
 class Input:
-    """The table or query that a stage reads. `Stage.reads` lists the values of `reads`."""
+    """The table or query that a stage reads.
+
+    `reads` says what `frame` holds: a DataFrame's "rows" or its one column's "values", or pickled
+    chunks of one RDD's "elements" or of several RDDs' numbered "sides".
+    """
 
     frame: Frame
     reads: str
@@ -58,7 +62,10 @@ class Node:
         """Set `input`, if this kind of node has one. The parents have already been prepared."""
 
     def is_repeatable(self) -> bool:
-        """Whether every run gives the same elements in the same positions. A query may not."""
+        """Return whether every run gives the same elements in the same positions.
+
+        A node that reads a DataFrame may not, because each run executes the query again.
+        """
         return True
 
 
@@ -77,7 +84,7 @@ class Scan(Node):
 
 
 class Local(Node):
-    """Elements from this machine, which are sealed at once."""
+    """Elements from this machine, which are pickled and sealed when the node is created."""
 
     def __init__(self, client: Session, slices: Sequence[Sequence[Any]]) -> None:
         super().__init__(len(slices))
@@ -173,7 +180,7 @@ def stored(node: Node) -> Node:
 
 
 def capture(node: Node) -> None:
-    """Pickle a node's functions now, which fixes their captured values or refuses them."""
+    """Pickle a node's functions now, freezing the values they capture. Raise if that fails."""
     if isinstance(node, Piped):
         node.program  # noqa: B018
 

@@ -163,7 +163,8 @@ impl Scope<'_> {
             if !same(wanted, name) {
                 return (self.tables)(wanted);
             }
-            // Each use is computed for itself, and Spark would give them all the same rows.
+            // Davy computes each use of the table separately, so the uses could differ. Spark would
+            // give them all the same rows.
             let varies =
                 |node: &LogicalPlan| Ok(node.expressions().iter().any(draws::is_unrepeatable));
             if is_used.replace(true) && !self.functions.is_empty() && table.plan.exists(varies)? {

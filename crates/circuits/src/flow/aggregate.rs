@@ -21,7 +21,7 @@ pub enum Aggregate {
     Sum(Value),
     Min(Value),
     Max(Value),
-    /// The value of the row that `counts` and comes first by `order`.
+    /// The `value` of the first row by `order`, among the rows for which `counts` is set.
     First {
         value: Value,
         order: Vec<Key>,
@@ -176,7 +176,8 @@ impl Flow {
         grouped
     }
 
-    /// Reduces into slots, and gathers the rows of keys and partial states in one task.
+    /// Folds each task's rows into `slots` group slots, then gathers the keys and partial states in
+    /// one task.
     fn reduce_into_slots(
         &mut self,
         table: &Table,
@@ -208,7 +209,8 @@ impl Flow {
         states: Vec<FoldState>,
         is_sorted: bool,
     ) -> (Table, Vec<FoldState>) {
-        // The last group needs a row to follow it.
+        // Each group's result is read from the row after it, so append a dead row for the last
+        // group.
         let dead = self.fill(self.width(source), 1, self.tasks(source));
         let all = self.concat(vec![source, dead]);
         let all = if is_sorted { all } else { self.sorted(all, key_len.div_ceil(64)) };

@@ -1,4 +1,5 @@
-//! Ends a job: decides how many rows of its last table leave, which is all that its size reveals.
+//! Ends a job by deciding how many rows of its last table are output. The output's size reveals
+//! only that number.
 
 use davy_oblivious::program::Action;
 

@@ -1,4 +1,4 @@
-//! The steps of a whole job, with each step's length in each task, and their cutting into stages.
+//! A job's graph of steps, with each step's row count in each task, and its division into stages.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -52,7 +52,8 @@ struct Node {
 enum Origin {
     Step(Action, Vec<Id>),
     Exchange(Edge),
-    /// Files, and the bytes in each column's cells. Each map that uses them reads them anew.
+    /// Stored input: the files, and the size in bytes of each column's cells. Each map over this
+    /// input reads the files again.
     Stored(Vec<(usize, usize)>, Vec<usize>),
 }
 

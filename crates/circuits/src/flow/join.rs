@@ -61,8 +61,8 @@ impl Flow {
             return (probe, any & can_match(&probe_key));
         }
 
-        // Each row of `build` sorts just before the probe rows with its key, and a scan copies it
-        // on.
+        // Each row of `build` sorts just before the probe rows with its key, and a scan copies its
+        // columns to those rows.
         let asked = PayloadColumns::new(&probe.columns, if is_outer { &[] } else { &probe_key });
         let offered = PayloadColumns::new(&build.columns, &build_key);
         let tails = [
@@ -170,7 +170,8 @@ impl Flow {
         .0
     }
 
-    /// Repeats each row as often as its last column says, in `bound` rows, and numbers the copies.
+    /// Repeats each row as many times as its last column says, into a table of `bound` rows.
+    /// Returns that table and each copy's number.
     fn copies(&mut self, table: Table, bound: usize) -> (Table, Value) {
         let (mut table, _) = self.rearranged(table, &[], |_, id, _| id);
         let count =

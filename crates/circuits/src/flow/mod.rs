@@ -37,7 +37,8 @@ pub struct Table {
     sorted: Option<Sorted>,
 }
 
-/// The order after a lookup: rows with equal `key` are adjacent and agree on `found`, live or not.
+/// The row order that a lookup leaves. Rows with equal `key`, live or dead, are adjacent and have
+/// the same `found` values.
 #[derive(Debug, Clone)]
 struct Sorted {
     key: Vec<Value>,
@@ -143,8 +144,9 @@ impl Flow {
         (0..self.len(source)).map(each).collect()
     }
 
-    /// Makes a step whose rows are `row`, from the top of their first word down. Its first bit must
-    /// be set in dead rows, and a row of all ones must be a dead one: that is what filler reads as.
+    /// Adds a step that stores `row`, starting at the top bit of each row's first word. The first
+    /// bit of `row` must be set in dead rows. A row of all ones must count as dead, because filler
+    /// rows read as all ones.
     fn store(&mut self, table: &Table, row: &Bits) -> Id {
         self.map(table, &stored(row), None)
     }
@@ -164,7 +166,7 @@ fn stored(row: &Bits) -> Vec<Word> {
         .collect()
 }
 
-/// Loads the `len` bits that were stored from the word `first` of each row on.
+/// Reads back `len` bits that [`stored`] laid out, starting at word `first` of each row.
 fn loaded(first: usize, len: usize) -> Bits {
     let words = (first..first + len.div_ceil(64)).rev().map(|at| input(at) ^ 1 << 63);
     Bits::new(words, len.next_multiple_of(64)).take(len)

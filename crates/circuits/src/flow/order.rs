@@ -62,7 +62,8 @@ impl Flow {
         Table { most: rows.saturating_sub(skip), ..table }
     }
 
-    /// Moves the live rows, in order, into a table of at most `rows` rows. More raise `fault`.
+    /// Moves the live rows, in order, into a table of at most `rows` rows. Raises `fault` if they
+    /// do not fit.
     pub fn bounded(&mut self, table: Table, rows: usize, fault: Fault) -> Table {
         let most = table.most.min(rows);
         if self.rows(&table) <= rows {
@@ -122,7 +123,8 @@ impl Flow {
         self.apply(Action::Trim, id)
     }
 
-    /// Stores the table with `keys` in front, has `work` move its rows, and reads both again.
+    /// Stores each row with `keys` in front, and calls `work` to reorder the rows. Returns the
+    /// reordered table and its keys' values.
     pub(super) fn rearranged(
         &mut self,
         table: Table,
@@ -152,7 +154,7 @@ impl Flow {
         self.rearranged(table, &[], |flow, id, _| flow.each_then_all(id, keep)).0
     }
 
-    /// Does `work` in each task, and then again in one task on what they made.
+    /// Applies `work` in each task and then, if there are several, to their gathered results.
     fn each_then_all(&mut self, id: Id, work: impl Fn(&mut Self, Id) -> Id) -> Id {
         let id = work(self, id);
         if self.tasks(id) == 1 {

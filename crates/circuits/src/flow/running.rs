@@ -10,10 +10,11 @@ use super::{Flow, Table, input};
 use crate::bits::Bits;
 use crate::word::Word;
 
-/// The words that are folded. A sum has one, and a maximum has the most significant first.
+/// The state of one fold, such as a running sum or maximum. A sum has one word. A maximum may have
+/// several, with the most significant first.
 #[derive(Clone)]
 pub(super) struct FoldState {
-    /// `None` keeps the segment's first value.
+    /// The operation that combines rows, or `None` to keep the value of the segment's first row.
     pub fold: Option<Fold>,
     pub words: Vec<Word>,
 }
@@ -54,7 +55,7 @@ impl FoldState {
     }
 
     fn scanned(&self, mut restart: Word) -> Self {
-        // Whether this row is the greatest so far in the words before.
+        // Whether this row ties with the running maximum in all the more significant words.
         let mut leads = Word::TRUE;
         let scan = |&word: &Word| match self.fold {
             None => (word & restart).scan(Fold::Sum, restart),
@@ -141,7 +142,7 @@ impl Flow {
         let [earlier, own] =
             self.exchange([(last, Route::Later), (table.source, Route::Own)], tasks);
         table.source = own;
-        // Filler stands for the rows before the first, as its segment equals no other.
+        // A filler row stands in for the rows before the first, since its segment matches no other.
         let nothing = self.fill(self.width(last), 1, tasks);
         let earlier = Table::new(self.concat(vec![nothing, earlier]), Word::TRUE, vec![], 0);
         let start = self.last(&earlier, &rows.with(input));

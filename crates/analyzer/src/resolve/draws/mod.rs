@@ -44,7 +44,8 @@ pub fn is_unrepeatable(expr: &Expr) -> bool {
     logical::has(expr, |part| part.is_volatile_node() && sites::as_draw(part).is_none())
 }
 
-/// Returns whether rows come in the order in which they are stored, or in which they last drew.
+/// Returns whether the plan's rows still come in stored order, or in the order in which they last
+/// drew random values.
 pub fn keeps_order(plan: &LogicalPlan) -> bool {
     use LogicalPlan::*;
     match plan {
@@ -118,7 +119,7 @@ impl Rows<'_> {
 
     fn ordered(&self, plan: LogicalPlan) -> Result<(LogicalPlan, Option<Vec<SortExpr>>)> {
         let (plan, ties) = match keeps_order(&plan) {
-            // The branches of a union are to draw from one sequence.
+            // A union skips this shortcut, because its branches must share one random sequence.
             true if self.order.is_empty() && !has_union(&plan) => return Ok((plan, None)),
             true => {
                 let (place, id) =
@@ -151,8 +152,8 @@ fn sortable(plan: LogicalPlan, slots: &[Column]) -> Result<(LogicalPlan, Vec<Col
     Ok((logical::extend(plan, texts)?, keys))
 }
 
-/// Refuses the draws in a lambda that Davy cannot compute as Spark does. A lambda draws afresh
-/// wherever it has a draw, so it must not have one twice.
+/// Refuses the draws in a lambda that Davy cannot compute as Spark does. Each occurrence of a draw
+/// in a lambda takes a new value, so the same draw must not occur twice.
 fn check_lambda(value: &Expr) -> Result<()> {
     let ids = ids([value]);
     let is_awkward = |part: &Expr| match part {

@@ -79,7 +79,7 @@ impl UserDefinedLogicalNodeCore for DrawNode {
         [self.value.clone()].into_iter().chain(keys).collect()
     }
 
-    /// Writes the words by which a mode refuses this node.
+    /// Writes this node's description, which appears in the error when a mode refuses the node.
     fn fmt_for_explain(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("random values and monotonically_increasing_id")
     }

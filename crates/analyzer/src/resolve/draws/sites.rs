@@ -8,10 +8,12 @@ use davy_operators::random::Draw;
 
 use crate::logical;
 
-/// A draw, or a function with one in its lambda, which draws for each element.
+/// A place that draws random values: a call such as `rand()`, or a higher-order function whose
+/// lambda has such a call and so draws once per element.
 pub struct Site {
     pub value: Expr,
-    /// The tests that a row must pass to get this far. Only then does Spark take the next value.
+    /// The conditions under which a row evaluates `value`. Spark advances the random sequence only
+    /// for rows that meet them all.
     pub tests: Vec<Expr>,
 }
 
@@ -90,8 +92,9 @@ fn find(expr: &Expr, tests: &[Expr], sites: &mut Vec<Site>) -> Result<()> {
 
 type Test = fn(Expr) -> Expr;
 
-/// Returns the operand that Spark computes first, the test that it must pass, and the one computed
-/// then.
+/// Splits an operation whose second operand Spark may skip into `(first, test, second)`: Spark
+/// evaluates `second` only if `first` passes `test`. In `a AND rand() < 0.5`, a row draws only if
+/// `a IS NOT FALSE`. Returns `None` for any other expression.
 fn short_circuit(expr: &Expr) -> Option<(&Expr, Test, &Expr)> {
     match expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {

@@ -40,7 +40,8 @@ pub const NAMES: &[&str] = &[
     "try_sum",
 ];
 
-/// No table has enough rows for a sum of decimals this short to leave 128 bits.
+/// A sum of decimals with up to this many digits cannot overflow 128 bits: no table has enough
+/// rows.
 const SAFE_DIGITS: u8 = 22;
 
 /// The keys of a query with grouping sets.
@@ -299,7 +300,7 @@ impl Scope<'_> {
         }
     }
 
-    /// Gives a call's `DISTINCT`, `FILTER` and `OVER` to each aggregate in its value.
+    /// Applies a call's `DISTINCT`, `FILTER` and `OVER` to each aggregate within `value`.
     pub(super) fn modified(&self, call: &Call, value: Value) -> Result<Value> {
         let Value { mut expr, ty, mut text, .. } = value;
         if call.distinct {

@@ -60,7 +60,8 @@ impl Scope<'_> {
         Ok(result.written(text))
     }
 
-    // The methods below return values whose text is that of their lambdas only.
+    // In the values that the methods below return, `text` covers only the lambdas, not the whole
+    // call.
 
     fn on_array(&self, name: &str, array: &Value, lambda: &Node) -> Result<Value> {
         let indexed = matches!(lambda, Node::Lambda(names, _) if names.len() == 2);

@@ -14,8 +14,8 @@ use super::{Form, Scope, Value, constant};
 use crate::logical::{self, case};
 use crate::resolve::draws;
 
-/// Returns the value in a form that Arrow orders and hashes as Spark does: with one zero and one
-/// NaN.
+/// Normalizes a value so that Arrow orders and hashes it as Spark does: -0.0 equals 0.0, and all
+/// NaNs are equal.
 pub fn comparable(value: &Value) -> Result<Expr> {
     if value.ty.holds(&|ty| matches!(ty, Type::Map(..))) {
         invalid!(
@@ -170,8 +170,8 @@ impl Scope<'_> {
         Ok(self.choose(tests, results, "CASE")?.written(text))
     }
 
-    /// Gives the result for the first test that holds. One further result may follow, for when none
-    /// does.
+    /// Builds a `CASE` that gives the result of the first true test. An extra last entry in
+    /// `results` is the `ELSE`.
     pub(crate) fn choose(
         &self,
         tests: Vec<Value>,

@@ -40,7 +40,8 @@ pub struct Scope<'a> {
     pub(crate) tables: &'a dyn Fn(&str) -> Result<Relation>,
     pub(crate) parameters: &'a HashMap<String, Node>,
     pub(crate) functions: &'a UserFunctions,
-    /// The session's time zone. Each call keeps it, so a relation stays as it was made.
+    /// The session's time zone. Each resolved call stores it, so changing the zone later does not
+    /// affect existing relations.
     pub(crate) zone: &'a NamedZone,
     /// Where names are looked up. The first layer that has a name decides.
     pub(crate) layers: Vec<Layer<'a>>,
@@ -84,21 +85,21 @@ impl<'a> Scope<'a> {
         Self { layers, ..self.clone() }
     }
 
-    /// Returns this scope with one more layer, which wins over the others.
+    /// Returns this scope with `layer` added, to be searched before the other layers.
     pub(crate) fn under(&self, layer: Layer<'a>) -> Self {
         let mut scope = self.clone();
         scope.layers.insert(0, layer);
         scope
     }
 
-    /// Returns this scope with one more layer, for names that no other has.
+    /// Returns this scope with `layer` added, to be searched after the other layers.
     pub(crate) fn or(&self, layer: Layer<'a>) -> Self {
         let mut scope = self.clone();
         scope.layers.push(layer);
         scope
     }
 
-    /// Returns the scope in which a subquery of this place starts.
+    /// Returns the starting scope for a subquery, in which this scope's names are outer references.
     pub(crate) fn inner(&self) -> Self {
         Self {
             outer: self.layers.clone(),

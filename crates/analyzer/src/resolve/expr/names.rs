@@ -23,7 +23,8 @@ pub enum Layer<'a> {
     Hidden(&'a [Attribute]),
     /// Values that a query has selected, under their titles.
     Aliases(&'a [Value]),
-    /// In `HAVING`, the group's keys. An expression that spells one means it, whatever the aliases.
+    /// The grouping keys, in `HAVING`. An expression that matches a key means that key, even if a
+    /// select alias has the same name.
     Keys(&'a [Value]),
     /// The parameters of a lambda or of a library function.
     Locals(&'a [Value]),
@@ -167,8 +168,8 @@ impl Scope<'_> {
         }
     }
 
-    /// Returns the columns that the fewest steps have led to from the one with `mark`, or else from
-    /// the one with `origin`.
+    /// Returns the columns in scope that descend in the fewest steps from the DataFrame column
+    /// marked `mark`. Falls back to `origin` if no column has `mark`.
     pub(crate) fn namesakes(&self, mark: u64, origin: u64) -> Vec<&Attribute> {
         let nearest = |mark| {
             let steps = |column: &Attribute| column.history.iter().rev().position(|m| *m == mark);
@@ -209,7 +210,7 @@ impl Scope<'_> {
     }
 
     fn star(&self, qualifier: &[String]) -> Result<Vec<Value>> {
-        // `t.*` has the keys that USING has merged, and has them first.
+        // `t.*` includes `t`'s own copies of the keys that USING merged, and lists them first.
         let layers = self
             .layers
             .iter()
@@ -238,7 +239,8 @@ impl Scope<'_> {
         })
     }
 
-    /// Rewrites a value of the outer query as a subquery refers to it.
+    /// Rewrites the columns in a value of the outer query as outer references, for a subquery's
+    /// use.
     fn imported(&self, value: Value) -> Result<Value> {
         let import = |expr| {
             let Expr::Column(slot) = &expr else { return Ok(Transformed::no(expr)) };

@@ -33,7 +33,7 @@ pub enum Form {
     Column(Box<Attribute>),
     Named(String),
     Field(String),
-    /// A value that has this name, and not its text, when it is selected on its own.
+    /// A value whose column gets this name, instead of its `text`, when it is a whole select item.
     Titled(String),
 }
 

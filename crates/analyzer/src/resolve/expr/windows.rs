@@ -165,7 +165,8 @@ impl Scope<'_> {
             }
             let can_retract = matches!(function.name(), "count" | "min" | "max")
                 || function.name() == "sum" && !value.ty.is_floating();
-            // The optimizer may run a frame backwards, which would show in a list.
+            // The optimizer may evaluate a frame in reverse, which would reverse `array_agg`'s
+            // list.
             let only_grows = spec.frame.is_ever_expanding() && function.name() != "array_agg";
             let function = match only_grows || can_retract {
                 true => function,
@@ -355,7 +356,8 @@ impl Spec {
 impl SortKey {
     pub fn expr(&self) -> Result<SortExpr> {
         let mut key = comparable(&self.value)?;
-        // Inside a value Spark takes NULL to be least. Arrow puts it where a NULL value would go.
+        // Spark sorts a NULL inside a struct or array as the least value, whereas Arrow follows
+        // `nulls_first`. Where those disagree, sort by an encoded key.
         if self.value.ty.is_nested() && self.nulls_first == self.descending {
             let bytes = kernel(
                 "sort_key",
@@ -375,8 +377,8 @@ impl fmt::Display for SortKey {
     }
 }
 
-/// Returns the value `ahead` rows on, or else `default`, which DataFusion's own functions take only
-/// as a constant.
+/// Returns the value `ahead` rows later, or `default` if there is no such row. DataFusion's own
+/// `lead` and `lag` accept only a constant default.
 fn shifted(
     spec: &Spec,
     value: &Value,

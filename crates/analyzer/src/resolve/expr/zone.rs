@@ -18,7 +18,8 @@ impl Scope<'_> {
         Value::from_literal(&Literal::parse(text, Type::Timestamp, self.zone)?, self.zone.zone())
     }
 
-    /// Returns the current instant. DataFusion's `now` is one, though its type may name no zone.
+    /// Returns the current instant. DataFusion's `now` gives an instant too, but its type may lack
+    /// a time zone, hence the cast.
     pub(crate) fn now(&self) -> Result<Value> {
         Ok(Value::new(
             cast(borrowed("now", vec![])?.expr, Type::Timestamp.arrow()),

@@ -85,8 +85,8 @@ impl Relation {
         self.project(scope, outputs)
     }
 
-    /// Returns the indexes of the named columns, or of all, that are numbers if `kind` is one, and
-    /// otherwise have that very type.
+    /// Returns the indexes of the columns whose type matches `kind`, among `names` or, with `None`,
+    /// among all columns. Any numeric type matches a numeric `kind`.
     fn indexes_of_kind(
         &self,
         scope: &Scope,

@@ -1,4 +1,4 @@
-//! The DataFrame operations that SQL has no clause for, each in terms of those that it has.
+//! The DataFrame operations that have no SQL clause, built from the operations that have one.
 
 mod columns;
 mod groups;

@@ -9,7 +9,7 @@ use crate::{Relation, Scope};
 /// The most values that a pivot finds for itself, as in Spark.
 pub const MAX_PIVOT_VALUES: usize = 10_000;
 
-/// Returns the query for the values that a pivot on `column` has if it lists none, in order.
+/// Returns the query that finds, in order, the values of a pivot on `column` that lists none.
 ///
 /// It gives one row more than [`MAX_PIVOT_VALUES`] if there are too many.
 pub fn pivot_values(rows: Plan, column: Node) -> Plan {

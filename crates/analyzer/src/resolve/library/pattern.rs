@@ -12,7 +12,8 @@ use crate::resolve::expr::coerce::{Widening, implicit, wider};
 pub struct Letters(HashMap<char, Type>);
 
 impl Letters {
-    /// Returns whether an argument's type fits `pattern`, whose letters are widened to take it.
+    /// Returns whether an argument's type fits `pattern`, and widens the pattern's type variables
+    /// to include that type.
     pub fn accepts(&mut self, pattern: &Pattern, ty: &Type) -> bool {
         match (pattern, ty) {
             (Pattern::Exact(only), _) => ty == only,

@@ -68,7 +68,8 @@ impl Keys {
                 .fold(0, |id, key| id * 2 + i64::from(!set.iter().any(|at| places[*at] == key)))
         };
         if values.is_empty() && sets.len() == 1 {
-            // The empty set alone is no grouping at all, and gives a row even for no input.
+            // A lone empty set, as in `GROUPING SETS (())`, is a global aggregate: it gives one row
+            // even for empty input.
             return Ok(Self {
                 values,
                 sets: Some((Grouping { keys: vec![], id: Value::long(0) }, vec![])),
@@ -213,8 +214,8 @@ impl Relation {
     }
 }
 
-/// Returns the branches of a union, without the DISTINCT of any union among them. Under another
-/// DISTINCT that changes no row, and it keeps a chain of `UNION`s one level deep.
+/// Returns a union's branches, with the DISTINCT of any nested union removed. The caller's own
+/// DISTINCT makes those redundant, and a chain of `UNION`s then stays one level deep.
 fn with_repeats(plan: &LogicalPlan) -> Vec<LogicalPlan> {
     match plan {
         LogicalPlan::Union(union) => {

@@ -59,7 +59,7 @@ impl Relation {
             Matching::All | Matching::On(_) => vec![],
             Matching::Using(names) => names.iter().collect(),
             Matching::Natural => {
-                // A name counts as often as both sides have it.
+                // A repeated name is matched as many times as it occurs on the side with fewer.
                 let count = |columns: &[Attribute], name| {
                     columns.iter().filter(|c| same(&c.name, name)).count()
                 };

@@ -38,7 +38,7 @@ pub struct Relation {
     pub(crate) join_keys: Vec<Attribute>,
     /// Columns that a select has left out, latest first. A filter or a sort may still use them.
     dropped: Vec<Attribute>,
-    /// The order that rows are to have. They are sorted only where that can be seen.
+    /// The requested row order. The sort is deferred to the steps where order is observable.
     order: Vec<SortExpr>,
     /// The input and the clauses of the aggregation that made this relation. A filter or a sort may
     /// add aggregates to it.
@@ -55,7 +55,8 @@ pub struct Attribute {
     pub(crate) slot: Column,
     /// A mark for each DataFrame that has had this column, oldest first.
     pub(crate) history: Vec<u64>,
-    /// How many of those marks are from before a join that also had this column on its left.
+    /// The number of leading marks in `history` that predate a self-join with this column on its
+    /// right side. 0 if there was no such join.
     pub(crate) twinned: usize,
 }
 
@@ -82,8 +83,8 @@ impl Attribute {
         self.value_as(&self.name)
     }
 
-    /// Returns the column's value under `name`, since a column keeps the spelling that it was asked
-    /// for by.
+    /// Returns the column's value under `name`. The output keeps the query's spelling: `SELECT ID`
+    /// names its column `ID` even if the table has `id`.
     pub(crate) fn value_as(&self, name: &str) -> Value {
         let form = Form::Column(Self { name: name.to_owned(), ..self.clone() }.into());
         Value { expr: self.slot.clone().into(), ty: self.ty.clone(), text: name.to_owned(), form }
@@ -123,8 +124,8 @@ impl Relation {
         Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
     }
 
-    /// Returns the plan that gives just the columns, in order. They have their names, if those all
-    /// differ.
+    /// Returns a plan that outputs exactly this relation's columns, in order. The outputs take the
+    /// columns' names if those are unique, and generated slot names otherwise.
     pub fn finish(&self) -> Result<LogicalPlan> {
         let distinct = self.columns.iter().map(|c| &c.name).collect::<HashSet<_>>().len()
             == self.columns.len();
@@ -303,8 +304,9 @@ impl Relation {
         if !draws::has_draw(&test) {
             return subquery::filter(self.plan.clone(), test);
         }
-        // Above a join, all tests that draw nothing go first. Stored rows meet the tests in written
-        // order.
+        // Split off the conditions that filter rows before any random value is drawn. For rows in
+        // stored order, those are the ones written before the first draw. For other rows, as after
+        // a join, they are all the conditions without a draw.
         let mut first = split_conjunction_owned(test);
         let rest = match draws::keeps_order(&self.plan) {
             true => first.split_off(first.iter().position(draws::has_draw).unwrap_or(0)),

@@ -33,7 +33,8 @@ impl Pending {
         items.chain(arrays).chain(order).chain(&mut self.having).chain(&mut self.qualify).collect()
     }
 
-    /// Computes all that the items need, on rows that are already grouped if they are to be.
+    /// Adds the steps that the select items need to `plan`: subqueries, generators, random values
+    /// and windows, and the HAVING and QUALIFY filters. Any grouping is already in `plan`.
     pub fn compute(
         &mut self,
         mut plan: LogicalPlan,
@@ -43,7 +44,7 @@ impl Pending {
         let is_known = |test: &mut Expr| {
             test.column_refs().into_iter().all(|slot| plan.schema().has_column(slot))
         };
-        // HAVING waits for a generator only if it names one's column.
+        // HAVING runs before the generators, unless it uses a column that one of them makes.
         if let Some(mut test) = self.having.take_if(is_known) {
             let chosen = draws::ids([&test]);
             plan = rows.draw_only(
@@ -55,7 +56,9 @@ impl Pending {
         }
         plan = subquery::attach(plan, self.exprs())?;
         if is_grouped && !self.generators.is_empty() {
-            // Beside a generator, Spark has a window see the groups, but not the rows of a plain select.
+            // In a grouped query, Spark computes windows before generators: in
+            // `SELECT explode(a), count(*) OVER () FROM t GROUP BY a`, the count is of groups.
+            // Without grouping, windows run afterwards and see the generated rows.
             let is_window = |part: &Expr| matches!(part, Expr::WindowFunction(_));
             let exprs = self.exprs();
             let chosen = draws::ids(exprs.iter().flat_map(|expr| logical::parts(expr, is_window)));

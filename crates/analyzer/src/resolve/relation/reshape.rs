@@ -32,7 +32,8 @@ impl Relation {
                 plain.text
             );
         }
-        // Spark has two plans for a pivot. The one for numbers gives NULL where there are no rows.
+        // Spark has two plans for a pivot. The one for numeric and boolean aggregates gives NULL
+        // for a cell with no rows.
         let null_if_absent =
             values.iter().all(|value| value.ty.is_numeric() || value.ty == Type::Boolean);
         let mut cells = Vec::new();
@@ -131,7 +132,7 @@ impl Relation {
         }
     }
 
-    /// Puts each row beside each of the rows that a generator makes from it.
+    /// Joins each row with the rows that `generator` makes from it, as `LATERAL VIEW` does.
     pub(crate) fn beside(&self, mut generator: Generator, table: Option<&str>) -> Result<Self> {
         let arrays = generator.arrays.iter_mut().map(|(array, _)| array);
         let rows = self.drawing().draw(self.plan.clone(), arrays.collect())?;

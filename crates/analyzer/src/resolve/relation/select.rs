@@ -71,8 +71,8 @@ impl Relation {
     }
 }
 
-/// Adds the rows of `window(time, …)`, which come before every other clause. Returns them, and the
-/// window's value.
+/// Expands the input to one row per `window(time, …)` window, before any other clause runs. Returns
+/// those rows and the window's value, which is `None` if the query has no such call.
 fn with_time_window(
     select: &Select,
     scope: &Scope,
@@ -141,7 +141,7 @@ fn resolve_clauses(
         && pending.items.iter().any(|item| logical::has_window(&item.expr))
         && either.resolve(test).is_ok_and(|test| has_bare_column(&test.expr))
     {
-        // Spark then has the window see the groups that HAVING drops, against SQL's rules.
+        // Spark would compute the window over groups that HAVING drops, against SQL's rules.
         unsupported!(
             "a window beside grouping sets whose HAVING names a column; filter in an outer query"
         );

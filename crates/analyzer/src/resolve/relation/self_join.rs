@@ -24,7 +24,8 @@ impl Relation {
         nodes.iter().try_for_each(|node| self.check_side(&scope, node, is_unchecked))
     }
 
-    /// Refuses a column in whose place classic Spark would drop another, or none.
+    /// Refuses `drop(df.a)` after a self-join if classic Spark would drop a different column, or no
+    /// column.
     pub(crate) fn check_drop(&self, scope: &Scope, node: &Node) -> Result<()> {
         let Node::Bound { name, mark, origin } = node else { return Ok(()) };
         let is_merged_away = |column: &Attribute| {
@@ -39,7 +40,8 @@ impl Relation {
         }
     }
 
-    /// Gives a table's columns the origins that they have at every reading of it, as in Spark.
+    /// Derives each column's origin mark from the table's and the column's names, so that two reads
+    /// of one table count as the same columns, as in Spark.
     pub fn of_table(mut self, table: &str) -> Self {
         for column in &mut self.columns {
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((table, &column.name));
@@ -49,8 +51,8 @@ impl Relation {
         self
     }
 
-    /// Returns the right side of a join, with a note on each column that `left` has, or is made
-    /// from.
+    /// Returns this relation, the right side of a join, with `twinned` set on each column that
+    /// `left` also has or that feeds one of `left`'s aggregations.
     pub(super) fn with_twins_of(&self, left: &Self) -> Self {
         let theirs = || left.columns.iter().chain(&left.join_keys).chain(&left.dropped);
         let origins: HashSet<_> = theirs().filter_map(|column| column.history.first()).collect();
@@ -110,8 +112,8 @@ impl Relation {
 }
 
 impl Attribute {
-    /// Returns whether `mark` is from before a join that had this column on both sides, and this is
-    /// the right side's.
+    /// Returns whether this column is the right side's copy in a self-join, and `mark` predates
+    /// that join.
     fn is_twin(&self, mark: u64) -> bool {
         self.history.iter().take(self.twinned).any(|earlier| *earlier == mark)
     }

@@ -52,7 +52,8 @@ impl Relation {
         }
     }
 
-    /// Counts each row on both sides, and gives it as often as those counts call for.
+    /// Computes `INTERSECT` or `EXCEPT` by counting each distinct row on both sides, and repeating
+    /// it as often as the operator requires for those counts.
     fn compare_counts(
         scope: &Scope,
         sides: Vec<LogicalPlan>,

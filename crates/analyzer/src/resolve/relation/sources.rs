@@ -71,7 +71,8 @@ impl Relation {
             "range",
             provider_as_source(Arc::new(GenerateSeriesTable::new(schema.into(), args))),
         )?;
-        // A range that reads no column cannot be encoded, so a test that always holds reads it.
+        // A range that reads no column cannot be encoded, so add `id != end`, which is always true,
+        // to keep `id` in use.
         let always = numbers.columns[0].value().expr.not_eq(Value::long(end).expr);
         Ok(Self { plan: logical::filter(numbers.plan, [always])?, ..numbers })
     }

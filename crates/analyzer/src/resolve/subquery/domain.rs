@@ -44,8 +44,8 @@ impl<'p> Domain<'p> {
         Ok(Self { outer, slots, joined: Cell::new(false) })
     }
 
-    /// Returns the subquery's rows, and the tests that match them to outer rows. For a `scalar`, no
-    /// row and a row of NULL are the same.
+    /// Returns the subquery's uncorrelated rows, and the conditions that join them to outer rows.
+    /// `scalar` marks a scalar subquery, where a missing row is equivalent to a NULL.
     pub fn decorrelate(
         &self,
         subquery: &LogicalPlan,
@@ -215,8 +215,8 @@ impl<'p> Domain<'p> {
         self.slots.iter().map(|slot| logical::slot(logical::hint(slot))).collect()
     }
 
-    /// Returns the outer columns as keys. A file's bounds leave out NaN, so no key may be a plain
-    /// double.
+    /// Returns the outer columns as join keys. A file's min/max bounds leave out NaN, so a key must
+    /// not be a bare double column.
     fn outer_values(&self) -> Result<Vec<Expr>> {
         each(&self.slots, |slot| {
             let column = Expr::Column(slot.clone());
@@ -232,7 +232,8 @@ impl<'p> Domain<'p> {
         Ok((logical::aggregate(self.outer.clone(), columns.collect(), vec![])?, keys))
     }
 
-    /// Returns the expressions that give a node's columns from `first` on, bound to `keys`.
+    /// Pairs `exprs` with `node`'s output slots from index `first` on, and replaces their
+    /// references to outer columns with `keys`.
     fn assigned(
         &self,
         exprs: &[Expr],

@@ -93,14 +93,16 @@ pub fn attach<'e>(
     Ok(outer.rows)
 }
 
-/// Filters `input`. A subquery that decides alone becomes a semi or an anti join.
+/// Filters `input`. An `EXISTS` or `IN` that is a whole conjunct, as in
+/// `WHERE x > 0 AND EXISTS (…)`, becomes a semi join, or an anti join if it is negated.
 pub fn filter(input: LogicalPlan, test: Expr) -> Result<LogicalPlan> {
     if !needs_join(&test) {
         return logical::filter(input, [test]);
     }
     let (joined, plain): (Vec<_>, Vec<_>) =
         split_conjunction_owned(test).into_iter().partition(needs_join);
-    // What refers to a query further out stays on top, where that query looks for it.
+    // Conditions that refer to an enclosing query go in the topmost filter, where that query's
+    // decorrelation looks for them.
     let (mut last, first): (Vec<_>, Vec<_>) = plain.into_iter().partition(Expr::contains_outer);
     let mut outer = Outer::new(logical::filter(input, first)?);
     for mut test in joined {
@@ -131,7 +133,8 @@ pub fn lateral(left: &LogicalPlan, right: LogicalPlan) -> Result<(LogicalPlan, V
 /// The rows that subqueries are evaluated for.
 struct Outer {
     rows: LogicalPlan,
-    /// The subqueries that have been joined, with what stands for each. `BETWEEN` has one twice.
+    /// Each subquery already joined, and the expression that replaces it. One subquery can occur
+    /// twice, as in `(SELECT …) BETWEEN 1 AND 2`.
     joined: Vec<(Expr, Expr)>,
 }
 
@@ -176,8 +179,8 @@ impl Outer {
         Ok(())
     }
 
-    /// Joins an `EXISTS` or `IN`, and returns its value. As in Spark, that is false where standard
-    /// SQL has NULL.
+    /// Joins an `EXISTS` or `IN` and returns its value, or `None` for any other expression. As in
+    /// Spark, the value is false where standard SQL gives NULL.
     fn test(&mut self, test: &Expr) -> Result<Option<Expr>> {
         let Some(matches) = self.matches(test)? else { return Ok(None) };
         let found = self.mark(&matches, |equal| equal)?;
