@@ -1,5 +1,7 @@
 //! The one place where errors become exceptions. `davy.errors` declares their classes.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use davy_error::{Error, Kind};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::import_exception;
@@ -30,4 +32,10 @@ pub fn to_python(error: impl Into<Error>) -> PyErr {
             .and_then(|errors| errors.call_method1("_exception", details))
             .map_or_else(|failure| failure, PyErr::from_value)
     })
+}
+
+/// Runs work on users' values outside the `Worker`, and like it reports a panic as a bug.
+pub fn catching_panics<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|panic| Err(to_python(Error::from_panic(panic))))
 }

@@ -10,7 +10,7 @@ use davy_syntax::{Statement, ZoneChoice};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::{StoreError, to_python};
+use crate::error::{StoreError, catching_panics, to_python};
 use crate::worker::on_deep_stack;
 
 #[pyclass(frozen, module = "davy._native")]
@@ -23,16 +23,16 @@ impl Rows {
     }
 
     fn to_arrow(&self) -> PyResult<PyArrowType<arrow_pyarrow::Table>> {
-        let (batches, schema) = self.0.exported().map_err(to_python)?;
+        let (batches, schema) = catching_panics(|| self.0.exported().map_err(to_python))?;
         arrow_pyarrow::Table::try_new(batches, schema).map(PyArrowType).map_err(to_python)
     }
 
-    fn cells(&self) -> io::Result<Vec<Vec<Option<String>>>> {
-        self.0.cells().collect()
+    fn cells(&self) -> PyResult<Vec<Vec<Option<String>>>> {
+        catching_panics(|| Ok(self.0.cells().collect::<io::Result<_>>()?))
     }
 
     fn find_formula(&self, py: Python<'_>) -> PyResult<Option<&str>> {
-        py.detach(|| self.0.find_formula()).map_err(to_python)
+        py.detach(|| catching_panics(|| self.0.find_formula().map_err(to_python)))
     }
 
     fn write(&self, py: Python<'_>, format: &str, path: Option<PathBuf>) -> PyResult<()> {
@@ -44,13 +44,14 @@ impl Rows {
             "json" => Style::Json,
             _ => return Err(PyValueError::new_err(format!("unknown format {format}"))),
         };
-        py.detach(|| match path {
+        let write = || match path {
             Some(path) => self.0.write_file(style, &path).map_err(to_python),
             None => self.0.print(style, io::stdout().lock()).map_err(|error| match error.kind() {
                 ErrorKind::BrokenPipe => error.into(),
                 _ => StoreError::new_err(format!("cannot write the result: {error}")),
             }),
-        })
+        };
+        py.detach(|| catching_panics(write))
     }
 }
 

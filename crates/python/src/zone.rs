@@ -1,13 +1,14 @@
 //! `TimeZone`, a session's.
 
-use arrow::array::{ArrayData, make_array};
+use arrow::array::{ArrayData, ArrayRef, make_array};
 use arrow::datatypes::DataType;
 use arrow_pyarrow::PyArrowType;
 use davy_client::zone;
+use davy_error::Result;
 use davy_functions::{NamedZone, Type};
 use pyo3::prelude::*;
 
-use crate::error::to_python;
+use crate::error::{catching_panics, to_python};
 
 type Values = PyArrowType<ArrayData>;
 
@@ -31,13 +32,15 @@ impl TimeZone {
     }
 
     fn to_clocks(&self, values: Values) -> PyResult<Values> {
-        let values = zone::to_clocks(&make_array(values.0), self.0.zone());
-        Ok(PyArrowType(values.map_err(to_python)?.to_data()))
+        convert(values, |values| zone::to_clocks(values, self.0.zone()))
     }
 
     fn localize(&self, values: Values, to: PyArrowType<DataType>) -> PyResult<Values> {
         let to = Type::from_arrow(&to.0).unwrap_or(Type::Void);
-        let values = zone::from_clocks(&make_array(values.0), &to, self.0.zone());
-        Ok(PyArrowType(values.map_err(to_python)?.to_data()))
+        convert(values, |values| zone::from_clocks(values, &to, self.0.zone()))
     }
+}
+
+fn convert(values: Values, by: impl FnOnce(&ArrayRef) -> Result<ArrayRef>) -> PyResult<Values> {
+    catching_panics(|| Ok(PyArrowType(by(&make_array(values.0)).map_err(to_python)?.to_data())))
 }
