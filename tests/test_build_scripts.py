@@ -112,6 +112,18 @@ def test_another_folder_and_target_folder_give_the_same_binaries(checkout, tmp_p
     assert other.built()["davy-enclave"] == checkout.built()["davy-enclave"]
 
 
+@pytest.mark.parametrize(
+    ("package", "seen"), [("datafusion-common", "/build/datafusion-common-1"), ("other", "/home/a")]
+)
+def test_the_library_that_keeps_its_folders_path_is_given_a_fixed_one(package, seen):
+    env = {"CARGO_PKG_NAME": package, "CARGO_PKG_VERSION": "1", "CARGO_MANIFEST_DIR": "/home/a"}
+    compiler = ["sh", "-c", 'echo "$CARGO_MANIFEST_DIR" "$@"', "rustc"]
+    env |= {"DAVY_RUST_SOURCE": "a=b", "PATH": os.environ["PATH"]}
+    words = subprocess.check_output([ROOT / "scripts/rustc", *compiler], env=env, text=True).split()
+    assert words[0] == seen
+    assert f"/home/a=/build/{package}-1" in words
+
+
 def test_checkouts_that_share_a_target_folder_are_built_by_their_contents(checkout, tmp_path):
     # This checkout's files are older than the other's build, which Cargo alone would call fresh.
     older = Checkout(tmp_path / "older", tmp_path / "target")
