@@ -65,7 +65,8 @@ impl Terms {
             optimizer: true,
             force_spill: false,
         };
-        let planned = Planner::default().plan((&rows).into(), None, &settings).await?;
+        let optimized = Planner::default().prepare(&rows, &settings).await?;
+        let planned = optimized.lay_out((&rows).into(), &settings).await?;
         let keys = |owners: &[OwnerId]| owners.iter().map(|owner| owner.0.to_vec()).collect();
         let mut job = Job {
             stages: planned.encode()?.0,

@@ -19,6 +19,10 @@ pub fn explain(planned: &Planned) -> String {
     for (name, version) in planned.tables.versions() {
         lines.push(format!("Table {name}, version {version}"));
         let table = planned.tables.tables().find(|table| table.manifest.name == name);
+        for (table, read) in planned.tables.pruned().filter(|(of, _)| of.manifest.name == name) {
+            let all = table.manifest.files.len();
+            lines.push(format!("  Files read: {read} of {all}. The filters rule out the rest."));
+        }
         lines.extend(
             table
                 .iter()

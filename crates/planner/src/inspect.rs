@@ -1,4 +1,4 @@
-//! Finds users' code in a plan. Neither Spark nor the client may run it.
+//! Finds things in a plan, such as users' code, which neither Spark nor the client may run.
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan, WindowFunctionDefinition};
@@ -25,6 +25,13 @@ pub fn is_fixed(expr: &Expr) -> bool {
 
 fn holds_user_code(expr: &Expr) -> bool {
     expr.exists(|part| Ok(is_user_code(part))).unwrap_or(true)
+}
+
+pub fn is_distinct_aggregate(node: &LogicalPlan) -> bool {
+    let LogicalPlan::Aggregate(aggregate) = node else { return false };
+    let is_distinct =
+        |part: &Expr| matches!(part, Expr::AggregateFunction(call) if call.params.distinct);
+    aggregate.aggr_expr.iter().any(|value| davy_analyzer::logical::has(value, is_distinct))
 }
 
 /// Returns whether any node passes `test`, in subqueries too.

@@ -27,4 +27,4 @@ pub use self::code::{Code, RddStage, reusable};
 pub use self::explain::explain;
 pub use self::options::{Options, Placement};
 pub use self::planned::{Planned, Work};
-pub use self::planner::{Optimized, Planner, Query};
+pub use self::planner::{Optimized, Planner, Query, lay_out};

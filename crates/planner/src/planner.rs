@@ -10,11 +10,12 @@ use davy_optimizer::Estimate;
 use davy_wire::ObjectName;
 
 use crate::code::RddStage;
+use crate::inspect::{has, is_distinct_aggregate};
 use crate::layout::Layout;
 use crate::oblivious;
 use crate::options::Options;
 use crate::planned::{Planned, Work};
-use crate::scan::JobTables;
+use crate::scan::{self, JobTables};
 use crate::thread::on_own_thread;
 
 /// The bytes that an aggregation with DISTINCT may hold for each row that it reads.
@@ -31,7 +32,8 @@ pub struct Query<'a> {
     pub stage: Option<&'a RddStage>,
 }
 
-/// An optimised query that is not yet cut into stages.
+/// An optimised query that is not yet cut into stages. Its job lists every file of its tables, as
+/// row ids and the offers of several owners require.
 pub struct Optimized {
     state: SessionState,
     pub logical: LogicalPlan,
@@ -45,33 +47,61 @@ impl<'a> From<&'a Relation> for Query<'a> {
 }
 
 impl Optimized {
-    pub fn new(state: SessionState, logical: LogicalPlan) -> Result<Self> {
-        let tables = JobTables::from_plan(&logical)?;
-        tables.tables().try_for_each(|table| oblivious::error(table.faults))?;
-        Ok(Self { state, logical, tables })
-    }
-
     /// Replaces the plan by what is left of it once Spark has done its part.
     pub fn continue_with(&mut self, rest: LogicalPlan) -> Result<()> {
         self.logical = rest;
         self.tables.recount(&self.logical)
     }
 
-    /// Cuts the plan of `query` into stages. With `into`, the job writes its rows as files in that
-    /// folder, and its result is their entries.
-    pub async fn lay_out(
-        self,
-        Query { rows, stage }: Query<'_>,
-        into: Option<&ObjectName>,
-        options: &Options,
-    ) -> Result<Planned> {
+    /// Cuts the plan of `query` into stages.
+    pub async fn lay_out(self, query: Query<'_>, options: &Options) -> Result<Planned> {
         let Self { state, logical, tables } = self;
-        let types = rows.columns().iter().map(|column| column.ty.clone()).collect();
-        let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
-        let layout = Layout { state, logical, tables, stage, into, options: options.clone() };
-        let runtime = tokio::runtime::Handle::current();
-        on_own_thread(move || runtime.block_on(layout.plan())).await
+        lay_out_listed(state, move || Ok((logical, tables)), query, None, options).await
     }
+}
+
+/// Cuts the optimised plan of `query` into stages, which read only the files that its filters can
+/// match. With `into`, the job writes its rows as files in that folder, and its result is their
+/// entries.
+pub async fn lay_out(
+    state: SessionState,
+    logical: LogicalPlan,
+    query: Query<'_>,
+    into: Option<&ObjectName>,
+    options: &Options,
+) -> Result<Planned> {
+    // The code of an RDD sees which partition each row is in.
+    let prunes = options.optimizer && query.stage.is_none();
+    let list = move || {
+        let logical = if prunes { scan::pruned(logical)? } else { logical };
+        listed(&logical).map(|tables| (logical, tables))
+    };
+    lay_out_listed(state, list, query, into, options).await
+}
+
+/// Lays out the plan that `list` returns with its tables. That too runs on the planning thread.
+async fn lay_out_listed(
+    state: SessionState,
+    list: impl FnOnce() -> Result<(LogicalPlan, JobTables)> + Send + 'static,
+    Query { rows, stage }: Query<'_>,
+    into: Option<&ObjectName>,
+    options: &Options,
+) -> Result<Planned> {
+    let types = rows.columns().iter().map(|column| column.ty.clone()).collect();
+    let (stage, into) = (stage.cloned().map(|stage| (stage, types)), into.cloned());
+    let (runtime, options) = (tokio::runtime::Handle::current(), options.clone());
+    on_own_thread(move || {
+        let (logical, tables) = list()?;
+        runtime.block_on(Layout { state, logical, tables, stage, into, options }.plan())
+    })
+    .await
+}
+
+/// Lists the tables of a plan, and raises any error that an oblivious job left in one.
+fn listed(logical: &LogicalPlan) -> Result<JobTables> {
+    let tables = JobTables::from_plan(logical)?;
+    tables.tables().try_for_each(|table| oblivious::error(table.faults))?;
+    Ok(tables)
 }
 
 impl Default for Planner {
@@ -87,19 +117,20 @@ impl Default for Planner {
 }
 
 impl Planner {
-    /// Optimises a query, and [lays it out](Optimized::lay_out).
+    /// Optimises a query, and [lays it out](lay_out).
     pub async fn plan(
         &self,
         query: Query<'_>,
         into: Option<&ObjectName>,
         options: &Options,
     ) -> Result<Planned> {
-        self.prepare(query.rows, options).await?.lay_out(query, into, options).await
+        let (state, logical) = self.optimize(query.rows.finish()?, options).await?;
+        lay_out(state, logical, query, into, options).await
     }
 
     pub async fn prepare(&self, rows: &Relation, options: &Options) -> Result<Optimized> {
         let (state, logical) = self.optimize(rows.finish()?, options).await?;
-        Optimized::new(state, logical)
+        Ok(Optimized { tables: listed(&logical)?, state, logical })
     }
 
     /// Plans a query in oblivious mode. `bound` is the most rows that a join without a unique key
@@ -123,11 +154,12 @@ impl Planner {
         options: &Options,
     ) -> Result<(SessionState, LogicalPlan)> {
         // DISTINCT is fastest with sets of values in memory. Unless they are sure to fit, it is
-        // split into two aggregations.
+        // split into two aggregations. An estimate visits every file, so no other query makes one.
         let is_tight = options.memory.is_some()
             || options.force_spill
-            || Estimate::from_plan(&logical).read * DISTINCT_ROW_BYTES
-                > options.default_memory as f64;
+            || has(&logical, is_distinct_aggregate)
+                && Estimate::from_plan(&logical).read * DISTINCT_ROW_BYTES
+                    > options.default_memory as f64;
         self.rewrite(logical, is_tight, options.optimizer).await
     }
 

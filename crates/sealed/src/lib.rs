@@ -28,6 +28,7 @@ pub mod reuse;
 pub mod service;
 pub mod spill;
 pub mod statements;
+pub mod statistics;
 pub mod stream;
 mod violation;
 

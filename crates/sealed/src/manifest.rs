@@ -10,6 +10,7 @@ use crate::chunks::{EncodedFileRef, FileRef};
 use crate::cipher::Envelope;
 use crate::exposure::{ExposedCopy, Exposure};
 use crate::keys::{FileKey, TableKey};
+use crate::statistics::ColumnStats;
 
 const PAD_TO: usize = 4 << 10;
 const ENVELOPE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN1" };
@@ -90,21 +91,6 @@ pub struct FileEntry {
     pub columns: Vec<ColumnStats>,
     #[prost(message, optional, tag = "5")]
     pub copy: Option<ExposedCopy>,
-}
-
-/// What the planner knows of one column of one file.
-#[derive(Clone, Copy, PartialEq, Message)]
-pub struct ColumnStats {
-    #[prost(uint64, optional, tag = "1")]
-    pub nulls: Option<u64>,
-    /// The bounds of a column that Parquet stores as integers, as it does dates, timestamps and
-    /// short decimals.
-    #[prost(sint64, optional, tag = "2")]
-    pub min: Option<i64>,
-    #[prost(sint64, optional, tag = "3")]
-    pub max: Option<i64>,
-    #[prost(uint64, tag = "4")]
-    pub stored_bytes: u64,
 }
 
 impl Manifest {

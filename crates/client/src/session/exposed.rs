@@ -85,7 +85,7 @@ impl Session {
             let table = self.catalog.commit(draft, written).await?;
             query.set_reply(optimized.tables.attach(table, &options), rows);
         }
-        let planned = optimized.lay_out(request.query(), None, &options).await?;
+        let planned = optimized.lay_out(request.query(), &options).await?;
         let mut outcome = self.jobs().run(planned, true).await?;
         outcome.report.assurance = Assurance::TrustsSpark(asked);
         Ok(outcome)

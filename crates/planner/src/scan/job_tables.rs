@@ -12,15 +12,15 @@ use davy_error::{Error, Result};
 use davy_sealed::manifest::FileEntry;
 use davy_tables::Table;
 
-use super::source::{Source, table_of};
+use super::source::{Listing, Source, source_of, table_of};
 use crate::options::Options;
 use crate::sizing::{Shares, Sizing};
 
 /// The tables that one job reads, each listed once however often it is scanned.
 #[derive(Default)]
 pub struct JobTables {
-    sources: Vec<Source>,
-    /// The files of all the tables. A scan names a file by its index here.
+    tables: Vec<(Arc<Table>, Listing)>,
+    /// The files that any scan reads. A scan names a file by its index here.
     pub files: Vec<FileEntry>,
     /// For each scan, the stored size of the columns that it reads.
     pub(crate) scanned_bytes: Vec<u64>,
@@ -29,15 +29,24 @@ pub struct JobTables {
 impl JobTables {
     /// Lists the tables that `plan` scans. The plan must be [`pinned`](super::pinned).
     pub fn from_plan(plan: &LogicalPlan) -> Result<Self> {
+        let mut sources = Vec::new();
+        each_scan(plan, |_, source| sources.push(source))?;
         let mut all = Self::default();
-        for table in super::tables(plan)? {
+        for Source { table, .. } in &sources {
             if table.follows {
                 return Err(Error::bug("a table's version was not fixed before planning"));
             }
-            if all.find(&table).is_none() {
-                let first_file = all.files.len();
-                all.files.extend(table.manifest.files.iter().cloned());
-                all.sources.push(Source { table, first_file, shares: Shares::ONE });
+            if all.find(table).is_none() {
+                let scans = sources.iter().filter(|source| Arc::ptr_eq(&source.table, table));
+                let picks: Option<Vec<_>> = scans.map(|source| source.picked.as_deref()).collect();
+                let picked = picks.map(|picks| {
+                    let mut union = picks.concat();
+                    union.sort();
+                    union.dedup();
+                    union.into()
+                });
+                let listing = all.list(Source::new(table.clone(), picked));
+                all.tables.push((table.clone(), listing));
             }
         }
         all.recount(plan)?;
@@ -59,13 +68,14 @@ impl JobTables {
         draw: bool,
     ) -> datafusion::error::Result<Transformed<LogicalPlan>> {
         if let LogicalPlan::TableScan(scan) = &mut node
-            && let Some(current) = table_of(scan).and_then(|known| self.find(&known))
+            && let Some(source) = source_of(scan)
+            && let Some((table, listing)) = self.find(&source.table)
         {
             let shares = match draw {
-                true => Shares::for_draws(current.table.manifest.stored_bytes()),
-                false => sizing.shares(scanned_bytes(&current.table, scan)),
+                true => Shares::for_draws(table.manifest.stored_bytes()),
+                false => sizing.shares(scanned_bytes(&source, scan)),
             };
-            scan.source = provider_as_source(Arc::new(Source { shares, ..current.clone() }));
+            scan.source = provider_as_source(Arc::new(source.bound(listing.clone(), shares)));
             return Ok(Transformed::yes(node));
         }
         let draw = DrawNode::in_plan(&node).map_or(draw, |node| node.order.is_none());
@@ -75,55 +85,77 @@ impl JobTables {
 
     /// Recomputes `scanned_bytes` from `plan`, which must read only tables that are listed already.
     pub(crate) fn recount(&mut self, plan: &LogicalPlan) -> Result<()> {
-        let mut scanned = Vec::new();
-        plan.apply_with_subqueries(|node| {
-            if let LogicalPlan::TableScan(scan) = node {
-                scanned.extend(self.scanned_by(scan).map(|(table, _)| scanned_bytes(table, scan)));
-            }
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        self.scanned_bytes = scanned;
-        Ok(())
+        self.scanned_bytes.clear();
+        each_scan(plan, |scan, source| self.scanned_bytes.push(scanned_bytes(&source, scan)))
     }
 
     /// Adds a temporary table that the job is to read whole, and returns it bound.
     pub fn attach(&mut self, table: Arc<Table>, options: &Options) -> Arc<dyn TableProvider> {
-        let (first_file, bytes) = (self.files.len(), table.manifest.stored_bytes());
-        self.files.extend(table.manifest.files.iter().cloned());
+        let (bytes, source) = (table.manifest.stored_bytes(), Source::new(table, None));
+        let listing = self.list(source.clone());
         self.scanned_bytes.push(bytes);
-        let shares = Sizing::choose(options, &[bytes], false).shares(bytes);
-        Arc::new(Source { table, first_file, shares })
+        Arc::new(source.bound(listing, Sizing::choose(options, &[bytes], false).shares(bytes)))
     }
 
-    /// Returns the version that a scan reads, and where its files start in the job's list.
+    /// Returns the version that a scan reads, and where its files start in the job's list, if all
+    /// of them are there.
     pub(crate) fn scanned_by(&self, scan: &TableScan) -> Option<(&Table, usize)> {
-        self.find(&table_of(scan)?).map(|current| (&*current.table, current.first_file))
+        let (table, listing) = self.find(&table_of(scan)?)?;
+        listing.picked.is_none().then_some((table, listing.first_file))
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.sources.iter().map(|source| &*source.table)
+        self.tables.iter().map(|(table, _)| &**table)
+    }
+
+    /// Returns each table that is read in part, with the number of its files that are read.
+    pub(crate) fn pruned(&self) -> impl Iterator<Item = (&Table, usize)> {
+        let tables = self.tables.iter();
+        tables.filter_map(|(table, listing)| Some((&**table, listing.picked.as_ref()?.len())))
     }
 
     pub fn ids(&self) -> Vec<davy_wire::Id> {
         self.tables().map(|table| table.id).collect()
     }
 
-    /// Returns the version of each named table.
     pub fn versions(&self) -> BTreeMap<String, u64> {
-        let named = self.tables().filter(|table| !table.is_temporary());
-        named.map(|table| (table.manifest.name.clone(), table.manifest.version)).collect()
+        versions(self.tables())
     }
 
-    fn find(&self, table: &Arc<Table>) -> Option<&Source> {
-        self.sources.iter().find(|source| Arc::ptr_eq(&source.table, table))
+    /// Adds the files of `source` to the job's list.
+    fn list(&mut self, source: Source) -> Listing {
+        let first_file = self.files.len();
+        self.files.extend(source.files().map(|(_, file)| file.clone()));
+        Listing { first_file, picked: source.picked }
+    }
+
+    fn find(&self, table: &Arc<Table>) -> Option<&(Arc<Table>, Listing)> {
+        self.tables.iter().find(|(listed, _)| Arc::ptr_eq(listed, table))
     }
 }
 
-fn scanned_bytes(table: &Table, scan: &TableScan) -> u64 {
-    let read = |at: &usize| scan.projection.as_ref().is_none_or(|columns| columns.contains(at));
-    let columns = table.manifest.files.iter().flat_map(|file| file.columns.iter().enumerate());
-    columns
-        .filter(|(at, _)| read(at))
-        .map(|(_, column)| column.stored_bytes)
-        .fold(0, u64::saturating_add)
+/// Returns the version of each of `tables` that has a name.
+pub fn versions<'a>(tables: impl Iterator<Item = &'a Table>) -> BTreeMap<String, u64> {
+    let named = tables.filter(|table| !table.is_temporary());
+    named.map(|table| (table.manifest.name.clone(), table.manifest.version)).collect()
+}
+
+fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(&TableScan, Source)) -> Result<()> {
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node
+            && let Some(source) = source_of(scan)
+        {
+            visit(scan, source);
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(())
+}
+
+fn scanned_bytes(source: &Source, scan: &TableScan) -> u64 {
+    let all = || (0..source.table.schema.fields().len()).collect();
+    let read: Vec<_> = scan.projection.clone().unwrap_or_else(all);
+    let columns =
+        source.files().flat_map(|(_, file)| read.iter().filter_map(|at| file.columns.get(*at)));
+    columns.map(|column| column.stored_bytes).fold(0, u64::saturating_add)
 }

@@ -29,7 +29,7 @@ pub fn pinned(plan: LogicalPlan, snapshot: &Snapshot) -> Result<LogicalPlan> {
 /// Makes the scans of `table` skip its first `files` files.
 pub fn after(plan: LogicalPlan, table: &Arc<Table>, files: usize) -> Result<LogicalPlan> {
     let mut rest = Table::clone(table);
-    rest.manifest.files.drain(..files);
+    rest.manifest.files = table.manifest.files.iter().skip(files).cloned().collect();
     let rest = Arc::new(rest);
     rebound(plan, |scan| Arc::ptr_eq(&table_of(scan)?, table).then(|| rest.clone()))
 }

@@ -1,12 +1,11 @@
 //! A table as a source of rows in DataFusion's plans.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::stats::Precision::{self, Inexact};
-use datafusion::common::{ColumnStatistics, ScalarValue, Statistics};
+use datafusion::common::{ScalarValue, Statistics};
 use datafusion::config::TableParquetOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
@@ -19,16 +18,40 @@ use davy_analyzer::Relation;
 use davy_error::Result;
 use davy_operators::Plan;
 use davy_operators::table::STORE_URL;
+use davy_sealed::manifest::FileEntry;
 use davy_tables::Table;
 
+use super::estimates::estimates;
 use crate::sizing::Shares;
 
 #[derive(Debug, Clone)]
 pub struct Source {
     pub(super) table: Arc<Table>,
-    /// Where the table's files start in the job's list.
-    pub(super) first_file: usize,
-    pub(super) shares: Shares,
+    /// The files to read. `None` is all of them.
+    pub(super) picked: Option<Places>,
+    listing: Listing,
+    shares: Shares,
+    /// Summing them visits every file, and a join asks for them many times.
+    estimates: Arc<OnceLock<Statistics>>,
+}
+
+/// Some of a table's files, by their places in its manifest, in ascending order.
+type Places = Arc<[usize]>;
+
+/// The files of one table in a job's list.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Listing {
+    pub first_file: usize,
+    /// The files that are listed. `None` is all of them.
+    pub picked: Option<Places>,
+}
+
+impl Listing {
+    /// Returns the index in the job's list of a listed file.
+    fn number(&self, place: usize) -> usize {
+        let among = |picked: &Places| picked.partition_point(|other| *other < place);
+        self.first_file + self.picked.as_ref().map_or(place, among)
+    }
 }
 
 impl Source {
@@ -45,7 +68,28 @@ impl Source {
     /// Returns a source that belongs to no job yet. [`JobTables`](super::JobTables) binds it to
     /// one.
     pub fn unbound(table: Arc<Table>) -> Arc<dyn TableSource> {
-        provider_as_source(Arc::new(Self { table, first_file: 0, shares: Shares::ONE }))
+        provider_as_source(Arc::new(Self::new(table, None)))
+    }
+
+    pub(super) fn new(table: Arc<Table>, picked: Option<Places>) -> Self {
+        let (listing, estimates) = Default::default();
+        Self { table, picked, listing, shares: Shares::ONE, estimates }
+    }
+
+    pub(super) fn bound(self, listing: Listing, shares: Shares) -> Self {
+        Self { listing, shares, ..self }
+    }
+
+    /// Returns the files to read, each with its place in the manifest.
+    pub(super) fn files(&self) -> impl Iterator<Item = (usize, &FileEntry)> {
+        let (mut files, mut passed) = (self.table.manifest.files.iter(), 0);
+        let mut picked = self.picked.as_ref().map(|picked| picked.iter());
+        std::iter::from_fn(move || {
+            let place = picked.as_mut().map_or(Some(passed), |picked| picked.next().copied())?;
+            let file = files.nth(place - passed)?;
+            passed = place + 1;
+            Some((place, file))
+        })
     }
 
     /// Returns the schema to scan. Row numbers are planned as a partition column that holds the
@@ -59,12 +103,13 @@ impl Source {
     /// Divides the files into equal shares of bytes, in order. A row group belongs to the share in
     /// which it starts.
     fn file_groups(&self) -> Vec<FileGroup> {
-        let manifest = &self.table.manifest;
-        let share = manifest.stored_bytes().div_ceil(self.shares.count as u64);
+        let bytes: u64 = self.files().map(|(_, file)| file.size()).sum();
+        let share = bytes.div_ceil(self.shares.count as u64);
         let piece = self.shares.piece_len(share);
         let (mut groups, mut passed) = (vec![FileGroup::default(); self.shares.count], 0);
         let mut rows = 0_i64;
-        for (number, file) in (self.first_file..).zip(&manifest.files) {
+        for (place, file) in self.files() {
+            let number = self.listing.number(place);
             let first_row =
                 Vec::from_iter(self.table.is_numbered.then_some(ScalarValue::from(rows)));
             rows = rows.saturating_add_unsigned(file.rows);
@@ -81,41 +126,9 @@ impl Source {
         groups
     }
 
-    /// Returns the table's statistics. All are marked inexact, so that DataFusion may choose a plan
-    /// by them but never answers a query from them.
     fn estimates(&self) -> Statistics {
-        let Table { schema, manifest, .. } = &*self.table;
-        let rows = manifest.rows() as usize;
-        let column = |(at, field): (usize, &arrow::datatypes::FieldRef)| {
-            let stats = manifest.files.iter().map(|file| file.columns[at]);
-            let stored = stats.clone().map(|stats| stats.stored_bytes).fold(0, u64::saturating_add);
-            let nulls = stats.clone().filter_map(|stats| stats.nulls).fold(0, u64::saturating_add);
-            let bytes = match field.data_type().primitive_width() {
-                Some(width) => rows.saturating_mul(width),
-                None => rows.saturating_mul(16).saturating_add(stored as usize),
-            };
-            let least = stats.clone().filter_map(|stats| stats.min).min();
-            let most = stats.clone().filter_map(|stats| stats.max).max();
-            let distinct = match least.zip(most) {
-                Some((least, most)) => most.abs_diff(least) as f64 + 1.0,
-                // A dictionary takes about as many bits for a row as it needs to number its values.
-                None => (8.0 * stored as f64 / rows.max(1) as f64).exp2(),
-            };
-            ColumnStatistics::new_unknown()
-                .with_distinct_count(Inexact(distinct.min(rows as f64) as usize))
-                .with_null_count(Inexact(nulls as usize))
-                .with_min_value(bound(field.data_type(), least))
-                .with_max_value(bound(field.data_type(), most))
-                .with_byte_size(Inexact(bytes))
-        };
-        let columns: Vec<_> = schema.fields().iter().enumerate().map(column).collect();
-        let sizes = columns.iter().filter_map(|column| column.byte_size.get_value());
-        let bytes = sizes.copied().fold(0, usize::saturating_add);
-        Statistics {
-            num_rows: Inexact(rows),
-            total_byte_size: Inexact(bytes),
-            column_statistics: columns,
-        }
+        let sum = || estimates(&self.table.schema, self.files().map(|(_, file)| file));
+        self.estimates.get_or_init(sum).clone()
     }
 }
 
@@ -168,18 +181,9 @@ impl TableProvider for Source {
 
 /// Returns the table that a scan reads, or `None` if it reads something else, such as `range`.
 pub fn table_of(scan: &TableScan) -> Option<Arc<Table>> {
-    Some(source_as_provider(&scan.source).ok()?.downcast_ref::<Source>()?.table.clone())
+    source_of(scan).map(|source| source.table)
 }
 
-/// Converts a stored minimum or maximum to the column's type. It is absent for a type that is not
-/// stored as an integer.
-fn bound(data_type: &DataType, stored: Option<i64>) -> Precision<ScalarValue> {
-    let value = stored.and_then(|stored| match data_type {
-        DataType::Decimal128(precision, scale) => {
-            Some(ScalarValue::Decimal128(Some(stored.into()), *precision, *scale))
-        }
-        DataType::Date32 => Some(ScalarValue::Date32(Some(stored as i32))),
-        _ => ScalarValue::Int64(Some(stored)).cast_to(data_type).ok(),
-    });
-    value.map_or(Precision::Absent, Inexact)
+pub(super) fn source_of(scan: &TableScan) -> Option<Source> {
+    source_as_provider(&scan.source).ok()?.downcast_ref::<Source>().cloned()
 }

@@ -11,8 +11,7 @@ use datafusion::logical_expr::LogicalPlan;
 use davy_catalog::Catalog;
 use davy_control::Interrupt;
 use davy_error::{Kind, Result};
-use davy_planner::scan::JobTables;
-use davy_planner::{Optimized, Planned, Planner, Query};
+use davy_planner::{Planned, Planner, Query, lay_out, scan};
 use davy_runtime::{Outcome, Report, Reused};
 use davy_sealed_io::spool::Spool;
 use davy_wire::ObjectName;
@@ -80,7 +79,7 @@ impl<'a, D: Driver> Chain<'a, D> {
     /// versions.
     pub async fn run(mut self, query: Query<'_>, into: Option<&ObjectName>) -> Result<Outcome> {
         let (start, plan) = (Instant::now(), query.rows.finish()?);
-        let snapshot = JobTables::from_plan(&plan)?;
+        let versions = scan::versions(scan::tables(&plan)?.iter().map(|table| &**table));
         let rows = match self.fingerprint(query, &plan) {
             Ok(whole) => self.whole(&whole, plan, query, into).await?,
             Err(Unrepeatable(reason)) => {
@@ -92,7 +91,7 @@ impl<'a, D: Driver> Chain<'a, D> {
         };
         let Self { accumulator_updates, mut report, mut reused, run_time, .. } = self;
         reused.hits = reused.queries + reused.parts + reused.values_kept + reused.values_shared;
-        (report.tables, report.reuse) = (snapshot.versions(), Some(reused));
+        (report.tables, report.reuse) = (versions, Some(reused));
         report.times.plan_seconds = start.elapsed().saturating_sub(run_time).as_secs_f64();
         report.times.run_seconds = run_time.as_secs_f64();
         Ok(Outcome { rows, accumulator_updates, report })
@@ -197,8 +196,8 @@ impl<'a, D: Driver> Chain<'a, D> {
         into: Option<&ObjectName>,
     ) -> Result<Spool> {
         let (unit, is_last) = (davy_analyzer::Relation::unit(), query.is_some());
-        let optimized = Optimized::new(state.clone(), plan)?;
-        let planned = optimized.lay_out(query.unwrap_or((&unit).into()), into, self.planning);
+        let query = query.unwrap_or((&unit).into());
+        let planned = lay_out(state.clone(), plan, query, into, self.planning);
         let (planned, start) = (self.interrupt.or(planned).await?, Instant::now());
         let outcome = self.driver.run(planned, is_last).await;
         self.run_time += start.elapsed();

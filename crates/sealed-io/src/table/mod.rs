@@ -2,6 +2,7 @@
 
 pub mod cells;
 mod read;
+pub mod statistics;
 mod write;
 
 pub use read::{Reader, SealedFiles};

@@ -9,7 +9,7 @@ use davy_error::{Error, Result};
 use davy_functions::Type;
 use davy_sealed::chunks::ChunkHasher;
 use davy_sealed::keys::FileKey;
-use davy_sealed::manifest::{ColumnStats, FileEntry};
+use davy_sealed::manifest::FileEntry;
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
@@ -20,11 +20,10 @@ use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Type::{INT32, INT64};
 use parquet::basic::{Compression, Encoding};
 use parquet::encryption::encrypt::FileEncryptionProperties;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::statistics::Statistics;
 
 use super::cells;
+use super::statistics::{self, Months};
 use crate::io::Io;
 
 const GROUP_ROWS: usize = 128 << 10;
@@ -103,7 +102,9 @@ async fn write_file(
         hasher.update(&bytes);
         object.write(bytes).await
     };
-    while let Some(columns) = encoded.try_next().await? {
+    let mut months = Months::default();
+    while let Some((columns, more_months)) = encoded.try_next().await? {
+        months.merge(more_months);
         let mut group = parquet.next_row_group()?;
         columns.into_iter().try_for_each(|column| column.append_to_row_group(&mut group))?;
         group.close()?;
@@ -116,7 +117,7 @@ async fn write_file(
     let (file, hashes) = hasher.finish(name);
     io.put(file.hashes(), hashes).await?;
     let rows = metadata.file_metadata().num_rows() as u64;
-    Ok(FileEntry::new(&file, &key, rows, column_stats(&metadata, schema)))
+    Ok(FileEntry::new(&file, &key, rows, statistics::columns(&metadata, schema, &months)))
 }
 
 /// Returns the options for writing a file. Bloom filters stay off, because Parquet's encryption
@@ -153,9 +154,10 @@ fn encode(
     factory: &ArrowRowGroupWriterFactory,
     ordinal: usize,
     source: RowGroupSource,
-) -> Result<Vec<ArrowColumnChunk>> {
-    let mut writers = factory.create_column_writers(ordinal)?;
+) -> Result<(Vec<ArrowColumnChunk>, Months)> {
+    let (mut writers, mut months) = (factory.create_column_writers(ordinal)?, Months::default());
     for batch in source.rows()? {
+        months.add(&batch);
         let mut writers = writers.iter_mut();
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             for (leaf, writer) in compute_leaves(field, column)?.iter().zip(&mut writers) {
@@ -163,34 +165,6 @@ fn encode(
             }
         }
     }
-    writers.into_iter().map(|writer| writer.close().map_err(Error::from)).collect()
-}
-
-fn column_stats(metadata: &ParquetMetaData, schema: &SchemaRef) -> Vec<ColumnStats> {
-    let mut chunks = vec![Vec::new(); schema.fields().len()];
-    for group in metadata.row_groups() {
-        for (leaf, chunk) in group.columns().iter().enumerate() {
-            chunks[group.schema_descr().get_column_root_idx(leaf)].push(chunk);
-        }
-    }
-    let stats = |(chunks, field): (&Vec<&ColumnChunkMetaData>, &arrow::datatypes::FieldRef)| {
-        let flat = chunks.iter().filter(|_| !field.data_type().is_nested());
-        let known = flat.filter_map(|chunk| chunk.statistics());
-        let ranges = known.clone().filter_map(integer_range);
-        ColumnStats {
-            nulls: known.filter_map(Statistics::null_count_opt).reduce(|a, b| a + b),
-            min: ranges.clone().map(|(min, _)| min).min(),
-            max: ranges.map(|(_, max)| max).max(),
-            stored_bytes: chunks.iter().map(|chunk| chunk.compressed_size() as u64).sum(),
-        }
-    };
-    chunks.iter().zip(schema.fields()).map(stats).collect()
-}
-
-fn integer_range(statistics: &Statistics) -> Option<(i64, i64)> {
-    match statistics {
-        Statistics::Int32(known) => Some(((*known.min_opt()?).into(), (*known.max_opt()?).into())),
-        Statistics::Int64(known) => Some((*known.min_opt()?, *known.max_opt()?)),
-        _ => None,
-    }
+    let columns = writers.into_iter().map(|writer| writer.close().map_err(Error::from));
+    Ok((columns.collect::<Result<_>>()?, months))
 }
