@@ -1,6 +1,8 @@
 //! A job lists only the files whose statistics its filters can match.
 
-use davy_planner::{Options, Placement, Planned, Planner, explain};
+use std::path::Path;
+
+use davy_planner::{Code, Options, Placement, Planned, Planner, Query, RddStage, explain};
 use davy_sealed::chunks::FileRef;
 use davy_sealed::manifest::FileEntry;
 use davy_sealed::statistics::{Bound, ColumnStats, Form};
@@ -210,4 +212,16 @@ fn malformed_statistics_rule_out_nothing_and_break_no_plan() {
             assert!(!tasks(&planned).is_empty());
         }
     }
+}
+
+#[test]
+fn nothing_is_pruned_for_an_rdd_whose_code_sees_its_partitions() {
+    let module = Path::new(env!("CARGO_TARGET_TMPDIR")).join("empty.wasm");
+    std::fs::write(&module, b"\0asm\x01\0\0\0").unwrap();
+    let (interpreter, payload) = (Code::open(&module).unwrap(), Default::default());
+    let stage = RddStage { interpreter, payload, partitions: 2, grouped: false, returns: vec![] };
+    let rows = Tables::new([rising(4)]).query("SELECT id FROM t WHERE id = 35");
+    let query = Query { rows: &rows, stage: Some(&stage) };
+    let planned = block_on(Planner::default().plan(query, None, &enclaves(1))).unwrap();
+    assert_eq!(listed(&planned).len(), 4);
 }
