@@ -169,6 +169,7 @@ class Session:
     def tables(self) -> list[str]: ...
     def views(self) -> list[str]: ...
     def describe(self, name: str) -> Table: ...
+    def members(self, table: str) -> Frame: ...
     def drop(self, name: str) -> None: ...
     def drop_view(self, name: str) -> bool: ...
     def refresh(self, name: str) -> None:
@@ -249,6 +250,23 @@ class Proposal:
 
     def run(self, wait: float) -> Rows | None: ...
 
+class Member:
+    """One of those who can read a table."""
+
+    name: str
+    key: str | None
+    role: str
+    from_version: int
+
+class Recovery:
+    """What accepting a restored store would lose, and the tables that it cannot help."""
+
+    lines: list[str]
+    faults: list[str]
+
+class TableWarning(UserWarning):
+    """A change to a table is committed, and has an effect that the user may not expect."""
+
 class KeyAdmin:
     """A session's keys, and the upkeep of its tables."""
 
@@ -270,15 +288,12 @@ class KeyAdmin:
         """Return whether this session made the home."""
 
     def is_backup_due(self) -> bool: ...
-    def unannounced(self) -> list[str]:
-        """Return the tables whose latest version a backup or a colleague would not find."""
-
     def public_key(self) -> str: ...
     def back_up(self, to: str) -> list[str]:
         """Back up the keys. Return a line for each table that the backup may not find."""
 
     def catch_up(self) -> list[str]:
-        """Move pins forward to the store's heads, and name the tables that moved."""
+        """Find this owner's tables in the store, and name those with versions new to this home."""
 
     def protect(self, passphrase: str | None) -> None:
         """Set or remove the passphrase. The session can commit nothing after this or `rotate`."""
@@ -287,11 +302,31 @@ class KeyAdmin:
         """Add a new key. Return a line for each table that a new backup may not find."""
 
     def reencrypt(self, table: str) -> None: ...
-    def share(self, table: str, colleague: str, to: str, reveals_groups: bool) -> None: ...
+    def share(
+        self,
+        table: str,
+        colleague: str,
+        to: str,
+        *,
+        name: str | None,
+        writes: bool,
+        has_history: bool,
+        reveals_groups: bool,
+    ) -> None: ...
+    def members(self, table: str) -> list[Member]: ...
+    def revoke(self, table: str, member: str) -> str:
+        """Remove the member that has this name or public key, and return its name."""
+
+    def plan_recovery(self, table: str | None) -> Recovery: ...
+    def recover(self, plan: Recovery) -> None: ...
     def accept(self, invitation: str, owner: str, name: str | None) -> str: ...
     def verify(self, table: str) -> list[str]:
         """Check a table's stored bytes. Return a line for each damaged or missing object."""
 
+    def verify_names(self) -> list[str]:
+        """Check the owner's list of tables in the same way."""
+
+    def verify_checkpoint(self, table: str, checkpoint: str) -> None: ...
     def kept(self) -> list[tuple[str, list[str], int, float]]:
         """Return the kind, tables, bytes and time of last use of each result that is kept."""
 

@@ -1,10 +1,10 @@
-//! `KeyAdmin`: a session's keys, and the history of its tables.
+//! `KeyAdmin`: a session's keys, and the members and the history of its tables.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davy_catalog::{Catalog, Home, Places};
+use davy_catalog::{Catalog, Grant, Home, Places};
 use davy_error::Result;
 use pyo3::prelude::*;
 
@@ -12,6 +12,30 @@ use crate::worker::{Worker, on_deep_stack};
 
 #[pyclass(frozen, module = "davy._native")]
 pub struct KeyAdmin(pub Arc<Worker>);
+
+#[pyclass(frozen, get_all, module = "davy._native")]
+pub struct Member {
+    name: String,
+    key: Option<String>,
+    role: &'static str,
+    from_version: u64,
+}
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct Recovery(davy_catalog::Recovery);
+
+#[pymethods]
+impl Recovery {
+    #[getter]
+    fn lines(&self) -> Vec<String> {
+        self.0.lines.clone()
+    }
+
+    #[getter]
+    fn faults(&self) -> Vec<String> {
+        self.0.faults.clone()
+    }
+}
 
 impl KeyAdmin {
     fn with<T: Send>(
@@ -69,10 +93,6 @@ impl KeyAdmin {
         self.with(py, async |catalog| Ok(catalog.home.is_backup_due()))
     }
 
-    fn unannounced(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.with(py, async |catalog| catalog.unannounced())
-    }
-
     fn public_key(&self, py: Python<'_>) -> PyResult<String> {
         self.with(py, async |catalog| Ok(catalog.public_key()))
     }
@@ -97,15 +117,44 @@ impl KeyAdmin {
         self.0.call(py, async |session| session.reencrypt(table).await)
     }
 
+    #[pyo3(signature = (table, colleague, to, *, name, writes, has_history, reveals_groups))]
+    #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn share(
         &self,
         py: Python<'_>,
         table: &str,
         colleague: &str,
         to: PathBuf,
+        name: Option<String>,
+        writes: bool,
+        has_history: bool,
         reveals_groups: bool,
     ) -> PyResult<()> {
-        self.with(py, async |catalog| catalog.share(table, colleague, &to, reveals_groups).await)
+        let grant = Grant { name, writes, has_history, reveals_groups };
+        self.with(py, async |catalog| catalog.share(table, colleague, &to, &grant).await)
+    }
+
+    fn members(&self, py: Python<'_>, table: &str) -> PyResult<Vec<Member>> {
+        let members = self.with(py, async |catalog| catalog.members(table).await)?.into_iter();
+        let member = |davy_catalog::Member { name, key, role, from_version }| Member {
+            name,
+            key,
+            role,
+            from_version,
+        };
+        Ok(members.map(member).collect())
+    }
+
+    fn revoke(&self, py: Python<'_>, table: &str, member: &str) -> PyResult<String> {
+        self.with(py, async |catalog| catalog.revoke(table, member).await)
+    }
+
+    fn plan_recovery(&self, py: Python<'_>, table: Option<&str>) -> PyResult<Recovery> {
+        self.with(py, async |catalog| catalog.plan_recovery(table).await).map(Recovery)
+    }
+
+    fn recover(&self, py: Python<'_>, plan: &Recovery) -> PyResult<()> {
+        self.with(py, async |catalog| catalog.recover(&plan.0).await)
     }
 
     fn accept(
@@ -115,11 +164,19 @@ impl KeyAdmin {
         owner: &str,
         name: Option<&str>,
     ) -> PyResult<String> {
-        self.with(py, async |catalog| catalog.accept(&invitation, owner, name))
+        self.with(py, async |catalog| catalog.accept(&invitation, owner, name).await)
     }
 
     fn verify(&self, py: Python<'_>, table: &str) -> PyResult<Vec<String>> {
         self.with(py, async |catalog| catalog.verify(table).await)
+    }
+
+    fn verify_names(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.with(py, Catalog::verify_names)
+    }
+
+    fn verify_checkpoint(&self, py: Python<'_>, table: &str, checkpoint: &str) -> PyResult<()> {
+        self.with(py, async |catalog| catalog.verify_checkpoint(table, checkpoint).await)
     }
 
     #[expect(clippy::type_complexity, reason = "`_native.pyi` names the parts")]

@@ -42,7 +42,7 @@ mod native {
     #[pymodule_export]
     use super::joint::{Joint, Proposal};
     #[pymodule_export]
-    use super::key_admin::KeyAdmin;
+    use super::key_admin::{KeyAdmin, Member, Recovery};
     #[pymodule_export]
     use super::options::{Declared, ReadOptions};
     #[pymodule_export]
@@ -56,7 +56,7 @@ mod native {
     #[pymodule_export]
     use super::terminal::escape_controls;
     #[pymodule_export]
-    use super::warnings::{PlanWarning, ReuseWarning};
+    use super::warnings::{PlanWarning, ReuseWarning, TableWarning};
     #[pymodule_export]
     use super::zone::TimeZone;
 

@@ -175,7 +175,7 @@ impl Session {
     }
 
     fn tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.0.call(py, async |session| session.tables())
+        self.0.call(py, async |session| session.tables().await)
     }
 
     fn views(&self, py: Python<'_>) -> PyResult<Vec<String>> {
@@ -184,6 +184,10 @@ impl Session {
 
     fn describe(&self, py: Python<'_>, name: &str) -> PyResult<Table> {
         self.0.call(py, async |session| session.describe(name).await).map(Table::from)
+    }
+
+    fn members(&self, py: Python<'_>, table: &str) -> PyResult<Frame> {
+        self.frame(py, async |session| session.show_members(table).await)
     }
 
     fn drop(&self, py: Python<'_>, name: &str) -> PyResult<()> {

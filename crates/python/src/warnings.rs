@@ -20,6 +20,13 @@ create_exception!(
     "A query did not run as the settings asked. The answer is right all the same."
 );
 
+create_exception!(
+    davy,
+    TableWarning,
+    PyUserWarning,
+    "A change to a table is committed, and has an effect that the user may not expect."
+);
+
 /// Issues each of `warnings` as a `W`.
 pub fn warn<W: PyTypeInfo>(py: Python<'_>, warnings: Vec<String>) -> PyResult<()> {
     warnings.into_iter().try_for_each(|warning| {

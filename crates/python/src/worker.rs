@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use tokio::runtime::Runtime;
 
 use crate::error::to_python;
-use crate::warnings::{PlanWarning, ReuseWarning, warn};
+use crate::warnings::{PlanWarning, ReuseWarning, TableWarning, warn};
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -29,11 +29,16 @@ impl Worker {
         py: Python<'_>,
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (value, of_reuse, of_plans) = self.with_slot(py, async |slot| {
+        let (value, [of_reuse, of_tables, of_plans]) = self.with_slot(py, async |slot| {
             let session = slot.as_mut().ok_or(Error::query("this session has been stopped"))?;
-            Ok((work(session).await?, session.catalog().warnings.take(), session.take_warnings()))
+            let (value, catalog) = (work(session).await?, session.catalog());
+            Ok((
+                value,
+                [catalog.warnings.take(), catalog.table_warnings.take(), session.take_warnings()],
+            ))
         })?;
         warn::<ReuseWarning>(py, of_reuse)?;
+        warn::<TableWarning>(py, of_tables)?;
         warn::<PlanWarning>(py, of_plans).map(|()| value)
     }
 

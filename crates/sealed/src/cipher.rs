@@ -5,6 +5,7 @@
 //! key and nonce repeats only if a salt does, however often a host restarts or replays a task.
 
 use davy_wire::Id;
+use prost::Message;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::rand::{SecureRandom, SystemRandom};
@@ -112,6 +113,31 @@ impl Envelope {
         let len = cipher.open(head, &mut plaintext).ok_or(self.forged())?.len();
         plaintext.truncate(len);
         Ok(plaintext)
+    }
+
+    /// Seals a message after its length, with zeros up to a multiple of `pad_to`. Without them the
+    /// length would tell of the names and the numbers inside.
+    pub fn seal_message(
+        &self,
+        secret: &[u8; 32],
+        context: &[u8],
+        message: &impl Message,
+        pad_to: usize,
+    ) -> Vec<u8> {
+        let len = message.encoded_len();
+        let len = (prost::length_delimiter_len(len) + len).next_multiple_of(pad_to);
+        let mut plaintext = Zeroizing::new(vec![0; len]);
+        message.encode_length_delimited(&mut &mut plaintext[..]).expect("there is room for it");
+        self.seal(secret, context, &plaintext)
+    }
+
+    pub fn open_message<M: Message + Default>(
+        &self,
+        secret: &[u8; 32],
+        context: &[u8],
+        sealed: &[u8],
+    ) -> Result<M, Violation> {
+        M::decode_length_delimited(&self.open(secret, context, sealed)?[..]).or(Err(self.forged()))
     }
 
     pub fn forged(&self) -> Violation {

@@ -1,122 +1,100 @@
-//! Sharing a table. An invitation is signed by its owner and encrypted to one colleague.
+//! An invitation tells a new member where a table is, and at which entry of its log to start.
+//!
+//! The bytes are: magic, the owner's key, and a letter from the owner to the member.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::sync::Arc;
 
-use davy_wire::{Id, Malformed, ObjectName};
-use hpke::{Kem as _, Serializable};
+use davy_wire::{Id, Malformed};
 use prost::Message;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use crate::head::Head;
+use crate::access::Access;
 use crate::keyring::Keyring;
-use crate::keys::{OwnerId, RootSecret, TableKey, derive};
-use crate::letter::{self, Kem, PrivateKey};
+use crate::keys::{EpochKey, OwnerId, TableKey};
+use crate::log::{Entry, Opened};
+use crate::public_key::sharing_key;
+use crate::{PublicKey, letter, released};
 
-pub const MAGIC: &[u8; 8] = b"DAVYINV1";
-const PREFIX: &str = "davy1";
+const MAGIC: &[u8; 8] = b"DAVYINV2";
 
-/// The public keys that people exchange to share tables: Ed25519 to verify, X25519 to encrypt to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct PublicKey {
-    pub owner: OwnerId,
-    encryption: [u8; 32],
-}
-
-/// All that is needed to find and read one table.
+/// An opened invitation.
 #[derive(Debug)]
-pub struct Access {
-    pub owner: OwnerId,
-    pub folder: ObjectName,
-    pub table: Id,
-    /// The table's key under each of the owner's root secrets, newest first.
-    pub keys: Vec<TableKey>,
+pub struct Invitation {
+    pub access: Access,
+    /// The owner's name for the table.
+    pub name: String,
+    /// The entry that admitted the member. An invitation of format 1 has a head instead.
+    pub start: Start,
 }
 
-impl Access {
-    pub fn own(keyring: &Keyring, table: Id) -> Self {
-        let keys = keyring.newest_first().map(|secret| secret.table_key(table)).collect();
-        Self { owner: keyring.current().owner(), folder: keyring.folder(), table, keys }
-    }
+#[derive(Debug)]
+pub enum Start {
+    Entry(Box<Entry>),
+    Head(released::Head),
 }
 
-/// Makes an invitation for `colleague`. The bytes are: magic, the owner's key, letter.
+/// Returns whether these bytes start as an invitation does.
+pub fn is_stored(start: &[u8]) -> bool {
+    start.starts_with(MAGIC) || start.starts_with(released::INVITATION)
+}
+
+/// Makes an invitation for `member`, whom `grant` admits. With `history`, which has an entry of
+/// each earlier epoch, it also opens all that came before.
 pub fn invite(
     keyring: &Keyring,
-    table: Id,
-    head: &Head,
-    colleague: &PublicKey,
+    (table, name): (Id, &str),
+    member: &PublicKey,
+    grant: &Entry,
+    history: Option<&[Arc<Opened>]>,
 ) -> Result<Vec<u8>, Malformed> {
-    let Access { owner, folder, keys, .. } = Access::own(keyring, table);
-    let keys = keys.iter().map(|key| key.0.to_vec()).collect();
-    let encoded = Encoded {
-        folder: folder.to_string(),
-        table: table.0.to_vec(),
-        keys,
-        head: head.encode_to_vec(),
-    };
-    let (context, plaintext) = (context(owner, colleague), Zeroizing::new(encoded.encode_to_vec()));
-    let letter = letter::seal(keyring.current(), &colleague.encryption, &context, &plaintext)
+    let Access { owner_folder, log, .. } = Access::own(keyring, table);
+    let mut encoded = Encoded::default();
+    (encoded.folder, encoded.table) = (owner_folder.to_string(), table.0.to_vec());
+    (encoded.name, encoded.grant) = (name.to_owned(), grant.bytes().to_vec());
+    if let Some(history) = history {
+        encoded.table_keys = log.table_keys.iter().map(|key| key.0.to_vec()).collect();
+        encoded.epochs = history.iter().map(|entry| entry.epoch().0.to_vec()).collect();
+        encoded.epochs.dedup();
+        encoded.retired = log.owners[1..].iter().map(|owner| owner.0.to_vec()).collect();
+    }
+    let (owner, plaintext) = (log.owner(), Zeroizing::new(encoded.encode_to_vec()));
+    let context = context(MAGIC, owner, member);
+    let letter = letter::seal(keyring.current(), &member.encryption, &context, &plaintext)
         .ok_or(Malformed("public key"))?;
     Ok([&MAGIC[..], &owner.0, &letter].concat())
 }
 
-/// Opens an invitation, and returns the access and the table's head when it was shared. Anyone can
-/// sign an invitation, so the caller must check who the owner is.
-pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<(Access, Head)> {
-    let (owner, rest) = invitation.strip_prefix(MAGIC)?.split_first_chunk()?;
-    let owner = OwnerId(*owner);
+/// Opens an invitation. Anyone can sign one, so the caller must check who the owner is.
+pub fn accept(keyring: &Keyring, invitation: &[u8]) -> Option<Invitation> {
+    let (magic, rest) = invitation.split_first_chunk().filter(|_| is_stored(invitation))?;
+    let (owner, letter) = rest.split_first_chunk().map(|(key, rest)| (OwnerId(*key), rest))?;
     let plaintext = keyring.newest_first().find_map(|secret| {
-        letter::open(owner, &key_pair(secret).0, &context(owner, &PublicKey::new(secret)), rest)
+        let context = context(magic, owner, &PublicKey::new(secret));
+        letter::open(owner, &sharing_key(secret), &context, letter)
     })?;
     let encoded = Encoded::decode(&plaintext[..]).ok()?;
-    let keys: Vec<_> = encoded
-        .keys
-        .iter()
-        .map(|key| key[..].try_into().ok().map(TableKey))
-        .collect::<Option<_>>()?;
-    let access = Access {
-        owner,
-        folder: encoded.folder.parse().ok()?,
-        table: Id(encoded.table[..].try_into().ok()?),
-        keys,
+    let folder = encoded.folder.parse::<Id>().ok()?.into();
+    let owners = [vec![owner], keys(&encoded.retired, OwnerId)?].concat();
+    let mut access = Access::new(folder, encoded.table[..].try_into().ok()?, owners);
+    access.log.table_keys = keys(&encoded.table_keys, TableKey)?;
+    access.log.earlier_epochs = keys(&encoded.epochs, EpochKey)?;
+    let (name, start) = if magic == MAGIC {
+        let grant = Entry::parse(encoded.grant.clone().into()).ok()?;
+        (encoded.name.clone(), Start::Entry(grant.into()))
+    } else {
+        let head = released::Head::decode(&encoded.head[..]).ok()?;
+        (head.name.clone(), Start::Head(head))
     };
-    Some((access, Head::decode(&encoded.head[..]).ok()?))
-        .filter(|(access, _)| !access.keys.is_empty())
+    Some(Invitation { access, name, start })
 }
 
-impl PublicKey {
-    pub fn new(secret: &RootSecret) -> Self {
-        Self { owner: secret.owner(), encryption: key_pair(secret).1.to_bytes().into() }
-    }
+fn keys<K>(encoded: &[Vec<u8>], key: fn([u8; 32]) -> K) -> Option<Vec<K>> {
+    encoded.iter().map(|bytes| bytes[..].try_into().ok().map(key)).collect()
 }
 
-/// Prints the keys and then a checksum of four bytes, which catches a copying mistake.
-impl fmt::Display for PublicKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let keys = [self.owner.0, self.encryption].concat();
-        write!(f, "{PREFIX}{}{:.8}", hex::encode(&keys), blake3::hash(&keys).to_hex().as_str())
-    }
-}
-
-impl FromStr for PublicKey {
-    type Err = Malformed;
-
-    fn from_str(text: &str) -> Result<Self, Malformed> {
-        let parse = || {
-            let bytes = hex::decode(text.strip_prefix(PREFIX)?).ok()?;
-            let (owner, rest) = bytes.split_first_chunk()?;
-            Some(Self { owner: OwnerId(*owner), encryption: *rest.first_chunk()? })
-        };
-        parse().filter(|key| key.to_string() == text).ok_or(Malformed("public key"))
-    }
-}
-
-fn key_pair(secret: &RootSecret) -> (PrivateKey, <Kem as hpke::Kem>::PublicKey) {
-    Kem::derive_keypair(&*Zeroizing::new(derive(&secret.0, b"sharing key", &[])))
-}
-
-fn context(owner: OwnerId, colleague: &PublicKey) -> Vec<u8> {
-    [&MAGIC[..], &owner.0, &colleague.owner.0, &colleague.encryption].concat()
+fn context(magic: &[u8; 8], owner: OwnerId, member: &PublicKey) -> Vec<u8> {
+    [&magic[..], &owner.0, &member.to_bytes()].concat()
 }
 
 #[derive(Message, Zeroize, ZeroizeOnDrop)]
@@ -127,35 +105,23 @@ struct Encoded {
     #[prost(bytes, tag = "2")]
     table: Vec<u8>,
     #[prost(bytes, repeated, tag = "3")]
-    keys: Vec<Vec<u8>>,
+    table_keys: Vec<Vec<u8>>,
+    /// Only in format 1, which has none of the fields below.
     #[prost(bytes, tag = "4")]
     head: Vec<u8>,
+    #[prost(string, tag = "5")]
+    name: String,
+    #[prost(bytes, tag = "6")]
+    grant: Vec<u8>,
+    #[prost(bytes, repeated, tag = "7")]
+    epochs: Vec<Vec<u8>>,
+    /// The owner's retired signing keys.
+    #[prost(bytes, repeated, tag = "8")]
+    retired: Vec<Vec<u8>>,
 }
 
 impl fmt::Debug for Encoded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Encoded(secret)")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::random_id;
-
-    #[test]
-    fn an_invitation_opens_only_whole_and_for_its_colleague() {
-        let [owner, colleague, stranger] = [(); 3].map(|()| Keyring::generate());
-        let (table, key) =
-            (random_id(), PublicKey::new(colleague.current()).to_string().parse().unwrap());
-        let invitation = invite(&owner, table, &Head::default(), &key).unwrap();
-        let (access, _) = accept(&colleague.rotated(), &invitation).unwrap();
-        assert_eq!((access.owner, access.table), (owner.current().owner(), table));
-        assert!(accept(&stranger, &invitation).is_none());
-        for at in 0..invitation.len() {
-            let mut changed = invitation.clone();
-            changed[at] ^= 1;
-            assert!(accept(&colleague, &changed).is_none());
-        }
     }
 }

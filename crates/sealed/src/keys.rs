@@ -2,9 +2,10 @@
 //!
 //! ```text
 //! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
-//!             ├─ sharing key (X25519) ── opens invitations
+//!             ├─ sharing key (X25519) ── opens invitations, and unwraps EpochKeys
 //!             ├─ ColumnKey ── encrypts an exposed column, or a group of them
-//!             └─ TableKey ── seals that table's manifests, which hold its FileKeys
+//!             └─ TableKey ── opens what format 1 stored of a table
+//! EpochKey ── seals a log's entries, which hold the keys of manifests, which hold FileKeys
 //! Share (one for each owner and job) ─┬─ alone: seals the job, its result and its receipts
 //!                                     └─ with all the others: JobKey ── shuffles, partitioning
 //! ```
@@ -35,8 +36,10 @@ macro_rules! secrets {
 secrets! {
     /// An owner's master secret, from which all its long-lived keys derive. Each rotation adds one.
     RootSecret;
-    /// Seals the manifests of one table.
+    /// Opens the head and the manifests of one table in format 1.
     TableKey;
+    /// Seals the entries of one log, for as long as its members stay the same.
+    EpochKey;
     /// Encrypts one Parquet file.
     FileKey;
     /// Encrypts an exposed column, or a group of them. It never leaves the client.

@@ -17,11 +17,7 @@ type Aead = hpke::aead::ChaCha20Poly1305;
 
 /// Encrypts and then signs. Returns `None` if `to` is not a usable X25519 key.
 pub fn seal(from: &RootSecret, to: &[u8; 32], context: &[u8], plaintext: &[u8]) -> Option<Vec<u8>> {
-    let to = Deserializable::from_bytes(to).ok()?;
-    let (encapsulated, ciphertext) =
-        hpke::single_shot_seal::<Aead, Kdf, Kem>(&OpModeS::Base, &to, context, plaintext, &[])
-            .ok()?;
-    let body = [&encapsulated.to_bytes()[..], &ciphertext].concat();
+    let body = encrypt(to, context, plaintext)?;
     let signature = from.signing_key().sign(&[context, &body].concat());
     Some([signature.as_ref(), &body].concat())
 }
@@ -34,9 +30,19 @@ pub fn open(
     letter: &[u8],
 ) -> Option<Zeroizing<Vec<u8>>> {
     let (signature, body) = letter.split_first_chunk::<64>()?;
-    if !from.signed(&[context, body].concat(), signature) {
-        return None;
-    }
+    from.signed(&[context, body].concat(), signature).then(|| decrypt(to, context, body))?
+}
+
+/// Encrypts without signing. The caller must sign whatever holds the result.
+pub fn encrypt(to: &[u8; 32], context: &[u8], plaintext: &[u8]) -> Option<Vec<u8>> {
+    let to = Deserializable::from_bytes(to).ok()?;
+    let (encapsulated, ciphertext) =
+        hpke::single_shot_seal::<Aead, Kdf, Kem>(&OpModeS::Base, &to, context, plaintext, &[])
+            .ok()?;
+    Some([&encapsulated.to_bytes()[..], &ciphertext].concat())
+}
+
+pub fn decrypt(to: &PrivateKey, context: &[u8], body: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
     let (encapsulated, ciphertext) = body.split_first_chunk::<32>()?;
     let encapsulated = Deserializable::from_bytes(encapsulated).ok()?;
     hpke::single_shot_open::<Aead, Kdf, Kem>(

@@ -9,21 +9,24 @@
 
 #![forbid(unsafe_code)]
 
+pub mod access;
 pub mod chunks;
 mod cipher;
 pub mod code;
 pub mod exposure;
 pub mod grant;
 pub mod guard;
-pub mod head;
 pub mod invitation;
 pub mod job;
 pub mod keyring;
 pub mod keys;
 mod letter;
+pub mod log;
 pub mod manifest;
 pub mod offer;
+mod public_key;
 pub mod receipt;
+pub mod released;
 pub mod reuse;
 pub mod service;
 pub mod spill;
@@ -33,6 +36,7 @@ pub mod stream;
 mod violation;
 
 pub use cipher::{random, random_id};
+pub use public_key::PublicKey;
 pub use violation::Violation;
 
 /// A BLAKE3 hash. Its `==` takes constant time.

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod declared;
+pub mod definition;
 pub mod exposed;
 mod name;
 pub mod oblivious;

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::reader::StreamReader;
 use davy_error::{Error, Result};
 use davy_sealed::manifest::{Layout, Manifest};
 use davy_wire::Id;
 
-use crate::schema;
+use crate::definition;
 
 /// One version of a table. A temporary table has no name.
 #[derive(Debug, Clone)]
@@ -46,7 +45,7 @@ impl Table {
     /// shared table may differ from the name that its owner gave it.
     pub fn from_manifest(name: &str, id: Id, mut manifest: Manifest) -> Result<Self> {
         name.clone_into(&mut manifest.name);
-        let schema = schema::stored(&StreamReader::try_new(&manifest.schema[..], None)?.schema())?;
+        let schema = definition::schema(name, &manifest.definition)?;
         if manifest.layout.as_ref().is_some_and(|layout| !fits(layout, schema.fields().len())) {
             return Err(Error::integrity(format!(
                 "the manifest of the table {name} describes columns that it does not have"
@@ -100,7 +99,6 @@ fn fits(layout: &Layout, columns: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use arrow::datatypes::{DataType, Field, Schema};
-    use arrow::ipc::writer::StreamWriter;
     use davy_error::Kind;
     use davy_sealed::manifest::UniqueKey;
     use davy_sealed::random_id;
@@ -113,7 +111,7 @@ mod tests {
         let (widths, distinct) = (vec![8; widths], vec![2; distinct]);
         let unique = vec![UniqueKey { columns: vec![key] }];
         let manifest = Manifest {
-            schema: StreamWriter::try_new(Vec::new(), &schema).unwrap().into_inner().unwrap(),
+            definition: definition::define(&schema, None).unwrap(),
             layout: Some(Layout { widths, distinct, unique, padded: false }),
             ..Manifest::default()
         };

@@ -70,6 +70,16 @@ impl ObjectName {
         Self(format!("{self}/{id}"))
     }
 
+    /// Names an entry of the log in this folder. The names sort as their numbers do.
+    pub fn numbered(&self, number: u64) -> Self {
+        Self(format!("{self}/{number:020}"))
+    }
+
+    /// Returns the last segment, if it is the number of an entry.
+    pub fn number(&self) -> Option<u64> {
+        self.0.rsplit('/').next().filter(|last| last.len() == 20)?.parse().ok()
+    }
+
     pub fn folder(&self, name: &'static str) -> Self {
         Self(format!("{self}/{name}"))
     }

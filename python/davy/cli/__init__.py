@@ -15,7 +15,8 @@ from davy.cli import exits, options
 
 _COMMANDS = (
     *("demo", "seal", "sql", "explain", "tables", "describe", "history"),
-    *("verify", "unseal", "drop", "vacuum", "reuse", "key", "job", "code", "enclave", "attest"),
+    *("verify", "recover", "unseal", "drop", "vacuum", "reuse", "key", "job", "code"),
+    *("enclave", "attest"),
 )
 
 

@@ -10,10 +10,13 @@ from davy.cli import options
 @click.argument("name")
 @options.location
 def command(name: str) -> None:
-    """Show a table's version, size and columns."""
+    """Show a table's version, size and columns, and who can read it."""
     with options.session() as session:
         table = session.describe(name)
+        members = session.key_admin.members(table.name)
     click.echo(summary(table))
+    names = [m.name if m.role == "owner" else f"{m.name} ({m.role})" for m in members]
+    click.echo(escape_controls(f"Readable by: {', '.join(names)}."))
 
 
 def summary(table: Table) -> str:

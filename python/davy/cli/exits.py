@@ -9,7 +9,7 @@ from types import FrameType
 
 import click
 
-from davy._native import PlanWarning, ReuseWarning, escape_controls
+from davy._native import PlanWarning, ReuseWarning, TableWarning, escape_controls
 from davy._policy import PolicyWarning
 from davy.errors import AttestationError, DavyError, IntegrityError
 from davy.settings import SettingError
@@ -52,6 +52,7 @@ def show_warnings_plainly() -> None:
     """Print each warning as one line, and keep Python's `-W error` from raising Davy's."""
     warnings.simplefilter("always", ReuseWarning)
     warnings.simplefilter("always", PlanWarning)
+    warnings.simplefilter("always", TableWarning)
     warnings.simplefilter("default", PolicyWarning)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {escape_controls(str(message))}\n"
 

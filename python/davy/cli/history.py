@@ -12,7 +12,7 @@ from davy.cli.output import Format, Output
 @options.time_zone
 @options.location
 def command(name: str, format_: Format) -> None:
-    """List a table's versions. Query one with `FROM name VERSION AS OF 3`."""
+    """List a table's versions, and who made each. Query one with `FROM name VERSION AS OF 3`."""
     with options.session() as session:
         rows = session.sql(f"DESCRIBE HISTORY `{name.replace('`', '``')}`").run()
     Output(format_).write_rows(rows)

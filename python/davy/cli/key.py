@@ -6,13 +6,17 @@ import click
 
 from davy import _passphrase
 from davy._native import KeyAdmin, escape_controls
-from davy.cli import options
+from davy.cli import options, sharing
 
 
 @click.group("key")
 @options.location
 def command() -> None:
     """Back up, restore, protect and rotate keys, and share tables."""
+
+
+for _command in (sharing.share, sharing.accept, sharing.members, sharing.revoke):
+    command.add_command(_command)
 
 
 @command.command()
@@ -52,7 +56,7 @@ def restore(file: str) -> None:
 @command.command("catch-up")
 @options.location
 def catch_up() -> None:
-    """Move a restored or copied home forward to the latest versions in the store."""
+    """Find all your tables in the store, and name those with versions new to this home."""
     with options.session() as session:
         _report(session.key_admin.catch_up())
 
@@ -89,37 +93,6 @@ def reencrypt(table: str) -> None:
     with options.session() as session:
         session.key_admin.reencrypt(table)
     _say(f"Done. `davy vacuum {table} --purge` removes the files under the old keys.")
-
-
-@command.command()
-@click.argument("table")
-@click.option("--with", "colleague", metavar="KEY", required=True, help="Their public key.")
-@click.option("--output", metavar="FILE", required=True, help="Where to write the invitation.")
-@click.option(
-    "--reveal-groups",
-    is_flag=True,
-    help="Accept that TABLE's readers can read its values in the other tables of its exposed "
-    "columns' groups.",
-)
-@options.location
-def share(table: str, colleague: str, output: str, reveal_groups: bool) -> None:
-    """Let a colleague read TABLE: its history, and each version until you rotate your keys."""
-    with options.session() as session:
-        session.key_admin.share(table, colleague, output, reveal_groups)
-        key = session.key_admin.public_key()
-    _say(f"Send them {output}. With the same store, they run:\n  davy key accept FILE --from {key}")
-
-
-@command.command()
-@click.argument("file")
-@click.option("--from", "owner", metavar="KEY", required=True, help="The owner's public key.")
-@click.option("--as", "name", metavar="NAME", help="The table's name here. [default: the owner's]")
-@options.location
-def accept(file: str, owner: str, name: str | None) -> None:
-    """Add the table that the invitation FILE shares with this home."""
-    with options.session() as session:
-        name = session.key_admin.accept(file, owner, name)
-    _say(f"You can now read the table {name}.")
 
 
 def _new_passphrase() -> str:

@@ -16,11 +16,6 @@ from davy.settings import Settings
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-_UNANNOUNCED = (
-    "Note: the store has not been told of the latest version of {tables}, so a backup or a "
-    "colleague would not find it. Run `davy verify`."
-)
-
 
 def location(command: _F) -> _F:
     """Add `--home`, `--store` and `--verbose`."""
@@ -69,6 +64,12 @@ def time_zone(command: _F) -> _F:
     """Add `--time-zone`."""
     text = "Read and show times in ZONE, such as Europe/Paris or +01:00. [default: this machine's]"
     return _setting("--time-zone", metavar="ZONE", help=f"{text} [env: DAVY_TIME_ZONE]")(command)
+
+
+def new_columns(command: _F) -> _F:
+    """Add `--share-new-columns`."""
+    text = "Accept that the members of a table that is replaced get its new columns too."
+    return _setting("--share-new-columns", is_flag=True, help=text)(command)
 
 
 def planning(command: _F) -> _F:
@@ -165,8 +166,6 @@ def session(progress: Progress | None = None, passphrase: str | None = None) -> 
         yield opened
         if (opened.key_admin.is_new() or name == "seal") and opened.key_admin.is_backup_due():
             click.echo(backup_reminder(opened, chosen), err=True)
-        if name in ("seal", "sql") and (tables := opened.key_admin.unannounced()):
-            click.echo(_UNANNOUNCED.format(tables=", ".join(tables)), err=True)
 
 
 def _register_code(opened: Session) -> None:

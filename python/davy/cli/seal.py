@@ -79,6 +79,7 @@ from davy.cli.describe import summary
     help="Expose the columns in this table's section of a TOML file.",
 )
 @options.time_zone
+@options.new_columns
 @options.location
 def command(
     files: tuple[str, ...],

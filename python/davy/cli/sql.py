@@ -25,6 +25,7 @@ _NO_JOB = '{"platform": null, "measurement": null, "tasks": 0}'
 @result_options
 @options.planning
 @options.time_zone
+@options.new_columns
 @options.location
 def command(query: str | None, file: str | None, **writing: Any) -> None:
     """Run a query, or each statement of FILE, in attested enclaves, and print the checked result.

@@ -8,14 +8,23 @@ from davy.cli import options
 
 @click.command("verify")
 @click.argument("name", required=False)
+@click.option(
+    "--checkpoint",
+    metavar="N:HASH",
+    help="Also check that the table's log has this checkpoint, from someone else's `davy history`.",
+)
 @options.location
-def command(name: str | None) -> None:
+def command(name: str | None, checkpoint: str | None) -> None:
     """Check every stored byte of a table, or of all tables, and name each bad object."""
+    if checkpoint is not None and name is None:
+        raise click.UsageError("--checkpoint needs the NAME of its table.")
     with options.session() as session:
+        admin = session.key_admin
+        if name is not None and checkpoint is not None:
+            admin.verify_checkpoint(name, checkpoint)
         names = session.tables() if name is None else [name]
-        faults = [
-            f"  {each}: {fault}" for each in names for fault in session.key_admin.verify(each)
-        ]
+        faults = [f"  {fault}" for fault in admin.verify_names()] if name is None else []
+        faults += [f"  {each}: {fault}" for each in names for fault in admin.verify(each)]
     if faults:
         heading = "integrity check failed. Restore these objects from a copy of the store:"
         raise IntegrityError("\n".join([heading, *faults]))

@@ -1,16 +1,19 @@
 //! A write, from its beginning until it is committed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
 use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
-use davy_sealed::manifest::{FileEntry, Layout};
+use davy_sealed::manifest::{FileEntry, Layout, Source};
 use davy_tables::oblivious::refusal;
 use davy_tables::{Declared, Table};
 use davy_wire::{Id, ObjectName};
 
+use super::directory::Listed;
 use crate::home::Claim;
+use crate::log::Head;
 
 /// What to do if the table exists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,12 +26,17 @@ pub enum SaveMode {
 
 /// A write that has begun.
 pub struct Draft {
-    /// The table's name, which is empty for a temporary table.
-    pub(super) name: String,
-    pub(super) table: Id,
+    /// The table. A temporary one has an empty name.
+    pub(super) listed: Listed,
     pub(super) write: Id,
-    /// The table's version when the write began, if it had one.
-    pub(super) began_at: Option<u64>,
+    /// The newest entry of the table's log when the write began, if the table existed.
+    pub(super) began_at: Option<Head>,
+    /// If it did not, the number of the newest entry in the log of names.
+    pub(super) names_at: u64,
+    /// The versions that the rows were made from.
+    pub(super) sources: BTreeSet<Source>,
+    /// The earliest version of the table itself that was read as its current one, if any was.
+    pub(super) read_version: Option<u64>,
     pub(super) mode: SaveMode,
     pub(super) claim: Claim,
     /// The name that the table's history gives to this write, such as `append`.
@@ -40,6 +48,8 @@ pub struct Draft {
     /// The version whose layout and exposed columns carry over, when rows are added or deleted.
     pub kept: Option<Arc<Table>>,
     pub declared: Declared,
+    /// Whether the table's members are to get columns that it did not have before.
+    pub shares_new_columns: bool,
     /// The columns to expose. [`Catalog::expose`](super::Catalog::expose) sets this once the rows'
     /// schema is known.
     pub(super) exposure: Option<Exposure>,
@@ -63,12 +73,24 @@ impl Written {
 
 impl Draft {
     pub fn is_temporary(&self) -> bool {
-        self.name.is_empty()
+        self.listed.name.is_empty()
     }
 
     /// Returns whether the table is declared oblivious, or keeps the rows of one that is.
     pub fn is_oblivious(&self) -> bool {
         self.declared.oblivious || self.kept.as_ref().is_some_and(|table| table.is_oblivious())
+    }
+
+    /// Records that the rows are made from `table`. A temporary table stands for its own sources.
+    pub fn reads(&mut self, table: &Table) {
+        let version = table.manifest.version;
+        if table.is_temporary() {
+            return self.sources.extend(table.manifest.sources.iter().cloned());
+        }
+        self.sources.insert(Source { table: table.id.0.to_vec(), version });
+        if table.follows && table.id == self.listed.access.table {
+            self.read_version = Some(self.read_version.map_or(version, |read| read.min(version)));
+        }
     }
 
     pub fn appends(&self) -> bool {
@@ -79,7 +101,7 @@ impl Draft {
     /// still be found from the rows is zero.
     pub fn layout(&self, schema: &Schema) -> Result<Option<Layout>> {
         let (name, declared) =
-            (&self.name, || davy_tables::oblivious::declare(&self.declared, schema));
+            (&self.listed.name, || davy_tables::oblivious::declare(&self.declared, schema));
         let agrees = |new: Layout, old: &Layout| {
             new.widths.iter().zip(&old.widths).all(|(new, old)| *new == 0 || new == old)
                 && new.distinct.iter().zip(&old.distinct).all(|(new, old)| *new == 0 || new == old)

@@ -1,88 +1,127 @@
-//! Reads and writes manifests. One is opened only if it matches the hash that pins it.
+//! Reads and writes manifests. One is opened only if it matches the hash in its version's entry.
 
-use davy_error::{Error, Kind, Result};
-use davy_sealed::head::Head;
-use davy_sealed::invitation::{self, Access};
-use davy_sealed::manifest::{Manifest, Parent};
+use davy_error::{Error, Kind, Result, refuse};
+use davy_sealed::log::{Opened, Version};
+use davy_sealed::manifest::{MAX_LEN, Manifest, Outline, Part, Reference};
 use davy_tables::Table;
-use davy_wire::{Id, ObjectName};
+use davy_wire::{Id, Malformed, ObjectName};
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Catalog, Draft};
-use crate::home::Pin;
+use super::Catalog;
+use super::directory::Listed;
+use super::lookup::{Found, State};
+
+const PARTS_AT_ONCE: usize = 16;
 
 impl Catalog {
-    /// Returns the owner, folder and keys of a table: this home's own, or those in its invitation.
-    pub(super) fn access(&self, pin: &Pin) -> Result<Access> {
-        let Some(invitation) = &pin.invitation else {
-            return Ok(Access::own(&self.home.keys, pin.table()?));
+    pub(super) async fn load_current(&self, Found { listed, state }: &Found) -> Result<Table> {
+        match state {
+            State::Logged(head) => self.load(listed, head).await,
+            State::Released(head) => {
+                let read = self.released_manifest(listed, &head.manifest, head.version).await?;
+                Table::from_manifest(&listed.name, listed.access.table, read.manifest)
+            }
+        }
+    }
+
+    /// Reads the version that was current at `entry`. What it shares with the table's last version
+    /// in this process is not read again.
+    pub(super) async fn load(&self, listed: &Listed, entry: &Opened) -> Result<Table> {
+        let (made, number) = (version_of(entry)?, entry.entry.version);
+        let (last, id) = (self.versions.get(listed.log_id()), listed.access.table);
+        let read = async {
+            let mut table = match last {
+                Some((reference, table)) if reference == made.manifest => table,
+                last => {
+                    let last = last.map(|(_, table)| table.manifest).unwrap_or_default();
+                    let manifest = self.manifest(listed, &made.manifest, &last).await?;
+                    Table::from_manifest(&listed.name, id, manifest)?
+                }
+            };
+            (table.manifest.name, table.manifest.version) = (listed.name.clone(), number);
+            check_against(&table.manifest, entry, made).map(|()| table)
         };
-        let accepted = hex::decode(invitation)
-            .ok()
-            .and_then(|bytes| invitation::accept(&self.home.keys, &bytes));
-        accepted
-            .map(|(access, _)| access)
-            .ok_or_else(|| Error::environment("an invitation in the home is damaged".to_owned()))
+        let table = read.await.map_err(|error| self.lacks_version(listed, number, error))?;
+        self.versions.set(listed.log_id(), (made.manifest.clone(), table.clone()));
+        Ok(table)
     }
 
-    /// Reads the version that `pin` names.
-    pub(super) async fn load(&self, name: &str, pin: &Pin) -> Result<Table> {
-        let access = self.access(pin)?;
-        let manifest = self
-            .manifest(&access, &pin.manifest()?)
-            .await
-            .map_err(|error| self.name_missing_version(name, pin.version, error))?;
-        Table::from_manifest(name, access.table, manifest)
+    pub(super) async fn outline(&self, table: &ObjectName, of: &Reference) -> Result<Outline> {
+        Ok(Outline::open(&self.referred(table, of).await?, of, table)?)
     }
 
-    /// Reads a manifest, checks it against `pinned`, and decrypts it.
-    pub(super) async fn manifest(&self, access: &Access, pinned: &Parent) -> Result<Manifest> {
-        let object = manifest_of(access, pinned)?;
-        let sealed = self.store.read(&object, 0..pinned.size.saturating_add(1)).await?;
-        let opened = access
-            .keys
-            .iter()
-            .find_map(|key| Manifest::open(&sealed, pinned, key, access.table).ok());
-        Ok(opened.ok_or(davy_sealed::Violation::Changed(object))?)
+    pub(super) async fn part(&self, table: &ObjectName, of: &Reference) -> Result<Part> {
+        Ok(Part::open(&self.referred(table, of).await?, of, table)?)
     }
 
-    /// Seals and stores a draft's manifest, and returns the pin for it.
+    /// Seals a manifest into the folder of `write`. Returns the version for its entry, and the names
+    /// of the new objects.
     pub(super) async fn write_manifest(
         &self,
-        draft: &Draft,
-        manifest: &Manifest,
-        oldest: u64,
-    ) -> Result<Pin> {
-        let sealed = manifest.seal(&self.home.secret().table_key(draft.table), draft.table);
-        let digest = blake3::hash(&sealed).as_bytes().to_vec();
-        let pinned = Parent { id: draft.write.0.to_vec(), size: sealed.len() as u64, digest };
-        self.store
-            .put(&manifest_in(&self.home.keys.folder().child(draft.table), draft.write), sealed)
-            .await?;
-        Ok(Pin::new(
-            draft.table,
-            &Head { version: manifest.version, manifest: pinned, oldest, ..Head::default() },
-        ))
+        (listed, write): (&Listed, Id),
+        manifest: &mut Manifest,
+        operation: &str,
+    ) -> Result<(Version, Vec<ObjectName>)> {
+        let Some(sealed) = manifest.seal(&listed.access.folder(), write) else {
+            refuse!(
+                "the table {0} would have too many files to list in {1} MB; write it again with \
+                 `davy key reencrypt {0}`",
+                listed.name,
+                MAX_LEN >> 20
+            );
+        };
+        let put = async |(object, bytes)| self.store.put(&object, bytes).await.map(|()| object);
+        let objects = try_join_all(sealed.objects.into_iter().map(put)).await?;
+        let version = Version {
+            manifest: sealed.reference,
+            committed_at: super::now(),
+            operation: operation.to_owned(),
+            rows: manifest.rows(),
+            files: manifest.files.len() as u64,
+            ..Version::default()
+        };
+        Ok((version, objects))
     }
 
     /// Adds the store, the table and the version to an integrity error. Other errors are unchanged.
-    pub(super) fn name_missing_version(&self, name: &str, version: u64, error: Error) -> Error {
+    pub(super) fn lacks_version(&self, listed: &Listed, version: u64, error: Error) -> Error {
         match error.kind() {
             Kind::Integrity => Error::integrity(format!(
-                "{} lacks version {version} of the table {name} ({})",
+                "{} lacks version {version} of the table {} ({})",
                 self.store,
+                listed.name,
                 error.message()
             )),
             _ => error,
         }
     }
+
+    async fn manifest(&self, listed: &Listed, of: &Reference, last: &Manifest) -> Result<Manifest> {
+        let folder = listed.access.folder();
+        let outline = self.outline(&folder, of).await?;
+        let part = async |reference| match Part::find(&last.files, reference) {
+            Some(known) => Ok(known),
+            None => self.part(&folder, reference).await,
+        };
+        let parts = stream::iter(&outline.parts).map(part);
+        let parts = parts.buffered(PARTS_AT_ONCE).try_collect().await?;
+        Ok(outline.with_parts(parts)?)
+    }
+
+    async fn referred(&self, table: &ObjectName, reference: &Reference) -> Result<bytes::Bytes> {
+        Ok(self.store.read(&reference.object(table)?, 0..reference.size.min(MAX_LEN) + 1).await?)
+    }
 }
 
-/// Returns the name of a write's manifest, in the table's folder. It has the write's id.
-pub(super) fn manifest_in(table: &ObjectName, write: Id) -> ObjectName {
-    table.folder("manifests").child(write)
+/// Returns the version in an entry of a table's log.
+pub(super) fn version_of(entry: &Opened) -> Result<&Version, Malformed> {
+    entry.body.version.as_ref().ok_or(Malformed("entry"))
 }
 
-/// Returns the name of a pinned manifest.
-pub(super) fn manifest_of(access: &Access, pinned: &Parent) -> Result<ObjectName> {
-    Ok(manifest_in(&access.folder.child(access.table), hex::encode(&pinned.id).parse()?))
+/// Fails unless a manifest is as its entry says, and has the shape that the owner has signed.
+fn check_against(manifest: &Manifest, entry: &Opened, made: &Version) -> Result<()> {
+    let agrees = manifest.shape() == entry.terms().shape[..]
+        && (manifest.rows(), manifest.files.len() as u64) == (made.rows, made.files);
+    if agrees { Ok(()) } else { Err(Error::integrity("its manifest is not as its entry says")) }
 }

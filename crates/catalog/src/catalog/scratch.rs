@@ -6,7 +6,6 @@ use davy_error::Result;
 use davy_sealed::manifest::FileEntry;
 use davy_wire::{Id, ObjectName};
 
-use super::manifests::manifest_in;
 use super::{Catalog, Draft};
 use crate::home::{Claim, Claimed};
 
@@ -14,24 +13,17 @@ impl Catalog {
     /// Marks a folder as in use by this process, which reads the tables `reads`.
     pub fn claim(&self, folder: &ObjectName, reads: &[Id]) -> Result<Claim> {
         let reads = reads.iter().map(Id::to_string).collect();
-        self.home.claim(Claimed {
-            store: self.store.location().to_owned(),
-            folder: folder.to_string(),
-            reads,
-        })
+        self.home.claim(Claimed { reads, ..Claimed::new(&self.store, folder) })
     }
 
-    /// Removes a claimed folder, and the manifest of its write if there is one. After a failure the
-    /// claim stays, so `vacuum` tries again.
+    /// Marks the folder of a write, which is to end in its table's entry `since` or a later one.
+    pub(super) fn claim_write(&self, folder: &ObjectName, since: u64) -> Result<Claim> {
+        self.home.claim(Claimed { since: Some(since), ..Claimed::new(&self.store, folder) })
+    }
+
+    /// Removes a claimed folder. After a failure the claim stays, so `vacuum` tries again.
     pub async fn discard(&self, claim: Claim) -> Result<()> {
-        let folder: ObjectName = claim.claimed.folder.parse()?;
-        if let (Some(table), Some(write)) = (
-            folder.parent().filter(|table| table.is_child_of(&self.home.keys.folder())),
-            folder.id(),
-        ) {
-            self.store.remove(&[manifest_in(&table, write)]).await?;
-        }
-        self.store.remove_folder(&folder).await?;
+        self.store.remove_folder(&claim.claimed.folder.parse()?).await?;
         claim.release();
         Ok(())
     }

@@ -1,66 +1,96 @@
-//! Checks every stored byte of a table against its pin. No row is decrypted.
+//! Checks every stored byte of a table against its log. No row is decrypted.
 
-use std::collections::HashSet;
-
-use davy_error::{Kind, Result};
+use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::Violation;
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
-use davy_tables::{no_such_table, unqualified};
+use davy_sealed::log::Checkpoint;
+use davy_tables::unqualified;
 use futures::{StreamExt, stream};
 
-use super::{Catalog, heads};
+use super::Catalog;
+use super::inventory::Inventory;
+use super::lookup::{Found, State};
+use crate::log::{Head, Log};
 
 const READ_LEN: u64 = 512 * CHUNK_LEN;
 const FILES_AT_ONCE: usize = 4;
 
+/// A line for each damaged or missing object.
+#[derive(Default)]
+struct Faults(Vec<String>);
+
 impl Catalog {
-    /// Returns a line for each damaged or missing object of the table's versions.
+    /// Returns a line for each damaged or missing object of the table's log and versions.
     pub async fn verify(&self, name: &str) -> Result<Vec<String>> {
-        let (name, mut faults) = (unqualified(name), Vec::new());
-        let mut note = |outcome: Result<()>| match outcome {
-            Err(error) if error.is(Kind::Integrity) => {
-                let fault = error.message().to_owned();
-                faults.push(fault);
+        let faults = std::cell::RefCell::new(Faults::default());
+        let check = async |found: &Found| {
+            let found = self.faults_of(found).await?;
+            let first = found.0.first().map(Error::integrity);
+            faults.replace(found);
+            first.map_or(Ok(()), Err)
+        };
+        let outcome = self.read(&unqualified(name), check).await;
+        let mut faults = faults.into_inner();
+        faults.note(outcome).map(|()| faults.0)
+    }
+
+    /// Returns a line for each damaged or missing entry of the owner's log of names.
+    pub async fn verify_names(&self) -> Result<Vec<String>> {
+        let mut faults = Faults::default();
+        if let Some((log, head)) = self.follow_names().await? {
+            faults.note(verify_log(&log, &head).await)?;
+        }
+        Ok(faults.0)
+    }
+
+    /// Fails unless the table's log, as the store shows it to this home, has this checkpoint.
+    pub async fn verify_checkpoint(&self, name: &str, checkpoint: &str) -> Result<()> {
+        let Ok(checkpoint) = checkpoint.trim().parse::<Checkpoint>() else {
+            refuse!("that is not a whole checkpoint; `davy history --format csv` prints them");
+        };
+        let check = async |Found { listed, state }: &Found| match state {
+            State::Logged(head)
+                if self.log_of(listed).includes(&head.entry, checkpoint).await? =>
+            {
                 Ok(())
             }
-            other => other,
+            State::Logged(head) if head.entry.number >= checkpoint.number => {
+                Err(Error::integrity(format!(
+                    "the log of the table {} has another entry {}; if the checkpoint is of this table, \
+                 the store has shown two histories",
+                    listed.name, checkpoint.number
+                )))
+            }
+            _ => Err(Error::integrity(format!(
+                "the log of the table {} ends before entry {}; if the checkpoint is of this table, \
+                 the store is keeping newer entries from this home",
+                listed.name, checkpoint.number
+            ))),
         };
-        note(self.verify_head(&name).await)?;
-        let pin = self.home.pins()?.tables.remove(&name).ok_or_else(|| no_such_table(&name))?;
-        let (mut walk, mut seen, mut files) = (self.walk(&name, &pin)?, HashSet::new(), Vec::new());
-        let listed = async {
-            while let Some(manifest) = walk.step().await? {
-                for entry in &manifest.files {
-                    files.extend(
-                        entry.stored()?.into_iter().filter(|file| seen.insert(file.name.clone())),
-                    );
-                }
+        self.read(&unqualified(name), check).await
+    }
+
+    async fn faults_of(&self, found: &Found) -> Result<Faults> {
+        let (listed, mut faults) = (&found.listed, Faults::default());
+        faults.note(match &found.state {
+            State::Logged(head) => verify_log(&self.log_of(listed), head).await,
+            State::Released(_) => self.released_head(&listed.access).await.map(drop),
+        })?;
+        let (mut versions, mut inventory) = (self.readable_versions(found), Inventory::default());
+        let listing = async {
+            while let Some(version) = versions.step().await? {
+                faults.note(inventory.add(self, listed, &version).await)?;
             }
             Ok(())
         };
-        note(listed.await)?;
-        let mut checked =
-            stream::iter(&files).map(|file| self.verify_file(file)).buffered(FILES_AT_ONCE);
+        let listing = listing.await;
+        faults.note(listing)?;
+        let files = stream::iter(&inventory.files);
+        let mut checked = files.map(|file| self.verify_file(file)).buffered(FILES_AT_ONCE);
         while let Some(outcomes) = checked.next().await {
-            outcomes.into_iter().try_for_each(&mut note)?;
+            outcomes.into_iter().try_for_each(|outcome| faults.note(outcome))?;
         }
         Ok(faults)
-    }
-
-    /// Checks that the table's head opens, and is not behind its pin.
-    async fn verify_head(&self, name: &str) -> Result<()> {
-        self.current_pin(name).await?;
-        let mut locked = self.home.lock()?;
-        self.announce_one(&mut locked, name).await?;
-        let Some(pin) = locked.pins.tables.get(name).filter(|pin| pin.invitation.is_none()) else {
-            return Ok(());
-        };
-        let access = self.access(pin)?;
-        let head = self.head(&access).await?;
-        if pin.is(&head) || pin.is_behind(&head) {
-            return Ok(());
-        }
-        Err(Violation::Changed(heads::object(&access.folder, access.table)).into())
     }
 
     /// Checks a file's list of hashes and its data, and returns both outcomes. The data is hashed
@@ -92,4 +122,33 @@ impl Catalog {
         };
         [list.await, data.await]
     }
+}
+
+impl Faults {
+    /// Notes an integrity error, and returns any other.
+    fn note(&mut self, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(error) if error.is(Kind::Integrity) => {
+                if !self.0.iter().any(|known| known == error.message()) {
+                    self.0.push(error.message().to_owned());
+                }
+                Ok(())
+            }
+            other => other,
+        }
+    }
+}
+
+/// Checks every entry that this home can open, the links of the others, and that the log does not go
+/// on after a gap.
+async fn verify_log(log: &Log<'_>, head: &Head) -> Result<()> {
+    let last = log.listed().await?.pop().unwrap_or(0);
+    if last > head.entry.number
+        && let Some(now) = log.follow().await?.filter(|now| now.entry.number < last)
+    {
+        return Err(log.missing(now.entry.number + 1));
+    }
+    let mut walk = log.walk(head, 0);
+    while walk.step().await?.is_some() {}
+    walk.check_rest().await
 }

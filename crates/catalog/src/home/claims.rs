@@ -8,6 +8,8 @@ use std::io;
 use std::path::PathBuf;
 
 use davy_error::{Error, Result};
+use davy_store::Store;
+use davy_wire::ObjectName;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -23,6 +25,9 @@ pub(crate) struct Claimed {
     pub folder: String,
     /// The ids of the tables that the work reads.
     pub reads: Vec<String>,
+    /// For a write to a table, the first entry of its log that could be the write's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<u64>,
 }
 
 /// A claim that this process holds. If it is dropped without [`release`](Self::release), `vacuum`
@@ -70,6 +75,12 @@ impl Home {
             }
         }
         (running, abandoned)
+    }
+}
+
+impl Claimed {
+    pub fn new(store: &Store, folder: &ObjectName) -> Self {
+        Self { store: store.location().to_owned(), folder: folder.to_string(), ..Self::default() }
     }
 }
 

@@ -9,7 +9,7 @@ use davy_error::{Error, Result, refuse};
 use davy_sealed::keyring::Keyring;
 use zeroize::Zeroizing;
 
-use super::pins::PINS_FILE;
+use super::tables::TABLES_FILE;
 use super::{Home, STAGED, create, private_folder, remove_or_log, replace};
 use crate::home::Destination;
 
@@ -49,12 +49,12 @@ impl Home {
         let keys =
             Keyring::load(&stored, passphrase).map_err(|cause| Error::unreadable(backup, cause))?;
         let folder = private_folder(folder).map_err(|cause| Error::unwritable(folder, cause))?;
-        let (_lock, path) = (super::pins::lock(&folder)?, folder.join(KEYS_FILE));
+        let (_lock, path) = (super::lock(&folder)?, folder.join(KEYS_FILE));
         let refusal = match read(&path).map(|present| Keyring::load(&present, passphrase)) {
             Ok(Ok(present)) if present.includes(&keys) => return Ok(()),
             Ok(Ok(present)) if keys.includes(&present) => None,
             Ok(Ok(_)) => {
-                folder.join(PINS_FILE).exists().then(|| "has tables under other keys".to_owned())
+                folder.join(TABLES_FILE).exists().then(|| "has tables under other keys".to_owned())
             }
             Ok(Err(cause)) => Some(format!("has a {KEYS_FILE} that does not open ({cause})")),
             Err(cause) => {
@@ -74,7 +74,7 @@ impl Home {
 
     /// Writes the keys to a new file, under the home's passphrase if it has one.
     pub fn back_up(&self, to: &Destination) -> Result<()> {
-        let _locked = self.lock()?;
+        let _locked = self.lock_keys()?;
         to.create(&self.keys.store(self.passphrase()))?;
         remove_or_log(&self.folder.join(BACKUP_DUE_FILE), "the reminder to back up");
         Ok(())
@@ -103,7 +103,7 @@ impl Home {
 
     /// Fails if the file of keys has changed since this process read it. A process that began
     /// before a rotation must not go on sealing under the old key.
-    pub(super) fn check_keys(&self) -> Result<()> {
+    pub(crate) fn check_keys(&self) -> Result<()> {
         if !read(&self.folder.join(KEYS_FILE))
             .is_ok_and(|stored| blake3::hash(&stored) == self.keys_read)
         {
@@ -114,8 +114,14 @@ impl Home {
         Ok(())
     }
 
+    /// Waits for the home's lock, and fails if the keys have changed meanwhile.
+    fn lock_keys(&self) -> Result<File> {
+        let lock = super::lock(&self.folder)?;
+        self.check_keys().map(|()| lock)
+    }
+
     fn write_keys(&self, keys: &Keyring, passphrase: Option<&str>) -> Result<()> {
-        let (_locked, path) = (self.lock()?, self.folder.join(KEYS_FILE));
+        let (_locked, path) = (self.lock_keys()?, self.folder.join(KEYS_FILE));
         // A crash may have left a temporary file that holds the keys without a passphrase.
         for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if file.file_name().to_string_lossy().starts_with(STAGED) {
@@ -134,9 +140,9 @@ impl Home {
 /// Makes the file of keys if it is missing. Returns whether this call made it.
 fn make_keys(folder: &Path) -> io::Result<bool> {
     let path = folder.join(KEYS_FILE);
-    // Keys are written before pins. Looking in the opposite order means that a home which another
+    // Keys are written before tables. Looking in the opposite order means that a home which another
     // process is making never seems to have lost its keys.
-    match (folder.join(PINS_FILE).exists(), path.exists()) {
+    match (folder.join(TABLES_FILE).exists(), path.exists()) {
         (_, true) => Ok(false),
         (true, false) => Err(io::Error::other(format!(
             "it lists tables but has lost {KEYS_FILE}; run `davy key restore`"

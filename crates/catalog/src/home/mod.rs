@@ -1,15 +1,18 @@
-//! The home folder, which is the only trusted state: the owner's keys, and a pin for each table.
+//! The home folder, which is the only trusted state: the owner's keys, its list of tables, and a
+//! pin for each log.
 
 mod claims;
 mod keys;
 mod pins;
 mod places;
 mod statements;
+mod tables;
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use davy_error::{Error, Result};
 use davy_sealed::keyring::Keyring;
 use davy_sealed::keys::RootSecret;
 use tempfile::NamedTempFile;
@@ -18,11 +21,13 @@ use zeroize::Zeroizing;
 pub use self::claims::Claim;
 pub(crate) use self::claims::Claimed;
 pub use self::keys::{KEYS_FILE, is_protected};
-pub(crate) use self::pins::{Locked, Pin, Pins};
+pub(crate) use self::pins::Pin;
 pub use self::places::{Destination, Places};
+pub(crate) use self::tables::{KnownStore, ReleasedPin, Tables};
 
 /// The prefix of a temporary file that is about to be renamed into place.
 const STAGED: &str = ".staged";
+const LOCK_FILE: &str = "lock";
 
 /// An opened home.
 pub struct Home {
@@ -39,12 +44,12 @@ impl Home {
     /// Returns whether `folder` is a home. A backup named like the file of keys is not enough.
     pub(crate) fn is_at(folder: &Path) -> bool {
         let has = |name: &str| folder.join(name).exists();
-        has(KEYS_FILE) && [keys::BACKUP_DUE_FILE, pins::LOCK_FILE].into_iter().any(has)
+        has(KEYS_FILE) && [keys::BACKUP_DUE_FILE, LOCK_FILE].into_iter().any(has)
     }
 
     /// Returns whether `folder` is a home that has ever had a table.
     pub fn is_used(folder: &Path) -> bool {
-        Self::is_at(folder) && folder.join(pins::PINS_FILE).exists()
+        Self::is_at(folder) && folder.join(tables::TABLES_FILE).exists()
     }
 
     pub fn folder(&self) -> &Path {
@@ -55,6 +60,18 @@ impl Home {
     pub fn secret(&self) -> &RootSecret {
         self.keys.current()
     }
+}
+
+pub(crate) fn damaged() -> Error {
+    Error::environment("the home's list of tables is damaged")
+}
+
+/// Waits for the lock that keeps every other process from changing the home's files.
+fn lock(folder: &Path) -> Result<File> {
+    let path = folder.join(LOCK_FILE);
+    File::create(&path)
+        .and_then(|file| file.lock().map(|()| file))
+        .map_err(|cause| Error::unwritable(&path, cause))
 }
 
 /// Removes a file that may stay without harm to the call, and logs a failure. `what` names it.

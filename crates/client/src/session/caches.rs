@@ -133,11 +133,8 @@ impl Session {
     async fn is_fresh(&self, cache: &Cache) -> Result<bool> {
         let Some(contents) = &cache.contents else { return Ok(false) };
         for source in contents.sources.iter().filter(|source| source.follows) {
-            let name = &source.manifest.name;
-            if !self.catalog.has(name)? {
-                return Ok(false);
-            }
-            let now = self.interrupt.or(self.catalog.table(name)).await?;
+            let now = self.interrupt.or(self.catalog.table_if_any(&source.manifest.name)).await?;
+            let Some(now) = now else { return Ok(false) };
             if now.id != source.id || !file_names(&now)?.starts_with(&file_names(source)?) {
                 return Ok(false);
             }
@@ -153,8 +150,8 @@ impl Session {
 
     /// Writes a query's rows as a temporary table. The caches that it reads must be filled.
     async fn keep(&mut self, query: &Relation, rows: Option<usize>) -> Result<Contents> {
-        let mut request = self.request(query, Purpose::Table { is_oblivious: false }).await?;
-        let mut sources = std::mem::take(&mut request.sources);
+        let request = self.request(query, Purpose::Table { is_oblivious: false }).await?;
+        let mut sources = request.sources.clone();
         let mut draft = self.begin_temporary()?;
         let written = self.write(request, &mut draft, rows).await;
         let version = |table: &Arc<Table>| (table.id, table.manifest.version, table.follows);

@@ -38,9 +38,9 @@ impl Session {
     pub async fn save_stage(&mut self, rows: &Relation, stage: &RddStage) -> Result<Relation> {
         let mut request = self.stage_request(rows, stage).await?;
         let schema = schema::stored(&Relation::empty(&stage.returns)?.schema())?;
-        let draft = self.begin_temporary()?;
+        let mut draft = self.begin_temporary()?;
         request.into = Some(Target { folder: draft.folder.clone(), layout: None, rows: None });
-        let written = self.write_files(&request, &draft, schema).await;
+        let written = self.write_files(&request, &mut draft, schema).await;
         Source::relation(self.catalog.commit(draft, written).await?)
     }
 

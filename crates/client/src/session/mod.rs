@@ -5,6 +5,7 @@ mod code;
 mod explain;
 mod exposed;
 mod joint;
+mod listings;
 mod pivots;
 mod request;
 mod statements;
@@ -26,7 +27,7 @@ use davy_planner::{Options, Planner};
 use davy_runtime::{Binaries, Executor, Report};
 use davy_sealed_io::spool::Spool;
 use davy_store::Store;
-use davy_tables::{Table, no_such_table};
+use davy_tables::Table;
 use davy_wire::ObjectName;
 
 use self::caches::Caches;
@@ -121,8 +122,8 @@ impl Session {
         self.report.as_ref()
     }
 
-    pub fn tables(&self) -> Result<Vec<String>> {
-        self.catalog.names()
+    pub async fn tables(&self) -> Result<Vec<String>> {
+        self.interrupt.or(self.catalog.names()).await
     }
 
     pub async fn describe(&self, name: &str) -> Result<Arc<Table>> {
@@ -132,7 +133,7 @@ impl Session {
     pub async fn drop_table(&mut self, name: &str) -> Result<()> {
         self.empty_caches_of(name).await;
         self.set_cached(name, false);
-        self.catalog.remove(name).await?.then_some(()).ok_or_else(|| no_such_table(name))
+        self.catalog.remove(name).await
     }
 
     /// Runs a query, and returns its rows.

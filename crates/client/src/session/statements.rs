@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::TimestampMicrosecondType;
 use davy_analyzer::{Change, Relation, Scope};
-use davy_catalog::{SaveMode, Version};
-use davy_error::{Result, invalid, refuse};
-use davy_functions::{Member, Type};
+use davy_catalog::SaveMode;
+use davy_error::{Error, Result, invalid, refuse};
+use davy_functions::Type;
 use davy_syntax::statement::{DropObject, Insert, Write};
-use davy_syntax::{Literal, Node, Plan, Statement, TIME_ZONE_KEY, Transform, ZoneChoice};
+use davy_syntax::{Node, Statement, TIME_ZONE_KEY, ZoneChoice};
 use davy_tables::{Declared, no_such_table};
 
 use super::Session;
@@ -67,7 +66,7 @@ impl Session {
         match statement {
             Statement::Query(plan) => self.analyse_with(parameters, |scope| scope.relation(plan)),
             Statement::History(name) => self.show_history(name).await,
-            Statement::ShowTables => self.show_tables(),
+            Statement::ShowTables => self.show_tables().await,
             Statement::Describe(name) => self.show_columns(&self.table(name)?),
             _ => refuse!("this statement runs no job, so it has no stages to explain"),
         }
@@ -77,18 +76,40 @@ impl Session {
         self.analyse_with(parameters, |scope| scope.change(write, &|table| self.writable(table)))
     }
 
+    /// Resolves the statement again for each attempt, since the table's columns may have changed.
     async fn run_write(&mut self, write: &Write, parameters: &Parameters) -> Result<()> {
         let (table, change) = self.change(write, parameters)?;
         let mode = match &change {
-            Change::Rewrite { rows, operation } => {
-                return self.rewrite(rows, table, operation).await;
+            Change::Rewrite { .. } => None,
+            Change::Append(_) => Some(SaveMode::Append),
+            Change::Overwrite(_) | Change::Create { replace: true, .. } => {
+                Some(SaveMode::Overwrite)
             }
-            Change::Append(_) => SaveMode::Append,
-            Change::Overwrite(_) | Change::Create { replace: true, .. } => SaveMode::Overwrite,
-            Change::Create { if_missing: true, .. } => SaveMode::Ignore,
-            Change::Create { .. } => SaveMode::Error,
+            Change::Create { if_missing: true, .. } => Some(SaveMode::Ignore),
+            Change::Create { .. } => Some(SaveMode::Error),
         };
-        self.save(change.rows(), table, mode, Declared::default()).await
+        let mut first = Some(change);
+        self.retrying(table, mode != Some(SaveMode::Overwrite), async |session| {
+            let change = first
+                .take()
+                .map_or_else(|| Ok(session.change(write, parameters)?.1), Ok::<_, Error>)?;
+            match (&change, mode) {
+                (Change::Rewrite { rows, operation }, _) => {
+                    session.rewrite(rows, table, operation).await
+                }
+                (_, mode) => {
+                    session
+                        .save_once(
+                            change.rows(),
+                            table,
+                            mode.unwrap_or(SaveMode::Error),
+                            Declared::default(),
+                        )
+                        .await
+                }
+            }
+        })
+        .await
     }
 
     async fn drop_object(&mut self, object: &DropObject) -> Result<()> {
@@ -96,7 +117,7 @@ impl Session {
         if self.drop_view(name) {
             return Ok(());
         }
-        match self.catalog.has(name)? {
+        match self.catalog.has(name).await? {
             true if *view => invalid!("{name} is a table, not a view; use DROP TABLE"),
             true => self.drop_table(name).await,
             false if *if_exists => Ok(()),
@@ -119,66 +140,5 @@ impl Session {
             invalid!("{table} is a view, and only a table can be changed");
         }
         self.table(table)
-    }
-
-    async fn show_history(&self, table: &str) -> Result<Relation> {
-        let row = |version: Version| {
-            let time = Literal::primitive::<TimestampMicrosecondType>(
-                version.committed_at,
-                Type::Timestamp,
-            );
-            let [number, rows, files] = [version.number, version.rows, version.files as u64]
-                .map(|count| Node::long(count as i64));
-            vec![number, time.into(), Node::string(version.operation), rows, files]
-        };
-        let columns = [
-            ("version", Type::Long),
-            ("timestamp", Type::Timestamp),
-            ("operation", Type::String),
-            ("rows", Type::Long),
-            ("files", Type::Long),
-        ];
-        self.listing(columns, self.catalog.history(table).await?.into_iter().map(row).collect())
-    }
-
-    fn show_tables(&self) -> Result<Relation> {
-        let row = |database: &str, name: String, temporary: bool| {
-            vec![Node::string(database), Node::string(name), Node::boolean(temporary)]
-        };
-        let tables = self.tables()?.into_iter().map(|name| row("default", name, false));
-        let rows = tables.chain(self.views().into_iter().map(|name| row("", name, true))).collect();
-        self.listing(
-            [
-                ("namespace", Type::String),
-                ("tableName", Type::String),
-                ("isTemporary", Type::Boolean),
-            ],
-            rows,
-        )
-    }
-
-    fn show_columns(&self, table: &Relation) -> Result<Relation> {
-        let no_comment = Node::from(Literal::null(Type::String));
-        let rows = table.columns().iter().map(|c| {
-            vec![Node::string(&c.name), Node::string(c.ty.to_string()), no_comment.clone()]
-        });
-        self.listing(
-            ["col_name", "data_type", "comment"].map(|name| (name, Type::String)),
-            rows.collect(),
-        )
-    }
-
-    fn listing<const N: usize>(
-        &self,
-        columns: [(&str, Type); N],
-        rows: Vec<Vec<Node>>,
-    ) -> Result<Relation> {
-        let plan = if rows.is_empty() {
-            Plan::Empty(columns.map(|(name, ty)| Member::new(name, ty)).into())
-        } else {
-            let columns = columns.map(|(name, _)| name.to_owned()).into();
-            Plan::Values(rows).then(Transform::SubqueryAlias { name: None, columns })
-        };
-        self.analyse(|scope| scope.relation(&plan))
     }
 }

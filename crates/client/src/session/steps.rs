@@ -86,13 +86,16 @@ impl Session {
         let outcome = match step {
             Step::Job(planned) => {
                 oblivious = planned.oblivious().cloned();
-                self.jobs().run(planned, true).await?
+                self.jobs().run(planned, true).await
             }
-            Step::Spark(step) => self.run_with_spark(request, *step).await?,
-            Step::Lookup(settings) => self.run_with_reuse(request, &settings).await?,
+            Step::Spark(step) => self.run_with_spark(request, *step).await,
+            Step::Lookup(settings) => self.run_with_reuse(request, &settings).await,
         };
 
-        let Outcome { rows, accumulator_updates, mut report } = outcome;
+        let Outcome { rows, accumulator_updates, mut report } = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) => return Err(self.catalog.explain_failure(error, &request.sources).await),
+        };
         report.mode = choice.mode.name();
         report.times.plan_seconds += planning;
         report.times.run_seconds = start.elapsed().as_secs_f64() - report.times.plan_seconds;

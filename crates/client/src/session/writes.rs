@@ -10,7 +10,7 @@ use davy_catalog::{Draft, SaveMode, Sealer, Written};
 use davy_error::{Error, Kind, Result};
 use davy_files::read::{Format, ReadOptions, by_name, seal_batches, seal_files};
 use davy_operators::table::WriteExec;
-use davy_planner::scan::Source;
+use davy_planner::scan::{self, Source};
 use davy_sealed::manifest::Layout;
 use davy_tables::{Declared, Table, schema};
 
@@ -19,7 +19,7 @@ use super::request::{Request, Target};
 use super::steps::Answer;
 use crate::mode::Purpose;
 
-const MAX_REWRITES: usize = 8;
+const MAX_ATTEMPTS: usize = 8;
 
 impl Session {
     /// Seals files on this machine as a table.
@@ -33,14 +33,19 @@ impl Session {
     ) -> Result<Arc<Table>> {
         let options = options.in_zone(self.time_zone()?);
         let lengths = options.schema.as_deref().and_then(|ddl| davy_syntax::parse_widths(ddl).ok());
-        let Some(mut draft) = self.begin(table, mode, declared).await? else {
-            return self.describe(table).await;
-        };
-        if draft.declared.oblivious {
-            draft.declared.widths.splice(..0, lengths.unwrap_or_default());
-        }
-        let written = seal_files(&self.sealer(&draft), paths, None, &options).await;
-        self.commit(draft, written).await
+        // A pipe would give no rows the second time.
+        let can_reread = paths.iter().all(|path| path.is_file() || path.is_dir());
+        self.retrying(table, can_reread && mode != SaveMode::Overwrite, async |session| {
+            let Some(mut draft) = session.begin(table, mode, declared.clone()).await? else {
+                return session.describe(table).await;
+            };
+            if draft.declared.oblivious {
+                draft.declared.widths.splice(..0, lengths.clone().unwrap_or_default());
+            }
+            let written = seal_files(&session.sealer(&draft), paths, None, &options).await;
+            session.commit(draft, written).await
+        })
+        .await
     }
 
     /// Seals files on this machine as a temporary table.
@@ -73,45 +78,70 @@ impl Session {
         mode: SaveMode,
         declared: Declared,
     ) -> Result<()> {
-        if let Some(draft) = self.begin(table, mode, declared).await? {
-            self.write_and_commit(query, draft).await?;
-        }
-        Ok(())
+        let save = async |session: &mut Self| {
+            session.save_once(query, table, mode, declared.clone()).await
+        };
+        self.retrying(table, mode != SaveMode::Overwrite, save).await
     }
 
     /// Writes a table's rows again, under new file keys.
     pub async fn reencrypt(&mut self, table: &str) -> Result<()> {
-        let rows = Source::relation(self.catalog.table(table).await?)?;
-        self.rewrite(&rows, table, "reencrypt").await
+        self.retrying(table, true, async |session| {
+            let rows = Source::relation(session.catalog.table(table).await?)?;
+            session.rewrite(&rows, table, "reencrypt").await
+        })
+        .await
     }
 
-    /// Replaces a table by rows made from it. If another writer gets in first, it starts again.
+    /// Does a write to `table`. If another writer gets in its way, it starts again, provided that it
+    /// `may_retry`. An overwrite may not: it would undo a commit that its author has never seen.
+    pub(super) async fn retrying<T>(
+        &mut self,
+        table: &str,
+        may_retry: bool,
+        mut write: impl AsyncFnMut(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        for _ in 1..if may_retry { MAX_ATTEMPTS } else { 1 } {
+            match write(self).await {
+                Err(error) if error.is(Kind::Conflict) => self.empty_caches_of(table).await,
+                outcome => return outcome,
+            }
+        }
+        write(self).await
+    }
+
+    pub(super) async fn save_once(
+        &mut self,
+        query: &Relation,
+        table: &str,
+        mode: SaveMode,
+        declared: Declared,
+    ) -> Result<()> {
+        match self.begin(table, mode, declared).await? {
+            Some(draft) => self.write_and_commit(query, draft).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces a table by rows made from it.
     pub(super) async fn rewrite(
         &mut self,
         rows: &Relation,
         table: &str,
         operation: &'static str,
     ) -> Result<()> {
-        for attempt in 1.. {
-            let Some(mut draft) =
-                self.begin(table, SaveMode::Overwrite, Declared::default()).await?
-            else {
-                break;
-            };
-            draft.operation = operation;
-            let outcome = match self.catalog.table(table).await {
-                Ok(kept) => {
-                    draft.kept = Some(kept);
-                    self.write_and_commit(rows, draft).await
-                }
-                Err(error) => self.commit(draft, Err(error)).await.map(drop),
-            };
-            match outcome {
-                Err(error) if error.is(Kind::Conflict) && attempt < MAX_REWRITES => {}
-                outcome => return outcome,
+        let Some(mut draft) = self.begin(table, SaveMode::Overwrite, Declared::default()).await?
+        else {
+            return Ok(());
+        };
+        draft.operation = operation;
+        match self.catalog.table(table).await {
+            Ok(kept) => {
+                draft.kept = Some(kept);
+                self.write_and_commit(rows, draft).await
             }
+            Err(error) => self.commit(draft, Err(error)).await.map(drop),
         }
-        Ok(())
     }
 
     async fn write_and_commit(&mut self, query: &Relation, mut draft: Draft) -> Result<()> {
@@ -153,9 +183,12 @@ impl Session {
     pub(super) async fn write_files(
         &mut self,
         request: &Request,
-        draft: &Draft,
+        draft: &mut Draft,
         schema: SchemaRef,
     ) -> Result<Written> {
+        let temporary =
+            scan::tables(request.rows.plan())?.into_iter().filter(|table| table.is_temporary());
+        temporary.chain(request.sources.iter().cloned()).for_each(|table| draft.reads(&table));
         let Answer { rows, oblivious } = self.run(request).await?;
         let written = match oblivious {
             None => Written::new(schema, WriteExec::entries(&rows.all()?)?),
@@ -200,13 +233,13 @@ impl Session {
     /// Returns whether a table exists and is oblivious. An unreadable table is an error, or a store
     /// could make a table plain by hiding it.
     pub(super) async fn is_oblivious_table(&self, name: &str) -> Result<bool> {
-        Ok(self.catalog.has(name)? && self.catalog.table(name).await?.manifest.layout.is_some())
+        Ok(self.catalog.table_if_any(name).await?.is_some_and(|table| table.is_oblivious()))
     }
 
     /// Sets what is declared of a draft. Every table that an oblivious session writes is oblivious.
     fn declaring(&self, mut draft: Draft, mut declared: Declared) -> Draft {
         declared.oblivious |= crate::mode::Mode::seals_obliviously(&self.settings);
-        draft.declared = declared;
+        (draft.declared, draft.shares_new_columns) = (declared, self.settings.share_new_columns);
         draft
     }
 

@@ -92,6 +92,8 @@ settings! {
     reuse_limit: u64 = 1 << 30, size;
     /// The file that names others whose results to accept, and a result service.
     reuse_policy: Option<String> = None, text;
+    /// Whether replacing a shared table may give its members columns that it did not have.
+    share_new_columns: bool = false, flag;
     /// Whether formulas in CSV get an apostrophe. `None` means that the user has not chosen.
     escape_formulas: Option<bool> = None, flag;
     /// The zone that holds unless `spark.sql.session.timeZone` is set. `None` is this machine's.

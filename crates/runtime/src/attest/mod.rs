@@ -10,7 +10,7 @@ use std::time::SystemTime;
 pub use davy_attest::Roots;
 use davy_attest::{CodeDigest, Measurement, Policy};
 use davy_error::{Error, Result, refuse};
-use davy_sealed::invitation::PublicKey;
+use davy_sealed::PublicKey;
 use davy_sealed::keys::OwnerId;
 
 pub use self::collateral::CollateralCache;

@@ -1,5 +1,6 @@
 //! A folder, an S3 prefix or an HDFS folder, behind one interface.
 
+mod create;
 mod open;
 
 use std::ops::Range;
@@ -26,6 +27,7 @@ const MAX_LISTED: usize = 1 << 22;
 #[derive(Clone)]
 pub struct Store {
     location: String,
+    address: String,
     objects: Arc<dyn ObjectStore>,
     prefix: Path,
     backend: Backend,
@@ -58,6 +60,11 @@ impl Store {
     /// credentials, so messages and logs print the store itself instead.
     pub fn location(&self) -> &str {
         &self.location
+    }
+
+    /// Returns where the store is, in one spelling and without credentials.
+    pub fn address(&self) -> &str {
+        &self.address
     }
 
     /// Returns whether this is a local folder, whose reads are quick and need no async runtime.

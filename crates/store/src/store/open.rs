@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hdfs_native_object_store::HdfsObjectStore;
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, RetryConfig};
@@ -42,8 +42,10 @@ impl Store {
         fs::create_dir_all(&root)?;
         let root = root.canonicalize()?;
         let objects = || LocalFileSystem::new_with_prefix(&root);
+        let location = root.to_str().ok_or("its path is not UTF-8")?.to_owned();
         Ok(Self {
-            location: root.to_str().ok_or("its path is not UTF-8")?.to_owned(),
+            address: location.clone(),
+            location,
             objects: Arc::new(objects()?.with_fsync(true)),
             prefix: Path::default(),
             backend: Backend::Folder { scratch: Arc::new(objects()?), root },
@@ -51,6 +53,7 @@ impl Store {
     }
 
     fn from_url(url: &Url) -> std::result::Result<Self, Box<dyn std::error::Error>> {
+        let mut address = redacted(url.as_str()).trim_end_matches('/').replacen("s3a:", "s3:", 1);
         let (objects, backend): (Arc<dyn ObjectStore>, _) = match url.scheme() {
             "file" => {
                 return Self::from_folder(
@@ -64,15 +67,12 @@ impl Store {
                     retry_timeout: Duration::from_secs(60),
                     ..RetryConfig::default()
                 };
-                (
-                    Arc::new(
-                        AmazonS3Builder::from_env()
-                            .with_url(url.as_str())
-                            .with_retry(retry)
-                            .build()?,
-                    ),
-                    Backend::S3,
-                )
+                let builder = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry);
+                // Two servers may each have a bucket of this name.
+                if let Some(server) = builder.get_config_value(&AmazonS3ConfigKey::Endpoint) {
+                    address = format!("{address} at {}", redacted(&server));
+                }
+                (Arc::new(builder.build()?), Backend::S3)
             }
             "hdfs" => {
                 let client = hdfs_native::ClientBuilder::new()
@@ -88,6 +88,7 @@ impl Store {
         };
         Ok(Self {
             location: url.to_string(),
+            address,
             objects,
             prefix: Path::from_url_path(url.path())?,
             backend,

@@ -1,7 +1,6 @@
 //! Decides which columns a new version exposes, and under which keys.
 
 mod copy;
-mod groups;
 
 use std::sync::Arc;
 
@@ -19,11 +18,15 @@ use super::{Catalog, Draft, Written};
 
 impl Catalog {
     /// Writes the copies of the draft's exposed columns. This can take long, so it comes before
-    /// [`commit`](Self::commit) locks the home.
+    /// [`commit`](Self::commit) reads the version to build on.
     pub async fn expose(&self, draft: &mut Draft, written: &mut Written) -> Result<()> {
         let Written { schema, files, .. } = written;
         draft.exposure = exposure(draft, schema, &self.home.keys)?;
-        self.check_groups(draft)?;
+        // The copies themselves would tell a member of the group's other tables.
+        if let Some(head) = &draft.began_at {
+            let terms = self.log_of(&draft.listed).terms(head);
+            super::widening::check_exposure(&draft.listed.name, draft.exposure.as_ref(), &terms)?;
+        }
         let kept = draft.kept.as_ref().filter(|_| draft.appends());
         let first_row = kept.map_or(0, |table| table.manifest.rows());
         write_copies(self, draft, draft.exposure.as_ref(), schema, files, first_row).await

@@ -51,6 +51,14 @@ impl Destination {
         write().map_err(|cause| Error::unwritable(&self.named, cause))
     }
 
+    /// Fails if [`create`](Self::create) would, because something is there already.
+    pub(crate) fn check_is_new(&self) -> Result<()> {
+        match self.file.as_ref().is_some_and(|path| !path.exists()) {
+            true => Ok(()),
+            false => Err(Error::unwritable(&self.named, io::ErrorKind::AlreadyExists.into())),
+        }
+    }
+
     /// Writes a file that must not exist yet.
     pub(crate) fn create(&self, contents: &[u8]) -> Result<()> {
         let path = self.file.as_ref().ok_or_else(|| io::Error::other("it is not a file"));

@@ -120,7 +120,7 @@ impl Places {
 fn is_store(folder: &Path) -> bool {
     let is_owners = |entry: fs::DirEntry| {
         entry.file_name().to_str().is_some_and(|name| name.parse::<Id>().is_ok())
-            && entry.path().join("heads").is_dir()
+            && ["names", "heads"].iter().any(|list| entry.path().join(list).is_dir())
     };
     folder.metadata().is_ok_and(|found| found.permissions().mode() & STICKY == 0)
         && fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_LISTED).any(is_owners)
@@ -130,7 +130,7 @@ fn is_store(folder: &Path) -> bool {
 fn check_replaceable(file: &Path, found: &fs::Metadata) -> io::Result<()> {
     let mut magic = Vec::new();
     File::open(file)?.take(8).read_to_end(&mut magic)?;
-    if Keyring::is_stored(&magic) || magic == invitation::MAGIC {
+    if Keyring::is_stored(&magic) || invitation::is_stored(&magic) {
         return Err(io::Error::other("it holds keys, which are never replaced"));
     }
     if found.permissions().readonly() {
