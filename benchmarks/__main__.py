@@ -22,6 +22,7 @@ NAMES = (
     "cluster",
     "scaling",
     "planning",
+    "commits",
     "tpcds",
     "compiled",
     "python",

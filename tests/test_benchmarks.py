@@ -18,6 +18,12 @@ from tests.harness import ROOT, TIMEOUT_SECONDS
 # Five nations share each region, and the sort key is not a column of the answer.
 TIED = "SELECT n_name FROM nation ORDER BY n_regionkey LIMIT 7"
 AFRICA = ["MOROCCO", "ALGERIA", "KENYA", "MOZAMBIQUE", "ETHIOPIA"]
+COMMITS_TIMED = [
+    f"{operation} {way}"
+    for way in ("in a session", "by `davy sql`")
+    for operation in ("Query", "Append")
+]
+COMMITS_COUNTED = ["`davy describe`", "Query by `davy sql`"]
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +61,7 @@ def column(*values):
         ("owners --scale 0.01", ["3", "**Total**"]),
         ("scaling --scale 0.01 --queries 3 --tasks 8", ["3", "3", "3"]),
         ("planning --scale 0.006", ["1", "64"]),
+        ("commits --scale 0.01", [*COMMITS_TIMED, "1 to 10", "10 to 100", *COMMITS_COUNTED]),
         ("tpcds --scale 0.1 --queries 3", ["uncut", "6 partitions", "256M"]),
         ("compiled --scale 0.002", ["Rust", "Rust", "C", "C", "Rust"]),
     ],
