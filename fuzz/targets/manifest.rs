@@ -1,43 +1,36 @@
-//! Checks that bytes made without the key never open as a manifest, even under their own pin.
-//!
-//! Whatever a holder of the key encodes is refused if its totals overflow. Otherwise it opens
-//! unchanged, and can be examined without a panic.
+//! Checks that whatever a writer puts in a manifest is refused, or else opens unchanged and can be
+//! examined without a panic. No other bytes open in its place.
 
 #![no_main]
 
-use davy_sealed::keys::RootSecret;
-use davy_sealed::manifest::{FileEntry, Manifest, Parent};
-use davy_wire::Id;
+use davy_sealed::manifest::{FileEntry, Manifest, Outline, Part, Reference};
+use davy_wire::{Id, ObjectName};
 use prost::Message;
 
-const TABLE: Id = Id([7; 16]);
-
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let key = RootSecret::generate().table_key(TABLE);
-    let pin = |sealed: &[u8]| Parent {
-        digest: blake3::hash(sealed).as_bytes().to_vec(),
-        ..Parent::default()
-    };
-    let open = |sealed: &[u8]| Manifest::open(sealed, &pin(sealed), &key, TABLE);
-    assert!(open(bytes).is_err());
-    assert!(open(&[b"DAVYMAN1", bytes].concat()).is_err());
+    let table = ObjectName::from(Id([7; 16]));
+    let Ok(mut outline) = Outline::decode(bytes) else { return };
+    outline.parts.clear();
+    let Ok(mut manifest) = outline.with_parts(vec![]) else { return };
+    let sealed = manifest.seal(&table, Id([8; 16])).unwrap();
+    assert!(Outline::open(bytes, &sealed.reference, &table).is_err());
 
-    let Ok(manifest) = Manifest::decode(bytes) else { return };
-    let mut sealed = manifest.seal(&key, TABLE);
-    let fits = |count: fn(&FileEntry) -> u64| {
-        manifest.files.iter().map(|file| u128::from(count(file))).sum::<u128>() <= i64::MAX as u128
+    let read = |of: &Reference| {
+        let object = of.object(&table).unwrap();
+        &sealed.objects.iter().find(|(name, _)| *name == object).unwrap().1
     };
-    let opened = open(&sealed);
-    assert_eq!(opened.is_ok(), fits(|file| file.rows) && fits(FileEntry::size));
-    let Ok(opened) = opened else { return };
+    let open = || -> Option<Manifest> {
+        let outline = Outline::open(read(&sealed.reference), &sealed.reference, &table).ok()?;
+        let parts = outline.parts.iter().map(|part| Part::open(read(part), part, &table).ok());
+        let parts = parts.collect::<Option<_>>()?;
+        outline.with_parts(parts).ok()
+    };
+    let Some(opened) = open() else { return };
     assert!(opened.rows().max(opened.stored_bytes()) <= i64::MAX as u64);
-    assert_eq!(opened.encode_to_vec(), manifest.encode_to_vec());
-    for entry in &opened.files {
-        assert!(entry.key().is_err() || entry.encoded_len() > 32);
-        assert!(entry.file().ok().is_none_or(|file| file.size == entry.size()));
+    assert_eq!(opened.shape(), manifest.shape());
+    let encoded = |of: &Manifest| Vec::from_iter(of.files.iter().map(FileEntry::encode_to_vec));
+    assert_eq!(encoded(&opened), encoded(&manifest));
+    for file in opened.files.iter().filter_map(|entry| entry.file().ok()) {
+        assert_eq!(file.name.parent().and_then(|write| write.parent()), Some(table.clone()));
     }
-
-    let at = bytes.iter().map(|byte| usize::from(*byte)).sum::<usize>() % sealed.len();
-    sealed[at] ^= 1;
-    assert!(open(&sealed).is_err());
 });

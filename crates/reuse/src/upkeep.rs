@@ -37,23 +37,33 @@ pub fn list(catalog: &Catalog) -> Result<Vec<ReuseEntry>> {
 
 /// Removes what was derived from one table, or from any, and returns the number of entries.
 pub async fn clear(catalog: &Catalog, table: Option<&str>) -> Result<usize> {
+    let own = [catalog.home.keys.folder()];
     match table {
-        Some(name) => remove_derived(catalog, Some(catalog.table(name).await?.id)).await,
-        None => remove_derived(catalog, None).await,
+        Some(name) => remove_derived(catalog, Some(catalog.table(name).await?.id), &own).await,
+        None => remove_derived(catalog, None, &own).await,
     }
 }
 
 /// Removes the entries derived from a table that has lost rows. The change is committed already, so
 /// a failure is only a warning.
 pub async fn forget_derived(catalog: &Catalog, table: Id) {
-    if let Err(cause) = remove_derived(catalog, Some(table)).await {
+    let removed = async {
+        let mut folders = vec![catalog.home.keys.folder(), catalog.owner_folder(table)?];
+        folders.dedup();
+        remove_derived(catalog, Some(table), &folders).await
+    };
+    if let Err(cause) = removed.await {
         catalog
             .warn("results derived from the table are still kept; run `davy reuse clear`", &cause);
     }
 }
 
-/// Removes this home's entries wherever they are, and anyone's entries in this home's folder.
-async fn remove_derived(catalog: &Catalog, table: Option<Id>) -> Result<usize> {
+/// Removes this home's entries wherever they are, and anyone's entries in the owners' `folders`.
+async fn remove_derived(
+    catalog: &Catalog,
+    table: Option<Id>,
+    folders: &[ObjectName],
+) -> Result<usize> {
     let only = table.map(mark);
     let is_derived = |object: &ObjectName| {
         describe(object).is_some_and(|(_, marks)| {
@@ -66,7 +76,10 @@ async fn remove_derived(catalog: &Catalog, table: Option<Id>) -> Result<usize> {
     own.retain(|line| is_derived(&line.object));
     Ledger::new(catalog).evict(catalog, &own).await?;
 
-    let mut others = catalog.store.list(&catalog.home.keys.folder().reuse_entries()).await?;
+    let mut others = Vec::new();
+    for folder in folders {
+        others.extend(catalog.store.list(&folder.reuse_entries()).await?);
+    }
     others.retain(is_derived);
     if !others.is_empty() {
         catalog.store.remove(&others).await?;

@@ -14,5 +14,7 @@ from davy.cli.output import Format, Output
 def command(name: str, format_: Format) -> None:
     """List a table's versions, and who made each. Query one with `FROM name VERSION AS OF 3`."""
     with options.session() as session:
-        rows = session.sql(f"DESCRIBE HISTORY `{name.replace('`', '``')}`").run()
+        versions = session.sql(f"DESCRIBE HISTORY `{name.replace('`', '``')}`")
+        # A whole key is wider than a terminal, and `davy key members` has each name's.
+        rows = (versions.drop(["key"], []) if format_ == "table" else versions).run()
     Output(format_).write_rows(rows)

@@ -232,7 +232,10 @@ impl Catalog {
         {
             return Err(conflict(&listed.name));
         }
-        let earlier = self.load(listed, head).await?;
+        let earlier = match draft.appends() {
+            true => self.load(listed, head).await?,
+            false => self.load_shape(listed, head).await?,
+        };
         let mut table = version(draft, written, Some(&earlier))?;
         let terms = match draft.appends() {
             true => self.append_to(&earlier, &mut table, draft, written).await.map(|()| None)?,

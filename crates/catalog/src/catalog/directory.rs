@@ -64,6 +64,18 @@ impl Catalog {
         (access.table == table.id).then(|| (access.log.owner(), access.owner_folder))
     }
 
+    /// Returns the folder of the owner of the table with this id, or else this owner's.
+    pub fn owner_folder(&self, table: Id) -> Result<ObjectName> {
+        let listings = directory(self.home.tables()?, self.store.address()).into_iter();
+        for shared in listings.filter(|(_, listing)| !listing.is_own) {
+            let Listed { access, .. } = self.resolve(shared)?;
+            if access.table == table {
+                return Ok(access.owner_folder);
+            }
+        }
+        Ok(self.home.keys.folder())
+    }
+
     pub(super) fn listed(&self, name: &str) -> Result<Option<Listed>> {
         let listing = directory(self.home.tables()?, self.store.address()).remove_entry(name);
         listing.map(|listing| self.resolve(listing)).transpose()

@@ -65,6 +65,19 @@ impl Catalog {
         self.read_if_any(&unqualified(name), read).await
     }
 
+    /// Returns whether a table exists and is oblivious. One that cannot be read is an error, or a store
+    /// could make a table plain by hiding it.
+    pub async fn is_oblivious(&self, name: &str) -> Result<bool> {
+        let read = async |found: &Found| match &found.state {
+            State::Logged(head) => self.load_shape(&found.listed, head).await,
+            State::Released(_) => self.load_current(found).await,
+        };
+        Ok(self
+            .read_if_any(&unqualified(name), read)
+            .await?
+            .is_some_and(|table| table.is_oblivious()))
+    }
+
     pub async fn names(&self) -> Result<Vec<String>> {
         self.follow_names().await?;
         let mut names = Vec::new();

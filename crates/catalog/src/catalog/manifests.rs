@@ -1,7 +1,7 @@
 //! Reads and writes manifests. One is opened only if it matches the hash in its version's entry.
 
 use davy_error::{Error, Kind, Result, refuse};
-use davy_sealed::log::{Opened, Version};
+use davy_sealed::log::{OWNER, Opened, Version};
 use davy_sealed::manifest::{MAX_LEN, Manifest, Outline, Part, Reference};
 use davy_tables::Table;
 use davy_wire::{Id, Malformed, ObjectName};
@@ -11,6 +11,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::Catalog;
 use super::directory::Listed;
 use super::lookup::{Found, State};
+use crate::log::Head;
 
 const PARTS_AT_ONCE: usize = 16;
 
@@ -42,9 +43,39 @@ impl Catalog {
             (table.manifest.name, table.manifest.version) = (listed.name.clone(), number);
             check_against(&table.manifest, entry, made).map(|()| table)
         };
-        let table = read.await.map_err(|error| self.lacks_version(listed, number, error))?;
+        let table =
+            read.await.map_err(|error| match self.lacks_version(listed, number, error) {
+                error if error.is(Kind::Integrity) && made.author_name != OWNER => {
+                    Error::integrity(format!(
+                        "{}, which {} made",
+                        error.message(),
+                        made.author_name
+                    ))
+                }
+                error => error,
+            })?;
         self.versions.set(listed.log_id(), (made.manifest.clone(), table.clone()));
         Ok(table)
+    }
+
+    /// Reads a version with the shape that `head` has, which is all that replacing the table needs.
+    /// If the current one is damaged, as any writer can make it, an earlier one serves.
+    pub(super) async fn load_shape(&self, listed: &Listed, head: &Head) -> Result<Table> {
+        let damage = match self.load(listed, head).await {
+            Err(error) if error.is(Kind::Integrity) => error,
+            loaded => return loaded,
+        };
+        let (terms, mut walk) = (head.terms(), self.log_of(listed).walk(head, 0));
+        while let Ok(Some(entry)) = walk.step().await
+            && entry.entry.version >= terms.oldest
+            && entry.terms().shape == terms.shape
+        {
+            if let Ok(mut table) = self.load(listed, &entry).await {
+                table.manifest.version = head.entry.version;
+                return Ok(table);
+            }
+        }
+        Err(damage)
     }
 
     pub(super) async fn outline(&self, table: &ObjectName, of: &Reference) -> Result<Outline> {
@@ -110,7 +141,7 @@ impl Catalog {
     }
 
     async fn referred(&self, table: &ObjectName, reference: &Reference) -> Result<bytes::Bytes> {
-        Ok(self.store.read(&reference.object(table)?, 0..reference.size.min(MAX_LEN) + 1).await?)
+        Ok(self.store.read(&reference.object(table)?, reference.range()).await?)
     }
 }
 

@@ -174,15 +174,17 @@ impl Catalog {
             notes.extend(log.is_retired(&head.entry).then(|| format!("  It {RETIRED}.")));
             if let Some(pin) = &pin {
                 let seen = log.open_head(pin.entry()?)?;
-                if !listed.is_own && head.terms().signed_at < seen.terms().signed_at {
+                let (old, new) = (head.terms(), reapplied(head.terms(), seen.terms()));
+                if !listed.is_own && (old.signed_at < seen.terms().signed_at || *old != new) {
                     refuse!(
                         "the store has lost a change that its owner made, who must recover it first"
                     );
                 }
                 shared = last_shared(&log, pin, &head.entry).await?;
-                let (old, new) =
-                    (&head.terms().members, reapplied(head.terms(), seen.terms()).members);
-                let revoked = old.iter().filter(|was| new.iter().all(|now| now.key != was.key));
+                let revoked = old
+                    .members
+                    .iter()
+                    .filter(|was| new.members.iter().all(|now| now.key != was.key));
                 notes.extend(revoked.map(|member| format!("  {} stays revoked.", member.name)));
             }
         }
@@ -247,16 +249,17 @@ impl Catalog {
 
 const RETIRED: &str = "is signed with a retired key; accept it only if nobody else has that key";
 
-/// Returns the restored terms, less whatever the terms that this home had seen since took away.
+/// Returns the restored terms, less whatever the terms that this home has seen had taken away.
 fn reapplied(restored: &Terms, seen: &Terms) -> Terms {
     let mut terms = restored.clone();
+    terms.members.retain_mut(|member| {
+        let now = seen.members.iter().find(|now| now.key == member.key);
+        let is_granted_since = member.granted_at > seen.signed_at;
+        member.writes &= is_granted_since || now.is_some_and(|now| now.writes);
+        is_granted_since || now.is_some()
+    });
+    terms.has_released_readers &= seen.has_released_readers;
     if seen.signed_at > restored.signed_at {
-        terms.members.retain_mut(|member| {
-            let now = seen.members.iter().find(|now| now.key == member.key);
-            member.writes &= now.is_some_and(|now| now.writes);
-            now.is_some()
-        });
-        terms.has_released_readers &= seen.has_released_readers;
         terms.owners_record.clone_from(&seen.owners_record);
     }
     terms

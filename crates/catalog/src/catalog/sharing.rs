@@ -176,6 +176,7 @@ fn admit(terms: &mut Terms, key: &PublicKey, grant: &Grant, version: u64) -> Res
         key: key.to_bytes(),
         name,
         writes: grant.writes,
+        granted_at: terms.signed_at,
         from_version: if grant.has_history { 1 } else { given },
         reveals_groups: grant.reveals_groups || known.is_some_and(|known| known.reveals_groups),
     };

@@ -7,7 +7,7 @@
 use davy_error::{Result, refuse};
 use davy_sealed::exposure::Exposure;
 use davy_sealed::log::Terms;
-use davy_tables::{Table, definition};
+use davy_tables::{Table, definition, schema};
 
 use super::{Catalog, Draft};
 
@@ -25,8 +25,12 @@ impl Catalog {
             return Ok(None);
         }
         if !draft.listed.is_own {
+            let columns =
+                schema::describe(&old.schema).into_iter().map(|(name, ty)| format!("{name} {ty}"));
             refuse!(
-                "only its owner can change the columns of the table {name}, or what is declared of them"
+                "only its owner can change the columns of the table {name}, or what is declared of \
+                 them; cast the rows, or seal them with --schema, as '{}'",
+                Vec::from_iter(columns).join(", ")
             );
         }
         check_exposure(name, new.manifest.exposure.as_ref(), &terms)?;

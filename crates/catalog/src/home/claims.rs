@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use davy_error::{Error, Result};
@@ -16,6 +17,8 @@ use tempfile::NamedTempFile;
 use super::Home;
 
 const FOLDER: &str = "claims";
+/// How long the work of a copied claim is left alone.
+const COPY_SECONDS: i64 = 24 * 60 * 60;
 
 /// The contents of a claim's file.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -28,6 +31,9 @@ pub(crate) struct Claimed {
     /// For a write to a table, the first entry of its log that could be the write's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<u64>,
+    /// The inode of the claim's file, and when it was made, in seconds since 1970.
+    #[serde(default)]
+    pub origin: Option<(u64, i64)>,
 }
 
 /// A claim that this process holds. If it is dropped without [`release`](Self::release), `vacuum`
@@ -41,13 +47,15 @@ pub struct Claim {
 
 impl Home {
     /// Writes a claim. The file is locked before it gets its name, so it never looks abandoned.
-    pub(crate) fn claim(&self, claimed: Claimed) -> Result<Claim> {
+    pub(crate) fn claim(&self, mut claimed: Claimed) -> Result<Claim> {
         let folder = self.folder.join(FOLDER);
         let path = folder.join(davy_sealed::random_id().to_string());
-        let make = || {
+        let mut make = || {
             fs::create_dir_all(&folder)?;
             let file = NamedTempFile::with_prefix_in("claim", &self.folder)?;
             file.as_file().lock()?;
+            claimed.origin =
+                Some((file.as_file().metadata()?.ino(), chrono::Utc::now().timestamp()));
             io::Write::write_all(&mut file.as_file(), &serde_json::to_vec(&claimed)?)?;
             Ok(file.persist(&path)?)
         };
@@ -67,6 +75,7 @@ impl Home {
             let Ok(file) = File::open(&path) else { continue };
             match serde_json::from_reader::<_, Claimed>(io::BufReader::new(&file)) {
                 Ok(claimed) if normalised(&claimed.store) != normalised(store) => {}
+                Ok(claimed) if claimed.may_run_elsewhere(&file) => {}
                 Ok(claimed) if file.try_lock().is_ok() => {
                     abandoned.push(Claim { claimed, path, _locked: file })
                 }
@@ -81,6 +90,16 @@ impl Home {
 impl Claimed {
     pub fn new(store: &Store, folder: &ObjectName) -> Self {
         Self { store: store.location().to_owned(), folder: folder.to_string(), ..Self::default() }
+    }
+
+    /// Returns whether the claim was copied with its home not long ago, and so its work may still be
+    /// running in the original. A write need not be waited for, since a log's entry can stop it.
+    fn may_run_elsewhere(&self, file: &File) -> bool {
+        let is_recent_copy = |(inode, made_at): (u64, i64)| {
+            file.metadata().is_ok_and(|found| found.ino() != inode)
+                && chrono::Utc::now().timestamp().saturating_sub(made_at) < COPY_SECONDS
+        };
+        self.since.is_none() && self.origin.is_some_and(is_recent_copy)
     }
 }
 

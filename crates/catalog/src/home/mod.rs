@@ -3,6 +3,7 @@
 
 mod claims;
 mod keys;
+mod marks;
 mod pins;
 mod places;
 mod statements;
@@ -21,6 +22,7 @@ use zeroize::Zeroizing;
 pub use self::claims::Claim;
 pub(crate) use self::claims::Claimed;
 pub use self::keys::{KEYS_FILE, is_protected};
+pub(crate) use self::marks::Mark;
 pub(crate) use self::pins::Pin;
 pub use self::places::{Destination, Places};
 pub(crate) use self::tables::{KnownStore, ReleasedPin, Tables};

@@ -13,8 +13,6 @@ use super::{Home, lock, replace};
 
 pub(super) const TABLES_FILE: &str = "tables.json";
 const FORMAT: u64 = 2;
-/// Has an empty file for each store that has passed the probe.
-const PROBED_FOLDER: &str = "probed";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tables {
@@ -86,23 +84,6 @@ impl Home {
         let changed = change(&mut tables)?;
         let save = || replace(&path, &serde_json::to_vec_pretty(&tables)?);
         save().map(|()| changed).map_err(|cause| Error::unwritable(&path, cause))
-    }
-
-    /// Runs `probe`, unless the store at `address` has passed it before.
-    pub(crate) async fn probe_once(
-        &self,
-        address: &str,
-        probe: impl AsyncFnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let folder = self.folder.join(PROBED_FOLDER);
-        let path = folder.join(blake3::hash(address.as_bytes()).to_hex().as_str());
-        if path.exists() {
-            return Ok(());
-        }
-        probe().await?;
-        let note = fs::create_dir_all(&folder).and_then(|()| super::staged(&path, &[]));
-        let noted = note.and_then(|note| Ok(note.persist(&path)?));
-        noted.map(drop).map_err(|cause| Error::unwritable(&path, cause))
     }
 }
 

@@ -9,7 +9,7 @@ use davy_store::{Store, StoreError};
 use davy_wire::{Id, ObjectName};
 
 use super::{Head, Log};
-use crate::home::{Claimed, Home};
+use crate::home::{Claimed, Home, Mark};
 
 const MAX_ATTEMPTS: u32 = 100;
 const MAX_PAUSE: Duration = Duration::from_secs(1);
@@ -56,6 +56,7 @@ impl Log<'_> {
     /// Signs the log's first entry. `version` is the number of the change's version.
     pub fn first(&self, version: u64, change: Change) -> Result<Head> {
         self.home.check_keys()?;
+        self.check_not_rotated()?;
         self.fitting(Opened::first(self.keys(), version, change)?)
     }
 
@@ -108,7 +109,15 @@ impl Log<'_> {
     pub async fn erase(&self, ending: &Head) -> Result<()> {
         self.store.remove(&[self.object(0)]).await?;
         let earlier = self.listed().await?.into_iter().filter(|at| *at < ending.entry.number);
-        Ok(self.store.remove(&Vec::from_iter(earlier.map(|number| self.object(number)))).await?)
+        self.store.remove(&Vec::from_iter(earlier.map(|number| self.object(number)))).await?;
+        self.tidy(ending).await
+    }
+
+    /// Removes what failed attempts at the entries up to `head` have left.
+    pub async fn tidy(&self, head: &Head) -> Result<()> {
+        let is_taken =
+            |object: &ObjectName| object.number().is_some_and(|at| at <= head.entry.number);
+        Ok(self.store.remove_staged(&self.access.folder, is_taken).await?)
     }
 
     /// Returns the error for a write to a table that is gone.
@@ -174,14 +183,16 @@ impl Attempts {
 
 /// Fails unless the store can compare and swap. Each home asks each store once.
 pub(crate) async fn probe(home: &Home, store: &Store) -> Result<()> {
-    let probe = async || {
-        let folder = ObjectName::scratch(random_id());
-        let claim = home.claim(Claimed::new(store, &folder))?;
-        let outcome = store.probe(&folder.folder("probe")).await;
-        if store.remove_folder(&folder).await.is_ok() {
-            claim.release();
-        }
-        Ok(outcome?)
-    };
-    home.probe_once(store.address(), probe).await
+    let mark = Mark::Probed(store.address());
+    if home.has(&mark) {
+        return Ok(());
+    }
+    let folder = ObjectName::scratch(random_id());
+    let claim = home.claim(Claimed::new(store, &folder))?;
+    let outcome = store.probe(&folder.folder("probe")).await;
+    if store.remove_folder(&folder).await.is_ok() {
+        claim.release();
+    }
+    outcome?;
+    home.note(&mark)
 }

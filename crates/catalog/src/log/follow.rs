@@ -2,12 +2,12 @@
 //!
 //! That takes three reads if nothing has changed, and otherwise a few for each bit of the distance.
 
-use davy_error::{Error, Kind, Result, refuse};
+use davy_error::{Error, Kind, Result};
 use davy_sealed::log::{Entry, MAX_NUMBER};
 use davy_wire::ObjectName;
 use futures::try_join;
 
-use super::{Head, Log, Subject};
+use super::{Head, Log};
 
 /// How many entries before a new head are each checked. `verify` checks them all.
 const CHECKED_IN_TURN: u64 = 8;
@@ -22,6 +22,7 @@ impl Log<'_> {
 
     /// Returns the newest entry if it goes on from `known`, and does not pin it.
     pub async fn look(&self, known: Option<&Entry>) -> Result<Option<Head>> {
+        self.check_not_rotated()?;
         let fault = match self.extension(known).await {
             Ok(Some(head)) => {
                 self.heads.set(self.id, head.clone());
@@ -90,32 +91,6 @@ impl Log<'_> {
             return Ok(known.clone());
         }
         self.open(entry, known.as_deref())?.ok_or_else(|| self.revoked())
-    }
-
-    /// Fails unless the head is under the owner's present key. Whoever has stolen a retired key can
-    /// still sign with it, so only the pin, or a later entry under the present key, vouches for that.
-    pub fn check_owner(&self, head: &Entry) -> Result<()> {
-        let (charter, subject) = (&head.charter, &self.subject);
-        let is_own_retired = self.is_own() && self.access.knows(charter.owner);
-        if !self.is_retired(head) || is_own_retired && self.trusts_retired {
-            return Ok(());
-        }
-        let is_rotated = charter.succeeds(self.access.owner(), &self.access);
-        Err(match subject {
-            Subject::Shared(name) if is_rotated => refuse!(
-                "the owner of the table {name} has rotated keys, which ends all sharing; ask for a \
-                 new invitation"
-            ),
-            _ if is_rotated => Error::integrity(format!(
-                "another copy of this home has rotated the keys of {subject}; restore the latest \
-                 backup with `davy key restore`"
-            )),
-            _ if is_own_retired && charter.is_signed(&self.access) => Error::integrity(format!(
-                "{subject} has changed under a retired key, which may have been stolen; if the \
-                 changes are yours, `davy recover` shows them and accepts them"
-            )),
-            _ => self.forged(head.number),
-        })
     }
 
     async fn extension(&self, known: Option<&Entry>) -> Result<Option<Head>> {

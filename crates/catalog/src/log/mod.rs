@@ -3,6 +3,7 @@
 
 mod append;
 mod follow;
+mod rotation;
 mod walk;
 
 use std::collections::HashMap;
@@ -52,11 +53,6 @@ pub(crate) struct Recent<T>(Mutex<HashMap<Id, T>>);
 impl Log<'_> {
     pub fn is_own(&self) -> bool {
         !matches!(self.subject, Subject::Shared(_))
-    }
-
-    /// Returns whether the entry is under a key that its owner has since replaced.
-    pub fn is_retired(&self, entry: &Entry) -> bool {
-        entry.charter.owner != self.access.owner()
     }
 
     /// Returns the newest entry that this home has seen.

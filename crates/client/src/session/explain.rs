@@ -29,7 +29,7 @@ impl Session {
 
     /// Explains the job that would write `rows` to `table`.
     pub(super) async fn explain_write(&self, rows: &Relation, table: &str) -> Result<String> {
-        let is_oblivious = self.is_oblivious_table(table).await?;
+        let is_oblivious = self.catalog.is_oblivious(table).await?;
         let mut request = self.request(rows, Purpose::Table { is_oblivious }).await?;
         let layout = Layout { widths: vec![0; rows.columns().len()], ..Layout::default() };
         let folder = self.catalog.temporary_folder();

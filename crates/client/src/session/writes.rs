@@ -225,15 +225,9 @@ impl Session {
         mut declared: Declared,
     ) -> Result<Option<Draft>> {
         if mode == SaveMode::Overwrite && !declared.oblivious {
-            declared.oblivious = self.is_oblivious_table(table).await?;
+            declared.oblivious = self.catalog.is_oblivious(table).await?;
         }
         Ok(self.catalog.begin(table, mode).await?.map(|draft| self.declaring(draft, declared)))
-    }
-
-    /// Returns whether a table exists and is oblivious. An unreadable table is an error, or a store
-    /// could make a table plain by hiding it.
-    pub(super) async fn is_oblivious_table(&self, name: &str) -> Result<bool> {
-        Ok(self.catalog.table_if_any(name).await?.is_some_and(|table| table.is_oblivious()))
     }
 
     /// Sets what is declared of a draft. Every table that an oblivious session writes is oblivious.

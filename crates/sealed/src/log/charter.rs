@@ -167,7 +167,9 @@ impl Charter {
             let terms = TERMS.open_message(&epoch.0, log.context(), &self.text.terms).ok()?;
             Some(Unlocked { terms, epoch })
         };
-        held.chain(wrapped.map(EpochKey)).find_map(unlock).ok_or(Unopened::NotAMember)
+        let unlocked: Unlocked =
+            held.chain(wrapped.map(EpochKey)).find_map(unlock).ok_or(Unopened::NotAMember)?;
+        unlocked.terms.owner.starts_with(&self.owner.0).then_some(unlocked).ok_or(Unopened::Forged)
     }
 }
 

@@ -54,6 +54,9 @@ pub struct Member {
     /// Whether the owner accepts what this member learns from a group of exposed columns.
     #[prost(bool, tag = "5")]
     pub reveals_groups: bool,
+    /// The [`Terms::signed_at`] of the terms that last gave this role.
+    #[prost(int64, tag = "6")]
+    pub granted_at: i64,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -8,6 +8,7 @@
 //! nothing of the rows that were deleted before it.
 
 use std::fmt;
+use std::ops::Range;
 
 use davy_wire::{Id, Malformed, ObjectName};
 use prost::Message;
@@ -21,8 +22,10 @@ use crate::{Violation, random, random_id};
 
 /// The most bytes in a manifest and its parts together.
 pub const MAX_LEN: u64 = 256 << 20;
-/// Parts are not merged past this many bytes.
-const MERGED_LEN: u64 = 16 << 20;
+/// The most bytes in one outline or part. Decoding a hostile one takes many times its length.
+const MAX_OBJECT_LEN: u64 = 16 << 20;
+/// No part is given more bytes of entries than this, unless it has just one.
+const PART_LEN: usize = 8 << 20;
 const FAN_OUT: usize = 8;
 const PAD_TO: usize = 4 << 10;
 const OUTLINE: Envelope = Envelope { name: "manifest", magic: b"DAVYMAN2" };
@@ -38,7 +41,7 @@ pub struct Reference {
     #[prost(bytes, tag = "2")]
     id: Vec<u8>,
     #[prost(uint64, tag = "3")]
-    pub size: u64,
+    size: u64,
     #[prost(bytes, tag = "4")]
     digest: Vec<u8>,
     #[prost(bytes, tag = "5")]
@@ -92,10 +95,12 @@ impl Manifest {
             while let Some(start) = merge_start(runs, &newest) {
                 newest.splice(..0, entries(&runs.split_off(start)));
             }
-            let listed = Listed { files: std::mem::take(&mut newest) };
-            let (part, object) = Reference::seal(&PART, &listed, table, write);
-            runs.push(Run::new(listed.files, Some(part)));
-            objects.push(object);
+            for files in cut(std::mem::take(&mut newest)) {
+                let listed = Listed { files };
+                let (part, object) = Reference::seal(&PART, &listed, table, write);
+                runs.push(Run::new(listed.files, Some(part)));
+                objects.push(object);
+            }
         }
         runs.push(Run::new(newest.clone(), None));
         let outline = Outline {
@@ -148,7 +153,9 @@ impl Outline {
     }
 
     fn fits(&self, own: &Reference) -> bool {
-        self.parts.iter().fold(own.size, |len, part| len.saturating_add(part.size)) <= MAX_LEN
+        let mut sizes = self.parts.iter().chain([own]).map(|object| object.size);
+        sizes.clone().fold(0, u64::saturating_add) <= MAX_LEN
+            && sizes.all(|size| size <= MAX_OBJECT_LEN)
     }
 }
 
@@ -177,6 +184,11 @@ impl Reference {
     /// Returns the object's name, in the table whose folder is `table`.
     pub fn object(&self, table: &ObjectName) -> Result<ObjectName, Malformed> {
         Ok(object(table, self.write()?, self.id[..].try_into()?))
+    }
+
+    /// Returns the bytes to read of the object: enough to notice that it is too long.
+    pub fn range(&self) -> Range<u64> {
+        0..self.size.min(MAX_OBJECT_LEN) + 1
     }
 
     pub fn write(&self) -> Result<Id, Malformed> {
@@ -210,7 +222,8 @@ impl Reference {
         table: &ObjectName,
     ) -> Result<M, Violation> {
         let object = self.object(table)?;
-        let is_same = sealed.len() as u64 == self.size && blake3::hash(sealed) == self.digest[..];
+        let is_same = sealed.len() as u64 == self.size.min(MAX_OBJECT_LEN)
+            && blake3::hash(sealed) == self.digest[..];
         let key = self.key[..].try_into().ok().filter(|_| is_same);
         key.and_then(|key| envelope.open_message(key, object.as_str().as_bytes(), sealed).ok())
             .ok_or(Violation::Changed(object))
@@ -244,7 +257,21 @@ fn merge_start(parts: &[Run], newest: &[FileEntry]) -> Option<usize> {
     let digits = |files: &[FileEntry]| files.len().checked_ilog(FAN_OUT);
     let bytes = parts[start..].iter().flat_map(|run| &run.part).map(|part| part.size);
     let are_alike = parts[start..].iter().all(|run| digits(&run.entries) <= digits(newest));
-    (are_alike && bytes.sum::<u64>() <= MERGED_LEN).then_some(start)
+    (are_alike && bytes.sum::<u64>() <= PART_LEN as u64 / 2).then_some(start)
+}
+
+/// Cuts a list of files into parts of up to [`PART_LEN`].
+fn cut(files: Vec<FileEntry>) -> Vec<Vec<FileEntry>> {
+    let (mut parts, mut len) = (vec![Vec::new()], 0);
+    for file in files {
+        if len > 0 && len + file.encoded_len() > PART_LEN {
+            parts.push(Vec::new());
+            len = 0;
+        }
+        len += file.encoded_len();
+        parts.last_mut().expect("there is one from the start").push(file);
+    }
+    parts
 }
 
 /// Refuses a file outside the table's folder. Any writer may make a manifest, and the owner's

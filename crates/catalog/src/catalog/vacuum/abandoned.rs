@@ -76,7 +76,9 @@ impl Catalog {
             let version = (!listed.is_own).then_some(Version { committed_at, operation, ..same });
             Ok(Some(Change { version, abandoned: abandoned.clone(), ..Change::default() }))
         });
-        let writes = uncommitted(&log, &head.await?, writes).await?;
+        let head = head.await?;
+        log.tidy(&head).await?;
+        let writes = uncommitted(&log, &head, writes).await?;
         self.discard_writes(&listed.access.folder(), writes).await
     }
 
@@ -99,7 +101,10 @@ impl Catalog {
             if is_named {
                 return Ok(0);
             }
-            self.store.remove(&[self.log_of(&self.own("", id)).object(0)]).await?;
+            let log = self.log_of(&self.own("", id));
+            if log.listed().await?.iter().all(|number| *number == 0) {
+                self.store.remove_folder(&log.access.folder).await?;
+            }
         }
         self.discard_writes(table, writes).await
     }

@@ -15,7 +15,7 @@ use davy_sealed::log::{Change, Terms};
 
 use super::Catalog;
 use super::directory::Listed;
-use super::lookup::Found;
+use super::lookup::{Found, State};
 
 /// What a vacuum has done.
 #[derive(Debug, Default)]
@@ -61,6 +61,9 @@ impl Catalog {
             }
         }
         done.leftovers = self.clear(abandoned).await?;
+        if let Some((log, head)) = self.follow_names().await? {
+            log.tidy(&head).await?;
+        }
         if left.is_empty() { Ok(done) } else { Err(not_vacuumed(&left)) }
     }
 
@@ -94,9 +97,13 @@ impl Catalog {
             .await?;
             done.versions += expired;
         }
-        self.read_if_any(&listed.name, async |found: &Found| self.sweep(found).await)
-            .await
-            .map(drop)
+        let sweep = async |found: &Found| {
+            if let State::Logged(head) = &found.state {
+                self.log_of(&found.listed).tidy(head).await?;
+            }
+            self.sweep(found).await
+        };
+        self.read_if_any(&listed.name, sweep).await.map(drop)
     }
 
     /// Returns the version that was current `keep` ago. A writer's clock may be wrong, so that is the
