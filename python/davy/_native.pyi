@@ -320,11 +320,8 @@ class KeyAdmin:
     def plan_recovery(self, table: str | None) -> Recovery: ...
     def recover(self, plan: Recovery) -> None: ...
     def accept(self, invitation: str, owner: str, name: str | None) -> str: ...
-    def verify(self, table: str) -> list[str]:
-        """Check a table's stored bytes. Return a line for each damaged or missing object."""
-
-    def verify_names(self) -> list[str]:
-        """Check the owner's list of tables in the same way."""
+    def verify(self, table: str | None) -> tuple[list[str], list[str]]:
+        """Check one table or all. Return their names, and a line for each damaged object."""
 
     def verify_checkpoint(self, table: str, checkpoint: str) -> None: ...
     def kept(self) -> list[tuple[str, list[str], int, float]]:

@@ -167,12 +167,8 @@ impl KeyAdmin {
         self.with(py, async |catalog| catalog.accept(&invitation, owner, name).await)
     }
 
-    fn verify(&self, py: Python<'_>, table: &str) -> PyResult<Vec<String>> {
+    fn verify(&self, py: Python<'_>, table: Option<&str>) -> PyResult<(Vec<String>, Vec<String>)> {
         self.with(py, async |catalog| catalog.verify(table).await)
-    }
-
-    fn verify_names(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.with(py, Catalog::verify_names)
     }
 
     fn verify_checkpoint(&self, py: Python<'_>, table: &str, checkpoint: &str) -> PyResult<()> {

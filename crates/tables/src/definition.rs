@@ -1,6 +1,6 @@
 //! Converts between a table's schema and the definition that its manifest stores.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::reader::StreamReader;
@@ -8,15 +8,14 @@ use arrow::ipc::writer::StreamWriter;
 use davy_error::{Error, Result, unsupported};
 use davy_sealed::manifest::{Definition, StoredSchema};
 
-use crate::{Table, schema};
+use crate::schema;
 
-/// Returns the definition of a version whose rows all have `schema`, and which follows `earlier`.
+/// Returns the definition of a version whose rows all have `schema`, given those of the one before.
 /// A column keeps its id if it keeps its name and its type.
-pub fn define(schema: &Schema, earlier: Option<&Table>) -> Result<Definition> {
+pub fn define(schema: &Schema, earlier: Option<(&Schema, &Definition)>) -> Result<Definition> {
     let (mut known, mut last_column_id, mut number) = (HashMap::new(), 0, 0);
-    if let Some(Table { schema: old_schema, manifest, .. }) = earlier {
-        let old = &manifest.definition;
-        if **old_schema == *schema {
+    if let Some((old_schema, old)) = earlier {
+        if old_schema == schema {
             return Ok(old.clone());
         }
         let (fields, ids) = (old_schema.fields(), &old.schema.column_ids);
@@ -47,7 +46,7 @@ pub fn first_added(old: &Schema, new: &Schema) -> Option<String> {
         schema.fields().iter().for_each(|field| add_paths(&[], field, &mut paths));
         paths
     });
-    let old: std::collections::HashSet<_> = old.into_iter().collect();
+    let old: HashSet<_> = old.into_iter().collect();
     new.into_iter().find(|path| !old.contains(path)).map(|path| path.join("."))
 }
 
@@ -81,8 +80,7 @@ fn add_paths(parent: &[String], field: &Field, paths: &mut Vec<Vec<String>>) {
 
 #[cfg(test)]
 mod tests {
-    use davy_sealed::manifest::{Manifest, Rule};
-    use davy_wire::Id;
+    use davy_sealed::manifest::Rule;
 
     use super::*;
 
@@ -92,19 +90,16 @@ mod tests {
         schema::stored(&Schema::new(fields)).unwrap()
     }
 
-    fn table(definition: Definition) -> Result<Table> {
-        Table::from_manifest("t", Id::default(), Manifest { definition, ..Manifest::default() })
-    }
-
     #[test]
     fn no_id_goes_to_a_second_column() {
-        let mut earlier = None;
+        let mut earlier = None::<(SchemaRef, Definition)>;
         for (ddl, ids) in
             [("a INT, b INT", [1, 2]), ("c INT, a INT", [3, 1]), ("a DATE, b INT", [4, 5])]
         {
-            let definition = define(&columns(ddl), earlier.as_ref()).unwrap();
+            let old = earlier.as_ref().map(|(schema, definition)| (&**schema, definition));
+            let definition = define(&columns(ddl), old).unwrap();
             assert_eq!(definition.schema.column_ids, ids);
-            earlier = Some(table(definition).unwrap());
+            earlier = Some((schema("t", &definition).unwrap(), definition));
         }
     }
 
@@ -112,10 +107,11 @@ mod tests {
     fn a_definition_that_would_be_partly_ignored_is_refused() {
         let plain = define(&columns("a INT"), None).unwrap();
         let rules = vec![Rule { kind: "check".to_owned(), ..Rule::default() }];
-        let error = table(Definition { rules, ..plain.clone() }).unwrap_err();
+        let error = schema("t", &Definition { rules, ..plain.clone() }).unwrap_err();
         assert!(error.message().contains("check"));
         assert!(
-            table(Definition { earlier_schemas: vec![plain.schema.clone()], ..plain }).is_err()
+            schema("t", &Definition { earlier_schemas: vec![plain.schema.clone()], ..plain })
+                .is_err()
         );
     }
 

@@ -22,11 +22,9 @@ def command(name: str | None, checkpoint: str | None) -> None:
         admin = session.key_admin
         if name is not None and checkpoint is not None:
             admin.verify_checkpoint(name, checkpoint)
-        names = session.tables() if name is None else [name]
-        faults = [f"  {fault}" for fault in admin.verify_names()] if name is None else []
-        faults += [f"  {each}: {fault}" for each in names for fault in admin.verify(each)]
+        names, faults = admin.verify(name)
     if faults:
         heading = "integrity check failed. Restore these objects from a copy of the store:"
-        raise IntegrityError("\n".join([heading, *faults]))
+        raise IntegrityError("\n  ".join([heading, *faults]))
     for each in names:
         click.echo(f"{each}: ok")

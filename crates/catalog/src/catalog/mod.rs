@@ -1,6 +1,7 @@
 //! The catalog's operations, each in a file. Pins are in the home; logs, manifests and files are in
 //! the store.
 
+mod begin;
 mod commit;
 mod declarations;
 mod directory;
@@ -18,6 +19,7 @@ mod released;
 mod remove;
 mod scratch;
 mod sharing;
+mod stage;
 mod vacuum;
 mod verify;
 mod widening;

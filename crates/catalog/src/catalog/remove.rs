@@ -4,14 +4,15 @@
 //! of the home, that the table is not lost. The name is freed last, so that whichever copy of the
 //! home finds a name on a dropped table can finish the erasing.
 
-use davy_error::{Error, Kind, Result, refuse};
+use davy_error::{Error, Result, refuse};
 use davy_sealed::log::Change;
-use davy_store::StoreError;
+
 use davy_tables::unqualified;
 
 use super::Catalog;
 use super::directory::Listed;
 use super::released::head_object;
+use crate::home::ReleasedPin;
 
 impl Catalog {
     /// Deletes all the versions of one of this owner's tables, or forgets another owner's.
@@ -33,10 +34,12 @@ impl Catalog {
         };
         // Looking does not pin, so a second try is refused as well.
         let log = self.log_of(&listed);
-        if let Some(head) = log.look(log.pinned()?.as_ref()).await?
-            && !head.entry.charter.is_dropped
-        {
-            check_seen(head.entry.version)?;
+        match log.look(log.pinned()?.as_ref()).await? {
+            Some(head) if head.entry.charter.is_dropped => {}
+            Some(head) => check_seen(head.entry.version)?,
+            None => check_seen(
+                self.released_head(&listed.access).await?.map_or(0, |head| head.version),
+            )?,
         }
         if let Some(damage) = self.prepare().await?.remove(&listed.access.table) {
             return self.remove_unmigrated(&listed, damage).await;
@@ -79,14 +82,12 @@ impl Catalog {
     /// Drops a table of format 1 that is too damaged to get a log. One that has no head here, or has
     /// another history, is probably sound somewhere else.
     async fn remove_unmigrated(&self, listed: &Listed, damage: Error) -> Result<()> {
-        let has_head = !matches!(
-            self.store.size(&head_object(&listed.access)).await,
-            Err(StoreError::Missing(_))
-        );
-        match self.follow(listed.clone()).await {
-            Err(error) if !error.is(Kind::Integrity) => return Err(error),
-            Ok(_) if has_head => {}
-            _ => return Err(damage),
+        let (log, pin) = (self.log_of(listed), listed.released.as_ref().map(ReleasedPin::head));
+        let (Some(pin), None) = (pin.transpose()?, log.read(0).await?) else { return Err(damage) };
+        match self.released_head(&listed.access).await? {
+            Some(head) if head.version < pin.version || head.manifest == pin.manifest => {}
+            Some(_) => return Err(damage),
+            None => return Err(log.diverged(damage.message())),
         }
         self.home.change_tables(|tables| {
             tables.forget_released(listed.access.table);

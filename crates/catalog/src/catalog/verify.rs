@@ -1,5 +1,7 @@
 //! Checks every stored byte of a table against its log. No row is decrypted.
 
+use std::cell::RefCell;
+
 use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::Violation;
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
@@ -20,27 +22,34 @@ const FILES_AT_ONCE: usize = 4;
 struct Faults(Vec<String>);
 
 impl Catalog {
-    /// Returns a line for each damaged or missing object of the table's log and versions.
-    pub async fn verify(&self, name: &str) -> Result<Vec<String>> {
-        let faults = std::cell::RefCell::new(Faults::default());
-        let check = async |found: &Found| {
-            let found = self.faults_of(found).await?;
-            let first = found.0.first().map(Error::integrity);
-            faults.replace(found);
-            first.map_or(Ok(()), Err)
-        };
-        let outcome = self.read(&unqualified(name), check).await;
-        let mut faults = faults.into_inner();
-        faults.note(outcome).map(|()| faults.0)
-    }
-
-    /// Returns a line for each damaged or missing entry of the owner's log of names.
-    pub async fn verify_names(&self) -> Result<Vec<String>> {
-        let mut faults = Faults::default();
-        if let Some((log, head)) = self.follow_names().await? {
-            faults.note(verify_log(&log, &head).await)?;
+    /// Checks one table, or else all of them and the log of their names. Returns the names of the
+    /// tables, and a line for each damaged or missing object.
+    pub async fn verify(&self, only: Option<&str>) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut checked, mut all) = (Vec::new(), Faults::default());
+        if only.is_none()
+            && let Some((log, head)) = self.follow_names().await?
+        {
+            all.note(verify_log(&log, &head).await)?;
         }
-        Ok(faults.0)
+        let names = match only {
+            Some(name) => vec![unqualified(name)],
+            None => self.names().await?,
+        };
+        for name in names {
+            match self.verify_table(&name).await {
+                Ok(Some(faults)) => {
+                    all.0.extend(faults.0.iter().map(|fault| format!("{name}: {fault}")));
+                    checked.push(name);
+                }
+                Ok(None) if only.is_some() => return Err(self.no_such_table(&name)),
+                Ok(None) => {}
+                Err(ended) if only.is_none() && ended.is(Kind::Query) => {
+                    self.table_warnings.add(format!("{name} was not checked: {ended}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((checked, all.0))
     }
 
     /// Fails unless the table's log, as the store shows it to this home, has this checkpoint.
@@ -68,6 +77,22 @@ impl Catalog {
             ))),
         };
         self.read(&unqualified(name), check).await
+    }
+
+    /// Returns `None` if there is no such table.
+    async fn verify_table(&self, name: &str) -> Result<Option<Faults>> {
+        // A fault is also an error, so that the check starts again if a vacuum was its cause.
+        let faults = RefCell::new(Faults::default());
+        let check = async |found: &Found| {
+            faults.replace(self.faults_of(found).await?);
+            faults.borrow().0.first().map_or(Ok(()), |first| Err(Error::integrity(first)))
+        };
+        let outcome = self.read_if_any(name, check).await;
+        let mut faults = faults.into_inner();
+        match outcome {
+            Ok(None) => Ok(None),
+            outcome => faults.note(outcome.map(drop)).map(|()| Some(faults)),
+        }
     }
 
     async fn faults_of(&self, found: &Found) -> Result<Faults> {
