@@ -66,7 +66,8 @@ def assert_nothing_shows(davy, kit, partitions):
     watcher = kit.adversary
     watcher.look()
     folders = {path.parent.name for path in watcher.objects}
-    assert "manifests" in folders
+    assert "names" in folders
+    assert any(path.suffix == ".manifest" for path in watcher.objects)
     assert any(path.name == "job" for path in watcher.objects)
     assert partitions == 1 or {"picks", "outputs"} <= folders
     assert {Kind.GRANT, Kind.READ, Kind.DATA} <= {frame.kind for frame in kit.frames}
