@@ -23,6 +23,7 @@ _SLOW = (
     "sql/test_differential.py",
     "test_deep_queries.py",
     "crashes",
+    "team",
     "attestation",
     "python_code",
     "test_programs.py",
