@@ -81,6 +81,10 @@ class Davy:
         """Every file in the store."""
         return sorted(path for path in self.store.rglob("*") if path.is_file())
 
+    def entries(self):
+        """The files in the store that are entries of a table's log, or of an owner's names."""
+        return sorted([*self.store.glob("*/logs/*/*"), *self.store.glob("*/names/*")])
+
     def scratch(self):
         """The files that jobs have left in the store."""
         return [path for path in self.objects() if path.is_relative_to(self.store / "jobs")]

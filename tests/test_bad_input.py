@@ -145,7 +145,12 @@ def test_an_unwritable_destination_is_found_before_anything_runs(penguins, optio
 
 
 def test_a_store_that_lacks_the_homes_tables(penguins, tmp_path):
-    assert "penguins" in penguins.fails(3, "sql", HEAVIEST, "--store", tmp_path / "another")
+    message = penguins.fails(1, "sql", HEAVIEST, "--store", tmp_path / "another")
+    assert f"no table penguins in the store {tmp_path / 'another'}" in message
+    assert f"last saw one in {penguins.store}" in message
+    hidden = penguins.store.rename(tmp_path / "hidden")
+    assert "penguins" in penguins.fails(3, "sql", HEAVIEST)
+    hidden.rename(penguins.store)
     assert penguins.rows(HEAVIEST) == [{"g": 6300}]
 
 
@@ -247,10 +252,11 @@ def test_no_key_shows_in_a_message_plan_report_or_repr(penguins, spark, tmp_path
         penguins.ok("explain", HEAVIEST, "--partitions", 2),
         penguins.ok("describe", "penguins"),
         penguins.fails(1, "sql", "SELECT CAST(species AS INT) FROM penguins"),
-        penguins.fails(3, "sql", HEAVIEST, "--store", tmp_path / "another"),
+        penguins.fails(1, "sql", HEAVIEST, "--store", tmp_path / "another"),
         *(f"{each!r} {vars(each)}" for each in (spark, spark.conf, frame)),
     ]
-    text = "\n".join(shown)
+    shutil.rmtree(penguins.store)
+    text = "\n".join([*shown, penguins.fails(3, "sql", HEAVIEST)])
 
     files = [path for path in penguins.home.iterdir() if re.search("secret|key", path.name)]
     assert files

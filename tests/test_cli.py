@@ -35,6 +35,7 @@ def test_help_lists_every_command_and_creates_nothing(davy):
         "describe",
         "history",
         "verify",
+        "recover",
         "unseal",
         "drop",
         "vacuum",
@@ -93,6 +94,7 @@ def test_tables_describe_and_drop(penguins):
     description = penguins.ok("describe", "penguins")
     assert "344 rows" in description
     assert "body_mass_g" in description
+    assert description.endswith("Readable by: owner.\n")
     assert penguins.ok("drop", "penguins") == ""
     assert penguins.ok("tables") == ""
 

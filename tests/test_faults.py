@@ -19,11 +19,11 @@ def sealed(tmp_path_factory):
 
 @pytest.fixture
 def davy(sealed):
-    """Each test must leave the store as it was."""
+    """Each test must leave the store as it was, but for the record of a table that it dropped."""
     davy, _ = sealed
-    before = davy.objects()
+    before = set(davy.objects())
     yield davy
-    assert davy.objects() == before
+    assert set(davy.objects()) == before | set(davy.entries())
 
 
 @pytest.fixture

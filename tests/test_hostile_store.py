@@ -140,7 +140,7 @@ def test_a_missing_manifest(davy, table):
 
 
 def test_a_table_rolled_back(davy, table):
-    [older] = set(table.manifest.parent.iterdir()) - {table.manifest}
+    [older] = set(davy.store.rglob("*.manifest")) - {table.manifest}
     shutil.copy(older, table.manifest)
     assert f"t (the object {name(davy, table.manifest)} is not what was sealed)" in refusal(davy)
 

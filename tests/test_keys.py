@@ -12,11 +12,6 @@ def total(davy, table="t", env=None):
     return davy.rows(f"SELECT sum(n) AS total FROM {table}", env=env)[0]["total"]
 
 
-def head(davy):
-    (found,) = davy.store.glob("*/heads/*")
-    return found
-
-
 @pytest.fixture
 def backup(davy, tmp_path):
     """Made before the table `t` was."""
@@ -47,7 +42,8 @@ def test_a_home_is_its_users_alone(davy):
     davy.home.mkdir(mode=0o755)
     davy.ok("sql", "CREATE TABLE t AS SELECT 1 AS n")
     private = [davy.home, davy.home / "root.key", davy.home / "tables.json"]
-    assert [path.stat().st_mode & 0o077 for path in private] == [0, 0, 0]
+    private += davy.home.glob("pins/*")
+    assert [path.stat().st_mode & 0o077 for path in private] == [0] * 5
 
 
 def test_a_new_home_asks_for_a_backup(davy):
@@ -71,28 +67,31 @@ def test_no_key_is_ever_overwritten(davy, other, backup):
     assert total(other) == 5
 
 
-def test_a_home_that_is_behind_changes_nothing_until_it_has_caught_up(davy, other, backup):
+def test_a_home_that_is_behind_loses_nothing_of_the_other(davy, other, backup):
     other.ok("key", "restore", backup)
-    davy.ok("sql", "INSERT INTO t VALUES (2)")
-    before = davy.objects()
-    for command in (["vacuum", "--purge"], ["sql", "INSERT INTO t VALUES (4)"], ["key", "rotate"]):
-        assert "catch-up" in other.fails(1, *command)
-    assert davy.objects() == before
-    other.ok("key", "catch-up")
-    other.ok("vacuum", "--purge")
-    assert total(other) == 3
+    commands = (["vacuum", "--purge"], ["sql", "INSERT INTO t VALUES (10)"], ["key", "rotate"])
+    for command in commands:
+        davy.ok("sql", "INSERT INTO t VALUES (2)")
+        other.ok(*command)
+    assert total(other) == 17
+    other.ok("verify")
 
 
-def test_catching_up_never_leads_back(davy, backup):
-    path, old = head(davy), head(davy).read_bytes()
-    davy.ok("sql", "INSERT INTO t VALUES (2)")
-    path.write_bytes(old)
-    davy.ok("key", "catch-up")
-    assert total(davy) == 3
-    davy.ok("drop", "t")
-    path.write_bytes(old)
-    davy.ok("key", "catch-up")
-    assert davy.ok("tables") == ""
+def test_catching_up_names_what_is_new(davy, other, backup):
+    assert "Found t." in other.run("key", "restore", backup).stderr
+    assert "nothing newer" in other.run("key", "catch-up").stderr
+    davy.ok("sql", "CREATE TABLE u AS SELECT 2 AS n")
+    assert "Found u." in other.run("key", "catch-up").stderr
+
+
+@pytest.mark.parametrize("change", ["INSERT INTO t VALUES (2)", "DROP TABLE t"])
+def test_catching_up_never_leads_back(davy, backup, tmp_path, change):
+    earlier = shutil.copytree(davy.store, tmp_path / "earlier")
+    davy.ok("sql", change)
+    shutil.rmtree(davy.store)
+    earlier.rename(davy.store)
+    for command in (["key", "catch-up"], ["sql", "TABLE t"]):
+        assert "davy recover" in davy.fails(3, *command)
 
 
 def test_a_passphrase_protects_the_home_and_later_backups(davy, other, backup, tmp_path):
@@ -145,7 +144,7 @@ def test_a_colleague_follows_forward_but_never_back(davy, other, shared, tmp_pat
     davy.ok("sql", "INSERT INTO t VALUES (2)")
     assert total(other) == 3
     other.ok(*shared)
-    assert "has seen version 2" in other.fails(3, "sql", "TABLE t", env={"DAVY_STORE": earlier})
+    assert "an older or another history" in other.fails(3, "sql", "TABLE t", "--store", earlier)
 
 
 def test_a_colleague_can_only_read(davy, other, shared):
@@ -165,12 +164,12 @@ def test_an_invitation_works_only_from_its_owner_to_its_colleague(davy, other, s
 
 def test_rotation_ends_sharing(davy, other, shared):
     davy.ok("key", "rotate")
-    assert "rotated" in other.fails(3, "sql", "TABLE t")
+    assert "rotated" in other.fails(1, "sql", "TABLE t")
 
 
 def test_keys_are_not_rotated_against_the_wrong_store(davy, backup, tmp_path):
     keys = (davy.home / "root.key").read_bytes()
-    assert "lacks" in davy.fails(3, "key", "rotate", "--store", tmp_path / "elsewhere")
+    assert "check --store" in davy.fails(1, "key", "rotate", "--store", tmp_path / "elsewhere")
     assert (davy.home / "root.key").read_bytes() == keys
 
 
@@ -184,20 +183,23 @@ def test_a_copy_from_before_a_rotation_cannot_write(davy, other, backup):
 def test_no_table_is_hidden_by_a_namesake(davy, other, backup):
     other.ok("key", "restore", backup)
     davy.ok("sql", "CREATE TABLE u AS SELECT 2 AS n")
-    assert "catch-up" in other.fails(1, "sql", "CREATE TABLE u AS SELECT 3 AS n")
+    assert "already exists" in other.fails(1, "sql", "CREATE TABLE u AS SELECT 3 AS n")
     davy.ok("drop", "t")
     davy.ok("sql", "CREATE TABLE t AS SELECT 4 AS n")
-    other.ok("key", "catch-up")
-    (suffixed,) = set(other.ok("tables").split()) - {"t", "u"}
-    assert (total(other, "u"), total(other, suffixed)) == (2, 4)
+    assert other.ok("tables") == "t\nu\n"
+    assert (total(other, "u"), total(other)) == (2, 4)
 
 
-def test_an_invitation_under_another_key_does_not_replace_a_table(davy, other, shared, tmp_path):
+def test_an_invitation_replaces_a_table_only_under_its_owners_next_key(davy, other, shared):
+    def invitation(owner):
+        ours, theirs = (home.ok("key", "show").strip() for home in (owner, other))
+        owner.ok("key", "share", "t", "--with", theirs, "--output", owner.folder / "second")
+        return "key", "accept", owner.folder / "second", "--from", ours
+
+    stranger = Davy(davy.folder / "stranger")
+    stranger.env["DAVY_STORE"] = str(davy.store)
+    stranger.ok("sql", "CREATE TABLE t AS SELECT 5 AS n")
+    assert "already exists" in other.fails(1, *invitation(stranger))
     davy.ok("key", "rotate")
-    ours, theirs = (home.ok("key", "show").strip() for home in (davy, other))
-    davy.ok("key", "share", "t", "--with", theirs, "--output", tmp_path / "second")
-    accept = ("key", "accept", tmp_path / "second", "--from", ours)
-    assert "already exists" in other.fails(1, *accept)
-    other.ok("drop", "t")
-    other.ok(*accept)
+    other.ok(*invitation(davy))
     assert total(other) == 1

@@ -60,7 +60,7 @@ def test_purging_leaves_nothing_of_deleted_rows(davy):
     before = set(davy.objects())
     davy.ok("sql", "DELETE FROM t WHERE n = 1")
     davy.ok("vacuum", "t", "--purge")
-    assert [path.parent.name for path in before & set(davy.objects())] == ["heads"]
+    assert before & set(davy.objects()) == before & set(davy.entries())
     assert [each["version"] for each in history(davy)] == [3]
     assert numbers(davy) == [None, 2, 3]
     davy.ok("verify")
@@ -105,12 +105,12 @@ def test_verify_names_any_bad_object(davy, damage):
         path.write_bytes(flipped(whole, len(whole) // 2) if damage == "flip" else whole + b"x")
         if damage == "remove":
             path.unlink()
-        assert str(path.relative_to(davy.store)) in davy.fails(3, "verify", "t")
+        assert str(path.relative_to(davy.store)) in davy.fails(3, "verify")
         path.write_bytes(whole)
 
 
 def test_verify_names_every_bad_file(davy):
-    files = [path for path in davy.objects() if path.suffix]
+    files = [path for path in davy.objects() if path.suffix in (".parquet", ".hashes")]
     for path in files:
         path.unlink()
     report = davy.fails(3, "verify")
@@ -124,10 +124,7 @@ def test_a_store_rolled_back_in_whole_or_in_part(davy, tmp_path):
         hidden = path.rename(tmp_path / "hidden")
         davy.fails(3, "sql", "SELECT sum(n) FROM t")
         hidden.rename(path)
-    (head,) = [path for path in before if path.parent.name == "heads"]
-    shutil.copy(earlier / head.relative_to(davy.store), head)
     assert numbers(davy) == [None, 1, 2, 3, 4]
-    assert head.name in davy.fails(3, "verify")
     for command in (["sql", "SELECT * FROM t"], ["history", "t"], ["verify"], ["vacuum"]):
         davy.fails(3, *command, env={"DAVY_STORE": earlier})
 

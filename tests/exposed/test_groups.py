@@ -20,9 +20,10 @@ def test_a_table_that_is_or_was_in_a_group_is_shared_only_by_choice(davy, share)
     tables.seal(davy, "things", ROWS, GROUP)
     assert "group colours" in davy.fails(1, *share("invitation"))
     tables.seal(davy, "things", ROWS, "--mode=overwrite")
-    assert "version 1 of the table things" in davy.fails(1, *share("invitation"))
+    assert "version 1 of the table things" in davy.fails(1, *share("invitation"), "--history")
     assert not (davy.folder / "invitation").exists()
-    davy.ok(*share("invitation"), "--reveal-groups")
+    davy.ok(*share("without-history"))
+    davy.ok(*share("invitation"), "--history", "--reveal-groups")
     assert (davy.folder / "invitation").exists()
 
 

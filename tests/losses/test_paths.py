@@ -29,12 +29,12 @@ REFUSERS = {
 
 @pytest.fixture
 def key(owner):
-    """The owner's public key, once the files that the commands read are there."""
+    """A colleague's public key, once the files that the commands read are there."""
     Path("a.c").touch()
     with owner.session() as spark:
         jobs.offer(spark, "visits", "offer")
         spark._client.key_admin.back_up("backup.csv")
-        return spark._client.key_admin.public_key()
+    return colleague(owner).ok("key", "show").strip()
 
 
 @pytest.mark.parametrize("name", WRITERS | REFUSERS)
@@ -61,8 +61,8 @@ def test_the_store_is_known_by_any_path(owner, work):
     Path("folder").symlink_to(owner.store)
     Path("dangling").symlink_to(owner.store / "file")
     (owner.store / "out").symlink_to(work)
-    (heads,) = owner.store.glob("*/heads")
-    paths = ["../../store/file", "folder/file", "dangling", "folder/out/file", heads / "file"]
+    (names,) = owner.store.glob("*/names")
+    paths = ["../../store/file", "folder/file", "dangling", "folder/out/file", names / "file"]
     with owner.session() as spark:
         before = contents(owner.folder)
         for path in paths:
@@ -92,7 +92,8 @@ def test_another_store_and_home_are_known_by_their_files(owner):
 def test_a_folder_that_only_looks_like_a_home_or_a_store_is_written_to(owner):
     owner.ok("key", "backup", "root.key")
     owner.ok("sql", PATIENTS, "--output", "rows.csv")
-    Path("shared", "0" * 32, "heads").mkdir(parents=True)
+    for name in ("heads", "names"):
+        Path("shared", "0" * 32, name).mkdir(parents=True)
     Path("shared").chmod(0o1777)
     owner.ok("sql", PATIENTS, "--output", "shared/rows.csv")
     assert Path("rows.csv").read_text() == Path("shared/rows.csv").read_text() != ""
