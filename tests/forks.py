@@ -43,22 +43,29 @@ def run(arguments, env, timeout, cwd=None, input=None):
         parent.lock.release()
 
 
-class _Parent:
-    """The process that forks. It runs one command at a time, and ends when the tests do."""
+class Parent:
+    """The process that forks. It runs one command at a time, and ends when the tests do.
 
-    def __init__(self):
-        self.lock, self.starting = Lock(), _starting(os.environ)
+    It starts with `variables` added to this process's.
+    """
+
+    def __init__(self, **variables):
+        env = {**os.environ, **variables}
+        self.lock, self.starting = Lock(), _starting(env)
         self._socket, theirs = socket.socketpair()
         self._replies = self._socket.makefile()
         with theirs:
             command = [sys.executable, "-m", __name__]
             # Python notes at its start whether a stream can seek, so none of these may be a file.
             streams = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            self.process = subprocess.Popen(command, cwd=Path(__file__).parents[1], **streams)
+            self.process = subprocess.Popen(
+                command, cwd=Path(__file__).parents[1], env=env, **streams
+            )
         atexit.register(self._close)
 
-    def run(self, arguments, env, timeout, cwd, text):
+    def run(self, arguments, env, timeout, cwd, text=None, new_session=False):
         request = {"arguments": arguments, "env": env, "cwd": os.path.abspath(cwd or ".")}
+        request["new_session"] = new_session
         (stdin, feed), (out, stdout), (err, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._socket.settimeout(timeout)
         socket.send_fds(self._socket, [b"."], [stdin, stdout, stderr])
@@ -94,7 +101,7 @@ class _Parent:
         self.process.communicate()
 
 
-_parent = cache(_Parent)
+_parent = cache(Parent)
 
 
 def _starting(env):
@@ -143,6 +150,8 @@ def _become(request, pipes):
     for number, pipe in enumerate(pipes):
         os.dup2(pipe, number)
         os.close(pipe)
+    if request["new_session"]:
+        os.setsid()
     os.chdir(request["cwd"])
     os.umask(request["umask"])
     os.environ.clear()

@@ -12,6 +12,7 @@ from tests.harness import ROOT
 
 # The files and folders under `tests` that are slow as a whole, with the longest first.
 _SLOW = (
+    "crashes",
     "test_memory.py",
     "test_benchmarks.py",
     "test_tpcds.py",
@@ -22,10 +23,10 @@ _SLOW = (
     "test_random.py",
     "sql/test_differential.py",
     "test_deep_queries.py",
-    "crashes",
     "team",
     "attestation",
     "python_code",
+    "formats",
     "test_programs.py",
     "owners/test_jobs.py",
     "owners/test_planning.py",

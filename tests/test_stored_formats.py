@@ -1,29 +1,30 @@
-"""What each release has stored keeps opening. The fixtures' keys protect nothing.
+"""What each release has stored keeps opening, migrated or not. The fixtures' keys protect nothing.
 
 `tests/formats/make.py` says what a fixture holds.
 """
 
 import json
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 from blake3 import blake3
 
+from tests.formats.kit import FOLDER, MIGRATE, copy_of
 from tests.formats.make import JOINT, KEPT, VERSIONS, environment, reused, run_jointly
-from tests.harness import Davy
 
-FIXTURES = sorted((Path(__file__).parent / "formats").glob("[0-9]*"))
+FIXTURES = sorted(path.name for path in FOLDER.glob("[0-9]*"))
 
 
-@pytest.fixture(params=FIXTURES, ids=lambda path: path.name)
-def stored(request, tmp_path):
-    davy = Davy(shutil.copytree(request.param, tmp_path / "stored"))
-    davy.env["TZ"] = "UTC"
-    # A home files its list of kept results under the store's path, and the store has moved.
-    (ledger,) = (path for path in (davy.home / "reuse").iterdir() if path.is_dir())
-    ledger.rename(ledger.with_name(blake3(bytes(davy.store.resolve())).hexdigest()[:32]))
+@pytest.fixture(params=FIXTURES)
+def fixture(request):
+    return request.param
+
+
+@pytest.fixture(params=["as stored", "migrated"])
+def stored(request, fixture, tmp_path):
+    davy = copy_of(fixture, tmp_path)
+    if request.param == "migrated":
+        davy.ok(*MIGRATE)
     return davy
 
 

@@ -1,6 +1,7 @@
 /* Preloaded into a command and its children, this counts the steps by which they change the files
  * under FAULT_FOLDER. At step FAULT_STEP it kills them all, or with FAULT_FULL set fails that step
- * and each later one that needs space. The count is the length of the file FAULT_COUNT. */
+ * and each later one that needs space. The count is the length of the file FAULT_COUNT. The command
+ * must lead a session, which is not FAULT_SPARED. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,7 +21,8 @@ static int fails(const char *path, int needs_space) {
     long step = lseek(count, 0, SEEK_CUR);
     close(count);
     if (step < atol(getenv("FAULT_STEP"))) return 0;
-    if (!getenv("FAULT_FULL")) kill(-atoi(getenv("FAULT_GROUP") ?: "0"), SIGKILL);
+    if (getsid(0) == atoi(getenv("FAULT_SPARED"))) abort();
+    if (!getenv("FAULT_FULL")) kill(-getsid(0), SIGKILL);
     errno = ENOSPC;
     return needs_space;
 }
@@ -41,5 +43,7 @@ STEP(ssize_t, write, (int file, const void *data, size_t len), (file, data, len)
 STEP(int, fsync, (int file), (file), fails_on(file, 1))
 STEP(int, mkdir, (const char *path, mode_t mode), (path, mode), access(path, F_OK) && fails(path, 1))
 STEP(int, rename, (const char *from, const char *to), (from, to), fails(to, 1))
+STEP(int, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), fails(to, 1))
+STEP(int, rmdir, (const char *path), (path), fails(path, 0))
 STEP(int, unlink, (const char *path), (path), fails(path, 0))
 STEP(int, unlinkat, (int at, const char *path, int flags), (at, path, flags), fails_on(at, 0))
