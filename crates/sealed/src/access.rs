@@ -38,9 +38,9 @@ impl LogAccess {
         self.owners[0]
     }
 
-    /// Returns whether `key` is the owner's, or was before a rotation.
-    pub fn knows(&self, key: OwnerId) -> bool {
-        self.owners.contains(&key)
+    /// Returns how many rotations ago `key` was the owner's, or `None` if it is not known to have been.
+    pub fn age_of(&self, key: OwnerId) -> Option<usize> {
+        self.owners.iter().position(|owner| *owner == key)
     }
 
     fn new(folder: ObjectName, owners: Vec<OwnerId>) -> Self {

@@ -40,7 +40,7 @@ pub fn is_stored(start: &[u8]) -> bool {
 }
 
 /// Makes an invitation for `member`, whom `grant` admits. With `history`, which has an entry of
-/// each earlier epoch, it also opens all that came before.
+/// each epoch, newest first, it also opens all that came before.
 pub fn invite(
     keyring: &Keyring,
     (table, name): (Id, &str),
@@ -53,7 +53,9 @@ pub fn invite(
     (encoded.folder, encoded.table) = (owner_folder.to_string(), table.0.to_vec());
     (encoded.name, encoded.grant) = (name.to_owned(), grant.bytes().to_vec());
     if let Some(history) = history {
-        encoded.table_keys = log.table_keys.iter().map(|key| key.0.to_vec()).collect();
+        if history.iter().take(1).any(|newest| newest.terms().keeps_released_versions()) {
+            encoded.table_keys = log.table_keys.iter().map(|key| key.0.to_vec()).collect();
+        }
         encoded.epochs = history.iter().map(|entry| entry.epoch().0.to_vec()).collect();
         encoded.epochs.dedup();
         encoded.retired = log.owners[1..].iter().map(|owner| owner.0.to_vec()).collect();

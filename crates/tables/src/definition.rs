@@ -52,7 +52,7 @@ pub fn first_added(old: &Schema, new: &Schema) -> Option<String> {
 
 /// Returns the schema of the table `name`, or refuses a definition that this release would ignore
 /// a part of.
-pub(crate) fn schema(name: &str, definition: &Definition) -> Result<SchemaRef> {
+pub fn schema(name: &str, definition: &Definition) -> Result<SchemaRef> {
     if let Some(rule) = definition.rules.first() {
         unsupported!(
             "the table {name}, which has a rule of the kind {:?}; upgrade Davy",

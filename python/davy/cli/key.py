@@ -34,8 +34,9 @@ def show() -> None:
 def backup(file: str) -> None:
     """Write the keys to FILE. They recover every table from the store, later ones too."""
     with options.session() as session:
-        _warn_of(session.key_admin.back_up(file))
-        has_tables = bool(session.tables())
+        faults = session.key_admin.back_up(file)
+        has_tables = bool(faults or session.tables())
+    _warn_of(faults)
     reader = "has it and the passphrase" if KeyAdmin.is_protected(file) else "has it"
     _say(f"Wrote {file}. Keep it away from the store: whoever {reader} can read your tables.")
     if not has_tables:

@@ -64,7 +64,7 @@ impl Catalog {
         let change = Change { version: Some(made), terms: Some(terms), ..Change::default() };
         let (log, names) = (self.log_of(listed), self.started_names_log().await?);
         let first = log.first(1, change)?;
-        if !log.append(&first).await.map_err(Failure::Uncertain)? {
+        if !log.send(&first).await.map_err(Failure::Uncertain)? {
             return Err(log.forged(0).into());
         }
 
@@ -103,7 +103,14 @@ impl Catalog {
                 self.write_manifest(to, &mut table.manifest, draft.operation).await?;
             let next =
                 log.next(&head, Change { version: Some(made), terms, ..Change::default() })?;
-            if log.append(&next).await.map_err(Failure::Uncertain)? {
+            let failure = |error: Error| {
+                if error.is(Kind::Query) {
+                    Failure::Certain(error)
+                } else {
+                    Failure::Uncertain(error)
+                }
+            };
+            if log.append(&next).await.map_err(failure)? {
                 self.warn_of_ended_invitations(&listed.name, &log.terms(&head), next.terms());
                 self.remember(&log, &next, Some(&head), &table).await;
                 return Ok(table);

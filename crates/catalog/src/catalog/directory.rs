@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davy_error::{Error, Result};
+use davy_error::{Error, Result, refuse};
 use davy_sealed::access::Access;
 use davy_sealed::invitation;
 use davy_sealed::keys::OwnerId;
@@ -104,6 +104,30 @@ impl Catalog {
     pub(super) fn seen_version(&self, listed: &Listed) -> Result<Option<u64>> {
         let pinned = self.log_of(listed).pinned()?.map(|entry| entry.version);
         Ok(pinned.or(listed.released.as_ref().map(|pin| pin.version)))
+    }
+
+    /// Returns the addresses of the other stores in which this owner has tables.
+    pub(super) fn other_stores(&self) -> Result<Vec<String>> {
+        let stores =
+            self.home.tables()?.stores.into_values().filter(|store| !store.names.is_empty());
+        Ok(stores
+            .map(|store| store.address)
+            .filter(|other| other != self.store.address())
+            .collect())
+    }
+
+    /// Fails if this owner has never had a table in the store, but has some in another. Work on all
+    /// its tables would then only seem to be done.
+    pub(super) fn check_store_is_meant(&self) -> Result<()> {
+        let is_used = self.home.tables()?.store_at(self.store.address()).is_some()
+            || self.all_listed()?.iter().any(|listed| listed.is_own);
+        match self.other_stores()?.first() {
+            Some(other) if !is_used => refuse!(
+                "this home has no table in the store {}, but has some in {other}; check --store",
+                self.store
+            ),
+            _ => Ok(()),
+        }
     }
 
     /// Returns the error for an unknown name, which says so if another store has such a table.

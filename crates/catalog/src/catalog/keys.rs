@@ -2,12 +2,12 @@
 //!
 //! A backup holds only keys, so each of these depends on the logs in the store.
 
-use davy_error::{Error, Result, refuse};
+use davy_error::{Error, Result};
 use davy_sealed::log::Change;
 
 use super::Catalog;
 use super::lookup::Found;
-use crate::log::{Head, Log};
+use crate::log::{Head, Log, Trusts};
 
 /// This owner's tables, by whether their current versions could be read.
 #[derive(Default)]
@@ -24,7 +24,8 @@ impl Catalog {
         let has_released = self.all_listed()?.iter().any(|at| at.is_own && at.released.is_some());
         // In format 1 a version could be in the home's pin alone, where a backup would not find it.
         let prepared = if has_released { self.prepare().await.map(drop) } else { Ok(()) };
-        let faults = match prepared.and(self.settle(false).await) {
+        let surveyed = prepared.and(self.settle(Trusts::Present).await);
+        let faults = match self.check_store_is_meant().and(surveyed) {
             Ok(survey) => survey.lines(),
             Err(error) => vec![error.message().to_owned()],
         };
@@ -41,7 +42,7 @@ impl Catalog {
         let before = seen(self)?;
         self.follow_names().await?;
         let unopened = self.adopt_released().await?;
-        let Survey { mut sound, faults } = self.settle(false).await?;
+        let Survey { mut sound, faults } = self.settle(Trusts::Present).await?;
         let after = seen(self)?;
         sound.retain(|name| after.iter().any(|now| now.1 == *name && !before.contains(now)));
         let mut faults = unopened.into_iter().chain(faults.into_iter().map(|(_, error)| error));
@@ -54,37 +55,36 @@ impl Catalog {
         // If another copy of the home has rotated, this fails. A second rotation would leave no
         // single backup that opens all the tables.
         self.prepare().await?;
-        let Survey { sound, faults } = self.settle(false).await?;
-        let mut others = self.home.tables()?.stores.into_values().collect::<Vec<_>>();
-        others.retain(|store| store.address != self.store.address() && !store.names.is_empty());
-        match (sound.is_empty(), faults.into_iter().next(), others.first()) {
-            (true, Some((_, fault)), _) => return Err(fault),
-            (true, None, Some(other)) => refuse!(
-                "this home has no table in the store {}, but has some in {}; check --store",
-                self.store,
-                other.address
-            ),
-            _ => self.started_names_log().await?,
-        };
+        let Survey { sound, faults } = self.settle(Trusts::Present).await?;
+        if let Some((_, fault)) = faults.into_iter().next().filter(|_| sound.is_empty()) {
+            return Err(fault);
+        }
+        self.check_store_is_meant()?;
+        self.started_names_log().await?;
+        let others = self.other_stores()?;
         let rotated = Self::new(self.home.rotate()?, self.store.clone(), self.on_rows_lost);
-        let elsewhere = others.iter().map(|other| {
-            format!("those in {}: run `davy key catch-up` with that store", other.address)
-        });
-        Ok(rotated.settle(true).await?.lines().into_iter().chain(elsewhere).collect())
+        let elsewhere = others
+            .iter()
+            .map(|other| format!("those in {other}: run `davy key catch-up` with that store"));
+        Ok(rotated
+            .settle(Trusts::JustRetired)
+            .await?
+            .lines()
+            .into_iter()
+            .chain(elsewhere)
+            .collect())
     }
 
     /// Follows the log of each of this owner's tables, and puts each that is under a retired key
     /// under the present one. The names go first, since every write by the owner reads them.
-    ///
-    /// Only a rotation, which has just followed them under that key, `trusts_retired`.
-    async fn settle(&self, trusts_retired: bool) -> Result<Survey> {
+    async fn settle(&self, trusts: Trusts) -> Result<Survey> {
         if let Some(log) = self.names_log().await? {
-            let log = Log { trusts_retired, ..log };
+            let log = Log { trusts, ..log };
             self.change_names(&log, async |head, _| Ok(handover(&log, head))).await?;
         }
         let mut survey = Survey::default();
         for listed in self.all_listed()?.into_iter().filter(|listed| listed.is_own) {
-            let (name, log) = (listed.name.clone(), Log { trusts_retired, ..self.log_of(&listed) });
+            let (name, log) = (listed.name.clone(), Log { trusts, ..self.log_of(&listed) });
             let settled = async {
                 if listed.is_logged && listed.released.is_none() {
                     log.change(async |head| Ok(handover(&log, head))).await?;

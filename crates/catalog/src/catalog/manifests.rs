@@ -2,8 +2,8 @@
 
 use davy_error::{Error, Kind, Result, refuse};
 use davy_sealed::log::{OWNER, Opened, Version};
-use davy_sealed::manifest::{MAX_LEN, Manifest, Outline, Part, Reference};
-use davy_tables::Table;
+use davy_sealed::manifest::{FileEntry, MAX_LEN, Manifest, Outline, Part, Reference};
+use davy_tables::{Table, definition};
 use davy_wire::{Id, Malformed, ObjectName};
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -36,12 +36,14 @@ impl Catalog {
                 Some((reference, table)) if reference == made.manifest => table,
                 last => {
                     let last = last.map(|(_, table)| table.manifest).unwrap_or_default();
-                    let manifest = self.manifest(listed, &made.manifest, &last).await?;
+                    let manifest = self.manifest(listed, entry, &last).await?;
                     Table::from_manifest(&listed.name, id, manifest)?
                 }
             };
             (table.manifest.name, table.manifest.version) = (listed.name.clone(), number);
-            check_against(&table.manifest, entry, made).map(|()| table)
+            let counts = (table.manifest.rows(), table.manifest.files.len() as u64);
+            let has_shape = table.manifest.shape() == entry.terms().shape[..];
+            check(has_shape && counts == (made.rows, made.files)).map(|()| table)
         };
         let table =
             read.await.map_err(|error| match self.lacks_version(listed, number, error) {
@@ -128,15 +130,24 @@ impl Catalog {
         }
     }
 
-    async fn manifest(&self, listed: &Listed, of: &Reference, last: &Manifest) -> Result<Manifest> {
+    /// Any writer may have made the manifest, so nothing is made of it until it has the shape that the
+    /// owner has signed, and no part is kept that describes more columns than the table has.
+    async fn manifest(&self, listed: &Listed, entry: &Opened, last: &Manifest) -> Result<Manifest> {
         let folder = listed.access.folder();
-        let outline = self.outline(&folder, of).await?;
+        let outline = self.outline(&folder, &version_of(entry)?.manifest).await?;
+        check(outline.shape() == entry.terms().shape[..])?;
+        let columns = definition::schema(&listed.name, &outline.definition)?.fields().len();
+        let fits = |file: &FileEntry| file.columns.len().max(file.partition.len()) <= columns;
+        check(outline.files.iter().all(fits))?;
         let part = async |reference| match Part::find(&last.files, reference) {
             Some(known) => Ok(known),
-            None => self.part(&folder, reference).await,
+            None => {
+                let part = self.part(&folder, reference).await?;
+                check(part.files().iter().all(fits)).map(|()| part)
+            }
         };
-        let parts = stream::iter(&outline.parts).map(part);
-        let parts = parts.buffered(PARTS_AT_ONCE).try_collect().await?;
+        let parts =
+            stream::iter(&outline.parts).map(part).buffered(PARTS_AT_ONCE).try_collect().await?;
         Ok(outline.with_parts(parts)?)
     }
 
@@ -150,9 +161,6 @@ pub(super) fn version_of(entry: &Opened) -> Result<&Version, Malformed> {
     entry.body.version.as_ref().ok_or(Malformed("entry"))
 }
 
-/// Fails unless a manifest is as its entry says, and has the shape that the owner has signed.
-fn check_against(manifest: &Manifest, entry: &Opened, made: &Version) -> Result<()> {
-    let agrees = manifest.shape() == entry.terms().shape[..]
-        && (manifest.rows(), manifest.files.len() as u64) == (made.rows, made.files);
+fn check(agrees: bool) -> Result<()> {
     if agrees { Ok(()) } else { Err(Error::integrity("its manifest is not as its entry says")) }
 }

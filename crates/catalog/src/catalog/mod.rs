@@ -40,7 +40,7 @@ pub use self::recovery::Recovery;
 pub use self::sharing::Grant;
 pub use self::vacuum::Vacuumed;
 use crate::home::{Home, Places};
-use crate::log::{Head, Log, Recent, Subject};
+use crate::log::{Head, Log, Recent, Subject, Trusts};
 
 /// A home and the store that holds its tables.
 pub struct Catalog {
@@ -89,7 +89,7 @@ impl Catalog {
 
     fn log(&self, id: Id, access: LogAccess, subject: Subject) -> Log<'_> {
         let Self { home, store, heads, .. } = self;
-        Log { home, store, access, id, subject, heads, trusts_retired: false }
+        Log { home, store, access, id, subject, heads, trusts: Trusts::Present }
     }
 }
 

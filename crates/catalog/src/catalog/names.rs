@@ -15,7 +15,7 @@ use davy_wire::Id;
 
 use super::Catalog;
 use crate::home::KnownStore;
-use crate::log::{Head, Log, Subject};
+use crate::log::{Head, Log, Subject, Trusts};
 
 /// The id of each table, in hexadecimal, by its name.
 pub(super) type Names = BTreeMap<String, String>;
@@ -36,7 +36,7 @@ impl Catalog {
             return Ok(log);
         }
         let unstarted = self.names_log_of(Id::default());
-        unstarted.append(&unstarted.first(0, Change::default())?).await?;
+        unstarted.send(&unstarted.first(0, Change::default())?).await?;
         self.names_log().await?.ok_or_else(|| unstarted.missing(0))
     }
 
@@ -76,7 +76,7 @@ impl Catalog {
         let log = self.names_log_of(store_id(&first));
         if log.pinned()?.is_none() {
             // The first entry names nothing, so a retired key may have signed it.
-            Log { trusts_retired: true, ..log.clone() }.check_owner(&first)?;
+            Log { trusts: Trusts::Any, ..log.clone() }.check_owner(&first)?;
             log.pin(&log.open_head(first)?, None).await?;
         }
         self.home.change_tables(|tables| {

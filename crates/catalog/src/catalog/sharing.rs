@@ -54,9 +54,16 @@ impl Catalog {
         let log = self.log_of(&listed);
         let head = log.change(async |head| {
             let mut terms = log.terms(head);
+            let given = terms.member(colleague.owner).map(|known| known.from_version);
             let member = admit(&mut terms, &colleague, grant, head.entry.version)?;
+            let gains_history = given.is_none_or(|given| member.from_version < given);
+            let first = if gains_history && !member.reveals_groups {
+                member.from_version
+            } else {
+                head.entry.version
+            };
             let found = Found { listed: listed.clone(), state: State::Logged(head.clone()) };
-            self.check_grant(&found, &member, &terms).await?;
+            self.check_grant(&found, first, &member, &terms).await?;
             Ok(Some(Change { terms: Some(terms), ..Change::default() }))
         });
         let head = head.await?;
@@ -124,10 +131,16 @@ impl Catalog {
         })
     }
 
-    /// Refuses a grant that the table's exposed columns do not allow.
-    async fn check_grant(&self, found: &Found, member: &log::Member, terms: &Terms) -> Result<()> {
+    /// Refuses a grant that the exposed columns of the versions from `first` on do not allow.
+    async fn check_grant(
+        &self,
+        found: &Found,
+        first: u64,
+        member: &log::Member,
+        terms: &Terms,
+    ) -> Result<()> {
         let name = &found.listed.name;
-        let first = if member.reveals_groups { found.version() } else { member.from_version };
+
         let mut versions = self.versions_from(found, first.max(found.oldest()));
         while let Some(stored) = versions.step().await? {
             let manifest = self.load_stored(&found.listed, stored).await?.manifest;
@@ -153,6 +166,9 @@ impl Catalog {
 fn admit(terms: &mut Terms, key: &PublicKey, grant: &Grant, version: u64) -> Result<log::Member> {
     let at = terms.members.iter().position(|member| member.key.starts_with(&key.owner.0));
     let known = at.map(|at| terms.members.remove(at));
+    if known.as_ref().is_some_and(|known| known.key != key.to_bytes()) {
+        refuse!("that public key is half of a member's and half another; ask for it again");
+    }
     let name = match (&grant.name, &known) {
         (Some(name), _) => name.trim().to_owned(),
         (None, Some(known)) => known.name.clone(),

@@ -35,6 +35,9 @@ impl Catalog {
             Some(name) => vec![unqualified(name)],
             None => self.names().await?,
         };
+        if names.is_empty() {
+            self.check_store_is_meant()?;
+        }
         for name in names {
             match self.verify_table(&name).await {
                 Ok(Some(faults)) => {

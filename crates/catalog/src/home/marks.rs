@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use davy_error::{Error, Result};
 use davy_sealed::keys::OwnerId;
+use davy_wire::Id;
 
 use super::{Home, replace};
 
@@ -13,6 +14,8 @@ pub(crate) enum Mark<'a> {
     Probed(&'a str),
     /// This key has signed its own rotation.
     Retired(OwnerId),
+    /// A log that is now lost had ended the invitations of format 1 to this table.
+    InvitationsEnded(Id),
 }
 
 impl Home {
@@ -29,6 +32,7 @@ impl Home {
     fn mark_file(&self, mark: &Mark) -> PathBuf {
         self.folder.join(match mark {
             Mark::Probed(address) => format!("probed/{}", blake3::hash(address.as_bytes())),
+            Mark::InvitationsEnded(table) => format!("uninvited/{table}"),
             Mark::Retired(key) => format!("retired/{key}"),
         })
     }

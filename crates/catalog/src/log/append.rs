@@ -75,22 +75,48 @@ impl Log<'_> {
         self.fitting(next)
     }
 
-    /// Tries to commit `next`, and returns whether it did. It has not if another entry holds its
-    /// number. After an error it may or may not be in the log, now or later.
+    /// Tries to commit `next`, and returns whether it did.
+    ///
+    /// It has not only once this home has pinned a history without it. A store that merely showed
+    /// other bytes could otherwise have the same rows committed twice. After an error it may or may
+    /// not be in the log, unless the error is a refusal: this home is then shut out.
     pub async fn append(&self, next: &Head) -> Result<bool> {
+        if self.send(next).await? {
+            return Ok(true);
+        }
+        let check = async {
+            match self.follow().await? {
+                Some(head) if head.entry.charter.is_dropped => Ok(false),
+                Some(head) if head.entry.number >= next.entry.number => {
+                    self.includes(&head.entry, next.entry.checkpoint()).await
+                }
+                _ => Err(Error::environment("the store has shown two entries in its place")),
+            }
+        };
+        check
+            .await
+            .map_err(|error| if error.is(Kind::Environment) { self.unknown(&error) } else { error })
+    }
+
+    /// Creates `next` if its number is free, and returns whether the store then shows it there.
+    pub async fn send(&self, next: &Head) -> Result<bool> {
         probe(self.home, self.store).await?;
         let (number, bytes) = (next.entry.number, next.entry.bytes());
-        let mut cause = StoreError::Failed(format!("the store {} does not show it", self.store));
-        for _ in 0..MAX_SENDS {
-            let sent = self.store.create(&self.object(number), bytes.clone()).await;
-            match self.stored(number).await.map_err(|error| self.unknown(&error))? {
-                Some(found) if found == *bytes => return self.is_in_time(next).await,
-                Some(_) => return Ok(false),
-                None if self.look_for_ending(next).await? => return Ok(false),
-                None => cause = sent.err().unwrap_or(cause),
+        let send = async {
+            let mut cause =
+                StoreError::Failed(format!("the store {} does not show it", self.store));
+            for _ in 0..MAX_SENDS {
+                let sent = self.store.create(&self.object(number), bytes.clone()).await;
+                match self.stored(number).await? {
+                    Some(found) if found == *bytes => return self.is_in_time(next).await,
+                    Some(_) => return Ok(false),
+                    None if self.look_for_ending(next).await? => return Ok(false),
+                    None => cause = sent.err().unwrap_or(cause),
+                }
             }
-        }
-        Err(self.unknown(&cause))
+            Err(cause.into())
+        };
+        send.await.map_err(|error| self.unknown(&error))
     }
 
     /// Returns whether an entry after `since` has abandoned `write`.
@@ -128,18 +154,15 @@ impl Log<'_> {
 
     /// Returns whether `made` got its number before any drop freed it, and takes it back if not.
     async fn is_in_time(&self, made: &Head) -> Result<bool> {
-        let check = async {
-            let is_late = !made.entry.charter.is_dropped
-                && (made.entry.number == 0 || self.stored(0).await?.is_none())
-                && self.look_for_ending(made).await?;
-            if is_late {
-                self.store.remove(&[self.object(made.entry.number)]).await?;
-            } else {
-                self.heads.set(self.id, made.clone());
-            }
-            Ok(!is_late)
-        };
-        check.await.map_err(|error: Error| self.unknown(&error))
+        let is_late = !made.entry.charter.is_dropped
+            && (made.entry.number == 0 || self.stored(0).await?.is_none())
+            && self.look_for_ending(made).await?;
+        if is_late {
+            self.store.remove(&[self.object(made.entry.number)]).await?;
+        } else {
+            self.heads.set(self.id, made.clone());
+        }
+        Ok(!is_late)
     }
 
     fn fitting(&self, next: Opened) -> Result<Head> {
@@ -149,7 +172,8 @@ impl Log<'_> {
         Ok(next.into())
     }
 
-    fn unknown(&self, cause: &dyn std::fmt::Display) -> Error {
+    fn unknown(&self, cause: &Error) -> Error {
+        let cause = cause.message();
         Error::environment(format!(
             "the change to {} may or may not have been committed, since {cause}; look at `davy \
              history` before you try again",

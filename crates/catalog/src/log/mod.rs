@@ -19,6 +19,7 @@ use davy_store::{Store, StoreError};
 use davy_wire::{Id, ObjectName};
 
 pub(crate) use self::append::{Attempts, probe};
+pub(crate) use self::rotation::Trusts;
 pub(crate) use self::walk::Walk;
 use crate::home::Home;
 
@@ -35,8 +36,7 @@ pub(crate) struct Log<'a> {
     pub subject: Subject,
     /// The last entry that this process has opened as the head of each log.
     pub heads: &'a Recent<Head>,
-    /// Whether the newest entry may be under a retired key of this home, which may have been stolen.
-    pub trusts_retired: bool,
+    pub trusts: Trusts,
 }
 
 /// What a log is of. A table goes by its name in this home.
@@ -68,9 +68,12 @@ impl Log<'_> {
     }
 
     /// Checks an entry's signatures, and decrypts it. Returns `None` if it is from a time when this
-    /// home was not a member.
+    /// home was not a member, or from before it knew the owner's key.
     pub fn open(&self, entry: Entry, near: Option<&Opened>) -> Result<Option<Head>> {
         let number = entry.number;
+        if !self.is_own() && self.access.age_of(entry.charter.owner).is_none() {
+            return Ok(None);
+        }
         match Opened::new(entry, self.keys(), near) {
             Ok(opened) => Ok(Some(opened.into())),
             Err(Unopened::NotAMember) if !self.is_own() => Ok(None),

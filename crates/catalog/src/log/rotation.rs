@@ -6,6 +6,16 @@ use davy_sealed::log::Entry;
 use super::{Log, Subject};
 use crate::home::Mark;
 
+/// Under which of this home's keys a log of its own may have gone on.
+#[derive(Clone, Copy)]
+pub(crate) enum Trusts {
+    Present,
+    /// Also the one before, as a rotation must while writers who have not seen it are finishing.
+    JustRetired,
+    /// Any, for a user who is shown the result and asked.
+    Any,
+}
+
 impl Log<'_> {
     /// Returns whether the entry is under a key that its owner has since replaced.
     pub fn is_retired(&self, entry: &Entry) -> bool {
@@ -16,15 +26,17 @@ impl Log<'_> {
     /// that key, vouches for an entry under a retired one.
     pub fn check_owner(&self, head: &Entry) -> Result<()> {
         let charter = &head.charter;
-        let is_own_retired = self.is_own() && self.access.knows(charter.owner);
-        if !self.is_retired(head) || is_own_retired && self.trusts_retired {
+        let age = self.access.age_of(charter.owner).filter(|age| *age == 0 || self.is_own());
+        if let (Some(0), _) | (Some(1), Trusts::JustRetired) | (Some(_), Trusts::Any) =
+            (age, self.trusts)
+        {
             return Ok(());
         }
         if charter.succeeds(self.access.owner(), &self.access) {
             self.home.note(&Mark::Retired(self.access.owner()))?;
             self.check_not_rotated()?;
         }
-        if !(is_own_retired && charter.is_signed(&self.access)) {
+        if age.is_none() || !charter.is_signed(&self.access) {
             return Err(self.forged(head.number));
         }
         Err(Error::integrity(format!(

@@ -151,7 +151,7 @@ impl Charter {
         (log, keyring): (&LogAccess, &Keyring),
         known: Option<&EpochKey>,
     ) -> Result<Unlocked, Unopened> {
-        if !(log.knows(self.owner) && self.is_signed(log)) {
+        if log.age_of(self.owner).is_none() || !self.is_signed(log) {
             return Err(Unopened::Forged);
         }
         let context = wrap_context(log, self.owner);

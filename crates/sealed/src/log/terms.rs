@@ -81,6 +81,11 @@ impl Terms {
         self.member(key).filter(|member| member.writes).map(|member| (&*member.key, &*member.name))
     }
 
+    /// Returns whether some kept version is stored only in format 1.
+    pub fn keeps_released_versions(&self) -> bool {
+        self.released.as_ref().is_some_and(|last| self.oldest < last.version)
+    }
+
     /// Returns the public keys to which the epoch's key is wrapped.
     pub(super) fn readers(&self) -> impl Iterator<Item = &Vec<u8>> {
         [&self.owner].into_iter().chain(self.members.iter().map(|member| &member.key))

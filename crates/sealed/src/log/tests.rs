@@ -46,7 +46,7 @@ impl Team {
     }
 
     fn invitation(&self, member: &Keyring, has_history: bool) -> Vec<u8> {
-        let history = Vec::from_iter(self.entries.iter().cloned().map(Into::into));
+        let history = Vec::from_iter(self.entries.iter().rev().cloned().map(Into::into));
         let (key, history) =
             (PublicKey::new(member.current()), has_history.then_some(&history[..]));
         invite(&self.owner, (self.table, "t"), &key, &self.head().entry, history).unwrap()

@@ -59,15 +59,6 @@ impl Manifest {
     /// Returns the hash of the table's *shape*, which is all that only its owner may change: the
     /// definition, the layout, and what is exposed.
     pub fn shape(&self) -> Digest {
-        let columns = |exposure: &Exposure| Exposure {
-            columns: exposure.columns.clone(),
-            ..Exposure::default()
-        };
-        let shape = Outline::of_shape(
-            self.definition.clone(),
-            self.layout.clone(),
-            self.exposure.as_ref().map(columns),
-        );
-        blake3::hash(&shape.encode_to_vec())
+        stored::shape(&self.definition, self.layout.as_ref(), self.exposure.as_ref())
     }
 }

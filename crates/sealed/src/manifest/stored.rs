@@ -18,7 +18,7 @@ use super::files::Run;
 use super::{Definition, FileEntry, Files, Layout, Manifest, Source, Transaction};
 use crate::cipher::Envelope;
 use crate::exposure::Exposure;
-use crate::{Violation, random, random_id};
+use crate::{Digest, Violation, random, random_id};
 
 /// The most bytes in a manifest and its parts together.
 pub const MAX_LEN: u64 = 256 << 20;
@@ -52,7 +52,7 @@ pub struct Reference {
 #[derive(Clone, Message)]
 pub struct Outline {
     #[prost(message, required, tag = "1")]
-    definition: Definition,
+    pub definition: Definition,
     #[prost(message, optional, tag = "2")]
     layout: Option<Layout>,
     #[prost(message, optional, tag = "3")]
@@ -108,7 +108,9 @@ impl Manifest {
             transactions: self.transactions.clone(),
             parts: self.files.parts().cloned().collect(),
             files: newest,
-            ..Outline::of_shape(self.definition.clone(), self.layout.clone(), self.exposure.clone())
+            definition: self.definition.clone(),
+            layout: self.layout.clone(),
+            exposure: self.exposure.clone(),
         };
         let (reference, object) = Reference::seal(&OUTLINE, &outline, table, write);
         objects.push(object);
@@ -144,12 +146,9 @@ impl Outline {
         })
     }
 
-    pub(super) fn of_shape(
-        definition: Definition,
-        layout: Option<Layout>,
-        exposure: Option<Exposure>,
-    ) -> Self {
-        Self { definition, layout, exposure, ..Self::default() }
+    /// Returns the [shape](Manifest::shape) of the manifest.
+    pub fn shape(&self) -> Digest {
+        shape(&self.definition, self.layout.as_ref(), self.exposure.as_ref())
     }
 
     fn fits(&self, own: &Reference) -> bool {
@@ -240,6 +239,18 @@ impl fmt::Debug for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reference").field("id", &hex::encode(&self.id)).finish_non_exhaustive()
     }
+}
+
+/// Hashes an outline that has only these fields, and of the exposure only its columns.
+pub(super) fn shape(
+    definition: &Definition,
+    layout: Option<&Layout>,
+    exposure: Option<&Exposure>,
+) -> Digest {
+    let exposure =
+        exposure.map(|all| Exposure { columns: all.columns.clone(), ..Exposure::default() });
+    let (definition, layout) = (definition.clone(), layout.cloned());
+    blake3::hash(&Outline { definition, layout, exposure, ..Outline::default() }.encode_to_vec())
 }
 
 fn object(table: &ObjectName, write: Id, id: Id) -> ObjectName {

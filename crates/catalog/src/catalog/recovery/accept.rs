@@ -7,7 +7,7 @@ use davy_sealed::released;
 use super::{Recovery, Restored, RestoredNames, reapplied};
 use crate::catalog::Catalog;
 use crate::catalog::directory::Listed;
-use crate::home::{KnownStore, Pin, ReleasedPin};
+use crate::home::{KnownStore, Mark, Pin, ReleasedPin};
 use crate::log::Head;
 
 impl Catalog {
@@ -28,7 +28,7 @@ impl Catalog {
 
     async fn accept_names(&self, restored: &RestoredNames) -> Result<()> {
         let RestoredNames { expected, found, names, lost } = restored;
-        lost.iter().for_each(|table| self.home.remove_pin(*table));
+        lost.iter().try_for_each(|table| self.forget_log(&self.own("", *table)))?;
         self.home.change_tables(|tables| {
             let found = found.as_ref().map(|(id, _)| id.to_string());
             tables.stores.retain(|id, _| ![expected, &found].contains(&&Some(id.clone())));
@@ -64,7 +64,7 @@ impl Catalog {
                 &head,
                 Change { terms: Some(terms), starts_epoch: true, ..Change::default() },
             )?;
-            if !log.append(&head).await? {
+            if !log.send(&head).await? {
                 let cause = format!("{} has changed meanwhile", log.subject);
                 return Err(Error::new(
                     Kind::Conflict,
@@ -76,7 +76,7 @@ impl Catalog {
     }
 
     fn accept_released(&self, listed: &Listed, head: &released::Head) -> Result<()> {
-        self.home.remove_pin(listed.log_id());
+        self.forget_log(listed)?;
         self.home.change_tables(|tables| {
             for pin in
                 tables.released.values_mut().filter(|pin| Some(&**pin) == listed.released.as_ref())
@@ -91,11 +91,25 @@ impl Catalog {
     async fn accept_loss(&self, listed: &Listed) -> Result<()> {
         let table = listed.access.table;
         self.unname(table).await?;
-        self.home.remove_pin(listed.log_id());
+        self.forget_log(listed)?;
         self.home.change_tables(|tables| {
             tables.forget_released(table);
 
             Ok(())
         })
+    }
+
+    /// Removes the pin of a log that is lost. The table may be back in format 1 and get another, which
+    /// must not open again to those whom this one had shut out.
+    fn forget_log(&self, listed: &Listed) -> Result<()> {
+        let log = self.log_of(listed);
+        if let Some(seen) = log.pinned()?.filter(|_| listed.is_own) {
+            let seen = log.open_head(seen)?;
+            if seen.terms().released.is_some() && !seen.terms().has_released_readers {
+                self.home.note(&Mark::InvitationsEnded(listed.access.table))?;
+            }
+        }
+        self.home.remove_pin(log.id);
+        Ok(())
     }
 }

@@ -6,8 +6,11 @@ use davy_sealed::released::Parent;
 
 use crate::catalog::Catalog;
 use crate::catalog::directory::Listed;
+use crate::catalog::manifests::version_of;
 use crate::home::Pin;
-use crate::log::Log;
+use crate::log::{Head, Log};
+
+const MAX_SHOWN: usize = 20;
 
 impl Catalog {
     /// Returns the last version that two histories of format 1 have in common, as far as their
@@ -55,10 +58,47 @@ pub(super) fn lost_versions(pin: Option<&Pin>, shared: u64, last: u64) -> Vec<St
         _ => format!("  Versions {} to {last} are lost.", shared + 1),
     }];
     for seen in pin.iter().flat_map(|pin| &pin.seen).filter(|seen| seen.version > shared) {
-        let time = chrono::DateTime::from_timestamp_micros(seen.committed_at).unwrap_or_default();
-        let time = time.format("%Y-%m-%d %H:%M:%S UTC");
-        lines.push(format!("    {}: {} by {}, {time}", seen.version, seen.operation, seen.made_by));
+        lines.push(line(seen.version, &seen.operation, &seen.made_by, seen.committed_at));
     }
     lines.dedup();
     lines
+}
+
+/// Describes the newest of a restored log's versions after `shared`, which this home has not seen.
+pub(super) async fn accepted_versions(
+    log: &Log<'_>,
+    head: &Head,
+    shared: u64,
+) -> Result<Vec<String>> {
+    let (mut walk, mut lines) = (log.walk(head, 0), Vec::new());
+    while lines.len() < MAX_SHOWN
+        && let Some(entry) = walk.step().await?.filter(|entry| entry.entry.version > shared)
+    {
+        let made = version_of(&entry)?;
+        lines.push(line(
+            entry.entry.version,
+            &made.operation,
+            &made.author_name,
+            made.committed_at,
+        ));
+        lines.dedup();
+    }
+    match head.entry.version.saturating_sub(shared) {
+        0 => {}
+        1 => lines.push(format!("  The store's version {} would be accepted.", head.entry.version)),
+        _ => lines.push(format!(
+            "  The store's versions {} to {} would be accepted.",
+            shared + 1,
+            head.entry.version
+        )),
+    }
+    lines.reverse();
+    Ok(lines)
+}
+
+fn line(version: u64, operation: &str, made_by: &str, committed_at: i64) -> String {
+    let time = chrono::DateTime::from_timestamp_micros(committed_at).unwrap_or_default();
+    // A writer chooses the operation's name, and must not add lines of its own to the plan.
+    let (operation, time) = (operation.escape_debug(), time.format("%Y-%m-%d %H:%M:%S UTC"));
+    format!("    {version}: {operation} by {made_by}, {time}")
 }

@@ -4,14 +4,15 @@ use davy_error::{Kind, Result, refuse};
 use davy_tables::unqualified;
 use davy_wire::Id;
 
-use super::losses::{last_shared, lost_versions};
+use super::losses::{accepted_versions, last_shared, lost_versions};
 use super::{Recovery, Restored, RestoredNames, reapplied};
 use crate::catalog::Catalog;
 use crate::catalog::directory::Listed;
 use crate::catalog::names::{Names, replay, store_id};
 use crate::home::{KnownStore, Tables};
-use crate::log::{Head, Log};
+use crate::log::{Head, Log, Trusts};
 
+const REPAIR: &str = "; restore that object, or remove it and all later entries of its log, and run `davy recover` again";
 const RETIRED: &str = "is signed with a retired key; accept it only if nobody else has that key";
 
 impl Catalog {
@@ -36,7 +37,10 @@ impl Catalog {
                 match self.plan_table(&listed, &mut plan.lines).await {
                     Ok(restored) => plan.tables.push((listed, restored)),
                     Err(error) if error.is(Kind::Environment) => return Err(error),
-                    Err(error) => plan.faults.push(format!("{}: {}", listed.name, error.message())),
+                    Err(error) => {
+                        let advice = if error.is(Kind::Integrity) { REPAIR } else { "" };
+                        plan.faults.push(format!("{}: {}{advice}", listed.name, error.message()));
+                    }
                 }
             }
         }
@@ -50,7 +54,7 @@ impl Catalog {
         let known = expected.as_ref().and_then(|id| tables.stores.remove(id)).unwrap_or_default();
         let (mut found, mut names) = (None, Names::new());
         if let Some(first) = self.names_log_of(Id::default()).read(0).await? {
-            let log = Log { trusts_retired: true, ..self.names_log_of(store_id(&first)) };
+            let log = Log { trusts: Trusts::Any, ..self.names_log_of(store_id(&first)) };
             let head = log.look(Some(&first)).await?.ok_or_else(|| log.missing(0))?;
             log.check_owner(&head.entry)?;
             names = replay(&log, &head, 0, names).await?;
@@ -91,7 +95,7 @@ impl Catalog {
     }
 
     async fn plan_table(&self, listed: &Listed, lines: &mut Vec<String>) -> Result<Restored> {
-        let (log, name) = (Log { trusts_retired: true, ..self.log_of(listed) }, &listed.name);
+        let (log, name) = (Log { trusts: Trusts::Any, ..self.log_of(listed) }, &listed.name);
         let (restored, mut notes) = (self.restored(listed, &log).await?, Vec::new());
         let (version, released) = match &restored {
             Restored::Logged(head) => {
@@ -101,7 +105,10 @@ impl Catalog {
             }
             Restored::Released(head) => (head.version, (head.version, head.manifest.clone())),
             Restored::Nothing => {
-                lines.push(format!("{name}: the whole table is lost."));
+                lines.push(format!(
+                    "{name}: the whole table is lost. Any files of it are in {}.",
+                    listed.access.folder()
+                ));
                 return Ok(restored);
             }
         };
@@ -112,6 +119,7 @@ impl Catalog {
                 let seen = (pin.version, pin.head()?.manifest);
                 self.last_shared_released(listed, seen, released).await
             }
+            (None, _, None) => 0,
             _ => version,
         };
         let said = seen.map_or("none".to_owned(), |seen| format!("version {seen}"));
@@ -119,6 +127,9 @@ impl Catalog {
             "{name}: the store has version {version}, and this home has seen {said}."
         ));
         lines.extend(lost_versions(pin.as_ref(), shared, seen.unwrap_or(0)));
+        if let Restored::Logged(head) = &restored {
+            lines.extend(accepted_versions(&log, head, shared).await?);
+        }
         lines.append(&mut notes);
         Ok(restored)
     }

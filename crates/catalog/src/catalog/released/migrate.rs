@@ -21,6 +21,7 @@ use crate::catalog::Catalog;
 use crate::catalog::directory::{Listed, suffixed};
 use crate::catalog::lookup::{Found, State};
 use crate::catalog::names::naming;
+use crate::home::Mark;
 use crate::log::probe;
 
 /// Why each table that is still in format 1 could not get a log.
@@ -115,13 +116,20 @@ impl Catalog {
             oldest: head.oldest,
             shape: manifest.shape().as_bytes().to_vec(),
             released: Some(Released { version: head.version, manifest: head.manifest.clone() }),
-            has_released_readers: true,
+            has_released_readers: !self.home.has(&Mark::InvitationsEnded(access.table)),
             ..Terms::default()
         };
         let version = Version { committed_at: read.committed_at, ..version };
         let change = Change { version: Some(version), terms: Some(terms), ..Change::default() };
         let log = self.log_of(listed);
-        if log.append(&log.first(head.version, change)?).await? {
+        let first = log.first(head.version, change)?;
+        let has_won = log.send(&first).await?
+            || match log.look(None).await? {
+                Some(head) if head.entry.charter.is_dropped => false,
+                Some(head) => log.includes(&head.entry, first.entry.checkpoint()).await?,
+                None => return Err(log.missing(0)),
+            };
+        if has_won {
             claim.release();
             return Ok(());
         }

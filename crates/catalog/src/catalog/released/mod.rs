@@ -9,6 +9,7 @@ use davy_error::{Error, Kind, Result};
 use davy_sealed::Violation;
 use davy_sealed::access::Access;
 
+use davy_sealed::manifest::MAX_LEN;
 use davy_sealed::released::{self, MAX_HEAD_LEN, Parent, ReleasedManifest};
 use davy_store::StoreError;
 use davy_wire::{Id, ObjectName};
@@ -142,7 +143,9 @@ impl Catalog {
     ) -> Result<ReleasedManifest> {
         let read = async {
             let object = manifest_object(&listed.access, pin)?;
-            let sealed = self.store.read(&object, 0..pin.size.saturating_add(1)).await?;
+            // Format 1 had no limit, but another owner's word is not taken for a size.
+            let size = if listed.is_own { pin.size } else { pin.size.min(MAX_LEN) };
+            let sealed = self.store.read(&object, 0..size.saturating_add(1)).await?;
             let opened = ReleasedManifest::open(&sealed, pin, &listed.access);
             Ok(opened.map_err(|_| Violation::Changed(object))?)
         };

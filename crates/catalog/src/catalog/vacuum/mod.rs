@@ -64,6 +64,7 @@ impl Catalog {
         if let Some((log, head)) = self.follow_names().await? {
             log.tidy(&head).await?;
         }
+        self.check_store_is_meant()?;
         if left.is_empty() { Ok(done) } else { Err(not_vacuumed(&left)) }
     }
 

@@ -3,7 +3,7 @@
 //! Whatever names an object goes after it. So after a crash, or beside another home's sweep, a
 //! manifest that is gone has left nothing behind.
 
-use davy_error::{Kind, Result};
+use davy_error::{Error, Kind, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::catalog::Catalog;
@@ -21,8 +21,8 @@ impl Catalog {
         if swept >= oldest {
             return Ok(());
         }
-        let Inventory { files, parts, outlines, folders, released_manifests, .. } =
-            self.expired(found, swept).await?;
+        let (expired, damage) = self.expired(found, swept).await?;
+        let Inventory { files, parts, outlines, folders, released_manifests, .. } = expired;
         let data = files.iter().flat_map(|file| [file.data(), file.hashes()]);
         self.store.remove(&Vec::from_iter(data)).await?;
         // A query of an old version may have kept results of the rows that are now gone.
@@ -37,27 +37,32 @@ impl Catalog {
         for manifest in released_manifests.into_iter().rev() {
             self.store.remove(&[manifest]).await?;
         }
+        damage.map_or(Ok(()), Err)?;
         let note = |pin: Pin| pin.swept_to(oldest);
         self.home.change_pin(listed.log_id(), |pin| Ok(pin.map(note)))
     }
 
-    /// Lists what the expired versions from `first` on use, and no kept version does.
-    async fn expired(&self, found: &Found, first: u64) -> Result<Inventory> {
+    /// Lists what the expired versions from `first` on use, and no kept version does. If the log is
+    /// damaged among them, it lists what comes after the damage, and returns that too.
+    async fn expired(&self, found: &Found, first: u64) -> Result<(Inventory, Option<Error>)> {
         let (listed, oldest) = (&found.listed, found.oldest());
         let (mut versions, mut inventory) =
             (self.versions_from(found, first), Inventory::default());
+        let mut knows_all_kept = false;
         loop {
             let version = match (versions.step().await, &versions.released) {
                 (Ok(Some(version)), _) => version,
-                (Ok(None), _) => return Ok(inventory),
-                (Err(error), Some((number, pin)))
-                    if error.is(Kind::Integrity) && *number < oldest =>
-                {
-                    inventory.released_manifests.push(manifest_object(&listed.access, pin)?);
-                    return Ok(inventory);
+                (Ok(None), _) => return Ok((inventory, None)),
+                (Err(error), _) if !(knows_all_kept && error.is(Kind::Integrity)) => {
+                    return Err(error);
                 }
-                (Err(error), _) => return Err(error),
+                (Err(damage), None) => return Ok((inventory, Some(damage))),
+                (Err(_), Some((_, swept))) => {
+                    inventory.released_manifests.push(manifest_object(&listed.access, swept)?);
+                    return Ok((inventory, None));
+                }
             };
+            knows_all_kept = version.number() <= oldest;
             match inventory.add(self, listed, &version).await {
                 added if version.number() >= oldest => added.map(|()| inventory.keep())?,
                 Err(error) if !error.is(Kind::Integrity) => return Err(error),
