@@ -23,6 +23,7 @@ _SLOW = (
     "test_random.py",
     "sql/test_differential.py",
     "test_deep_queries.py",
+    "logs",
     "team",
     "attestation",
     "python_code",
