@@ -1,5 +1,7 @@
 """The documented formats are enough for other software to read a table, given the home."""
 
+import struct
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -7,8 +9,12 @@ from blake3 import blake3
 from pyarrow import csv
 from pyarrow.parquet.encryption import create_decryption_properties
 
+from tests.formats.kit import MIGRATE, copy_of
 from tests.harness import PENGUINS
-from tests.sealed_tables import open_table
+from tests.sealed_tables import Keys, find_table, open_table
+from tests.sealed_tables.keys import unseal, verify
+from tests.sealed_tables.messages import Head
+from tests.sealed_tables.protobuf import decode, unpadded
 
 CHUNK = 16 << 10
 
@@ -50,3 +56,38 @@ def test_the_manifest_commits_to_every_chunk(davy, tmp_path):
     assert len(data) == file.size
     assert file.hashes.read_bytes() == b"DAVYHSH1" + b"".join(hashes)
     assert blake3(file.hashes.read_bytes()).digest() == file.root
+
+
+def test_statistics_bound_each_type_as_documented(davy):
+    rows = f"(-2, true, -1.5D, 'ab', -1BD), (7, true, 0D, '{'z' * 40}', 2BD)"
+    columns = "i, b, d, s, CAST(m AS DECIMAL(30, 1)) AS m, CAST(NULL AS STRING) AS e"
+    davy.ok("sql", f"CREATE TABLE t AS SELECT {columns} FROM VALUES {rows} AS v(i, b, d, s, m)")
+    table = find_table(davy, "t")
+    [file] = table.outline(table.log.head(Keys.of(davy.home))).files
+    integers, *others, empty = file.statistics
+    assert (integers.nulls, integers.minimum, integers.maximum) == (0, -2, 7)
+    assert [column.bounds for column in others] == [
+        b"\1\1",
+        struct.pack(">dd", -1.5, 0),
+        b"ab".ljust(31, b"\0") + b"\2" + b"z" * 31 + b"\x20",
+        b"".join(tenths.to_bytes(16, "big", signed=True) for tenths in (-10, 20)),
+    ]
+    assert (empty.nulls, empty.bounds[:32] > empty.bounds[32:]) == (2, True)
+
+
+def test_format_1_and_its_migration_are_as_documented(tmp_path):
+    davy = copy_of("1", tmp_path)
+    before, keys = open_table(davy, "kinds"), Keys.of(davy.home)
+    assert [len(read(file, file.key)) for file in before.files] == [f.rows for f in before.files]
+    davy.ok(*MIGRATE)
+    after, table = open_table(davy, "kinds"), find_table(davy, "kinds")
+    assert (after.version, after.files) == (before.version, before.files)
+
+    table_key, charter = keys.derive(b"table key", table.id), table.log.read(0, keys).charter
+    info = table.log.bound(b"DAVYEPK2", keys.signer)
+    assert unseal(b"DAVYEPK1", table_key, info, charter.text.released_wrap) == charter.epoch
+    marker = (davy.store / keys.folder / "heads" / table.id.hex()).read_bytes()
+    verify(keys.signer, marker[-64:], marker[:-64] + table.id)
+    head = decode(Head, unpadded(unseal(b"DAVYHED2", table_key, table.id, marker[:-64])))
+    assert head.manifest == charter.terms.released.manifest
+    assert head.manifest.digest == blake3(before.manifest.read_bytes()).digest()

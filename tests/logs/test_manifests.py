@@ -8,7 +8,7 @@ import pytest
 
 from tests.logs.team import ROWS, with_version
 from tests.sealed_tables import find_table
-from tests.sealed_tables.messages import Copy, ExposedColumn, Exposure, Part
+from tests.sealed_tables.messages import Copy, ExposedColumn, Exposure, Part, Statistics
 
 NOT_AS_SAID = "its manifest is not as its entry says"
 MALFORMED = "malformed manifest"
@@ -39,6 +39,7 @@ def assert_refused(team, cause):
         message = home.fails(3, "sql", "SELECT * FROM t")
         assert "version 4 of the table t" in message
         assert cause in message
+        assert "which writer made" in message
 
 
 def renamed(entry, name):
@@ -100,6 +101,17 @@ def test_parts_that_are_too_long_together(team, outline):
     assert_refused(team, MALFORMED)
 
 
+@pytest.mark.parametrize("megabytes", [15, 16])
+def test_one_part_has_up_to_16_megabytes(team, outline, megabytes):
+    file = replace(team.file(99), partition=(bytes(megabytes << 20),))
+    outline = replace(outline, parts=(team.table.write(Part((file,))),))
+    commit(team, outline, rows=4, files=4)
+    if megabytes < 16:
+        assert team.reader.numbers() == [*ROWS, 99]
+    else:
+        assert_refused(team, MALFORMED)
+
+
 def test_an_outline_that_says_it_is_endless(team, outline):
     draft = team.draft(team.writer.keys)
     reference = replace(draft.body.version.manifest, size=2**64 - 1)
@@ -111,6 +123,13 @@ def test_an_outline_given_as_a_part(team, outline):
     reference = team.table.write(outline)
     commit(team, replace(outline, parts=(reference,)))
     assert_refused(team, f"{team.table.name_of(reference)} is not what was sealed")
+
+
+def test_a_writer_can_hide_its_rows_from_a_filter_by_false_bounds(team, outline):
+    file = replace(team.file(99), statistics=(Statistics(nulls=0, minimum=5, maximum=5),))
+    commit(team, replace(outline, files=(*outline.files, file)))
+    assert team.owner.numbers() == [*ROWS, 99]
+    assert team.owner.numbers("t WHERE n = 99") == []
 
 
 def test_a_reader_cannot_change_a_manifest_whose_key_it_has(team, outline):
@@ -181,3 +200,16 @@ def test_the_owner_can_undo_a_version_that_does_not_open(team, outline, other, f
     team.owner.ok("vacuum", "--purge")
     assert team.reader.numbers() == ROWS
     assert team.owner.ok("verify", "t") == "t: ok\n"
+
+
+def test_statistics_for_more_columns_than_a_table_can_have(team, outline):
+    """Each takes 2 bytes in the store, and 40 times that in every member's memory."""
+    file = replace(team.file(99), statistics=(Statistics(),) * 100_000)
+    commit(team, replace(outline, parts=(team.table.write(Part((file,))),)), rows=4, files=4)
+    assert_refused(team, MALFORMED)
+
+
+def test_a_file_that_says_it_is_endless(team, outline):
+    file = team.file(99)
+    commit(team, replace(outline, files=(replace(file, file=replace(file.file, size=2**62)),)))
+    team.owner.fails(3, "sql", "FROM t", "--memory", "256M")

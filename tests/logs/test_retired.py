@@ -104,6 +104,15 @@ def test_it_cannot_rotate_to_a_key_of_its_own(team, thief, first):
         assert expected in home.refusal()
 
 
+def test_a_second_rotation_does_not_adopt_its_entries(team, thief):
+    team.owner.ok("sql", "CREATE TABLE u AS SELECT 1 AS n")
+    last = team.add(thief, parent=amend(team.log, team.head(), thief))
+    done = team.owner.run("key", "rotate")
+    assert (done.returncode, f"t: the table t {RETIRED}" in done.stderr) == (0, True)
+    assert team.log.numbers()[-1] == last.number
+    assert f"the table t {RETIRED}" in team.owner.refusal()
+
+
 def test_a_rotation_needs_the_old_keys_signature(team):
     """Otherwise anyone could send members to ask for an invitation under a key of its choice."""
     amend(team.log, team.head(), Keys(os.urandom(32), os.urandom(32)))

@@ -18,7 +18,7 @@ from tests.logs.team import (
     replaced,
     unlinked,
 )
-from tests.sealed_tables import find_table
+from tests.sealed_tables import find_table, open_table
 from tests.sealed_tables.logs import targets
 from tests.sealed_tables.messages import Header, Link
 from tests.sealed_tables.protobuf import encode
@@ -115,6 +115,16 @@ def test_verify_finds_a_gap_behind_the_pin(team, number):
     for home in (team.owner, team.reader):
         assert home.numbers() == ROWS
         assert missing(team.log, number) in home.refusal("verify")
+
+
+def test_a_gap_does_not_keep_later_versions_from_being_erased(team):
+    team.owner.insert(4)
+    files = open_table(team.owner, "t").files
+    team.owner.ok("sql", "DELETE FROM t WHERE n < 3")
+    team.log.path(2).unlink()
+    assert missing(team.log, 2) in team.owner.fails(3, "vacuum", "--purge")
+    assert [file for file in files if file.data.exists()] == []
+    assert team.reader.numbers() == [3, 4]
 
 
 def test_a_restored_home_needs_the_start_of_the_log(team):

@@ -123,6 +123,15 @@ class ReleasedManifest:
 
 
 @message
+class Head:
+    name: str = ""
+    version: int = 0
+    manifest: Parent | None = None
+    oldest: int = 0
+    written_at: int = 0
+
+
+@message
 class Link:
     entry: int = 0
     hash: bytes = b""

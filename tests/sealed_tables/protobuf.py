@@ -55,8 +55,8 @@ def padded(data, multiple):
 
 
 def unpadded(data):
-    rest = iter(data)
-    return bytes(islice(rest, _read_varint(rest)))
+    length = _read_varint(data)
+    return data[len(varint(length)) :][:length]
 
 
 def varint(value):
