@@ -10,7 +10,9 @@ use davy_error::{Error, Result};
 use davy_sealed::Violation;
 use davy_wire::ObjectName;
 use davy_wire::frame::MAX_DATA;
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+
+const READS_AT_ONCE: usize = 32;
 
 /// Writes are buffered until they reach this many bytes.
 const WRITE_LEN: usize = 256 << 10;
@@ -63,13 +65,14 @@ impl Io {
         self.latch(Fault::Integrity(violation.into()))
     }
 
-    /// Reads exactly `range`, whose length the caller has bounded.
+    /// Reads exactly `range`. Its length may be another writer's claim, so it stops where the object does.
     pub async fn read(&self, object: &ObjectName, range: Range<u64>) -> Result<Bytes> {
         let starts = range.clone().step_by(MAX_DATA);
         let part = |start: u64| {
             self.read_part(object, start..range.end.min(start.saturating_add(MAX_DATA as u64)))
         };
-        let mut parts = try_join_all(starts.map(part)).await?;
+        let mut parts: Vec<_> =
+            stream::iter(starts).map(part).buffered(READS_AT_ONCE).try_collect().await?;
         Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
     }
 

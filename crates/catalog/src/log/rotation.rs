@@ -60,7 +60,7 @@ impl Log<'_> {
         self.home.check_keys()?;
         Err(Error::integrity(
             "another copy of this home has rotated the keys; restore the latest backup with `davy \
-             key restore`",
+             key restore`. If none has, the keys were stolen: restore them into a new home, and rotate",
         ))
     }
 }
