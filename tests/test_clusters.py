@@ -1,6 +1,7 @@
 """Whole jobs on real Spark and Hadoop, and on real S3 and HDFS stores."""
 
 import json
+import re
 import shlex
 import uuid
 from dataclasses import dataclass
@@ -122,7 +123,9 @@ def test_enclaves_on_a_cluster_write_a_table(davy, site, store):
     davy.ok("sql", f"CREATE TABLE t AS {BY_SPECIES}")
     assert counts(davy.rows("SELECT * FROM t", "--runner", "local")) == SPECIES
     davy.ok("drop", "t")
-    assert objects() == before
+    # The name was given and freed, and the table's log keeps its last entry.
+    left = sorted(set(objects()) ^ set(before))
+    assert [re.search("/(logs|names)/|$", name)[1] for name in left] == ["logs", "names", "names"]
 
 
 @pytest.mark.parametrize("store", ["s3", "hdfs"])

@@ -9,16 +9,16 @@ from tests.losses.kit import colleague, patients, restored
 from tests.sealed_tables import open_table
 
 DAMAGE = {
-    "all gone": lambda folder, head: (shutil.rmtree(folder), head.unlink()),
-    "manifests gone": lambda folder, head: shutil.rmtree(folder / "manifests"),
-    "head spoilt": lambda folder, head: head.write_bytes(b"spoilt"),
+    "all gone": lambda folder, log: (shutil.rmtree(folder), shutil.rmtree(log)),
+    "manifests gone": lambda folder, log: [path.unlink() for path in folder.glob("*/*.manifest")],
+    "entry spoilt": lambda folder, log: max(log.iterdir()).write_bytes(b"spoilt"),
 }
 
 
 def places(davy, name):
-    """A table's folder and its head."""
+    """The folders of a table's files and of its log."""
     folder = open_table(davy, name).manifest.parent.parent
-    return folder, folder.parent / "heads" / folder.name
+    return folder, folder.parent / "logs" / folder.name
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def owner(owner):
 @pytest.fixture(params=DAMAGE)
 def damaged(owner, request):
     DAMAGE[request.param](*places(owner, "lost"))
+    owner.damage = request.param
     return owner
 
 
@@ -53,30 +54,32 @@ def test_a_purge_of_all_does_the_rest_and_names_it(damaged):
 
 
 def test_keys_are_rotated_and_backed_up(damaged):
-    # A head that does not open may be another copy's, written after it has rotated.
-    spoilt = [path for path in damaged.objects() if path.read_bytes() == b"spoilt"]
-    for head in spoilt:
-        damaged.fails(3, "key", "rotate")
-        # The home knows the latest version, so the table is then whole.
-        head.unlink()
-        assert damaged.ok("sql", "SELECT * FROM lost", "--format", "csv") == "n\n2\n"
     for command in (("rotate",), ("backup", "backup")):
         done = damaged.run("key", *command)
-        assert (done.returncode, "\n  lost: " in done.stderr) == (0, not spoilt)
+        assert (done.returncode, "\n  lost: " in done.stderr) == (0, True)
     heir = colleague(damaged, "heir")
     heir.run("key", "restore", "backup")
     assert patients(heir) == [1, 3]
 
-    # The store is now owed the damaged table's head, which must not count against another table.
+    # The damaged table may still be under the retired key, which must not count against another.
     assert damaged.ok("verify", "visits") == "visits: ok\n"
-    key = heir.ok("key", "show").strip()
+    key = colleague(damaged).ok("key", "show").strip()
     damaged.ok("key", "share", "visits", "--with", key, "--output", "invitation")
     damaged.ok("vacuum", "visits", "--purge")
 
 
 def test_it_is_listed_and_dropped(damaged):
     assert damaged.ok("tables") == "lost\nvisits\n"
-    damaged.ok("drop", "lost")
+    if damaged.damage == "entry spoilt":
+        (entry,) = (path for path in damaged.entries() if path.read_bytes() == b"spoilt")
+        advice = damaged.fails(3, "recover", "--yes")
+        assert (entry.name in advice, "remove" in advice) == (True, True)
+        entry.unlink()
+    if damaged.damage != "manifests gone":
+        # A store that was rolled back looks the same, so the loss has to be accepted first.
+        assert "davy recover" in damaged.fails(3, "drop", "lost")
+        damaged.ok("recover", "--yes")
+    damaged.ok("sql", "DROP TABLE IF EXISTS lost")
     damaged.ok("vacuum", "--purge")
     assert damaged.ok("verify") == "visits: ok\n"
 
@@ -84,7 +87,13 @@ def test_it_is_listed_and_dropped(damaged):
 def test_a_backup_beside_the_wrong_store_is_still_the_keys(owner):
     done = owner.run("key", "backup", "backup", "--store", "elsewhere")
     assert (done.returncode, "Check --store" in done.stderr) == (0, True)
+    assert "open none" not in done.stderr
     assert patients(restored(owner, "backup")) == [1, 3]
+
+
+def test_the_wrong_store_is_not_purged_or_verified(owner):
+    for command in (["vacuum", "--purge"], ["verify"]):
+        assert "check --store" in owner.fails(1, *command, "--store", "elsewhere")
 
 
 def test_what_a_damaged_table_may_need_is_not_taken_for_a_leftover(owner):
