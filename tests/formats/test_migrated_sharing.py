@@ -6,6 +6,7 @@ import pytest
 
 from tests.formats.kit import MIGRATE, home, numbers, stored_bytes, versions
 from tests.formats.make_mishaps import ROWS
+from tests.team.kit import rolled_back
 
 ENDED = "invitations to the table t from an earlier release"
 APPENDED = {"t": {**ROWS["t"], 5: [1, 2, 3, 4]}}
@@ -80,6 +81,15 @@ def test_the_old_invitations_end_with_a_warning(owner, colleague, end):
 
     share(owner, colleague, "--reveal-groups")
     assert numbers(colleague) == numbers(owner)
+
+
+def test_they_stay_ended_when_the_store_is_restored_to_format_1(owner, colleague):
+    with rolled_back(owner.store):
+        owner.ok("key", "revoke", "t", "--member=earlier-invitations")
+    owner.ok("recover", "--yes")
+    owner.ok("sql", "INSERT INTO t VALUES (4)")
+    assert members(owner) == [("owner", "owner", 1)]
+    assert "does not share the table t" in colleague.fails(1, "sql", "TABLE t")
 
 
 def test_new_rows_in_the_same_columns_end_no_invitation(owner, colleague):

@@ -59,6 +59,19 @@ def test_other_columns(team, outline, other):
     assert_refused(team, NOT_AS_SAID)
 
 
+@pytest.mark.parametrize("change", ["a rule", "no Arrow schema"])
+def test_a_definition_is_not_read_before_it_is_known_to_be_the_owners(team, outline, change):
+    definition = outline.definition
+    if change == "a rule":
+        definition = replace(definition, rules=(b"\x0a\x04rule",))
+    else:
+        definition = replace(definition, schema=replace(definition.schema, arrow=b"junk"))
+    commit(team, replace(outline, definition=definition))
+    assert_refused(team, NOT_AS_SAID)
+    team.owner.ok("sql", "CREATE OR REPLACE TABLE t AS SELECT * FROM t VERSION AS OF 3")
+    assert team.reader.numbers() == ROWS
+
+
 def test_other_ids_for_the_same_columns(team, outline):
     schema = replace(outline.definition.schema, column_ids=(2,))
     commit(team, replace(outline, definition=replace(outline.definition, schema=schema)))
@@ -202,11 +215,11 @@ def test_the_owner_can_undo_a_version_that_does_not_open(team, outline, other, f
     assert team.owner.ok("verify", "t") == "t: ok\n"
 
 
-def test_statistics_for_more_columns_than_a_table_can_have(team, outline):
+def test_statistics_for_more_columns_than_the_table_has(team, outline):
     """Each takes 2 bytes in the store, and 40 times that in every member's memory."""
     file = replace(team.file(99), statistics=(Statistics(),) * 100_000)
     commit(team, replace(outline, parts=(team.table.write(Part((file,))),)), rows=4, files=4)
-    assert_refused(team, MALFORMED)
+    assert_refused(team, NOT_AS_SAID)
 
 
 def test_a_file_that_says_it_is_endless(team, outline):

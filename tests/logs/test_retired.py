@@ -8,6 +8,7 @@ import pytest
 from tests.logs.team import FAR, PIN, ROWS, cut, forged, lost, replaced
 from tests.sealed_tables import Keys
 from tests.sealed_tables.messages import Naming
+from tests.team.kit import rolled_back
 
 ROTATION = PIN + 1
 NAMES_ROTATION = 2
@@ -185,3 +186,15 @@ def test_a_home_that_has_seen_the_rotation_does_not_forget_it(team, thief, who, 
     for statement in ("FROM t", "INSERT INTO t VALUES (4)"):
         assert message in home.refusal("sql", statement, code=code)
     assert home.objects() == before
+
+
+def test_an_owner_whom_a_thief_has_shut_out_gets_back_in_as_advised(team):
+    heir, restore = team.restoring()
+    with rolled_back(team.store):
+        team.copy.ok("key", "rotate")
+        assert "the keys were stolen: restore the store" in team.owner.refusal()
+    heir.ok(*restore)
+    heir.ok("key", "rotate")
+    heir.insert(4)
+    assert heir.numbers() == [*ROWS, 4]
+    team.copy.refusal()

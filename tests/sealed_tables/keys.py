@@ -66,7 +66,7 @@ class Keys:
 
     @property
     def printed(self):
-        return f"davy1{self.public.hex()}{digest(self.public)[:4].hex()}"
+        return printed(self.public)
 
     def unwrap(self, info, wrapped):
         """What was encrypted to any of these keys, or None."""
@@ -125,3 +125,8 @@ def unseal(magic, secret, context, envelope):
 
 def _cipher(start, secret, context):
     return AESGCM(HKDF(SHA256(), 32, start[8:], start[:8] + context).derive(secret))
+
+
+def printed(public):
+    """A public key as `davy key show` prints it."""
+    return f"davy1{public.hex()}{digest(public)[:4].hex()}"

@@ -1,6 +1,7 @@
 """What an invitation gives: from which version, in which role, and under which name."""
 
 from tests.harness import PENGUINS
+from tests.sealed_tables.keys import Keys, printed
 from tests.team.kit import as_of, insert
 
 READ_ONLY = "shared with you to read"
@@ -158,6 +159,13 @@ def test_a_bad_share_is_refused_and_changes_nothing(owner, reader):
         assert str(file) in owner.fails(1, *owner.sharing(other)[:-1], file)
     assert (owner.objects(), taken.read_text()) == (before, "mine")
     assert "TABLE_OR_VIEW_NOT_FOUND" in owner.fails(1, "key", "members", "nothing")
+
+
+def test_a_members_role_and_history_do_not_pass_to_another_encryption_key(owner, reader):
+    mixed = Keys.of(reader.home).signer + Keys.of(owner.home).public[32:]
+    command = owner.sharing(reader, "--with", printed(mixed))
+    assert "half of a member's" in owner.fails(1, *command)
+    assert owner.members("key") == [owner.key, reader.key]
 
 
 def test_a_table_has_up_to_a_hundred_members(owner):

@@ -106,7 +106,7 @@ def test_a_table_made_since_the_backup_is_lost_and_its_name_is_free(owner):
         copy, reader = owner.copied(), owner.invite("rita", table="later")
     for person in (owner, copy):
         assert "davy recover" in person.fails(3, "sql", "SELECT n FROM later")
-        assert "later: the whole table is lost." in recover(person)
+        assert "later: the whole table is lost. Any files of it are in" in recover(person)
         assert (person.tables(), person.patients()) == (["visits"], [1, 2, 3])
     copy.sql("CREATE TABLE later AS SELECT 2 AS n")
     assert owner.rows("SELECT n FROM later") == [{"n": 2}]
@@ -227,7 +227,9 @@ def test_a_home_on_the_lost_side_of_a_fork_rescues_its_rows_first(owner, writer)
     rescued = writer.folder / "rescued.csv"
     writer.sql(f"{as_of(2)} WHERE patient > 3", "--output", rescued)
     shown = recover(writer)
-    assert ("Version 2 is lost." in shown, "2: append by walt" in shown) == (True, True)
+    lost, accepted = shown.split("The store's version 2 would be accepted.")
+    assert ("Version 2 is lost." in lost, "2: append by walt" in lost) == (True, True)
+    assert "2: append by owner" in accepted
     writer.ok("seal", rescued, "--table=visits", "--mode=append")
     assert owner.patients() == writer.patients() == [1, 2, 3, 4, 5]
 

@@ -1,5 +1,6 @@
 """Commits on S3, when the put of an entry is overtaken, lost, late or not conditional at all."""
 
+from dataclasses import replace
 from operator import attrgetter
 from threading import Lock
 
@@ -102,6 +103,21 @@ def test_one_failed_put_gives_the_row_once(owner, proxy, left, is_applied, reply
     proxy.on_next(is_commit, lambda request: (is_applied and proxy.forward(request), reply)[1])
     owner.add(4)
     assert (owner.patients(), owner.history("version"), left()) == ([1, 2, 3, 4], [1, 2], [])
+
+
+def test_a_store_that_shows_other_bytes_for_an_entry_does_not_get_its_rows_twice(owner, proxy):
+    def garbled(request):
+        reply = proxy.forward(request)
+        return replace(reply, body=reply.body[::-1])
+
+    def commit(request):
+        proxy.on_next(lambda read: (read.method, read.path) == ("GET", request.path), garbled)
+        return proxy.forward(request)
+
+    proxy.on_next(is_commit, commit)
+    owner.add(4)
+    assert proxy.answer == proxy.forward
+    assert (owner.patients(), owner.history("version")) == ([1, 2, 3, 4], [1, 2])
 
 
 def test_a_reply_that_fails_only_after_others_have_built_on_the_entry(owner, writer, proxy, left):

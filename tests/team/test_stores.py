@@ -44,6 +44,15 @@ def test_a_rotation_says_how_to_reach_the_other_store(owner, testing):
     assert owner.restored().rows("SELECT n FROM trial", *testing) == [{"n": 1}]
 
 
+def test_a_table_of_the_other_store_is_shared_after_a_rotation(owner, tmp_path):
+    first = ("--store", tmp_path / "first")
+    owner.sql("CREATE TABLE trial AS SELECT 1 AS n", *first)
+    owner.ok("key", "rotate", *first)
+    reader = owner.invite("rita")
+    assert (reader.patients(), reader.history("version")) == ([1, 2, 3], [1])
+    assert reader.ok("verify") == "visits: ok\n"
+
+
 def test_a_store_that_has_moved_works_for_its_owner_and_members(owner, writer, tmp_path):
     moved = ("--store", owner.store.rename(tmp_path / "moved"))
     writer.sql(insert(4), *moved)

@@ -60,7 +60,8 @@ impl Log<'_> {
         self.home.check_keys()?;
         Err(Error::integrity(
             "another copy of this home has rotated the keys; restore the latest backup with `davy \
-             key restore`. If none has, the keys were stolen: restore them into a new home, and rotate",
+             key restore`. If none has, the keys were stolen: restore the store from a backup and the \
+             keys into a new home, and rotate there",
         ))
     }
 }
