@@ -5,7 +5,14 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite(
+    "tests.harness",
+    "tests.formats.kit",
+    "tests.logs.team",
+    "tests.team.kit",
+    "tests.team.leftovers",
+    "tests.team.stress",
+)
 
 from tests.harness import PENGUINS, Davy  # noqa: E402
 

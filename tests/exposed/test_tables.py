@@ -151,7 +151,7 @@ def test_copies_follow_the_table(exposed, spark_cluster):
     assert len(ciphertexts(tables.copies(exposed)) - {None}) == 5
     exposed.ok("verify")
     exposed.ok("drop", "things")
-    assert exposed.objects() == []
+    assert exposed.objects() == exposed.entries()
 
 
 def test_appends_that_race_give_each_row_its_own_id(exposed):

@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.formats.kit")
-
-from tests.formats.kit import copy_of, home  # noqa: E402
+from tests.formats.kit import copy_of, home
 
 
 @pytest.fixture

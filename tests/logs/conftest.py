@@ -4,9 +4,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("tests.logs.team")
-
-from tests.logs.team import Team  # noqa: E402
+from tests.logs.team import Team
 
 
 @pytest.fixture(scope="session")

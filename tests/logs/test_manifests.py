@@ -167,8 +167,8 @@ OUTSIDE = {
 @pytest.mark.parametrize("place", OUTSIDE)
 def test_a_file_outside_the_tables_writes(team, outline, other, place):
     [file] = other.files
-    file = renamed(file, OUTSIDE[place](team.table.folder, file.file.name))
-    commit(team, replace(outline, files=(file,)))
+    file = renamed(team.file(98), OUTSIDE[place](team.table.folder, file.file.name))
+    commit(team, replace(outline, files=(file,)), rows=1, files=1)
     assert "malformed" in team.owner.fails(3, "sql", "SELECT n FROM t")
 
 

@@ -2,9 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("tests.team.kit", "tests.team.leftovers", "tests.team.stress")
-
-from tests.team.kit import CREATE, Person  # noqa: E402
+from tests.team.kit import CREATE, Person
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ impl Catalog {
                     "{name}: the store has version {}, from an earlier release, with its invitations of then.",
                     head.version
                 ),
-                None => format!("{name}: the whole table is lost."),
+                None => lost_table(&listed),
             });
             lost.push(listed.access.table);
         }
@@ -105,10 +105,7 @@ impl Catalog {
             }
             Restored::Released(head) => (head.version, (head.version, head.manifest.clone())),
             Restored::Nothing => {
-                lines.push(format!(
-                    "{name}: the whole table is lost. Any files of it are in {}.",
-                    listed.access.folder()
-                ));
+                lines.push(lost_table(listed));
                 return Ok(restored);
             }
         };
@@ -149,6 +146,10 @@ impl Catalog {
         }
         Ok(Restored::Nothing)
     }
+}
+
+fn lost_table(Listed { name, access, .. }: &Listed) -> String {
+    format!("{name}: the whole table is lost. Any files of it are in {}.", access.folder())
 }
 
 /// Says who has signed a restored head and who stays revoked, where that needs saying. Only the owner
