@@ -1,0 +1,1 @@
+"""Differential privacy: the noise, the thresholds and the budgets."""
