@@ -200,17 +200,9 @@ class ReuseWarning(UserWarning):
 class Joint:
     """A session's part in jobs of several owners. `davy.jobs` says what the arguments mean."""
 
-    def offer(
-        self,
-        table: str,
-        to: str | PathLike[str],
-        *,
-        name: str | None,
-        show: Sequence[str],
-        join: Sequence[str],
-        aggregate: Sequence[str],
-        min_group: int | None,
-    ) -> None: ...
+    def offer(self, table: str, to: str | PathLike[str], name: str | None, rules: str) -> None:
+        """Write an offer. `rules` is a JSON object of its terms."""
+
     def describe(self, path: str | PathLike[str]) -> str:
         """Check an offer or a proposal, and say what it holds, in text that is safe to print."""
 
@@ -228,6 +220,9 @@ class Joint:
     def describe_approvals(self, full: bool) -> list[str]:
         """Return the approvals as text that is safe to print: a line for each, or each in full."""
 
+    def describe_budgets(self) -> list[str]:
+        """Return a line for each of this owner's tables that has a privacy budget."""
+
 class Proposal:
     """A proposal that this home has planned to the same digest, under every owner's rules."""
 
@@ -242,13 +237,18 @@ class Proposal:
     def warning(self) -> str | None:
         """What approving risks under the session's present settings."""
 
-    def approve(self, wait: float, on_result: Callable[[Rows, str], bool]) -> None:
+    def check_budgets(self) -> None:
+        """Fail if one of this owner's tables has too little of its budget left for the job."""
+
+    def approve(
+        self, wait: float, accepts_changes: bool, on_result: Callable[[Rows, str], bool]
+    ) -> None:
         """Serve grants. `on_result` takes rows and a report, and says whether to go on.
 
         A recipient that has waited and got no result gets a `StoreError`.
         """
 
-    def run(self, wait: float) -> Rows | None: ...
+    def run(self, wait: float, accepts_changes: bool) -> Rows | None: ...
 
 class Member:
     """One of those who can read a table."""

@@ -14,7 +14,7 @@ mod statement;
 pub use self::limits::{STACK_LEN, check_wanted, while_wanted};
 pub use self::logical::Numbering;
 pub use self::resolve::draws::DrawNode;
-pub use self::resolve::expr::{Scope, UserFunction, UserFunctions, functions};
+pub use self::resolve::expr::{Scope, UserFunction, UserFunctions, constant, functions};
 pub use self::resolve::frame::{MAX_PIVOT_VALUES, crosstab_heading, pivot_values};
 pub use self::resolve::relation::{Attribute, Relation};
 pub use self::statement::Change;

@@ -17,7 +17,8 @@ mod sealer;
 mod storage;
 
 pub use self::catalog::{
-    Catalog, Draft, Grant, Member, OnRowsLost, Recovery, SaveMode, Vacuumed, Version, Written,
+    Catalog, Draft, Epsilon, Grant, Member, OnRowsLost, Recovery, SaveMode, Usage, Vacuumed,
+    Version, Written,
 };
 pub use self::home::{Claim, Destination, Home, KEYS_FILE, Places, create, is_protected};
 pub use self::sealer::Sealer;

@@ -109,7 +109,6 @@ fn snapshot(is_oblivious: bool) -> Snapshot {
         id: Default::default(),
         follows: true,
         faults: 0,
-        is_numbered: false,
     });
     let mut snapshot = Snapshot::default();
     snapshot.insert(table.clone(), table);

@@ -6,7 +6,7 @@ use datafusion_common::Result;
 use datafusion_execution::TaskContext;
 use datafusion_execution::config::SessionConfig;
 use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion_execution::memory_pool::MemoryPool;
+use datafusion_execution::memory_pool::{MemoryPool, UnboundedMemoryPool};
 use datafusion_execution::object_store::ObjectStoreUrl;
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use davy_operators::config;
@@ -26,6 +26,16 @@ pub struct Engine {
     pub programs: Programs,
 }
 
+/// When a task's operators spill.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spilling {
+    /// The size of a spill would tell another owner of the rows. The heap's cap still holds.
+    Never,
+    AsNeeded,
+    /// However little they hold.
+    Always,
+}
+
 impl Engine {
     pub fn new(threads: usize, has_guard_pages: bool) -> Self {
         Self { config: config(), threads, programs: Programs::new(has_guard_pages) }
@@ -38,7 +48,7 @@ impl Engine {
         config: SessionConfig,
         job: Id,
         limits: Limits,
-        force_spill: bool,
+        spilling: Spilling,
     ) -> Result<Arc<TaskContext>> {
         let mut config = config.with_extension(Arc::new(io.clone()));
         let execution = &mut config.options_mut().execution;
@@ -53,14 +63,19 @@ impl Engine {
             execution.perfect_hash_join_min_key_density = 0.008;
             Pool::new(limits.pool, 3)
         };
-        let mut pool: Arc<dyn MemoryPool> = Arc::new(pool);
-        if force_spill {
-            (pool, config) =
-                (Arc::new(ForcedPool::default()), config.with_batch_size(FORCED_BATCH_ROWS));
-        }
+        let pool: Arc<dyn MemoryPool> = match spilling {
+            Spilling::Never => Arc::new(UnboundedMemoryPool::default()),
+            Spilling::AsNeeded => Arc::new(pool),
+            Spilling::Always => {
+                config = config.with_batch_size(FORCED_BATCH_ROWS);
+                Arc::new(ForcedPool::default())
+            }
+        };
         // DataFusion's own spills would be files in the clear.
-        let spills = DiskManagerBuilder::default()
-            .with_mode(DiskManagerMode::Custom(Arc::new(Spills::new(io, job))));
+        let spills = DiskManagerBuilder::default().with_mode(match spilling {
+            Spilling::Never => DiskManagerMode::Disabled,
+            _ => DiskManagerMode::Custom(Arc::new(Spills::new(io, job))),
+        });
         let runtime = RuntimeEnvBuilder::new()
             .with_disk_manager_builder(spills.with_max_temp_directory_size(u64::MAX))
             .with_memory_pool(pool);

@@ -15,7 +15,7 @@ use davy_sealed::chunks::{EncodedFileRef, FileRef};
 use davy_sealed::code::Permit;
 use davy_sealed::grant::Granted;
 use davy_sealed::job::{Job, Stage};
-use davy_sealed::keys::{FileKey, JobKey, Share};
+use davy_sealed::keys::{FileKey, JobKey, NoiseKey, Share};
 use davy_sealed::random_id;
 use davy_sealed::receipt::{AccumulatorUpdates, MAX_UPDATES_LEN, Receipt};
 use davy_sealed::stream::Header;
@@ -29,13 +29,14 @@ use futures::{StreamExt, TryStreamExt};
 use prost::Message;
 
 use crate::budget::Limits;
-use crate::context::Engine;
+use crate::context::{Engine, Spilling};
 
 /// A job that every owner has granted to this enclave, with its keys.
 pub struct GrantedJob {
     id: Id,
     job: Job,
     key: Arc<JobKey>,
+    noise: Option<Arc<NoiseKey>>,
     /// The secret share of the owner who runs the job. Receipts are sealed under it.
     runner: Share,
     recipients: Vec<Share>,
@@ -61,6 +62,10 @@ impl GrantedJob {
         Some(Self {
             id: granted.job().id,
             key: granted.job_key().into(),
+            noise: match &job.noise[..] {
+                [] => None,
+                holders => Some(granted.noise_key(holders)?.into()),
+            },
             runner: runner.clone(),
             recipients: job.recipients.iter().map(recipient).collect::<Option<_>>()?,
             files: job.files.iter().enumerate().map(file).collect::<Option<_>>()?,
@@ -108,6 +113,7 @@ impl GrantedJob {
         };
         let inputs: Vec<_> = inputs.into_iter().map(for_datafusion).collect();
         let files = SealedFiles::new(&io, self.files.iter().cloned());
+        files.preload(&self.job.preloads).await?;
 
         let (attempt, edges) = (random_id(), self.job.outputs(task.id.stage));
         let header = |consumer: &_| Header {
@@ -137,8 +143,11 @@ impl GrantedJob {
         } else {
             let inputs = Arc::new(Inputs::new(inputs));
             let config = engine.config.clone().with_extension(inputs.clone());
-            let config = config.with_extension(self.key.clone());
-            let context = engine.task(&io, config, self.id, limits, self.job.force_spill)?;
+            let mut config = config.with_extension(self.key.clone());
+            if let Some(noise) = &self.noise {
+                config.set_extension(noise.clone());
+            }
+            let context = engine.task(&io, config, self.id, limits, self.spilling())?;
             let plan = self.plan(&context, files, stage, task.id, &sandboxes)?;
             let edges = self.routers(task.id, &inputs, &context).await?;
             let mut rows = execute_stream(plan, context)?.boxed();
@@ -160,6 +169,14 @@ impl GrantedJob {
         }
         output.finish().await?;
         Ok((!self.permits.is_empty()).then_some(updates))
+    }
+
+    fn spilling(&self) -> Spilling {
+        match (self.job.preloads.is_empty(), self.job.force_spill) {
+            (false, _) => Spilling::Never,
+            (true, false) => Spilling::AsNeeded,
+            (true, true) => Spilling::Always,
+        }
     }
 
     fn plan(

@@ -152,6 +152,25 @@ impl Error {
             .with_class("SCALAR_SUBQUERY_TOO_MANY_ROWS")
     }
 
+    /// Reports that one row of a private table would be joined to too many others.
+    pub fn repeated_join_key() -> Self {
+        Self::query(
+            "A table that is joined to a private one repeats a key more often than the offers allow, \
+             which is --max-groups times --max-rows. Remove the repeats and offer it again, or ask \
+             for higher caps.",
+        )
+        .with_class("REPEATED_JOIN_KEY")
+    }
+
+    /// Reports that a value would take so long to work on that a match with it could be timed.
+    pub fn value_too_long() -> Self {
+        Self::query(
+            "A table that is joined to a private one has a value of over 4,096 bytes in a column \
+             that the query uses. Shorten it and offer the table again.",
+        )
+        .with_class("VALUE_TOO_LONG")
+    }
+
     /// Reports that a file which the user named cannot be read.
     pub fn unreadable(path: &Path, cause: impl Display) -> Self {
         Self::query(format_args!("cannot read {}: {cause}", path.display()))

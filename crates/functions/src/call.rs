@@ -12,6 +12,10 @@ pub struct Call {
     pub args: Vec<Type>,
     pub returns: Type,
     pub lenient: bool,
+    /// Whether a row gives NULL for any failure at all, even a bug. Whether a joint job fails must
+    /// not depend on a hidden row.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_total: bool,
     /// The session's time zone, in which a timestamp gets its date and its time of day.
     #[serde(default, skip_serializing_if = "NamedZone::is_default")]
     pub zone: NamedZone,
@@ -20,7 +24,8 @@ pub struct Call {
 impl Call {
     /// Makes a call in UTC that is not lenient.
     pub fn new(name: &str, args: Vec<Type>, returns: Type) -> Self {
-        Self { name: name.to_owned(), args, returns, lenient: false, zone: NamedZone::default() }
+        let (name, zone) = (name.to_owned(), NamedZone::default());
+        Self { name, args, returns, lenient: false, is_total: false, zone }
     }
 
     /// Sets the session's zone, if the zone can affect the result. Other calls stay equal in all

@@ -22,16 +22,18 @@ pub struct Approval<'a> {
 }
 
 impl<'a> Approval<'a> {
-    /// Checks the settings and the store, and records the approval. `wait` is how long another
-    /// owner may take over any one answer.
+    /// Checks the settings and the store, pays for the job, and records the approval. `wait` is how
+    /// long another owner may take over any one answer. An owner who `accepts_changes` has been shown
+    /// what differs from an earlier exact job.
     pub async fn new(
         catalog: &Catalog,
         reviewed: &'a Reviewed,
         options: &Options,
         wait: Duration,
+        accepts_changes: bool,
     ) -> Result<Self> {
         let job = &reviewed.ready;
-        if options.memory.is_some_and(|cap| cap != job.job.memory) {
+        if options.memory.is_some_and(|cap| Some(cap) != reviewed.summary.memory) {
             refuse!(
                 "an enclave's memory is part of what all owners approve; propose with --memory"
             );
@@ -50,6 +52,10 @@ impl<'a> Approval<'a> {
         };
         let approval = Self { job, owners };
         approval.check_store().await?;
+        reviewed.check_budgets()?;
+        for usage in &job.usages {
+            catalog.record_approval(usage, accepts_changes).await?;
+        }
         record(&catalog.home, reviewed)?;
         Ok(approval)
     }

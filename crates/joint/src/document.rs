@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use davy_catalog::Places;
 use davy_error::{Error, Result, refuse};
 use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::Signed;
@@ -21,11 +20,19 @@ pub struct Document<T> {
 impl<T: Signed> Document<T> {
     /// Returns whether a file starts as this kind of document does.
     pub fn has_magic(path: &Path) -> Result<bool> {
-        Ok(read_up_to(path, T::MAGIC.len() as u64)? == T::MAGIC)
+        let start = read_up_to(path, T::MAGIC.len() as u64)?;
+        Ok(start == T::MAGIC || is_released::<T>(&start))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_up_to(path, MAX_FILE_LEN + 1)?;
+        if is_released::<T>(&bytes) {
+            refuse!(
+                "{} was made by Davy 0.1.0, whose offers could give single rows away; each owner \
+                 must offer again with this release, and the query be proposed again",
+                path.display()
+            );
+        }
         if !bytes.starts_with(T::MAGIC) || bytes.len() as u64 > MAX_FILE_LEN {
             refuse!(
                 "{} is not a {}; `davy job --help` says how to make one",
@@ -44,11 +51,16 @@ impl<T: Signed> Document<T> {
     }
 }
 
-pub fn write(places: &Places, path: &Path, signed: &[u8]) -> Result<()> {
+pub fn check_len(signed: &[u8]) -> Result<()> {
     if signed.len() as u64 > MAX_FILE_LEN {
-        refuse!("{} would be larger than the limit of {} MB", path.display(), MAX_FILE_LEN >> 20);
+        refuse!("an offer or a proposal has at most {} MB", MAX_FILE_LEN >> 20);
     }
-    places.file(path)?.write(signed)
+    Ok(())
+}
+
+/// Returns whether a file starts as this kind of document did in its first version.
+fn is_released<T: Signed>(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(&T::MAGIC[..7]).is_some_and(|rest| rest.starts_with(b"1"))
 }
 
 fn read_up_to(path: &Path, len: u64) -> Result<Vec<u8>> {

@@ -1,10 +1,10 @@
 //! Jobs of several owners.
 //!
 //! ```text
-//! offer    each owner signs a description of a table, with its rules
+//! offer    each owner signs a description of a table, with its terms, and notes it in the table's log
 //! propose  one of them signs a query over the offers, and the digest of the job that it gives
 //! review   each plans that query for itself, and must arrive at the same digest
-//! approve  each records what it has agreed to, and grants it to attested enclaves
+//! approve  each records what it has agreed to, pays from its tables' budgets, and grants it to attested enclaves
 //! ```
 //!
 //! An offer or a proposal comes from another owner, who is trusted no more than a host is.
@@ -22,10 +22,11 @@ mod review;
 mod rules;
 mod summary;
 mod terms;
+mod usage;
 
 pub use self::approval::{Approval, DEFAULT_WAIT};
 pub use self::consent::approval_warning;
-pub use self::offer::{Rules, offer};
+pub use self::offer::{Draft, Rules};
 pub use self::proposal::propose;
-pub use self::record::{Record, approvals};
+pub use self::record::{Record, approvals, budgets};
 pub use self::review::{Reviewed, describe, review};

@@ -9,7 +9,7 @@ use davy_planner::Options;
 use davy_runtime::attest;
 use davy_sealed::offer::{Offer, Proposal, Signed};
 
-use crate::document::Document;
+use crate::document::{Document, check_len};
 use crate::terms::{Terms, distinct};
 
 /// Writes a proposal, cut into tasks as `options` say. A recipient is given by its public key, or
@@ -55,9 +55,7 @@ pub async fn propose(
     };
     let terms = Terms::new(me, proposal)?;
     let digest = terms.plan().await?.job.digest().as_bytes().to_vec();
-    crate::document::write(
-        &catalog.places,
-        to,
-        &Proposal { digest, ..terms.proposal }.sign(catalog.home.secret()),
-    )
+    let signed = Proposal { digest, ..terms.proposal }.sign(catalog.home.secret());
+    check_len(&signed)?;
+    catalog.places.file(to)?.write(&signed)
 }

@@ -1,8 +1,8 @@
-//! The home's record of what it has approved.
+//! The home's record of what it has approved, and of what that has cost.
 
 use std::{fs, io};
 
-use davy_catalog::Home;
+use davy_catalog::{Catalog, Home};
 use davy_error::{Error, Result};
 use serde::Deserialize;
 use serde_json::json;
@@ -57,6 +57,12 @@ pub fn record(home: &Home, job: &Reviewed) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Describes what is left of each of this owner's privacy budgets, in a line for a terminal.
+pub async fn budgets(catalog: &Catalog) -> Result<Vec<String>> {
+    let budgets = catalog.budgets().await?;
+    Ok(budgets.iter().map(|(table, ledger)| consent::describe_budget(table, ledger)).collect())
 }
 
 /// Returns the home's records, oldest first.

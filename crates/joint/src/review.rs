@@ -1,6 +1,5 @@
 //! Checks a proposal in this home, before its owner is asked to approve it.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use davy_catalog::Catalog;
@@ -16,6 +15,7 @@ use crate::document::Document;
 use crate::plan::JointPlan;
 use crate::summary::{Summary, TableSummary, to_json};
 use crate::terms::Terms;
+use crate::usage::usage;
 
 /// A proposal that this home has planned to the same digest, under every owner's rules. Only one of
 /// these can be approved.
@@ -27,6 +27,8 @@ pub struct Reviewed {
     pub zone: Zone,
     /// The job, with the keys of this home's tables that it reads.
     pub(crate) ready: ReadyJob,
+    /// The refusal, if one of this home's tables has too little of its budget left.
+    unaffordable: Option<Error>,
     pub(crate) owners: Vec<OwnerId>,
     /// This home's index in `owners`.
     pub(crate) own_index: usize,
@@ -38,6 +40,12 @@ impl Reviewed {
     /// Returns the text to show an owner before asking for approval. It is safe for a terminal.
     pub fn describe(&self) -> String {
         consent::describe_job(&self.summary)
+    }
+
+    /// Fails if a budget was too small for the job when it was reviewed, so that nobody is asked in
+    /// vain, and one table does not pay for a job that another cannot afford.
+    pub fn check_budgets(&self) -> Result<()> {
+        self.unaffordable.clone().map_or(Ok(()), Err)
     }
 
     /// Returns the same facts as JSON, which is not safe for a terminal.
@@ -68,24 +76,34 @@ pub async fn review(catalog: &Catalog, path: &Path) -> Result<Reviewed> {
     let id = Id(*blake3::hash(&bytes).as_bytes().first_chunk().expect("16 of 32 bytes"));
     let mut summary = Summary::new(id, &terms, &joint, signer, me);
 
-    let (mut file_keys, mut own_tables) = (HashMap::new(), Vec::new());
-    for (offer, shown) in terms.offers.iter().zip(&mut summary.tables) {
-        if offer.signer == me && shown.is_read {
-            let table = crate::offer::offered(catalog, &offer.body).await?;
-            for entry in &table.manifest.files {
-                file_keys.insert(entry.file()?.name, entry.key()?);
-            }
-            own_tables.push(table.id);
-            shown.current_version = catalog.known_version(&offer.body.table)?;
+    let mut unaffordable = None;
+    let mut ready = ReadyJob { versions: joint.versions.clone(), ..ReadyJob::default() };
+    for at in joint.read.iter().copied().filter(|at| terms.offers[*at].signer == me) {
+        let (offer, shown) = (&terms.offers[at].body, &mut summary.tables[at]);
+        let table = crate::offer::offered(catalog, offer).await?;
+        let (usage, ledger) = (usage(&terms, &joint, at)?, catalog.ledger(&offer.table).await?);
+        usage.check_offer(&ledger)?;
+        shown.note_own(catalog.known_version(&offer.table)?, &usage, &ledger);
+        unaffordable = unaffordable.or(usage.check_budget(&ledger).err());
+
+        for entry in
+            table.manifest.files.iter().filter(|_| joint.versions.contains_key(&offer.name))
+        {
+            ready.file_keys.insert(entry.file()?.name, entry.key()?);
         }
+        let secret = offer.private().map(|_| catalog.home.secret().noise_secret(usage.offer));
+        ready.noise_secrets.extend(secret);
+        ready.usages.push(usage);
+        ready.tables.push(table.id);
     }
-    let JointPlan { job, columns, versions, .. } = joint;
+    let JointPlan { job, columns, .. } = joint;
     let recipients = terms.recipients.iter().filter_map(|owner| terms.index_of(*owner)).collect();
     let owners = terms.owners;
     Ok(Reviewed {
         summary,
         id,
-        ready: ReadyJob { job, file_keys, tables: own_tables, versions },
+        ready: ReadyJob { job, ..ready },
+        unaffordable,
         columns,
         zone: terms.zone.zone(),
         owners,

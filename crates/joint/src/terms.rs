@@ -7,6 +7,7 @@ use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::{Offer, Proposal};
 
 use crate::document::Document;
+use crate::offer::MAX_QUERY_LEN;
 
 /// An enclave has to queue a grant from each owner, so their number is limited.
 const MAX_OWNERS: usize = 16;
@@ -26,7 +27,7 @@ pub struct Terms {
 
 impl Terms {
     pub fn new(proposer: OwnerId, proposal: Proposal) -> Result<Self> {
-        if proposal.sql.len() > 32 << 10 {
+        if proposal.sql.len() > MAX_QUERY_LEN {
             refuse!("the query of a job of several owners has at most 32 kB");
         }
         let Proposal { enclaves, threads, partitions, memory, .. } = proposal;

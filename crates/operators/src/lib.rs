@@ -16,6 +16,7 @@ pub mod functions;
 pub mod memory;
 pub mod oblivious;
 mod plan;
+pub mod privacy;
 pub mod random;
 pub mod redact;
 pub mod shuffle;

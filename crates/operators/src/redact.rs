@@ -5,7 +5,7 @@ use arrow::row::{RowConverter, SortField};
 use datafusion_common::Result;
 use davy_error::{Error, Kind};
 
-/// The only classes that a joint job reports. The list bounds what a query can signal by failing.
+/// The only classes that a query's own failure has. The list bounds what a query can signal by failing.
 const CLASSES: &[&str] = &[
     "ARITHMETIC_OVERFLOW",
     "CANNOT_PARSE_TIMESTAMP",
@@ -20,11 +20,16 @@ const CLASSES: &[&str] = &[
     "USER_RAISED_EXCEPTION",
 ];
 
-/// Replaces an error, whose text may quote a value, with one of a few fixed errors: a bug, a listed
-/// class, or `QUERY_FAILED`. Nothing else of `error` is kept, not even its kind.
+/// Replaces an error, whose text may quote a value, with one of a few fixed errors: a bug, a table
+/// that cannot be joined to a private one, a listed class, or `QUERY_FAILED`. Nothing else of `error`
+/// is kept, not even its kind.
 pub fn error(error: &Error) -> Error {
     if error.is(Kind::Bug) {
         return Error::bug("a task failed, and a job of several owners gives no details");
+    }
+    let fixed = [Error::repeated_join_key(), Error::value_too_long()];
+    if let Some(fixed) = fixed.into_iter().find(|fixed| fixed.class() == error.class()) {
+        return fixed;
     }
     let without_subclass = error.class().and_then(|class| class.split('.').next());
     let listed = CLASSES.iter().copied().find(|&class| Some(class) == without_subclass);

@@ -15,6 +15,7 @@ use crate::layout::Layout;
 use crate::oblivious;
 use crate::options::Options;
 use crate::planned::{Planned, Work};
+use crate::privacy::PrivacyNode;
 use crate::scan::{self, JobTables};
 use crate::thread::on_own_thread;
 
@@ -177,7 +178,7 @@ impl Planner {
             }
             let rewrite =
                 if optimizes { davy_optimizer::optimize } else { davy_optimizer::make_runnable };
-            let logical = rewrite(logical, &state)?;
+            let logical = PrivacyNode::reveal(rewrite(logical, &state)?, &state)?;
             Ok((state, logical))
         })
         .await

@@ -9,7 +9,7 @@ use davy_joint::{Record, Reviewed, Rules};
 use davy_runtime::Report;
 use pyo3::prelude::*;
 
-use crate::error::QueryError;
+use crate::error::{QueryError, to_python};
 use crate::rows::Rows;
 use crate::worker::Worker;
 
@@ -21,22 +21,17 @@ pub struct Proposal(Arc<Worker>, Reviewed);
 
 #[pymethods]
 impl Joint {
-    #[pyo3(signature = (table, to, *, name, show, join, aggregate, min_group))]
-    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    /// `rules` is a JSON object of the options of `davy job offer`.
     fn offer(
         &self,
         py: Python<'_>,
         table: &str,
         to: PathBuf,
         name: Option<&str>,
-        show: Vec<String>,
-        join: Vec<String>,
-        aggregate: Vec<String>,
-        min_group: Option<u64>,
+        rules: &str,
     ) -> PyResult<()> {
-        let (rules, stop) = (Rules { show, join, aggregate, min_group }, &self.0.interrupt);
         self.0.call(py, async |session| {
-            stop.or(davy_joint::offer(session.catalog(), table, name, &rules, &to)).await
+            session.offer(table, name, Rules::from_json(rules)?, &to).await
         })
     }
 
@@ -72,6 +67,11 @@ impl Joint {
     fn describe_approvals(&self, py: Python<'_>, full: bool) -> PyResult<Vec<String>> {
         Ok(self.records(py)?.iter().map(|record| record.describe(full)).collect())
     }
+
+    fn describe_budgets(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        let stop = &self.0.interrupt;
+        self.0.call(py, async |session| stop.or(davy_joint::budgets(session.catalog())).await)
+    }
 }
 
 impl Joint {
@@ -96,7 +96,17 @@ impl Proposal {
         self.0.call(py, async |session| Ok(session.approval_warning()))
     }
 
-    fn approve(&self, py: Python<'_>, wait: f64, on_result: Py<PyAny>) -> PyResult<()> {
+    fn check_budgets(&self) -> PyResult<()> {
+        self.1.check_budgets().map_err(to_python)
+    }
+
+    fn approve(
+        &self,
+        py: Python<'_>,
+        wait: f64,
+        accepts_changes: bool,
+        on_result: Py<PyAny>,
+    ) -> PyResult<()> {
         let (wait, mut wants_more) = (seconds(wait)?, Ok(true));
         let on_result = |rows, report: &Report| {
             let given = (Rows(rows), report.to_json());
@@ -107,13 +117,18 @@ impl Proposal {
                 ControlFlow::Break(())
             }
         };
-        self.0.call(py, async move |session| session.approve(&self.1, wait, on_result).await)?;
+        self.0.call(py, async move |session| {
+            session.approve(&self.1, wait, accepts_changes, on_result).await
+        })?;
         wants_more.map(drop)
     }
 
-    fn run(&self, py: Python<'_>, wait: f64) -> PyResult<Option<Rows>> {
+    fn run(&self, py: Python<'_>, wait: f64, accepts_changes: bool) -> PyResult<Option<Rows>> {
         let wait = seconds(wait)?;
-        Ok(self.0.call(py, async |session| session.run_jointly(&self.1, wait).await)?.map(Rows))
+        Ok(self
+            .0
+            .call(py, async |session| session.run_jointly(&self.1, wait, accepts_changes).await)?
+            .map(Rows))
     }
 }
 

@@ -208,6 +208,6 @@ impl Executor {
             job.code.push(shipped.code);
             file_keys.insert(shipped.object, shipped.key);
         }
-        Ok(ReadyJob { job, file_keys, tables, versions })
+        Ok(ReadyJob { job, file_keys, tables, versions, ..ReadyJob::default() })
     }
 }

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use davy_attest::{AmdCollateral, Channel, CodeDigest, Evidence, Measurement, Need, Policy};
-use davy_catalog::Home;
+use davy_catalog::{Catalog, Usage};
 use davy_error::{Error, Result};
 use davy_sealed::grant::Grant;
-use davy_sealed::keys::RootSecret;
 use davy_sealed::random_id;
 use davy_wire::ObjectName;
 
@@ -25,8 +24,11 @@ pub struct InstalledEnclave {
 
 /// One job's keys, which are sealed to each enclave whose evidence satisfies the policy.
 pub struct Grants<'a> {
-    owner: &'a RootSecret,
+    catalog: &'a Catalog,
     pub grant: Grant,
+    usages: &'a [Usage],
+    /// The measurements for which `usages` have been committed.
+    recorded: tokio::sync::Mutex<Vec<Measurement>>,
     /// The job's owners, or `None` if the job is this owner's alone.
     pub owners: Option<&'a JointOwners>,
     installed: &'a InstalledEnclave,
@@ -61,8 +63,9 @@ impl InstalledEnclave {
 
 impl<'a> Grants<'a> {
     pub fn new(
-        home: &'a Home,
+        catalog: &'a Catalog,
         grant: Grant,
+        usages: &'a [Usage],
         owners: Option<&'a JointOwners>,
         installed: &'a InstalledEnclave,
         options: &'a Options,
@@ -72,14 +75,16 @@ impl<'a> Grants<'a> {
             installed.prepare();
         }
         Ok(Self {
-            owner: home.secret(),
+            catalog,
             grant,
+            usages,
+            recorded: Default::default(),
             owners,
             installed,
             policy,
             allow_simulated: options.allow_simulated,
             has_image: options.image.is_some(),
-            collateral: CollateralCache::new(home.folder(), &options.roots, None),
+            collateral: CollateralCache::new(catalog.home.folder(), &options.roots, None),
             granted: Mutex::default(),
         })
     }
@@ -112,7 +117,8 @@ impl<'a> Grants<'a> {
         let job = &self.grant.job.id.0;
         let enclave =
             self.collateral.verifier().verify(&evidence, &collateral, job, channel, &policy)?;
-        let sealed = self.grant.seal(self.owner, &enclave)?;
+        self.record(enclave.measurement()).await?;
+        let sealed = self.grant.seal(self.catalog.home.secret(), &enclave)?;
         self.granted
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -123,6 +129,19 @@ impl<'a> Grants<'a> {
     /// Returns the enclaves that have been granted the job.
     pub fn enclaves(&self) -> Enclaves {
         self.granted.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Commits the job's use of this owner's tables, once for each measurement in the run. It fails
+    /// if an offer has been replaced since the approval, or if a budget is spent.
+    async fn record(&self, measurement: &Measurement) -> Result<()> {
+        let mut recorded = self.recorded.lock().await;
+        if !recorded.contains(measurement) {
+            for usage in self.usages {
+                self.catalog.record_grant(usage, &measurement.0).await?;
+            }
+            recorded.push(measurement.clone());
+        }
+        Ok(())
     }
 
     /// Returns how far to trust a child's evidence. A user who names an image expects hardware,
@@ -137,7 +156,7 @@ impl<'a> Grants<'a> {
     fn policy(&self) -> Result<Policy> {
         let mut policy = self.policy.clone().unwrap_or_default();
         if self.policy.is_none() {
-            let alone = [self.owner.owner()];
+            let alone = [self.catalog.home.secret().owner()];
             let owners = self.owners.map_or(&alone[..], |owners| &owners.all);
             let owners = owners.iter().map(|owner| owner.0);
             policy.simulated.push(Measurement::simulated(self.installed.digest()?, owners));

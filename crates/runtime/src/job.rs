@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use davy_catalog::Usage;
 use davy_sealed::code::Wasm;
 use davy_sealed::job::{Job, Stage};
-use davy_sealed::keys::FileKey;
+use davy_sealed::keys::{FileKey, NoiseSecret};
 use davy_sealed::manifest::FileEntry;
 use davy_sealed_io::spool::Spool;
 use davy_wire::{Id, ObjectName};
@@ -25,9 +26,13 @@ pub struct OwnJob<'a> {
 }
 
 /// A complete job, and the keys that this owner grants to the enclaves that run it.
+#[derive(Default)]
 pub struct ReadyJob {
     pub job: Job,
     pub file_keys: HashMap<ObjectName, FileKey>,
+    pub noise_secrets: Vec<NoiseSecret>,
+    /// In a joint job, what each of this home's tables must have in its log before a grant leaves.
+    pub usages: Vec<Usage>,
     /// This home's tables that the job reads, which `vacuum` must spare while it runs.
     pub tables: Vec<Id>,
     /// The version of each named table that the job reads, for the report.

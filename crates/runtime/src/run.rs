@@ -34,9 +34,11 @@ impl<'a> Party<'a> {
     pub fn grants(&self, id: Id) -> Result<(Grants<'a>, Vec<u8>)> {
         let share = Share::generate();
         let (job, sealed) = self.job.job.seal(id, &share);
-        let grant = Grant { job, share, file_keys: self.job.file_keys.clone() };
-        let home = &self.catalog.home;
-        Ok((Grants::new(home, grant, self.owners, self.enclave, self.options)?, sealed))
+        let ReadyJob { file_keys, noise_secrets, usages, .. } = self.job;
+        let (file_keys, noise_secrets) = (file_keys.clone(), noise_secrets.clone());
+        let grant = Grant { job, share, file_keys, noise_secrets };
+        let Self { catalog, owners, enclave, options, .. } = *self;
+        Ok((Grants::new(catalog, grant, usages, owners, enclave, options)?, sealed))
     }
 
     /// Runs the job's tasks on `runner` until the guard accepts a result.

@@ -14,7 +14,7 @@ use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::code::{CodeRef, Permit};
 use crate::job::{Holder, Job, JobRef};
-use crate::keys::{FileKey, JobKey, OwnerId, RootSecret, Share};
+use crate::keys::{FileKey, JobKey, NoiseKey, NoiseSecret, OwnerId, RootSecret, Share};
 use crate::letter::{self, Kem, PrivateKey};
 use crate::{Digest, Violation};
 
@@ -28,6 +28,16 @@ pub struct Grant {
     pub share: Share,
     /// The keys of just the files that the job reads.
     pub file_keys: HashMap<ObjectName, FileKey>,
+    /// The secrets of this owner's private offers that the job reads.
+    pub noise_secrets: Vec<NoiseSecret>,
+}
+
+/// A grant as an enclave gets it.
+#[derive(Debug)]
+struct Received {
+    grant: Grant,
+    /// The enclave's measurement, as this owner has verified it.
+    measurement: Vec<u8>,
 }
 
 /// An enclave's ephemeral HPKE key pair. It is made at start, and never stored.
@@ -42,8 +52,8 @@ pub struct Granted {
     job: JobRef,
     owners: Vec<OwnerId>,
     shares: Vec<Share>,
-    /// Each owner's file keys, kept apart so that no owner's key can stand in for another's.
-    file_keys: Vec<HashMap<ObjectName, FileKey>>,
+    /// Each owner's secrets, kept apart so that no owner's can stand in for another's.
+    grants: Vec<Received>,
 }
 
 impl Grant {
@@ -58,13 +68,13 @@ impl Grant {
             return Err(unusable);
         }
         let context = context(owner.owner(), enclave.public_key(), self.job.id);
-        let plaintext = Zeroizing::new(self.encoded().encode_to_vec());
+        let plaintext = Zeroizing::new(self.encoded(enclave).encode_to_vec());
         let letter =
             letter::seal(owner, enclave.public_key(), &context, &plaintext).ok_or(unusable)?;
         Ok([&MAGIC[..], &letter].concat())
     }
 
-    fn encoded(&self) -> Encoded {
+    fn encoded(&self, enclave: &VerifiedEnclave) -> Encoded {
         let file = |(name, key): (&ObjectName, &FileKey)| EncodedKey {
             name: name.to_string(),
             key: key.0.to_vec(),
@@ -74,20 +84,27 @@ impl Grant {
             sealed_len: self.job.sealed_len,
             share: self.share.0.to_vec(),
             files: self.file_keys.iter().map(file).collect(),
+            noise_secrets: self.noise_secrets.iter().map(|secret| secret.0.to_vec()).collect(),
+            measurement: enclave.measurement().0.clone(),
         }
     }
+}
 
+impl Received {
     fn decode(plaintext: &[u8], id: Id) -> Option<Self> {
         let encoded = Encoded::decode(plaintext).ok()?;
         let file = |file: &EncodedKey| {
             Some((file.name.parse().ok()?, FileKey(file.key[..].try_into().ok()?)))
         };
         let digest = Digest::from_slice(&encoded.digest).ok()?;
-        Some(Self {
+        let secret = |secret: &Vec<u8>| Some(NoiseSecret(secret[..].try_into().ok()?));
+        let grant = Grant {
             job: JobRef { id, digest, sealed_len: encoded.sealed_len },
             share: Share(encoded.share[..].try_into().ok()?),
             file_keys: encoded.files.iter().map(file).collect::<Option<_>>()?,
-        })
+            noise_secrets: encoded.noise_secrets.iter().map(secret).collect::<Option<_>>()?,
+        };
+        Some(Self { grant, measurement: encoded.measurement.clone() })
     }
 }
 
@@ -112,21 +129,21 @@ impl EnclaveKey {
         let open = |(owner, sealed): (&OwnerId, &_)| self.open(*owner, job, AsRef::as_ref(sealed));
         let grants: Vec<_> =
             owners.iter().zip(sealed).map(open).collect::<Option<_>>().ok_or(FORGED)?;
-        let job = grants.first().ok_or(FORGED)?.job;
-        if grants.len() != owners.len() || grants.iter().any(|grant| grant.job != job) {
+        let job = grants.first().ok_or(FORGED)?.grant.job;
+        if grants.len() != owners.len() || grants.iter().any(|given| given.grant.job != job) {
             return Err(FORGED);
         }
         Ok(Granted {
             job,
             owners: owners.to_vec(),
-            shares: grants.iter().map(|grant| grant.share.clone()).collect(),
-            file_keys: grants.into_iter().map(|grant| grant.file_keys).collect(),
+            shares: grants.iter().map(|given| given.grant.share.clone()).collect(),
+            grants,
         })
     }
 
-    fn open(&self, owner: OwnerId, job: Id, sealed: &[u8]) -> Option<Grant> {
+    fn open(&self, owner: OwnerId, job: Id, sealed: &[u8]) -> Option<Received> {
         let context = context(owner, &self.public, job);
-        Grant::decode(
+        Received::decode(
             &letter::open(owner, &self.private, &context, sealed.strip_prefix(MAGIC)?)?,
             job,
         )
@@ -161,13 +178,29 @@ impl Granted {
     /// owner cannot list another's file as its own, to read it under its own rules: it has no key
     /// to give.
     pub fn file_key(&self, file: &ObjectName, holder: Option<&Holder>) -> Option<&FileKey> {
-        match (holder, &self.file_keys[..]) {
-            (None, [sole]) => sole.get(file),
+        match (holder, &self.grants[..]) {
+            (None, [sole]) => sole.grant.file_keys.get(file),
             (None, _) => None,
             (Some(Holder { owner, commitment }), all) => {
-                all.get(*owner as usize)?.get(file).filter(|key| key.commitment() == commitment[..])
+                let key = all.get(*owner as usize)?.grant.file_keys.get(file);
+                key.filter(|key| key.commitment() == commitment[..])
             }
         }
+    }
+
+    /// Returns the key of the job's noise, if each of `holders` has granted the secret that it
+    /// committed to, and all have seen one measurement. An owner could otherwise vary its part from
+    /// run to run, and so get fresh noise on another's rows.
+    pub fn noise_key(&self, holders: &[Holder]) -> Option<NoiseKey> {
+        let measurement = &self.grants.get(holders.first()?.owner as usize)?.measurement;
+        let secret = |Holder { owner, commitment }: &Holder| {
+            let given = self.grants.get(*owner as usize)?;
+            let mut secrets = given.grant.noise_secrets.iter();
+            let secret = secrets.find(|secret| secret.commitment() == commitment[..]);
+            secret.filter(|_| given.measurement == *measurement)
+        };
+        let secrets: Vec<_> = holders.iter().map(secret).collect::<Option<_>>()?;
+        Some(NoiseKey::combine(&secrets, &self.job.digest, measurement))
     }
 
     /// Permits a program to run, but only in an enclave of one owner. Programs are native code,
@@ -194,6 +227,10 @@ struct Encoded {
     share: Vec<u8>,
     #[prost(message, repeated, tag = "4")]
     files: Vec<EncodedKey>,
+    #[prost(bytes, repeated, tag = "5")]
+    noise_secrets: Vec<Vec<u8>>,
+    #[prost(bytes, tag = "6")]
+    measurement: Vec<u8>,
 }
 
 #[derive(Message, Zeroize)]

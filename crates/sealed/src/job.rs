@@ -46,9 +46,28 @@ pub struct Job {
     /// In a joint job, the holder of each of `files`.
     #[prost(message, repeated, tag = "12")]
     pub holders: Vec<Holder>,
+    /// In a job with noise, the holder of each private offer's secret.
+    #[prost(message, repeated, tag = "13")]
+    pub noise: Vec<Holder>,
+    /// If there are any, the task fetches these columns before it starts, and then neither reads nor
+    /// spills. So its requests do not depend on the rows.
+    #[prost(message, repeated, tag = "14")]
+    pub preloads: Vec<Preload>,
 }
 
-/// The owner who must grant a file's key, and a commitment to that key.
+/// Some columns of all the files of one table.
+#[derive(Clone, PartialEq, Message)]
+pub struct Preload {
+    /// The index of the table's first file in the job's list.
+    #[prost(uint32, tag = "1")]
+    pub first_file: u32,
+    #[prost(uint32, tag = "2")]
+    pub files: u32,
+    #[prost(string, repeated, tag = "3")]
+    pub columns: Vec<String>,
+}
+
+/// The owner who must grant a file's key or a noise secret, and a commitment to it.
 #[derive(Clone, PartialEq, Message)]
 pub struct Holder {
     /// An index into the job's owners.

@@ -4,6 +4,7 @@
 //! RootSecret ─┬─ signing key (Ed25519) ── OwnerId
 //!             ├─ sharing key (X25519) ── opens invitations, and unwraps EpochKeys
 //!             ├─ ColumnKey ── encrypts an exposed column, or a group of them
+//!             ├─ NoiseSecret (one for each offer) ── with a job's digest: NoiseKey
 //!             └─ TableKey ── opens what format 1 stored of a table
 //! EpochKey ── seals a log's entries, which hold the keys of manifests, which hold FileKeys
 //! Share (one for each owner and job) ─┬─ alone: seals the job, its result and its receipts
@@ -17,7 +18,7 @@ use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use crate::random;
+use crate::{Digest, random};
 
 macro_rules! secrets {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -48,6 +49,10 @@ secrets! {
     Share;
     /// Derived from every owner's share. In a joint job only the enclaves know it.
     JobKey;
+    /// One offer's part in the noise of its jobs. It is never drawn anew, so neither is the noise.
+    NoiseSecret;
+    /// The source of one job's noise. Only an enclave derives it.
+    NoiseKey;
     /// The secret from which streams derive their keys.
     StreamSecret;
 }
@@ -72,6 +77,10 @@ impl RootSecret {
 
     pub fn column_key(&self, context: &[u8]) -> ColumnKey {
         ColumnKey(derive(&self.0, b"column key", context))
+    }
+
+    pub fn noise_secret(&self, offer: Id) -> NoiseSecret {
+        NoiseSecret(derive(&self.0, b"noise secret", &offer.0))
     }
 
     /// Returns the pseudorandom name of the store's folder that holds this owner's tables.
@@ -106,6 +115,29 @@ impl FileKey {
 
 impl ColumnKey {
     /// Returns the key's bytes, for the column's scheme only.
+    pub fn expose(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+impl NoiseSecret {
+    /// Returns a hiding and binding commitment to the secret.
+    pub fn commitment(&self) -> [u8; 32] {
+        derive(&self.0, b"noise commitment", &[])
+    }
+}
+
+impl NoiseKey {
+    /// Derives the key from the secrets of all of a job's private offers. Nothing of one run enters
+    /// it, or the noise of many runs could be averaged away. The digest and the measurement fix the
+    /// totals, so two totals never get the same noise.
+    pub(crate) fn combine(secrets: &[&NoiseSecret], job: &Digest, measurement: &[u8]) -> Self {
+        let mut all = Zeroizing::new(Vec::with_capacity(secrets.len() * 32));
+        secrets.iter().for_each(|secret| all.extend_from_slice(&secret.0));
+        Self(derive(&all, b"noise key", &[job.as_bytes(), measurement].concat()))
+    }
+
+    /// Returns the key's bytes, for the mechanism only.
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
     }

@@ -20,6 +20,7 @@ pub mod invitation;
 pub mod job;
 pub mod keyring;
 pub mod keys;
+pub mod ledger;
 mod letter;
 pub mod log;
 pub mod manifest;

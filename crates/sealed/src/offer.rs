@@ -25,9 +25,80 @@ pub struct Offer {
     pub columns: Vec<OfferedColumn>,
     #[prost(message, repeated, tag = "5")]
     pub files: Vec<OfferedFile>,
-    /// The fewest rows of this table that a group may have, or zero for no minimum.
-    #[prost(uint64, tag = "6")]
+    /// A random id. The table's log names the one offer that its owner will approve.
+    #[prost(bytes, tag = "6")]
+    pub id: Vec<u8>,
+    /// An offer with no terms allows nothing.
+    #[prost(oneof = "Kind", tags = "7, 8, 9")]
+    pub kind: Option<Kind>,
+}
+
+#[derive(Clone, PartialEq, prost::Oneof)]
+pub enum Kind {
+    /// The rows may be shown.
+    #[prost(message, tag = "7")]
+    Show(()),
+    #[prost(message, tag = "8")]
+    Private(Private),
+    #[prost(message, tag = "9")]
+    Exact(Exact),
+}
+
+/// What the two kinds of offer that show no rows have in common.
+#[derive(Clone, PartialEq, Message)]
+pub struct Guard {
+    /// The index of the column that says whose each row is.
+    #[prost(uint32, tag = "1")]
+    pub unit: u32,
+    /// The fewest units that a group is shown with.
+    #[prost(uint64, tag = "2")]
     pub min_group: u64,
+    /// Whether a job may shuffle, spill and skip reads, whose sizes can tell of a single row.
+    #[prost(bool, tag = "3")]
+    pub allows_partitions: bool,
+}
+
+/// The terms on which a table is aggregated with differential privacy.
+#[derive(Clone, PartialEq, Message)]
+pub struct Private {
+    #[prost(message, required, tag = "1")]
+    pub guard: Guard,
+    /// The most that one job spends, in thousandths.
+    #[prost(uint32, tag = "2")]
+    pub epsilon: u32,
+    #[prost(double, tag = "3")]
+    pub delta: f64,
+    #[prost(uint32, tag = "4")]
+    pub max_groups: u32,
+    #[prost(uint32, tag = "5")]
+    pub max_rows: u32,
+    /// Whether counts and sums are refused, since the caps were not chosen to fit the table.
+    #[prost(bool, tag = "6")]
+    pub only_averages: bool,
+    /// See [`NoiseSecret::commitment`](crate::keys::NoiseSecret::commitment).
+    #[prost(bytes, tag = "7")]
+    pub noise: Vec<u8>,
+    /// A round number of rows that no unit exceeds.
+    #[prost(uint64, tag = "8")]
+    pub most_rows: u64,
+    /// Whether any offered value is too long to be joined to another private table.
+    #[prost(bool, tag = "9")]
+    pub has_long_values: bool,
+    /// The table's budget, and what was left of it when it was offered, in thousandths.
+    #[prost(uint64, tag = "10")]
+    pub budget: u64,
+    #[prost(uint64, tag = "11")]
+    pub left: u64,
+}
+
+/// The terms on which a table is aggregated with no noise.
+#[derive(Clone, PartialEq, Message)]
+pub struct Exact {
+    #[prost(message, required, tag = "1")]
+    pub guard: Guard,
+    /// The only queries that may read the table.
+    #[prost(string, repeated, tag = "2")]
+    pub queries: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -37,12 +108,38 @@ pub struct OfferedColumn {
     /// The column's type, in DDL.
     #[prost(string, tag = "2")]
     pub ty: String,
+    /// Whether a table that may be shown has this column only to be joined on.
     #[prost(bool, tag = "3")]
-    pub show: bool,
-    #[prost(bool, tag = "4")]
-    pub join: bool,
-    #[prost(bool, tag = "5")]
-    pub aggregate: bool,
+    pub join_only: bool,
+    /// What a private sum or average takes the column's values to be within.
+    #[prost(message, optional, tag = "4")]
+    pub bounds: Option<Bounds>,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Bounds {
+    #[prost(double, tag = "1")]
+    pub low: f64,
+    #[prost(double, tag = "2")]
+    pub high: f64,
+}
+
+impl Offer {
+    /// Returns the terms under which the table's rows are hidden, unless they may be shown.
+    pub fn guard(&self) -> Option<&Guard> {
+        match self.kind.as_ref()? {
+            Kind::Show(()) => None,
+            Kind::Private(Private { guard, .. }) | Kind::Exact(Exact { guard, .. }) => Some(guard),
+        }
+    }
+
+    pub fn private(&self) -> Option<&Private> {
+        if let Some(Kind::Private(terms)) = &self.kind { Some(terms) } else { None }
+    }
+
+    pub fn exact(&self) -> Option<&Exact> {
+        if let Some(Kind::Exact(terms)) = &self.kind { Some(terms) } else { None }
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -109,12 +206,12 @@ pub trait Signed: Message + Default {
 }
 
 impl Signed for Offer {
-    const MAGIC: &[u8; 8] = b"DAVYOFR1";
+    const MAGIC: &[u8; 8] = b"DAVYOFR2";
     const NAME: &str = "signed offer";
 }
 
 impl Signed for Proposal {
-    const MAGIC: &[u8; 8] = b"DAVYPRO1";
+    const MAGIC: &[u8; 8] = b"DAVYPRO2";
     const NAME: &str = "signed proposal";
 }
 
@@ -124,7 +221,7 @@ mod tests {
 
     #[test]
     fn an_offer_verifies_only_whole_and_as_an_offer() {
-        let (owner, offer) = (RootSecret::generate(), Offer { min_group: 5, ..Offer::default() });
+        let (owner, offer) = (RootSecret::generate(), Offer { version: 5, ..Offer::default() });
         let signed = offer.sign(&owner);
         assert_eq!(Offer::verify(&signed), Ok((owner.owner(), offer)));
         assert!(Proposal::verify(&[Proposal::MAGIC, &signed[8..]].concat()).is_err());

@@ -25,7 +25,7 @@ fn propose(recipient: &[u8], id: davy_wire::Id, share: &Share) -> (JobRef, Vec<u
 }
 
 fn grant(job: JobRef, share: &Share) -> Grant {
-    Grant { job, share: share.clone(), file_keys: Default::default() }
+    Grant { job, share: share.clone(), file_keys: Default::default(), noise_secrets: vec![] }
 }
 
 #[test]

@@ -11,7 +11,7 @@ pub mod statement;
 mod tree;
 
 pub use self::parser::{
-    ddl, parse_expression, parse_interval, parse_schema, parse_type, parse_widths,
+    ddl, is_same_query, parse_expression, parse_interval, parse_schema, parse_type, parse_widths,
 };
 pub use self::statement::{Statement, TIME_ZONE_KEY, ZoneChoice};
 pub use self::tree::*;

@@ -20,8 +20,6 @@ pub struct Table {
     /// The error flags of the oblivious job that made a temporary table. They are raised only when
     /// a result is read, so that the host does not see a loop end early.
     pub faults: u64,
-    /// Whether the schema ends in a column of row numbers, which the files do not store.
-    pub is_numbered: bool,
 }
 
 /// The version of each table that one query reads, however often it scans the table and however
@@ -51,7 +49,7 @@ impl Table {
                 "the manifest of the table {name} describes columns that it does not have"
             )));
         }
-        Ok(Self { schema, manifest, id, follows: true, faults: 0, is_numbered: false })
+        Ok(Self { schema, manifest, id, follows: true, faults: 0 })
     }
 
     pub fn is_temporary(&self) -> bool {

@@ -9,6 +9,7 @@ import click
 
 from davy._native import JOINT_WAIT_SECONDS, Proposal, Rows, Session
 from davy.cli import options
+from davy.cli.offer import offer
 from davy.cli.output import Output, check_paths, result_options
 from davy.cli.progress import stage_bars
 
@@ -20,6 +21,7 @@ def _taking_part(command: _F) -> _F:
     return options.decorated(
         command,
         click.argument("job"),
+        click.option("--yes", is_flag=True, help="Approve without being asked."),
         click.option(
             "--wait",
             metavar="SECONDS",
@@ -34,10 +36,6 @@ def _taking_part(command: _F) -> _F:
     )
 
 
-def _columns(flag: str, rule: str) -> Callable[[_F], _F]:
-    return click.option(flag, metavar="COLUMN", multiple=True, help=f"{rule} Repeatable.")
-
-
 @click.group("job")
 @options.location
 def command() -> None:
@@ -48,29 +46,7 @@ def command() -> None:
     """
 
 
-@command.command()
-@click.argument("table")
-@click.option("--output", metavar="FILE", required=True, help="Where to write the offer.")
-@click.option("--as", "name", metavar="NAME", help="The table's name in queries.")
-@_columns("--show", "A column that may be output, and used in any other way.")
-@_columns("--join", "A column that may be joined on.")
-@_columns("--aggregate", "A column that may be counted, summed or averaged.")
-@click.option(
-    "--min-group",
-    metavar="N",
-    type=click.IntRange(1, (1 << 40) - 1),
-    help="Let the table's rows reach a result only in groups of at least N.",
-)
-@options.location
-def offer(table: str, output: str, **rules: Any) -> None:
-    """Write a signed description of TABLE's current version, with no values and no keys.
-
-    If no column is named, all may be shown. Otherwise those not named are left out.
-    """
-    with options.session() as session:
-        session.joint.offer(table, output, **rules)
-        _say(session.joint.describe(output))
-    _say(f"Wrote {output}. Send it to whoever will propose the query.")
+command.add_command(offer)
 
 
 @command.command()
@@ -131,7 +107,6 @@ def show(file: str) -> None:
 
 
 @command.command()
-@click.option("--yes", is_flag=True, help="Approve without being asked.")
 @_taking_part
 def approve(job: str, yes: bool, wait: float, **writing: Any) -> None:
     """Check JOB, ask whether to approve it, and serve its grants for the whole of --wait.
@@ -140,33 +115,30 @@ def approve(job: str, yes: bool, wait: float, **writing: Any) -> None:
     """
     result = _Result(**writing, read=[job])
     with options.session() as session:
-        proposal = _review(session, job)
-        if not yes and not _is_agreed():
-            raise click.ClickException("the job was not approved, and no key was given")
+        proposal = _agreed(session, job, yes)
 
         def receive(rows: Rows, report: str) -> bool:
             if not result.is_written:
                 result.write(rows, report)
             return True
 
-        # Without a wait, this only checks the settings and the store, and makes the record.
-        proposal.approve(0, receive)
+        # Without a wait, this only checks the settings and the store, pays, and makes the record.
+        proposal.approve(0, not yes, receive)
         _say(f"Approved. Serving grants for {wait:g} s. Ctrl-C stops.")
-        proposal.approve(wait, receive)
+        proposal.approve(wait, False, receive)
 
 
 @command.command()
-@click.option("--yes", is_flag=True, hidden=True, expose_value=False)
 @_taking_part
-def run(job: str, wait: float, **writing: Any) -> None:
-    """Check JOB, approve it, and run it once every other owner is approving it too."""
+def run(job: str, yes: bool, wait: float, **writing: Any) -> None:
+    """Check JOB, ask whether to approve it, and run it once every other owner approves too."""
     result = _Result(**writing, read=[job])
     with stage_bars() as progress, options.session(progress) as session:
-        proposal = _review(session, job)
+        proposal = _agreed(session, job, yes)
         if options.settings().partitions not in (None, json.loads(proposal.summary)["partitions"]):
             _say("Note: --partitions has no effect here, since the proposal fixes the job's tasks.")
         _say(f"Waiting up to {wait:g} s for the other owners.")
-        rows, report = proposal.run(wait), session.last_report()
+        rows, report = proposal.run(wait, not yes), session.last_report()
     result.write(rows, report or "")
     if rows is None:
         _say("The job has run, and its recipients have said that they have the result.")
@@ -176,9 +148,9 @@ def run(job: str, wait: float, **writing: Any) -> None:
 @click.option("--full", is_flag=True, help="Print each job as it was shown for approval.")
 @options.location
 def list_(full: bool) -> None:
-    """Print this home's record of the jobs that it has approved."""
+    """Print this home's record of the jobs that it has approved, and its privacy budgets."""
     with options.session() as session:
-        records = session.joint.describe_approvals(full)
+        records = session.joint.describe_approvals(full) + session.joint.describe_budgets()
     for record in records:
         click.echo(record)
 
@@ -195,11 +167,17 @@ class _Result(Output):
         self.is_written = True
 
 
-def _review(session: Session, job: str) -> Proposal:
+def _agreed(session: Session, job: str, yes: bool) -> Proposal:
+    """Show the job, and return it if the user agrees to it or has said `yes` already."""
     proposal = session.joint.review(job)
     _say(proposal.description + "\n")
     if warning := proposal.warning():
         _say(f"Warning: {warning}")
+    proposal.check_budgets()
+    if not yes and not _is_agreed():
+        raise click.ClickException(
+            "the job was not approved, and no key was given; answer y, or give --yes"
+        )
     return proposal
 
 

@@ -10,6 +10,7 @@ mod exposed;
 mod history;
 mod inventory;
 mod keys;
+mod ledger;
 mod lookup;
 mod manifests;
 mod members;
@@ -35,6 +36,7 @@ use davy_wire::Id;
 
 pub use self::draft::{Draft, SaveMode, Written};
 pub use self::history::Version;
+pub use self::ledger::{Epsilon, Usage};
 pub use self::members::Member;
 pub use self::recovery::Recovery;
 pub use self::sharing::Grant;

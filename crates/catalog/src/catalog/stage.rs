@@ -99,6 +99,5 @@ pub(super) fn version(
         id: draft.listed.access.table,
         follows: !draft.is_temporary(),
         faults: written.faults,
-        is_numbered: false,
     })
 }

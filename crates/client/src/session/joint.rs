@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use davy_error::Result;
 use davy_files::write::ResultRows;
-use davy_joint::{Approval, Reviewed};
+use davy_joint::{Approval, Draft, Reviewed, Rules};
 use davy_runtime::{Outcome, Report};
 use davy_tables::Snapshot;
 
@@ -14,6 +14,25 @@ use super::Session;
 use crate::mode::{Mode, Purpose};
 
 impl Session {
+    /// Writes an offer of the table `name`, which replaces its earlier offers. Queries are to know it
+    /// as `alias`.
+    pub async fn offer(
+        &mut self,
+        name: &str,
+        alias: Option<&str>,
+        rules: Rules,
+        to: &Path,
+    ) -> Result<()> {
+        let draft = self.interrupt.or(Draft::new(&self.catalog, name, alias, rules, to)).await?;
+        let mut surveyed = Vec::new();
+        if let Some(survey) = draft.survey()? {
+            let request = self.request(&survey, Purpose::Result).await?;
+            request.choice.refuse_if_oblivious("a private offer")?;
+            surveyed = self.run(&request).await?.rows.all()?;
+        }
+        self.interrupt.or(draft.finish(&self.catalog, surveyed.first())).await
+    }
+
     /// Writes a proposal of `sql` over `offers`, cut into tasks as this session's settings say.
     pub async fn propose(
         &self,
@@ -40,9 +59,10 @@ impl Session {
         &mut self,
         job: &Reviewed,
         wait: Duration,
+        accepts_changes: bool,
         mut on_result: impl FnMut(ResultRows, &Report) -> ControlFlow<()>,
     ) -> Result<()> {
-        let approval = self.approval(job, wait).await?;
+        let approval = self.approval(job, wait, accepts_changes).await?;
         let Self { catalog, executor, report: last, .. } = self;
         let on_result = |Outcome { rows, report, .. }| {
             let rows = ResultRows::new(job.columns.clone(), rows, job.zone, catalog.places.clone());
@@ -57,8 +77,9 @@ impl Session {
         &mut self,
         job: &Reviewed,
         wait: Duration,
+        accepts_changes: bool,
     ) -> Result<Option<ResultRows>> {
-        let (start, approval) = (Instant::now(), self.approval(job, wait).await?);
+        let (start, approval) = (Instant::now(), self.approval(job, wait, accepts_changes).await?);
         let Outcome { rows, mut report, .. } = approval.run(&mut self.executor).await?;
         (report.mode, report.times.run_seconds) =
             (Mode::Joint.name(), start.elapsed().as_secs_f64());
@@ -68,8 +89,14 @@ impl Session {
         Ok(approval.is_recipient().then_some(rows))
     }
 
-    async fn approval<'a>(&self, job: &'a Reviewed, wait: Duration) -> Result<Approval<'a>> {
+    async fn approval<'a>(
+        &self,
+        job: &'a Reviewed,
+        wait: Duration,
+        accepts_changes: bool,
+    ) -> Result<Approval<'a>> {
         Mode::choose(&self.settings, Purpose::Joint, &Snapshot::default())?;
-        self.interrupt.or(Approval::new(&self.catalog, job, self.executor.options(), wait)).await
+        let options = self.executor.options();
+        self.interrupt.or(Approval::new(&self.catalog, job, options, wait, accepts_changes)).await
     }
 }

@@ -23,6 +23,8 @@ pub const KERNELS: Kernels = &[
     ("from_sort_key", from_sort_key),
     ("raise_error", |args| args.try_map(|message| Err::<Value, _>(raised(message)))),
     ("too_many_rows", |_| Err(Error::too_many_rows())),
+    ("check_repeats", |args| args.try_map(|holds| checked(holds, Error::repeated_join_key))),
+    ("check_lengths", |args| args.try_map(|holds| checked(holds, Error::value_too_long))),
     ("assert_true", |args| {
         args.try_map(|(holds, message): (Option<bool>, _)| match holds {
             Some(true) => Ok(Value::Null),
@@ -112,6 +114,11 @@ fn float_key(args: &Args) -> Result<ArrayRef> {
         ty if ty.holds(&Type::is_floating) => args.map(Value::normal),
         _ => Ok(array.clone()),
     }
+}
+
+/// Passes a test that no rows were there to fail.
+fn checked(holds: Option<bool>, error: fn() -> Error) -> Result<bool> {
+    if holds == Some(false) { Err(error()) } else { Ok(true) }
 }
 
 fn raised(message: Option<&str>) -> Error {

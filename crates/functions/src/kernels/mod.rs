@@ -13,9 +13,11 @@ mod strings;
 mod time;
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
-use arrow::array::{ArrayRef, new_empty_array};
+use arrow::array::{ArrayRef, new_empty_array, new_null_array};
+use arrow::compute::concat;
 use arrow::datatypes::DataType;
 use davy_error::Result;
 
@@ -59,6 +61,25 @@ impl Call {
     /// Runs the kernel. Each argument holds `rows` values, or one value that stands for all rows.
     /// The result holds `rows` values, and its type is exactly `self.returns.arrow()`.
     pub fn run(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        if !self.is_total {
+            return self.run_all(args, rows);
+        }
+        let attempt = |args: &[ArrayRef], rows| {
+            catch_unwind(AssertUnwindSafe(|| self.run_all(args, rows))).ok()?.ok()
+        };
+        if let Some(answers) = attempt(args, rows) {
+            return Ok(answers);
+        }
+        // A row's answer must not depend on which others share its batch.
+        let answer = |row: usize| {
+            let own = Vec::from_iter(args.iter().map(|arg| arg.slice(row.min(arg.len() - 1), 1)));
+            attempt(&own, 1).unwrap_or_else(|| new_null_array(&self.returns.arrow(), 1))
+        };
+        let answers = Vec::from_iter((0..rows).map(answer));
+        Ok(concat(&Vec::from_iter(answers.iter().map(AsRef::as_ref)))?)
+    }
+
+    fn run_all(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let kernel = KERNELS.get(self.name.trim_start_matches('_'));
         let kernel =
             kernel.ok_or_else(|| error::unsupported(format!("The function {}", self.name)))?;

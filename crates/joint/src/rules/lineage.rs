@@ -19,7 +19,7 @@ use davy_syntax::each;
 use super::{ColumnId, Offered, Use, Uses};
 
 /// Aggregates whose result mixes the values of all their rows.
-const MIXING: &[&str] = &[
+pub const MIXING: &[&str] = &[
     "avg",
     "bool_and",
     "bool_or",
@@ -33,13 +33,15 @@ const MIXING: &[&str] = &[
     "var_pop",
 ];
 /// Aggregates whose result is the value of one of their rows.
-const EXTREMES: &[&str] = &["float_max", "float_min", "max", "min"];
+pub const EXTREMES: &[&str] = &["float_max", "float_min", "max", "min"];
 /// Kernels that the analyzer puts around the sides of an equality.
 const CONVERSIONS: &[&str] = &["cast", "conform", "float_key"];
 
 /// Every use that a plan makes of the offered columns.
 pub struct Lineage<'a> {
     pub uses: Uses,
+    /// The indexes of the tables that are scanned.
+    pub read: BTreeSet<usize>,
     tables: &'a [Offered],
     /// Pairs of columns that a join makes equal.
     equal: BTreeSet<(ColumnId, ColumnId)>,
@@ -62,8 +64,6 @@ enum Form {
     Computed,
     /// The value is kept for some rows only, by a condition on other columns.
     Picked,
-    /// The value comes from a group's minimum or maximum, which is still one row's value.
-    Extreme,
 }
 
 type Origins = BTreeSet<Origin>;
@@ -71,8 +71,8 @@ type Slots = HashMap<Column, Origins>;
 
 impl<'a> Lineage<'a> {
     pub fn from_plan(plan: &LogicalPlan, tables: &'a [Offered]) -> Result<Self> {
-        let mut lineage =
-            Self { uses: Uses::new(), tables, equal: BTreeSet::new(), scans: 0, nodes: 0 };
+        let (uses, read, equal) = Default::default();
+        let mut lineage = Self { uses, read, tables, equal, scans: 0, nodes: 0 };
         for origins in lineage.outputs(plan)? {
             lineage.note(&origins, Use::Output);
         }
@@ -156,10 +156,11 @@ impl<'a> Lineage<'a> {
 
     fn scan(&mut self, scan: &TableScan) -> Vec<Origins> {
         self.scans += 1;
-        let offered = Offered::find(self.tables, scan);
+        let table = Offered::find(self.tables, scan).map(|(table, _)| table);
+        self.read.extend(table);
         let origin = |column| {
-            let (table, _) = offered.filter(|(_, table)| column < table.columns.len())?;
-            Some(Origin { place: ColumnId { table, column }, scan: self.scans, form: Form::Same })
+            let place = ColumnId { table: table?, column };
+            Some(Origin { place, scan: self.scans, form: Form::Same })
         };
         (0..scan.projected_schema.fields().len()).map(|at| Origins::from_iter(origin(at))).collect()
     }
@@ -207,14 +208,13 @@ impl<'a> Lineage<'a> {
         let order = self.all(params.order_by.iter().map(|key| &key.expr), slots)?;
         self.note(&order, Use::Sort);
         let values = self.conditional(params.filter.as_deref(), &params.args, slots)?;
-        let mixes = MIXING.contains(&name);
-        if !mixes && !EXTREMES.contains(&name) {
+        if !MIXING.contains(&name) && !EXTREMES.contains(&name) {
             self.note(&values, Use::List);
             return Ok(values);
         }
         let used = |form| if form == Form::Picked { Use::Pick } else { Use::Aggregate };
         self.uses.extend(values.iter().map(|origin| (origin.place, used(origin.form))));
-        Ok(if mixes { Origins::new() } else { at_least(Form::Extreme, values) })
+        Ok(Origins::new())
     }
 
     fn origins(&mut self, expr: &Expr, slots: &Slots) -> Result<Origins> {
@@ -232,15 +232,6 @@ impl<'a> Lineage<'a> {
                 let tests = branches.iter().map(|(test, _)| test).chain(expr);
                 let values = branches.iter().map(|(_, value)| value).chain(else_expr);
                 self.conditional(tests.map(|test| &**test), values.map(|value| &**value), slots)?
-            }
-            // Comparing a minimum or maximum with a constant reveals no more than counting the rows
-            // that pass the comparison.
-            Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => {
-                let mut origins = self.all([&**left, &**right], slots)?;
-                if [left, right].iter().any(|side| !side.any_column_refs()) {
-                    origins.retain(|origin| origin.form != Form::Extreme);
-                }
-                origins
             }
             Expr::Column(_)
             | Expr::OuterReferenceColumn(..)
@@ -311,9 +302,4 @@ fn is_same(origins: &Origins) -> bool {
 
 fn at_least(form: Form, origins: Origins) -> Origins {
     origins.into_iter().map(|origin| Origin { form: origin.form.max(form), ..origin }).collect()
-}
-
-fn is_comparison(op: Operator) -> bool {
-    use Operator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
-    matches!(op, Eq | NotEq | Lt | LtEq | Gt | GtEq)
 }

@@ -1,35 +1,43 @@
 //! What an owner lets a joint query do with its table.
 //!
-//! Both passes work on the plan as the analyzer built it, before it is optimised: `lineage` finds
-//! what is done with each column, and `minimum` drops small groups.
+//! All passes work on the plan as the analyzer built it, before it is optimised. `lineage` finds
+//! what is done with each column. Then `private` adds noise or `exact` drops small groups, if an
+//! offer asks for it, and both use `total` to keep a hidden row from failing the job.
 
+mod exact;
 mod lineage;
-mod minimum;
+mod private;
+mod total;
+mod walk;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{TableScan, TableSource};
 use davy_analyzer::{Relation, logical};
-use davy_error::{Result, invalid};
+use davy_error::{Error, Result, invalid};
+use davy_sealed::offer::Offer;
 
 use self::lineage::Lineage;
+pub use self::private::{MAX_VALUE_LEN, Measured, Noise};
 
-/// A table, with its owner's rules.
+/// A table, with its owner's terms.
 pub struct Offered {
-    pub name: String,
-    /// The table to scan. With a `min_group` it has one column more than `columns`, which numbers
-    /// its rows.
+    /// The offer, less its files.
+    pub offer: Offer,
+    pub rows: u64,
     pub source: Arc<dyn TableSource>,
-    pub columns: Vec<Allowed>,
-    pub min_group: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Allowed {
-    pub show: bool,
-    pub join: bool,
-    pub aggregate: bool,
+/// The query that may run in place of the proposed one.
+pub struct Enforced {
+    pub rows: Relation,
+    pub uses: Uses,
+    /// The indexes of the tables that the query names.
+    pub read: BTreeSet<usize>,
+    pub noise: Option<Noise>,
+    /// Whether the query's answer depends on its time.
+    pub uses_time: bool,
 }
 
 /// An offered column: the index of its table among the offers, and its own index in that table.
@@ -62,13 +70,12 @@ pub enum Use {
 
 pub type Uses = BTreeSet<(ColumnId, Use)>;
 
-/// Returns the query that may run in place of `query`, and its uses of the tables' columns, or an
-/// error that names the broken rule.
+/// Applies the terms of `tables` to a query, or returns an error that names the broken rule.
 ///
 /// `now` is the value of `now()` in the query, in microseconds since 1970.
-pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<(Relation, Uses)> {
-    let plan = query.finish()?;
-    let lineage = Lineage::from_plan(&plan, tables)?;
+pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<Enforced> {
+    let written = query.finish()?;
+    let lineage = Lineage::from_plan(&written, tables)?;
     for (place, used) in &lineage.uses {
         tables[place.table].check(place.column, *used, used.verb())?;
     }
@@ -76,40 +83,58 @@ pub fn enforce(query: &Relation, tables: &[Offered], now: i64) -> Result<(Relati
         let how = "outputs a column that it is joined to, which has the same values";
         tables[place.table].check(place.column, Use::Output, how)?;
     }
-    let plan = logical::at_time(minimum::enforce(plan, tables)?, now)?;
-    Ok((query.computed_by(plan), lineage.uses))
+    let plan = logical::at_time(written.clone(), now)?;
+    let (uses_time, Lineage { uses, read, .. }) = (plan != written, lineage);
+
+    let offers = || read.iter().map(|at| &tables[*at].offer);
+    let private = offers().find(|offer| offer.private().is_some());
+    let (rows, noise) = match (private, offers().find(|offer| offer.exact().is_some())) {
+        (Some(private), Some(exact)) => invalid!(
+            "{} is offered with noise and {} for exact answers, and one job cannot give both; \
+             offer them on the same terms",
+            private.name,
+            exact.name
+        ),
+        (Some(_), None) => {
+            let (rows, noise) = private::enforce(plan, &query.members(), tables)?;
+            (rows, Some(noise))
+        }
+        (None, Some(_)) => (query.computed_by(exact::enforce(plan, tables)?), None),
+        (None, None) => (query.computed_by(plan), None),
+    };
+    Ok(Enforced { rows, uses, read, noise, uses_time })
 }
 
 impl Offered {
     pub fn relation(&self) -> Result<Relation> {
-        let rows = Relation::scan(&self.name, self.source.clone())?;
-        Ok(rows.first_columns(self.columns.len()).alias(&self.name))
+        let name = &self.offer.name;
+        Ok(Relation::scan(name, self.source.clone())?.alias(name))
+    }
+
+    /// Returns the error for a query that breaks the terms of this table, whose rows are hidden.
+    /// `how` completes "this query".
+    fn refusal(&self, how: impl std::fmt::Display) -> Error {
+        let Offer { name, columns, .. } = &self.offer;
+        let terms = match self.offer.exact() {
+            Some(exact) => {
+                let unit = &columns[exact.guard.unit as usize].name;
+                format!("in groups of at least {} different {unit}", exact.guard.min_group)
+            }
+            None => "for counts, sums and averages with noise".to_owned(),
+        };
+        Error::analysis(format!("{name} is offered only {terms}, and this query {how}"))
     }
 
     fn check(&self, column: usize, used: Use, how: &str) -> Result<()> {
-        let (Allowed { show, join, aggregate }, schema) =
-            (self.columns[column], self.source.schema());
-        let (table, column) = (&self.name, schema.field(column).name());
-        let is_allowed = match used {
-            Use::Join | Use::Group => join,
-            Use::Aggregate | Use::Pick => aggregate,
-            _ => false,
-        };
-        if !show && !is_allowed {
-            let only = match (join, aggregate) {
-                (true, true) => "joined on or aggregated",
-                (true, false) => "joined on",
-                (false, _) => "aggregated",
-            };
-            invalid!("{table}.{column} is offered only to be {only}, and this query {how}");
+        let (table, column) = (&self.offer.name, &self.offer.columns[column]);
+        let name = &column.name;
+        if column.join_only && !matches!(used, Use::Join | Use::Group) {
+            invalid!("{table}.{name} is offered only to be joined on, and this query {how}");
         }
-        match (used, self.min_group) {
-            (Use::Pick | Use::List, Some(rows)) => invalid!(
-                "{table} is offered only in groups of at least {rows} rows, and this query could \
-                 single out a row's {column}: it {how}"
-            ),
-            _ => Ok(()),
+        if used == Use::Pick && self.offer.exact().is_some() {
+            return Err(self.refusal(format_args!("could single out a row's {name}: it {how}")));
         }
+        Ok(())
     }
 
     fn find<'a>(tables: &'a [Self], scan: &TableScan) -> Option<(usize, &'a Self)> {

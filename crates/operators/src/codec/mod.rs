@@ -21,10 +21,13 @@ use datafusion_proto::physical_plan::{
 use prost::Message;
 
 use self::converter::Converter;
-use self::operators::{EncodedDraw, EncodedInput, EncodedLookup, EncodedPartitions};
+use self::operators::{
+    EncodedDraw, EncodedInput, EncodedLookup, EncodedPartitions, EncodedPrivacy,
+};
 use crate::chain::ChainExec;
 use crate::code::{Linker, PartitionsExec, UserAggregate, UserScalar};
 use crate::plan::bug;
+use crate::privacy::PrivacyExec;
 use crate::random::DrawExec;
 use crate::shuffle::InputExec;
 use crate::table::{LookupExec, WriteExec};
@@ -44,7 +47,7 @@ pub struct Codec(pub Linker);
 
 #[derive(Clone, PartialEq, Message)]
 struct Node {
-    #[prost(oneof = "Operator", tags = "1, 2, 3, 4, 5, 6")]
+    #[prost(oneof = "Operator", tags = "1, 2, 3, 4, 5, 6, 7")]
     operator: Option<Operator>,
 }
 
@@ -63,6 +66,8 @@ enum Operator {
     Lookup(EncodedLookup),
     #[prost(message, tag = "6")]
     Draw(EncodedDraw),
+    #[prost(message, tag = "7")]
+    Privacy(EncodedPrivacy),
 }
 
 impl PhysicalExtensionCodec for Codec {
@@ -91,6 +96,9 @@ impl PhysicalExtensionCodec for Codec {
                 let context = PhysicalPlanDecodeContext::new(context, self);
                 Ok(Arc::new(DrawExec::decode(draw, rows.clone(), &context, converter)?))
             }
+            (Some(Operator::Privacy(step)), [rows]) => {
+                Ok(Arc::new(PrivacyExec::decode(step, rows.clone())?))
+            }
             _ => internal_err!("the plan holds an unknown operator"),
         }
     }
@@ -113,6 +121,8 @@ impl PhysicalExtensionCodec for Codec {
             Operator::Lookup(lookup.encode()?)
         } else if let Some(draw) = plan.downcast_ref::<DrawExec>() {
             Operator::Draw(draw.encode(self, converter)?)
+        } else if let Some(step) = plan.downcast_ref::<PrivacyExec>() {
+            Operator::Privacy(step.encode()?)
         } else {
             return not_impl_err!("running {} in an enclave", plan.name());
         };

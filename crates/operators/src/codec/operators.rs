@@ -17,6 +17,7 @@ use super::routines::EncodedRoutine;
 use crate::Plan;
 use crate::code::{Linker, PartitionsExec};
 use crate::plan::bug;
+use crate::privacy::{PrivacyExec, Step};
 use crate::random::DrawExec;
 use crate::shuffle::{InputExec, SortKey};
 use crate::table::{Lookup, LookupExec};
@@ -134,5 +135,27 @@ impl DrawExec {
         let value = Message::decode(&value[..]).map_err(bug)?;
         let value = converter.proto_to_physical_expr(&value, &rows.schema(), context)?;
         Self::new(rows, value, name)
+    }
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct EncodedPrivacy {
+    #[prost(oneof = "Step", tags = "1, 2, 3")]
+    step: Option<Step>,
+    #[prost(uint32, tag = "4")]
+    keys: u32,
+    #[prost(message, required, tag = "5")]
+    schema: datafusion_proto_common::Schema,
+}
+
+impl PrivacyExec {
+    pub(super) fn encode(&self) -> Result<EncodedPrivacy> {
+        let (step, keys) = (Some(self.step.clone()), self.keys as u32);
+        Ok(EncodedPrivacy { step, keys, schema: (&*self.schema()).try_into()? })
+    }
+
+    pub(super) fn decode(encoded: EncodedPrivacy, rows: Plan) -> Result<Self> {
+        let step = encoded.step.ok_or_else(|| bug("a private operator has no step"))?;
+        Ok(Self::new(rows, step, encoded.keys as usize, Arc::new((&encoded.schema).try_into()?)))
     }
 }

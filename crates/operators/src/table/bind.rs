@@ -14,7 +14,6 @@ use davy_sealed_io::table::SealedFiles;
 use parquet::arrow::async_reader::AsyncFileReader;
 
 use super::LookupExec;
-use super::numbered::numbered;
 use crate::Plan;
 
 /// The URL of the store that scans name. In the enclave that store is empty, so a scan that was not
@@ -38,7 +37,7 @@ pub fn bind(plan: Plan, files: SealedFiles) -> Result<Plan> {
             return Ok(Transformed::no(node));
         };
         let source = source.clone().with_parquet_file_reader_factory(readers.clone());
-        let scan = FileScanConfigBuilder::from(scan.clone()).with_source(numbered(source)?);
+        let scan = FileScanConfigBuilder::from(scan.clone()).with_source(Arc::new(source));
         Ok(Transformed::yes(DataSourceExec::from_data_source(scan.build()) as Plan))
     });
     Ok(bound?.data)

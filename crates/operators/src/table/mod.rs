@@ -2,7 +2,6 @@
 
 mod bind;
 mod lookup;
-mod numbered;
 mod sink;
 
 pub use bind::{STORE_URL, bind};

@@ -50,6 +50,7 @@ const SPLITTABLE: &[&str] = &[
     "PartialSortExec",
     "PartitionsExec",
     "PlaceholderRowExec",
+    "PrivacyExec",
     "ProjectionExec",
     "SortExec",
     "SortExec(TopK)",

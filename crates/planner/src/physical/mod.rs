@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use datafusion::catalog::Session;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, internal_err};
+use datafusion::config::ConfigOptions;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNode};
@@ -28,21 +29,30 @@ use davy_operators::random::DrawExec;
 use self::join_sides::JoinSides;
 use self::repair::Repair;
 pub use self::stages::{Edge, StagePlan};
+use crate::inspect::has;
+use crate::privacy::PrivacyNode;
 use crate::sizing::Sizing;
 
 /// The rules without which a plan cannot run.
 const REQUIRED: &[&str] =
     &["EnsureCooperative", "EnsureRequirements", "OutputRequirements", JoinSides::AFTER];
 
+/// The one other rule that is applied around a private aggregation. No filter is given to a scan,
+/// since another owner's file can lie in its statistics, and timing would then choose its rows.
+const PROJECTIONS: &str = "ProjectionPushdown";
+
 /// Makes the physical plan. The scans of `logical` must be bound for `sizing` already.
 pub async fn plan(
-    state: SessionState,
+    mut state: SessionState,
     logical: &LogicalPlan,
     sizing: Sizing,
     optimizes: bool,
 ) -> Result<Plan> {
     let mut rules = state.physical_optimizers().to_vec();
-    if optimizes {
+    if has(logical, PrivacyNode::is_private) {
+        rules.retain(|rule| REQUIRED.contains(&rule.name()) || rule.name() == PROJECTIONS);
+        keep_join_sides(sizing, state.config_mut().options_mut());
+    } else if optimizes {
         let Some(at) = rules.iter().position(|rule| rule.name() == JoinSides::AFTER) else {
             return internal_err!("DataFusion has no rule {}", JoinSides::AFTER);
         };
@@ -53,7 +63,7 @@ pub async fn plan(
     rules.push(Arc::new(Repair));
     let mut state = SessionStateBuilder::from(state).with_physical_optimizer_rules(rules).build();
     sizing.configure(state.config_mut().options_mut());
-    let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Draws)]);
+    let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(OwnNodes)]);
     let plan = planner.create_physical_plan(logical, &state).await?;
     if !plan.exists(|node| Ok(has_list_in_key(node)))? {
         return Ok(plan);
@@ -63,6 +73,14 @@ pub async fn plan(
     options.enable_topk_dynamic_filter_pushdown = false;
     options.enable_join_dynamic_filter_pushdown = false;
     planner.create_physical_plan(logical, &state).await
+}
+
+/// Has each join build a table of its left side, as it was planned. Threads share that table.
+fn keep_join_sides(sizing: Sizing, options: &mut ConfigOptions) {
+    options.optimizer.join_reordering = false;
+    if let Sizing::Threads(_) = sizing {
+        options.optimizer.repartition_joins = false;
+    }
 }
 
 /// Returns whether a top-k or a join has an `IN` list in a key. Such an operator hands its keys to
@@ -77,11 +95,11 @@ fn has_list_in_key(node: &Plan) -> bool {
         || join.is_some_and(|join| join.on().iter().any(|(_, probe)| has_list(probe)))
 }
 
-/// Plans the nodes that draw random values or number rows.
-struct Draws;
+/// Plans Davy's own nodes.
+struct OwnNodes;
 
 #[async_trait]
-impl ExtensionPlanner for Draws {
+impl ExtensionPlanner for OwnNodes {
     async fn plan_extension(
         &self,
         planner: &dyn PhysicalPlanner,
@@ -91,6 +109,9 @@ impl ExtensionPlanner for Draws {
         session: &dyn Session,
         context: &PhysicalPlanningContext,
     ) -> Result<Option<Plan>> {
+        if let Some(step) = node.as_any().downcast_ref::<PrivacyNode>() {
+            return Ok(Some(step.exec(inputs[0].clone())));
+        }
         let Some(draw) = node.as_any().downcast_ref::<DrawNode>() else { return Ok(None) };
         let physical =
             |expr: &Expr| planner.create_physical_expr(expr, draw.input.schema(), session, context);

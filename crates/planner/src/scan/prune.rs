@@ -37,8 +37,8 @@ pub fn pruned(plan: LogicalPlan) -> Result<LogicalPlan> {
 /// Returns the source for the scan under a filter, or `None` if the scan must read every file.
 fn narrowed(filter: &Filter) -> Option<Source> {
     let table = table_of(scan_under(&filter.input)?)?;
-    // Row numbers count through all the files, and no plan may reflect an oblivious table's values.
-    if table.is_numbered || table.is_oblivious() {
+    // No plan may reflect an oblivious table's values.
+    if table.is_oblivious() {
         return None;
     }
     let condition = Condition::new(&filter.predicate, true, &filter.input);

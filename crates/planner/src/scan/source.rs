@@ -5,12 +5,11 @@ use std::sync::{Arc, OnceLock};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{ScalarValue, Statistics};
+use datafusion::common::Statistics;
 use datafusion::config::TableParquetOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
-use datafusion::datasource::table_schema::TableSchema;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableScan, TableSource};
@@ -92,14 +91,6 @@ impl Source {
         })
     }
 
-    /// Returns the schema to scan. Row numbers are planned as a partition column that holds the
-    /// number of each file's first row, to which the enclave adds the row's position in its file.
-    fn columns(&self, schema: SchemaRef) -> datafusion::error::Result<TableSchema> {
-        let stored = schema.fields().len() - usize::from(self.table.is_numbered);
-        let columns = TableSchema::builder(schema.project(&Vec::from_iter(0..stored))?.into());
-        Ok(columns.with_table_partition_cols(schema.fields()[stored..].to_vec()).build())
-    }
-
     /// Divides the files into equal shares of bytes, in order. A row group belongs to the share in
     /// which it starts.
     fn file_groups(&self) -> Vec<FileGroup> {
@@ -107,17 +98,12 @@ impl Source {
         let share = bytes.div_ceil(self.shares.count as u64);
         let piece = self.shares.piece_len(share);
         let (mut groups, mut passed) = (vec![FileGroup::default(); self.shares.count], 0);
-        let mut rows = 0_i64;
         for (place, file) in self.files() {
             let number = self.listing.number(place);
-            let first_row =
-                Vec::from_iter(self.table.is_numbered.then_some(ScalarValue::from(rows)));
-            rows = rows.saturating_add_unsigned(file.rows);
             let mut start = 0;
             while start < file.size() {
                 let len = (share - passed % share).min(file.size() - start).min(piece);
-                let part = PartitionedFile::new(number.to_string(), file.size())
-                    .with_partition_values(first_row.clone());
+                let part = PartitionedFile::new(number.to_string(), file.size());
                 groups[(passed / share) as usize]
                     .push(part.with_range(start as i64, (start + len) as i64));
                 (start, passed) = (start + len, passed + len);
@@ -153,13 +139,12 @@ impl TableProvider for Source {
         _: &[Expr],
         limit: Option<usize>,
     ) -> datafusion::error::Result<Plan> {
-        let files = |schema| {
+        let files = |schema: SchemaRef| {
             let options = TableParquetOptions {
                 global: state.config_options().execution.parquet.clone(),
                 ..Default::default()
             };
-            let source =
-                ParquetSource::new(self.columns(schema)?).with_table_parquet_options(options);
+            let source = ParquetSource::new(schema).with_table_parquet_options(options);
             let scan =
                 FileScanConfigBuilder::new(ObjectStoreUrl::parse(STORE_URL)?, Arc::new(source))
                     .with_file_groups(self.file_groups())

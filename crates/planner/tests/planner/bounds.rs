@@ -166,9 +166,6 @@ fn nothing_is_pruned_where_the_place_of_a_row_matters() {
     ] {
         assert_eq!(read(&tables, sql).len(), 4, "{sql}");
     }
-    let mut numbered = fixture::table("t", "id INT, row BIGINT", 0, &[]);
-    (numbered.manifest, numbered.is_numbered) = (rising(4).manifest, true);
-    assert_eq!(read(&Tables::new([numbered]), "SELECT row FROM t WHERE id = 35").len(), 4);
 }
 
 #[test]

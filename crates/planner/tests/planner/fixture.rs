@@ -74,7 +74,7 @@ pub fn table(name: &str, columns: &str, rows: u64, bytes: &[u64]) -> Table {
         FileRef { name: name.parse().unwrap(), size: bytes.iter().sum(), root: blake3::hash(b"") };
     let files = vec![FileEntry::without_key(&file, rows, bytes.iter().map(stats).collect())].into();
     let manifest = Manifest { name: name.to_owned(), version: 1, files, ..Manifest::default() };
-    Table { schema, manifest, id: Id::default(), follows: true, faults: 0, is_numbered: false }
+    Table { schema, manifest, id: Id::default(), follows: true, faults: 0 }
 }
 
 /// Gives a table of numbers the oblivious layout, with these columns declared unique.

@@ -1,25 +1,27 @@
 //! Feeds Parquet's reader with ranges that have matched the manifest's hash.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use davy_error::{Error, Result};
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
+use davy_sealed::job::Preload;
 use davy_sealed::keys::FileKey;
 use futures::future::{BoxFuture, try_join_all};
-use futures::{FutureExt, TryFutureExt};
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::encryption::decrypt::FileDecryptionProperties;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use tokio::sync::OnceCell;
 
 use crate::io::Io;
 
 /// The bytes of a file's end that the first request fetches: its footer, or all of a small file.
 const TAIL_LEN: u64 = 8 * CHUNK_LEN;
+const FILES_AT_ONCE: usize = 4;
 
 /// The files that a job may read. A scan's paths are indices in this list.
 #[derive(Debug)]
@@ -32,6 +34,8 @@ struct SealedFile {
     key: FileKey,
     opened: OnceCell<Opened>,
     metadata: OnceCell<Arc<ParquetMetaData>>,
+    /// Once it is set, no more of the file is asked for.
+    preloaded: OnceLock<Vec<Checked>>,
 }
 
 #[derive(Debug)]
@@ -58,6 +62,7 @@ impl SealedFiles {
                 key,
                 opened: OnceCell::new(),
                 metadata: OnceCell::new(),
+                preloaded: OnceLock::new(),
             })
         };
         Self(files.into_iter().map(file).collect())
@@ -70,19 +75,57 @@ impl SealedFiles {
             .map(Reader)
             .ok_or_else(|| Error::bug("a scan names no granted file"))
     }
+
+    /// Fetches whole columns into memory, still encrypted. Scans of those files then ask the host for
+    /// nothing, so it cannot see what they skip or when they stop.
+    pub async fn preload(&self, tables: &[Preload]) -> Result<()> {
+        let mut loads = Vec::new();
+        for Preload { first_file, files, columns } in tables {
+            let columns: Arc<[String]> = columns.clone().into();
+            for at in (*first_file..).take(*files as usize) {
+                loads.push(self.reader(at as usize)?.preload(columns.clone()));
+            }
+        }
+        stream::iter(loads).map(Ok).try_for_each_concurrent(FILES_AT_ONCE, crate::spawn).await
+    }
+}
+
+impl Reader {
+    async fn preload(mut self, columns: Arc<[String]>) -> Result<()> {
+        let (metadata, file) = (self.get_metadata(None).await?, self.0);
+        let Opened { chunks, .. } = file.opened.get_or_try_init(|| file.open()).await?;
+        let stored = metadata.row_groups().iter().flat_map(|group| group.columns());
+        let wanted = stored.filter(|chunk| {
+            chunk.column_path().parts().first().is_some_and(|name| columns.contains(name))
+        });
+        // Another owner may have written these numbers.
+        let cover = |chunk: &ColumnChunkMetaData| {
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()) as u64;
+            chunks.cover(&(start..start.saturating_add(chunk.compressed_size() as u64)))
+        };
+        let fetch = |cover| {
+            let file = file.clone();
+            crate::spawn(async move {
+                let Opened { chunks, .. } = file.opened.get_or_try_init(|| file.open()).await?;
+                file.fetch(chunks, cover).await
+            })
+        };
+        let fetched = try_join_all(merged(wanted.map(cover).collect()).into_iter().map(fetch));
+        file.preloaded.set(fetched.await?).map_err(|_| Error::bug("a file is preloaded twice"))
+    }
 }
 
 impl SealedFile {
     async fn read(&self, ranges: Vec<Range<u64>>) -> Result<Vec<Bytes>> {
         let Opened { chunks, tail } = self.opened.get_or_try_init(|| self.open()).await?;
+        if let Some(held) = self.preloaded.get() {
+            return slices(&ranges, held, tail);
+        }
         let wanted = ranges.iter().filter(|range| tail.slice(range).is_none());
         let covers = merged(wanted.map(|range| chunks.cover(range)).collect());
-        let mut fetched =
+        let fetched =
             try_join_all(covers.into_iter().map(|cover| self.fetch(chunks, cover))).await?;
-        fetched.push(tail.clone());
-        let slice = |range| fetched.iter().find_map(|checked| checked.slice(range));
-        let slices: Option<_> = ranges.iter().map(slice).collect();
-        slices.ok_or_else(|| Error::bug("a range lies outside its file"))
+        slices(&ranges, &fetched, tail)
     }
 
     async fn open(&self) -> Result<Opened> {
@@ -146,6 +189,12 @@ impl AsyncFileReader for Reader {
         }
         .boxed()
     }
+}
+
+fn slices(ranges: &[Range<u64>], fetched: &[Checked], tail: &Checked) -> Result<Vec<Bytes>> {
+    let slice = |range| fetched.iter().chain([tail]).find_map(|checked| checked.slice(range));
+    let slices: Option<_> = ranges.iter().map(slice).collect();
+    slices.ok_or_else(|| Error::bug("a range lies outside its file"))
 }
 
 /// Joins ranges that touch, so that no chunk is fetched or hashed twice for one request.

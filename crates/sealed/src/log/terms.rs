@@ -33,7 +33,8 @@ pub struct Terms {
     /// Whether invitations of format 1, which no home has a list of, still open the table.
     #[prost(bool, tag = "7")]
     pub has_released_readers: bool,
-    /// What the owner keeps with the table, sealed for itself alone. Each charter passes it on.
+    /// The table's [`Ledger`](crate::ledger::Ledger), sealed for the owner alone. Each charter
+    /// passes it on.
     #[prost(bytes, tag = "8")]
     pub owners_record: Vec<u8>,
 }

@@ -24,3 +24,9 @@ use crate::Node;
 pub fn parse_expression(text: &str) -> Result<Node> {
     expr::select_item(&parse(text, |parser| Ok(parser.parse_select_item()?))?)
 }
+
+/// Returns whether two queries differ only in white space, comments and the case of keywords.
+pub fn is_same_query(a: &str, b: &str) -> Result<bool> {
+    let tree = |text| parse(text, |parser| Ok(parser.parse_query()?));
+    Ok(tree(a)? == tree(b)?)
+}

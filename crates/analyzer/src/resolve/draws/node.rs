@@ -10,10 +10,6 @@ use datafusion::logical_expr::{
     Expr, ExprSchemable, Extension, LogicalPlan, SortExpr, UserDefinedLogicalNodeCore,
 };
 use davy_error::Result;
-use davy_operators::random::Seed;
-
-use super::sites::as_draw;
-use crate::logical;
 
 /// Adds `value` as the column `slot`. The optimizer moves no filter or limit through this node,
 /// which would change the rows that draw.
@@ -31,12 +27,6 @@ impl DrawNode {
     pub fn in_plan(node: &LogicalPlan) -> Option<&Self> {
         let LogicalPlan::Extension(extension) = node else { return None };
         extension.node.as_any().downcast_ref()
-    }
-
-    /// Returns whether the values are hidden from every owner of a joint job, who could otherwise
-    /// learn a row's position from one.
-    pub fn is_secret(&self) -> bool {
-        !logical::has(&self.value, |part| as_draw(part).is_some_and(|draw| draw.seed != Seed::Job))
     }
 
     pub(super) fn new(

@@ -101,12 +101,6 @@ impl Relation {
         Self::new(plan, columns)
     }
 
-    /// Hides all but the first `count` columns from queries. The plan still has them.
-    pub fn first_columns(mut self, count: usize) -> Self {
-        self.columns.truncate(count);
-        self
-    }
-
     pub fn names(&self) -> Vec<String> {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }

@@ -3,15 +3,16 @@
 //! Other owners wrote the SQL and the names in it. So every line is escaped as a whole, and each
 //! line of SQL has a margin: nothing of theirs can pass for a line of ours, or hide from the reader.
 
+mod privacy;
+mod sql;
+
 use chrono::{DateTime, Datelike};
 use davy_control::terminal::escape_invisible;
 use davy_runtime::Options;
 
+pub use self::privacy::describe_budget;
+use self::privacy::number;
 use crate::summary::{ColumnSummary, Rule, Summary, TableSummary};
-
-const TAB_WIDTH: usize = 4;
-/// The columns of SQL that fit beside the margin on a terminal of 80.
-const SQL_WIDTH: usize = 76;
 
 /// Returns the warning to show before an owner with these options approves a job, if any.
 pub fn approval_warning(options: &Options) -> Option<&'static str> {
@@ -31,24 +32,27 @@ pub fn describe_job(job: &Summary) -> String {
     };
     let mut lines = vec![format!("Job {}, proposed by {}", job.id, owner(&job.proposer))];
     lines.extend(["", "Query:"].map(String::from));
-    lines.extend(sql_lines(&job.sql).iter().flat_map(|line| with_margin(line)));
+    lines.extend(sql::quoted(&job.sql));
     let owners = "Owners, by the first 64 digits after `davy1` in their `davy key show`:";
     lines.extend(["", owners].map(String::from));
     lines.extend(job.owners.iter().map(|key| format!("  {key}  {}", owner(key))));
     for table in &job.tables {
         lines.extend([String::new(), heading(table, &owner(&table.owner))]);
         lines.extend(columns_read(table));
+        lines.extend(table.is_read.then(|| privacy::terms(table)).into_iter().flatten());
     }
+    lines.extend(privacy::noise(job));
     let result = job.result.iter().map(|(name, ty)| format!("{name} {ty}"));
     lines.extend([
         String::new(),
         format!("The result has: {}", listed(result)),
         format!("It goes to: {}", listed(job.recipients.iter().map(owner))),
-        format!("Tasks in each stage: {}", listed(job.tasks.iter().map(u32::to_string))),
+        tasks(job),
         format!("The query's time: {}", timestamp(job.now)),
         format!("The query's time zone: {}", job.time_zone),
         format!("Digest: {}", job.digest),
     ]);
+    lines.extend(privacy::changes(job));
     escaped(&lines)
 }
 
@@ -57,6 +61,10 @@ pub fn describe_offer(table: &TableSummary) -> String {
     let mut lines = vec![heading(table, &table.owner)];
     for column in &table.columns {
         lines.push(format!("  {} {}: {}", column.name, column.r#type, allowed(column)));
+    }
+    lines.extend(privacy::terms(table));
+    for query in &table.queries {
+        lines.extend(["", "It allows:"].map(String::from).into_iter().chain(sql::quoted(query)));
     }
     escaped(&lines)
 }
@@ -75,43 +83,12 @@ fn escaped(lines: &[String]) -> String {
     Vec::from_iter(lines.iter().map(|line| escape_invisible(line))).join("\n")
 }
 
-/// Splits SQL at line feeds only, so that no other character can seem to end a `--` comment.
-fn sql_lines(sql: &str) -> Vec<String> {
-    sql.trim().replace("\r\n", "\n").split('\n').map(expand_tabs).collect()
-}
-
-/// Wraps a line of SQL, since a terminal would wrap it with no margin. `+` marks a continuation.
-fn with_margin(line: &str) -> Vec<String> {
-    let (line, mut rows) = (escape_invisible(line), Vec::new());
-    let mut rest = line.as_str();
-    while rows.is_empty() || !rest.is_empty() {
-        let (row, next) = rest.split_at(row_len(rest));
-        rows.push(format!("  {} {row}", if rows.is_empty() { '|' } else { '+' }));
-        rest = next;
+fn tasks(job: &Summary) -> String {
+    let tasks = format!("Tasks in each stage: {}", listed(job.tasks.iter().map(u32::to_string)));
+    match job.is_quiet && (job.partitions.is_some() || job.memory.is_some()) {
+        true => tasks + " (--partitions and --memory need offers with --allow-partitions)",
+        false => tasks,
     }
-    rows
-}
-
-/// Returns how many bytes of `text` go in one row, which ends after a space if it can.
-fn row_len(text: &str) -> usize {
-    let mut columns = 0;
-    let first_too_far = text.char_indices().find(|(_, c)| {
-        // No terminal gives a character more than two columns.
-        columns += if c.is_ascii() { 1 } else { 2 };
-        columns > SQL_WIDTH
-    });
-    first_too_far.map_or(text.len(), |(at, _)| text[..at].rfind(' ').map_or(at, |space| space + 1))
-}
-
-fn expand_tabs(line: &str) -> String {
-    let mut expanded = Vec::new();
-    for c in line.chars() {
-        match c {
-            '\t' => expanded.resize((expanded.len() + 1).next_multiple_of(TAB_WIDTH), ' '),
-            _ => expanded.push(c),
-        }
-    }
-    String::from_iter(expanded)
 }
 
 fn heading(table: &TableSummary, owner: &str) -> String {
@@ -119,9 +96,10 @@ fn heading(table: &TableSummary, owner: &str) -> String {
     if let Some(current) = table.current_version.filter(|current| *current != table.version) {
         heading += &format!(" (now at {current})");
     }
-    heading += &format!(", {} rows", with_commas(table.rows));
+    heading += &format!(", {} rows", number(table.rows as f64));
     if table.min_group > 0 {
-        heading += &format!(", only in groups of at least {}", with_commas(table.min_group));
+        heading += &format!(", only in groups of at least {}", number(table.min_group as f64));
+        heading.extend(table.unit.iter().map(|unit| format!(" different {unit}")));
     }
     heading
 }
@@ -144,7 +122,8 @@ fn allowed(column: &ColumnSummary) -> String {
         Rule::Join => "joined on",
         Rule::Aggregate => "aggregated",
     });
-    format!("may be {}", Vec::from_iter(words).join(" or "))
+    let bounds = column.bounds.map(|(low, high)| format!(", from {low} to {high}"));
+    format!("may be {}{}", Vec::from_iter(words).join(" or "), bounds.unwrap_or_default())
 }
 
 /// Formats microseconds since 1970. The proposer chooses the number, so it may be no date at all.
@@ -152,13 +131,6 @@ fn timestamp(microseconds: i64) -> String {
     match DateTime::from_timestamp_micros(microseconds) {
         Some(time) if (1..=9999).contains(&time.year()) => time.format("%F %T UTC").to_string(),
         _ => format!("{microseconds} microseconds from 1970"),
-    }
-}
-
-fn with_commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
     }
 }
 
