@@ -10,7 +10,12 @@ const RANK: u8 = 1;
 pub struct Draws(Zeroizing<Hasher>);
 
 /// An endless supply of random bits, for one draw of noise.
-pub struct Stream(OutputReader);
+pub struct Stream {
+    source: OutputReader,
+    /// One block of the source, which takes no longer to make than a part of one.
+    block: Zeroizing<[[u8; 16]; 4]>,
+    drawn: usize,
+}
 
 impl Draws {
     pub fn new(key: &[u8; 32]) -> Self {
@@ -21,7 +26,7 @@ impl Draws {
     pub fn noise(&self, quantity: usize, group: &[u8]) -> Stream {
         let mut hasher = self.0.clone();
         hasher.update(&[NOISE]).update(&(quantity as u64).to_le_bytes()).update(group);
-        Stream(hasher.finalize_xof())
+        Stream { source: hasher.finalize_xof(), block: Zeroizing::default(), drawn: 0 }
     }
 
     /// Returns a group's place in one unit's own random order of all groups.
@@ -38,9 +43,12 @@ impl Stream {
     pub(crate) fn below(&mut self, end: u128) -> u128 {
         let mask = u128::MAX.checked_shr((end - 1).leading_zeros()).unwrap_or(0);
         loop {
-            let mut bytes = [0; 16];
-            self.0.fill(&mut bytes);
-            let drawn = u128::from_le_bytes(bytes) & mask;
+            let at = self.drawn % self.block.len();
+            if at == 0 {
+                self.source.fill(self.block.as_flattened_mut());
+            }
+            self.drawn += 1;
+            let drawn = u128::from_le_bytes(self.block[at]) & mask;
             if drawn < end {
                 return drawn;
             }

@@ -52,7 +52,7 @@ impl Estimate {
             Kind::RealSum => Number::Real(sum as f64 * measure.step()),
             Kind::Mean => {
                 let steps = measure.centre() as f64 + sum as f64 / count.max(1) as f64;
-                Number::Real(steps.clamp(measure.low as f64, measure.high as f64) * measure.step())
+                Number::Real(measure.within_bounds(steps * measure.step()))
             }
         }
     }

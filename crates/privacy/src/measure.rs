@@ -35,6 +35,11 @@ pub struct Measure {
     pub(crate) high: i64,
     #[prost(sint32, tag = "4")]
     pub(crate) exponent: i32,
+    /// The bits of an average's bounds as they were given, which may lie between two steps.
+    #[prost(fixed64, tag = "5")]
+    given_low: u64,
+    #[prost(fixed64, tag = "6")]
+    given_high: u64,
 }
 
 impl Measure {
@@ -48,12 +53,15 @@ impl Measure {
 
     /// Measures a sum of integers from `low` to `high`. Bounds of over 15 digits get coarser steps.
     pub fn exact_sum(mut low: i128, mut high: i128) -> Option<Self> {
+        if low > high {
+            return None;
+        }
         let mut exponent = 0;
         while low.unsigned_abs().max(high.unsigned_abs()) > MAX_STEPS as u128 {
             (low, high, exponent) = (low / 10, high / 10, exponent + 1);
         }
         let (kind, low, high) = (Kind::ExactSum.into(), low as i64, high as i64);
-        (low <= high).then_some(Self { kind, low, high, exponent })
+        Some(Self { kind, low, high, exponent, ..Self::default() })
     }
 
     /// Measures a sum of doubles. Returns `None` if a bound is too large.
@@ -62,13 +70,15 @@ impl Measure {
             return None;
         }
         let exponent = (libm::frexp(high.max(-low)).1 - REAL_BITS).max(MIN_EXPONENT);
-        let [low, high] = [low, high].map(|end| libm::round(libm::ldexp(end, -exponent)) as i64);
-        Some(Self { kind: Kind::RealSum.into(), low, high, exponent })
+        let low = libm::floor(libm::ldexp(low, -exponent)) as i64;
+        let high = libm::ceil(libm::ldexp(high, -exponent)) as i64;
+        Some(Self { kind: Kind::RealSum.into(), low, high, exponent, ..Self::default() })
     }
 
     /// Measures an average of doubles. Returns `None` if a bound is too large.
     pub fn mean(low: f64, high: f64) -> Option<Self> {
-        Self::real_sum(low, high).map(|sum| Self { kind: Kind::Mean.into(), ..sum })
+        let (kind, given_low, given_high) = (Kind::Mean.into(), low.to_bits(), high.to_bits());
+        Self::real_sum(low, high).map(|sum| Self { kind, given_low, given_high, ..sum })
     }
 
     /// Returns the function that clamps an integer, and gives it in steps.
@@ -91,6 +101,11 @@ impl Measure {
             Kind::ExactSum => self.exact_step() as f64,
             _ => libm::ldexp(1.0, self.exponent),
         }
+    }
+
+    /// Brings a noisy average back within its bounds.
+    pub(crate) fn within_bounds(self, average: f64) -> f64 {
+        average.clamp(f64::from_bits(self.given_low), f64::from_bits(self.given_high))
     }
 
     pub(crate) fn exact_step(self) -> i128 {

@@ -93,8 +93,8 @@ impl Mechanism {
     /// the group is to be withheld. `group` is the one encoding of the group's key.
     pub fn release(&self, draws: &Draws, group: &[u8], totals: &[i128]) -> Option<Vec<Estimate>> {
         let mut estimates = Vec::from_iter(self.measures.iter().copied().map(Estimate::new));
-        for (number, (quantity, total)) in self.quantities().zip(totals).enumerate() {
-            let noise = self.noise(quantity);
+        for (number, quantity) in self.quantities().enumerate() {
+            let (total, noise) = (totals.get(number)?, self.noise(quantity));
             let noisy = total.saturating_add(noise.sample(&mut draws.noise(number, group)));
             match quantity {
                 // A group that every unit has given up does not exist, or one unit could be behind

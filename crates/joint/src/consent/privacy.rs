@@ -45,6 +45,7 @@ pub fn noise(job: &Summary) -> Vec<String> {
     lines.extend(aggregates.iter().map(expected));
     let rows = counted(*max_rows, "row");
     lines.push(match threshold {
+        Some(_) if *max_groups == 1 => format!("Each unit counts for at most {rows}, in 1 group."),
         Some(_) => format!(
             "Each unit counts for at most {rows} in each of {}.",
             counted(*max_groups, "group")

@@ -54,6 +54,8 @@ struct Pass<'a> {
     noisy: HashMap<Column, Noisy>,
     /// The slots that the query as written does not have, which every projection must pass on.
     added: Vec<Column>,
+    /// Whether the aggregation has been found in a subquery, whose value then has no ends.
+    is_in_subquery: bool,
 }
 
 /// Puts `released` in its place in `plan`, and adds the intervals to the result's `columns`.
@@ -72,7 +74,7 @@ pub fn finish(
         added.extend(measured.quotient_of.as_ref().map(|_| measured.slot.clone()));
         added.extend(ends.iter().flatten().cloned());
     }
-    let mut pass = Pass { released, measures, noisy, added };
+    let mut pass = Pass { released, measures, noisy, added, is_in_subquery: false };
     let (slots, plan) = (plan.schema().columns(), pass.node(plan)?.data);
     let (noisy, mut members, mut outputs) = (pass.noisy, Vec::new(), Vec::new());
     for (column, slot) in columns.iter().zip(slots) {
@@ -112,6 +114,7 @@ impl Pass<'_> {
         }
         let node = node.map_subqueries(|query| query.map_children(|rows| self.narrow(rows)))?;
         let in_subquery = node.transformed;
+        self.is_in_subquery |= in_subquery;
         let mixes_rows = matches!(node.data, LogicalPlan::Aggregate(_) | LogicalPlan::Union(_));
         let node = node.data.map_children(|input| match mixes_rows {
             true => self.narrow(input),
@@ -157,8 +160,7 @@ impl Pass<'_> {
         let Expr::Alias(alias) = expr else { return };
         let used = expr.column_refs().into_iter().filter_map(|slot| self.noisy.get(slot));
         let mut measures: BTreeSet<_> = used.flat_map(|used| used.measures.clone()).collect();
-        if has_noisy_subquery && logical::has(expr, |part| matches!(part, Expr::ScalarSubquery(_)))
-        {
+        if has_noisy_subquery && has_subquery(expr) {
             measures.extend(0..self.measures.len());
         }
         if !measures.is_empty() {
@@ -194,6 +196,9 @@ impl Pass<'_> {
         input: &DFSchema,
         computed: &mut Assigned,
     ) -> Result<Option<Ends>> {
+        if self.is_in_subquery && has_subquery(value) {
+            return Ok(None);
+        }
         let mut divisors = Vec::new();
         let operands = (size(value) <= MAX_TERMS).then(|| self.operands(value, &mut divisors));
         let ty = Type::from_arrow(&value.get_type(input)?);
@@ -260,4 +265,8 @@ impl Pass<'_> {
         };
         (0..1 << self.operands(value, &mut vec![]).unwrap_or(0)).map(corner).collect()
     }
+}
+
+fn has_subquery(expr: &Expr) -> bool {
+    logical::has(expr, |part| matches!(part, Expr::ScalarSubquery(_)))
 }

@@ -184,6 +184,12 @@ impl<'a> Rows<'a> {
                     if value.try_as_col().is_none() {
                         let own = logical::slot(logical::hint(&slot));
                         let value = folded(std::mem::replace(value, own.clone().into()))?;
+                        if unconverted(&value)
+                            .try_as_col()
+                            .is_some_and(|at| self.stored.contains(at))
+                        {
+                            self.stored.insert(own.clone());
+                        }
                         let bounds = bounds::of(&value, &self.bounds).ok();
                         self.bounds.extend(bounds.map(|bounds| (own.clone(), bounds)));
                         computed.push((total(value, self.private)?, own));
