@@ -19,6 +19,7 @@ NAMES = (
     "startup",
     "partitions",
     "owners",
+    "privacy",
     "cluster",
     "scaling",
     "planning",

@@ -33,11 +33,11 @@ def run(options: Options) -> Iterator[object]:
         offers, job = [sole.folder / f"{table}.offer" for table in _TABLES], sole.folder / "job"
         for owner, table, offer in zip(owners, _TABLES, offers, strict=True):
             owner.davy("seal", files[table], "--table", table)
-            owner.davy("job", "offer", table, "--output", offer)
+            owner.davy("job", "offer", table, "--show", "*", "--output", offer)
         runner = stack.enter_context(owners[0].session(allow_simulated=True))
         jobs.propose(runner, query, offers, job)
         for owner in owners[1:]:
-            stack.enter_context(_approving(owner, job))
+            stack.enter_context(approving(owner, job))
 
         def jointly(_query: str) -> pa.Table:
             with warnings.catch_warnings():
@@ -57,7 +57,8 @@ def run(options: Options) -> Iterator[object]:
 
 
 @contextmanager
-def _approving(owner: Workspace, job: Path) -> Iterator[None]:
+def approving(owner: Workspace, job: Path) -> Iterator[None]:
+    """Have `owner` serve the job's grants meanwhile."""
     command = owner.command("job", "approve", job, "--yes", "--allow-simulated", "--wait", 86400)
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:

@@ -2,10 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from statistics import median
+
+import pyarrow as pa
 
 from benchmarks import markdown
 from benchmarks.answers import Engine, WrongAnswer, check
@@ -35,11 +37,12 @@ def race(
     reference: Engine,
     rounds: int,
     warm_ups: int = 1,
+    judge: Callable[[str, pa.Table, Engine], None] = check,
 ) -> Times:
     """Measure each engine's median time on each query.
 
     The engines take turns on each query, and the one that starts changes with the round, so a
-    machine that slows down slows them all. Every answer is checked, off the clock.
+    machine that slows down slows them all. `judge` checks every answer, off the clock.
     """
     reference = cache(reference)
     names = list(engines)
@@ -53,7 +56,7 @@ def race(
                 answer = engines[name](query)
                 elapsed = time.perf_counter() - start
                 try:
-                    check(query, answer, reference)
+                    judge(query, answer, reference)
                 except WrongAnswer as error:
                     raise WrongAnswer(f"{name}, query {number}: {error}") from None
                 if round_ >= 0:

@@ -59,6 +59,7 @@ def column(*values):
         ("startup", ["`select 1`"]),
         ("partitions --scale 0.01 --queries 3", ["3", "**Total**"]),
         ("owners --scale 0.01", ["3", "**Total**"]),
+        ("privacy --scale 0.02 --queries 1", ["1", "**Total**"]),
         ("scaling --scale 0.01 --queries 3 --tasks 8", ["3", "3", "3"]),
         ("planning --scale 0.006", ["1", "64"]),
         ("commits --scale 0.01", [*COMMITS_TIMED, "1 to 10", "10 to 100", *COMMITS_COUNTED]),
