@@ -35,9 +35,10 @@ class Party(Davy):
                 spark.sql(f"CREATE TABLE {table} AS {query}")
         return self
 
-    def offer(self, table, *rules):
+    def offer(self, table, *terms):
+        """Replaces the table's earlier offers. With no `terms`, it shows every column."""
         path = self._new_file("offer")
-        self.ok("job", "offer", table, "--output", path, *rules)
+        self.ok("job", "offer", table, "--output", path, *terms or ["--show", "*"])
         return path
 
     def propose(self, query, offers, *options):
@@ -50,8 +51,7 @@ class Party(Davy):
 
     def run_job(self, job, *options, env=None):
         """The rows, or None for an owner who is not a recipient."""
-        command = ["job", "run", job, CONSENT, "--wait", 60, "--format", "json", *options]
-        return json.loads(self.ok(*command, env=env) or "null")
+        return json.loads(self.ok(*running(job), "--format", "json", *options, env=env) or "null")
 
     def approving(self, job, *options):
         """A context in which this owner serves the job's grants."""
@@ -59,6 +59,11 @@ class Party(Davy):
 
     def _new_file(self, suffix):
         return self.folder / f"{len(list(self.folder.iterdir()))}.{suffix}"
+
+
+def running(job):
+    """The command that runs a job without asking."""
+    return ["job", "run", job, "--yes", CONSENT, "--wait", 60]
 
 
 @contextmanager

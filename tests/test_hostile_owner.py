@@ -10,7 +10,7 @@ from davy import QueryError, jobs
 from tests.hostile import Adversary
 from tests.hostile.owner import DishonestOwner, encode_message, read_signed
 from tests.hostile.wire import Kind, decode_output, encode_output
-from tests.parties import BY_WARD, CLAIMS, CONSENT, PATIENTS, Party
+from tests.parties import BY_WARD, CLAIMS, CONSENT, PATIENTS, Party, running
 from tests.sealed_tables import decode_message, open_table
 
 SECRET = b"who is number"
@@ -43,7 +43,7 @@ def offers(clinic, insurer):
 def assert_refused(party, job, kit):
     """The enclave turns the job down, and reads no table."""
     kit.forget()
-    assert REFUSED in party.fails(3, "job", "run", job, CONSENT, "--wait", 60, env=kit.env)
+    assert REFUSED in party.fails(3, *running(job), env=kit.env)
     assert all(frame.object.endswith("/job") for frame in kit.frames if frame.kind == Kind.READ)
 
 
@@ -86,19 +86,18 @@ def test_an_enclave_that_waits_for_fewer_owners_gets_no_key(clinic, dishonest, o
     job = clinic.propose(BY_WARD, offers)
     kit.adversary = Adversary(launch=lambda command: command[:-1])
     with dishonest.attending(job, INSURER, {}):
-        assert "is not in the policy" in clinic.fails(3, "job", "run", job, CONSENT, env=kit.env)
+        assert "is not in the policy" in clinic.fails(3, *running(job), env=kit.env)
     assert not any(line.startswith("grant ") for line in kit.lines)
 
 
 def test_changing_the_job_after_approval(clinic, insurer, dishonest, offers, kit):
     approved = insurer.propose(BY_WARD, offers, "--recipient", "patients")
-    insurer.ok("sql", "INSERT OVERWRITE claims VALUES (7, 0, 1)")
+    insurer.holding(probe="SELECT 7L AS patient, 0L AS plan, 1L AS cost")
+    probe = insurer.offer("probe", "--show", "*", "--as", "claims")
     changes = {
         "query": insurer.propose(NAMES, offers, "--recipient", "patients"),
         "recipient": insurer.propose(BY_WARD, offers),
-        "table": insurer.propose(
-            BY_WARD, [offers[0], insurer.offer("claims")], "--recipient", "patients"
-        ),
+        "table": insurer.propose(BY_WARD, [offers[0], probe], "--recipient", "patients"),
     }
     with clinic.approving(approved):
         for changed in changes.values():
@@ -122,7 +121,7 @@ def test_changing_its_own_file_or_its_key_after_approval(clinic, insurer, dishon
     offered.data.write_bytes(probe.data.read_bytes().ljust(offered.size, b"\0"))
     shutil.copy(probe.hashes, offered.hashes)
     with dishonest.attending(job, INSURER, keys):
-        message = clinic.fails(3, "job", "run", job, CONSENT, env=kit.env)
+        message = clinic.fails(3, *running(job), env=kit.env)
     assert "is not what was sealed" in message
 
 
@@ -135,9 +134,8 @@ def test_its_key_does_not_replace_anothers(clinic, dishonest, offers):
 
 def test_offering_anothers_files_as_its_own_without_their_rules(clinic, insurer, dishonest, kit):
     strict, job = clinic.offer("patients", "--show", "ward"), insurer.folder / "job"
-    copy = dishonest.forge(
-        strict, {1: [b"mine"], 4: [encode_message({1: [b"name"], 2: [b"string"], 3: [1]})]}
-    )
+    column = encode_message({1: [b"name"], 2: [b"string"]})
+    copy = dishonest.forge(strict, {1: [b"mine"], 4: [column]})
     with insurer.session() as spark:
         spark._client.joint.propose("SELECT name FROM mine, patients", [strict, copy], [], job)
     with dishonest.attending(job, INSURER, {}):
@@ -145,12 +143,12 @@ def test_offering_anothers_files_as_its_own_without_their_rules(clinic, insurer,
 
 
 def test_a_proposal_is_planned_and_checked_by_whoever_approves(clinic, insurer, dishonest):
-    rules = ["--show", "ward", "--join", "id", "--aggregate", "days", "--min-group", 5]
-    offers = [clinic.offer("patients", *rules), insurer.offer("claims")]
+    offers = [clinic.offer("patients", "--show", "ward", "--join", "id"), insurer.offer("claims")]
     job = insurer.propose(BY_WARD, offers)
     strict, theirs = read_signed(job)[2]
-    assert strict[-66:-64] == encode_message({6: [5]})
-    lax = strict[:-65] + b"\1" + strict[-64:]
+    join_only, shown = (encode_message({2: [b"bigint"], 3: [flag]}) for flag in (1, 0))
+    assert strict.count(join_only) == 1
+    lax = strict.replace(join_only, shown)
     for code, changes, cause in [
         (3, {1: [BY_WARD.replace("sum", "avg").encode()]}, "gives another digest"),
         (3, {3: [bytes.fromhex(clinic.key)]}, "gives another digest"),
@@ -173,7 +171,7 @@ def test_an_offer_that_makes_no_sense_is_refused(clinic, dishonest, offers, tmp_
         return {5: [encode_message({**entry, 1: [changed]})]}
 
     def column(of):
-        return encode_message({1: [b"x"], 2: [of], 3: [1]})
+        return encode_message({1: [b"x"], 2: [of]})
 
     with clinic.session() as spark:
         for changes in [
@@ -184,7 +182,7 @@ def test_an_offer_that_makes_no_sense_is_refused(clinic, dishonest, offers, tmp_
             {4: [column(b"int")] * 2},
             {4: [column(b"decimal(99,99)")]},
             {4: [column(b"array<" * 5000 + b"int" + b">" * 5000)]},
-            {6: [1 << 63]},
+            {7: []},
         ]:
             with pytest.raises(QueryError, match=r"^(?!internal error)"):
                 jobs.propose(
@@ -222,7 +220,7 @@ def test_it_cannot_give_another_recipient_its_own_result(clinic, dishonest, offe
     job = clinic.propose(BY_WARD, offers, "--recipient", "patients", "--recipient", "claims")
     kit.adversary = Adversary(attempt=attempt)
     with dishonest.attending(job, INSURER, dishonest.file_keys("claims")):
-        assert "is not authentic" in clinic.fails(3, "job", "run", job, CONSENT, env=kit.env)
+        assert "is not authentic" in clinic.fails(3, *running(job), env=kit.env)
 
 
 def test_it_reads_nothing_in_a_spill(clinic, insurer, kit):
@@ -248,6 +246,6 @@ def test_an_error_has_a_code_and_no_value(clinic, insurer, offers, value, code):
     assert SECRET.decode() in clinic.fails(1, "sql", query)
     job = insurer.propose(query, offers)
     with clinic.approving(job):
-        message = insurer.fails(1, "job", "run", job, CONSENT, "--wait", 60)
+        message = insurer.fails(1, *running(job))
     assert f"Error: [{code}]" in message
     assert SECRET.decode() not in message

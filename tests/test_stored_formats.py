@@ -9,8 +9,19 @@ import re
 import pytest
 from blake3 import blake3
 
-from tests.formats.kit import FOLDER, MIGRATE, copy_of
-from tests.formats.make import JOINT, KEPT, VERSIONS, environment, reused, run_jointly
+from tests.formats.kit import FOLDER, MIGRATE, copy_of, stored_bytes
+from tests.formats.make import (
+    CONSENT,
+    EPSILON,
+    JOINT,
+    KEPT,
+    VERSIONS,
+    environment,
+    propose_jointly,
+    reused,
+    run_jointly,
+    spent,
+)
 
 FIXTURES = sorted(path.name for path in FOLDER.glob("[0-9]*"))
 
@@ -115,7 +126,7 @@ def test_kept_results_are_listed_give_no_other_answer_and_can_be_cleared(stored,
     assert not list(stored.store.glob("*/reuse/*"))
 
 
-def test_both_homes_list_the_joint_job_and_its_offers_serve_another(stored, answers):
+def test_both_homes_list_the_joint_job_and_its_tables_serve_another(stored, answers):
     def listed():
         """Each home's ids and queries, in no order, since this machine's clock may be behind."""
         printed = (
@@ -126,23 +137,41 @@ def test_both_homes_list_the_joint_job_and_its_offers_serve_another(stored, answ
     first = (blake3((stored.folder / "joint.job").read_bytes()).hexdigest()[:32], JOINT)
     assert listed() == [{first}, {first}]
     assert "cost: aggregated" in stored.ok("job", "list", "--full")
-    offers = [stored.folder / "visits.offer", stored.folder / "claims.offer"]
-    assert "only in groups of at least 2" in stored.ok("job", "show", offers[1])
+    paid = answers.get("spent", 0)
+    assert spent(stored) == paid
 
     job = stored.folder / "another.job"
-    stored.ok("job", "propose", JOINT, "--offer", *offers, "--output", job)
-    assert run_jointly(stored, job) == answers["joint"]
+    propose_jointly(stored, job)
+    rows, columns = run_jointly(stored, job), answers["joint"][0]
+    assert [{name: row[name] for name in columns} for row in rows] == answers["joint"]
     second = (blake3(job.read_bytes()).hexdigest()[:32], JOINT)
     assert listed() == [{first, second}, {first, second}]
+    assert spent(stored) == paid + EPSILON
 
 
-def test_the_proposal_is_read_and_planned_again(stored):
+def test_the_proposal_is_planned_again_or_refused_with_the_reason(stored):
     """A release that plans the query otherwise must say so, since all owners need the same one."""
     shown = stored.run("job", "show", stored.folder / "joint.job")
     if shown.returncode == 0:
         assert JOINT in shown.stdout.replace("\n  + ", "")
     else:
-        assert "another version of Davy" in shown.stderr
+        assert "another version of Davy" in shown.stderr or "offer again" in shown.stderr
+
+
+def test_the_first_releases_offers_do_not_keep_their_leak(tmp_path):
+    stored = copy_of("1", tmp_path)
+    offer, job = stored.folder / "claims.offer", stored.folder / "joint.job"
+    before = stored_bytes(stored)
+    for command in [
+        ["show", offer],
+        ["show", job],
+        ["propose", "SELECT sum(cost) FROM claims", "--offer", offer, "--output", tmp_path / "job"],
+        ["approve", job, "--yes", CONSENT, "--wait", 0],
+        ["run", job, "--yes", CONSENT, "--wait", 0],
+    ]:
+        assert "must offer again" in stored.fails(1, "job", *command)
+    assert "only in groups of at least 2" in stored.ok("job", "list", "--full")
+    assert stored_bytes(stored) == before
 
 
 def test_the_protected_home_opens_with_its_passphrase_alone(stored):

@@ -216,7 +216,7 @@ def test_a_colleague_uses_no_key_of_their_own_on_a_shared_table(exposed, tmp_pat
 
 def test_a_table_with_exposed_columns_is_not_offered(exposed):
     output = ["--output", exposed.folder / "offer"]
-    assert "without --expose" in exposed.fails(1, "job", "offer", "things", *output)
+    assert "without --expose" in exposed.fails(1, "job", "offer", "things", "--show=*", *output)
 
 
 def test_a_decimal_with_more_digits_than_its_type_is_not_cut_off(davy):

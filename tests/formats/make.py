@@ -6,12 +6,13 @@ stand for. A later release never makes it again.
 | `store` | the store of all three homes |
 | `home` | the owner of every table in `VERSIONS`, who has rotated its key once |
 | `colleague` | a home with which `kinds` is shared, by `invitation` |
-| `partner` | a home with a passphrase, which has run `joint.job` with the owner |
+| `partner` | a home with a passphrase, which has run `joint.job` with the owner, and paid for it |
 | `backup`, `plain-backup` | the owner's keys, with the passphrase and without |
 | `answers.json` | what the release answered |
 """
 
 import json
+import re
 import shutil
 import sys
 
@@ -58,6 +59,12 @@ JOINT = (
     "SELECT ward, count(*) AS n, sum(cost) AS cost FROM visits JOIN claims ON n = visit "
     "GROUP BY ward ORDER BY ward"
 )
+# At this epsilon the noise is zero, and a group needs two units.
+EPSILON = 100_000
+PRIVATE = (
+    *("--aggregate=cost", "--unit=visit", "--bounds=cost=0:100", "--max-groups=1", "--max-rows=2"),
+    *(f"--epsilon={EPSILON}", f"--budget={5 * EPSILON}"),
+)
 
 
 def environment(davy, home):
@@ -73,6 +80,22 @@ def run_jointly(davy, job):
         approving.terminate()
         approving.wait()
     return json.loads(rows)
+
+
+def propose_jointly(davy, job):
+    """Has the owner and the partner offer their tables, and writes the proposal of `JOINT`."""
+    visits, claims = davy.folder / "visits.offer", davy.folder / "claims.offer"
+    davy.ok("job", "offer", "visits", "--join=n", "--show=ward", "--output", visits)
+    davy.ok(
+        "job", "offer", "claims", *PRIVATE, "--output", claims, env=environment(davy, "partner")
+    )
+    davy.ok("job", "propose", JOINT, "--offer", visits, claims, "--output", job)
+
+
+def spent(davy):
+    """The epsilon that the partner's table has spent."""
+    listed = davy.ok("job", "list", env=environment(davy, "partner"))
+    return sum(map(int, re.findall(r"spent: epsilon (\d+)", listed)))
 
 
 def reused(davy, query):
@@ -93,6 +116,7 @@ def main():
     share(davy)
     back_up(davy)
     answers = {"joint": run_a_joint_job(davy), "kept": keep_results(davy), "tables": {}}
+    answers["spent"] = spent(davy)
     for table, versions in VERSIONS.items():
         rows = {
             v: davy.rows(f"SELECT * FROM {table} VERSION AS OF {v} ORDER BY n") for v in versions
@@ -151,11 +175,7 @@ def run_a_joint_job(davy):
     seal(davy, "claims.csv", "claims", env=partner)
     davy.ok("key", "passphrase", env={**partner, "DAVY_NEW_PASSPHRASE": PASSPHRASE})
 
-    visits, claims = davy.folder / "visits.offer", davy.folder / "claims.offer"
-    davy.ok("job", "offer", "visits", "--join=n", "--show=ward", "--output", visits)
-    rules = ["--join=visit", "--aggregate=cost", "--min-group=2"]
-    davy.ok("job", "offer", "claims", *rules, "--output", claims, env=partner)
-    davy.ok("job", "propose", JOINT, "--offer", visits, claims, "--output", job)
+    propose_jointly(davy, job)
     return run_jointly(davy, job)
 
 

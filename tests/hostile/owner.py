@@ -5,6 +5,7 @@ it controls the host as well.
 """
 
 import secrets
+import struct
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
@@ -16,7 +17,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from tests.sealed_tables import decode_message, open_table, signing_key
+from tests.sealed_tables import Keys, decode_message, open_table, signing_key
 
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
 
@@ -39,16 +40,22 @@ class DishonestOwner:
         files = open_table(self.party, table).files
         return {str(f.data.relative_to(self.party.store).with_suffix("")): f.key for f in files}
 
+    def noise_secret(self, offer):
+        """The secret to which one of its own private offers commits."""
+        return Keys.of(self.party.home).derive(b"noise secret", read_signed(offer)[6][0])
+
     def passing_off(self, job, approved):
         """A context in which runs of `job` are shown to the owners who look for `approved`."""
         shown = self._runs(approved)
         shown.mkdir(parents=True, exist_ok=True)
         return self._watching(job, lambda run: (shown / run).touch())
 
-    def attending(self, job, seat, file_keys, as_owner=None):
+    def attending(self, job, seat, file_keys, as_owner=None, noise_secrets=(), measurement=b""):
         """A context in which it answers for the owner at `seat`, signing with its own key."""
         owner = bytes.fromhex(as_owner or self.party.key)
-        return self._watching(job, lambda run: self._answer(job, run, seat, owner, file_keys))
+        keys = [encode_message({1: [name.encode()], 2: [key]}) for name, key in file_keys.items()]
+        given = {3: [self.share], 4: keys, 5: noise_secrets, 6: [measurement]}
+        return self._watching(job, lambda run: self._answer(job, run, seat, owner, given))
 
     def open_stream(self, stream, job):
         """A stream's plaintext, if any secret that this owner can derive opens it."""
@@ -87,11 +94,10 @@ class DishonestOwner:
     def _runs(self, job):
         return self.party.store / "jobs" / blake3(job.read_bytes()).hexdigest(16)
 
-    def _answer(self, job, run, seat, owner, file_keys):
+    def _answer(self, job, run, seat, owner, given):
         scratch = self.party.store / "jobs" / run
-        keys = [encode_message({1: [name.encode()], 2: [key]}) for name, key in file_keys.items()]
         size = (scratch / "job").stat().st_size
-        grant = encode_message({1: read_signed(job)[9], 2: [size], 3: [self.share], 4: keys})
+        grant = encode_message({1: read_signed(job)[9], 2: [size], **given})
         for word in ("ready", "taken"):
             _put(scratch / f"{word}.{seat}", b"1")
         for request in scratch.glob(f"evidence/{'?' * 32}"):
@@ -112,6 +118,8 @@ def encode_message(fields):
     def field(number, value):
         if isinstance(value, int):
             return _varint(number << 3) + _varint(value)
+        if isinstance(value, float):
+            return _varint(number << 3 | 1) + struct.pack("<d", value)
         return _varint(number << 3 | 2) + _varint(len(value)) + value
 
     return b"".join(field(number, value) for number, values in fields.items() for value in values)

@@ -54,9 +54,9 @@ def test_sql_escapes_unless_told_not_to(davy):
 
 def test_a_job_escapes_unless_told_not_to(davy):
     davy.ok("sql", "CREATE TABLE notes AS SELECT '=1+1' AS note")
-    davy.ok("job", "offer", "notes", "--output", "offer")
+    davy.ok("job", "offer", "notes", "--show=*", "--output", "offer")
     davy.ok("job", "propose", "SELECT note FROM notes", "--offer", "offer", "--output", "job")
-    run = ("job", "run", "job", CONSENT, "--format", "csv")
+    run = ("job", "run", "job", "--yes", CONSENT, "--format", "csv")
     assert davy.ok(*run) == "note\n'=1+1\n"
     assert davy.ok(*run, "--no-escape-formulas") == "note\n=1+1\n"
 

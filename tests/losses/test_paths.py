@@ -15,7 +15,7 @@ WRITERS = {
     "sql": lambda key: ("sql", PATIENTS, "--output"),
     "report": lambda key: ("sql", PATIENTS, "--report"),
     "unseal": lambda key: ("unseal", "visits", "--output"),
-    "offer": lambda key: ("job", "offer", "visits", "--output"),
+    "offer": lambda key: ("job", "offer", "visits", "--show=*", "--output"),
     "propose": lambda key: ("job", "propose", PATIENTS, "--offer", "offer", "--output"),
 }
 # These would need another owner, a compiler or a service to get any further than the refusal.
@@ -32,7 +32,7 @@ def key(owner):
     """A colleague's public key, once the files that the commands read are there."""
     Path("a.c").touch()
     with owner.session() as spark:
-        jobs.offer(spark, "visits", "offer")
+        jobs.offer(spark, "visits", "offer", show="*")
         spark._client.key_admin.back_up("backup.csv")
     return colleague(owner).ok("key", "show").strip()
 
@@ -67,7 +67,7 @@ def test_the_store_is_known_by_any_path(owner, work):
         before = contents(owner.folder)
         for path in paths:
             with pytest.raises(QueryError, match="inside the store"):
-                jobs.offer(spark, "visits", path)
+                jobs.offer(spark, "visits", path, show="*")
             with pytest.raises(QueryError, match="inside the store"):
                 spark.table("visits").write.csv(path)
         assert contents(owner.folder) == before

@@ -23,6 +23,7 @@ def broker(folder):
     return Party(folder, "broker").holding(plans=PLANS)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def offers(clinic, insurer):
+    """Each test has its own, since an offer ends when any test offers its table again."""
     return [clinic.offer("patients"), insurer.offer("claims")]

@@ -16,7 +16,7 @@ def table(name, owner, **facts):
     return {"name": name, "owner": owner, "columns": [], **usual, **facts}
 
 
-# It has no time zone, like the records of releases that had none.
+# It has no time zone, units or noise, like the records of releases that had none.
 JOB = {
     "id": "7",
     "digest": "d1",
@@ -120,9 +120,9 @@ def test_a_damaged_record_is_named(owner):
 
 
 def test_an_offer_is_shown_with_its_rules(clinic):
-    offer = clinic.offer("patients", "--join", "id", "--show", "ward", "--min-group", 5)
+    offer = clinic.offer("patients", "--join", "id", "--show", "ward")
     assert clinic.ok("job", "show", offer).splitlines() == [
-        f"Table patients of {clinic.key}: version 1, 200 rows, only in groups of at least 5",
+        f"Table patients of {clinic.key}: version 1, 200 rows",
         "  id bigint: may be joined on",
         "  ward string: may be shown",
     ]

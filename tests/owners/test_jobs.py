@@ -8,7 +8,7 @@ import pytest
 
 from davy import AttestationError, QueryError, jobs
 from tests.harness import wait_for
-from tests.parties import BY_WARD, CLAIMS, CONSENT, PATIENTS, PLANS, Party, approved_by
+from tests.parties import BY_WARD, CLAIMS, CONSENT, PATIENTS, PLANS, Party, approved_by, running
 from tests.sealed_tables import open_table
 
 BY_TIER = """
@@ -23,7 +23,7 @@ def plain(query):
     return duckdb.sql(f"WITH {named} {query}").to_arrow_table().to_pylist()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def job(insurer, offers):
     return insurer.propose(BY_WARD, offers)
 
@@ -65,7 +65,7 @@ def test_recipients_need_no_table_and_a_runner_need_not_be_one(clinic, insurer, 
 
 
 def test_a_job_that_timed_out_runs_again_and_one_approval_serves_many_runs(clinic, insurer, job):
-    message = insurer.fails(1, "job", "run", job, CONSENT, "--wait", 0.2)
+    message = insurer.fails(1, *running(job), "--wait", 0.2)
     assert f"gave up waiting for approval from {clinic.key}" in message
     assert not insurer.scratch()
     with clinic.approving(job):
@@ -104,19 +104,30 @@ def test_an_owner_is_shown_the_job_and_asked_and_keeps_a_record(clinic, insurer,
     assert shown.partition("\n\nWarning")[0] in clinic.ok("job", "list", "--full")
 
 
+def test_an_owner_who_runs_a_job_is_asked_too(clinic, insurer, offers):
+    job, rows = insurer.propose(BY_WARD, offers), insurer.folder / "asked.json"
+    run, before = ["job", "run", job, CONSENT, "--wait", 60], clinic.ok("job", "list")
+    with insurer.approving(job, "--output", rows):
+        for answer in ("n\n", ""):
+            assert "was not approved" in clinic.fails(1, *run, input=answer)
+        assert (clinic.ok("job", "list"), rows.exists()) == (before, False)
+        assert clinic.ok(*run, input="y\n") == ""
+        assert json.loads(wait_for(lambda: rows.exists() and rows.read_text())) == plain(BY_WARD)
+
+
 def test_simulation_needs_every_owners_consent(clinic, insurer, job):
     assert CONSENT in clinic.fails(3, "job", "approve", job, "--yes")
-    assert CONSENT in insurer.fails(3, "job", "run", job)
+    assert CONSENT in insurer.fails(3, "job", "run", job, "--yes")
 
     # A policy that lists the enclave is no consent, not even for an owner's own child.
     owners = ["--owner", clinic.key, "--owner", insurer.key]
     measurement, policy = clinic.ok("enclave", "measurement", *owners), clinic.folder / "policy"
     policy.write_text(f"simulated.measurements = ['{measurement.strip()}']")
     with clinic.approving(job, "--policy", policy):
-        assert CONSENT in insurer.fails(3, "job", "run", job, "--policy", policy)
+        assert CONSENT in insurer.fails(3, "job", "run", job, "--yes", "--policy", policy)
         assert insurer.run_job(job, "--policy", policy) == plain(BY_WARD)
     with clinic.start("job", "approve", job, "--yes", "--policy", policy) as approver:
-        with insurer.start("job", "run", job, CONSENT) as runner:
+        with insurer.start(*running(job)) as runner:
             assert approver.wait(60) == 3
             runner.terminate()
             assert runner.communicate()[0] == ""
@@ -152,11 +163,11 @@ def test_an_offer_is_of_one_version(folder, insurer):
 def test_the_same_in_python(clinic, insurer, tmp_path):
     offers, path = [tmp_path / "patients", tmp_path / "claims"], tmp_path / "job"
     with clinic.session() as ours, insurer.session(allow_simulated=True) as theirs:
-        jobs.offer(ours, "patients", offers[0], show="ward", join=["id"], min_group=5)
-        jobs.offer(theirs, "claims", offers[1])
+        jobs.offer(ours, "patients", offers[0], show="ward", join=["id"])
+        jobs.offer(theirs, "claims", offers[1], show="*")
         proposed = jobs.propose(theirs, BY_WARD, offers, path, recipients=["patients", "claims"])
         job = jobs.Job(ours, path)
-        assert "only in groups of at least 5" in str(job)
+        assert "id: joined on (may be joined on)" in str(job)
         with pytest.raises(AttestationError, match="allow_simulated"):
             job.approve()
         ours.conf.set("davy.allow_simulated", "true")
@@ -176,7 +187,7 @@ def test_the_same_in_python(clinic, insurer, tmp_path):
 def test_an_owner_on_another_store_is_told(broker, offers):
     job = broker.propose(BY_WARD, offers)
     elsewhere = ["--store", broker.folder / "elsewhere"]
-    assert "must use one store" in broker.fails(3, "job", "run", job, CONSENT, *elsewhere)
+    assert "must use one store" in broker.fails(3, *running(job), *elsewhere)
 
 
 def test_a_job_runs_through_s3(s3_server, tmp_path):
@@ -192,11 +203,11 @@ def test_a_job_runs_through_s3(s3_server, tmp_path):
 def test_bad_input_is_named(clinic, insurer, broker, offers, job, tmp_path):
     out, changed = ["--output", tmp_path / "out"], tmp_path / "changed"
     changed.write_bytes(job.read_bytes().replace(b"sum(cost)", b"max(name)"))
-    propose, run = ["propose", *out, "--offer", offers[0]], ["run", CONSENT]
+    propose, run = ["propose", *out, "--offer", offers[0]], ["run", "--yes", CONSENT]
     for code, arguments, cause in [
-        (1, ["offer", "nothing", *out], "there is no table nothing"),
-        (1, ["offer", "claims", "--join", "x", *out], "has no column x"),
-        (1, ["offer", "claims", "--as", "a b", *out], "not a valid table name"),
+        (1, ["offer", "nothing", "--show", "*", *out], "there is no table nothing"),
+        (1, ["offer", "claims", "--show", "cost", "--join", "x", *out], "has no column x"),
+        (1, ["offer", "claims", "--show", "*", "--as", "a b", *out], "not a valid table name"),
         (1, [*propose, "SELECT * FROM claims"], "no table claims is offered"),
         (1, [*propose, "DROP TABLE patients"], "not a query"),
         (1, [*propose, "SELECT 1", "--offer", offers[0]], "two offers are named patients"),

@@ -27,7 +27,7 @@ def tpch(folder):
     with holder.session() as spark:
         for table, path in files.items():
             spark.read.parquet(str(path)).write.saveAsTable(table)
-            jobs.offer(spark, table, folder / table)
+            jobs.offer(spark, table, folder / table, show="*")
     return holder, [folder / table for table in files]
 
 

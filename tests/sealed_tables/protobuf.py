@@ -1,5 +1,6 @@
 """Protocol Buffers for dataclasses, whose fields are numbered from 1 in the order written."""
 
+import struct
 from collections import defaultdict
 from dataclasses import fields
 from itertools import islice
@@ -40,10 +41,13 @@ def decode(cls, data):
 
 
 def decode_message(message):
-    """The values of a message that holds only integers and bytes, by number."""
+    """The values of a message that holds only integers, doubles and bytes, by number."""
     values, rest = defaultdict(list), iter(message)
     while tag := _read_varint(rest):
-        value = _read_varint(rest)
+        if tag & 7 == 1:
+            (value,) = struct.unpack("<d", bytes(islice(rest, 8)))
+        else:
+            value = _read_varint(rest)
         values[tag >> 3].append(bytes(islice(rest, value)) if tag & 7 == 2 else value)
     return values
 
