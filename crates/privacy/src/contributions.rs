@@ -1,78 +1,66 @@
 //! Totals each unit's rows in each group, and bounds what one unit adds to the groups' totals.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
 use crate::mechanism::Quantity;
-use crate::{Kind, Mechanism};
+use crate::{Measure, Mechanism};
+
+/// Units are dealt to this many shards, so that the one being worked on fits in a processor's cache.
+const SHARDS: usize = 64;
+/// A shard takes in its waiting rows once it has as many as it has cells, and at least this many.
+const MIN_WAITING: usize = 1024;
+/// Stands for NULL among the waiting values. No clamped value is near it.
+const NO_VALUE: i64 = i64::MIN;
 
 /// What some units have in each group. It must be given all the rows of each of those units.
 ///
-/// The caller numbers units and groups from 0, with no large gaps.
+/// The caller gives each unit any number of its own, and numbers the groups from 0.
 pub struct Contributions {
     mechanism: Mechanism,
-    /// The unit and the group of each cell.
-    cells: Vec<(u32, u32)>,
-    places: HashMap<(u32, u32), u32, RandomState>,
+    shards: Vec<Shard>,
+    dealer: RandomState,
+}
+
+#[derive(Default, Clone)]
+struct Shard {
+    /// Rows that are not yet in a cell: each one's unit, its group, and its value for each measure.
+    waiting: Vec<i64>,
+    /// The place of the cell of each unit and group.
+    cells: HashMap<(usize, usize), usize, RandomState>,
+    /// For each cell, the tally of each measure.
     tallies: Vec<Tally>,
 }
 
-/// One measure's values in each cell.
-#[derive(Default, Clone)]
+#[derive(Default, Clone, Copy)]
+#[repr(Rust, packed(8))]
 struct Tally {
-    counts: Vec<u64>,
-    /// Empty for a count.
-    sums: Vec<i128>,
+    count: u64,
+    sum: i128,
 }
 
 impl Contributions {
-    /// The most units, groups, and pairs of the two.
-    pub const MAX_CELLS: usize = u32::MAX as usize;
-
     pub fn new(mechanism: &Mechanism) -> Self {
-        Self {
-            mechanism: mechanism.clone(),
-            cells: Vec::new(),
-            places: HashMap::default(),
-            tallies: vec![Tally::default(); mechanism.measures().len()],
-        }
+        let (shards, dealer) = (vec![Shard::default(); SHARDS], RandomState::default());
+        Self { mechanism: mechanism.clone(), shards, dealer }
     }
 
-    /// Takes in rows, each as its unit and its group. Returns their cells, for [`add`](Self::add),
-    /// or `None` if there could be too many.
-    pub fn place(&mut self, units: &[usize], groups: &[usize]) -> Option<Vec<u32>> {
-        if self.cells.len() + units.len() > Self::MAX_CELLS {
-            return None;
+    /// Takes in rows: each one's unit and group, and its value for each measure, in that measure's
+    /// steps. A count takes any value.
+    pub fn add(&mut self, units: &[usize], groups: &[usize], values: &[Vec<Option<i64>>]) {
+        let measures = self.mechanism.measures();
+        for (row, (unit, group)) in units.iter().zip(groups).enumerate() {
+            let shard = &mut self.shards[self.dealer.hash_one(unit) as usize % SHARDS];
+            shard.waiting.extend([*unit as i64, *group as i64]);
+            shard.waiting.extend(measures.iter().zip(values).map(|(measure, values)| {
+                values[row].map_or(NO_VALUE, |value| value.max(measure.low).min(measure.high))
+            }));
         }
-        let place = |(unit, group): (&usize, &usize)| {
-            let cell = (*unit as u32, *group as u32);
-            *self.places.entry(cell).or_insert_with(|| {
-                self.cells.push(cell);
-                self.cells.len() as u32 - 1
-            })
-        };
-        let places = units.iter().zip(groups).map(place).collect();
-        for (tally, measure) in self.tallies.iter_mut().zip(self.mechanism.measures()) {
-            tally.counts.resize(self.cells.len(), 0);
-            if !matches!(measure.kind(), Kind::Rows | Kind::Units) {
-                tally.sums.resize(self.cells.len(), 0);
-            }
-        }
-        Some(places)
-    }
-
-    /// Adds each row's value for the measure `at`, as that measure has clamped it. A count takes
-    /// any value.
-    pub fn add(&mut self, at: usize, cells: &[u32], values: impl Iterator<Item = Option<i64>>) {
-        let (Tally { counts, sums }, centre) =
-            (&mut self.tallies[at], self.mechanism.measures()[at].centre());
-        for (cell, value) in cells.iter().zip(values) {
-            if let Some(value) = value {
-                counts[*cell as usize] += 1;
-                if let Some(sum) = sums.get_mut(*cell as usize) {
-                    *sum += i128::from(value - centre);
-                }
+        for shard in &mut self.shards {
+            if shard.waiting.len() >= (2 + measures.len()) * MIN_WAITING.max(shard.cells.len()) {
+                shard.take_in(measures);
             }
         }
     }
@@ -80,56 +68,77 @@ impl Contributions {
     /// Returns each quantity's total in each of `groups` groups. Of each unit's groups, only those
     /// with the least `rank(unit, group)` count.
     pub fn totals<R: Ord>(
-        mut self,
+        self,
         groups: usize,
-        rank: impl FnMut(usize, usize) -> R,
+        mut rank: impl FnMut(usize, usize) -> R,
     ) -> Vec<Vec<i128>> {
-        self.places = HashMap::default();
-        let kept = self.kept(rank);
-        let total = |quantity| {
-            let mut totals = vec![0; groups];
-            for cell in kept.iter().map(|cell| *cell as usize) {
-                totals[self.cells[cell].1 as usize] += self.bounded(quantity, cell);
+        let Self { mechanism, shards, .. } = self;
+        let (measures, quantities) = (mechanism.measures(), Vec::from_iter(mechanism.quantities()));
+        let most = mechanism.max_groups as usize;
+        let mut totals = vec![vec![0; groups]; quantities.len()];
+        for mut shard in shards {
+            shard.take_in(measures);
+            let mut cells = Vec::from_iter(shard.cells);
+            if groups > most {
+                cells.sort_unstable_by_key(|((unit, _), _)| *unit);
             }
-            totals
-        };
-        self.mechanism.quantities().map(total).collect()
-    }
-
-    /// Returns the cells that count. Which those are for one unit depends on no other unit.
-    fn kept<R: Ord>(&self, mut rank: impl FnMut(usize, usize) -> R) -> Vec<u32> {
-        let most = self.mechanism.max_groups;
-        let units = self.cells.iter().map(|(unit, _)| *unit as usize + 1).max().unwrap_or(0);
-        let mut spread = vec![0_u32; units];
-        self.cells.iter().for_each(|(unit, _)| spread[*unit as usize] += 1);
-        let unit = |cell: &u32| self.cells[*cell as usize].0 as usize;
-        let (mut kept, mut contested): (Vec<_>, Vec<_>) =
-            (0..self.cells.len() as u32).partition(|cell| spread[unit(cell)] <= most);
-        contested.sort_unstable_by_key(unit);
-        for rivals in contested.chunk_by_mut(|a, b| unit(a) == unit(b)) {
-            let group = |cell: &u32| self.cells[*cell as usize].1 as usize;
-            rivals.sort_by_cached_key(|cell| rank(unit(cell), group(cell)));
-            kept.extend(&rivals[..most as usize]);
+            // Which groups one unit keeps depends on no other unit.
+            for own in cells.chunk_by_mut(|((a, _), _), ((b, _), _)| a == b) {
+                if own.len() > most {
+                    own.sort_by_cached_key(|((unit, group), _)| rank(*unit, *group));
+                }
+                for ((_, group), cell) in own.iter().take(most) {
+                    let tallies = &shard.tallies[cell * measures.len()..];
+                    for (totals, quantity) in totals.iter_mut().zip(&quantities) {
+                        totals[*group] += bounded(*quantity, tallies, mechanism.max_rows.into());
+                    }
+                }
+            }
         }
-        kept
+        totals
     }
+}
 
-    /// Returns what a cell adds to its group. One with over `max_rows` values counts as that many
-    /// values of its average.
-    fn bounded(&self, quantity: Quantity, cell: usize) -> i128 {
-        let most = i128::from(self.mechanism.max_rows);
-        let count = |at: usize| i128::from(self.tallies[at].counts[cell]);
-        match quantity {
-            Quantity::Size => 1,
-            Quantity::Units(at) => count(at).min(1),
-            Quantity::Rows(at) => count(at).min(most),
-            Quantity::Sum(at) if count(at) <= most => self.tallies[at].sums[cell],
-            Quantity::Sum(at) => {
-                let (sum, count) = (self.tallies[at].sums[cell], count(at));
-                // This is `sum * most / count`, to the nearest step, and cannot overflow.
-                let (whole, rest) = (sum.div_euclid(count), sum.rem_euclid(count));
-                whole * most + (rest * most + count / 2) / count
+impl Shard {
+    fn take_in(&mut self, measures: &[Measure]) {
+        let (width, centres) =
+            (measures.len(), Vec::from_iter(measures.iter().map(|it| it.centre())));
+        let rows = self.waiting.chunks_exact(2 + width);
+        let place = |row: &[i64]| {
+            let next = self.cells.len();
+            *self.cells.entry((row[0] as usize, row[1] as usize)).or_insert(next)
+        };
+        let places = Vec::from_iter(rows.clone().map(place));
+        self.tallies.resize(self.cells.len() * width, Tally::default());
+        for (row, cell) in rows.zip(places) {
+            let tallies = &mut self.tallies[cell * width..][..width];
+            for ((tally, value), centre) in tallies.iter_mut().zip(&row[2..]).zip(&centres) {
+                if *value != NO_VALUE {
+                    *tally = Tally {
+                        count: tally.count + 1,
+                        sum: tally.sum + i128::from(value - centre),
+                    };
+                }
             }
+        }
+        self.waiting.clear();
+    }
+}
+
+/// Returns what a cell adds to its group. One with over `most` values counts as that many values of
+/// its average.
+fn bounded(quantity: Quantity, tallies: &[Tally], most: i128) -> i128 {
+    let count = |at: usize| i128::from(tallies[at].count);
+    match quantity {
+        Quantity::Size => 1,
+        Quantity::Units(at) => count(at).min(1),
+        Quantity::Rows(at) => count(at).min(most),
+        Quantity::Sum(at) if count(at) <= most => tallies[at].sum,
+        Quantity::Sum(at) => {
+            // This is `sum * most / count`, to the nearest step, and cannot overflow.
+            let (sum, count) = (tallies[at].sum, count(at));
+            let (whole, rest) = (sum.div_euclid(count), sum.rem_euclid(count));
+            whole * most + (rest * most + count / 2) / count
         }
     }
 }

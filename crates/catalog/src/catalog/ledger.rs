@@ -161,10 +161,11 @@ impl Usage {
         let left = Epsilon::left_in(ledger);
         if left < cost {
             let (table, total) = (&self.table, Epsilon(ledger.budget.unwrap_or(0)));
+            let or_cheaper = if left.0 > 0 { " or a smaller --epsilon" } else { "" };
             refuse!(
                 "this job costs an epsilon of {cost}, and the table {table} has {left} left of its \
-                 privacy budget of {total}; its owner can offer it again with a smaller --epsilon \
-                 or a larger --budget"
+                 privacy budget of {total}; its owner can offer it again with a larger \
+                 --budget{or_cheaper}"
             );
         }
         (ledger.spent, ledger.spent_delta) = (ledger.spent + cost.0, ledger.spent_delta + delta);

@@ -68,7 +68,9 @@ fn total_part(part: Expr, table: &Offered) -> Result<Expr> {
         {
             Err(refusal("a very long constant"))
         }
-        Expr::ScalarSubquery(_) if !is_exact => Err(refusal("a subquery")),
+        Expr::ScalarSubquery(_) if !is_exact => Err(table.refusal(
+            "has a subquery before it aggregates; for NOT IN, write NOT EXISTS or an anti join",
+        )),
         Expr::AggregateFunction(_)
         | Expr::Alias(_)
         | Expr::BinaryExpr(_)

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, RecordBatch};
-use arrow::compute::{filter_record_batch, is_not_null};
+use arrow::compute::{cast, filter_record_batch, is_not_null};
 use arrow::datatypes::{
     DataType, Decimal128Type, FieldRef, Float64Type, Int64Type, Schema, SchemaRef,
 };
-use datafusion_common::{Result, resources_datafusion_err};
+use datafusion_common::Result;
 use datafusion_execution::SendableRecordBatchStream;
 use datafusion_expr::EmitTo;
 use datafusion_physical_plan::aggregates::group_values::{GroupValues, new_group_values};
@@ -35,27 +35,32 @@ pub(super) async fn totals(
 ) -> Result<RecordBatch> {
     let fields = rows.schema().fields().clone();
     let (mut units, mut groups) = (Numbers::new(&fields[..1])?, Numbers::new(&fields[1..=keys])?);
+    // An integer is its own number, which saves a lookup for each row.
+    let is_integer = fields[0].data_type().is_signed_integer();
     let mut contributions = Contributions::new(&mechanism);
     while let Some(mut batch) = rows.try_next().await? {
         if batch.column(0).null_count() > 0 {
             batch = filter_record_batch(&batch, &is_not_null(batch.column(0))?)?;
         }
         let (columns, len) = (batch.columns(), batch.num_rows());
-        let cells = contributions
-            .place(units.number(&columns[..1], len)?, groups.number(&columns[1..=keys], len)?)
-            .ok_or_else(|| resources_datafusion_err!("there are too many units for one thread"))?;
-        for (at, (measure, values)) in
-            mechanism.measures().iter().zip(&columns[keys + 1..]).enumerate()
-        {
-            add(&mut contributions, at, *measure, &cells, values)?;
-        }
+        let units = match is_integer {
+            true => units.take_as_numbers(&columns[0])?,
+            false => units.number(&columns[..1], len)?,
+        };
+        let values = mechanism.measures().iter().zip(&columns[keys + 1..]);
+        let values: Vec<_> =
+            values.map(|(measure, values)| clamped(*measure, values)).collect::<Result<_>>()?;
+        contributions.add(units, groups.number(&columns[1..=keys], len)?, &values);
     }
 
     let (unit_values, mut columns) = (units.values()?, groups.values()?);
     let units = units.encoder.encode(&unit_values)?;
     let (encoded, count) =
         (groups.encoder.encode(&columns)?, columns.first().map_or(1, Array::len));
-    let rank = |unit, group| draws.rank(bytes_at(&units, unit), bytes_at(&encoded, group));
+    let rank = |unit: usize, group| match is_integer {
+        true => draws.rank(&unit.to_le_bytes(), bytes_at(&encoded, group)),
+        false => draws.rank(bytes_at(&units, unit), bytes_at(&encoded, group)),
+    };
     for totals in contributions.totals(count, rank) {
         columns.push(Arc::new(Decimal128Array::from(totals).with_precision_and_scale(38, 0)?));
     }
@@ -63,33 +68,25 @@ pub(super) async fn totals(
 }
 
 /// Clamps one measure's values. A count is given whether each row counts.
-fn add(
-    to: &mut Contributions,
-    at: usize,
-    measure: Measure,
-    cells: &[u32],
-    values: &ArrayRef,
-) -> Result<()> {
-    match values.data_type() {
+fn clamped(measure: Measure, values: &ArrayRef) -> Result<Vec<Option<i64>>> {
+    Ok(match values.data_type() {
         DataType::Boolean => {
-            let counts = values.as_boolean().iter();
-            to.add(at, cells, counts.map(|counts| (counts == Some(true)).then_some(0)));
+            values.as_boolean().iter().map(|counts| (counts == Some(true)).then_some(0)).collect()
         }
         DataType::Int64 => {
             let (values, clamp) = (values.as_primitive::<Int64Type>(), measure.clamp_exact());
-            to.add(at, cells, values.iter().map(|value| Some(clamp(value?.into()))));
+            values.iter().map(|value| Some(clamp(value?.into()))).collect()
         }
         DataType::Decimal128(..) => {
             let (values, clamp) = (values.as_primitive::<Decimal128Type>(), measure.clamp_exact());
-            to.add(at, cells, values.iter().map(|value| value.map(&clamp)));
+            values.iter().map(|value| value.map(&clamp)).collect()
         }
         DataType::Float64 => {
             let (values, clamp) = (values.as_primitive::<Float64Type>(), measure.clamp_real());
-            to.add(at, cells, values.iter().map(|value| value.and_then(&clamp)));
+            values.iter().map(|value| value.and_then(&clamp)).collect()
         }
         other => return Err(bug(format_args!("a private aggregate was given {other}"))),
-    }
-    Ok(())
+    })
 }
 
 impl Numbers {
@@ -104,6 +101,15 @@ impl Numbers {
             Some(values) => values.intern(columns, &mut self.latest)?,
             None => self.latest.resize(rows, 0),
         }
+        Ok(&self.latest)
+    }
+
+    fn take_as_numbers(&mut self, integers: &ArrayRef) -> Result<&[usize]> {
+        const { assert!(usize::BITS == i64::BITS) };
+        let integers = cast(integers, &DataType::Int64)?;
+        self.latest.clear();
+        self.latest
+            .extend(integers.as_primitive::<Int64Type>().values().iter().map(|n| *n as usize));
         Ok(&self.latest)
     }
 

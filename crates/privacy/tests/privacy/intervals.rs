@@ -83,6 +83,19 @@ fn an_average_is_held_and_stays_within_its_bounds() {
 }
 
 #[test]
+fn an_average_is_held_at_a_bound_between_two_steps() {
+    for high in [99.99, 0.3] {
+        let mechanism = ungrouped(LIMITS, &[mean(-high, high)]);
+        for value in [-high, high] {
+            let intervals = Intervals::new(&mechanism, &[value; 20]);
+            assert!(
+                intervals.surplus_of_misses(value) < ERRORS && intervals.are_within(-high, high)
+            );
+        }
+    }
+}
+
+#[test]
 fn an_averages_interval_is_as_wide_as_its_two_noises() {
     let mechanism = ungrouped(Limits { max_rows: 10, ..LIMITS }, &[mean(1000.0, 1040.0)]);
     // Each total has half of epsilon and half of the misses. A value is within 20 of the middle.

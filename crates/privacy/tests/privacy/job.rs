@@ -42,16 +42,15 @@ pub fn mean(low: f64, high: f64) -> Measure {
 /// Steps 1 and 2, for one batch of rows.
 pub fn add(contributions: &mut Contributions, mechanism: &Mechanism, rows: &[Row]) {
     let (units, groups): (Vec<_>, Vec<_>) = rows.iter().map(|row| (row.unit, row.group)).unzip();
-    let cells = contributions.place(&units, &groups).unwrap();
-    for (at, measure) in mechanism.measures().iter().enumerate() {
-        let values = rows.iter().map(|row| match measure.kind() {
+    let values = mechanism.measures().iter().map(|measure| {
+        Vec::from_iter(rows.iter().map(|row| match measure.kind() {
             Kind::RealSum | Kind::Mean => measure.clamp_real()(row.value),
             _ if row.value.is_nan() => None,
             Kind::ExactSum => Some(measure.clamp_exact()(row.value as i128)),
             Kind::Rows | Kind::Units => Some(0),
-        });
-        contributions.add(at, &cells, values);
-    }
+        }))
+    });
+    contributions.add(&units, &groups, &Vec::from_iter(values));
 }
 
 /// Returns the one encoding of a unit or a group.

@@ -4,7 +4,7 @@ use davy_error::{Error, Kind, Result};
 use davy_sealed::log::{Change, Terms};
 use davy_sealed::released;
 
-use super::{Recovery, Restored, RestoredNames, reapplied};
+use super::{Recovery, Restored, RestoredNames, budget, reapplied};
 use crate::catalog::Catalog;
 use crate::catalog::directory::Listed;
 use crate::home::{KnownStore, Mark, Pin, ReleasedPin};
@@ -59,6 +59,9 @@ impl Catalog {
                 let signed_at = terms.signed_at.max(log.terms(&seen).signed_at);
                 terms.signed_at = head.terms().signed_at;
                 terms = Terms { signed_at, ..reapplied(&terms, seen.terms()) };
+                if let Some(ledger) = budget::merged(&log, head.terms(), seen.terms())? {
+                    terms.owners_record = ledger.seal(&log.access, &self.home.keys);
+                }
             }
             head = log.next(
                 &head,

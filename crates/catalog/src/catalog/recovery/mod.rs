@@ -4,6 +4,7 @@
 //! what would be lost, and holds the very entries that would be accepted.
 
 mod accept;
+mod budget;
 mod losses;
 mod plan;
 
@@ -53,8 +54,5 @@ fn reapplied(restored: &Terms, seen: &Terms) -> Terms {
         is_granted_since || now.is_some()
     });
     terms.has_released_readers &= seen.has_released_readers;
-    if seen.signed_at > restored.signed_at {
-        terms.owners_record.clone_from(&seen.owners_record);
-    }
     terms
 }

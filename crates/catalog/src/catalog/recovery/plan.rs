@@ -5,7 +5,7 @@ use davy_tables::unqualified;
 use davy_wire::Id;
 
 use super::losses::{accepted_versions, last_shared, lost_versions};
-use super::{Recovery, Restored, RestoredNames, reapplied};
+use super::{Recovery, Restored, RestoredNames, budget, reapplied};
 use crate::catalog::Catalog;
 use crate::catalog::directory::Listed;
 use crate::catalog::names::{Names, replay, store_id};
@@ -84,6 +84,8 @@ impl Catalog {
                 ),
                 None => lost_table(&listed),
             });
+            let log = Log { trusts: Trusts::Any, ..self.log_of(&listed) };
+            plan.lines.extend(budget::note(&log, None)?);
             lost.push(listed.access.table);
         }
         let back = names.iter().filter(|(_, id)| !known.names.values().any(|was| was == *id));
@@ -100,12 +102,14 @@ impl Catalog {
         let (version, released) = match &restored {
             Restored::Logged(head) => {
                 notes = member_notes(&log, head)?;
+                notes.extend(budget::note(&log, Some(head.terms()))?);
                 let last = head.terms().released.clone().unwrap_or_default();
                 (head.entry.version, (last.version, last.manifest))
             }
             Restored::Released(head) => (head.version, (head.version, head.manifest.clone())),
             Restored::Nothing => {
                 lines.push(lost_table(listed));
+                lines.extend(budget::note(&log, None)?);
                 return Ok(restored);
             }
         };

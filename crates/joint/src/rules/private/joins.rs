@@ -155,8 +155,8 @@ fn unjoinable(rows: &Rows) -> Error {
              {name} and the others with a common --unit, or all with --exact"
         ),
         None => format!(
-            "joins {name} other than by equal columns as they are stored; if a key needs cleaning \
-             or a cast, its owner must do that before offering it"
+            "joins {name} other than by equal columns as they are stored, both numbers or of one \
+             type; if a key needs cleaning or a cast, its owner must do that before offering it"
         ),
     })
 }
