@@ -9,6 +9,7 @@ pytest.register_assert_rewrite(
     "tests.harness",
     "tests.formats.kit",
     "tests.logs.team",
+    "tests.privacy.kit",
     "tests.team.kit",
     "tests.team.leftovers",
     "tests.team.stress",
