@@ -54,3 +54,12 @@ fn a_huge_result_is_an_error_even_if_the_call_is_lenient() {
     let error = run("repeat", &args, Type::String, true).unwrap_err();
     assert_eq!(error.class(), Some("EXCEED_LIMIT_LENGTH"));
 }
+
+#[test]
+fn a_total_call_loses_only_the_rows_that_fail_in_any_way() {
+    let args: [ArrayRef; 2] = [Arc::new(StringArray::from(vec!["ab"])), ints(&[1, i32::MAX, 2])];
+    let call = Call::new("repeat", vec![Type::String, Type::Int], Type::String);
+    let answer = Call { lenient: true, is_total: true, ..call }.run(&args, 3).unwrap();
+    let cells = [0, 1, 2].map(|row| text(&answer, &Type::String, row, Style::Cast, Zone::UTC));
+    assert_eq!(cells, [Some("ab".into()), None, Some("abab".into())]);
+}

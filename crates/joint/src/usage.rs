@@ -14,12 +14,14 @@ use crate::terms::Terms;
 pub fn usage(terms: &Terms, plan: &JointPlan, own: usize) -> Result<Usage> {
     let offer = &terms.offers[own].body;
     let id = offer.id[..].try_into().map_err(|_| Error::bug("an offer has no id"))?;
-    let cost = plan.noise.as_ref().filter(|_| offer.private().is_some());
+    // Another offer may lower the job's epsilon, but not its price. Its owner could otherwise have a
+    // thousand jobs for each one that was meant, and each has its own delta and its own timing.
+    let cost = offer.private().zip(plan.noise.as_ref());
     Ok(Usage {
         table: offer.table.clone(),
         offer: Id(id),
         job: plan.job.digest(),
-        cost: cost.map(|noise| (Epsilon(noise.limits.epsilon.into()), noise.delta())),
+        cost: cost.map(|(own, noise)| (Epsilon(own.epsilon.into()), noise.delta())),
         fixtures: offer.exact().map(|_| fixtures(terms, plan, own)).unwrap_or_default(),
     })
 }

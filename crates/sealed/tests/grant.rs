@@ -8,7 +8,11 @@ use davy_sealed::random_id;
 use davy_wire::ObjectName;
 
 fn release(owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
-    let (measurement, job) = (Measurement(vec![1; 32]), &grant.job.id.0);
+    release_to(1, owner, enclave, grant)
+}
+
+fn release_to(measurement: u8, owner: &RootSecret, enclave: &EnclaveKey, grant: &Grant) -> Vec<u8> {
+    let (measurement, job) = (Measurement(vec![measurement; 32]), &grant.job.id.0);
     let evidence = Evidence::simulated(&measurement, enclave.public(), job);
     let policy = Policy { simulated: vec![measurement], ..Policy::default() };
     let verifier = Verifier { roots: &Roots::vendors(), now: 0 };
@@ -133,4 +137,39 @@ fn code_runs_only_for_a_sole_owner_who_gave_its_key() {
     assert!(!is_permitted(&grant, 1));
     grant.file_keys.insert(object, key);
     assert!(is_permitted(&grant, 1) && !is_permitted(&grant, 2));
+}
+
+#[test]
+fn noise_follows_from_the_committed_secrets_the_digest_and_the_measurement_alone() {
+    let (owners, offers) =
+        ([(); 2].map(|()| RootSecret::generate()), [(); 2].map(|()| random_id()));
+    let secret = |at: usize, offer: usize| owners[at].noise_secret(offers[offer]);
+    // Each call is a run of its own, with a new enclave, id and shares.
+    let key = |recipient: &[u8], measured: [u8; 2], granted: [usize; 2], committed: [usize; 2]| {
+        let (enclave, id) = (EnclaveKey::generate(), random_id());
+        let (job, _) = propose(recipient, id, &Share::generate());
+        let grants = [0, 1].map(|at| {
+            let noise_secrets = vec![secret(at, granted[at])];
+            let grant = Grant { noise_secrets, ..grant(job, &Share::generate()) };
+            release_to(measured[at], &owners[at], &enclave, &grant)
+        });
+        let holders = [0, 1].map(|at| Holder {
+            owner: at as u32,
+            commitment: secret(at, committed[at]).commitment().to_vec(),
+        });
+        let granted = enclave.accept(&owners.each_ref().map(RootSecret::owner), id, &grants);
+        granted.unwrap().noise_key(&holders).map(|key| *key.expose())
+    };
+    let first = key(b"me", [1, 1], [0, 0], [0, 0]).unwrap();
+    assert_eq!(key(b"me", [1, 1], [0, 0], [0, 0]), Some(first));
+    for other in [
+        key(b"you", [1, 1], [0, 0], [0, 0]),
+        key(b"me", [2, 2], [0, 0], [0, 0]),
+        key(b"me", [1, 1], [1, 0], [1, 0]),
+        key(b"me", [1, 1], [0, 1], [0, 1]),
+    ] {
+        assert_ne!(other.unwrap(), first);
+    }
+    assert_eq!(key(b"me", [1, 1], [0, 1], [0, 0]), None);
+    assert_eq!(key(b"me", [2, 1], [0, 0], [0, 0]), None);
 }

@@ -64,19 +64,21 @@ impl Call {
         if !self.is_total {
             return self.run_all(args, rows);
         }
-        let attempt = |args: &[ArrayRef], rows| {
-            catch_unwind(AssertUnwindSafe(|| self.run_all(args, rows))).ok()?.ok()
-        };
-        if let Some(answers) = attempt(args, rows) {
-            return Ok(answers);
+        match catch_unwind(AssertUnwindSafe(|| self.run_all(args, rows))) {
+            Ok(Ok(answers)) => Ok(answers),
+            _ if rows <= 1 => Ok(new_null_array(&self.returns.arrow(), rows)),
+            // A row's answer must not depend on which others share its batch.
+            _ => {
+                let part = |start, len| {
+                    let own = |arg: &ArrayRef| match arg.len() == rows {
+                        true => arg.slice(start, len),
+                        false => arg.clone(),
+                    };
+                    self.run(&Vec::from_iter(args.iter().map(own)), len)
+                };
+                Ok(concat(&[&part(0, rows / 2)?, &part(rows / 2, rows - rows / 2)?])?)
+            }
         }
-        // A row's answer must not depend on which others share its batch.
-        let answer = |row: usize| {
-            let own = Vec::from_iter(args.iter().map(|arg| arg.slice(row.min(arg.len() - 1), 1)));
-            attempt(&own, 1).unwrap_or_else(|| new_null_array(&self.returns.arrow(), 1))
-        };
-        let answers = Vec::from_iter((0..rows).map(answer));
-        Ok(concat(&Vec::from_iter(answers.iter().map(AsRef::as_ref)))?)
     }
 
     fn run_all(&self, args: &[ArrayRef], rows: usize) -> Result<ArrayRef> {

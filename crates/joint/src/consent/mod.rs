@@ -97,7 +97,7 @@ fn heading(table: &TableSummary, owner: &str) -> String {
         heading += &format!(" (now at {current})");
     }
     heading += &format!(", {} rows", number(table.rows as f64));
-    if table.min_group > 0 {
+    if table.min_group > 0 && table.privacy.is_none() {
         heading += &format!(", only in groups of at least {}", number(table.min_group as f64));
         heading.extend(table.unit.iter().map(|unit| format!(" different {unit}")));
     }

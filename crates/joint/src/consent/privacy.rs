@@ -5,6 +5,9 @@ use davy_sealed::ledger::Ledger;
 
 use crate::summary::{AggregateSummary, NoiseSummary, PrivacySummary, Summary, TableSummary};
 
+/// Delta times a table's rows is worth a warning from here up.
+const MUCH_DELTA: f64 = 0.01;
+
 /// Describes one of this owner's budgets.
 pub fn describe_budget(table: &str, ledger: &Ledger) -> String {
     let (left, total) = (Epsilon::left_in(ledger), Epsilon(ledger.budget.unwrap_or(0)));
@@ -19,7 +22,7 @@ pub fn describe_budget(table: &str, ledger: &Ledger) -> String {
 pub fn terms(table: &TableSummary) -> Vec<String> {
     let Some(unit) = &table.unit else { return vec![] };
     let mut lines = match &table.privacy {
-        Some(privacy) => private_terms(unit, privacy),
+        Some(privacy) => private_terms(table, unit, privacy),
         None => {
             vec!["Its answers are exact, so only your reading of a query protects its rows.".into()]
         }
@@ -39,7 +42,7 @@ pub fn noise(job: &Summary) -> Vec<String> {
     };
     let mut lines = vec![
         String::new(),
-        format!("The job costs each private table epsilon {epsilon} and delta {}.", small(*delta)),
+        format!("The noise is for epsilon {epsilon} and delta {}.", small(*delta)),
         "Expected noise, 19 times in 20:".into(),
     ];
     lines.extend(aggregates.iter().map(expected));
@@ -86,7 +89,7 @@ pub fn number(value: f64) -> String {
     }
 }
 
-fn private_terms(unit: &str, privacy: &PrivacySummary) -> Vec<String> {
+fn private_terms(table: &TableSummary, unit: &str, privacy: &PrivacySummary) -> Vec<String> {
     let PrivacySummary { epsilon, delta, max_groups, max_rows, budget, left, .. } = privacy;
     let mut lines = vec![
         format!(
@@ -102,12 +105,26 @@ fn private_terms(unit: &str, privacy: &PrivacySummary) -> Vec<String> {
             Some(true) => {
                 format!("Its budget has {left} left of {budget}, and has paid for this job.")
             }
-            Some(false) => format!("Its budget has {left} left of {budget}, before this job."),
-            None => format!("Its budget had {left} left of {budget} when it was offered."),
+            Some(false) => {
+                format!("This job costs it {epsilon}, and its budget has {left} left of {budget}.")
+            }
+            None => format!(
+                "A job costs it {epsilon}, and its budget had {left} left of {budget} when offered."
+            ),
         },
     ];
     lines.extend((left < epsilon && privacy.is_paid.is_none()).then(|| {
         "That is too little for a job at this epsilon. A new offer can raise --budget.".into()
+    }));
+    lines.extend((table.min_group > 0).then(|| {
+        let least = number(table.min_group as f64);
+        format!(
+            "GROUP BY shows groups of about {least} or more. A filter may keep fewer, with noise."
+        )
+    }));
+    let shown = table.rows as f64 * delta;
+    lines.extend((shown >= MUCH_DELTA).then(|| {
+        format!("At this delta, a job could show up to {} single rows on average.", number(shown))
     }));
     lines.extend(privacy.only_averages.then(|| {
         format!(

@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Expr, LogicalPlan, Operator, Projection, lit,
@@ -138,20 +138,28 @@ fn passing_rows(node: LogicalPlan, table: &Offered) -> Result<LogicalPlan> {
         | LogicalPlan::Join(_)
         | LogicalPlan::Sort(_)
         | LogicalPlan::Unnest(_) => return Ok(node.recompute_schema()?),
-        // Each run would draw other rows, and the answers could be compared.
-        _ if DrawNode::in_plan(&node).is_some() => {
-            "draws random values or numbers before it groups"
-        }
-        LogicalPlan::Limit(_) => "has LIMIT or EXISTS before it groups",
+        _ if let Some(how) = varies(&node) => how,
         LogicalPlan::Window(_) => "has a window before it groups",
         _ => "has UNION, INTERSECT or EXCEPT before it groups",
     }))
+}
+
+/// Says why a node's rows could differ from run to run, so that two answers could be compared.
+fn varies(node: &LogicalPlan) -> Option<&'static str> {
+    match node {
+        LogicalPlan::Limit(_) => Some("has LIMIT or EXISTS before it groups"),
+        _ => DrawNode::in_plan(node).map(|_| "draws random values or numbers before it groups"),
+    }
 }
 
 /// Adds a count of each scan's distinct units to an aggregation, and keeps the groups that have
 /// enough. No expression below can fail, and none above is moved to where it would see the others.
 fn large_groups(aggregate: Aggregate, below: &Guarded, table: &Offered) -> Result<LogicalPlan> {
     let Aggregate { input, group_expr, mut aggr_expr, schema, .. } = aggregate;
+    input.apply_with_subqueries(|node| match varies(node) {
+        Some(how) => Err(table.refusal(how).into()),
+        None => Ok(TreeNodeRecursion::Continue),
+    })?;
     let tests = each(&below.rows, |(units, table)| {
         let (mut count, size) =
             (aggregate_call("count", [units.clone().into()])?, logical::slot("size"));

@@ -9,8 +9,8 @@ use davy_analyzer::constant;
 use davy_error::Result;
 use davy_functions::Call;
 
+use super::Offered;
 use super::walk::{as_kernel, kernel};
-use super::{MAX_VALUE_LEN, Offered};
 
 /// The kernels that cannot make a value much longer, and whose answer is the same on every
 /// processor.
@@ -52,7 +52,7 @@ fn total_part(part: Expr, table: &Offered) -> Result<Expr> {
     if let Some((call, args)) = as_kernel(&part) {
         let name = call.name.trim_start_matches('_');
         let is_in = |list: &str| list.split_whitespace().any(|listed| listed == name);
-        if !is_in(EXACT) && !(is_exact && is_in(INEXACT)) {
+        if !(is_in(EXACT) || is_exact && is_in(INEXACT)) {
             return Err(refusal(&format!("the function {name}")));
         }
         if call.args.iter().chain([&call.returns]).any(|ty| ty.is_nested()) {
@@ -63,11 +63,6 @@ fn total_part(part: Expr, table: &Offered) -> Result<Expr> {
     match part {
         // No value of a column's type fails this cast, but another owner's file may hold others.
         Expr::Cast(Cast { expr, field }) => Ok(Expr::TryCast(TryCast { expr, field })),
-        Expr::Literal(ref value, _)
-            if !value.data_type().is_nested() && value.size() > 2 * MAX_VALUE_LEN =>
-        {
-            Err(refusal("a very long constant"))
-        }
         Expr::ScalarSubquery(_) if !is_exact => Err(table.refusal(
             "has a subquery before it aggregates; for NOT IN, write NOT EXISTS or an anti join",
         )),

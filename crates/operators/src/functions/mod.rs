@@ -1,6 +1,7 @@
 //! The functions that plans may name. The client plans with the same ones that the enclave has.
 
 mod between;
+mod eager;
 mod fold;
 mod kernel;
 mod paired;
@@ -18,6 +19,7 @@ use datafusion_functions_aggregate as aggregate;
 use datafusion_spark::function::hash;
 
 pub use self::between::Between;
+pub use self::eager::Eager;
 pub use self::kernel::Kernel;
 use self::paired::Paired;
 pub use self::reduce::Reduce;
@@ -39,7 +41,8 @@ macro_rules! by_name {
 // Only what is listed is linked into the enclave. DataFusion's own rules use its core functions.
 pub static SCALAR: LazyLock<Listed<ScalarUDF>> = by_name!(
     scalar::core::functions(),
-    [scalar::crypto::md5(), scalar::datetime::now(&Default::default())]
+    [scalar::crypto::md5(), scalar::datetime::now(&Default::default())],
+    [Eager::And, Eager::Or, Eager::Case].map(Eager::function)
 );
 
 /// Functions from `datafusion-spark`. Some share a name with one in [`SCALAR`], so the codec marks

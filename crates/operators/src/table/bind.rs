@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::SchemaRef;
 use datafusion_common::Result;
 use datafusion_common::tree_node::{Transformed, TreeNode};
 use datafusion_datasource::PartitionedFile;
@@ -21,14 +22,14 @@ use crate::Plan;
 pub const STORE_URL: &str = "sealed://";
 
 #[derive(Debug)]
-struct Readers(Arc<SealedFiles>);
+struct Readers(Arc<SealedFiles>, SchemaRef);
 
 /// Makes every scan of `plan` read from `files`.
 pub fn bind(plan: Plan, files: SealedFiles) -> Result<Plan> {
-    let readers = Arc::new(Readers(Arc::new(files)));
+    let files = Arc::new(files);
     let bound = plan.transform_up(|node| {
         if let Some(lookup) = node.downcast_ref::<LookupExec>() {
-            return Ok(Transformed::yes(lookup.reading(&readers.0)));
+            return Ok(Transformed::yes(lookup.reading(&files)));
         }
         let scan = node.downcast_ref::<DataSourceExec>();
         let Some((scan, source)) =
@@ -36,7 +37,8 @@ pub fn bind(plan: Plan, files: SealedFiles) -> Result<Plan> {
         else {
             return Ok(Transformed::no(node));
         };
-        let source = source.clone().with_parquet_file_reader_factory(readers.clone());
+        let readers = Arc::new(Readers(files.clone(), scan.file_schema().clone()));
+        let source = source.clone().with_parquet_file_reader_factory(readers);
         let scan = FileScanConfigBuilder::from(scan.clone()).with_source(Arc::new(source));
         Ok(Transformed::yes(DataSourceExec::from_data_source(scan.build()) as Plan))
     });
@@ -51,6 +53,7 @@ impl ParquetFileReaderFactory for Readers {
         _hint: Option<usize>,
         _metrics: &ExecutionPlanMetricsSet,
     ) -> Result<Box<dyn AsyncFileReader + Send>> {
-        Ok(Box::new(self.0.reader(file.path().as_ref().parse().unwrap_or(usize::MAX))?))
+        let reader = self.0.reader(file.path().as_ref().parse().unwrap_or(usize::MAX))?;
+        Ok(Box::new(reader.for_table(self.1.clone())))
     }
 }

@@ -3,6 +3,7 @@
 pub mod cells;
 mod read;
 pub mod statistics;
+mod strings;
 mod write;
 
 pub use read::{Reader, SealedFiles};

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use davy_error::{Error, Result};
 use davy_sealed::chunks::{CHUNK_LEN, ChunkList, FileRef};
@@ -17,6 +18,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use tokio::sync::OnceCell;
 
+use super::strings;
 use crate::io::Io;
 
 /// The bytes of a file's end that the first request fetches: its footer, or all of a small file.
@@ -51,7 +53,11 @@ struct Checked {
     data: Bytes,
 }
 
-pub struct Reader(Arc<SealedFile>);
+pub struct Reader {
+    file: Arc<SealedFile>,
+    /// The schema that the file will be read as, if that is not its own.
+    table: Option<SchemaRef>,
+}
 
 impl SealedFiles {
     pub fn new(io: &Io, files: impl IntoIterator<Item = (FileRef, FileKey)>) -> Self {
@@ -72,7 +78,7 @@ impl SealedFiles {
         self.0
             .get(at)
             .cloned()
-            .map(Reader)
+            .map(|file| Reader { file, table: None })
             .ok_or_else(|| Error::bug("a scan names no granted file"))
     }
 
@@ -91,8 +97,13 @@ impl SealedFiles {
 }
 
 impl Reader {
+    /// Says that the caller will read the file's columns as those of `table`.
+    pub fn for_table(self, table: SchemaRef) -> Self {
+        Self { table: Some(table), ..self }
+    }
+
     async fn preload(mut self, columns: Arc<[String]>) -> Result<()> {
-        let (metadata, file) = (self.get_metadata(None).await?, self.0);
+        let (metadata, file) = (self.get_metadata(None).await?, self.file);
         let Opened { chunks, .. } = file.opened.get_or_try_init(|| file.open()).await?;
         let stored = metadata.row_groups().iter().flat_map(|group| group.columns());
         let wanted = stored.filter(|chunk| {
@@ -169,7 +180,7 @@ impl AsyncFileReader for Reader {
         &mut self,
         ranges: Vec<Range<u64>>,
     ) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
-        self.0.read(ranges).err_into().boxed()
+        self.file.read(ranges).err_into().boxed()
     }
 
     /// Reads the footer once. The metadata keeps the file's key, which the scan uses to decrypt
@@ -178,14 +189,16 @@ impl AsyncFileReader for Reader {
         &'a mut self,
         _: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
-        let file = self.0.clone();
+        let (file, table) = (self.file.clone(), self.table.clone());
         async move {
             let load = || async {
                 let key = FileDecryptionProperties::builder(file.key.expose().to_vec()).build()?;
                 let reader = ParquetMetaDataReader::new().with_decryption_properties(Some(key));
                 reader.load_and_finish(self, file.file.size).await.map(Arc::new)
             };
-            file.metadata.get_or_try_init(load).await.cloned()
+            let metadata = file.metadata.get_or_try_init(load).await?;
+            strings::check(metadata.file_metadata(), table.as_deref())?;
+            Ok(metadata.clone())
         }
         .boxed()
     }

@@ -18,6 +18,7 @@ use davy_tables::schema::members;
 use super::{Attribute, Relation};
 use crate::resolve::expr::Value;
 use crate::resolve::expr::coerce::{Widening, widest};
+use crate::resolve::subquery;
 use crate::{Scope, logical};
 
 impl Relation {
@@ -97,6 +98,7 @@ impl Relation {
                 if value.expr.is_volatile()
                     || value.expr.contains_outer()
                     || logical::has_aggregate(&value.expr)
+                    || subquery::has_subquery(&value.expr)
                 {
                     invalid!(class = "INVALID_INLINE_TABLE", "{} is not a constant.", value.text);
                 }

@@ -76,6 +76,10 @@ impl Scope<'_> {
     }
 }
 
+pub fn has_subquery(expr: &Expr) -> bool {
+    needs_join(expr) || logical::has(expr, |part| matches!(part, Expr::ScalarSubquery(_)))
+}
+
 pub fn needs_join(expr: &Expr) -> bool {
     logical::has(expr, |part| match part {
         Expr::ScalarSubquery(subquery) => !subquery.outer_ref_columns.is_empty(),

@@ -28,6 +28,8 @@ const MONOTONE: &str = "add bround cast ceil ceil_to decimal_check divide floor 
 /// An expression is computed at each corner, so one with more noisy operands or terms has no ends.
 const MAX_OPERANDS: usize = 4;
 const MAX_TERMS: usize = 100;
+/// Nor do any have once all the ends have this many terms, which take about a second to plan.
+const MAX_ALL_TERMS: usize = 10_000;
 
 /// The slots of a value's low and high ends, for each of [`INTERVAL_SHARES`].
 pub type Ends = [[Column; 2]; INTERVAL_SHARES.len()];
@@ -56,6 +58,8 @@ struct Pass<'a> {
     added: Vec<Column>,
     /// Whether the aggregation has been found in a subquery, whose value then has no ends.
     is_in_subquery: bool,
+    /// The terms in all the ends so far.
+    terms: usize,
 }
 
 /// Puts `released` in its place in `plan`, and adds the intervals to the result's `columns`.
@@ -74,17 +78,16 @@ pub fn finish(
         added.extend(measured.quotient_of.as_ref().map(|_| measured.slot.clone()));
         added.extend(ends.iter().flatten().cloned());
     }
-    let mut pass = Pass { released, measures, noisy, added, is_in_subquery: false };
+    let mut pass = Pass { released, measures, noisy, added, is_in_subquery: false, terms: 0 };
     let (slots, plan) = (plan.schema().columns(), pass.node(plan)?.data);
     let (noisy, mut members, mut outputs) = (pass.noisy, Vec::new(), Vec::new());
     for (column, slot) in columns.iter().zip(slots) {
         members.push(column.clone());
         outputs.push(Expr::Column(slot.clone()));
-        let Some(Noisy { measures: from, ends }) = noisy.get(&slot) else { continue };
+        let Some(value @ Noisy { measures: from, ends }) = noisy.get(&slot) else { continue };
         for at in from {
             measures[*at].column.get_or_insert_with(|| column.name.clone());
         }
-        let level = INTERVAL_SHARES.iter().position(|shares| *shares >= from.len());
         for (end, suffix) in ["low", "high"].iter().enumerate().filter(|_| column.ty.is_numeric()) {
             let name = format!("{}_{suffix}", column.name);
             if columns.iter().any(|other| same(&other.name, &name)) {
@@ -94,7 +97,7 @@ pub fn finish(
                 );
             }
             members.push(Member::new(&name, column.ty.clone()));
-            outputs.push(match ends.as_ref().zip(level) {
+            outputs.push(match ends.as_ref().zip(value.level()) {
                 Some((ends, level)) => ends[level][end].clone().into(),
                 None => lit(ScalarValue::try_from(column.ty.arrow())?),
             });
@@ -102,6 +105,13 @@ pub fn finish(
     }
     let outputs = outputs.into_iter().map(|value| (value, logical::slot("result"))).collect();
     Ok(Relation::empty(&members)?.computed_by(logical::project(plan, outputs)?))
+}
+
+impl Noisy {
+    /// Returns which of [`INTERVAL_SHARES`] gives this value a 95% interval, if any does.
+    fn level(&self) -> Option<usize> {
+        INTERVAL_SHARES.iter().position(|shares| *shares >= self.measures.len())
+    }
 }
 
 impl Pass<'_> {
@@ -158,14 +168,18 @@ impl Pass<'_> {
     /// Records the slot that `expr` fills as noisy, if it is computed from noisy values.
     fn note(&mut self, expr: &Expr, has_noisy_subquery: bool) {
         let Expr::Alias(alias) = expr else { return };
-        let used = expr.column_refs().into_iter().filter_map(|slot| self.noisy.get(slot));
-        let mut measures: BTreeSet<_> = used.flat_map(|used| used.measures.clone()).collect();
+        let Noisy { mut measures, .. } = self.measures_in(expr);
         if has_noisy_subquery && has_subquery(expr) {
             measures.extend(0..self.measures.len());
         }
         if !measures.is_empty() {
             self.noisy.insert(Column::new_unqualified(&alias.name), Noisy { measures, ends: None });
         }
+    }
+
+    fn measures_in(&self, expr: &Expr) -> Noisy {
+        let used = expr.column_refs().into_iter().filter_map(|slot| self.noisy.get(slot));
+        Noisy { measures: used.flat_map(|used| used.measures.clone()).collect(), ends: None }
     }
 
     fn project(&mut self, projection: Projection) -> Result<LogicalPlan> {
@@ -191,20 +205,24 @@ impl Pass<'_> {
 
     /// Adds the ends of `value` to `computed`, if it has any.
     fn ends(
-        &self,
+        &mut self,
         value: &Expr,
         input: &DFSchema,
         computed: &mut Assigned,
     ) -> Result<Option<Ends>> {
-        if self.is_in_subquery && has_subquery(value) {
+        if self.terms > MAX_ALL_TERMS || self.is_in_subquery && has_subquery(value) {
             return Ok(None);
         }
         let mut divisors = Vec::new();
         let operands = (size(value) <= MAX_TERMS).then(|| self.operands(value, &mut divisors));
         let ty = Type::from_arrow(&value.get_type(input)?);
         let (Some(..=MAX_OPERANDS), Some(ty)) = (operands.flatten(), ty) else { return Ok(None) };
-        let slots = INTERVAL_SHARES.map(|_| ["low", "high"].map(logical::slot));
-        for (level, slots) in slots.iter().enumerate() {
+        let mut slots = INTERVAL_SHARES.map(|_| ["low", "high"].map(logical::slot));
+        // The levels that are too narrow for so many measures are never used.
+        let Some(first) = self.measures_in(value).level() else { return Ok(None) };
+        let narrowest = slots[first].clone();
+        slots[..first].fill(narrowest);
+        for (level, slots) in slots.iter().enumerate().skip(first) {
             let corners = self.corners(value, level)?;
             let mut is_sound = Vec::from_iter(corners.iter().cloned().map(Expr::is_not_null));
             for divisor in &divisors {
@@ -219,6 +237,7 @@ impl Pass<'_> {
             for (name, slot) in ["least", "greatest"].into_iter().zip(slots) {
                 let call = Call::new(name, vec![ty.clone(); corners.len()], ty.clone());
                 let end = case([(is_sound.clone(), kernel(call, corners.clone()))], None);
+                self.terms += size(&end);
                 computed.push((end, slot.clone()));
             }
         }

@@ -7,15 +7,15 @@
 
 use std::collections::HashSet;
 
-use datafusion::common::{Column, JoinConstraint, NullEquality};
-use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Operator};
+use arrow::datatypes::DataType;
+use datafusion::common::{Column, ExprSchema, JoinConstraint, NullEquality};
+use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Operator, cast};
 use davy_analyzer::logical;
 use davy_error::{Error, Result};
 use davy_syntax::each;
 
 use super::checks::{self, Joined};
 use super::rows::{Rows, Table};
-use crate::rules::total::total;
 
 /// The rows so far, and the tables that have been joined to make them.
 struct Stream<'a> {
@@ -36,7 +36,7 @@ pub fn join(mut rows: Rows, values: Vec<Expr>) -> Result<LogicalPlan> {
     let mut stream = Stream { plan: first.plan, units: vec![unit.clone()], joined };
     loop {
         let ready = take_tests(&mut rows.tests, &stream.plan);
-        stream.plan = logical::filter(stream.plan, each(ready, |test| total(test, rows.private))?)?;
+        stream.plan = logical::filter(stream.plan, all(ready, &mut rows)?)?;
         if rows.tables.is_empty() {
             break;
         }
@@ -45,7 +45,12 @@ pub fn join(mut rows: Rows, values: Vec<Expr>) -> Result<LogicalPlan> {
         stream.join(table, &mut rows)?;
     }
     let passed = checks::passed(&stream.joined, &used, rows.private)?;
-    let columns = [Expr::Column(unit)].into_iter().chain(values);
+    // Unlike plain binary values, views of them have no limit on their total size.
+    let unit = match stream.plan.schema().data_type(&unit)? {
+        DataType::Binary => cast(unit.into(), DataType::BinaryView),
+        _ => unit.into(),
+    };
+    let columns = [unit].into_iter().chain(each(values, |value| rows.even.rewrite(value))?);
     let columns = columns.map(|value| (value, logical::slot("value"))).collect();
     logical::project(logical::filter(stream.plan, passed)?, columns)
 }
@@ -81,14 +86,13 @@ impl<'a> Stream<'a> {
             .outer
             .take()
             .unwrap_or_else(|| (JoinType::Inner, std::mem::take(&mut rows.tests)));
-        let total = |expr| total(expr, rows.private);
         let mut on = Vec::new();
         tests.retain(|test| {
             let key = self.key(test, &table, rows);
             on.extend(key.map(|(own, other)| (own.clone(), other.clone())));
             key.is_none()
         });
-        let on = each(on, |(own, other)| Ok((total(own)?, total(other)?)))?;
+        let on = each(on, |(own, other)| Ok((rows.even.rewrite(own)?, rows.even.rewrite(other)?)))?;
         let (keys, own_tests) = match &table.unit {
             Some(unit) => (vec![Expr::Column(unit.clone())], vec![]),
             None => (
@@ -96,11 +100,8 @@ impl<'a> Stream<'a> {
                 take_tests(&mut tests, &table.plan),
             ),
         };
-        let joined = Joined::new(
-            logical::filter(table.plan, each(own_tests, total)?)?,
-            table.offered,
-            keys,
-        )?;
+        let joined =
+            Joined::new(logical::filter(table.plan, all(own_tests, rows)?)?, table.offered, keys)?;
 
         // DataFusion builds its hash table of the left side.
         let (kind, filter) = match kind {
@@ -108,7 +109,7 @@ impl<'a> Stream<'a> {
                 rows.tests = tests;
                 (kind, None)
             }
-            _ => (kind.swap(), logical::chain(Operator::And, each(tests, total)?)),
+            _ => (kind.swap(), all(tests, rows)?),
         };
         let (left, right) = (joined.plan.clone().into(), self.plan.clone().into());
         let (by, nulls) = (JoinConstraint::On, NullEquality::NullEqualsNothing);
@@ -118,6 +119,11 @@ impl<'a> Stream<'a> {
         self.joined.push(joined);
         Ok(())
     }
+}
+
+/// Returns the test that all of `tests` pass, if there are any.
+fn all(tests: Vec<Expr>, rows: &mut Rows) -> Result<Option<Expr>> {
+    logical::chain(Operator::And, tests).map(|test| rows.even.rewrite(test)).transpose()
 }
 
 /// Takes out the tests that need only the columns of `rows`.

@@ -38,13 +38,18 @@ pub struct Measured {
 /// Returns a measure for each aggregate of `aggregate` that `plan` uses.
 pub fn find(plan: &LogicalPlan, aggregate: &Aggregate, rows: &mut Rows) -> Result<Vec<Measured>> {
     let (mut used, mut quotients) = (HashSet::new(), Vec::new());
+    let mut has_interval = false;
     each_use(plan, |part| {
         used.extend(part.try_as_col().cloned());
         let pair = as_quotient(part).filter(|(pair, _)| aggregate.schema.has_column(&pair[0]));
-        let Some((pair, _)) = pair else { return true };
+        let Some((pair, ty)) = pair else { return true };
+        has_interval |= ty.is_interval();
         quotients.extend((!quotients.contains(&pair)).then_some(pair));
         false
     })?;
+    if has_interval {
+        return Err(rows.private.refusal("averages an interval; offer it as a number"));
+    }
     let slots = aggregate.schema.columns().split_off(aggregate.group_expr.len());
     let calls = aggregate.aggr_expr.iter().map(|value| match value.clone().unalias() {
         Expr::AggregateFunction(call) => Ok(call),

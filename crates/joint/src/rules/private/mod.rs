@@ -8,11 +8,13 @@
 //! the rest of the query, with `intervals`
 //!   release    noise, and the choice of groups
 //!     bound    each unit's share of each of the `measures`, within their `bounds`
-//!       the `rows`: one private table, and its `joins` with others that have passed their `checks`
+//!       the `rows`: one private table, and its `joins` with others that have passed their `checks`,
+//!       with `even` work for each row
 //! ```
 
 mod bounds;
 mod checks;
+mod even;
 mod intervals;
 mod joins;
 mod measures;
@@ -38,7 +40,6 @@ use self::intervals::{Ends, Released};
 pub use self::measures::Measured;
 use self::rows::Rows;
 use super::Offered;
-use super::total::{folded, total};
 use super::walk::unconverted;
 
 /// The noise in a job's result.
@@ -82,6 +83,12 @@ pub fn enforce(
     if keys.iter().any(|key| unconverted(key).try_as_col().is_some_and(|key| units.contains(key))) {
         return Err(table.refusal("groups by its unit, so every group would be withheld"));
     }
+    if aggregate.schema.fields()[..keys.len()]
+        .iter()
+        .any(|key| *key.data_type() == DataType::Binary)
+    {
+        return Err(table.refusal("groups by a binary value; offer it as text"));
+    }
     let mut measures = measures::find(&plan, &aggregate, &mut rows)?;
     let limits = limits(rows.terms());
     let listed = measures.iter().map(|measured| measured.measure).collect();
@@ -91,9 +98,13 @@ pub fn enforce(
     measures::check_sizes(&measures, &mechanism, &rows)?;
 
     let values = keys.into_iter().chain(measures.iter().map(|measured| measured.value.clone()));
-    let values = each(values, |value| total(folded(value)?, table))?;
-    let released = release(joins::join(rows, values)?, &aggregate, &mechanism, &measures)?;
+    let released =
+        release(joins::join(rows, values.collect())?, &aggregate, &mechanism, &measures)?;
     let rows = intervals::finish(plan, columns, released, &mut measures)?;
+    // The mechanism hides the plan below it, so a private scan that still shows has escaped it.
+    if !matches!(reads(rows.plan(), tables)?, Reads { raw: None, aggregated: None }) {
+        return Err(Error::bug("a private table is read with no noise"));
+    }
     Ok((rows, Noise { limits, mechanism, measures }))
 }
 

@@ -15,8 +15,9 @@ use davy_sealed::offer::{Bounds, Private};
 use davy_syntax::each;
 
 use super::bounds;
+use super::even::Even;
 use crate::rules::Offered;
-use crate::rules::total::{folded, total};
+use crate::rules::total::folded;
 use crate::rules::walk::{size, unconverted};
 
 /// The most terms in one expression, and in all, once they are written out.
@@ -29,6 +30,8 @@ pub struct Rows<'a> {
     pub tests: Vec<Expr>,
     /// The table in whose name the query is refused.
     pub private: &'a Offered,
+    /// Every expression passes through this on its way into the plan.
+    pub even: Even<'a>,
     /// The bounds of the columns that have any.
     pub bounds: HashMap<Column, Bounds>,
     /// The columns that are a table's own, as they are stored.
@@ -58,7 +61,9 @@ impl<'a> Rows<'a> {
         private: &'a Offered,
     ) -> Result<Self> {
         let (tables, tests, bounds, stored, slots) = Default::default();
-        let mut rows = Self { tables, tests, private, bounds, stored, slots, offered, terms: 0 };
+        let even = Even::new(private);
+        let mut rows =
+            Self { tables, tests, private, even, bounds, stored, slots, offered, terms: 0 };
         rows.slots = rows.node(plan)?;
         Ok(rows)
     }
@@ -177,7 +182,7 @@ impl<'a> Rows<'a> {
                  use an inner join"
             }
             (Left | LeftSemi | LeftAnti, [table]) => {
-                let tests = each(self.tests.split_off(tests), |test| total(test, self.private))?;
+                let tests = each(self.tests.split_off(tests), |test| self.even.rewrite(test))?;
                 let mut computed = Vec::new();
                 for slot in join.right.schema().columns() {
                     let Some(value) = slots.get_mut(&slot) else { continue };
@@ -192,7 +197,7 @@ impl<'a> Rows<'a> {
                         }
                         let bounds = bounds::of(&value, &self.bounds).ok();
                         self.bounds.extend(bounds.map(|bounds| (own.clone(), bounds)));
-                        computed.push((total(value, self.private)?, own));
+                        computed.push((self.even.rewrite(value)?, own));
                     }
                 }
                 table.plan =

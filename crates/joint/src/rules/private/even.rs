@@ -1,0 +1,94 @@
+//! Keeps the work for one private row small, and from changing the work for any other.
+//!
+//! Whoever runs a job can time it. So no operand is skipped, constants are short, no function takes
+//! time that grows faster than its argument, and a query has only so many calls.
+
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, lit};
+use davy_error::Result;
+use davy_operators::functions::Eager;
+
+use crate::rules::Offered;
+use crate::rules::total::total;
+use crate::rules::walk::as_kernel;
+
+/// The most bytes in a constant.
+const MAX_CONSTANT_LEN: usize = 256;
+/// The most calls of functions for one row, arithmetic included.
+const MAX_CALLS: usize = 500;
+/// The kernels that compare one argument with each part of another, and the place of the former.
+const SEARCHES: &[(&str, usize)] = &[
+    ("btrim", 1),
+    ("ilike", 1),
+    ("like", 1),
+    ("locate", 0),
+    ("ltrim", 1),
+    ("rtrim", 1),
+    ("split_part", 1),
+    ("substring_index", 1),
+];
+
+/// Rewrites the expressions of one private aggregation.
+pub struct Even<'a> {
+    table: &'a Offered,
+    calls: usize,
+}
+
+impl<'a> Even<'a> {
+    pub fn new(table: &'a Offered) -> Self {
+        Self { table, calls: 0 }
+    }
+
+    /// Returns the form of `expr` that is also [`total`], or refuses it.
+    pub fn rewrite(&mut self, expr: Expr) -> Result<Expr> {
+        let expr = total(expr, self.table)?;
+        Ok(expr.transform_up(|part| Ok(Transformed::yes(self.part(part)?)))?.data)
+    }
+
+    fn part(&mut self, part: Expr) -> Result<Expr> {
+        if let Some((call, args)) = as_kernel(&part) {
+            self.calls += 1;
+            if self.calls > MAX_CALLS {
+                return self.refuse(format!("calls over {MAX_CALLS} functions for each row"));
+            }
+            let sought = SEARCHES.iter().find(|(name, _)| *name == call.name);
+            if sought.and_then(|(_, at)| args.get(*at)).is_some_and(|it| it.as_literal().is_none())
+            {
+                return self
+                    .refuse(format!("gives {} a pattern that is not a constant", call.name));
+            }
+        }
+        Ok(match part {
+            Expr::Literal(value, _) if value.data_type().is_nested() => {
+                return self.refuse("uses an array, a map or a struct".into());
+            }
+            Expr::Literal(value, _) if length(&value) > MAX_CONSTANT_LEN => {
+                return self.refuse(format!("has a constant of over {MAX_CONSTANT_LEN} bytes"));
+            }
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
+                Eager::And.function().call(vec![*left, *right])
+            }
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
+                Eager::Or.function().call(vec![*left, *right])
+            }
+            Expr::Case(Case { expr: None, when_then_expr: branches, else_expr }) => {
+                let otherwise = else_expr.map_or(lit(ScalarValue::Null), |value| *value);
+                let pairs = branches.into_iter().flat_map(|(test, value)| [*test, *value]);
+                Eager::Case.function().call(pairs.chain([otherwise]).collect())
+            }
+            other => other,
+        })
+    }
+
+    fn refuse(&self, how: String) -> Result<Expr> {
+        Err(self.table.refusal(format_args!("{how} before it aggregates")))
+    }
+}
+
+fn length(value: &ScalarValue) -> usize {
+    match value {
+        ScalarValue::Binary(Some(bytes)) => bytes.len(),
+        other => other.try_as_str().flatten().map_or(0, str::len),
+    }
+}
