@@ -111,7 +111,8 @@ def _judge(query: str, answer: pa.Table, reference: Engine) -> None:
     """Check an answer. A noisy one has every group, and values within 4 intervals of the truth."""
     noisy = [name for name in answer.column_names if f"{name}_low" in answer.column_names]
     if not noisy:
-        return check(query, answer, reference)
+        check(query, answer, reference)
+        return
     truth = reference(query)
     keys = [name for name in truth.column_names if name not in noisy]
     found, expected = (

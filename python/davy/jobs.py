@@ -6,8 +6,8 @@ Each function takes the session of the owner who calls it, and uses that session
 import json
 import warnings
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import pyarrow as pa
@@ -97,8 +97,8 @@ def approvals(spark: SparkSession) -> list[dict[str, Any]]:
 class Job:
     """A proposal that this owner has planned again, and checked against every owner's rules.
 
-    Print it before you approve or run it: neither method asks, and each spends the job's cost. Under
-    an exact offer, both refuse a change in another owner's table unless you `accept_changes`.
+    Print it before you approve or run it: neither method asks, and each spends the job's cost.
+    Under an exact offer, both refuse a change in a partner's table unless you `accept_changes`.
     """
 
     def __init__(self, spark: SparkSession, path: _Path) -> None:

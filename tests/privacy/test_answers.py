@@ -92,6 +92,9 @@ def floats(rows):
                   avg(rate * 2 + score) FROM staff""",
         """SELECT upper(site), pay % 2 = 0, count(*) FROM (SELECT site, pay + 1 AS pay FROM staff)
            WHERE site LIKE '%1' OR pay IN (2, 3, 4) GROUP BY 1, 2""",
+        """SELECT CASE WHEN pay > 15 OR team = 1 THEN site WHEN pay > 5 AND team = 0 THEN 'x' END,
+                  count(pay > 9 AND team = 2), count(pay > 9 OR team = 2),
+                  count(CASE WHEN pay > 9 THEN NULL END) FROM staff GROUP BY 1""",
         "SELECT kind, count(DISTINCT who), count(*), sum(cost) FROM visits GROUP BY kind",
         """SELECT tag, count(DISTINCT person), sum(pay * weight) FROM staff JOIN list ON id = person
            GROUP BY tag""",
@@ -115,6 +118,13 @@ def floats(rows):
 def test_the_answer_is_duckdbs(study, reference, query):
     query = f"SELECT * FROM ({query}) ORDER BY ALL NULLS FIRST"
     assert floats(study.rows(query)) == near(reference.sql(query).fetchall())
+
+
+@pytest.mark.parametrize("unit", ["string(who)", "binary(string(who))", "int(who)", "who / 2.0"])
+def test_a_unit_of_any_type_is_bounded(study, unit):
+    study.hold(named=f"SELECT {unit} AS id, kind FROM visits")
+    study.private("named", max_groups=1, max_rows=2)
+    assert values(study.rows("SELECT count(*), count(DISTINCT id) FROM named")) == [(700, 350)]
 
 
 def test_values_are_clamped_and_neither_nan_nor_a_null_unit_counts(study):

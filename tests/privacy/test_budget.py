@@ -85,8 +85,8 @@ def test_the_cost_and_the_noise_are_shown_before_the_question(owner, study, comm
     shown, question, _ = owner.fails(1, *asking, input="n\n").partition("Approve this job?")
     assert question
     for line in [
-        "  Its budget has 2 left of 3, before this job.",
-        "The job costs each private table epsilon 1 and delta 1e-9.",
+        "  This job costs it 1, and its budget has 2 left of 3.",
+        "The noise is for epsilon 1 and delta 1e-9.",
         "  n: count, within 12",
         "  mean: average of values from 0 to 1, within 0.0148 in a group of 1,000 rows",
         "Each unit counts for at most 1 row, in 1 group.",
@@ -242,7 +242,20 @@ def test_recovering_an_older_store_keeps_what_was_spent_and_the_newest_offer(own
     assert "has replaced" in owner.fails(1, "job", "run", shown.path, "--yes", CONSENT)
 
 
-def test_two_private_tables_each_pay_the_smaller_epsilon(study):
+def test_recovering_a_store_in_which_a_copy_has_gone_on_refunds_nothing(owner, study):
+    copy = owner.copied()
+    with rolled_back(owner.store):
+        pay(study, 0, 1)
+    offer = owner.folder / "from-the-copy"
+    copy.ok("job", "offer", "visits", "--show", "*", "--output", offer)
+    assert "budget goes on with 2 spent" in owner.ok("recover", "--yes")
+    assert "1 left of 3" in owner.ok("job", "list")
+    for offered in (offer, study.offers["visits"]):
+        with pytest.raises(QueryError, match="has replaced"):
+            study.propose("SELECT count(*) FROM visits", [offered])
+
+
+def test_two_private_tables_get_the_smaller_epsilon_and_each_pays_its_own(study):
     study.hold(claims="SELECT id FROM range(300)", unused="SELECT 1 AS id")
     study.private("claims", epsilon=0.25, delta=1e-6, budget=0.25)
     study.private("unused")
@@ -252,4 +265,4 @@ def test_two_private_tables_each_pay_the_smaller_epsilon(study):
     first.run()
     with pytest.raises(QueryError, match="the table claims has 0 left"):
         study.rows(query.format(1))
-    assert spent(study.spark) == {"visits": 0.25, "claims": 0.25, "unused": 0}
+    assert spent(study.spark) == {"visits": 1, "claims": 0.25, "unused": 0}

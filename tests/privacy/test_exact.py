@@ -82,6 +82,19 @@ def test_an_extreme_is_refused_even_if_it_is_listed(study, query):
     assert "uses min or max, which is one row's value" in study.refusal(query)
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("staff WHERE id < (SELECT 100 * rand())", "draws random values"),
+        ("staff JOIN (SELECT * FROM list LIMIT 15) ON id = person", "LIMIT"),
+    ],
+)
+def test_rows_that_could_differ_from_run_to_run_are_refused(study, rows, cause):
+    offer_list(study, 20)
+    study.exact("staff", f"SELECT sum(pay) FROM {rows}")
+    assert cause in study.refusal(f"SELECT sum(pay) FROM {rows}")
+
+
 def test_a_spread_is_given(study):
     query = "SELECT stddev(score), var_pop(pay), avg(exp(score / 100)) FROM staff"
     study.exact("staff", query)

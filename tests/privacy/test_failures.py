@@ -32,8 +32,6 @@ FAILING = [
     "CAST(day AS date)",
     "make_date(2020, team, 1)",
     "split_part(text, ',', team)",
-    "text LIKE pattern",
-    "text ILIKE pattern",
 ]
 COUNTS = f"SELECT {', '.join(f'count({value}) AS n{at}' for at, value in enumerate(FAILING))} FROM "
 # No row passes the first, and one passes each of the others.
@@ -69,6 +67,12 @@ def test_each_of_the_expressions_fails_in_a_plain_query(study):
 @pytest.mark.parametrize("kind", ["aggregate", "exact"])
 def test_a_rows_error_is_null(study, kind):
     assert answer(study, kind, COUNTS + "staff") == [(99,) * len(FAILING)]
+
+
+def test_so_is_an_error_that_no_try_function_would_catch(study):
+    assert answer(study, "exact", "SELECT count(text LIKE pattern) FROM staff") == [(99,)]
+    invalid = r"SELECT count(if(id = 42, text, NULL) LIKE '\\') FROM staff"
+    assert answer(study, "aggregate", invalid) == [(0,)]
 
 
 @pytest.mark.parametrize("kind", ["aggregate", "exact"])

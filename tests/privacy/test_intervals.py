@@ -93,3 +93,10 @@ def test_only_numbers_have_ends(study):
 def test_a_column_does_not_take_the_name_of_an_end(study):
     message = study.refusal("SELECT count(*) AS n, 0 AS N_low FROM staff")
     assert "the column n_low is needed for the interval of n" in message
+
+
+def test_only_the_first_of_many_long_formulas_have_ends(study):
+    formula = "sum(pay) / count(*) * avg(rate) / count(DISTINCT id)"
+    row = study.row(f"SELECT {', '.join(f'{formula} + {n} AS c{n}' for n in range(40))} FROM staff")
+    assert row["c0_low"] < row["c0"] < row["c0_high"]
+    assert ends(row, "c39") == (None, None)

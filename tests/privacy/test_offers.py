@@ -165,7 +165,7 @@ def test_an_offer_is_shown_with_its_defaults(davy):
             "  pay int: may be aggregated, from -1.5 to 2",
             "  It is private for each id, at epsilon 1 and delta 1e-9 a job.",
             "  Its caps are 1 group and 1 row.",
-            "  Its budget had 3 left of 3 when it was offered.",
+            "  A job costs it 1, and its budget had 3 left of 3 when offered.",
         ]
         assert "UNRESOLVED_COLUMN" in study.refusal("SELECT count(age) FROM staff")
 
@@ -178,8 +178,12 @@ def test_python_makes_the_offer_that_the_command_line_does(study):
     others = {"max_groups": 2, "max_rows": 3, "allow_partitions": True, "name": "people"}
     offer = study.private("staff", bounds={"pay": (Decimal("0.5"), 99)}, **numbers, **others)
     assert study.spark._client.joint.describe(offer) == typed
-    for words in ("epsilon 0.25 and delta 1e-7", "at least 70 different id", "allows partitions"):
+    for words in ("epsilon 0.25 and delta 1e-7", "groups of about 70 or more", "allows partitions"):
         assert words in typed
+
+
+def test_a_delta_that_could_show_single_rows_is_pointed_out(study):
+    assert "could show up to 0.2 single rows" in shown(study, f"{PRIVATE} --delta 0.001")
 
 
 def test_an_allowed_query_may_come_from_any_editor(study):

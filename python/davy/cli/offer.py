@@ -106,7 +106,7 @@ def offer(table: str, output: str, name: str | None, allow: tuple[str, ...], **r
             raise click.UsageError(f"{error}\n\n{_commands(table, output, rules)}") from None
         click.echo(session.joint.describe(output), err=True)
     click.echo(
-        f"Wrote {output}, which replaces earlier offers. Send it to whoever will propose the query.",
+        f"Wrote {output}, which replaces earlier offers. Send it to the query's proposer.",
         err=True,
     )
 

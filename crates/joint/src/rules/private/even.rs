@@ -92,3 +92,24 @@ fn length(value: &ScalarValue) -> usize {
         other => other.try_as_str().flatten().map_or(0, str::len),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::datatypes::Schema;
+    use datafusion::logical_expr::{LogicalTableSource, col};
+    use davy_analyzer::logical::{case, has};
+
+    use super::*;
+
+    #[test]
+    fn no_operand_is_left_that_a_batch_could_skip() {
+        let source = Arc::new(LogicalTableSource::new(Arc::new(Schema::empty())));
+        let table = Offered { offer: Default::default(), rows: 0, source };
+        let lazy = case([(col("a").and(col("b")), col("c").or(col("d")))], None);
+        let even = Even::new(&table).rewrite(lazy).unwrap();
+        assert_eq!(even.column_refs().len(), 4);
+        assert!(!has(&even, |part| matches!(part, Expr::Case(_) | Expr::BinaryExpr(_))));
+    }
+}
