@@ -9,9 +9,11 @@ use crate::mechanism::Quantity;
 use crate::{Measure, Mechanism};
 
 /// Units are dealt to this many shards, so that the one being worked on fits in a processor's cache.
-const SHARDS: usize = 64;
-/// A shard takes in its waiting rows once it has as many as it has cells, and at least this many.
-const MIN_WAITING: usize = 1024;
+const SHARDS: usize = 128;
+/// A shard takes in its waiting rows once it has this many for each cell, and at least `MIN_WAITING`.
+/// Each cell is then fetched from memory once for several rows.
+const WAITING_PER_CELL: usize = 4;
+const MIN_WAITING: usize = 4096;
 /// Stands for NULL among the waiting values. No clamped value is near it.
 const NO_VALUE: i64 = i64::MIN;
 
@@ -59,7 +61,8 @@ impl Contributions {
             }));
         }
         for shard in &mut self.shards {
-            if shard.waiting.len() >= (2 + measures.len()) * MIN_WAITING.max(shard.cells.len()) {
+            let enough = MIN_WAITING.max(WAITING_PER_CELL * shard.cells.len());
+            if shard.waiting.len() >= enough * (2 + measures.len()) {
                 shard.take_in(measures);
             }
         }

@@ -104,3 +104,14 @@ fn a_unit_with_too_many_rows_counts_as_the_cap_times_its_average() {
         assert_eq!(totals_of_one(&mechanism, &rows), expected, "{values:?}");
     }
 }
+
+/// Rows wait in a shard until there are thousands of them, which no other test here reaches.
+#[test]
+fn a_unit_is_bounded_over_all_its_rows_however_many() {
+    let mechanism = ungrouped(Limits { max_rows: 2, ..LIMITS }, &[exact_sum(0, 100)]);
+    let mut contributions = Contributions::new(&mechanism);
+    for value in [10, 20, 60] {
+        contributions.add(&[7; 5000], &[0; 5000], &[vec![Some(value); 5000]]);
+    }
+    assert_eq!(contributions.totals(1, |_, _| 0), [[60]]);
+}
