@@ -127,6 +127,14 @@ def test_a_unit_of_any_type_is_bounded(study, unit):
     assert values(study.rows("SELECT count(*), count(DISTINCT id) FROM named")) == [(700, 350)]
 
 
+def test_a_unit_counts_once_though_several_threads_or_tasks_read_its_rows(study):
+    rows = "SELECT xxhash64(id % 50000) AS id FROM range(400000)"
+    study.hold(scattered=rows)
+    for allow_partitions in (False, True):
+        study.private("scattered", max_groups=1, max_rows=1, allow_partitions=allow_partitions)
+        assert values(study.rows("SELECT count(*) FROM scattered")) == [(50000,)]
+
+
 def test_values_are_clamped_and_neither_nan_nor_a_null_unit_counts(study):
     row = study.row("SELECT count(*), sum(x), avg(x), sum(d), sum(n), avg(n) FROM odd")
     assert floats([row]) == near([(14, 22.0, 2.2, 0.18, 14, 7 / 3)], 0.01)

@@ -4,6 +4,8 @@ import struct
 
 import pytest
 
+from davy import QueryError
+from tests.hostile import Adversary
 from tests.hostile.wire import Kind
 from tests.privacy.kit import ignore_consent, studying
 from tests.sealed_tables import open_table
@@ -110,3 +112,11 @@ def test_a_job_spills_only_if_its_offer_allows_partitions(study, kit):
         assert study.run(job, host=kit.program) == []
         appends = (frame.object for frame in kit.frames if frame.kind == Kind.APPEND)
         assert any("/spills/" in name for name in appends) == allowed
+
+    # On a small machine, the job that may not spill fails.
+    small = ["sh", "-c", 'ulimit -m 150000; exec "$@"', "sh"]
+    kit.adversary = Adversary(launch=lambda command: [*small, *command])
+    kit.forget()
+    with pytest.raises(QueryError, match="does not fit"):
+        study.run(study.propose(query, [study.exact("many", query)]), host=kit.program)
+    assert not any("/spills/" in frame.object for frame in kit.frames if frame.kind == Kind.APPEND)
