@@ -46,11 +46,9 @@ class _Study:
     def terms(self, kind: str) -> Mapping[str, Mapping[str, Any]]:
         """Return the terms of each table's offer."""
         caps = {"max_groups": self.max_groups, "max_rows": self.max_rows}
-        hidden = {
-            "private": {"aggregate": True},
-            "exact": {"exact": True, "allow": self.query},
-        }.get(kind)
-        if hidden is None:
+        exact = {"exact": True, "allow": self.query}
+        hidden: Mapping[str, Any] = exact if kind == "exact" else {"aggregate": True}
+        if kind == "shown":
             return {"orders": {"show": _COLUMNS}, "customer": {"show": "*"}}
         noise = {"bounds": {"o_totalprice": (0, 600_000)}, **caps} if kind == "private" else {}
         return {

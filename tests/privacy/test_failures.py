@@ -145,7 +145,7 @@ def test_a_shown_table_has_no_long_value_in_a_column_that_is_used(study):
     ("rows", "field", "lie", "ending"),
     [
         ("SELECT 42L AS who, 'a' AS note FROM range(65)", 8, 64, "REPEATED_JOIN_KEY"),
-        ("SELECT 42L AS who, repeat('a', 4097) AS note", 9, 0, "VALUE_TOO_LONG"),
+        ("SELECT 42L AS who, repeat('a', 4097) AS note", 9, 256, "VALUE_TOO_LONG"),
     ],
     ids=["its rows", "its values"],
 )
@@ -168,4 +168,17 @@ def test_private_tables_with_many_rows_for_a_unit_are_not_joined(study):
     study.hold(crowded="SELECT 1 AS id FROM range(4097)")
     study.private("crowded", max_groups=1, max_rows=1)
     query = "SELECT count(*) FROM crowded JOIN crowded b USING (id)"
-    assert "one row could match over 4096 others" in study.refusal(query)
+    assert "which could match 262144 others" in study.refusal(query)
+
+
+def test_a_partners_rows_and_their_values_make_only_so_much_work_for_one_row(study):
+    study.hold(heavy="SELECT 42L AS who, repeat('x', 4096) AS note FROM range(4096)")
+    study.private("staff", max_groups=64, max_rows=64)
+    light, joined = "SELECT count(*) FROM {}", "staff JOIN heavy ON id = who"
+    heavy = f"{joined} WHERE lower(upper(note)) <> text"
+    study.show("heavy")
+    assert values(study.rows(light.format(joined))) == [(64,)]
+    assert endings(study, heavy) == "REPEATED_JOIN_KEY"
+    study.private("heavy", unit="who", max_groups=1, max_rows=1)
+    assert values(study.rows(light.format(joined))) == [(64,)]
+    assert "computes too much for one row" in study.refusal(light.format(heavy))

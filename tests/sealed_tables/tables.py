@@ -80,13 +80,13 @@ class StoredTable:
         (self.store / name).write_bytes(sealed)
         return replace(reference, size=len(sealed), digest=digest(sealed))
 
-    def write_file(self, rows, metadata=None):
+    def write_file(self, rows, metadata=None, **options):
         """Seals an Arrow table into a new write's folder, and returns its entry."""
         name, key = f"{self.folder}/{os.urandom(16).hex()}/{os.urandom(16).hex()}", os.urandom(32)
         path = self.store / f"{name}.parquet"
         path.parent.mkdir(parents=True)
         encryption = create_encryption_properties(key)
-        options = {"compression": "none", "encryption_properties": encryption}
+        options |= {"compression": "none", "encryption_properties": encryption}
         with pq.ParquetWriter(path, rows.schema, store_schema=False, **options) as writer:
             writer.write_table(rows)
             writer.add_key_value_metadata(metadata or {})

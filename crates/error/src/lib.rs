@@ -156,7 +156,7 @@ impl Error {
     pub fn repeated_join_key() -> Self {
         Self::query(
             "A table that is joined to a private one repeats a key more often than the offers allow, \
-             which is --max-groups times --max-rows. Remove the repeats and offer it again, or ask \
+             which is --max-groups times --max-rows, or than so long a query allows. Remove the repeats and offer it again, or ask \
              for higher caps.",
         )
         .with_class("REPEATED_JOIN_KEY")

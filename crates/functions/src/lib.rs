@@ -20,6 +20,7 @@ mod scanner;
 mod text;
 mod time;
 mod types;
+mod validity;
 mod value;
 
 pub use self::call::Call;

@@ -81,9 +81,9 @@ pub struct Private {
     /// A round number of rows that no unit exceeds.
     #[prost(uint64, tag = "8")]
     pub most_rows: u64,
-    /// Whether any offered value is too long to be joined to another private table.
-    #[prost(bool, tag = "9")]
-    pub has_long_values: bool,
+    /// A round number of bytes that no offered value exceeds.
+    #[prost(uint64, tag = "9")]
+    pub longest: u64,
     /// The table's budget, and what was left of it when it was offered, in thousandths.
     #[prost(uint64, tag = "10")]
     pub budget: u64,

@@ -19,10 +19,10 @@ use std::sync::LazyLock;
 use arrow::array::{ArrayRef, new_empty_array, new_null_array};
 use arrow::compute::concat;
 use arrow::datatypes::DataType;
-use davy_error::Result;
+use davy_error::{Error, Result};
 
 use crate::rows::{Args, Kernel, Kernels};
-use crate::{Call, conform, error};
+use crate::{Call, conform, error, validity};
 
 const FAMILIES: &[Kernels] = &[
     arithmetic::KERNELS,
@@ -96,6 +96,9 @@ impl Call {
             _ => conform(arg, &ty.arrow()),
         });
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        if !arrays.iter().all(|array| validity::is_valid(array, self.is_total)) {
+            return Err(Error::integrity("a table's file has text that is not UTF-8"));
+        }
         // If every argument is a constant, so is the answer.
         let distinct_rows = arrays.iter().map(|array| array.len()).max().unwrap_or(1);
         let answer = kernel(&Args::new(self, &arrays, distinct_rows))?;

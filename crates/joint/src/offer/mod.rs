@@ -24,7 +24,7 @@ use self::rules::DEFAULT_BUDGET;
 pub use self::rules::Rules;
 pub use self::stand_in::{MAX_QUERY_LEN, stand_in};
 use crate::document;
-use crate::rules::MAX_VALUE_LEN;
+use crate::rules::{MAX_VALUE_LEN, SHORT_VALUE_LEN};
 
 /// An offer tells the most rows of one unit only as a power of this, since that is a fact about one
 /// unit.
@@ -141,7 +141,8 @@ impl Draft {
         while terms.most_rows < rows {
             terms.most_rows *= ROUND_ROWS;
         }
-        terms.has_long_values = longest > MAX_VALUE_LEN as u64;
+        let round = [SHORT_VALUE_LEN, MAX_VALUE_LEN].into_iter().find(|round| *round >= longest);
+        terms.longest = round.unwrap_or(u64::MAX);
         let Rules { max_groups, max_rows, min_group, .. } = self.rules;
         if rows > 1 && max_groups.and(max_rows).is_none() {
             // An owner who asks for groups of so many people may mean each to count once. That

@@ -30,7 +30,7 @@ pub fn check(file: &FileMetaData, table: Option<&Schema>) -> Result<()> {
     are_marked.eq(are_text).then_some(()).ok_or_else(refusal)
 }
 
-/// Returns whether `stored` has text wherever `wanted` has.
+/// Returns whether `stored` has text just where `wanted` has.
 fn has_text_as(stored: &Type, wanted: &Type) -> bool {
     match (stored, wanted) {
         (Type::Array(stored), Type::Array(wanted)) => has_text_as(stored, wanted),
@@ -40,7 +40,10 @@ fn has_text_as(stored: &Type, wanted: &Type) -> bool {
         {
             stored.iter().zip(wanted).all(|(a, b)| has_text_as(&a.ty, &b.ty))
         }
-        _ => stored == wanted || !wanted.holds(&|part| *part == Type::String),
+        _ => {
+            stored == wanted
+                || ![stored, wanted].iter().any(|ty| ty.holds(&|it| *it == Type::String))
+        }
     }
 }
 

@@ -3,20 +3,24 @@
 //! Whoever runs a job can time it. So no operand is skipped, constants are short, no function takes
 //! time that grows faster than its argument, and a query has only so many calls.
 
-use datafusion::common::ScalarValue;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use std::collections::HashSet;
+
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, lit};
 use davy_error::Result;
+use davy_functions::Type;
 use davy_operators::functions::Eager;
 
+use super::SHORT_VALUE_LEN;
 use crate::rules::Offered;
 use crate::rules::total::total;
 use crate::rules::walk::as_kernel;
 
-/// The most bytes in a constant.
-const MAX_CONSTANT_LEN: usize = 256;
 /// The most calls of functions for one row, arithmetic included.
 const MAX_CALLS: usize = 500;
+/// Joining and totalling a row counts as this many terms.
+const ROW_TERMS: usize = 16;
 /// The kernels that compare one argument with each part of another, and the place of the former.
 const SEARCHES: &[(&str, usize)] = &[
     ("btrim", 1),
@@ -33,17 +37,41 @@ const SEARCHES: &[(&str, usize)] = &[
 pub struct Even<'a> {
     table: &'a Offered,
     calls: usize,
+    /// The columns that hold text or bytes.
+    pub text: HashSet<Column>,
+    /// The terms so far, and how many of them are text.
+    pub terms: usize,
+    pub text_terms: usize,
 }
 
 impl<'a> Even<'a> {
     pub fn new(table: &'a Offered) -> Self {
-        Self { table, calls: 0 }
+        Self { table, calls: 0, text: HashSet::new(), terms: ROW_TERMS, text_terms: 0 }
     }
 
     /// Returns the form of `expr` that is also [`total`], or refuses it.
     pub fn rewrite(&mut self, expr: Expr) -> Result<Expr> {
         let expr = total(expr, self.table)?;
+        expr.apply(|part| {
+            self.terms += 1;
+            self.text_terms += usize::from(self.is_text(part));
+            Ok(TreeNodeRecursion::Continue)
+        })?;
         Ok(expr.transform_up(|part| Ok(Transformed::yes(self.part(part)?)))?.data)
+    }
+
+    pub fn is_text(&self, expr: &Expr) -> bool {
+        let is_text = |ty: &Type| matches!(ty, Type::String | Type::Binary);
+        match expr {
+            Expr::Column(slot) => self.text.contains(slot),
+            Expr::Literal(value, _) => {
+                Type::from_arrow(&value.data_type()).is_some_and(|ty| is_text(&ty))
+            }
+            Expr::Case(case) => {
+                case.when_then_expr.iter().take(1).any(|(_, then)| self.is_text(then))
+            }
+            _ => as_kernel(expr).is_some_and(|(call, _)| is_text(&call.returns)),
+        }
     }
 
     fn part(&mut self, part: Expr) -> Result<Expr> {
@@ -63,8 +91,14 @@ impl<'a> Even<'a> {
             Expr::Literal(value, _) if value.data_type().is_nested() => {
                 return self.refuse("uses an array, a map or a struct".into());
             }
-            Expr::Literal(value, _) if length(&value) > MAX_CONSTANT_LEN => {
-                return self.refuse(format!("has a constant of over {MAX_CONSTANT_LEN} bytes"));
+            Expr::Literal(value, _) if length(&value) as u64 > SHORT_VALUE_LEN => {
+                return self.refuse(format!("has a constant of over {SHORT_VALUE_LEN} bytes"));
+            }
+            // DataFusion stops going through such a list once every row has matched.
+            Expr::InList(test) if test.list.iter().any(|item| item.as_literal().is_none()) => {
+                return self.refuse(
+                    "has IN with a list that is not of constants, for which OR will do,".into(),
+                );
             }
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
                 Eager::And.function().call(vec![*left, *right])

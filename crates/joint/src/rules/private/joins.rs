@@ -44,13 +44,14 @@ pub fn join(mut rows: Rows, values: Vec<Expr>) -> Result<LogicalPlan> {
         let table = rows.tables.remove(next.ok_or_else(|| unjoinable(&rows))?);
         stream.join(table, &mut rows)?;
     }
-    let passed = checks::passed(&stream.joined, &used, rows.private)?;
+    let values = each(values, |value| rows.even.rewrite(value))?;
+    let passed = checks::passed(&stream.joined, &used, &rows)?;
     // Unlike plain binary values, views of them have no limit on their total size.
     let unit = match stream.plan.schema().data_type(&unit)? {
         DataType::Binary => cast(unit.into(), DataType::BinaryView),
         _ => unit.into(),
     };
-    let columns = [unit].into_iter().chain(each(values, |value| rows.even.rewrite(value))?);
+    let columns = [unit].into_iter().chain(values);
     let columns = columns.map(|value| (value, logical::slot("value"))).collect();
     logical::project(logical::filter(stream.plan, passed)?, columns)
 }

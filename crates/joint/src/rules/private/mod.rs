@@ -28,14 +28,14 @@ use datafusion::common::{Column, DFSchema, DFSchemaRef};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan};
 use davy_analyzer::{Relation, logical};
 use davy_error::{Error, Result};
-use davy_functions::Member;
+use davy_functions::{Member, Type};
 use davy_operators::privacy::{INTERVAL_SHARES, Step};
 use davy_planner::PrivacyNode;
 use davy_privacy::{Limits, Mechanism};
 use davy_sealed::offer::Private;
 use davy_syntax::each;
 
-pub use self::checks::MAX_VALUE_LEN;
+pub use self::checks::{MAX_VALUE_LEN, SHORT_VALUE_LEN};
 use self::intervals::{Ends, Released};
 pub use self::measures::Measured;
 use self::rows::Rows;
@@ -83,12 +83,7 @@ pub fn enforce(
     if keys.iter().any(|key| unconverted(key).try_as_col().is_some_and(|key| units.contains(key))) {
         return Err(table.refusal("groups by its unit, so every group would be withheld"));
     }
-    if aggregate.schema.fields()[..keys.len()]
-        .iter()
-        .any(|key| *key.data_type() == DataType::Binary)
-    {
-        return Err(table.refusal("groups by a binary value; offer it as text"));
-    }
+    check_key_types(&aggregate, table)?;
     let mut measures = measures::find(&plan, &aggregate, &mut rows)?;
     let limits = limits(rows.terms());
     let listed = measures.iter().map(|measured| measured.measure).collect();
@@ -106,6 +101,19 @@ pub fn enforce(
         return Err(Error::bug("a private table is read with no noise"));
     }
     Ok((rows, Noise { limits, mechanism, measures }))
+}
+
+/// Refuses keys that DataFusion would keep in a buffer of at most 2 GiB, which one unit could fill.
+fn check_key_types(aggregate: &Aggregate, table: &Offered) -> Result<()> {
+    for key in &aggregate.schema.fields()[..aggregate.group_expr.len()] {
+        let ty = Type::from_arrow(key.data_type()).unwrap_or(Type::Void);
+        if !(ty.is_numeric() || ty.is_datetime() || matches!(ty, Type::String | Type::Boolean)) {
+            return Err(table.refusal(format_args!(
+                "groups by a value of the type {ty}, and not a number, a time, a boolean or text"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Returns the one aggregation that takes all the private rows of a whole query or subquery.

@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{
@@ -137,6 +138,10 @@ impl<'a> Rows<'a> {
             self.stored.insert(slot.clone());
             self.bounds.extend(column.bounds.map(|bounds| (slot.clone(), bounds)));
         }
+        for ((_, slot), field) in columns.iter().zip(scan.projected_schema.fields()) {
+            let is_text = matches!(field.data_type(), DataType::Utf8View | DataType::Binary);
+            self.even.text.extend(is_text.then(|| slot.clone()));
+        }
         let unit =
             offered.offer.private().map(|terms| columns[terms.guard.unit as usize].1.clone());
         let plan = logical::project(LogicalPlan::TableScan(scan.clone()), columns.clone())?;
@@ -197,6 +202,9 @@ impl<'a> Rows<'a> {
                         }
                         let bounds = bounds::of(&value, &self.bounds).ok();
                         self.bounds.extend(bounds.map(|bounds| (own.clone(), bounds)));
+                        if self.even.is_text(&value) {
+                            self.even.text.insert(own.clone());
+                        }
                         computed.push((self.even.rewrite(value)?, own));
                     }
                 }
