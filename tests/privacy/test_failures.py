@@ -141,15 +141,22 @@ def test_a_shown_table_has_no_long_value_in_a_column_that_is_used(study):
     assert endings(study, joined.format("long_note")) == "VALUE_TOO_LONG"
 
 
+def forged(study, offer, field, changes, at=0):
+    """A copy of `offer` with `changes` to one message of a field."""
+    messages = read_signed(offer)[field]
+    messages[at] = encode_message({**decode_message(messages[at]), **changes})
+    return DishonestOwner(study.davy).forge(offer, {field: messages})
+
+
 @pytest.mark.parametrize(
-    ("rows", "field", "lie", "ending"),
+    ("rows", "lie", "ending"),
     [
-        ("SELECT 42L AS who, 'a' AS note FROM range(65)", 8, 64, "REPEATED_JOIN_KEY"),
-        ("SELECT 42L AS who, repeat('a', 4097) AS note", 9, 256, "VALUE_TOO_LONG"),
+        ("SELECT 42L AS who, 'a' AS note FROM range(65)", (8, {8: [64]}), "REPEATED_JOIN_KEY"),
+        ("SELECT 42L AS who, repeat('a', 4097) AS note", (4, {5: [256]}, 1), "VALUE_TOO_LONG"),
     ],
     ids=["its rows", "its values"],
 )
-def test_a_private_table_is_held_to_what_its_offer_says_of(study, rows, field, lie, ending):
+def test_a_private_table_is_held_to_what_its_offer_says_of(study, rows, lie, ending):
     study.hold(partner=rows)
     study.private("staff")
     offer = study.private("partner", unit="who", max_groups=1, max_rows=1)
@@ -158,14 +165,33 @@ def test_a_private_table_is_held_to_what_its_offer_says_of(study, rows, field, l
         assert "has a value of over 4096 bytes" in study.refusal(f"SELECT count(*) FROM {joined}")
     else:
         assert values(study.rows(f"SELECT count(*) FROM {joined}")) == [(1,)]
-    terms = {**decode_message(read_signed(offer)[8][0]), field: [lie]}
-    forged = DishonestOwner(study.davy).forge(offer, {8: [encode_message(terms)]})
-    study.offers["partner"] = forged
+    study.offers["partner"] = forged(study, offer, *lie)
     assert endings(study, joined) == ending
 
 
+def test_a_private_tables_own_long_text_counts_as_work_only_if_it_is_used(study):
+    study.hold(
+        charts="SELECT id, repeat('x', if(id = 42, 60000, 1)) AS text, 'c' AS code FROM range(100)",
+        repeats="SELECT 42L AS who FROM range(100)",
+    )
+    study.private("charts", max_groups=10, max_rows=10)
+    study.show("repeats")
+    joined = "charts JOIN repeats ON id = who WHERE lower(upper(lower(upper(lower({}))))) <> ''"
+    assert values(study.rows(f"SELECT count(*) FROM {joined.format('code')}")) == [(10,)]
+    assert endings(study, joined.format("text")) == "REPEATED_JOIN_KEY"
+
+
+def test_a_long_list_of_codes_is_little_work(study):
+    study.hold(labs="SELECT id % 2 AS who, concat('c', id % 700) AS code FROM range(7000)")
+    study.private("staff")
+    study.private("labs", unit="who", max_groups=1, max_rows=1)
+    codes = ", ".join(f"'c{n}'" for n in range(500))
+    query = f"SELECT count(*) FROM staff JOIN labs ON id = who WHERE code IN ({codes})"
+    assert values(study.rows(query)) == [(2,)]
+
+
 def test_private_tables_with_many_rows_for_a_unit_are_not_joined(study):
-    study.hold(crowded="SELECT 1 AS id FROM range(4097)")
+    study.hold(crowded="SELECT 1 AS id FROM range(32769)")
     study.private("crowded", max_groups=1, max_rows=1)
     query = "SELECT count(*) FROM crowded JOIN crowded b USING (id)"
     assert "which could match 262144 others" in study.refusal(query)

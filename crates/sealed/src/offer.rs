@@ -81,13 +81,10 @@ pub struct Private {
     /// A round number of rows that no unit exceeds.
     #[prost(uint64, tag = "8")]
     pub most_rows: u64,
-    /// A round number of bytes that no offered value exceeds.
-    #[prost(uint64, tag = "9")]
-    pub longest: u64,
     /// The table's budget, and what was left of it when it was offered, in thousandths.
-    #[prost(uint64, tag = "10")]
+    #[prost(uint64, tag = "9")]
     pub budget: u64,
-    #[prost(uint64, tag = "11")]
+    #[prost(uint64, tag = "10")]
     pub left: u64,
 }
 
@@ -114,6 +111,9 @@ pub struct OfferedColumn {
     /// What a private sum or average takes the column's values to be within.
     #[prost(message, optional, tag = "4")]
     pub bounds: Option<Bounds>,
+    /// In a private offer, a round number of bytes that none of the column's text exceeds.
+    #[prost(uint64, tag = "5")]
+    pub longest: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use davy_analyzer::{Relation, Scope, UserFunctions};
 use davy_catalog::{Catalog, Destination, Epsilon};
@@ -17,18 +17,19 @@ use davy_planner::scan::Source;
 use davy_sealed::manifest::FileEntry;
 use davy_sealed::offer::{Kind, Offer, OfferedFile, Signed};
 use davy_sealed::random_id;
-use davy_syntax::{Statement, listed};
+use davy_syntax::Statement;
 use davy_tables::{Table, new_name, schema};
 
 use self::rules::DEFAULT_BUDGET;
 pub use self::rules::Rules;
 pub use self::stand_in::{MAX_QUERY_LEN, stand_in};
 use crate::document;
-use crate::rules::{MAX_VALUE_LEN, SHORT_VALUE_LEN};
+use crate::rules::SHORT_VALUE_LEN;
 
-/// An offer tells the most rows of one unit only as a power of this, since that is a fact about one
-/// unit.
-const ROUND_ROWS: u64 = 64;
+/// The most rows of one unit and the longest value of a column are facts about one unit. So an offer
+/// rounds them up, by these factors.
+const ROUND_ROWS: u64 = 8;
+const ROUND_BYTES: u64 = 16;
 
 /// An offer that is not yet signed or in its table's log.
 pub struct Draft {
@@ -77,25 +78,27 @@ impl Draft {
     }
 
     /// Returns the query whose answer a private offer needs: the most rows that one unit has, and
-    /// the length of the longest offered value.
+    /// for each offered column the length of its longest text.
     pub fn survey(&self) -> Result<Option<Relation>> {
         let Some(terms) = self.offer.private() else { return Ok(None) };
         let members = schema::members(&self.table.schema)?;
         let names = Vec::from_iter((0..members.len()).map(|at| format!("c{at}")));
-        let (mut unit, mut lengths) = ("", vec!["0".to_owned(); 2]);
+        let (mut unit, mut inner, mut outer) = ("", String::new(), String::new());
         for (member, name) in members.iter().zip(&names) {
             let at = self.offer.columns.iter().position(|column| column.name == member.name);
             if at == Some(terms.guard.unit as usize) {
                 unit = name;
             }
             if at.is_some() && matches!(member.ty, Type::String | Type::Binary) {
-                lengths.push(format!("octet_length({name})"));
+                inner += &format!(", max(octet_length({name})) AS length_{name}");
+                outer += &format!(", bigint(max(length_{name}))");
+            } else if at.is_some() {
+                outer += ", bigint(NULL)";
             }
         }
         let sql = format!(
-            "SELECT max(n), bigint(max(longest)) FROM (SELECT count(*) AS n, max(greatest({})) AS \
-             longest FROM t WHERE {unit} IS NOT NULL GROUP BY {unit})",
-            listed(lengths)
+            "SELECT max(n){outer} FROM \
+             (SELECT count(*) AS n{inner} FROM t WHERE {unit} IS NOT NULL GROUP BY {unit})"
         );
         let Statement::Query(query) = Statement::parse(&sql)? else {
             return Err(Error::bug("a survey is not a query"));
@@ -133,16 +136,15 @@ impl Draft {
         let Offer { table, columns, kind: Some(Kind::Private(terms)), .. } = &mut self.offer else {
             return Ok(());
         };
-        let [rows, longest] = [0, 1].map(|at| {
-            let found = surveyed.column(at).as_primitive::<Int64Type>();
-            if found.is_null(0) { 0 } else { found.value(0) as u64 }
+        let mut found = surveyed.columns().iter().map(|found| {
+            found.as_primitive::<Int64Type>().iter().next().flatten().map(|found| found as u64)
         });
-        terms.most_rows = 1;
-        while terms.most_rows < rows {
-            terms.most_rows *= ROUND_ROWS;
+        let rows = found.next().flatten().unwrap_or(0);
+        terms.most_rows = rounded(rows, 1, ROUND_ROWS);
+        for (column, longest) in columns.iter_mut().zip(found) {
+            // Text that is all NULL must look like any other short text.
+            column.longest = rounded(longest.unwrap_or(0), SHORT_VALUE_LEN, ROUND_BYTES);
         }
-        let round = [SHORT_VALUE_LEN, MAX_VALUE_LEN].into_iter().find(|round| *round >= longest);
-        terms.longest = round.unwrap_or(u64::MAX);
         let Rules { max_groups, max_rows, min_group, .. } = self.rules;
         if rows > 1 && max_groups.and(max_rows).is_none() {
             // An owner who asks for groups of so many people may mean each to count once. That
@@ -169,6 +171,14 @@ pub async fn offered(catalog: &Catalog, offer: &Offer) -> Result<Arc<Table>> {
         refuse!("the table {name} was replaced or re-encrypted after its offer; offer it again");
     }
     Ok(table)
+}
+
+/// Returns the first of `start`, `start * factor` and so on that is at least `value`.
+fn rounded(value: u64, mut start: u64, factor: u64) -> u64 {
+    while start < value {
+        start = start.saturating_mul(factor);
+    }
+    start
 }
 
 fn files(table: &Table) -> Result<Vec<OfferedFile>> {

@@ -178,6 +178,7 @@ impl Rules {
             ty: ddl(ty),
             join_only: !self.show.is_empty() && !is_shown,
             bounds: bounds.map(|&(_, low, high)| Bounds { low, high }),
+            longest: 0,
         })
     }
 }

@@ -19,7 +19,7 @@ use davy_error::{Error, Result, invalid};
 use davy_sealed::offer::Offer;
 
 use self::lineage::Lineage;
-pub use self::private::{MAX_VALUE_LEN, Measured, Noise, SHORT_VALUE_LEN};
+pub use self::private::{Measured, Noise, SHORT_VALUE_LEN};
 
 /// A table, with its owner's terms.
 pub struct Offered {

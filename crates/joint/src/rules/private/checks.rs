@@ -20,9 +20,8 @@ use crate::rules::Offered;
 use crate::rules::walk::kernel;
 
 /// The most bytes in a value that is joined to a private row.
-pub const MAX_VALUE_LEN: u64 = 4096;
-/// The most bytes in a constant. No value is taken to be shorter, and an offer tells only whether
-/// its values are within this, or within [`MAX_VALUE_LEN`].
+const MAX_VALUE_LEN: u64 = 4096;
+/// The most bytes in a constant. No column's longest value is taken to be shorter.
 pub const SHORT_VALUE_LEN: u64 = 256;
 /// The most work for one private row: its matches, times the terms that are computed for each.
 const MAX_WORK: f64 = (1 << 20) as f64;
@@ -40,6 +39,13 @@ impl<'a> Joined<'a> {
     pub fn new(rows: LogicalPlan, offered: &'a Offered, keys: Vec<Expr>) -> Result<Self> {
         let plan = logical::filter(rows, keys.iter().cloned().map(Expr::is_not_null))?;
         Ok(Self { plan, offered, keys })
+    }
+
+    /// Returns the length that a private table's offer declares for its longest column in `text`.
+    fn declared_len(&self, text: &HashSet<&Column>) -> u64 {
+        let columns = self.plan.schema().columns().into_iter().zip(&self.offered.offer.columns);
+        let used = columns.filter(|(slot, _)| text.contains(slot));
+        used.map(|(_, column)| column.longest).fold(SHORT_VALUE_LEN, u64::max)
     }
 
     /// Returns one row: the most rows that share a key, and the length of the longest of `text`.
@@ -69,8 +75,10 @@ impl<'a> Joined<'a> {
 /// and DataFusion runs those to their end first. `used` are the columns that the query uses.
 pub fn passed(tables: &[Joined], used: &HashSet<Column>, rows: &Rows) -> Result<Option<Expr>> {
     let terms = Vec::from_iter(tables.iter().filter_map(|table| table.offered.offer.private()));
-    let (declared_matches, declared_len) = declared(&terms, rows)?;
     let text = used.intersection(&rows.even.text).collect();
+    let private = tables.iter().filter(|table| table.offered.offer.private().is_some());
+    let declared_len = private.map(|table| table.declared_len(&text)).fold(0, u64::max);
+    let declared_matches = check_declared(&terms, declared_len, rows)?;
     let (mut surveys, mut repeats, mut lengths) = (None, Vec::new(), Vec::new());
     // What the tables that may be shown add to that.
     let (mut matches, mut longest) = (lit(1.0), vec![lit(declared_len as f64); 2]);
@@ -89,7 +97,9 @@ pub fn passed(tables: &[Joined], used: &HashSet<Column>, rows: &Rows) -> Result<
         let [most, length] = [most, length]
             .map(|slot| greatest(vec![cast(slot.into(), Type::Double.arrow()), lit(1.0)]));
         lengths.push(
-            length.clone().lt_eq(lit(declared.map_or(MAX_VALUE_LEN, |it| it.longest) as f64)),
+            length
+                .clone()
+                .lt_eq(lit(declared.map_or(MAX_VALUE_LEN, |_| table.declared_len(&text)) as f64)),
         );
         match declared {
             Some(declared) => repeats.push(most.lt_eq(lit(declared.most_rows as f64))),
@@ -116,18 +126,16 @@ pub fn passed(tables: &[Joined], used: &HashSet<Column>, rows: &Rows) -> Result<
     Ok(Some(Expr::ScalarSubquery(Subquery { subquery, outer_ref_columns: vec![], spans })))
 }
 
-/// Returns the most rows of other private tables that one row can match, and their longest value, as
-/// their offers have it. Refuses the query if that alone is too much work.
-fn declared(terms: &[&Private], rows: &Rows) -> Result<(f64, u64)> {
+/// Returns the most rows of other private tables that one row can match, as their offers have it.
+/// Refuses the query if those and their `longest` value alone are too much work.
+fn check_declared(terms: &[&Private], longest: u64, rows: &Rows) -> Result<f64> {
     let mut most_rows = Vec::from_iter(terms.iter().map(|terms| terms.most_rows));
     most_rows.sort_unstable();
     let matches = most_rows.iter().skip(1).fold(1.0, |all, most| all * *most as f64);
-    let lengths = terms.iter().map(|terms| terms.longest).filter(|_| terms.len() > 1);
-    let longest = lengths.fold(SHORT_VALUE_LEN, u64::max);
-    if longest > MAX_VALUE_LEN {
+    if terms.len() > 1 && longest > MAX_VALUE_LEN {
         return Err(rows.private.refusal(format_args!(
             "joins two private tables, of which one has a value of over {MAX_VALUE_LEN} bytes; \
-             offer it without that column"
+             leave that column out of the query"
         )));
     }
     let Even { terms, text_terms, .. } = rows.even;
@@ -135,10 +143,11 @@ fn declared(terms: &[&Private], rows: &Rows) -> Result<(f64, u64)> {
     if matches * work > MAX_WORK {
         return Err(rows.private.refusal(format_args!(
             "computes too much for one row, which could match {matches} others with values of \
-             {longest} bytes; simplify it, or offer fewer rows for each unit or shorter values"
+             {longest} bytes; use fewer terms, or have the tables' owners total each unit's rows \
+             or shorten their text first"
         )));
     }
-    Ok((matches, longest))
+    Ok(matches)
 }
 
 /// Returns the greatest of the doubles that are not NULL.

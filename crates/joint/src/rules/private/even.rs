@@ -52,11 +52,17 @@ impl<'a> Even<'a> {
     /// Returns the form of `expr` that is also [`total`], or refuses it.
     pub fn rewrite(&mut self, expr: Expr) -> Result<Expr> {
         let expr = total(expr, self.table)?;
+        let mut lists = 0;
         expr.apply(|part| {
             self.terms += 1;
-            self.text_terms += usize::from(self.is_text(part));
+            // A constant is short, and a list of them is looked up at once.
+            if let Expr::InList(test) = part {
+                lists += test.list.len();
+            }
+            self.text_terms += usize::from(part.as_literal().is_none() && self.is_text(part));
             Ok(TreeNodeRecursion::Continue)
         })?;
+        self.terms -= lists;
         Ok(expr.transform_up(|part| Ok(Transformed::yes(self.part(part)?)))?.data)
     }
 

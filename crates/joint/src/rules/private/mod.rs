@@ -35,7 +35,7 @@ use davy_privacy::{Limits, Mechanism};
 use davy_sealed::offer::Private;
 use davy_syntax::each;
 
-pub use self::checks::{MAX_VALUE_LEN, SHORT_VALUE_LEN};
+pub use self::checks::SHORT_VALUE_LEN;
 use self::intervals::{Ends, Released};
 pub use self::measures::Measured;
 use self::rows::Rows;
