@@ -1,6 +1,7 @@
 """Every key that a person has or can find is tried on every object in the store."""
 
 import json
+import struct
 from contextlib import suppress
 
 import pyarrow.parquet as pq
@@ -65,7 +66,7 @@ class Reach:
                 if len(value) == 32:
                     self._secrets.add(value)
                 elif depth:
-                    with suppress(TypeError, ValueError):
+                    with suppress(TypeError, ValueError, struct.error):
                         self._note(value, depth - 1)
 
 

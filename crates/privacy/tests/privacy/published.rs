@@ -143,13 +143,13 @@ fn halved_noise_fails_every_case() {
 }
 
 #[test]
-#[ignore = "takes over a minute"]
+#[ignore = "a million seeds for each case are too slow for every run"]
 fn counts_pass_with_a_million_seeds() {
     counts().iter().for_each(|case| assert!(case.passes_in_full(), "{case:?}"));
 }
 
 #[test]
-#[ignore = "takes over a minute"]
+#[ignore = "a million seeds for each case are too slow for every run"]
 fn sums_pass_with_a_million_seeds() {
     sums().iter().for_each(|case| assert!(case.passes_in_full(), "{case:?}"));
 }
