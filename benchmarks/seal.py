@@ -1,9 +1,13 @@
-"""`davy seal` against DuckDB's `COPY` to plain Parquet, on one file and on ten times the data.
+"""`davy seal` and `spark.read` against DuckDB's `COPY` to plain Parquet, at two sizes.
 
-The input is TPC-H's `lineitem`, as CSV and as Parquet. Both programs infer the CSV's types and
-write LZ4. Each is timed as a whole process, Python's start included, and its memory is that
-process's peak resident size. The two row counts must agree. The default scale needs about 6 GB in
-the temporary folder.
+The input is one file of TPC-H's `lineitem`. `--scale` is about the gigabytes of CSV and of JSON
+Lines at the full size, and the Parquet file has the CSV's rows. All three programs infer the types
+of text and write LZ4. `spark.read` seals at once, and its program also counts the rows.
+
+Each is timed as a whole process, Python's start included, and a different one starts each round.
+Its memory is that process's peak resident size. Their counts of rows, and their totals of a key,
+a price, a date and a text, must be those of the input. The default scale needs about 2 GB in the
+temporary folder.
 """
 
 import subprocess
@@ -14,22 +18,61 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import pyarrow.parquet as pq
+import duckdb
 
 from benchmarks import markdown, meter
-from benchmarks.answers import WrongAnswer
+from benchmarks.answers import Engine, check
 from benchmarks.options import Options
-from benchmarks.tpc import CODEC, TPCH
-from benchmarks.workspace import workspace
+from benchmarks.tpc import CACHE, CODEC, TPCH, duckdb_on
+from benchmarks.workspace import Workspace, workspace
 
-DEFAULTS = Options(scale=0.5, rounds=3)
+DEFAULTS = Options(rounds=3)
 
-_FORMS = {"csv": "CSV", "parquet": "Parquet"}
+# The other benchmarks need the extensions of DuckDB 1, so this one is installed apart.
+_DUCKDB_VERSION = "2.0.1"
 
-_DUCKDB = f"""
-import sys, duckdb
-duckdb.execute(f"COPY (FROM '{{sys.argv[1]}}') TO '{{sys.argv[2]}}' (COMPRESSION {CODEC})")
+_SEAL, _READ, _DUCKDB = _PROGRAMS = ("`davy seal`", "`spark.read`", "DuckDB")
+
+_COPY = f"""
+import sys
+package, source, target = sys.argv[1:]
+sys.path.insert(0, package)
+import duckdb
+assert duckdb.__version__ == "{_DUCKDB_VERSION}", duckdb.__version__
+duckdb.execute(f"COPY (FROM '{{source}}') TO '{{target}}' (COMPRESSION {CODEC})")
 """
+
+_LOAD = """
+import sys
+from davy.sql import SparkSession
+folder, source, form, rows, *flags = sys.argv[1:]
+places = {f"davy.{place}": f"{folder}/{place}" for place in ("home", "store")}
+spark = SparkSession.builder.config(map=places).getOrCreate()
+count = spark.read.load(source, form, **dict.fromkeys(flags, True)).count()
+assert count == int(rows), f"spark.read found {count} rows of {rows}"
+"""
+
+_TOTALS = """
+SELECT count(*), sum(l_orderkey), sum(CAST(l_extendedprice AS DECIMAL(15, 2))),
+  sum(day(CAST(l_shipdate AS DATE))), sum(length(trim(l_comment)))
+FROM lineitem
+"""
+
+
+class _Form(NamedTuple):
+    name: str
+    format: str
+    factor: float
+    """TPC-H's scale factor at `--scale 1`."""
+    flags: tuple[str, ...] = ()
+    """The options that `spark.read` needs."""
+
+
+_FORMS = (
+    _Form("CSV", "csv", 1.3, ("header", "inferSchema")),
+    _Form("JSON Lines", "json", 0.46),
+    _Form("Parquet", "parquet", 1.3),
+)
 
 
 class _Cost(NamedTuple):
@@ -37,46 +80,90 @@ class _Cost(NamedTuple):
     peak_bytes: float
 
 
-class _Trial(NamedTuple):
-    input_bytes: int
-    davy: _Cost
-    duckdb: _Cost
-
-
 def run(options: Options) -> Iterator[str]:
-    costs, growth = [], []
-    for form, name in _FORMS.items():
-        small, large = (_trial(form, options.scale * times, options.rounds) for times in (1, 10))
-        costs += [_row(name, small), _row(name, large)]
-        growth.append([name, *map(markdown.ratio, large.davy, small.davy)])
-    header = ["Input", "Davy", "DuckDB", "Davy / DuckDB", "Davy's memory", "DuckDB's memory"]
-    yield markdown.table(header, costs)
-    yield markdown.table(["Ten times the data", "Davy's time grows by", "Its memory by"], growth)
-    yield (
-        f"TPC-H's `lineitem` at scale factors {options.scale:g} and {options.scale * 10:g}, "
-        f"{options.timing}, with {markdown.versioned('DuckDB')}."
-    )
+    times, peaks, growth = [], [], []
+    for form in _FORMS:
+        trials = [_trial(form, options.scale * share, options.rounds) for share in (0.1, 1)]
+        for size, costs in trials:
+            label = f"{form.name}, {markdown.size(size)}"
+            seconds = [cost.seconds for cost in costs]
+            ratios = [markdown.ratio(each, seconds[-1]) for each in seconds[:-1]]
+            times.append([label, *map(markdown.seconds, seconds), *ratios])
+            peaks.append([label, *(markdown.size(cost.peak_bytes) for cost in costs)])
+        small, large = ([cost.peak_bytes for cost in costs] for _, costs in trials)
+        growth.append([form.name, *map(markdown.ratio, large, small)])
+    over_duckdb = [f"{name} / {_DUCKDB}" for name in (_SEAL, _READ)]
+    yield markdown.table(["Time", *_PROGRAMS, *over_duckdb], times)
+    yield markdown.table(["Peak memory", *_PROGRAMS], peaks)
+    yield markdown.table(["Memory's growth on ten times the data", *_PROGRAMS], growth)
+    yield f"TPC-H's `lineitem`, {options.timing}, with DuckDB {_DUCKDB_VERSION}."
 
 
-def _trial(form: str, scale: float, rounds: int) -> _Trial:
-    markdown.progress(f"{_FORMS[form]} at scale factor {scale:g}")
+def _trial(form: _Form, scale: float, rounds: int) -> tuple[int, list[_Cost]]:
+    """Return the input's size, and each program's median cost."""
+    markdown.progress(f"{form.name} at scale {scale:g}")
     with tempfile.TemporaryDirectory(prefix="davy-benchmark-") as folder:
-        TPCH.generate(scale, form, Path(folder), table="lineitem")
-        source = Path(folder, f"lineitem.{form}")
-        davy, duckdb = zip(*(_round(source) for _ in range(rounds)), strict=True)
-        return _Trial(source.stat().st_size, _median(davy), _median(duckdb))
+        source, original = _generate(form, scale, Path(folder))
+        with duckdb_on({"lineitem": original}) as engine:
+            totals = engine(_TOTALS)
+        # The timed program's table ends with its process, so its values are checked here.
+        with workspace() as empty, empty.session() as spark:
+            frame = spark.read.load(str(source), form.format, **dict.fromkeys(form.flags, "true"))
+            frame.createOrReplaceTempView("lineitem")
+            check(_TOTALS, spark.sql(_TOTALS).toArrow(), lambda _: totals)
+        costs: dict[str, list[_Cost]] = {name: [] for name in _PROGRAMS}
+        for round_ in range(rounds):
+            first = round_ % len(_PROGRAMS)
+            for name in _PROGRAMS[first:] + _PROGRAMS[:first]:
+                with workspace() as empty:
+                    costs[name].append(_measure(name, form, source, empty, lambda _: totals))
+        return source.stat().st_size, [_median(costs[name]) for name in _PROGRAMS]
 
 
-def _round(source: Path) -> tuple[_Cost, _Cost]:
-    with workspace() as empty:
+def _generate(form: _Form, scale: float, folder: Path) -> tuple[Path, Path]:
+    """Return the input, and a Parquet file of the same rows."""
+    source, original = folder / f"lineitem.{form.format}", folder / "lineitem.parquet"
+    TPCH.generate(scale * form.factor, "parquet", folder, table="lineitem")
+    if form.format == "csv":
+        TPCH.generate(scale * form.factor, "csv", folder, table="lineitem")
+    elif form.format == "json":
+        duckdb.execute(f"COPY (FROM '{original}') TO '{source}'")
+    return source, original
+
+
+def _measure(program: str, form: _Form, source: Path, empty: Workspace, right: Engine) -> _Cost:
+    """Run a program, and check its rows off the clock."""
+    if program == _READ:
+        rows = right(_TOTALS)[0][0].as_py()
+        return _metered(_python(_LOAD, empty.folder, source, form.format, rows, *form.flags))
+    if program == _SEAL:
+        cost = _metered(empty.command("seal", source, "--table", "lineitem"))
+        written = empty.engine()
+    else:
         plain = empty.folder / "plain.parquet"
-        davy = _metered(empty.command("seal", source, "--table", "lineitem"))
-        duckdb = _metered([sys.executable, "-c", _DUCKDB, str(source), str(plain)])
-        count = empty.davy("sql", "SELECT count(*) AS n FROM lineitem", "--format", "csv")
-        sealed, written = int(count.split()[-1]), pq.read_metadata(plain).num_rows
-    if sealed != written:
-        raise WrongAnswer(f"Davy sealed {sealed} rows, and DuckDB wrote {written}")
-    return davy, duckdb
+        cost = _metered(_python(_COPY, _duckdb_package(), source, plain))
+        written = duckdb_on({"lineitem": plain})
+    with written as engine:
+        check(_TOTALS, engine(_TOTALS), right)
+    return cost
+
+
+def _duckdb_package() -> Path:
+    """Return the folder that has the pinned DuckDB, installing it on first use."""
+    folder = CACHE / f"duckdb-{_DUCKDB_VERSION}-{sys.implementation.cache_tag}"
+    if not folder.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            draft = Path(scratch, "package")
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+            pip += ["--no-deps", f"--target={draft}", f"duckdb=={_DUCKDB_VERSION}"]
+            subprocess.run(pip, stdout=sys.stderr, check=True)
+            draft.rename(folder)
+    return folder
+
+
+def _python(program: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-c", program, *map(str, arguments)]
 
 
 def _metered(command: Sequence[str]) -> _Cost:
@@ -86,14 +173,3 @@ def _metered(command: Sequence[str]) -> _Cost:
 
 def _median(costs: Sequence[_Cost]) -> _Cost:
     return _Cost(*map(median, zip(*costs, strict=True)))
-
-
-def _row(form: str, trial: _Trial) -> list[str]:
-    return [
-        f"{form}, {markdown.size(trial.input_bytes)}",
-        markdown.seconds(trial.davy.seconds),
-        markdown.seconds(trial.duckdb.seconds),
-        markdown.ratio(trial.davy.seconds, trial.duckdb.seconds),
-        markdown.size(trial.davy.peak_bytes),
-        markdown.size(trial.duckdb.peak_bytes),
-    ]

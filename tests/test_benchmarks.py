@@ -24,6 +24,8 @@ COMMITS_TIMED = [
     for operation in ("Query", "Append")
 ]
 COMMITS_COUNTED = ["`davy describe`", "Query by `davy sql`"]
+SEAL_FORMS = ["CSV", "JSON Lines", "Parquet"]
+SEAL_SIZES = [form for form in SEAL_FORMS for _ in ("a tenth", "full")]
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,7 @@ def column(*values):
     ("arguments", "labels"),
     [
         ("--scale 0.01 --queries 1,14", ["1", "14", "**Total**"]),
-        ("seal --scale 0.001", ["CSV", "CSV", "Parquet", "Parquet", "CSV", "Parquet"]),
+        ("seal --scale 0.01", [*SEAL_SIZES, *SEAL_SIZES, *SEAL_FORMS]),
         ("memory --scale 0.01 --queries 3", ["3", "**Total**", "default", "256M", "128M"]),
         ("growth --scale 0.001 --queries 3", ["0.001", "0.01"]),
         ("versus --scale 0.01 --queries 6", ["6", "**Total**"]),
