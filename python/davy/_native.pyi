@@ -22,8 +22,7 @@ class ReadOptions:
     """How to read files; what is None is found from their contents, as docs/files.md describes.
 
     With `schema` (DDL) and `header=None`, a first row is skipped if it holds the columns' names.
-    `spark_rules` finds nothing, and infers types as Spark does (007 is the number 7).
-    With `backslashes`, a quote within quotes follows a backslash instead of being doubled."""
+    """
 
     def __init__(
         self,
@@ -31,11 +30,9 @@ class ReadOptions:
         format: str | None = None,
         schema: str | None = None,
         header: bool | None = None,
-        infer: bool = True,
         separator: str | None = None,
+        quotes: str | None = None,
         null: str | None = None,
-        spark_rules: bool = False,
-        backslashes: bool = False,
         encoding: str | None = None,
         decimal_comma: bool | None = None,
         dates: str | None = None,
@@ -43,9 +40,15 @@ class ReadOptions:
         keep_totals: bool | None = None,
         sheet: str | None = None,
         records: str | None = None,
+        rejects: str | None = None,
     ) -> None: ...
     def take_notices(self) -> list[str]:
         """Return the choices that the readers made, for the user to check, and forget them."""
+
+class WriteOptions:
+    """The options of one of Spark's writers, checked for `columns` (DDL)."""
+
+    def __init__(self, format: str, options: Sequence[tuple[str, str]], columns: str) -> None: ...
 
 class Declared:
     """A new table's declarations: its oblivious layout and its exposed columns."""
@@ -156,15 +159,23 @@ class Session:
         paths: Sequence[str],
         table: str,
         mode: _Mode,
-        csv: ReadOptions,
+        options: ReadOptions,
         layout: Declared | None = None,
     ) -> Table:
         """Seal files, folders, globs or `-` (standard input), in any format that Davy reads."""
 
-    def read_csv(self, paths: Sequence[str], csv: ReadOptions) -> Frame:
-        """Seal files into a temporary table."""
+    def set_parquet_options(self, options: Sequence[tuple[str, str]]) -> None:
+        """Set the options that a reading of Parquet has unless it gives its own."""
 
-    def read_parquet(self, paths: Sequence[str]) -> Frame: ...
+    def read_files(
+        self,
+        paths: Sequence[str],
+        format: str,
+        schema: str | None,
+        options: Sequence[tuple[str, str]],
+    ) -> Frame:
+        """Seal files into a temporary table, as Spark's reader of `format` would read them."""
+
     def read_arrow(self, table: pa.Table) -> Frame: ...
     def tables(self) -> list[str]: ...
     def views(self) -> list[str]: ...
@@ -603,12 +614,16 @@ class Rows:
     def find_formula(self) -> str | None:
         """Return a column whose name or text a spreadsheet would run as a formula, or None."""
 
-    def write(
-        self, format: Literal["table", "csv", "spreadsheet", "json", "parquet"], path: str | None
-    ) -> None:
+    def write(self, format: str, path: str | None, escape_formulas: bool = False) -> None:
         """Write to standard output, or to a file that appears only once it is complete.
 
-        `spreadsheet` is CSV in which each formula has an apostrophe before it.
+        A text format is compressed if the name of the file says so.
+        """
+
+    def write_parts(self, options: WriteOptions, keys: int, job: str, folder: Path) -> list[Path]:
+        """Write Spark's `part-` files into a folder, and return their paths within it.
+
+        The last `keys` columns go in the names of folders, and `job` in the name of each file.
         """
 
 def escape_controls(text: str) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import unquote
 
 from davy._unsupported import Refusing
 from davy.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
@@ -118,11 +119,8 @@ class SparkContext(Refusing):
     def textFile(
         self, name: str, minPartitions: int | None = None, use_unicode: bool = True
     ) -> "RDD":
-        """Seal the lines of local files. `name` has paths, folders or patterns, between commas."""
-        from davy.sql import _text
-
-        table = _text.read(_files(name), whole=False)
-        lines = self._session.createDataFrame(table)
+        """Seal the lines of files. `name` has paths, folders or patterns, between commas."""
+        lines = self._session.read.text(_paths(name)).select("value")
         rdd = self._scan(
             lines, "values", max(minPartitions or 1, self._session._client.parallelism)
         )
@@ -132,9 +130,9 @@ class SparkContext(Refusing):
         self, path: str, minPartitions: int | None = None, use_unicode: bool = True
     ) -> "RDD":
         """Seal each file as a pair of its URL and its text."""
-        from davy.sql import _text
-
-        pairs = [(f"file:{os.path.abspath(file)}", _text.content(file)) for file in _files(path)]
+        files = self._session.read.text(_paths(path), wholetext=True)
+        rows = files.selectExpr("input_file_name()", "value").collect()
+        pairs = sorted((unquote(url).replace("file://", "file:", 1), text) for url, text in rows)
         rdd = self.parallelize(pairs, min(len(pairs), minPartitions or self.defaultMinPartitions))
         return rdd if use_unicode else rdd.mapValues(str.encode)
 
@@ -233,9 +231,6 @@ class SparkContext(Refusing):
                     self._accumulators[aid][0].add(term)
 
 
-def _files(paths: str) -> list[str]:
-    from davy.sql import _paths
-
-    patterns = re.split(r",(?![^{]*\})", os.fspath(paths))
-    folders = [_paths.expand(pattern, False, "*").values() for pattern in patterns]
-    return [file for found in folders for files in found for file in files]
+def _paths(paths: str) -> list[str]:
+    """Split at the commas that are not within a pattern's braces."""
+    return re.split(r",(?![^{]*\})", os.fspath(paths))

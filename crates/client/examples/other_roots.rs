@@ -14,7 +14,7 @@ use davy_catalog::Home;
 use davy_client::{Attachments, Session, Settings};
 use davy_control::Interrupt;
 use davy_error::Result;
-use davy_files::write::Style;
+use davy_files::write::WriteOptions;
 use davy_runtime::Binaries;
 use davy_runtime::attest::{Inspection, Roots};
 use serde::Deserialize;
@@ -98,7 +98,8 @@ async fn answer(session: &mut Session, sql: &str) -> Result<()> {
     let query = session.sql(sql, &Default::default()).await?.expect("a query");
     let rows = session.collect(&query).await?;
     print!("[");
-    rows.print(Style::Json, std::io::stdout()).expect("an output to write to");
+    rows.print(&WriteOptions::of_command("json", false).expect("a format"), std::io::stdout())
+        .expect("an output to write to");
     println!(", {}]", session.last_report().expect("a job").to_json());
     Ok(())
 }

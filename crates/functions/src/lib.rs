@@ -23,6 +23,19 @@ mod types;
 mod validity;
 mod value;
 
+/// Single values and their text, for the readers and writers of plain files.
+pub mod scalar {
+    pub use crate::kernels::cast::strings::parse as cast;
+    pub use crate::kernels::json::tree::{quote as json_string, standard as standard_json};
+    pub use crate::kernels::json::write::{key as json_key, value as json};
+    pub use crate::rows::array;
+    pub use crate::text::write;
+    pub use crate::time::calendar::Civil;
+    pub use crate::time::pattern::Pattern;
+    pub use crate::time::{DAY, SECOND};
+    pub use crate::value::Value;
+}
+
 pub use self::call::Call;
 pub use self::cells::Cell;
 pub use self::conform::conform;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use davy_catalog::Catalog;
 use davy_error::{Error, Result, refuse};
-use davy_functions::{Member, Zone};
+use davy_functions::{Member, NamedZone};
 use davy_runtime::ReadyJob;
 use davy_sealed::keys::OwnerId;
 use davy_sealed::offer::{Offer, Proposal};
@@ -24,7 +24,7 @@ pub struct Reviewed {
     /// The first half of the hash of the signed proposal.
     pub(crate) id: Id,
     pub columns: Vec<Member>,
-    pub zone: Zone,
+    pub zone: NamedZone,
     /// The job, with the keys of this home's tables that it reads.
     pub(crate) ready: ReadyJob,
     /// The refusal, if one of this home's tables has too little of its budget left.
@@ -105,7 +105,7 @@ pub async fn review(catalog: &Catalog, path: &Path) -> Result<Reviewed> {
         ready: ReadyJob { job, ..ready },
         unaffordable,
         columns,
-        zone: terms.zone.zone(),
+        zone: terms.zone.clone(),
         owners,
         own_index,
         recipients,

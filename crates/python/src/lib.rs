@@ -44,7 +44,7 @@ mod native {
     #[pymodule_export]
     use super::key_admin::{KeyAdmin, Member, Recovery};
     #[pymodule_export]
-    use super::options::{Declared, ReadOptions};
+    use super::options::{Declared, ReadOptions, WriteOptions};
     #[pymodule_export]
     use super::places::Places;
     #[pymodule_export]

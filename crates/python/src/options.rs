@@ -1,4 +1,4 @@
-//! `ReadOptions` and `Declared`: how to read files, and what table to make of them.
+//! `ReadOptions`, `WriteOptions` and `Declared`: how to read and write files, and what table to make of them.
 
 use std::path::PathBuf;
 
@@ -16,20 +16,18 @@ pub struct ReadOptions(pub davy_files::read::ReadOptions);
 impl ReadOptions {
     #[new]
     #[pyo3(signature = (
-        *, format=None, schema=None, header=None, infer=true, separator=None, null=None,
-        spark_rules=false, backslashes=false, encoding=None, decimal_comma=None, dates=None,
-        skip=None, keep_totals=None, sheet=None, records=None,
+        *, format=None, schema=None, header=None, separator=None, quotes=None, null=None,
+        encoding=None, decimal_comma=None, dates=None, skip=None, keep_totals=None, sheet=None,
+        records=None, rejects=None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         format: Option<&str>,
         schema: Option<String>,
         header: Option<bool>,
-        infer: bool,
-        separator: Option<&str>,
+        separator: Option<String>,
+        quotes: Option<&str>,
         null: Option<String>,
-        spark_rules: bool,
-        backslashes: bool,
         encoding: Option<String>,
         decimal_comma: Option<bool>,
         dates: Option<&str>,
@@ -37,29 +35,44 @@ impl ReadOptions {
         keep_totals: Option<bool>,
         sheet: Option<String>,
         records: Option<String>,
+        rejects: Option<PathBuf>,
     ) -> PyResult<Self> {
         Ok(Self(davy_files::read::ReadOptions {
             format: format.map(str::parse).transpose().map_err(to_python)?,
+            quoting: quotes.map(str::parse).transpose().map_err(to_python)?,
             dates: dates.map(str::parse).transpose().map_err(to_python)?,
-            separator: separator.map(one_byte).transpose()?,
             schema,
             header,
-            infer,
+            separator,
             null,
-            spark_rules,
-            backslashes,
             encoding,
             decimal_comma,
             skip,
             keep_totals,
             sheet,
             records,
+            rejects,
             ..Default::default()
         }))
     }
 
     fn take_notices(&self) -> Vec<String> {
         self.0.notices.take()
+    }
+}
+
+#[pyclass(frozen, module = "davy._native")]
+pub struct WriteOptions(pub davy_files::write::WriteOptions);
+
+#[pymethods]
+impl WriteOptions {
+    #[new]
+    fn new(format: &str, options: Vec<(String, String)>, columns: &str) -> PyResult<Self> {
+        let (options, columns) =
+            (options.into_iter().collect(), davy_syntax::parse_schema(columns).map_err(to_python)?);
+        davy_files::write::WriteOptions::of_spark(format, options, &columns)
+            .map(Self)
+            .map_err(to_python)
     }
 }
 
@@ -90,15 +103,6 @@ impl Declared {
 
 pub fn declared(given: Option<&Declared>) -> davy_tables::Declared {
     given.map(|given| given.0.clone()).unwrap_or_default()
-}
-
-fn one_byte(separator: &str) -> PyResult<u8> {
-    match separator.as_bytes() {
-        [byte] => Ok(*byte),
-        _ => Err(to_python(davy_error::Error::unsupported(
-            "a separator that is not one ASCII character",
-        ))),
-    }
 }
 
 pub fn parse_mode(mode: &str) -> PyResult<SaveMode> {

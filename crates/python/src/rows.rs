@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use arrow_pyarrow::PyArrowType;
 use davy_files::write as output;
-use davy_files::write::Style;
 use davy_syntax::{Statement, ZoneChoice};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::{StoreError, catching_panics, to_python};
+use crate::options::WriteOptions;
 use crate::worker::on_deep_stack;
 
 #[pyclass(frozen, module = "davy._native")]
@@ -28,30 +27,45 @@ impl Rows {
     }
 
     fn cells(&self) -> PyResult<Vec<Vec<Option<String>>>> {
-        catching_panics(|| Ok(self.0.cells().collect::<io::Result<_>>()?))
+        catching_panics(|| Ok(self.0.cells()?))
     }
 
     fn find_formula(&self, py: Python<'_>) -> PyResult<Option<&str>> {
         py.detach(|| catching_panics(|| self.0.find_formula().map_err(to_python)))
     }
 
-    fn write(&self, py: Python<'_>, format: &str, path: Option<PathBuf>) -> PyResult<()> {
-        let style = match format {
-            "table" => Style::Table,
-            "csv" => Style::Csv,
-            "spreadsheet" => Style::Spreadsheet,
-            "parquet" => Style::Parquet,
-            "json" => Style::Json,
-            _ => return Err(PyValueError::new_err(format!("unknown format {format}"))),
-        };
+    #[pyo3(signature = (format, path, escape_formulas=false))]
+    fn write(
+        &self,
+        py: Python<'_>,
+        format: &str,
+        path: Option<PathBuf>,
+        escape_formulas: bool,
+    ) -> PyResult<()> {
+        let options =
+            output::WriteOptions::of_command(format, escape_formulas).map_err(to_python)?;
         let write = || match path {
-            Some(path) => self.0.write_file(style, &path).map_err(to_python),
-            None => self.0.print(style, io::stdout().lock()).map_err(|error| match error.kind() {
-                ErrorKind::BrokenPipe => error.into(),
-                _ => StoreError::new_err(format!("cannot write the result: {error}")),
-            }),
+            Some(path) => self.0.write_file(&options, &path).map_err(to_python),
+            None => {
+                self.0.print(&options, io::stdout().lock()).map_err(|error| match error.kind() {
+                    ErrorKind::BrokenPipe => error.into(),
+                    _ => StoreError::new_err(format!("cannot write the result: {error}")),
+                })
+            }
         };
         py.detach(|| catching_panics(write))
+    }
+
+    fn write_parts(
+        &self,
+        py: Python<'_>,
+        options: &WriteOptions,
+        keys: usize,
+        job: &str,
+        folder: PathBuf,
+    ) -> PyResult<Vec<PathBuf>> {
+        let write = || self.0.write_parts(&options.0, keys, &folder, job);
+        py.detach(|| catching_panics(|| Ok(write()?)))
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use arrow_pyarrow::PyArrowType;
 use davy_analyzer::Relation;
 use davy_client::Attachments;
-use davy_files::read::Format;
 use davy_runtime::{Binaries, Progress};
 use davy_syntax::{Plan, ZoneChoice};
 use pyo3::prelude::*;
@@ -138,31 +137,40 @@ impl Session {
         self.frame(py, async |session| session.table(name))
     }
 
-    #[pyo3(signature = (paths, table, mode, csv, layout=None))]
+    #[pyo3(signature = (paths, table, mode, options, layout=None))]
     fn seal(
         &self,
         py: Python<'_>,
         paths: Vec<PathBuf>,
         table: &str,
         mode: &str,
-        csv: &ReadOptions,
+        options: &ReadOptions,
         layout: Option<&Declared>,
     ) -> PyResult<Table> {
         let mode = parse_mode(mode)?;
         self.0
             .call(py, async |session| {
-                session.seal(&paths, table, mode, &csv.0, declared(layout)).await
+                session.seal(&paths, table, mode, &options.0, declared(layout)).await
             })
             .map(Table::from)
     }
 
-    fn read_csv(&self, py: Python<'_>, paths: Vec<PathBuf>, csv: &ReadOptions) -> PyResult<Frame> {
-        self.frame(py, async |session| session.read_files(&paths, Format::Csv, &csv.0).await)
+    fn set_parquet_options(&self, py: Python<'_>, options: Vec<(String, String)>) -> PyResult<()> {
+        self.0.call(py, async |session| {
+            session.set_parquet_options(options);
+            Ok(())
+        })
     }
 
-    fn read_parquet(&self, py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Frame> {
-        let options = davy_files::read::ReadOptions { spark_rules: true, ..Default::default() };
-        self.frame(py, async |session| session.read_files(&paths, Format::Parquet, &options).await)
+    fn read_files(
+        &self,
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        format: &str,
+        schema: Option<String>,
+        options: Vec<(String, String)>,
+    ) -> PyResult<Frame> {
+        self.frame(py, async |session| session.read_files(&paths, format, schema, options).await)
     }
 
     fn read_arrow(

@@ -11,5 +11,5 @@ mod uploads;
 pub mod web;
 
 pub use location::redacted;
-pub use store::{Store, StoreError};
+pub use store::{PlainEntry, Store, StoreError};
 pub use uploads::Uploads;

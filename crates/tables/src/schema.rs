@@ -30,6 +30,18 @@ pub fn members(schema: &Schema) -> Result<Vec<Member>> {
     schema.fields().iter().map(member).collect()
 }
 
+/// Returns the columns in the Arrow types that callers are given. An interval's units, which
+/// Arrow's types lack, go in the field's metadata.
+pub fn from_members(columns: &[Member]) -> Schema {
+    let field = |Member { name, ty }: &Member| {
+        let is_lost =
+            ty.holds(&Type::is_interval) && Type::from_arrow(&ty.arrow()).as_ref() != Some(ty);
+        let note = is_lost.then(|| (TYPE_KEY.to_owned(), davy_syntax::ddl(ty)));
+        Field::new(name, ty.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
+    };
+    Schema::new(columns.iter().map(field).collect::<Fields>())
+}
+
 /// Returns the Arrow type of Spark's `TIMESTAMP`.
 pub fn timestamp() -> DataType {
     Type::Timestamp.arrow()
@@ -92,8 +104,7 @@ pub fn name(data_type: &DataType) -> String {
 pub fn parse_schema(ddl: &str) -> Result<Schema> {
     let columns = davy_syntax::parse_schema(ddl)
         .map_err(|error| error.with_remedy("Write a schema like `id INT, name STRING`"))?;
-    let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
-    Ok(Schema::new(fields.collect::<Fields>()))
+    Ok(from_members(&columns))
 }
 
 /// Returns how many leaf columns store a type, and how deeply it is nested.

@@ -2,18 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import click
 
 from davy._native import Rows, escape_controls
 from davy.cli import options
 
-Format = Literal["table", "csv", "json", "parquet"]
+Format = Literal["table", "csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-_FORMAT_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
+SUFFIXES = ".csv, .tsv, .json, .jsonl, .parquet or .xlsx"
+
+_FORMAT_BY_SUFFIX: dict[str, Format] = {
+    **{f".{name}": name for name in get_args(Format) if name != "table"},
+    ".ndjson": "jsonl",
+    ".pq": "parquet",
+    ".tab": "tsv",
+}
+_PACKED = (".bz2", ".deflate", ".gz", ".gzip", ".lz4", ".snappy", ".sz", ".xz", ".zst", ".zstd")
+# Other programs would take a file of such a name for what it is not.
+_NOT_WRITTEN = (
+    *(".arrow", ".arrows", ".avro", ".db", ".docx", ".dta", ".feather", ".htm", ".html", ".ipc"),
+    *(".ods", ".orc", ".pdf", ".psv", ".sav", ".sqlite", ".xls", ".xlsb", ".xlsm", ".xml", ".zip"),
+)
+_BINARY = ("parquet", "xlsx")
 
 
 def formula_option(default: str) -> Callable[[_F], _F]:
@@ -21,7 +35,7 @@ def formula_option(default: str) -> Callable[[_F], _F]:
     return click.option(
         "--escape-formulas/--no-escape-formulas",
         default=None,
-        help="In CSV, put an apostrophe before text that a spreadsheet would run as a formula, or "
+        help="In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula, or "
         f"write it as it is. [default: {default}]",
     )
 
@@ -33,7 +47,7 @@ def result_options(command: _F) -> _F:
         click.option(
             "--format",
             "format_",
-            type=click.Choice(["table", "csv", "json", "parquet"]),
+            type=click.Choice(get_args(Format)),
             help="How to write the rows. [default: as the name of --output ends, or else table]",
         ),
         formula_option("escape"),
@@ -43,8 +57,16 @@ def result_options(command: _F) -> _F:
 
 
 def format_of(path: str | None) -> Format | None:
-    """Return the format that a file's extension names, or None."""
-    return _FORMAT_BY_SUFFIX.get(os.path.splitext(path or "")[1].lower())
+    """Return the format that a file's extension names, or None. Refuse one that is not written."""
+    stem, suffix = os.path.splitext((path or "").lower())
+    inner = os.path.splitext(stem)[1] if suffix in _PACKED else suffix
+    found = _FORMAT_BY_SUFFIX.get(inner)
+    if inner in _NOT_WRITTEN or (found in _BINARY and suffix in _PACKED):
+        raise click.UsageError(
+            f"Davy writes no such file as {escape_controls(path or '')}. End its name in "
+            f"{SUFFIXES}, with .gz, .bz2 or .zst after a text format if you like."
+        )
+    return found
 
 
 def check_paths(written: Iterable[str | None], read: Iterable[str | None] = ()) -> None:
@@ -79,8 +101,9 @@ class Output:
         self.format: Format = (
             format_ or format_of(output) or ("csv" if escape_formulas else "table")
         )
-        if escape_formulas and self.format != "csv":
-            raise click.UsageError("--escape-formulas is for --format csv.")
+        self.is_delimited, self.is_binary = self.format in ("csv", "tsv"), self.format in _BINARY
+        if escape_formulas and not self.is_delimited:
+            raise click.UsageError("--escape-formulas is for --format csv or tsv.")
         self.escapes = settings.escape_formulas if escape_formulas is None else escape_formulas
         self.path, self.report_path = output, report
         self._places = settings.places()
@@ -92,11 +115,8 @@ class Output:
 
     def write_rows(self, rows: Rows) -> None:
         """Write the rows. Formulas in CSV are escaped unless the user has chosen otherwise."""
-        if self.format != "csv" or self.escapes is False:
-            rows.write(self.format, self.path)
-            return
-        rows.write("spreadsheet", self.path)
-        if self.escapes is None and (column := rows.find_formula()) is not None:
+        rows.write(self.format, self.path, self.escapes is not False)
+        if self.is_delimited and self.escapes is None and (column := rows.find_formula()):
             click.echo(
                 f"Note: formulas, as in the column {escape_controls(column)}, were given an "
                 "apostrophe so that no spreadsheet runs them. --no-escape-formulas writes them as "

@@ -7,6 +7,7 @@ import click
 from davy._native import Declared, ReadOptions, escape_controls
 from davy.cli import options
 from davy.cli.describe import summary
+from davy.cli.output import check_paths
 
 
 @click.command("seal")
@@ -28,10 +29,15 @@ from davy.cli.describe import summary
 @click.option("--null", metavar="TEXT", help="The text that stands for a missing value.")
 @click.option(
     "--format",
-    type=click.Choice(["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "arrow"]),
+    type=click.Choice(["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "orc", "arrow"]),
     help="What the files are, whatever their names.",
 )
 @click.option("--separator", metavar="CHAR", help="What separates fields, such as ';' or 'tab'.")
+@click.option(
+    "--quotes",
+    type=click.Choice(["doubled", "backslash", "none"]),
+    help="How a quote is written within quotes, or that quotes are plain text.",
+)
 @click.option("--encoding", metavar="NAME", help="The text's encoding, such as windows-1251.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
 @click.option(
@@ -46,6 +52,11 @@ from davy.cli.describe import summary
 )
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
 @click.option("--records", metavar="KEY", help="The member of a JSON object that holds the rows.")
+@click.option(
+    "--rejects",
+    metavar="FILE",
+    help="Seal the good rows, and write the bad ones to FILE as CSV, with their lines and causes.",
+)
 @click.option("--oblivious", is_flag=True, help="Use the fixed layout that oblivious queries need.")
 @click.option(
     "--width",
@@ -98,12 +109,14 @@ def command(
 ) -> None:
     """Encrypt files into a table in the store, and show the columns that were found.
 
-    Each FILE is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzip, or a folder or
-    a glob of them, or - for standard input. The options that describe the files are needed only
-    where a file leaves a doubt, and the refusal then names one.
+    Each FILE is CSV, TSV, JSON, JSON Lines, xlsx, Parquet, ORC or Arrow, plain or compressed, or a
+    folder or a glob of them, here or at s3:// or hdfs://, or - for standard input. The options
+    that describe the files are needed only where a file leaves a doubt, and the refusal then names
+    one.
     """
     if separator in ("tab", r"\t") or (separator is None and as_given["format"] == "tsv"):
         separator = "\t"
+    check_paths([as_given["rejects"]], [*files, expose_file])
     reading = ReadOptions(
         separator=separator,
         decimal_comma=None if decimal is None else decimal == "comma",

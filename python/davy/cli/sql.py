@@ -36,14 +36,14 @@ def command(query: str | None, file: str | None, **writing: Any) -> None:
     if query is None and file is None:
         if output.path is not None or output.report_path is not None:
             raise click.UsageError("--output and --report need a QUERY or -f FILE.")
-        if output.format == "parquet":
-            raise click.UsageError("--format parquet needs a QUERY or -f FILE.")
+        if output.is_binary:
+            raise click.UsageError(f"--format {output.format} needs a QUERY or -f FILE.")
         prompt.run(output)
         return
     text = options.query_text(query, file)
     script = [] if file is None else split(text, finished=True)[0]
     statements = script if len(script) > 1 else [text]
-    if len(statements) > 1 and (output.path is not None or output.format == "parquet"):
+    if len(statements) > 1 and (output.path is not None or output.is_binary):
         _check_one_result(statements)
 
     results, jobs = [], []

@@ -158,7 +158,7 @@ class Actions(Base):
 
     def saveAsTextFile(self, path: str, compressionCodecClass: str | None = None) -> None:
         """Write the checked result on this machine, as a new folder of **plain** files."""
-        from davy.sql._folders import Folder
+        from davy.sql._folders import Folder, create
 
         if compressionCodecClass:
             refuse("saveAsTextFile with compression", "use toDF() and write.text")
@@ -166,8 +166,8 @@ class Actions(Base):
         if folder.is_ignored:
             raise QueryError(f"{path} already exists; choose another folder")
         texts = (b"\n".join([*lines, b""]) for lines in self._then(steps.as_lines)._parts())
-        writers = (operator.methodcaller("write", text) for text in texts)
-        folder.write({Path(f"part-{index:05}"): write for index, write in enumerate(writers)})
+        files = {Path(f"part-{index:05}"): text for index, text in enumerate(texts)}
+        folder.write(lambda draft: [create(draft, name, text) for name, text in files.items()])
 
     def _parts(self, only: range | None = None) -> list[list[Any]]:
         return _lineage.collect(self._node, only)

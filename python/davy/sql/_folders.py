@@ -7,20 +7,18 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, Literal
-
-import pyarrow as pa
+from typing import Literal
 
 from davy._native import Places, QueryError
 from davy.errors import AnalysisException
-from davy.sql import _partitions, _paths
+from davy.sql import _paths
 
 Mode = Literal["error", "append", "overwrite", "ignore"]
-Files = Mapping[Path, Callable[[BinaryIO], object]]
-"""What writes each file, by its path within the folder."""
+Fill = Callable[[Path], Sequence[Path]]
+"""Writes private files into a folder, and returns their paths within it."""
 
 _MARKER = Path("_SUCCESS")
 
@@ -37,19 +35,6 @@ _JOB_FILE = re.compile(rf"{_WRITTEN}|\.(?:{_WRITTEN})\.crc")
 _JOB_FOLDER = re.compile(r".+=.*|_temporary")
 
 
-def split(table: pa.Table, keys: list[str]) -> dict[str, pa.Table]:
-    """Split the rows by partition folder. The table's last columns hold the text of `keys`."""
-    if not keys:
-        return {"": table}
-    kept = table.num_columns - len(keys)
-    rows: dict[str, list[int]] = {}
-    values = zip(*(column.to_pylist() for column in table.columns[kept:]), strict=True)
-    for row, key in enumerate(values):
-        rows.setdefault("/".join(map(_partitions.folder_name, keys, key)), []).append(row)
-    data = table.select(range(kept))
-    return {folder: data.take(places) for folder, places in rows.items()}
-
-
 class Folder:
     """A folder for a job's files. Making one refuses a wrong path, before the job runs."""
 
@@ -61,22 +46,18 @@ class Folder:
             with self._errors():
                 self._check()
 
-    def write(self, files: Files) -> None:
+    def write(self, fill: Fill) -> None:
         """Write all the files. If this fails, the folder stays as it was."""
         draft = self._beside("draft")
-        files = {**files, _MARKER: lambda _file: None}
         with self._errors(), ExitStack() as cleanup:
             self._target.parent.mkdir(parents=True, exist_ok=True)
             draft.mkdir(mode=0o700)
             cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
-            for name, write in files.items():
-                _make_folders(draft, name)
-                with open(draft / name, "xb", opener=_private) as file:
-                    write(file)
-                    # The earlier files must not go while these could still be lost.
-                    if self._mode == "overwrite":
-                        file.flush()
-                        os.fsync(file.fileno())
+            files = [*fill(draft), create(draft, _MARKER, b"")]
+            # The earlier files must not go while these could still be lost.
+            for name in files if self._mode == "overwrite" else ():
+                with open(draft / name, "rb") as file:
+                    os.fsync(file.fileno())
             # The job took its time, so the folder may have changed.
             self._check()
             if not self._target.exists():
@@ -113,7 +94,7 @@ class Folder:
                 old.rename(self._target)
         shutil.rmtree(old)
 
-    def _append(self, draft: Path, files: Files) -> None:
+    def _append(self, draft: Path, files: Sequence[Path]) -> None:
         with ExitStack() as undo:
             for name in files:
                 file = self._target / name
@@ -134,8 +115,15 @@ class Folder:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, pa.ArrowException) as error:
+        except OSError as error:
             raise QueryError(f"cannot write '{self._target}': {error}") from None
+
+
+def create(folder: Path, name: Path, contents: bytes) -> Path:
+    """Write a file that only its user can read, and return its name."""
+    with open(folder / name, "xb", opener=_private) as file:
+        file.write(contents)
+    return name
 
 
 def _foreign(folder: Path) -> Iterator[Path]:

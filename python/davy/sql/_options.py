@@ -1,13 +1,10 @@
 """The options of a reader or a writer."""
 
-from collections.abc import Mapping
 from typing import TypeAlias
 
 from davy._native import QueryError
 
 OptionValue: TypeAlias = bool | int | float | str | None
-
-UTF8 = ("utf-8", "utf8")
 
 
 class Options:
@@ -32,31 +29,18 @@ class Options:
         """Remove an option and return its text. The caller must then honour it."""
         return self._given.pop(name, (name, None))[1]
 
-    def take_choice(self, name: str, *choices: str) -> str:
-        """Return one of `choices`, by default the first."""
-        key, value = self._given.pop(name, (name, choices[0]))
-        if value.lower() not in choices:
-            raise QueryError(
-                f"the option {key}={value} is not supported; use {' or '.join(choices)}"
-            )
-        return value.lower()
+    def take_flag(self, name: str) -> bool:
+        """Return an option that is true or false, by default false."""
+        key, value = self._given.pop(name, (name, "false"))
+        if value.lower() not in ("false", "true"):
+            raise QueryError(f"the option {key}={value} is not supported; use false or true")
+        return value.lower() == "true"
 
-    def take_flag(self, name: str, default: bool = False) -> bool:
-        """Return an option that is true or false."""
-        choices = ("true", "false") if default else ("false", "true")
-        return self.take_choice(name, *choices) == "true"
+    def rest(self) -> list[tuple[str, str]]:
+        """Return what was not taken, for a reader or a writer of files to honour or refuse."""
+        return list(self._given.values())
 
-    def take_optional_flag(self, name: str) -> bool | None:
-        """Return an option that is true or false, or None if it was not given."""
-        return self.take_flag(name) if name in self._given else None
-
-    def take_separator(self) -> str:
-        """Return what stands between the fields of CSV."""
-        sep, delimiter = self.take("sep"), self.take("delimiter")
-        return (sep or delimiter or ",").replace("\\t", "\t")
-
-    def refuse_rest(self, source: str, fixed: Mapping[str, tuple[str, ...]]) -> None:
-        """Refuse what was not taken, unless `fixed` lists its value as what happens anyway."""
-        for name, (key, value) in self._given.items():
-            if value.lower() not in fixed.get(name, ()):
-                raise QueryError(f"the option {key}={value} is not supported for {source}")
+    def refuse_rest(self, source: str) -> None:
+        """Refuse what was not taken."""
+        for key, value in self.rest():
+            raise QueryError(f"the option {key}={value} is not supported for {source}")

@@ -14,6 +14,14 @@ _TIME_ZONE = "spark.sql.session.timeZone"
 _ASSUMED = {
     "spark.sql.ansi.enabled": ("true",),
     "spark.sql.caseSensitive": ("false",),
+    "spark.sql.parquet.datetimeRebaseModeInWrite": ("CORRECTED",),
+    "spark.sql.parquet.int96RebaseModeInWrite": ("CORRECTED",),
+}
+# Spark SQL settings that give an option to every reading of Parquet.
+_PARQUET_OPTIONS = {
+    "spark.sql.parquet.datetimeRebaseModeInRead": "datetimeRebaseMode",
+    "spark.sql.parquet.int96RebaseModeInRead": "int96RebaseMode",
+    "spark.sql.parquet.mergeSchema": "mergeSchema",
 }
 # Spark SQL settings that cannot change an answer. Any other might, so it is refused.
 _HARMLESS = (
@@ -36,8 +44,8 @@ class RuntimeConfig(Refusing):
     """A session's settings.
 
     Those named `davy.*` say how its jobs run. Spark's tuning settings are kept and have no effect.
-    `spark.sql.session.timeZone` is honoured. Any other Spark setting that would change an answer,
-    or asks for protection, is refused.
+    `spark.sql.session.timeZone` and the settings for reading Parquet are honoured. Any other Spark
+    setting that would change an answer, or asks for protection, is refused.
     """
 
     def __init__(
@@ -94,6 +102,9 @@ class RuntimeConfig(Refusing):
         self._apply(settings)
         if _TIME_ZONE in changes:
             self._client().set_time_zone(given.get(_TIME_ZONE))
+        if _PARQUET_OPTIONS.keys() & changes.keys():
+            options = [(name, given[key]) for key, name in _PARQUET_OPTIONS.items() if key in given]
+            self._client().set_parquet_options(options)
         self._given, self._settings = given, settings
 
 
@@ -111,7 +122,7 @@ def _check_spark_setting(key: str, value: str) -> None:
     elif key in _ASSUMED:
         if value.lower() not in map(str.lower, _ASSUMED[key]):
             raise SettingError(f"{key}={value} is not supported; it is always {_ASSUMED[key][0]}")
-    elif key.startswith("spark.sql.") and not key.startswith(_HARMLESS):
+    elif key.startswith("spark.sql.") and not key.startswith((*_HARMLESS, *_PARQUET_OPTIONS)):
         raise SettingError(f"the setting {key} is not supported; leave it out")
 
 

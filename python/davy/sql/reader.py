@@ -1,14 +1,14 @@
 """`DataFrameReader`: reads plain files and tables as DataFrames."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from davy._native import parse_schema
 from davy._unsupported import Refusing, refuse
 from davy.errors import PySparkValueError
-from davy.sql import _partitions, _paths, _schemas
+from davy.sql import _paths, _schemas
 from davy.sql._options import Options, OptionValue
-from davy.sql._sources import SOURCES
 from davy.sql.dataframe import DataFrame
 from davy.sql.types import StructType
 
@@ -17,33 +17,35 @@ if TYPE_CHECKING:
 
 _Paths: TypeAlias = _paths.Path | Sequence[_paths.Path]
 
+_FORMATS = ("csv", "json", "orc", "parquet", "text")
+
 
 class DataFrameReader(Refusing):
-    """Seals plain files on this machine into a temporary table. Each option is honoured or refused.
+    """Seals plain files into a temporary table. Each option is honoured or refused.
 
-    Every format takes `recursiveFileLookup` and `pathGlobFilter`. CSV also takes `header`,
-    `inferSchema`, `sep` (or `delimiter`), `escape`, `nullValue`, `dateFormat` and
-    `timestampFormat`, JSON `multiLine` and `primitivesAsString`, and text `wholetext`. A malformed
-    row is always an error. Folders such as `year=2020` add columns.
+    The files are on this machine, or at `s3://` or `hdfs://`. Folders such as `year=2020` add
+    columns. A row that would lose a value is an error, unless the option `mode` is given or the
+    schema has the column `_corrupt_record`.
     """
 
     def __init__(self, session: "SparkSession") -> None:
         self._session = session
         self._format = "parquet"
-        self._schema: StructType | None = None
+        self._schema: str | None = None
         self._options = Options()
 
     def format(self, source: str) -> "DataFrameReader":
-        """Choose `csv`, `json`, `parquet` or `text` for `load`."""
-        if source.lower() not in SOURCES:
-            refuse(f"the format '{source}'", f"use {', '.join(SOURCES)}")
+        """Choose `csv`, `json`, `orc`, `parquet` or `text` for `load`."""
+        if source.lower() not in _FORMATS:
+            refuse(f"the format '{source}'", f"use {', '.join(_FORMATS)}")
         self._format = source.lower()
         return self
 
     def schema(self, schema: StructType | str) -> "DataFrameReader":
         """Give the columns, as a `StructType` or as DDL."""
         ddl = schema if isinstance(schema, str) else _schemas.to_ddl(schema)
-        self._schema = _schemas.from_arrow_fields(parse_schema(ddl))
+        parse_schema(ddl)
+        self._schema = ddl
         return self
 
     def option(self, key: str, value: OptionValue) -> "DataFrameReader":
@@ -77,13 +79,13 @@ class DataFrameReader(Refusing):
         sep: str | None = None,
         **options: OptionValue,
     ) -> DataFrame:
-        """Read CSV, plain or gzip. By default there is no header, and every column is a string."""
+        """Read CSV. By default there is no header, and every column is a string."""
         return self.options(sep=sep, **options).load(path, "csv", schema)
 
     def json(
         self, path: _Paths, schema: StructType | str | None = None, **options: OptionValue
     ) -> DataFrame:
-        """Read JSON, plain or gzip: an object on each line, or with `multiLine` in each file."""
+        """Read JSON: an object on each line, or with `multiLine` in each file."""
         return self.options(**options).load(path, "json", schema)
 
     def text(
@@ -96,24 +98,25 @@ class DataFrameReader(Refusing):
         """Read Parquet."""
         return self.options(**options).load(paths, "parquet")
 
+    def orc(self, path: _Paths, **options: OptionValue) -> DataFrame:
+        """Read ORC."""
+        return self.options(**options).load(path, "orc")
+
     def table(self, tableName: str) -> DataFrame:
         """Read a sealed table or a temporary view."""
         if self._schema is not None:
             refuse("a schema for a table", "cast the columns after reading")
         options = self._options.copy()
         version = options.take("versionasof")
-        options.refuse_rest("a table", {})
+        options.refuse_rest("a table")
         return self._session.table(tableName if version is None else f"{tableName}@v{version}")
 
     def _seal(self, path: _Paths | None) -> DataFrame:
         options = self._options.copy()
         if path is None and (path := options.take("path")) is None:
             raise PySparkValueError("load needs a path")
-        recursive = options.take_flag("recursivefilelookup")
-        name_filter = options.take("pathglobfilter") or "*"
-        source = SOURCES[self._format](self._session, options)
-        options.refuse_rest(self._format, source.FIXED)
-        files = _paths.expand(path, recursive, name_filter)
-        if list(files) == [()]:
-            return source.read(files[()], self._schema)
-        return _partitions.read(source, files, self._schema)
+        paths = [path] if isinstance(path, str | os.PathLike) else path
+        frame = self._session._client.read_files(
+            list(map(os.fspath, paths)), self._format, self._schema, options.rest()
+        )
+        return DataFrame(self._session, frame)

@@ -4,22 +4,22 @@ import sys
 import uuid
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from davy._native import Declared
+from davy._native import Declared, WriteOptions
 from davy._unsupported import Refusing, refuse
 from davy.errors import AnalysisException
-from davy.sql import _folders, _names, _paths
-from davy.sql._formats import FORMATS
+from davy.sql import _folders, _names, _paths, _schemas
 from davy.sql._options import Options, OptionValue
 from davy.sql.column import listed
+from davy.sql.types import StructType
 
 if TYPE_CHECKING:
     from davy.sql.dataframe import DataFrame
 
 _Names: TypeAlias = str | Sequence[str] | None
 
+_FORMATS = ("csv", "json", "parquet", "text")
 _MODES: dict[str, _folders.Mode] = {
     "append": "append",
     "default": "error",
@@ -56,8 +56,8 @@ class DataFrameWriter(Refusing):
 
     def format(self, source: str) -> "DataFrameWriter":
         """Choose `csv`, `json`, `parquet` or `text` for `save`. Tables are always Parquet."""
-        if source.lower() not in FORMATS:
-            refuse(f"the format '{source}'", f"use {', '.join(FORMATS)}")
+        if source.lower() not in _FORMATS:
+            refuse(f"the format '{source}'", f"use {', '.join(_FORMATS)}")
         self._format = source.lower()
         return self
 
@@ -131,17 +131,14 @@ class DataFrameWriter(Refusing):
         settings, rest = self._frame.sparkSession.conf._settings, self._options.copy()
         if self._format == "csv":
             rest.set("escapeFormulas", rest.take("escapeformulas") or settings.escape_formulas)
-        format_ = FORMATS[self._format](rest)
-        rest.refuse_rest(self._format, {})
-        frame, schema = self._frame, self._frame.schema
-        data, keys = self._places()
-        columns = format_.prepare([(frame[place], schema[place]) for place in data])
+        frame, (data, keys) = self._frame, self._places()
+        fields = frame.schema.fields
+        columns = _schemas.to_ddl(StructType([fields[place] for place in data]))
+        writing = WriteOptions(self._format, rest.rest(), columns)
         folder = _folders.Folder(settings.places(), path, self._mode)
         if not folder.is_ignored:
-            table = frame.select(*columns, *(frame[key].cast("string") for key in keys)).toArrow()
-            parts = _folders.split(table, [schema[key].name for key in keys])
-            name = f"part-00000-{uuid.uuid4()}{format_.suffix}"
-            folder.write({Path(at, name): partial(format_.write, parts[at]) for at in parts})
+            rows = frame.select([frame[place] for place in data + keys])._frame().run()
+            folder.write(partial(rows.write_parts, writing, len(keys), str(uuid.uuid4())))
 
     def csv(self, path: _paths.Path, mode: str | None = None, **options: OptionValue) -> None:
         """Save as CSV. A formula is refused, unless the option `escapeFormulas` is given."""
@@ -177,7 +174,7 @@ class DataFrameWriter(Refusing):
     def _check_for_table(self, options: Options) -> None:
         if self._format != "parquet":
             refuse(f"the format '{self._format}' for a table", "tables are sealed Parquet")
-        options.refuse_rest("a table", {})
+        options.refuse_rest("a table")
 
     def _places(self) -> tuple[list[int], list[int]]:
         """Return the indexes of the ordinary columns, and those of the partition columns."""

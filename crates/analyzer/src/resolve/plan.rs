@@ -25,6 +25,10 @@ impl Scope<'_> {
             Plan::OneRow => Ok(Relation::unit()),
             Plan::Empty(columns) => Relation::empty(columns),
             Plan::Read { table, version } => self.read(table, version.as_ref()),
+            Plan::Files { format, path } => match self.files {
+                Some(read) => read(format, path),
+                None => unsupported!("a plain file in this query; seal it as a table first"),
+            },
             Plan::Range { start, end, step, partitions } => {
                 let number = |arg| self.resolve(arg)?.constant_integer("An argument of range");
                 let numbers = each([start, end, step].into_iter().chain(partitions), number)?;

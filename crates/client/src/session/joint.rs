@@ -65,7 +65,12 @@ impl Session {
         let approval = self.approval(job, wait, accepts_changes).await?;
         let Self { catalog, executor, report: last, .. } = self;
         let on_result = |Outcome { rows, report, .. }| {
-            let rows = ResultRows::new(job.columns.clone(), rows, job.zone, catalog.places.clone());
+            let rows = ResultRows::new(
+                job.columns.clone(),
+                rows,
+                job.zone.clone(),
+                catalog.places.clone(),
+            );
             on_result(rows, last.insert(Report { mode: Mode::Joint.name(), ..report }))
         };
         approval.serve(executor, on_result).await
@@ -84,8 +89,12 @@ impl Session {
         (report.mode, report.times.run_seconds) =
             (Mode::Joint.name(), start.elapsed().as_secs_f64());
         self.report = Some(report);
-        let rows =
-            ResultRows::new(job.columns.clone(), rows, job.zone, self.catalog.places.clone());
+        let rows = ResultRows::new(
+            job.columns.clone(),
+            rows,
+            job.zone.clone(),
+            self.catalog.places.clone(),
+        );
         Ok(approval.is_recipient().then_some(rows))
     }
 

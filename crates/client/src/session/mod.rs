@@ -15,7 +15,7 @@ mod writes;
 mod zone;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use davy_analyzer::{Relation, UserFunctions};
 use davy_catalog::{Catalog, Claim, Home};
@@ -48,11 +48,13 @@ pub struct Session {
     caches: Caches,
     functions: UserFunctions,
     zones: zone::Zones,
+    /// The options that Spark's settings give to every reading of Parquet.
+    parquet_options: Vec<(String, String)>,
     /// What users' code has added to accumulators, until it is asked for.
     accumulator_updates: Vec<Vec<u8>>,
     interrupt: Interrupt,
     /// The claim that keeps `vacuum` from this session's temporary tables, once there are any.
-    temporary: Option<Claim>,
+    temporary: OnceLock<Claim>,
     report: Option<Report>,
     /// What the user should know of how queries were planned.
     warnings: Notices,
@@ -75,9 +77,10 @@ impl Session {
             caches: Caches::default(),
             functions: UserFunctions::new(),
             zones: zone::Zones::new(),
+            parquet_options: Vec::new(),
             accumulator_updates: Vec::new(),
             interrupt,
-            temporary: None,
+            temporary: OnceLock::new(),
             report: None,
             warnings: Notices::default(),
         })
@@ -153,14 +156,14 @@ impl Session {
     /// Stops the enclaves and removes the temporary tables.
     pub async fn close(mut self) -> Result<()> {
         self.executor.stop().await;
-        match self.temporary {
+        match self.temporary.into_inner() {
             Some(claim) => self.catalog.discard(claim).await,
             None => Ok(()),
         }
     }
 
     fn rows(&self, columns: Vec<Member>, batches: Spool) -> Result<ResultRows> {
-        Ok(ResultRows::new(columns, batches, self.time_zone()?.zone(), self.catalog.places.clone()))
+        Ok(ResultRows::new(columns, batches, self.time_zone()?, self.catalog.places.clone()))
     }
 
     /// Removes a temporary table's folder. If the store will not, it goes when the session closes.

@@ -114,7 +114,9 @@ impl<'a> Names<'a> {
         let tables = |name: &str| self.find(name);
         let zone =
             self.view.map_or_else(|| self.session.time_zone(), |view| Ok(view.zone.clone()))?;
-        let scope = Scope::new(&tables, parameters, &self.session.functions, &zone);
+        let files = |format: &str, path: &str| self.read_files(format, path);
+        let scope =
+            Scope::new(&tables, parameters, &self.session.functions, &zone).with_files(&files);
         let interrupt = self.session.interrupt.clone();
         davy_analyzer::while_wanted(move || !interrupt.is_raised(), || step(&scope))
     }
@@ -143,6 +145,14 @@ impl<'a> Names<'a> {
                 self.inside.last().unwrap_or(&key)
             ),
         }
+    }
+
+    /// Seals the files that a query names, with Spark's default options.
+    fn read_files(&self, format: &str, path: &str) -> Result<Relation> {
+        let paths = [path.into()];
+        let read =
+            || Handle::current().block_on(self.session.read_files(&paths, format, None, vec![]));
+        tokio::task::block_in_place(read)
     }
 
     fn expand(&self, name: String, view: &SqlView) -> Result<Relation> {

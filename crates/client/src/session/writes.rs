@@ -1,4 +1,4 @@
-//! Makes and changes tables: from files on this machine, or by the enclaves from a query.
+//! Makes and changes tables: from plain files, or by the enclaves from a query.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use davy_analyzer::Relation;
 use davy_catalog::{Draft, SaveMode, Sealer, Written};
 use davy_error::{Error, Kind, Result};
-use davy_files::read::{Format, ReadOptions, by_name, seal_batches, seal_files};
+use davy_files::read::{Origin, ReadOptions, by_name, seal_batches, seal_files};
 use davy_operators::table::WriteExec;
 use davy_planner::scan::{self, Source};
 use davy_sealed::manifest::Layout;
@@ -22,7 +22,7 @@ use crate::mode::Purpose;
 const MAX_ATTEMPTS: usize = 8;
 
 impl Session {
-    /// Seals files on this machine as a table.
+    /// Seals plain files as a table.
     pub async fn seal(
         &mut self,
         paths: &[PathBuf],
@@ -31,10 +31,12 @@ impl Session {
         options: &ReadOptions,
         declared: Declared,
     ) -> Result<Arc<Table>> {
-        let options = options.in_zone(self.time_zone()?);
+        let options = self.in_zones(options)?;
         let lengths = options.schema.as_deref().and_then(|ddl| davy_syntax::parse_widths(ddl).ok());
         // A pipe would give no rows the second time.
-        let can_reread = paths.iter().all(|path| path.is_file() || path.is_dir());
+        let is_pipe =
+            |path: &PathBuf| path == "-" || path.exists() && !path.is_file() && !path.is_dir();
+        let can_reread = !paths.iter().any(is_pipe);
         self.retrying(table, can_reread && mode != SaveMode::Overwrite, async |session| {
             let Some(mut draft) = session.begin(table, mode, declared.clone()).await? else {
                 return session.describe(table).await;
@@ -42,22 +44,42 @@ impl Session {
             if draft.declared.oblivious {
                 draft.declared.widths.splice(..0, lengths.clone().unwrap_or_default());
             }
-            let written = seal_files(&session.sealer(&draft), paths, None, &options).await;
-            session.commit(draft, written).await
+            let sealed =
+                seal_files(&session.sealer(&draft), paths, &options, &session.catalog.places).await;
+            session.commit(draft, sealed.map(|sealed| sealed.written)).await
         })
         .await
     }
 
-    /// Seals files on this machine as a temporary table.
+    /// Sets the options that a reading of Parquet has unless it gives its own.
+    pub fn set_parquet_options(&mut self, options: Vec<(String, String)>) {
+        self.parquet_options = options;
+    }
+
+    /// Seals plain files as a temporary table, as Spark's reader of `format` would read them.
     pub async fn read_files(
-        &mut self,
+        &self,
         paths: &[PathBuf],
-        format: Format,
-        options: &ReadOptions,
+        format: &str,
+        schema: Option<String>,
+        options: Vec<(String, String)>,
     ) -> Result<Relation> {
-        let (options, draft) = (options.in_zone(self.time_zone()?), self.begin_temporary()?);
-        let written = seal_files(&self.sealer(&draft), paths, Some(format), &options).await;
-        Source::relation(self.catalog.commit(draft, written).await?)
+        let defaults =
+            self.parquet_options.iter().filter(|_| format.eq_ignore_ascii_case("parquet"));
+        let options =
+            ReadOptions::of_spark(format, schema, defaults.cloned().chain(options).collect())?;
+        let (options, draft) = (self.in_zones(&options)?, self.begin_temporary()?);
+        let sealed = seal_files(&self.sealer(&draft), paths, &options, &self.catalog.places).await;
+        let (written, origin) = match sealed {
+            Ok(sealed) => (Ok(sealed.written), sealed.origin),
+            Err(error) => (Err(error), Origin::Unknown),
+        };
+        let rows = Source::relation(self.catalog.commit(draft, written).await?)?;
+        match origin {
+            Origin::File(name) => rows.with_file_name(&name),
+            Origin::LastColumn => Ok(rows.with_file_column()),
+            Origin::Unknown => Ok(rows),
+        }
     }
 
     pub async fn read_batches(
@@ -237,9 +259,10 @@ impl Session {
         draft
     }
 
-    pub(super) fn begin_temporary(&mut self) -> Result<Draft> {
-        if self.temporary.is_none() {
-            self.temporary = Some(self.catalog.claim(&self.catalog.temporary_folder(), &[])?);
+    pub(super) fn begin_temporary(&self) -> Result<Draft> {
+        if self.temporary.get().is_none() {
+            let claim = self.catalog.claim(&self.catalog.temporary_folder(), &[])?;
+            self.temporary.get_or_init(|| claim);
         }
         Ok(self.declaring(self.catalog.begin_temporary()?, Declared::default()))
     }

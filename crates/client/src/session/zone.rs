@@ -1,6 +1,7 @@
 //! The session's time zone.
 
 use davy_error::{Error, Result};
+use davy_files::read::ReadOptions;
 use davy_functions::NamedZone;
 use davy_syntax::ZoneChoice;
 
@@ -29,6 +30,13 @@ impl Session {
         let Zones { chosen, configured, machine } = &self.zones;
         let given = chosen.as_ref().or(configured.as_ref());
         given.cloned().map_or_else(|| machine.clone().map_err(Error::query), Ok)
+    }
+
+    /// Gives a reader the session's zone, and the one that Spark's JVM would have.
+    pub(super) fn in_zones(&self, options: &ReadOptions) -> Result<ReadOptions> {
+        let (session, Zones { configured, machine, .. }) = (self.time_zone()?, &self.zones);
+        let machine = configured.as_ref().or(machine.as_ref().ok()).unwrap_or(&session).zone();
+        Ok(options.in_zone(session, machine))
     }
 
     /// Sets the zone that holds while the program has chosen none. `None` is the machine's.

@@ -1,17 +1,21 @@
 //! The options for reading files.
 
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use davy_control::Notices;
 use davy_error::{Error, Result, refuse};
-use davy_functions::NamedZone;
-use encoding_rs::Encoding;
+use davy_functions::{NamedZone, Zone};
 
-use super::values::Clocks;
+use super::clocks::Clocks;
+use super::spark_options::SparkOptions;
+use crate::encoding::Encoding;
+use crate::format::Format;
 
 /// How to read files. An option that is left out is detected from the contents, and a file that
 /// leaves it in doubt is refused.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     /// The columns' names and types, as DDL.
@@ -19,15 +23,10 @@ pub struct ReadOptions {
     /// Whether the first row is a header. By default it is, unless a schema is given and the row is
     /// data.
     pub header: Option<bool>,
-    /// Whether to infer types from values. Without this or a schema, every CSV column is a string.
-    pub infer: bool,
-    pub separator: Option<u8>,
-    /// Whether a quote within quotes has a backslash before it, and is not doubled.
-    pub backslashes: bool,
+    pub separator: Option<String>,
+    pub quoting: Option<Quoting>,
     /// The text that means NULL, besides the empty field.
     pub null: Option<String>,
-    /// Whether to read values exactly as `spark.read` does, with no detection of local conventions.
-    pub spark_rules: bool,
     /// A label of the WHATWG Encoding Standard. A byte order mark overrides it.
     pub encoding: Option<String>,
     pub decimal_comma: Option<bool>,
@@ -40,21 +39,23 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The member of a JSON document that holds the rows.
     pub records: Option<String>,
-    /// The time zone for times without an offset. The session sets it with
-    /// [`in_zone`](Self::in_zone).
+    /// The file that takes the bad rows, which would otherwise stop the reading.
+    pub rejects: Option<PathBuf>,
+    /// With these, files are read by Spark's rules, and nothing is detected.
+    pub spark: Option<Arc<SparkOptions>>,
+    /// The time zones. The session sets them with [`in_zone`](Self::in_zone).
     pub clocks: Clocks,
     /// Collects the choices that the readers made, for the user to check.
     pub notices: Notices,
 }
 
+/// How CSV writes a quote within quotes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Csv,
-    Json,
-    JsonLines,
-    Xlsx,
-    Parquet,
-    Arrow,
+pub enum Quoting {
+    Doubled,
+    Backslash,
+    /// A quote is a character like any other.
+    None,
 }
 
 /// How the files write dates.
@@ -67,47 +68,30 @@ pub enum Dates {
 }
 
 impl ReadOptions {
-    /// Returns these options, set to read times without an offset in `zone`.
-    pub fn in_zone(&self, zone: NamedZone) -> Self {
-        Self { clocks: Clocks::new(zone), ..self.clone() }
+    /// Returns these options, set to read times without an offset in `session`, unless they name a
+    /// zone. `machine` is the zone that Spark's JVM would have.
+    pub fn in_zone(&self, session: NamedZone, machine: Zone) -> Self {
+        let named = self.spark.as_ref().and_then(|spark| spark.zone.clone());
+        Self { clocks: Clocks::new(named.unwrap_or(session), machine), ..self.clone() }
     }
 
-    pub(super) fn named_encoding(&self) -> Result<Option<&'static Encoding>> {
-        let Some(label) = &self.encoding else { return Ok(None) };
-        let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-        match find(label).or_else(|| find(&label.replace('-', ""))) {
-            None => refuse!("there is no encoding {label}; use a name such as windows-1251"),
-            found => Ok(found),
+    pub(super) fn named_encoding(&self) -> Result<Option<Encoding>> {
+        match (&self.spark, self.encoding.as_deref()) {
+            (Some(_), label) => Encoding::named_in_java(label.unwrap_or("UTF-8")).map(Some),
+            (None, label) => label.map(Encoding::named).transpose(),
         }
     }
 }
 
-/// Parses a format's name or a file's extension.
-impl FromStr for Format {
+impl FromStr for Quoting {
     type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self> {
-        Ok(match name.to_lowercase().as_str() {
-            "csv" | "tsv" | "tab" | "psv" => Self::Csv,
-            "json" => Self::Json,
-            "jsonl" | "ndjson" => Self::JsonLines,
-            "xlsx" | "xlsm" => Self::Xlsx,
-            "parquet" | "pq" => Self::Parquet,
-            "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,
-            _ => refuse!("there is no format {name}"),
-        })
-    }
-}
-
-impl std::fmt::Display for Format {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Csv => "CSV",
-            Self::Json => "JSON",
-            Self::JsonLines => "JSON Lines",
-            Self::Xlsx => "xlsx",
-            Self::Parquet => "Parquet",
-            Self::Arrow => "Arrow",
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text {
+            "doubled" => Self::Doubled,
+            "backslash" => Self::Backslash,
+            "none" => Self::None,
+            _ => refuse!("--quotes takes doubled, backslash or none, not {text}"),
         })
     }
 }

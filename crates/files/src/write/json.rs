@@ -1,113 +1,136 @@
-//! Writes JSON: one array, with an object for each row. A value that JSON cannot hold exactly, such
-//! as a decimal or NaN, becomes a string.
+//! Writes JSON: an object for each row, in one array or a line for each.
+//!
+//! A command writes a value that JSON cannot hold exactly, such as a decimal or NaN, as a string.
+//! `df.write` spells values as `to_json` does.
 
-use std::io::{self, Write};
+use std::fmt::Write;
+use std::io;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
 use davy_control::terminal::is_control;
+use davy_error::Result;
+use davy_functions::scalar::{self, SECOND, Value};
 use davy_functions::{Member, Type};
 
-use super::ResultRows;
-use super::wording::Wording;
+use super::rows::{Lines, Rows};
+use super::spelling::Spelling;
 
-pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
-    list(to, "[", ",\n ", "]\n", rows.each_row(), |to, row| {
-        row.and_then(|(columns, row)| object(to, &rows.columns, &columns, row, rows.wording))
-    })
+struct Writer<'a> {
+    spelling: Spelling<'a>,
+    keeps_nulls: bool,
+    /// What follows an element, and what follows a key.
+    marks: [&'static str; 2],
 }
 
-fn object<W: Write>(
-    to: &mut W,
-    members: &[Member],
-    columns: &[ArrayRef],
-    row: usize,
-    wording: Wording,
-) -> io::Result<()> {
-    list(to, "{", ", ", "}", members.iter().zip(columns), |to, (Member { name, ty }, column)| {
-        member(to, name, column, ty, row, wording)
-    })
-}
-
-fn member<W: Write>(
-    to: &mut W,
-    name: &str,
-    values: &ArrayRef,
-    ty: &Type,
-    row: usize,
-    wording: Wording,
-) -> io::Result<()> {
-    string(to, name)?;
-    to.write_all(b": ")?;
-    value(to, values, ty, row, wording)
-}
-
-fn value<W: Write>(
-    to: &mut W,
-    array: &ArrayRef,
-    ty: &Type,
-    row: usize,
-    wording: Wording,
-) -> io::Result<()> {
-    let shown = || wording.text(array, ty, row).unwrap_or_default();
-    match ty {
-        _ if *ty == Type::Void || array.is_null(row) => to.write_all(b"null"),
-        _ if ty.is_integral() || *ty == Type::Boolean => to.write_all(shown().as_bytes()),
-        Type::Float if array.as_primitive::<Float32Type>().value(row).is_finite() => {
-            write!(to, "{:?}", array.as_primitive::<Float32Type>().value(row))
+pub fn write(rows: &Rows, lines: &mut Lines, in_lines: bool, keeps_nulls: bool) -> io::Result<()> {
+    let marks = if rows.spelling.patterns.is_some() { [",", ":"] } else { [", ", ": "] };
+    let (writer, mut is_first) = (Writer { spelling: rows.spelling, keeps_nulls, marks }, true);
+    lines.text.push_str(if in_lines { "" } else { "[" });
+    rows.each(|values| {
+        if !in_lines && !std::mem::take(&mut is_first) {
+            lines.text.push(',');
+            lines.end_line()?;
+            lines.text.push(' ');
         }
-        Type::Double if array.as_primitive::<Float64Type>().value(row).is_finite() => {
-            write!(to, "{:?}", array.as_primitive::<Float64Type>().value(row))
-        }
-        Type::Timestamp | Type::TimestampNtz
-            if array.as_primitive::<TimestampMicrosecondType>().value(row) % 1_000_000 != 0 =>
-        {
-            let shown = shown();
-            let (seconds, rest) = shown.split_once('.').unwrap_or((&shown, ""));
-            let (fraction, offset) = rest.split_at(rest.find(['+', '-']).unwrap_or(rest.len()));
-            write!(to, "\"{seconds}.{fraction:0<6}{offset}\"")
-        }
-        Type::Array(element) => {
-            let elements = array.as_list::<i32>().value(row);
-            list(to, "[", ", ", "]", 0..elements.len(), |to, at| {
-                value(to, &elements, element, at, wording)
-            })
-        }
-        Type::Map(key, value) => {
-            let entries = array.as_map().value(row);
-            let key = |at| wording.text(entries.column(0), key, at).unwrap_or_default();
-            list(to, "{", ", ", "}", 0..entries.len(), |to, at| {
-                member(to, &key(at), entries.column(1), value, at, wording)
-            })
-        }
-        Type::Struct(members) => object(to, members, array.as_struct().columns(), row, wording),
-        _ => string(to, &shown()),
+        writer.object(&mut lines.text, rows.columns, values).map_err(io::Error::other)?;
+        if in_lines { lines.end_line() } else { Ok(()) }
+    })?;
+    if in_lines {
+        return Ok(());
     }
+    lines.text.push(']');
+    lines.end_line()
 }
 
-/// Writes a JSON string. It also escapes the control characters that JSON allows, since they could
-/// drive a terminal.
-fn string(to: &mut impl Write, text: &str) -> io::Result<()> {
-    if !text.contains(is_control) {
-        return Ok(serde_json::to_writer(to, text)?);
+impl Writer<'_> {
+    fn object(&self, to: &mut String, members: &[Member], values: &[Value]) -> Result<()> {
+        let present =
+            members.iter().zip(values).filter(|(_, value)| self.keeps_nulls || !value.is_null());
+        self.list(to, ['{', '}'], present, |to, (member, value)| {
+            self.member(to, &member.name, value, &member.ty)
+        })
     }
-    serde_json::to_string(text)?.chars().try_for_each(|c| {
-        if is_control(c) { write!(to, "\\u{:04x}", u32::from(c)) } else { write!(to, "{c}") }
-    })
-}
 
-fn list<W: Write, T>(
-    to: &mut W,
-    open: &str,
-    between: &str,
-    close: &str,
-    items: impl Iterator<Item = T>,
-    mut write: impl FnMut(&mut W, T) -> io::Result<()>,
-) -> io::Result<()> {
-    to.write_all(open.as_bytes())?;
-    for (at, item) in items.enumerate() {
-        to.write_all(if at == 0 { b"" } else { between.as_bytes() })?;
-        write(to, item)?;
+    fn member(&self, to: &mut String, name: &str, value: &Value, ty: &Type) -> Result<()> {
+        self.string(to, name);
+        to.push_str(self.marks[1]);
+        self.value(to, value, ty)
     }
-    to.write_all(close.as_bytes())
+
+    fn value(&self, to: &mut String, value: &Value, ty: &Type) -> Result<()> {
+        let (zone, is_spark) = (self.spelling.zone.zone(), self.spelling.patterns.is_some());
+        let shown = |value, ty| scalar::write(value, ty, self.spelling.style, zone);
+        match (value, ty) {
+            (Value::Null, _) => to.push_str("null"),
+            (Value::Text(text), _) => self.string(to, text),
+            (Value::List(parts), Type::Array(element)) => {
+                self.list(to, ['[', ']'], parts.iter(), |to, part| self.value(to, part, element))?;
+            }
+            (Value::List(entries), Type::Map(key, value)) => {
+                self.list(to, ['{', '}'], entries.iter(), |to, entry| {
+                    let [name, content] = entry.parts() else { return Ok(()) };
+                    let name = if is_spark {
+                        scalar::json_key(name, key, zone)?
+                    } else {
+                        shown(name, key)
+                    };
+                    self.member(to, &name, content, value)
+                })?
+            }
+            (Value::List(parts), _) => self.object(to, ty.members().unwrap_or_default(), parts)?,
+            _ if let Some(text) = self.spelling.patterned(value, ty)? => self.string(to, &text),
+            _ if is_spark || ty.is_integral() || *ty == Type::Boolean => {
+                to.push_str(&scalar::json(value, ty, zone)?)
+            }
+            (Value::Real(real), Type::Float) if real.0.is_finite() => {
+                drop(write!(to, "{:?}", real.0 as f32))
+            }
+            (Value::Real(real), _) if real.0.is_finite() => drop(write!(to, "{:?}", real.0)),
+            (Value::Whole(time), Type::Timestamp | Type::TimestampNtz)
+                if time % i128::from(SECOND) != 0 =>
+            {
+                let shown = shown(value, ty);
+                let (seconds, rest) = shown.split_once('.').unwrap_or((&shown, ""));
+                let (fraction, offset) = rest.split_at(rest.find(['+', '-']).unwrap_or(rest.len()));
+                self.string(to, &format!("{seconds}.{fraction:0<6}{offset}"));
+            }
+            _ => self.string(to, &shown(value, ty)),
+        }
+        Ok(())
+    }
+
+    /// A command also escapes the control characters that JSON allows, since they could drive a
+    /// terminal.
+    fn string(&self, to: &mut String, text: &str) {
+        if !text.contains(|c| c == '"' || c == '\\' || c < ' ' || is_control(c)) {
+            return to.extend(["\"", text, "\""]);
+        }
+        if self.spelling.patterns.is_some() {
+            return to.push_str(&scalar::json_string(text));
+        }
+        for c in serde_json::Value::from(text).to_string().chars() {
+            match is_control(c) {
+                true => c
+                    .encode_utf16(&mut [0; 2])
+                    .iter()
+                    .for_each(|unit| *to += &format!("\\u{unit:04x}")),
+                false => to.push(c),
+            }
+        }
+    }
+
+    fn list<T>(
+        &self,
+        to: &mut String,
+        [open, close]: [char; 2],
+        items: impl Iterator<Item = T>,
+        mut write: impl FnMut(&mut String, T) -> Result<()>,
+    ) -> Result<()> {
+        to.push(open);
+        for (at, item) in items.enumerate() {
+            to.push_str(if at == 0 { "" } else { self.marks[0] });
+            write(to, item)?;
+        }
+        to.push(close);
+        Ok(())
+    }
 }

@@ -1,51 +1,55 @@
-//! Gives a checked result to the user: as Arrow, as a table for a terminal, or as a file.
+//! Gives a checked result to the user: as Arrow, as a table for a terminal, or as files.
+//!
+//! The commands and `df.write` share every writer. They differ in their [`WriteOptions`].
 
 mod csv;
+mod folder;
 mod formula;
 mod json;
+mod options;
 mod parquet;
+mod rows;
+mod spelling;
 mod table;
-mod wording;
+mod xlsx;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::rc::Rc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use davy_catalog::Places;
-use davy_control::terminal::escape_controls;
 use davy_error::Result;
-use davy_functions::{Member, Zone, conform};
+use davy_functions::scalar::Value;
+use davy_functions::{Member, NamedZone, Style, Type, conform};
 use davy_sealed_io::spool::{Spool, lost};
 
 pub use self::formula::escape_formula;
-use self::wording::Wording;
+use self::options::Form;
+pub use self::options::WriteOptions;
+use self::rows::{Batches, Lines, Rows};
+use self::spelling::Spelling;
+use crate::packing::Packing;
 
 /// A result that has passed the guard.
 pub struct ResultRows {
-    wording: Wording,
     columns: Vec<Member>,
     batches: Spool,
+    /// The time zone in which timestamps are shown.
+    zone: NamedZone,
+    style: Style,
     /// Decides which files the rows may be written to.
     places: Places,
 }
 
-/// The format in which rows are written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    Table,
-    Csv,
-    /// CSV in which each formula has an apostrophe before it.
-    Spreadsheet,
-    Json,
-    Parquet,
-}
-
 impl ResultRows {
-    /// Wraps checked rows. `zone` is the time zone in which timestamps are shown.
-    pub fn new(columns: Vec<Member>, batches: Spool, zone: Zone, places: Places) -> Self {
-        Self { wording: zone.into(), columns, batches, places }
+    pub fn new(columns: Vec<Member>, batches: Spool, zone: NamedZone, places: Places) -> Self {
+        Self { columns, batches, zone, style: Style::Show, places }
+    }
+
+    /// Makes timestamps carry their offsets, unless the zone is UTC, so that they read back exactly.
+    pub fn with_offsets(self) -> Self {
+        Self { style: Style::Exact, ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -58,68 +62,128 @@ impl ResultRows {
 
     /// Returns the batches and their schema, in the Arrow types that PySpark gives.
     pub fn exported(&self) -> Result<(Vec<RecordBatch>, SchemaRef)> {
-        let schema = self.exported_schema();
-        let batches = self.batches.batches().map(|batch| export(&batch.map_err(lost)?, &schema));
+        let schema = exported_schema(&self.columns);
+        let batches = self.all_batches().map(|batch| export(&batch?, &schema));
         Ok((batches.collect::<Result<_>>()?, schema))
     }
 
     /// Returns each row's values as Spark shows them, with `None` for NULL.
-    pub fn cells(&self) -> impl Iterator<Item = io::Result<Vec<Option<String>>>> {
-        self.each_row().map(|row| {
-            let (columns, row) = row?;
-            let cell =
-                |(values, column): (&ArrayRef, &Member)| self.wording.text(values, &column.ty, row);
-            Ok(columns.iter().zip(&self.columns).map(cell).collect())
-        })
+    pub fn cells(&self) -> io::Result<Vec<Vec<Option<String>>>> {
+        let mut cells = Vec::new();
+        self.with_rows(None, |rows| {
+            rows.each_as_text(|row| {
+                cells.push(row.iter().map(|cell| cell.as_deref().map(str::to_owned)).collect());
+                Ok(())
+            })
+        })?;
+        Ok(cells)
     }
 
-    /// Returns each row as its batch's columns and its index in them.
-    fn each_row(&self) -> impl Iterator<Item = io::Result<(Rc<[ArrayRef]>, usize)>> {
-        self.batches.batches().flat_map(|batch| match batch {
-            Ok(batch) => {
-                let columns = Rc::from(batch.columns());
-                (0..batch.num_rows()).map(|row| Ok((Rc::clone(&columns), row))).collect()
-            }
-            Err(error) => vec![Err(error)],
-        })
-    }
-
-    /// Returns the name of a column whose name or text a spreadsheet would run as a formula, if
-    /// any.
+    /// Returns the name of a column whose name or text a spreadsheet would run as a formula, if any.
     pub fn find_formula(&self) -> Result<Option<&str>> {
-        csv::find_formula(self).map_err(lost)
+        if let Some(column) = self.columns.iter().find(|column| formula::is_formula(&column.name)) {
+            return Ok(Some(&column.name));
+        }
+        for batch in self.all_batches() {
+            let batch = batch?;
+            for (column, values) in self.columns.iter().zip(batch.columns()) {
+                let Some(read) = Value::reader(values).filter(|_| column.ty == Type::String) else {
+                    continue;
+                };
+                if (0..values.len())
+                    .any(|row| matches!(read(row), Value::Text(text) if formula::is_formula(&text)))
+                {
+                    return Ok(Some(&column.name));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Writes to a stream. If that is a terminal, no control character in the rows reaches it.
-    pub fn print(&self, style: Style, to: impl Write + IsTerminal) -> io::Result<()> {
-        let is_terminal = to.is_terminal();
-        let shown = |text: String| if is_terminal { escape_controls(&text) } else { text };
-        let mut to = BufWriter::with_capacity(1 << 16, to);
-        match style {
-            Style::Table => table::write(self, &mut to)?,
-            Style::Json => json::write(self, &mut to)?,
-            Style::Csv => csv::write(self, &mut to, shown)?,
-            Style::Spreadsheet => csv::write(self, &mut to, |text| shown(escape_formula(text)))?,
-            Style::Parquet if is_terminal => {
-                return Err(io::Error::other("Parquet is not for a terminal; give --output"));
-            }
-            Style::Parquet => parquet::write(self, &mut to)?,
-        }
-        to.flush()
+    pub fn print(&self, options: &WriteOptions, to: impl Write + IsTerminal) -> io::Result<()> {
+        self.write(options, None, to)
     }
 
     /// Writes to a file, which appears only once it is complete, and which only its user can read.
-    pub fn write_file(&self, style: Style, path: &Path) -> Result<()> {
-        self.places.file(path)?.fill(|file| self.print(style, file.try_clone()?))
+    /// It is compressed if its name says so.
+    pub fn write_file(&self, options: &WriteOptions, path: &Path) -> Result<()> {
+        self.places
+            .file(path)?
+            .fill(|file| self.write(options, Packing::by_name(path), file.try_clone()?))
     }
 
-    fn exported_schema(&self) -> SchemaRef {
-        let fields =
-            self.columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
-        SchemaRef::new(Schema::new(fields.collect::<Fields>()))
+    fn write(
+        &self,
+        options: &WriteOptions,
+        packing: Option<Packing>,
+        mut to: impl Write + IsTerminal,
+    ) -> io::Result<()> {
+        let is_terminal = to.is_terminal();
+        if is_terminal && matches!(options.form, Form::Parquet(_) | Form::Xlsx) {
+            return Err(io::Error::other("this format is not for a terminal; give --output"));
+        }
+        self.with_rows(Some(options), |rows| {
+            write_rows(rows, options, packing, &mut to, is_terminal)
+        })?;
+        to.flush()
+    }
+
+    fn with_rows<T>(&self, options: Option<&WriteOptions>, take: impl FnOnce(&Rows) -> T) -> T {
+        take(&Rows {
+            columns: &self.columns,
+            batches: &|| self.all_batches(),
+            spelling: self.spelling(options),
+        })
+    }
+
+    fn all_batches(&self) -> Batches<'_> {
+        Box::new(self.batches.batches().map(|batch| batch.map_err(lost)))
+    }
+
+    fn spelling<'a>(&'a self, options: Option<&'a WriteOptions>) -> Spelling<'a> {
+        let spark = options.and_then(|options| options.spark.as_ref());
+        let zone = spark.and_then(|spark| spark.zone.as_ref()).unwrap_or(&self.zone);
+        Spelling { zone, style: self.style, patterns: spark.map(|spark| &spark.patterns) }
     }
 }
 
+fn write_rows(
+    rows: &Rows,
+    options: &WriteOptions,
+    packing: Option<Packing>,
+    to: &mut dyn Write,
+    is_terminal: bool,
+) -> io::Result<()> {
+    if let Some(packing) = packing {
+        return packing.pack(to, |to| write_rows(rows, options, None, to, is_terminal));
+    }
+    let mut as_lines = |fill: &dyn Fn(&mut Lines) -> io::Result<()>| {
+        Lines::write(to, options.encoding, &options.line_end, fill)
+    };
+    match &options.form {
+        Form::Table => as_lines(&|lines| table::write(rows, lines)),
+        Form::Csv(dialect) => as_lines(&|lines| dialect.write(rows, lines, is_terminal)),
+        Form::Json { in_lines, keeps_nulls } => {
+            as_lines(&|lines| json::write(rows, lines, *in_lines, *keeps_nulls))
+        }
+        Form::Text => as_lines(&|lines| {
+            rows.each_as_text(|row| {
+                lines.text.extend(row[0].as_deref());
+                lines.end_line()
+            })
+        }),
+        Form::Parquet(codec) => parquet::write(rows, *codec, to),
+        Form::Xlsx => xlsx::write(rows, to),
+    }
+}
+
+fn exported_schema(columns: &[Member]) -> SchemaRef {
+    let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.exported(), true));
+    SchemaRef::new(Schema::new(fields.collect::<Fields>()))
+}
+
+/// Gives the first columns of a batch the layouts of `schema`.
 fn export(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = batch
         .columns()

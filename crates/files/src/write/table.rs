@@ -1,42 +1,43 @@
 //! Draws rows as a table for a terminal.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io;
 
 use davy_control::terminal::escape_controls;
 
-use super::ResultRows;
+use super::rows::{Lines, Rows};
 
-pub fn write(rows: &ResultRows, to: &mut impl Write) -> io::Result<()> {
-    let fields = &rows.columns;
-    let names: Vec<_> = fields.iter().map(|field| escape_controls(&field.name)).collect();
-    let shown = || {
-        rows.cells().map(|row| {
-            io::Result::Ok(Vec::from_iter(
-                row?.iter().map(|cell| escape_controls(cell.as_deref().unwrap_or("NULL"))),
-            ))
-        })
+pub fn write(rows: &Rows, lines: &mut Lines) -> io::Result<()> {
+    let names: Vec<_> = rows.columns.iter().map(|column| escape_controls(&column.name)).collect();
+    let shown = |row: &[Option<Cow<str>>]| -> Vec<_> {
+        row.iter().map(|cell| escape_controls(cell.as_deref().unwrap_or("NULL"))).collect()
     };
-    let mut widths = vec![0; names.len()];
-    for row in shown().chain([Ok(names.clone())]) {
+    let mut widths: Vec<_> = names.iter().map(|name| name.chars().count()).collect();
+    rows.each_as_text(|row| {
         widths
             .iter_mut()
-            .zip(row?)
+            .zip(shown(row))
             .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
-    }
+        Ok(())
+    })?;
 
     let rule: String = widths.iter().map(|width| format!("+{}", "-".repeat(width + 2))).collect();
     let line = |row: &[String]| -> String {
-        let cell = |((cell, width), field): ((&String, &usize), &davy_functions::Member)| {
+        let cell = |((cell, width), column): ((&String, &usize), &davy_functions::Member)| {
             let padding = " ".repeat(width - cell.chars().count());
-            if field.ty.is_numeric() {
+            if column.ty.is_numeric() {
                 format!("| {padding}{cell} ")
             } else {
                 format!("| {cell}{padding} ")
             }
         };
-        row.iter().zip(&widths).zip(fields).map(cell).collect()
+        row.iter().zip(&widths).zip(rows.columns).map(cell).collect()
     };
-    writeln!(to, "{rule}+\n{}|\n{rule}+", line(&names))?;
-    shown().try_for_each(|row| writeln!(to, "{}|", line(&row?)))?;
-    writeln!(to, "{rule}+")
+    let mut write = |text: String| {
+        lines.text += &text;
+        lines.end_line()
+    };
+    write(format!("{rule}+\n{}|\n{rule}+", line(&names)))?;
+    rows.each_as_text(|row| write(line(&shown(row)) + "|"))?;
+    write(rule + "+")
 }

@@ -5,7 +5,7 @@ pub mod cast;
 mod cells;
 mod conditional;
 pub mod hash;
-mod json;
+pub mod json;
 mod nested;
 mod numbers;
 pub mod patterns;

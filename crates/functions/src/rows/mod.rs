@@ -30,6 +30,11 @@ pub struct Args<'a> {
     growth: Cell<usize>,
 }
 
+/// Builds an array of type `ty` from values that are within its range.
+pub fn array(values: Vec<Option<Value>>, ty: &Type) -> Result<ArrayRef> {
+    Value::build(values, ty)
+}
+
 impl<'a> Args<'a> {
     pub fn new(call: &'a Call, arrays: &'a [ArrayRef], rows: usize) -> Self {
         Self { call, arrays, rows, growth: Cell::new(0) }

@@ -7,4 +7,4 @@ mod strings;
 mod write;
 
 pub use read::{Reader, SealedFiles};
-pub use write::{GROUP_BYTES, RowGroupSource, row_groups, write_files};
+pub use write::{BatchSink, GROUP_BYTES, RowGroupSource, row_groups, write_files};

@@ -30,16 +30,31 @@ const GROUP_ROWS: usize = 128 << 10;
 pub const GROUP_BYTES: usize = 32 << 20;
 const GROUPS_IN_FILE: usize = 32;
 
+/// Takes each batch of a row group as soon as it is made.
+pub type BatchSink<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
+
+type MakeRows = dyn FnOnce(BatchSink) -> Result<()> + Send;
+
 /// Makes the rows of one row group. It runs on the thread that will encode them.
-pub struct RowGroupSource(Box<dyn FnOnce() -> Result<Vec<RecordBatch>> + Send>);
+pub struct RowGroupSource(Box<MakeRows>);
 
 impl RowGroupSource {
     pub fn new(rows: impl FnOnce() -> Result<Vec<RecordBatch>> + Send + 'static) -> Self {
+        Self::streamed(|sink| rows()?.into_iter().try_for_each(sink))
+    }
+
+    /// Makes a source whose batches need not all be in memory at once.
+    pub fn streamed(rows: impl FnOnce(BatchSink) -> Result<()> + Send + 'static) -> Self {
         Self(Box::new(rows))
     }
 
     pub fn rows(self) -> Result<Vec<RecordBatch>> {
-        self.0()
+        let mut batches = Vec::new();
+        self.0(&mut |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(batches)
     }
 }
 
@@ -156,7 +171,7 @@ fn encode(
     source: RowGroupSource,
 ) -> Result<(Vec<ArrowColumnChunk>, Months)> {
     let (mut writers, mut months) = (factory.create_column_writers(ordinal)?, Months::default());
-    for batch in source.rows()? {
+    source.0(&mut |batch| {
         months.add(&batch);
         let mut writers = writers.iter_mut();
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
@@ -164,7 +179,8 @@ fn encode(
                 writer.write(leaf)?;
             }
         }
-    }
+        Ok(())
+    })?;
     let columns = writers.into_iter().map(|writer| writer.close().map_err(Error::from));
     Ok((columns.collect::<Result<_>>()?, months))
 }

@@ -2,6 +2,7 @@
 
 mod create;
 mod open;
+mod plain;
 
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
@@ -17,6 +18,7 @@ use object_store::buffered::BufWriter;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 
+pub use self::plain::PlainEntry;
 use crate::folder;
 use crate::location::redacted;
 

@@ -59,10 +59,13 @@ fn factor(written: &TableFactor) -> Result<Plan> {
             with_hints,
             with_ordinality: false,
             ..
-        } if with_hints.is_empty() => {
-            let table = table_name(name)?;
-            (Plan::Read { table, version: version.as_ref().map(as_of).transpose()? }, alias)
-        }
+        } if with_hints.is_empty() => match files(name).filter(|_| version.is_none()) {
+            Some(files) => (files, alias),
+            None => {
+                let table = table_name(name)?;
+                (Plan::Read { table, version: version.as_ref().map(as_of).transpose()? }, alias)
+            }
+        },
         TableFactor::Table {
             name,
             alias,
@@ -177,6 +180,15 @@ pub fn table_name(name: &ObjectName) -> Result<String> {
         }
         _ => unsupported!("databases other than `default`, in {name}"),
     }
+}
+
+/// Recognises a format and a path, as in ``csv.`visits.csv` ``.
+fn files(name: &ObjectName) -> Option<Plan> {
+    let [format, path] = name.0.as_slice() else { return None };
+    let (format, path) = (identifier(format.as_ident()?).ok()?, identifier(path.as_ident()?).ok()?);
+    let is_format =
+        ["csv", "json", "orc", "parquet", "text"].iter().any(|each| same(each, &format));
+    is_format.then_some(Plan::Files { format, path })
 }
 
 fn column_names(alias: &TableAlias) -> Result<Vec<String>> {

@@ -20,6 +20,8 @@ pub enum Plan {
     Empty(Vec<Member>),
     /// A table, a view or a common table expression.
     Read { table: String, version: Option<TableVersion> },
+    /// Plain files, named as in ``parquet.`path` ``.
+    Files { format: String, path: String },
     /// The column `id`, from `start` up to but not including `end`. `partitions` is only checked.
     Range { start: Node, end: Node, step: Node, partitions: Option<Node> },
     /// Rows of constants, in the columns `col1`, `col2` and so on.

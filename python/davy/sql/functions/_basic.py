@@ -38,6 +38,11 @@ def call_function(funcName: str, *cols: ColumnOrName) -> Column:
     return call(funcName, *cols)
 
 
+def input_file_name() -> Column:
+    """Return the URL of the plain file that each row was read from."""
+    return call("input_file_name")
+
+
 def when(condition: Column, value: Any) -> Column:
     """Return `value` where `condition` holds. Chain more with `when` and `otherwise`."""
     return Case([(required(condition, "condition"), value_of(value))])

@@ -43,6 +43,7 @@ const NAMES: &[&str] = &[
     "coalesce",
     "current_timestamp",
     "current_timezone",
+    "input_file_name",
     "date_part",
     "datepart",
     "div",
@@ -261,7 +262,7 @@ impl Scope<'_> {
             ("grouping", [_]) | ("grouping_id", _) => self.grouping(name, args)?,
             ("current_timestamp" | "now", []) => self.now()?,
             ("current_timezone", []) => Value::string(self.zone.name()),
-            ("format for a file", [_, _]) => self.format_for_file(arg(0), arg(1))?,
+            ("input_file_name", []) => self.input_file_name()?,
             _ => return Ok(None),
         }))
     }

@@ -34,10 +34,16 @@ pub use self::value::{Form, Value, constant, texts};
 use crate::Relation;
 use crate::limits::Level;
 
+type ReadFiles<'a> = &'a dyn Fn(&str, &str) -> Result<Relation>;
+
 /// What names mean at one place in a query.
 #[derive(Clone)]
 pub struct Scope<'a> {
     pub(crate) tables: &'a dyn Fn(&str) -> Result<Relation>,
+    /// Reads plain files, given a format and a path. Without it, a query can name none.
+    pub(crate) files: Option<ReadFiles<'a>>,
+    /// The relation whose columns are in scope, which may know each row's file.
+    pub(crate) input: Option<&'a Relation>,
     pub(crate) parameters: &'a HashMap<String, Node>,
     pub(crate) functions: &'a UserFunctions,
     /// The session's time zone. Each resolved call stores it, so changing the zone later does not
@@ -67,6 +73,8 @@ impl<'a> Scope<'a> {
         let (layers, outer) = (vec![], vec![]);
         Self {
             tables,
+            files: None,
+            input: None,
             parameters,
             functions,
             zone,
@@ -79,10 +87,15 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Lets the statement name plain files, which `read` reads given a format and a path.
+    pub fn with_files(self, read: ReadFiles<'a>) -> Self {
+        Self { files: Some(read), ..self }
+    }
+
     /// Returns the scope in which a relation's columns can be named.
     pub(crate) fn over(&self, relation: &'a Relation) -> Self {
         let layers = vec![Layer::Columns(&relation.columns), Layer::Hidden(&relation.join_keys)];
-        Self { layers, ..self.clone() }
+        Self { layers, input: Some(relation), ..self.clone() }
     }
 
     /// Returns this scope with `layer` added, to be searched before the other layers.
@@ -103,6 +116,7 @@ impl<'a> Scope<'a> {
     pub(crate) fn inner(&self) -> Self {
         Self {
             outer: self.layers.clone(),
+            files: self.files,
             ..Self::new(self.tables, self.parameters, self.functions, self.zone)
         }
     }

@@ -27,13 +27,6 @@ impl Scope<'_> {
         ))
     }
 
-    /// Applies `date_format` as a file's writer does: a date or a `TIMESTAMP_NTZ` does not become
-    /// an instant first, which would move a time that the session's clocks skip.
-    pub(crate) fn format_for_file(&self, time: Value, layout: Value) -> Result<Value> {
-        let time = if time.ty == Type::Date { self.cast(time, &Type::TimestampNtz)? } else { time };
-        Ok(self.kernel("date_format", [time, layout], Type::String))
-    }
-
     /// Returns the arguments of `Between` for a frame that reaches days or months from a timestamp,
     /// or `None` if the frame is the same as in UTC.
     pub(super) fn ends_in_zone(

@@ -1,6 +1,7 @@
 //! A plan with the names and types that a user knows it by, and the operations on one.
 
 mod aggregate;
+mod input_file;
 mod join;
 mod pending;
 mod reshape;
@@ -11,17 +12,16 @@ mod sources;
 mod store;
 mod window;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Schema};
+use arrow::datatypes::Schema;
 use datafusion::common::Column;
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator, SortExpr};
 use davy_error::{Result, invalid};
 use davy_functions::{Member, Type};
-use davy_syntax::{Handle, Node, Plan, Select, ddl, each, same};
-use davy_tables::schema::TYPE_KEY;
+use davy_syntax::{Handle, Node, Plan, Select, each, same};
 
 pub use self::select::sort_by_place;
 use crate::resolve::expr::{Form, Layer, Value};
@@ -38,6 +38,8 @@ pub struct Relation {
     pub(crate) join_keys: Vec<Attribute>,
     /// Columns that a select has left out, latest first. A filter or a sort may still use them.
     dropped: Vec<Attribute>,
+    /// The name of the file that each row was read from, for as long as Spark would know it.
+    file: Option<Attribute>,
     /// The requested row order. The sort is deferred to the steps where order is observable.
     order: Vec<SortExpr>,
     /// The input and the clauses of the aggregation that made this relation. A filter or a sort may
@@ -101,7 +103,8 @@ impl Attribute {
 
 impl Relation {
     pub(crate) fn new(plan: LogicalPlan, columns: Vec<Attribute>) -> Self {
-        Self { plan, columns, join_keys: vec![], dropped: vec![], order: vec![], grouped: None }
+        let (join_keys, dropped, order) = (vec![], vec![], vec![]);
+        Self { plan, columns, join_keys, dropped, file: None, order, grouped: None }
     }
 
     pub fn columns(&self) -> &[Attribute] {
@@ -112,16 +115,9 @@ impl Relation {
         self.columns.iter().map(|column| Member::new(&column.name, column.ty.clone())).collect()
     }
 
-    /// Returns the columns in the Arrow types that callers are given. An interval's units, which
-    /// Arrow's types lack, go in the field's metadata.
+    /// Returns the columns in the Arrow types that callers are given.
     pub fn schema(&self) -> Schema {
-        let field = |Attribute { name, ty, .. }: &Attribute| {
-            let is_lost =
-                ty.holds(&Type::is_interval) && Type::from_arrow(&ty.arrow()).as_ref() != Some(ty);
-            let note = is_lost.then(|| (TYPE_KEY.to_owned(), ddl(ty)));
-            Field::new(name, ty.exported(), true).with_metadata(HashMap::<_, _>::from_iter(note))
-        };
-        Schema::new(self.columns.iter().map(field).collect::<Vec<_>>())
+        davy_tables::schema::from_members(&self.members())
     }
 
     /// Returns a plan that outputs exactly this relation's columns, in order. The outputs take the
@@ -194,7 +190,8 @@ impl Relation {
     /// Returns the same rows as a subquery shows them: with no qualifiers and no hidden columns.
     pub(crate) fn enclosed(&self) -> Self {
         let columns = self.columns.iter().map(|column| Attribute { table: None, ..column.clone() });
-        Self { order: self.order.clone(), ..Self::new(self.plan.clone(), columns.collect()) }
+        let (order, file) = (self.order.clone(), self.file.clone());
+        Self { order, file, ..Self::new(self.plan.clone(), columns.collect()) }
     }
 
     /// Renames every column, or none if `names` is empty.
@@ -223,7 +220,8 @@ impl Relation {
             grouped: None,
             ..self.clone()
         };
-        for column in copy.columns.iter_mut().chain(&mut copy.join_keys).chain(&mut copy.dropped) {
+        let hidden = copy.join_keys.iter_mut().chain(&mut copy.dropped).chain(&mut copy.file);
+        for column in copy.columns.iter_mut().chain(hidden) {
             column.slot = new[self.plan.schema().index_of_column(&column.slot)?].1.clone();
         }
         copy.order.iter_mut().try_for_each(|key| logical::reuse(&mut key.expr, &new))?;
@@ -287,7 +285,7 @@ impl Relation {
 
     pub(crate) fn limit(&self, skip: usize, rows: Option<usize>) -> Result<Self> {
         let plan = self.sorted()?.limit(skip, rows)?.build()?;
-        Ok(Self { plan, grouped: None, ..self.clone() })
+        Ok(Self { plan, grouped: None, file: None, ..self.clone() })
     }
 
     /// Refuses a relation that is made of too many steps.
@@ -329,7 +327,7 @@ impl Relation {
             computed.push((std::mem::replace(&mut key.expr, Expr::Column(slot.clone())), slot));
         }
         self.plan = logical::extend(self.plan, computed)?;
-        Ok(Self { order, ..self })
+        Ok(Self { order, file: None, ..self })
     }
 
     fn sorted(&self) -> Result<LogicalPlanBuilder> {

@@ -48,6 +48,7 @@ impl Relation {
             // A later filter or sort resolves the aggregation again, which would draw other values.
             output.grouped = (!is_random).then(|| Arc::new((self.clone(), select.clone())));
         } else {
+            output.file = input.file.clone();
             output.dropped = [&*input.columns, &input.join_keys, &input.dropped].concat();
             let mut seen: std::collections::HashSet<_> =
                 output.columns.iter().map(|c| c.slot.clone()).collect();

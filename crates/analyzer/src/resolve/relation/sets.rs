@@ -39,14 +39,17 @@ impl Relation {
             let slot = if keeps { ours.slot.clone() } else { logical::slot(&ours.name) };
             columns.push(Attribute { ty, slot, ..ours.clone() });
         }
+        let is_union = matches!(how, SetOperator::Union) && all;
+        let file = self.file.clone().filter(|_| is_union && other.file.is_some());
         let sides = each([self, other], |side| {
-            let values = each(side.columns.iter().zip(&columns), |(from, to)| {
+            let pairs = side.columns.iter().zip(&columns).chain(side.file.iter().zip(&file));
+            let values = each(pairs, |(from, to)| {
                 Ok((scope.cast(from.value(), &to.ty)?.expr, to.slot.clone()))
             })?;
             logical::project(side.plan.clone(), values)
         })?;
         match how {
-            SetOperator::Union if all => Ok(Self::new(logical::union(sides)?, columns)),
+            _ if is_union => Ok(Self { file, ..Self::new(logical::union(sides)?, columns) }),
             SetOperator::Union => Self::new(logical::union(sides)?, columns).distinct(None),
             _ => Self::compare_counts(scope, sides, columns, how, all),
         }

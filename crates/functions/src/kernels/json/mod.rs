@@ -2,8 +2,8 @@
 
 mod path;
 mod read;
-mod tree;
-mod write;
+pub mod tree;
+pub mod write;
 
 use arrow::array::ArrayRef;
 use davy_error::Result;

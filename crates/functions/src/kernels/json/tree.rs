@@ -41,6 +41,23 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Rewrites the value at the start of `text` without Spark's extensions to JSON, such as single
+/// quotes. Numbers keep their digits, and whatever follows the value stays.
+pub fn standard(text: &str) -> Option<String> {
+    fn write(json: &Json) -> String {
+        match json {
+            Json::Real("+INF" | "+Infinity") => "Infinity".into(),
+            Json::Real("-INF") => "-Infinity".into(),
+            Json::Real(digits) => (*digits).into(),
+            Json::Array(items) => array(items.iter().map(write)),
+            Json::Object(members) => object(members.iter().map(|(key, value)| (key, write(value)))),
+            other => other.to_string(),
+        }
+    }
+    let mut parser = Parser { text: Scanner::new(text), extra: Extra::NonFinite };
+    Some(write(&parser.value(0)?) + parser.text.rest)
+}
+
 struct Parser<'a> {
     text: Scanner<'a>,
     extra: Extra,

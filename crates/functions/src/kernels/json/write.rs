@@ -56,7 +56,7 @@ fn nested(parts: &[Value], ty: &Type, zone: Zone) -> Result<String> {
 }
 
 /// Writes a map's key. Spark writes a date, a time or an interval as the integer that holds it.
-fn key(key: &Value, ty: &Type, zone: Zone) -> Result<String> {
+pub fn key(key: &Value, ty: &Type, zone: Zone) -> Result<String> {
     match key {
         Value::Whole(count) => Ok(text::big_decimal(*count, scale(ty))),
         Value::Bytes(_) | Value::List(_) => {

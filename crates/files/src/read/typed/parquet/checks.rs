@@ -1,0 +1,96 @@
+//! Holds a Parquet file to the limits before the library reads it. The library follows a schema to
+//! any depth, and allocates whatever a page's header claims.
+
+use std::io::{self, BufReader, Read, Seek};
+
+use davy_tables::schema::{MAX_COLUMNS, MAX_NESTING};
+use parquet::basic::Compression;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::thrift::walk_struct;
+use crate::input::Contents;
+use crate::limits::{Allowance, too_deep};
+
+/// A list or a map takes two levels of Parquet's schema, and the row one.
+const MAX_LEVELS: usize = 2 * MAX_NESTING + 1;
+
+/// What a page's header says.
+#[derive(Default)]
+struct Page {
+    unpacked: u64,
+    packed: u64,
+    values: u64,
+    /// How many of its bytes are never packed.
+    levels: u64,
+    is_stored_plain: bool,
+}
+
+pub fn footer(footer: &[u8]) -> io::Result<()> {
+    // For each group that is open, how many of its children are still to come.
+    let (mut open, mut children, mut deepest, mut leaves) = (Vec::new(), 0, 0, 0);
+    let walked = walk_struct(&mut &footer[..], &mut Vec::new(), &mut |path, value| match path {
+        [2, 5] => children = value as i32,
+        [2, 0] => {
+            open.last_mut().into_iter().for_each(|left: &mut i32| *left -= 1);
+            match std::mem::take(&mut children) {
+                0 => leaves += 1,
+                count => open.push(count.max(1)),
+            }
+            deepest = deepest.max(open.len());
+            while open.pop_if(|left| *left == 0).is_some() {}
+        }
+        _ => {}
+    });
+    match walked {
+        _ if deepest > MAX_LEVELS => Err(io::Error::other(too_deep())),
+        _ if leaves > MAX_COLUMNS => {
+            Err(io::Error::other(format!("there are more columns than the limit of {MAX_COLUMNS}")))
+        }
+        walked => walked.map_err(|_| io::Error::other("its footer is damaged")),
+    }
+}
+
+/// Spends what the pages of a column unpack to. Each value in a list counts as a byte, since a few
+/// bytes can stand for any number of them in one row.
+pub fn pages(
+    contents: &Contents,
+    column: &ColumnChunkMetaData,
+    allowance: &mut Allowance,
+) -> io::Result<()> {
+    let (start, len) = column.byte_range();
+    let mut bytes = BufReader::with_capacity(1 << 10, contents.from(start));
+    while bytes.stream_position()? < start.saturating_add(len) {
+        let page =
+            header(&mut bytes).map_err(|_| io::Error::other("the header of a page is damaged"))?;
+        let data = bytes.stream_position()?;
+        allowance.spend(if column.column_descr().max_rep_level() > 0 { page.values } else { 0 })?;
+        match column.compression() {
+            // The library unpacks these to their end, whatever the header says. Gzip is spared a
+            // trial, as it cannot grow more than about a thousandfold.
+            Compression::BROTLI(_) if !page.is_stored_plain && page.unpacked > page.levels => {
+                let packed =
+                    contents.from(data + page.levels).take(page.packed.saturating_sub(page.levels));
+                allowance.unpack(brotli::Decompressor::new(packed, 1 << 16), io::sink())?;
+            }
+            _ => allowance.spend(page.unpacked)?,
+        }
+        bytes.seek_relative(page.packed as i64)?;
+    }
+    Ok(())
+}
+
+fn header(bytes: &mut impl Read) -> io::Result<Page> {
+    let mut page = Page::default();
+    walk_struct(bytes, &mut Vec::new(), &mut |path, value| {
+        let count = u64::from(value as u32);
+        match path {
+            [2] => page.unpacked = count,
+            [3] => page.packed = count,
+            [5 | 7 | 8, 1] => page.values = page.values.max(count),
+            [8, 5 | 6] => page.levels += count,
+            [8, 7] => page.is_stored_plain = value == 0,
+            _ => {}
+        }
+    })?;
+    Ok(page)
+}
