@@ -30,6 +30,8 @@ pub struct Decoded {
     decoder: Option<encoding_rs::Decoder>,
     text: Cursor<Vec<u8>>,
     has_ended: bool,
+    /// Whether the stream began with the byte order mark of UTF-8, which has been taken off.
+    pub had_utf8_mark: bool,
 }
 
 impl Encoding {
@@ -92,6 +94,7 @@ impl Decoded {
             decoder: None,
             text: Cursor::default(),
             has_ended: false,
+            had_utf8_mark: marked.is_some_and(|(encoding, _)| encoding == UTF_8),
         })
     }
 
@@ -135,11 +138,16 @@ impl Decoded {
 /// Chooses between UTF-8 and Windows-1252. Any other encoding has to be named: text in one is left
 /// as it is, and so is refused as not UTF-8.
 fn detect(block: &[u8]) -> Encoding {
-    if block.utf8_chunks().next().is_some_and(|start| !start.valid().is_ascii()) {
+    // A byte order mark within a file is where another was joined to it.
+    let first = &block[encoding_rs::Encoding::ascii_valid_up_to(block)..];
+    if encoding_rs::Encoding::utf8_valid_up_to(first) > 0
+        || encoding_rs::Encoding::for_bom(first).is_some()
+    {
         return Encoding::UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(block, false);
+    // A Western domain settles the ties among Latin code pages, which short samples often have.
     let guess = detector.guess(Some(b"fr"), Utf8Detection::Deny);
     if guess == WINDOWS_1252 { Encoding::WINDOWS_1252 } else { Encoding::UTF_8 }
 }

@@ -1,4 +1,5 @@
-//! Spark's own schema in a Parquet footer. Only that says which integers are intervals.
+//! Spark's own schema in a Parquet footer. Only that says which integers are intervals, and which
+//! columns are `void`.
 
 use davy_functions::{Member, Type};
 use serde_json::{Value, json};
@@ -6,7 +7,7 @@ use serde_json::{Value, json};
 pub const KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
 
 /// Returns, for each leaf column in the file's order, its type if that is an interval.
-pub fn intervals(schema: &str) -> Option<Vec<Option<Type>>> {
+pub fn leaves(schema: &str) -> Option<Vec<Option<Type>>> {
     let mut leaves = Vec::new();
     add_leaves(&serde_json::from_str(schema).ok()?, &mut leaves)?;
     Some(leaves)

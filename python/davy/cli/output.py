@@ -35,8 +35,8 @@ def formula_option(default: str) -> Callable[[_F], _F]:
     return click.option(
         "--escape-formulas/--no-escape-formulas",
         default=None,
-        help="In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula, or "
-        f"write it as it is. [default: {default}]",
+        help="In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a "
+        f"formula, or write it as it is. [default: {default}]",
     )
 
 

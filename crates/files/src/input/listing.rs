@@ -42,7 +42,7 @@ pub fn for_seal(paths: &[PathBuf], notices: &Notices) -> Result<Vec<Listed>> {
         written_out.extend(folders(path));
         let found = match path == Path::new(STDIN) {
             true => vec![Entry { path: path.clone(), remote: None }],
-            false => matches(path, is_bookkeeping)?,
+            false => matches(path, true)?,
         };
         for entry in found {
             walk_all(entry, true, &mut seen, &mut files, notices)?;
@@ -84,7 +84,7 @@ pub fn for_spark(paths: &[PathBuf], listing: &Listing) -> Result<Vec<Listed>> {
 }
 
 fn existing(path: &Path) -> Result<Vec<Entry>> {
-    match matches(path, is_hidden)? {
+    match matches(path, false)? {
         none if none.is_empty() => invalid!(
             class = "PATH_NOT_FOUND",
             "the path {} does not exist; check its spelling",
@@ -95,7 +95,7 @@ fn existing(path: &Path) -> Result<Vec<Entry>> {
 }
 
 /// Expands a glob. A path that exists is taken literally, even if it looks like a pattern.
-fn matches(path: &Path, is_left_out: fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+fn matches(path: &Path, is_for_seal: bool) -> Result<Vec<Entry>> {
     let route = Route::new(path)?;
     if let Some(entry) = route.find(route.steps.len()).ok().flatten() {
         return Ok(vec![entry]);
@@ -107,7 +107,7 @@ fn matches(path: &Path, is_left_out: fn(&Entry) -> bool) -> Result<Vec<Entry>> {
         let literal = route.steps.iter().take_while(is_literal).count();
         let mut entries = Vec::from_iter(route.find(literal)?);
         for step in &route.steps[literal..] {
-            entries = follow(entries, &step.to_string_lossy(), is_left_out)?;
+            entries = follow(entries, &step.to_string_lossy(), is_for_seal)?;
         }
         found.extend(entries);
     }
@@ -116,13 +116,14 @@ fn matches(path: &Path, is_left_out: fn(&Entry) -> bool) -> Result<Vec<Entry>> {
     Ok(found)
 }
 
-/// Takes one step of a glob from each of `entries`. `**` is any number of folders.
-fn follow(entries: Vec<Entry>, step: &str, is_left_out: fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+/// Takes one step of a glob from each of `entries`. For `davy seal`, `**` is any number of folders.
+fn follow(entries: Vec<Entry>, step: &str, is_for_seal: bool) -> Result<Vec<Entry>> {
+    let is_left_out = if is_for_seal { is_bookkeeping } else { is_hidden };
     let (pattern, mut found, mut seen) = (pattern(step)?, Vec::new(), HashSet::new());
     let mut folders: Vec<_> = entries.into_iter().filter(Entry::is_folder).collect();
     while let Some(folder) = folders.pop() {
         let children = data_children(&folder)?.into_iter().filter(|child| !is_left_out(child));
-        if step != "**" {
+        if step != "**" || !is_for_seal {
             found.extend(children.filter(|child| pattern.matches(&child.name())));
         } else if seen.insert(folder.identity()) {
             folders.extend(children.filter(Entry::is_folder));
@@ -156,7 +157,8 @@ fn patterns(text: &str) -> Result<Vec<Pattern>> {
 
 /// Parses a pattern for one name. Hadoop writes `[!a]` as `[^a]`.
 fn pattern(text: &str) -> Result<Pattern> {
-    Pattern::new(&text.replace("[^", "[!")).map_err(|cause| Error::unreadable(text.as_ref(), cause))
+    Pattern::new(&text.replace("[^", "[!").replace("**", "*"))
+        .map_err(|cause| Error::unreadable(text.as_ref(), cause))
 }
 
 /// Adds the data files at or below `entry`. `seen` stops links from leading in a circle, and a

@@ -52,8 +52,9 @@ impl Output {
             let values = parse(name, &texts, &ty, is_exact, reading.options.clocks.zone())?;
             folders.push((place.unwrap_or(columns.len()), values));
             match place {
-                Some(place) => columns[place].ty = ty,
-                None => columns.push(Member::new(name, ty)),
+                Some(place) if is_spark => columns[place] = Member::new(name, ty),
+                Some(_) => {}
+                None => columns.push(Member::new(declared.map_or(name, |column| &column.name), ty)),
             }
         }
         columns.extend(reading.has_file_column.then(|| Member::new(FILE_COLUMN, Type::String)));
@@ -150,7 +151,8 @@ fn spark_type(texts: &[Option<&str>]) -> Type {
 
 fn spark_type_of(text: &str) -> Type {
     let is = |ty: &Type| scalar::cast(text, ty, Zone::UTC).is_ok();
-    let digits = text.parse::<i128>().ok().map(|number| number.unsigned_abs().to_string().len());
+    let whole = super::text::big_decimal(text).filter(|(_, scale)| *scale <= 0);
+    let digits = whole.map(|(precision, scale)| precision - scale);
     let shape = text.replace(|c: char| c.is_ascii_digit(), "0");
     match (digits, shape.as_str()) {
         _ if text.parse::<i32>().is_ok() => Type::Int,

@@ -124,7 +124,7 @@ impl Dialect {
         let text = match text
             .map(|text| text.trim_start_matches(is_space(0)).trim_end_matches(is_space(1)))
         {
-            Some("") => return lines.text.push_str(&self.empty),
+            Some("") if !self.empty.is_empty() => return lines.text.push_str(&self.empty),
             Some(text) => text,
             None => &self.null,
         };

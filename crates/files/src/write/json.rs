@@ -3,7 +3,6 @@
 //! A command writes a value that JSON cannot hold exactly, such as a decimal or NaN, as a string.
 //! `df.write` spells values as `to_json` does.
 
-use std::fmt::Write;
 use std::io;
 
 use davy_control::terminal::is_control;
@@ -82,9 +81,9 @@ impl Writer<'_> {
                 to.push_str(&scalar::json(value, ty, zone)?)
             }
             (Value::Real(real), Type::Float) if real.0.is_finite() => {
-                drop(write!(to, "{:?}", real.0 as f32))
+                to.push_str(&format!("{:?}", real.0 as f32))
             }
-            (Value::Real(real), _) if real.0.is_finite() => drop(write!(to, "{:?}", real.0)),
+            (Value::Real(real), _) if real.0.is_finite() => to.push_str(&format!("{:?}", real.0)),
             (Value::Whole(time), Type::Timestamp | Type::TimestampNtz)
                 if time % i128::from(SECOND) != 0 =>
             {

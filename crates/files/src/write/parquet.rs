@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use davy_error::Result;
+use arrow::array::{ArrayData, RecordBatch, make_array};
+use arrow::datatypes::{DataType, SchemaRef};
+use arrow::error::ArrowError;
 use davy_functions::{Member, Type};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -22,8 +22,12 @@ pub fn write(rows: &Rows, codec: Compression, to: &mut dyn Write) -> io::Result<
     let stored =
         rows.columns.iter().map(|column| Member::new(&column.name, months_as_ints(&column.ty)));
     let schema: SchemaRef = exported_schema(&stored.collect::<Vec<_>>());
-    let has_intervals = rows.columns.iter().any(|column| column.ty.holds(&Type::is_interval));
-    let note = has_intervals.then(|| {
+    let exported = exported_schema(rows.columns);
+    let needs_note = rows
+        .columns
+        .iter()
+        .any(|column| column.ty.holds(&|ty| ty.is_interval() || *ty == Type::Void));
+    let note = needs_note.then(|| {
         vec![KeyValue::new(spark_schema::KEY.to_owned(), spark_schema::write(rows.columns))]
     });
     let properties = WriterProperties::builder()
@@ -33,7 +37,13 @@ pub fn write(rows: &Rows, codec: Compression, to: &mut dyn Write) -> io::Result<
     // The writer's destination must be `Send`, so it writes to a buffer that is drained into `to`.
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?;
     for batch in (rows.batches)() {
-        let batch: Result<RecordBatch> = batch.and_then(|batch| export(&batch, &schema));
+        let batch = batch.and_then(|batch| export(&batch, &exported)).map_err(io::Error::other)?;
+        let columns = batch.columns().iter().zip(schema.fields());
+        let columns = columns
+            .map(|(values, field)| relabelled(values.to_data(), field.data_type()).map(make_array));
+        let batch = columns
+            .collect::<Result<_, _>>()
+            .and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
         writer.write(&batch.map_err(io::Error::other)?)?;
         if writer.in_progress_size() > GROUP_LEN {
             writer.flush()?;
@@ -58,4 +68,21 @@ fn months_as_ints(ty: &Type) -> Type {
         ),
         other => other.clone(),
     }
+}
+
+/// Gives the same buffers a type of the same layout.
+fn relabelled(data: ArrayData, ty: &DataType) -> Result<ArrayData, ArrowError> {
+    let inner = match ty {
+        _ if data.data_type() == ty => return Ok(data),
+        DataType::List(inner) | DataType::Map(inner, _) => std::slice::from_ref(inner),
+        DataType::Struct(members) => members,
+        _ => &[],
+    };
+    let children = data
+        .child_data()
+        .iter()
+        .zip(inner)
+        .map(|(child, field)| relabelled(child.clone(), field.data_type()));
+    let children = children.collect::<Result<_, _>>()?;
+    data.into_builder().data_type(ty.clone()).child_data(children).build()
 }

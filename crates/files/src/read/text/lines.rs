@@ -62,6 +62,9 @@ pub fn split(
     whole: bool,
     emit: Emit<Body>,
 ) -> Result<()> {
+    if spark.whole_text {
+        reader.keep_mark();
+    }
     let line_end = LineEnd(spark.line_end.as_deref());
     let find_end = |_: &mut (), text: &[u8]| Ok(line_end.last(text).filter(|_| !whole));
     let hint = if whole { ", and here it is the whole file" } else { "" };

@@ -28,11 +28,12 @@ use davy_functions::{Member, Type};
 use davy_sealed_io::table::RowGroupSource;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
+use self::bad_rows::Policy;
 use self::chunk::Chunk;
 use self::parser::Parser;
 pub use self::rejects::Rejects;
-pub use self::rules::java_double;
 use self::rules::{Rules, SealRules, SparkRules};
+pub use self::rules::{big_decimal, java_double};
 use self::survey::Survey;
 use super::Reading;
 use super::spark_options::SparkOptions;
@@ -48,7 +49,13 @@ pub async fn seal(
 ) -> Result<Written> {
     match &reading.options.spark {
         Some(spark) => {
-            seal_by(sealer, reading, SparkRules::new(&reading.options, spark), rejects).await
+            seal_by(
+                sealer,
+                reading,
+                SparkRules::new(&reading.options, spark, Policy::of(reading) != Policy::Refuse),
+                rejects,
+            )
+            .await
         }
         None => seal_by(sealer, reading, SealRules::new(reading), rejects).await,
     }

@@ -71,6 +71,17 @@ impl<R: Rules> Parser<R> {
                 reading.format
             );
         }
+        let has_other_keys = |ty: &Type| matches!(ty, Type::Map(key, _) if **key != Type::String);
+        if let Some(column) = columns
+            .iter()
+            .find(|column| column.ty.holds(&has_other_keys) && reading.options.spark.is_some())
+        {
+            unsupported!(
+                "the column {}, of type {}: Spark reads only strings as the keys of JSON",
+                column.name,
+                column.ty
+            );
+        }
         let name = reading.options.spark.as_deref().map(corrupt_name).unwrap_or_default();
         let corrupt = match known {
             Some((_, corrupt)) => corrupt,

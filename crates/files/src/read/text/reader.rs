@@ -98,6 +98,13 @@ impl<'a> Reader<'a> {
         Piece { bytes, first_line, lines, is_last, encoding }
     }
 
+    /// Puts back a byte order mark of UTF-8, before anything has been taken.
+    pub fn keep_mark(&mut self) {
+        if self.decoded.had_utf8_mark {
+            self.buffer.splice(..0, "\u{feff}".bytes());
+        }
+    }
+
     /// Drops the first `len` bytes, which must be valid text.
     pub fn skip(&mut self, len: usize) -> Result<()> {
         self.take(len).text(self.source, self.options).map(drop)

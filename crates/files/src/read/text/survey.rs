@@ -95,8 +95,8 @@ impl<R: Rules> Survey<R> {
                     let error = |cause: &str| source.error_at(block.line(row), cause);
                     match &row.fault {
                         Some(Fault::Fatal(cause)) => return Err(error(cause)),
-                        Some(Fault::Syntax(cause)) => {
-                            drop(self.broken_record.get_or_insert_with(|| error(cause)))
+                        Some(Fault::Syntax(cause)) if self.broken_record.is_none() => {
+                            self.broken_record = Some(error(cause))
                         }
                         _ => {}
                     }

@@ -61,6 +61,8 @@ pub enum Oddity {
     /// A stray quote closes one from an earlier line, so all between would become one value.
     Swallows,
     Unclosed,
+    /// The escape follows a closing quote, after which Spark's parser drops characters.
+    Garbled,
 }
 
 impl Dialect {
@@ -142,6 +144,10 @@ impl Dialect {
             let Some(found) = memchr::memchr2(quote, escape, &text[at..]).map(|len| at + len)
             else {
                 note(Oddity::Unclosed);
+                // To Spark, a quote that is a line's last character is text.
+                if self.is_spark && self.multi_line != Some(true) && text.len() == open + 1 {
+                    return (RawField { range: open..text.len(), form: Form::Bare }, text.len());
+                }
                 return (RawField { range: open + 1..text.len(), form: Form::Escaped }, text.len());
             };
             let next = text.get(found + 1).copied();
@@ -160,6 +166,9 @@ impl Dialect {
         }
         let spans_lines = self.line_end().last(&text[open..close]).is_some();
         note(if spans_lines { Oddity::Swallows } else { Oddity::Stray });
+        if self.is_spark && Some(text[close + 1]) == self.escape {
+            note(Oddity::Garbled);
+        }
         let end = self.field_end(text, after, self.stops());
         (RawField { range: open..self.trimmed(text, open, end), form: Form::Stray(close) }, end)
     }

@@ -16,6 +16,8 @@ const DOUBLED: &str = "a quote within quotes is doubled, and has no backslash be
                        doubles its quotes, read it with escape='\"'";
 pub const LINE_BREAK: &str = "the line ends within quotes; set the option multiLine to true if a value may \
                           have line breaks, or to false if each line is a row";
+const GARBLED: &str = "not supported: the escape straight after a closing quote, where Spark garbles \
+                       the row; if the file doubles its quotes, read it with escape='\"'";
 const UNCLOSED: &str = "a quote is never closed";
 const SWALLOWS: &str = "a quote is closed only on a later line, in the middle of a field, and would \
                         swallow the rows between; if quotes are plain text here, give --quotes none";
@@ -135,6 +137,7 @@ impl Dialect {
     fn fault(&self, oddity: Oddity) -> Option<Fault> {
         Some(match (oddity, self.is_spark) {
             (Oddity::Stray, _) | (Oddity::Doubled, false) => return None,
+            (Oddity::Garbled, _) => Fault::Fatal(GARBLED.into()),
             (Oddity::Doubled, true) => Fault::Lossy(DOUBLED),
             (Oddity::Unclosed, true) if self.multi_line.is_none() => {
                 Fault::Fatal(LINE_BREAK.into())

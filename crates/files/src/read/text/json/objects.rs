@@ -90,8 +90,8 @@ impl Place {
     }
 }
 
-/// Splits a chunk into blocks. A broken object spoils the text up to the next line that starts with
-/// a brace. In an array it spoils the file, as no such line need start a row.
+/// Splits a chunk into blocks. A broken object spoils the text up to the next line that is not
+/// indented. In an array it spoils the file, as no such line need start a row.
 pub fn blocks(
     (text, mut block): (&str, Block),
     mut place: Place,
@@ -141,6 +141,8 @@ pub fn blocks(
     }
 }
 
+/// Returns where the next line starts that is not indented, and closes nothing.
 fn resume(text: &[u8], broken: usize) -> Option<usize> {
-    memmem::find(&text[broken..], b"\n{").map(|len| broken + len + 1)
+    let mut starts = memchr::memchr_iter(b'\n', &text[broken..]).map(|len| broken + len + 1);
+    starts.find(|at| text.get(*at).is_some_and(|byte| !b" \t\r\n}]".contains(byte)))
 }

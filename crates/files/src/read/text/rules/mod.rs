@@ -12,7 +12,7 @@ use davy_functions::Type;
 use davy_functions::scalar::Value;
 
 pub use self::seal::{SealRules, ValueKind};
-pub use self::spark::{SparkRules, java_double};
+pub use self::spark::{SparkRules, big_decimal, java_double};
 use super::block::Field;
 
 /// Returns the file and the line of the row that is being looked at.

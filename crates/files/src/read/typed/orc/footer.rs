@@ -6,9 +6,11 @@ use davy_error::{Error, Result, refuse};
 use davy_functions::Type;
 use davy_tables::schema::MAX_NESTING;
 use orc_prost::Message;
+use orc_rust::projection::ProjectionMask;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{self, CalendarKind, PostScript};
 use orc_rust::reader::metadata::{FileMetadata, read_metadata};
+use orc_rust::schema::RootDataType;
 
 use super::blocks::Unpacker;
 use crate::input::Contents;
@@ -20,12 +22,28 @@ const SPARK_VERSION: &str = "org.apache.spark.version";
 const JAVA: u32 = 0;
 
 pub struct Footer {
-    /// The file as the library is to see it: unpacked, and with every timestamp as an instant.
+    /// The file as the library is to see it: unpacked, and with every timestamp as an instant. It
+    /// would otherwise give the writer's local time, in which an hour may come twice.
     pub metadata: FileMetadata,
-    /// The kind of each leaf column, and Spark's type if ORC has none for it.
-    pub leaves: Vec<(Kind, Option<Type>)>,
+    /// The columns that have timestamps, if any do, with the seconds of those as integers.
+    pub seconds: Option<RootDataType>,
+    pub leaves: Vec<StoredLeaf>,
     pub is_julian: bool,
     pub is_from_spark: bool,
+}
+
+pub struct StoredLeaf {
+    pub kind: Kind,
+    /// Spark's type, if ORC has none for it.
+    pub noted: Option<Type>,
+    /// Whether it is in one of the columns of [`Footer::seconds`].
+    pub is_beside_times: bool,
+}
+
+impl StoredLeaf {
+    pub fn is_time(&self) -> bool {
+        is_time(self.kind)
+    }
 }
 
 pub fn read(contents: Contents) -> Result<(Footer, Unpacker)> {
@@ -42,7 +60,7 @@ pub fn read(contents: Contents) -> Result<(Footer, Unpacker)> {
         script.compression_block_size.unwrap_or(256 << 10),
     );
     let footer = packed.and_then(|packed| unpacker.unpack(packed)).map_err(Error::query)?;
-    let mut footer = proto::Footer::decode(&footer[..]).map_err(Error::query)?;
+    let footer = proto::Footer::decode(&footer[..]).map_err(Error::query)?;
     if footer.encryption.is_some() {
         refuse!("it has encrypted columns, which are not supported");
     }
@@ -50,36 +68,51 @@ pub fn read(contents: Contents) -> Result<(Footer, Unpacker)> {
         refuse!("its rows are not structs");
     }
 
-    let mut leaves = Vec::new();
-    walk(&mut footer.types, 0, &mut 0, 0, &mut leaves)?;
+    let (mut leaves, mut with_times, mut next) = (Vec::new(), Vec::new(), 1);
+    for column in &footer.types[0].subtypes {
+        let start = leaves.len();
+        walk(&footer.types, *column, &mut next, 1, &mut leaves)?;
+        if leaves[start..].iter().any(StoredLeaf::is_time) {
+            leaves[start..].iter_mut().for_each(|leaf| leaf.is_beside_times = true);
+            with_times.push(*column as usize);
+        }
+    }
     let is_julian = match footer.calendar() {
         CalendarKind::UnknownCalendar => footer.writer() == JAVA,
         calendar => calendar == CalendarKind::JulianGregorian,
     };
     let is_from_spark = footer.metadata.iter().any(|note| note.name() == SPARK_VERSION);
 
-    let mut tail =
-        proto::Footer { stripes: footer.stripes, types: footer.types, ..Default::default() }
-            .encode_to_vec();
+    let metadata = retyped(&footer, Kind::TimestampInstant)?;
+    let all = retyped(&footer, Kind::Long)?.root_data_type().clone();
+    let seconds =
+        (!with_times.is_empty()).then(|| all.project(&ProjectionMask::roots(&all, with_times)));
+    Ok((Footer { metadata, seconds, leaves, is_julian, is_from_spark }, unpacker))
+}
+
+/// Has the library read a footer of the same stripes, unpacked, in which timestamps are of `kind`.
+fn retyped(footer: &proto::Footer, kind: Kind) -> Result<FileMetadata> {
+    let (stripes, mut types) = (footer.stripes.clone(), footer.types.clone());
+    types.iter_mut().filter(|ty| is_time(ty.kind())).for_each(|ty| ty.set_kind(kind));
+    let mut tail = proto::Footer { stripes, types, ..Default::default() }.encode_to_vec();
     let script = PostScript {
         footer_length: Some(tail.len() as u64),
         metadata_length: Some(0),
         ..Default::default()
     };
     tail.extend(script.encode_to_vec().into_iter().chain([script.encoded_len() as u8]));
-    let metadata = read_metadata(&mut Bytes::from(tail)).map_err(Error::query)?;
-    Ok((Footer { metadata, leaves, is_julian, is_from_spark }, unpacker))
+    read_metadata(&mut Bytes::from(tail)).map_err(Error::query)
 }
 
 /// Checks that the types form a tree, in the order that ORC prescribes, and gathers its leaves.
 fn walk(
-    types: &mut [proto::Type],
+    types: &[proto::Type],
     at: u32,
     next: &mut u32,
     depth: usize,
-    leaves: &mut Vec<(Kind, Option<Type>)>,
+    leaves: &mut Vec<StoredLeaf>,
 ) -> Result<()> {
-    let Some(ty) = types.get_mut(at as usize).filter(|_| at == *next) else {
+    let Some(ty) = types.get(at as usize).filter(|_| at == *next) else {
         refuse!("its footer is damaged")
     };
     *next += 1;
@@ -87,9 +120,7 @@ fn walk(
         Kind::Union => refuse!("it has a column of ORC's union type, which is not supported"),
         Kind::Struct | Kind::List | Kind::Map if depth > MAX_NESTING => refuse!("{}", too_deep()),
         Kind::Struct | Kind::List | Kind::Map => {
-            for inner in ty.subtypes.clone() {
-                walk(types, inner, next, depth + 1, leaves)?;
-            }
+            ty.subtypes.iter().try_for_each(|inner| walk(types, *inner, next, depth + 1, leaves))
         }
         kind => {
             let noted = ty.attributes.iter().find(|note| note.key() == SPARK_TYPE);
@@ -101,12 +132,12 @@ fn walk(
                         | (Type::Duration(..) | Type::TimestampNtz, Kind::Long)
                 )
             };
-            leaves.push((kind, noted.filter(fits)));
-            // The library would give the writer's local time, in which an hour may come twice.
-            if kind == Kind::Timestamp {
-                ty.set_kind(Kind::TimestampInstant);
-            }
+            leaves.push(StoredLeaf { kind, noted: noted.filter(fits), is_beside_times: false });
+            Ok(())
         }
     }
-    Ok(())
+}
+
+fn is_time(kind: Kind) -> bool {
+    matches!(kind, Kind::Timestamp | Kind::TimestampInstant)
 }

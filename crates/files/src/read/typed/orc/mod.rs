@@ -2,107 +2,134 @@
 
 mod blocks;
 mod footer;
+mod times;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, TimestampMicrosecondArray};
-use arrow::datatypes::Decimal128Type;
+use arrow::datatypes::{Decimal128Type, Int64Type};
 use arrow::ipc::reader::StreamReader;
 use davy_error::{Error, Result};
-use davy_functions::scalar::SECOND;
 use davy_functions::{Member, Type, Zone};
 use orc_arrow::datatypes as old;
 use orc_rust::array_decoder::NaiveStripeDecoder;
 use orc_rust::proto::r#type::Kind;
+use orc_rust::schema::RootDataType;
 use orc_rust::stripe::Stripe;
 
 use self::blocks::Unpacker;
-use self::footer::Footer;
+use self::footer::{Footer, StoredLeaf};
+use self::times::Clock;
 use super::leaves::{self, Leaf};
-use super::{BATCH_ROWS, Opened, calendar};
+use super::{BATCH_ROWS, Opened};
 use crate::input::Contents;
 use crate::read::ReadOptions;
 use crate::read::spark_options::Rebase;
 
-/// 2015-01-01, from which ORC counts seconds: in UTC for an instant, or else in the writer's zone.
-const EPOCH: i128 = 1_420_070_400 * SECOND as i128;
-
 pub struct File<'a> {
     footer: Footer,
     unpacker: Unpacker,
-    /// The schema in the library's version of Arrow.
-    schema: old::SchemaRef,
     columns: Vec<Member>,
     leaves: Vec<Leaf>,
     options: &'a ReadOptions,
     stripes: std::ops::Range<usize>,
-    /// The decoder of the current stripe, and its writer's zone.
-    current: Option<(NaiveStripeDecoder, Zone)>,
+    current: Option<Decoders>,
+}
+
+/// The decoders of one stripe.
+struct Decoders {
+    rows: NaiveStripeDecoder,
+    /// The columns that have timestamps once more, with only the seconds of those.
+    seconds: Option<NaiveStripeDecoder>,
+    writer: Zone,
 }
 
 impl<'a> File<'a> {
     pub fn open(contents: Contents, options: &'a ReadOptions) -> Result<Self> {
         let (footer, unpacker) = footer::read(contents)?;
-        let found = footer.metadata.root_data_type().create_arrow_schema(&Default::default());
-        let schema = Arc::new(old::Schema::new(
-            found.fields().iter().map(|field| with_wide_times(field)).collect::<old::Fields>(),
-        ));
         // ORC's own timestamp is a reading of a clock, but Spark keeps instants in it.
         let has_instants = options.spark.is_some() || footer.is_from_spark;
-        let leaf = |(kind, noted): &(Kind, Option<Type>)| Leaf {
+        let leaf = |StoredLeaf { kind, noted, .. }: &StoredLeaf| Leaf {
             ty: match kind {
                 Kind::Timestamp if !has_instants => Some(Type::TimestampNtz),
                 Kind::Timestamp | Kind::TimestampInstant => Some(Type::Timestamp),
                 _ => noted.clone(),
             },
-            calendar: (footer.is_julian && *kind == Kind::Date)
-                .then_some((Rebase::Legacy, Zone::UTC)),
+            calendar: footer
+                .is_julian
+                .then_some((Rebase::Legacy, Zone::UTC))
+                .filter(|_| *kind == Kind::Date),
         };
         let leaves: Vec<_> = footer.leaves.iter().map(leaf).collect();
-        let columns = leaves::columns(
-            &carried_over(&orc_arrow::array::RecordBatch::new_empty(schema.clone()))?.schema(),
-            &leaves,
-        )?;
+        let empty =
+            orc_arrow::array::RecordBatch::new_empty(schema(footer.metadata.root_data_type()));
+        let columns = leaves::columns(&carried_over(&empty)?.schema(), &leaves)?;
         let stripes = 0..footer.metadata.stripe_metadatas().len();
-        Ok(Self { footer, unpacker, schema, columns, leaves, options, stripes, current: None })
+        Ok(Self { footer, unpacker, columns, leaves, options, stripes, current: None })
     }
 
-    /// Converts the nanoseconds that the library gives, which count from `EPOCH` in UTC.
-    fn times(&self, at: usize, nanos: &ArrayRef, writer: Zone) -> Result<ArrayRef> {
-        let is_local = self.footer.leaves[at].0 == Kind::Timestamp;
-        let ty = self.leaves[at].ty.as_ref().unwrap_or(&Type::Timestamp);
-        // Spark shows the reading of the writer's clock in the zone of its own machine.
-        let (writer, reader) = match is_local {
-            true if self.options.spark.is_some() => (writer, self.options.clocks.machine()),
-            true => (writer, writer),
-            false => (Zone::UTC, Zone::UTC),
+    fn start(&mut self, index: usize) -> orc_rust::error::Result<Decoders> {
+        let (file, mut writer) = (&self.footer.metadata, Zone::UTC);
+        let mut decoder = |root: &RootDataType| {
+            let stripe =
+                Stripe::new(&mut self.unpacker, file, root, &file.stripe_metadatas()[index])?;
+            writer =
+                stripe.writer_tz().and_then(|zone| Zone::find(zone.name())).unwrap_or(Zone::UTC);
+            NaiveStripeDecoder::new(stripe, schema(root), BATCH_ROWS)
         };
-        let (shift, mut is_lost) = (writer.instant(EPOCH) - EPOCH, false);
-        let convert = |nanos: i128| {
-            let micros = leaves::floor_nanos(nanos, &mut is_lost);
-            // ORC counts a second more before 1970, if there is a millisecond. The library has taken
-            // that off by the sign of the count in UTC, not in the writer's zone.
-            let second =
-                if micros.rem_euclid(SECOND.into()) >= 1000 { i128::from(SECOND) } else { 0 };
-            let counted = micros + shift + if micros < 0 { second } else { 0 };
-            let instant = i64::try_from(counted - if counted < 0 { second } else { 0 }).ok()?;
-            let is_old = self.footer.is_julian && instant < calendar::ZONES_AGREE;
-            let local = if is_old {
-                calendar::local_time(instant, writer)
-            } else {
-                writer.local(instant.into())
-            };
-            match ty {
-                Type::TimestampNtz => local.try_into().ok(),
-                _ if writer == reader && !is_old => Some(instant),
-                _ => reader.instant(local).try_into().ok(),
+        let rows = decoder(file.root_data_type())?;
+        let seconds = self.footer.seconds.as_ref().map(decoder).transpose()?;
+        Ok(Decoders { rows, seconds, writer })
+    }
+
+    fn adjusted(
+        &self,
+        rows: &RecordBatch,
+        seconds: Option<RecordBatch>,
+        writer: Zone,
+    ) -> Result<RecordBatch> {
+        let mut beside = Vec::new();
+        if let Some(batch) = &seconds {
+            leaves::map(batch, |_, values| {
+                beside.push(values.clone());
+                Ok(values.clone())
+            })?;
+        }
+        let mut beside = beside.into_iter();
+        leaves::map(rows, |at, values| {
+            let stored = &self.footer.leaves[at];
+            match stored.is_beside_times.then(|| beside.next()).flatten() {
+                Some(seconds) if stored.is_time() => self.times(at, &seconds, values, writer),
+                _ => self.leaves[at].adjust(values, self.options),
             }
+        })
+    }
+
+    fn times(
+        &self,
+        at: usize,
+        seconds: &ArrayRef,
+        sums: &ArrayRef,
+        writer: Zone,
+    ) -> Result<ArrayRef> {
+        let ty = self.leaves[at].ty.as_ref().unwrap_or(&Type::Timestamp);
+        let (writer, reader) = match self.footer.leaves[at].kind {
+            Kind::TimestampInstant => (Zone::UTC, Zone::UTC),
+            // Spark takes the reading of the writer's clock in the zone of its own machine.
+            _ if self.options.spark.is_some() => (writer, self.options.clocks.machine()),
+            _ => (writer, writer),
         };
-        let mut convert = convert;
-        let times = nanos
-            .as_primitive::<Decimal128Type>()
-            .iter()
-            .map(|nanos| nanos.map(|nanos| convert(nanos).ok_or(())).transpose());
+        let reader = (*ty == Type::Timestamp).then_some(reader);
+        let (clock, mut is_lost) =
+            (Clock { writer, reader, is_julian: self.footer.is_julian }, false);
+        let mut time = |(seconds, sum)| {
+            let micros = leaves::floor_nanos(clock.nanos(seconds, sum)?, &mut is_lost);
+            clock.value(micros.try_into().ok()?)
+        };
+        let parts =
+            seconds.as_primitive::<Int64Type>().iter().zip(sums.as_primitive::<Decimal128Type>());
+        let times = parts
+            .map(|(seconds, sum)| seconds.zip(sum).map(|parts| time(parts).ok_or(())).transpose());
         let times: TimestampMicrosecondArray =
             times.collect::<Result<_, _>>().map_err(|()| Error::query("a time is out of range"))?;
         if is_lost {
@@ -118,53 +145,40 @@ impl Opened for File<'_> {
     }
 
     fn next(&mut self) -> Result<Option<RecordBatch>> {
+        let next = |decoder: &mut NaiveStripeDecoder| {
+            decoder.next().map(|batch| carried_over(&batch.map_err(Error::query)?))
+        };
         loop {
-            if let Some((decoder, zone)) = &mut self.current
-                && let (Some(batch), zone) = (decoder.next(), *zone)
+            if let Some(Decoders { rows, seconds, writer }) = &mut self.current
+                && let Some(rows) = next(rows)
             {
-                let adjust = |at: usize, values: &ArrayRef| match self.footer.leaves[at].0 {
-                    Kind::Timestamp | Kind::TimestampInstant => self.times(at, values, zone),
-                    _ => self.leaves[at].adjust(values, self.options),
-                };
-                return leaves::map(&carried_over(&batch.map_err(Error::query)?)?, adjust)
-                    .map(Some);
+                let (seconds, writer) = (seconds.as_mut().and_then(next).transpose()?, *writer);
+                return self.adjusted(&rows?, seconds, writer).map(Some);
             }
-            let (Some(index), file) = (self.stripes.next(), &self.footer.metadata) else {
-                return Ok(None);
-            };
             self.current = None;
-            let stripe = Stripe::new(
-                &mut self.unpacker,
-                file,
-                file.root_data_type(),
-                &file.stripe_metadatas()[index],
-            )
-            .map_err(Error::query)?;
-            let zone =
-                stripe.writer_tz().and_then(|zone| Zone::find(zone.name())).unwrap_or(Zone::UTC);
-            self.current = Some((
-                NaiveStripeDecoder::new(stripe, self.schema.clone(), BATCH_ROWS)
-                    .map_err(Error::query)?,
-                zone,
-            ));
+            let Some(index) = self.stripes.next() else { return Ok(None) };
+            self.current = Some(self.start(index).map_err(Error::query)?);
         }
     }
 }
 
-/// Asks for timestamps as 128-bit nanoseconds, the only form that holds all of them.
-fn with_wide_times(field: &old::Field) -> old::Field {
-    let ty = match field.data_type() {
-        old::DataType::Timestamp(..) => old::DataType::Decimal128(38, 9),
-        old::DataType::Struct(members) => {
-            old::DataType::Struct(members.iter().map(|member| with_wide_times(member)).collect())
-        }
-        old::DataType::List(inner) => old::DataType::List(with_wide_times(inner).into()),
-        old::DataType::Map(inner, sorted) => {
-            old::DataType::Map(with_wide_times(inner).into(), *sorted)
-        }
-        other => other.clone(),
-    };
-    field.clone().with_data_type(ty)
+/// Returns the schema to decode to. It asks for timestamps as 128-bit nanoseconds, the only form that
+/// holds them all.
+fn schema(root: &RootDataType) -> old::SchemaRef {
+    fn widened(field: &old::FieldRef) -> old::FieldRef {
+        let ty = match field.data_type() {
+            old::DataType::Timestamp(..) => old::DataType::Decimal128(38, 9),
+            old::DataType::Struct(members) => {
+                old::DataType::Struct(members.iter().map(widened).collect())
+            }
+            old::DataType::List(inner) => old::DataType::List(widened(inner)),
+            old::DataType::Map(inner, sorted) => old::DataType::Map(widened(inner), *sorted),
+            other => other.clone(),
+        };
+        field.as_ref().clone().with_data_type(ty).into()
+    }
+    let fields = root.create_arrow_schema(&Default::default()).fields;
+    old::Schema::new(fields.iter().map(widened).collect::<old::Fields>()).into()
 }
 
 /// Carries a batch from the library's version of Arrow to ours, through IPC.

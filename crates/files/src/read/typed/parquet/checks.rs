@@ -4,7 +4,6 @@
 use std::io::{self, BufReader, Read, Seek};
 
 use davy_tables::schema::{MAX_COLUMNS, MAX_NESTING};
-use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::thrift::walk_struct;
@@ -20,9 +19,6 @@ struct Page {
     unpacked: u64,
     packed: u64,
     values: u64,
-    /// How many of its bytes are never packed.
-    levels: u64,
-    is_stored_plain: bool,
 }
 
 pub fn footer(footer: &[u8]) -> io::Result<()> {
@@ -50,11 +46,12 @@ pub fn footer(footer: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Spends what the pages of a column unpack to. Each value in a list counts as a byte, since a few
-/// bytes can stand for any number of them in one row.
+/// Spends what the pages of a column unpack to, if that `is_as_claimed` by their headers. Each value
+/// in a list counts as a byte too, since a few bytes can stand for any number of them in one row.
 pub fn pages(
     contents: &Contents,
     column: &ColumnChunkMetaData,
+    is_as_claimed: bool,
     allowance: &mut Allowance,
 ) -> io::Result<()> {
     let (start, len) = column.byte_range();
@@ -62,18 +59,8 @@ pub fn pages(
     while bytes.stream_position()? < start.saturating_add(len) {
         let page =
             header(&mut bytes).map_err(|_| io::Error::other("the header of a page is damaged"))?;
-        let data = bytes.stream_position()?;
         allowance.spend(if column.column_descr().max_rep_level() > 0 { page.values } else { 0 })?;
-        match column.compression() {
-            // The library unpacks these to their end, whatever the header says. Gzip is spared a
-            // trial, as it cannot grow more than about a thousandfold.
-            Compression::BROTLI(_) if !page.is_stored_plain && page.unpacked > page.levels => {
-                let packed =
-                    contents.from(data + page.levels).take(page.packed.saturating_sub(page.levels));
-                allowance.unpack(brotli::Decompressor::new(packed, 1 << 16), io::sink())?;
-            }
-            _ => allowance.spend(page.unpacked)?,
-        }
+        allowance.spend(if is_as_claimed { page.unpacked } else { 0 })?;
         bytes.seek_relative(page.packed as i64)?;
     }
     Ok(())
@@ -87,8 +74,6 @@ fn header(bytes: &mut impl Read) -> io::Result<Page> {
             [2] => page.unpacked = count,
             [3] => page.packed = count,
             [5 | 7 | 8, 1] => page.values = page.values.max(count),
-            [8, 5 | 6] => page.levels += count,
-            [8, 7] => page.is_stored_plain = value == 0,
             _ => {}
         }
     })?;

@@ -1,9 +1,10 @@
 //! Reads a Parquet file, a row group at a time. Pages that have a checksum are checked.
 
 mod checks;
+mod pages;
 mod thrift;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
@@ -11,8 +12,9 @@ use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Type, Zone};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-    ParquetRecordBatchReaderBuilder,
 };
+use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::basic::LogicalType;
 use parquet::basic::Type::{INT32, INT64, INT96};
 use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::ColumnDescPtr;
@@ -30,11 +32,12 @@ const BATCH_SIZE: u64 = 32 << 20;
 
 pub struct File<'a> {
     contents: Contents,
-    metadata: ArrowReaderMetadata,
+    footer: Arc<ParquetMetaData>,
+    levels: FieldLevels,
     columns: Vec<Member>,
     leaves: Vec<Leaf>,
     options: &'a ReadOptions,
-    allowance: Allowance,
+    allowance: Arc<Mutex<Allowance>>,
     groups: std::ops::Range<usize>,
     /// The reader of the current row group, and how many rows that still owes.
     current: Option<(ParquetRecordBatchReader, i64)>,
@@ -46,21 +49,20 @@ impl<'a> File<'a> {
         // Spark ignores the Arrow schema in a file, and so reads a duration as a number.
         let stated = ArrowReaderOptions::new().with_skip_arrow_metadata(options.spark.is_some());
         let found = ArrowReaderMetadata::try_new(footer.clone(), stated)?;
-        let mut stored = footer.file_metadata().schema_descr().columns().iter();
+        let stored = footer.file_metadata().schema_descr();
+        let mut columns = stored.columns().iter();
         let fields: Fields =
-            found.schema().fields().iter().map(|field| preferred(field, &mut stored)).collect();
-        let (schema, leaves) =
-            (Arc::new(Schema::new(fields)), leaves(footer.file_metadata(), options));
+            found.schema().fields().iter().map(|field| preferred(field, &mut columns)).collect();
+        let leaves = leaves(footer.file_metadata(), options);
         Ok(Self {
-            columns: leaves::columns(&schema, &leaves)?,
+            levels: parquet_to_arrow_field_levels(stored, ProjectionMask::all(), Some(&fields))?,
+            columns: leaves::columns(&Schema::new(fields), &leaves)?,
+            // The footer's total of rows is not used, as some writers leave it at 0.
             groups: 0..footer.num_row_groups(),
-            metadata: ArrowReaderMetadata::try_new(
-                footer,
-                ArrowReaderOptions::new().with_schema(schema),
-            )?,
-            allowance: Allowance::new(contents.size()),
+            allowance: Mutex::new(Allowance::new(contents.size())).into(),
             current: None,
             contents,
+            footer,
             leaves,
             options,
         })
@@ -71,21 +73,25 @@ impl<'a> File<'a> {
             // Pages are read out of order, and each would be a request.
             self.contents = Contents::spool(self.contents.from(0)).map_err(Error::query)?;
         }
-        let group = self.metadata.metadata().row_group(index);
-        let mut size = group.total_byte_size().unsigned_abs();
-        for column in group.columns() {
-            checks::pages(&self.contents, column, &mut self.allowance).map_err(Error::query)?;
-            size = size.saturating_add(column.num_values().unsigned_abs());
-        }
+        let group = self.footer.row_group(index);
+        let sizes = group
+            .columns()
+            .iter()
+            .map(|column| column.num_values())
+            .chain([group.total_byte_size()]);
+        let size = sizes.fold(0, |size: u64, more| size.saturating_add(more.unsigned_abs()));
         let rows = BATCH_SIZE / (size / group.num_rows().unsigned_abs().max(1)).max(1);
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            self.contents.clone(),
-            self.metadata.clone(),
-        );
-        let reader = reader
-            .with_row_groups(vec![index])
-            .with_batch_size((rows as usize).clamp(1, BATCH_ROWS));
-        Ok((reader.build()?, group.num_rows()))
+        let pages = pages::Group {
+            contents: &self.contents,
+            file: &self.footer,
+            group,
+            allowance: &self.allowance,
+        };
+        let rows = (rows as usize).clamp(1, BATCH_ROWS);
+        Ok((
+            ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &pages, rows, None)?,
+            group.num_rows(),
+        ))
     }
 }
 
@@ -118,7 +124,6 @@ impl Opened for File<'_> {
     }
 }
 
-/// Reads the footer. Some writers leave its total of rows at 0, so that is counted from the groups.
 fn footer(contents: &Contents) -> Result<ParquetMetaData> {
     let len = match contents.tail(8, 0).unwrap_or_default()[..] {
         [a, b, c, d, b'P', b'A', b'R', b'1'] => u32::from_le_bytes([a, b, c, d]),
@@ -127,14 +132,7 @@ fn footer(contents: &Contents) -> Result<ParquetMetaData> {
     };
     let footer =
         contents.tail(len.into(), 8).and_then(|footer| checks::footer(&footer).map(|()| footer));
-    let found = ParquetMetaDataReader::decode_metadata(&footer.map_err(Error::query)?)?;
-    let (file, groups) = (found.file_metadata(), found.row_groups());
-    let rows = groups.iter().fold(0_i64, |rows, group| rows.saturating_add(group.num_rows()));
-    let (creator, notes) =
-        (file.created_by().map(str::to_owned), file.key_value_metadata().cloned());
-    let file =
-        FileMetaData::new(file.version(), rows, creator, notes, file.schema_descr_ptr(), None);
-    Ok(ParquetMetaData::new(file, groups.to_vec()))
+    Ok(ParquetMetaDataReader::decode_metadata(&footer.map_err(Error::query)?)?)
 }
 
 /// Chooses the Arrow types: views for strings, which saves a copy, and Spark's timestamps for INT96.
@@ -182,17 +180,22 @@ fn leaves(file: &FileMetaData, options: &ReadOptions) -> Vec<Leaf> {
     let of_int96 = calendar("org.apache.spark.legacyINT96", "3.1.0", asked[1]);
 
     let stored = file.schema_descr().columns();
-    let intervals = note(spark_schema::KEY)
-        .and_then(spark_schema::intervals)
+    let noted = note(spark_schema::KEY)
+        .and_then(spark_schema::leaves)
         .filter(|all| all.len() == stored.len());
     let leaf = |(at, column): (usize, &ColumnDescPtr)| {
-        let ty = intervals.as_ref().and_then(|all| all[at].clone());
-        let ty = ty.filter(|ty| {
-            matches!(
-                (ty, column.physical_type()),
-                (Type::Months(..), INT32) | (Type::Duration(..), INT64)
-            )
-        });
+        let ty = match (noted.as_ref().map(|all| &all[at]), column.physical_type()) {
+            (Some(Some(ty @ Type::Months(..))), INT32)
+            | (Some(Some(ty @ Type::Duration(..))), INT64) => Some(ty.clone()),
+            // Spark takes another program's column of NULLs for one of integers.
+            (None, INT32)
+                if options.spark.is_some()
+                    && column.logical_type_ref() == Some(&LogicalType::Unknown) =>
+            {
+                Some(Type::Int)
+            }
+            _ => None,
+        };
         Leaf { ty, calendar: if column.physical_type() == INT96 { of_int96 } else { of_times } }
     };
     stored.iter().enumerate().map(leaf).collect()

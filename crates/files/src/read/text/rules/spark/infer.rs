@@ -116,7 +116,7 @@ fn decimal(digits: i64, scale: i64) -> Option<Type> {
 }
 
 /// Returns the precision and the scale that Java's `BigDecimal` gives a number.
-fn big_decimal(text: &str) -> Option<(i64, i64)> {
+pub fn big_decimal(text: &str) -> Option<(i64, i64)> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (digits, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));

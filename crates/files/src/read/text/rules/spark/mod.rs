@@ -12,6 +12,7 @@ use davy_error::Result;
 use davy_functions::scalar::{self, DAY, Value};
 use davy_functions::{Style, Type, Zone};
 
+pub use self::infer::big_decimal;
 use super::{Location, Misfit, Rules, Surveyed, boolean};
 use crate::read::ReadOptions;
 use crate::read::spark_options::SparkOptions;
@@ -27,6 +28,8 @@ pub struct SparkRules {
     today: Arc<str>,
     /// Whether the column's type is from some of the rows only.
     is_guess: bool,
+    /// Whether the program has asked for Spark's answer where that loses a value.
+    is_asked: bool,
 }
 
 /// The type that a column's values have so far.
@@ -113,6 +116,14 @@ impl Rules for SparkRules {
                 .ok()
                 .and_then(|seconds| seconds.checked_mul(scalar::SECOND))
                 .map(|micros| Value::Whole(micros.into())),
+            // Spark takes these for negative numbers. Unless it was asked to, that is a lost value.
+            Kind::Number
+                if *ty == Type::Byte
+                    && self.is_asked
+                    && let Ok(byte @ 128..) = text.parse::<u8>() =>
+            {
+                Some(Value::Whole((byte as i8).into()))
+            }
             Kind::Number if ty.is_numeric() => self.cast(text, ty),
             Kind::Boolean if *ty == Type::Boolean => Some(Value::Boolean(text == "true")),
             _ => None,
@@ -122,13 +133,13 @@ impl Rules for SparkRules {
 }
 
 impl SparkRules {
-    pub fn new(options: &ReadOptions, spark: &Arc<SparkOptions>) -> Self {
+    pub fn new(options: &ReadOptions, spark: &Arc<SparkOptions>, is_asked: bool) -> Self {
         let zone = options.clocks.zone();
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
         let today = Value::Whole(zone.local(now as i128) / i128::from(DAY));
         let today = scalar::write(&today, &Type::Date, Style::Cast, zone).into();
         let null = options.null.clone().unwrap_or_default();
-        Self { options: spark.clone(), null, zone, today, is_guess: false }
+        Self { options: spark.clone(), null, zone, today, is_guess: false, is_asked }
     }
 
     fn csv(&self, text: &str, ty: &Type) -> Option<Value<'static>> {
