@@ -47,10 +47,11 @@ def test_options_and_a_schema_set_one_by_one(spark, tmp_path):
     assert frame.collect() == [(1, "north")]
 
 
-def test_a_short_row_is_an_error_even_in_the_permissive_mode(spark, tmp_path):
+def test_a_short_row_is_an_error_unless_a_mode_is_named(spark, tmp_path):
     (tmp_path / "short.csv").write_text("a,b\n1\n")
-    with pytest.raises(QueryError, match=r"short\.csv: line 2"):
-        spark.read.csv(tmp_path / "short.csv", mode="PERMISSIVE")
+    with pytest.raises(QueryError, match=r"short\.csv: line 2.*mode"):
+        spark.read.csv(tmp_path / "short.csv")
+    assert spark.read.csv(tmp_path / "short.csv", mode="PERMISSIVE").collect()[1] == ("1", None)
 
 
 def test_parquet(spark, tmp_path):
@@ -95,7 +96,7 @@ def test_files_both_in_and_beside_partition_folders_are_refused(spark, folder):
 
 @pytest.mark.parametrize(
     ("key", "value"),
-    [("comment", "#"), ("mode", "DROPMALFORMED"), ("heder", True), ("header", "maybe")],
+    [("comment", "//"), ("mode", "SKIP"), ("heder", True), ("header", "maybe")],
 )
 def test_an_option_that_cannot_be_honoured_is_named(spark, visits, key, value):
     with pytest.raises(QueryError, match=key):

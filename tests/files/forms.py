@@ -119,7 +119,6 @@ FORMS = {
     "bom.csv": lambda t: text(t).encode("utf-8-sig"),
     "utf-16.txt": lambda t: text(t, delimiter="\t", lineterminator="\r\n").encode("utf-16"),
     "utf-16-be.csv": lambda t: ("\ufeff" + text(t)).encode("utf-16-be"),
-    "utf-16-unmarked.csv": lambda t: text(t).encode("utf-16-le"),
     "windows-1252.csv": lambda t: text(t).encode("cp1252"),
     "crlf.csv": lambda t: text(t, lineterminator="\r\n"),
     "cr.csv": lambda t: text(t, lineterminator="\r", quoting=csv.QUOTE_ALL),

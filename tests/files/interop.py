@@ -164,7 +164,8 @@ class Case:
         types = [f"{name} {of}" for name, (of, _) in self.columns.items()]
         readings = {"typed": {"schema": ", ".join(["id INT", *types]), **lines}}
         if "compression" not in self.options:
-            readings["bare"] = lines
+            # Spark drops the values under a map's empty key, which Davy does only if it is asked.
+            readings["bare"] = lines or {"mode": "FAILFAST"}
             if self.format == "csv":
                 readings["inferred"] = {"inferSchema": True, **lines}
         return readings

@@ -37,6 +37,7 @@ def first_column(table):
         ("w,n\nx,1\nTotal,1\n", "--totals keep", {"keep_totals": True}, ["x", "Total"]),
         ("w\nЖизнь\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, ["Жизнь"]),
         ("w\n東京都\n".encode("sjis"), "--encoding", {"encoding": "shift_jis"}, ["東京都"]),
+        ("w\nÉa\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16le"}, ["Éa"]),
         ('{"n": 2, "rows": [{"a": 1}]}', '--records "rows"', {"records": "rows"}, [1]),
         ('{"n": 2, "rows": [{"a": 1}]}', "--format jsonl", {"format": "jsonl"}, [2]),
     ],
@@ -195,8 +196,6 @@ NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
         ("a.xlsx", saved(Cut=[["n"], [1]])[:-200], "not an xlsx"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(100), "save it as xlsx"),
         ("a.arrow", forms.arrow(NANOSECOND)[:-20], "a.arrow"),
-        ("a.parquet", forms.parquet(NANOSECOND), "cannot hold exactly"),
-        ("year=2026/a.csv", "a\n1\n", "column year.*spark.read"),
         ("notes.md", "a\n1\n", "no data file"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
@@ -206,4 +205,4 @@ def test_what_cannot_be_read_is_refused_with_its_cause(
 ):
     path = file(content, name)
     with pytest.raises(QueryError, match=cause):
-        sealer.seal(tmp_path if "/" in name or name.endswith(".md") else path)
+        sealer.seal(tmp_path if name.endswith(".md") else path)

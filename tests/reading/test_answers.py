@@ -6,6 +6,7 @@ from davy import InternalError, QueryError
 from tests.harness import Davy
 from tests.reading import recorded
 from tests.reading.cases import CASES
+from tests.reading.departures import GARBLED, OWN_ROWS, REFUSALS
 from tests.zones import machine_in
 
 SPARKS = recorded()
@@ -18,16 +19,24 @@ def session(tmp_path_factory):
 
 
 def test_the_recording_has_every_case_and_no_other():
-    assert SPARKS.keys() == CASES.keys()
+    assert SPARKS.keys() == CASES.keys() >= REFUSALS.keys() | OWN_ROWS.keys()
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(session, tmp_path_factory, name):
     # `tmp_path` has the case's name, which would let a path in a message match a refusal.
     case, folder = CASES[name], tmp_path_factory.mktemp("files")
-    if case.refused or "error" in SPARKS[name]:
-        with pytest.raises(QueryError, match=case.refused) as raised:
+    refusal = case.refused or REFUSALS.get(name)
+    if name in OWN_ROWS:
+        assert OWN_ROWS[name] in case.answer(session, folder)["rows"]
+        assert OWN_ROWS[name] not in SPARKS[name].get("rows", [])
+    elif refusal or "error" in SPARKS[name]:
+        with pytest.raises(QueryError, match=refusal) as raised:
             case.answer(session, folder)
         assert not isinstance(raised.value, InternalError)
     else:
-        assert case.answer(session, folder) == SPARKS[name]
+        try:
+            assert case.answer(session, folder) == SPARKS[name]
+        except QueryError as error:
+            if not (GARBLED in str(error) and "backslash" in name and '"\\' in case.files["a.csv"]):
+                raise

@@ -18,6 +18,7 @@ pub enum Encoding {
     Web(&'static encoding_rs::Encoding),
     /// ISO-8859-1 as Java has it. On the web, that name means Windows-1252.
     Latin1,
+    Ascii,
     /// UTF-16 as Java writes it: big-endian, with a byte order mark.
     MarkedUtf16,
 }
@@ -27,6 +28,7 @@ pub struct Decoded {
     bytes: Box<dyn Read>,
     /// `None` while all the text is ASCII.
     encoding: Option<Encoding>,
+    is_guess: bool,
     decoder: Option<encoding_rs::Decoder>,
     text: Cursor<Vec<u8>>,
     has_ended: bool,
@@ -50,6 +52,7 @@ impl Encoding {
     pub fn named_in_java(label: &str) -> Result<Self> {
         match label.to_lowercase().replace(['-', '_'], "").as_str() {
             "iso88591" | "latin1" => Ok(Self::Latin1),
+            "usascii" | "ascii" => Ok(Self::Ascii),
             "utf16" => Ok(Self::MarkedUtf16),
             _ => Self::named(label),
         }
@@ -59,6 +62,7 @@ impl Encoding {
         match self {
             Self::Web(encoding) => encoding.name(),
             Self::Latin1 => "ISO-8859-1",
+            Self::Ascii => "US-ASCII",
             Self::MarkedUtf16 => "UTF-16",
         }
     }
@@ -66,6 +70,7 @@ impl Encoding {
     /// Encodes text. Returns `None` if the encoding lacks one of its characters.
     pub fn encode(self, text: &str) -> Option<Cow<'_, [u8]>> {
         match self {
+            Self::Ascii => text.is_ascii().then_some(text.as_bytes().into()),
             Self::Latin1 => text.chars().map(|c| c.try_into().ok()).collect(),
             Self::Web(encoding) if encoding == UTF_16LE => {
                 Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect())
@@ -91,6 +96,7 @@ impl Decoded {
         Ok(Self {
             bytes: Box::new(Cursor::new(head).chain(bytes)),
             encoding: known,
+            is_guess: known.is_none(),
             decoder: None,
             text: Cursor::default(),
             has_ended: false,
@@ -114,9 +120,20 @@ impl Decoded {
         }
         let encoding = match *self.encoding.get_or_insert_with(|| detect(&block)) {
             Encoding::Web(encoding) if encoding == UTF_8 => return Ok(block),
+            // A guess must not garble UTF-8 that comes later.
+            _ if self.is_guess && has_utf8(&block) => {
+                block.truncate(encoding_rs::Encoding::ascii_valid_up_to(&block));
+                return Ok([block, vec![INVALID]].concat());
+            }
             Encoding::Web(encoding) => encoding,
             Encoding::Latin1 => {
                 return Ok(encoding_rs::mem::decode_latin1(&block).as_bytes().into());
+            }
+            Encoding::Ascii => {
+                return Ok(block
+                    .iter()
+                    .map(|byte| if byte.is_ascii() { *byte } else { INVALID })
+                    .collect());
             }
             Encoding::MarkedUtf16 => UTF_16BE,
         };
@@ -140,9 +157,7 @@ impl Decoded {
 fn detect(block: &[u8]) -> Encoding {
     // A byte order mark within a file is where another was joined to it.
     let first = &block[encoding_rs::Encoding::ascii_valid_up_to(block)..];
-    if encoding_rs::Encoding::utf8_valid_up_to(first) > 0
-        || encoding_rs::Encoding::for_bom(first).is_some()
-    {
+    if has_utf8(block) || encoding_rs::Encoding::for_bom(first).is_some() {
         return Encoding::UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -150,6 +165,12 @@ fn detect(block: &[u8]) -> Encoding {
     // A Western domain settles the ties among Latin code pages, which short samples often have.
     let guess = detector.guess(Some(b"fr"), Utf8Detection::Deny);
     if guess == WINDOWS_1252 { Encoding::WINDOWS_1252 } else { Encoding::UTF_8 }
+}
+
+/// Returns whether more characters are valid UTF-8 than chance would make so.
+fn has_utf8(block: &[u8]) -> bool {
+    let valid = block.utf8_chunks().flat_map(|part| part.valid().chars()).filter(|c| !c.is_ascii());
+    10 * valid.count() >= block.utf8_chunks().count()
 }
 
 impl Read for Decoded {

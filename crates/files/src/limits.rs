@@ -5,9 +5,11 @@ use std::io::{self, Read};
 
 use davy_tables::schema::MAX_NESTING;
 
-/// The limit on a row of a text format, and on one value of any format.
+/// The limit on a row of a text format, and on a string or a binary value of any format.
 pub const MAX_ROW_LEN: usize = 64 << 20;
 pub const LONG_ROW: &str = "the row is longer than the limit of 64 MB";
+/// The limit on one column of a batch, whose values may all be copies of a long one.
+pub const MAX_BATCH_LEN: usize = 1 << 30;
 
 /// A compressed file may always expand to this size, or to [`MAX_RATIO`] times its own if that is
 /// more.

@@ -12,7 +12,7 @@ from davy.errors import AnalysisException
 from davy.sql import _folders, _names, _paths, _schemas
 from davy.sql._options import Options, OptionValue
 from davy.sql.column import listed
-from davy.sql.types import StructType
+from davy.sql.types import ArrayType, MapType, StructType
 
 if TYPE_CHECKING:
     from davy.sql.dataframe import DataFrame
@@ -133,6 +133,9 @@ class DataFrameWriter(Refusing):
             rest.set("escapeFormulas", rest.take("escapeformulas") or settings.escape_formulas)
         frame, (data, keys) = self._frame, self._places()
         fields = frame.schema.fields
+        for key in (fields[place] for place in keys):
+            if isinstance(key.dataType, ArrayType | MapType | StructType):
+                refuse(f"partitioning by {key.dataType.simpleString()}", f"cast {key.name} first")
         columns = _schemas.to_ddl(StructType([fields[place] for place in data]))
         writing = WriteOptions(self._format, rest.rest(), columns)
         folder = _folders.Folder(settings.places(), path, self._mode)

@@ -11,6 +11,8 @@ use davy_store::{PlainEntry, Store};
 use parquet::file::reader::{ChunkReader, Length};
 use tokio::runtime::Handle;
 
+use crate::limits::Allowance;
+
 /// The length of each sealed block of a copy but the last, so that it can seek.
 const COPY_BLOCK_LEN: u64 = 64 << 10;
 /// How much is fetched of a remote object after a seek, and when reading on.
@@ -21,6 +23,8 @@ const FETCH_LENS: [u64; 2] = [256 << 10, 8 << 20];
 pub struct Contents {
     backing: Arc<Backing>,
     len: u64,
+    /// The size of the file that these bytes are unpacked from, or else their own.
+    packed_len: u64,
     at: u64,
     /// The last block that was opened or fetched, and where it starts.
     block: (u64, Bytes),
@@ -69,6 +73,16 @@ impl Contents {
         self.len
     }
 
+    /// Marks these bytes as unpacked, so that packing within packing has no wider a limit.
+    pub fn unpacked_from(self, packed: &Self) -> Self {
+        Self { packed_len: packed.packed_len, ..self }
+    }
+
+    /// Returns how far these bytes may expand.
+    pub fn allowance(&self) -> Allowance {
+        Allowance::new(self.packed_len)
+    }
+
     pub fn is_remote(&self) -> bool {
         matches!(*self.backing, Backing::Remote(..))
     }
@@ -94,7 +108,7 @@ impl Contents {
     }
 
     fn new(len: u64, backing: Backing) -> Self {
-        Self { backing: Arc::new(backing), len, at: 0, block: Default::default() }
+        Self { backing: Arc::new(backing), len, packed_len: len, at: 0, block: Default::default() }
     }
 
     fn open_block(&self, file: &File, key: &SpillKey) -> io::Result<(u64, Bytes)> {

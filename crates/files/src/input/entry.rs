@@ -45,6 +45,9 @@ impl Route {
         let steps = |path: &Path| path.iter().map(PathBuf::from).collect();
         let local = |path: &Path| Self { root: PathBuf::new(), store: None, steps: steps(path) };
         let text = path.to_str().unwrap_or_default();
+        if matches!(text, "file:" | "file://") || path.as_os_str().is_empty() {
+            return Err(Error::query("a path is empty"));
+        }
         if let Some(rest) = text.strip_prefix("file://").or_else(|| text.strip_prefix("file:")) {
             return Ok(local(rest.as_ref()));
         }
@@ -52,10 +55,17 @@ impl Route {
         let (server, key) = rest.split_once('/').unwrap_or((rest, ""));
         let origin = format!("{scheme}://{server}");
         let root = PathBuf::from(davy_store::redacted(&origin));
-        if rest.contains('@') && davy_store::redacted(text) != text {
-            let shown = davy_store::redacted(text);
-            let cause = "credentials in a URL are not supported; put them in the environment";
-            return Err(Error::unreadable(shown.as_ref(), cause));
+        // A password may have a slash, and then the server seems to end within it.
+        let has_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
+        let has_user = server.contains('@')
+            || key.contains('@') && !server.rsplit_once(':').is_none_or(has_port);
+        let has_query = rest.split_once('?').is_some_and(|(_, query)| {
+            query.split('/').next().is_some_and(|first| first.contains('='))
+        });
+        if has_user || has_query {
+            let cause =
+                "credentials or a query in a URL are not supported; put them in the environment";
+            return Err(Error::unreadable(davy_store::redacted(text).as_ref(), cause));
         }
         let store = Store::open(&origin).map_err(|cause| Error::unreadable(&root, cause))?;
         Ok(Self { root, store: Some(store), steps: steps(key.trim_start_matches('/').as_ref()) })

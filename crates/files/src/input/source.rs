@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use davy_error::{Error, Result};
 use zip::ZipArchive;
@@ -13,7 +13,7 @@ use super::contents::Contents;
 use super::entry::Entry;
 use crate::encoding::{Decoded, Encoding};
 use crate::format::{Format, extension};
-use crate::limits::{Allowance, Bounded};
+use crate::limits::Bounded;
 use crate::packing::Packing;
 
 pub const STDIN: &str = "-";
@@ -23,33 +23,44 @@ pub struct Source {
     entry: Entry,
     /// The encrypted copy of a pipe, or of the file in a zip archive.
     copy: Option<Contents>,
+    /// The name of the file in a zip archive, which tells its format.
+    member: Option<PathBuf>,
 }
 
 impl Source {
-    /// Anything on this machine but a regular file is first read to its end, into an encrypted copy.
-    pub(super) fn new(mut entry: Entry) -> Result<Self> {
+    /// Opens a file that the path `named` leads to. A pipe or a device is first read to its end, into
+    /// an encrypted copy, but only if that path is its own.
+    pub(super) fn new(mut entry: Entry, named: &Path) -> Result<Self> {
         let copy = if entry.path == Path::new(STDIN) {
             entry.path = "standard input".into();
             Some(Contents::spool(io::stdin()))
         } else {
             let is_stream = entry.remote.is_none() && !entry.path.is_file();
+            if is_stream && entry.path != named {
+                return Err(Error::unreadable(&entry.path, "it is not a regular file"));
+            }
             is_stream.then(|| Contents::spool(File::open(&entry.path)?))
         };
         let copy = copy.transpose().map_err(|cause| Error::unreadable(&entry.path, cause))?;
-        Ok(Self { entry, copy })
+        Ok(Self { entry, copy, member: None })
     }
 
     pub fn path(&self) -> &Path {
         &self.entry.path
     }
 
-    pub fn url(&self) -> String {
-        self.entry.url()
+    /// Returns the name that tells the format.
+    pub fn name(&self) -> &Path {
+        self.member.as_deref().unwrap_or(self.path())
     }
 
-    /// Returns whether this is the file at `path`, by any link or spelling.
-    pub fn is_at(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|path| path == self.entry.identity())
+    /// Returns the path with every link followed, or `None` if the file is not on this machine.
+    pub fn resolved(&self) -> Option<PathBuf> {
+        self.entry.remote.is_none().then(|| self.entry.identity())
+    }
+
+    pub fn url(&self) -> String {
+        self.entry.url()
     }
 
     pub fn size(&self) -> Result<u64> {
@@ -86,7 +97,7 @@ impl Source {
         if head.starts_with(b"PK\x03\x04") && self.unzip()? {
             head = self.head()?;
         }
-        let named = extension(self.path()).and_then(|extension| extension.parse().ok());
+        let named = extension(self.name()).and_then(|extension| extension.parse().ok());
         Ok(match &head[..] {
             _ if let Some(given) = given => given,
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Format::Parquet,
@@ -112,9 +123,11 @@ impl Source {
     pub fn contents(&self) -> Result<Contents> {
         let stored = self.stored()?;
         let head = stored.range(0, stored.size().min(8)).map_err(|cause| self.error(cause))?;
-        match Packing::of_file(self.path(), &head) {
+        match Packing::of_file(self.name(), &head) {
             None => Ok(stored),
-            Some(_) => Contents::spool(self.stream()?).map_err(|cause| self.error(cause)),
+            Some(_) => Ok(Contents::spool(self.stream()?)
+                .map_err(|cause| self.error(cause))?
+                .unpacked_from(&stored)),
         }
     }
 
@@ -144,8 +157,10 @@ impl Source {
     /// Replaces an archive by the one file in it. Returns `false` for a workbook or a damaged archive.
     fn unzip(&mut self) -> Result<bool> {
         let contents = self.contents()?;
-        let allowance = Allowance::new(contents.size());
-        let Ok(mut archive) = ZipArchive::new(BufReader::new(contents)) else { return Ok(false) };
+        let allowance = contents.allowance();
+        let Ok(mut archive) = ZipArchive::new(BufReader::new(contents.clone())) else {
+            return Ok(false);
+        };
         let mut names: Vec<_> =
             archive.file_names().flatten().map(|name| name.into_owned()).collect();
         names.retain(|name| !name.ends_with('/') && !name.starts_with("__MACOSX/"));
@@ -159,16 +174,15 @@ impl Source {
             }
         };
         let copy = self.parse(|| Contents::spool(Bounded(archive.by_name(name)?, allowance)))?;
-        self.entry.path.push(name.trim_start_matches('/'));
-        self.copy = Some(copy);
+        (self.copy, self.member) = (Some(copy.unpacked_from(&contents)), Some(name.into()));
         Ok(true)
     }
 
     fn stream(&self) -> Result<Box<dyn Read>> {
         let stored = self.stored()?;
-        let allowance = Allowance::new(stored.size());
+        let allowance = stored.allowance();
         let mut bytes = BufReader::with_capacity(64 << 10, stored);
-        self.parse(|| match Packing::of_file(self.path(), bytes.fill_buf()?) {
+        self.parse(|| match Packing::of_file(self.name(), bytes.fill_buf()?) {
             None => io::Result::Ok(Box::new(bytes) as Box<dyn Read>),
             Some(packing) => Ok(Box::new(Bounded(packing.unpack(bytes)?, allowance))),
         })

@@ -93,8 +93,11 @@ impl Packing {
                 let stream = Stream::new_stream_decoder(MAX_XZ_MEMORY, CONCATENATED)?;
                 Box::new(liblzma::bufread::XzDecoder::new_stream(packed, stream))
             }
-            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
-            Self::Lz4Frames => Box::new(Lz4Frames(lz4_flex::frame::FrameDecoder::new(packed))),
+            Self::Zlib => Box::new(OnlyZlib(flate2::bufread::ZlibDecoder::new(packed))),
+            Self::Lz4Frames => Box::new(Lz4Frames {
+                decoder: lz4_flex::frame::FrameDecoder::new(Endless(packed)),
+                is_between_frames: true,
+            }),
             Self::SnappyFrames => Box::new(snap::read::FrameDecoder::new(packed)),
             Self::Hadoop(codec) => Box::new(hadoop::Unpacker::new(codec, packed)),
         })
@@ -127,16 +130,50 @@ impl Packing {
     }
 }
 
-/// Reads every frame of a file. The library's decoder reports an end after each.
-struct Lz4Frames<R: Read>(lz4_flex::frame::FrameDecoder<R>);
+/// Reads every frame of a file. The library's decoder reports an end after each, and also if the
+/// file ends between two blocks of one.
+struct Lz4Frames<R: Read> {
+    decoder: lz4_flex::frame::FrameDecoder<Endless<R>>,
+    is_between_frames: bool,
+}
+
+/// Fails at the end of its source.
+struct Endless<R>(R);
+
+/// Reads one stream of zlib, and fails if more follows.
+struct OnlyZlib<R>(flate2::bufread::ZlibDecoder<R>);
 
 impl<R: BufRead> Read for Lz4Frames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let len = self.0.read(buffer)?;
-            if len > 0 || buffer.is_empty() || self.0.get_mut().fill_buf()?.is_empty() {
+        while !(buffer.is_empty()
+            || self.is_between_frames && self.decoder.get_mut().0.fill_buf()?.is_empty())
+        {
+            let len = self.decoder.read(buffer)?;
+            self.is_between_frames = len == 0;
+            if len > 0 {
                 return Ok(len);
             }
+        }
+        Ok(0)
+    }
+}
+
+impl<R: Read> Read for Endless<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(io::Error::other("it is cut short")),
+            len => Ok(len),
+        }
+    }
+}
+
+impl<R: BufRead> Read for OnlyZlib<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() && !self.0.get_mut().fill_buf()?.is_empty() => {
+                Err(io::Error::other("more follows its compressed data"))
+            }
+            len => Ok(len),
         }
     }
 }

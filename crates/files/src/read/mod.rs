@@ -21,6 +21,7 @@ use davy_error::{Error, Result, refuse};
 use davy_functions::{Member, Type};
 use davy_syntax::same;
 use davy_tables::schema;
+use futures::future::LocalBoxFuture;
 
 pub use self::options::{Dates, Quoting, ReadOptions};
 pub use self::typed::by_name;
@@ -57,7 +58,20 @@ struct Reading {
 
 /// Seals the rows of files into the sealer's draft. A path may be a folder, a glob, a URL on S3 or
 /// HDFS, or for `davy seal`, `-` for standard input. `places` says where rejected rows may go.
-pub async fn seal_files(
+///
+/// The future is boxed so that the readers are compiled here. Otherwise they would be compiled in the
+/// crate that awaits it, which is optimised less.
+#[inline(never)]
+pub fn seal_files<'a>(
+    sealer: &'a Sealer,
+    paths: &'a [PathBuf],
+    options: &'a ReadOptions,
+    places: &'a Places,
+) -> LocalBoxFuture<'a, Result<Sealed>> {
+    Box::pin(seal(sealer, paths, options, places))
+}
+
+async fn seal(
     sealer: &Sealer<'_>,
     paths: &[PathBuf],
     options: &ReadOptions,
@@ -70,6 +84,11 @@ pub async fn seal_files(
     let reading = producer::blocking(move || Reading::new(&paths, given, table, may_name_files));
     let reading = Arc::new(sealer.interrupt.or(reading).await?);
 
+    reading
+        .files
+        .iter()
+        .filter_map(|file| file.source.resolved())
+        .try_for_each(|path| places.check_input(&path))?;
     let mut rejects = text::Rejects::new(&reading, places)?;
     let written = match reading.format {
         Format::Parquet | Format::Orc | Format::Arrow => typed::seal(sealer, &reading).await?,
@@ -124,7 +143,11 @@ impl Reading {
         let (files, format) = match (&options.spark, options.format) {
             (Some(spark), Some(format)) => (input::for_spark(paths, &spark.listing)?, format),
             _ => {
-                let mut files = input::for_seal(paths, &options.notices)?;
+                let mut files = input::for_seal(
+                    paths,
+                    table.as_deref().or(declared.as_deref()),
+                    &options.notices,
+                )?;
                 let format = identify(&mut files, &options)?;
                 (files, format)
             }
@@ -147,6 +170,19 @@ impl Reading {
             options,
             declared,
         })
+    }
+
+    /// Returns whether the user has given the types, and so says that `007` is a number. A schema that
+    /// differs from the table's says no such thing.
+    fn has_declared_types(&self) -> bool {
+        let agrees = |column: &Member| {
+            let mut namesakes =
+                self.known.iter().flatten().filter(|known| same(&known.name, &column.name));
+            namesakes.all(|known| {
+                known.ty == column.ty || known.ty.is_numeric() && column.ty.is_numeric()
+            })
+        };
+        self.declared.as_ref().is_some_and(|columns| !self.appends || columns.iter().all(agrees))
     }
 
     fn folder_names(&self) -> impl Iterator<Item = &str> {

@@ -16,11 +16,11 @@ use davy_syntax::same;
 use davy_tables::schema;
 
 use super::Reading;
-use crate::format::NULL_FOLDER;
+use crate::format::{Format, NULL_FOLDER};
 use crate::input::Listed;
 
-/// The name of the hidden column of file names. No query can see it.
-const FILE_COLUMN: &str = "\0file";
+/// The name of the column of file names, which is hidden from queries.
+const FILE_COLUMN: &str = "input_file_name()";
 
 pub struct Output {
     pub schema: SchemaRef,
@@ -48,8 +48,10 @@ impl Output {
                 (None, _) if is_spark => spark_type(&texts),
                 (None, _) => exact_type(&texts),
             };
-            let is_exact = !is_spark && reading.options.schema.is_none();
-            let values = parse(name, &texts, &ty, is_exact, reading.options.clocks.zone())?;
+            if reading.format == Format::Text && place.is_some() {
+                refuse!("the folders {name}=… would replace the lines; read them one by one");
+            }
+            let values = parse(reading, name, &texts, &ty)?;
             folders.push((place.unwrap_or(columns.len()), values));
             match place {
                 Some(place) if is_spark => columns[place] = Member::new(name, ty),
@@ -76,7 +78,7 @@ impl Output {
             match columns.get_mut(*place) {
                 None => columns.push(values),
                 Some(own) if self.reading.options.spark.is_some() => *own = values,
-                // `davy seal` never replaces a value that the file itself has.
+                // `davy seal` takes the folder's value only where the file itself has none.
                 Some(own) => *own = zip(&is_null(own)?, &values, own)?,
             }
         }
@@ -105,20 +107,19 @@ pub fn check_folders(files: &[Listed]) -> Result<()> {
     Ok(())
 }
 
-/// Parses a folder column. If it `is_exact`, a value must be written as its type would write it.
-fn parse(
-    name: &str,
-    texts: &[Option<&str>],
-    ty: &Type,
-    is_exact: bool,
-    zone: Zone,
-) -> Result<ArrayRef> {
+fn parse(reading: &Reading, name: &str, texts: &[Option<&str>], ty: &Type) -> Result<ArrayRef> {
     if *ty == Type::Void {
         return Ok(new_null_array(&ty.arrow(), texts.len()));
     }
-    let value = |text: &str| match scalar::cast(text, ty, zone) {
-        Ok(value) if !is_exact || !ty.is_numeric() || is_written_as(&value, ty, text) => Ok(value),
-        _ => refuse!("the column {name} is {ty}, which cannot hold the folder {name}={text}"),
+    let value = |text: &str| {
+        let value = match reading.options.spark.is_some() || *ty == Type::String {
+            true => scalar::cast(text, ty, reading.options.clocks.zone()).ok(),
+            false => super::text::SealRules::read_folder(reading, text, ty),
+        };
+        value.map_or_else(
+            || refuse!("the column {name} is {ty}, which cannot hold the folder {name}={text}"),
+            Ok,
+        )
     };
     scalar::array(texts.iter().map(|text| text.map(value).transpose()).collect::<Result<_>>()?, ty)
 }

@@ -1,5 +1,5 @@
-//! Writes a workbook of one sheet. A string is always a text cell, so it is never run as a formula,
-//! and a value that a cell of its own kind would change is written as text too.
+//! Writes a workbook of one sheet. A string is a text cell, so it is never run as a formula, but an
+//! empty one is no cell. A value that a cell of its own kind would change is written as text too.
 //!
 //! The workbook is made in memory: the library's other way leaves plaintext in temporary files.
 

@@ -45,10 +45,12 @@ impl Civil {
     }
 
     /// Returns the days since 1970, or `None` if there is no such date.
+    #[inline]
     pub fn date(self) -> Option<i64> {
         let valid = self.year.abs() <= i32::MAX.into()
             && (1..=12).contains(&self.month)
-            && (1..=self.month_length()).contains(&self.day);
+            && self.day >= 1
+            && (self.day <= 28 || self.day <= self.month_length());
         valid.then(|| first_day(self.year, self.month) + self.day - 1)
     }
 
@@ -71,6 +73,7 @@ impl Civil {
 }
 
 /// Returns the date on which a month starts. A month outside 1 to 12 carries into the year.
+#[inline]
 pub fn first_day(year: i64, month: i64) -> i64 {
     let (year, month) = (year + (month - 3).div_euclid(12), (month - 3).rem_euclid(12));
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);

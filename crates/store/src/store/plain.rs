@@ -68,7 +68,9 @@ impl Store {
             .e_tag
             .as_ref()
             .zip(listed.e_tag.as_ref())
-            .is_none_or(|(a, b)| a.trim_matches('"') == b.trim_matches('"'));
+            .map_or(got.meta.last_modified == listed.last_modified, |(a, b)| {
+                a.trim_matches('"') == b.trim_matches('"')
+            });
         if !is_same_tag || got.meta.size != listed.size || got.range != range {
             return Err(StoreError::Failed("it changed while it was read".to_owned()));
         }

@@ -7,16 +7,18 @@ use super::{Attribute, Relation};
 use crate::resolve::expr::Value;
 use crate::{Scope, logical};
 
+const NAME: &str = "input_file_name()";
+
 impl Relation {
     /// Hides the last column, which has the name of each row's file.
     pub fn with_file_column(mut self) -> Self {
-        self.file = self.columns.pop();
+        self.file = self.columns.pop().map(|file| Attribute { name: NAME.to_owned(), ..file });
         self
     }
 
     /// Records that every row is from the file `name`.
     pub fn with_file_name(self, name: &str) -> Result<Self> {
-        let file = Attribute::new("file", Type::String);
+        let file = Attribute::new(NAME, Type::String);
         let plan = logical::extend(self.plan, vec![(Value::string(name).expr, file.slot.clone())])?;
         Ok(Self { plan, file: Some(file), ..self })
     }

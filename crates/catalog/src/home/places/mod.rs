@@ -73,6 +73,18 @@ impl Places {
         check().map_err(|cause| refusal(path, &cause))
     }
 
+    /// Refuses to read a file of the home as data, since a query could then show its keys. `resolved`
+    /// has every link followed.
+    pub fn check_input(&self, resolved: &Path) -> Result<()> {
+        match resolved.starts_with(&self.home) {
+            true => Err(Error::unreadable(
+                resolved,
+                "it is inside the home, which is for Davy's own files",
+            )),
+            false => Ok(()),
+        }
+    }
+
     /// Checks a path for a folder of files, and returns it with every link followed.
     pub fn folder(&self, path: &Path) -> Result<PathBuf> {
         let check = || {

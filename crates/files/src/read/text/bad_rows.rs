@@ -2,7 +2,7 @@
 
 use davy_error::Error;
 
-use super::block::{Block, Fault, Row};
+use super::block::{Block, Fault, Row, Start};
 use super::build::{Cause, Flaw};
 use super::plan::join;
 use super::rules::Misfit;
@@ -117,10 +117,12 @@ impl Positions {
         let has_value =
             |at: &usize| !block.field(row.cells.start + *at as u32).text.trim().is_empty();
         let (count, width) = (row.cells.len(), self.width);
-        if count < width || count > width && (!is_tidy || (width..count).any(|at| has_value(&at))) {
+        // A sheet has no cells after a row's last value.
+        let is_short = count < width && !matches!(row.start, Start::Line(_));
+        if is_short || count > width && (!is_tidy || (width..count).any(|at| has_value(&at))) {
             return Some(format!("the row has {count} fields, not {width}"));
         }
-        let spare = self.spare.iter().copied().find(has_value)?;
+        let spare = self.spare.iter().copied().take_while(|at| *at < count).find(has_value)?;
         Some(format!("field {} has a value, but no name; name it in the header", spare + 1))
     }
 }

@@ -163,6 +163,20 @@ impl<'a> Block<'a> {
         line
     }
 
+    /// Returns a row as it was written. A sheet's row becomes one of CSV.
+    pub fn record(&self, row: &Row) -> String {
+        let quoted = |cell| match self.field(cell).text {
+            text if text.contains([',', '"', '\n', '\r']) => {
+                format!("\"{}\"", text.replace('"', "\"\""))
+            }
+            text => text.to_owned(),
+        };
+        match row.start {
+            Start::Offset(_) => self.slice(row.record).to_owned(),
+            Start::Line(_) => row.cells.clone().map(quoted).collect::<Vec<_>>().join(","),
+        }
+    }
+
     /// Returns the index that the next cell will have.
     #[inline]
     pub fn next_cell(&self) -> u32 {

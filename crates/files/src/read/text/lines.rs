@@ -41,7 +41,9 @@ impl LineEnd<'_> {
     /// Returns where the last line starts, unless that is the first.
     pub fn last(self, text: &[u8]) -> Option<usize> {
         match self.0 {
-            Some(end) => memmem::rfind(text, end.as_bytes()).map(|at| at + end.len()),
+            Some("\n") => memchr::memrchr(b'\n', text).map(|at| at + 1),
+            // From the start, since an end such as two line feeds can overlap itself.
+            Some(end) => memmem::find_iter(text, end.as_bytes()).last().map(|at| at + end.len()),
             None => memchr::memrchr2(b'\n', b'\r', text).map(|at| at + 1),
         }
     }

@@ -20,6 +20,7 @@ use super::rejects::{Reject, Rejects};
 use super::rules::{Misfit, Rules};
 use super::survey::Survey;
 use super::{corrupt_name, known_columns};
+use crate::limits::MAX_BATCH_LEN;
 use crate::read::Reading;
 use crate::read::output::Output;
 use crate::read::spark_options::Mode;
@@ -151,6 +152,11 @@ impl<R: Rules> Parser<R> {
                 .iter()
                 .zip(&is_bad)
                 .map(|(row, is_bad)| is_bad.then(|| block.slice(row.record)));
+            if records.clone().flatten().map(str::len).sum::<usize>() > MAX_BATCH_LEN {
+                return Err(source.error(
+                    "each row of a malformed array would hold all its text, past the limit of 1 GB",
+                ));
+            }
             columns.insert(at, Arc::new(records.collect::<StringViewArray>()));
         }
         let batch = self.output.batch(chunk.file, columns, block.rows.len())?;
@@ -162,7 +168,7 @@ impl<R: Rules> Parser<R> {
                 file: source.path().display().to_string(),
                 line: block.line(&block.rows[*row]),
                 cause: problem.describe(block, is_spark),
-                record: block.slice(block.rows[*row].record).to_owned(),
+                record: block.record(&block.rows[*row]),
             };
             rejected.push(Rejects::batch(&bad.iter().map(reject).collect::<Vec<_>>())?);
         }

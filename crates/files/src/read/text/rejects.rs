@@ -44,7 +44,8 @@ impl Rejects {
     pub fn new(reading: &Reading, places: &Places) -> Result<Option<Self>> {
         let Some(path) = reading.options.rejects.clone() else { return Ok(None) };
         places.file(&path)?;
-        if reading.files.iter().any(|file| file.source.is_at(&path)) {
+        let resolved = path.canonicalize().unwrap_or_default();
+        if reading.files.iter().any(|file| Some(&resolved) == file.source.resolved().as_ref()) {
             refuse!(
                 "cannot write '{}': it is one of the files to seal; choose another path",
                 path.display()
@@ -89,6 +90,9 @@ impl Rejects {
         let rows =
             ResultRows::new(Self::columns(), spool, NamedZone::default(), self.places.clone());
         rows.write_file(&WriteOptions::of_command("csv", true)?, &self.path)?;
+        if rows.find_formula()?.is_some() {
+            notices.add(format!("in {path}, a row that a spreadsheet would run as a formula has an apostrophe before it"));
+        }
         match count {
             0 => notices.add("no row was rejected".to_owned()),
             _ if written.files.iter().all(|file| file.rows == 0) => {

@@ -295,7 +295,7 @@ impl<R: Rules> Survey<R> {
             Type::Array(element) => Shape::Array(Self::declare(element).into()),
             Type::Map(_, value) => Shape::Map(Self::declare(value).into()),
             Type::Struct(members) => Shape::Object(Self::declare_all(members)),
-            _ => Shape::Scalar(R::Evidence::default()),
+            _ => Shape::Scalar(R::declare(ty)),
         }
     }
 }

@@ -8,8 +8,8 @@ use arrow::ipc::{root_as_footer, root_as_message};
 use davy_error::{Error, Result, refuse};
 use davy_functions::Member;
 
-use super::Opened;
 use super::leaves::{self, Leaf};
+use super::{Opened, slices};
 use crate::input::Contents;
 use crate::limits::Allowance;
 use crate::read::ReadOptions;
@@ -18,14 +18,14 @@ const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub struct File<'a> {
     reader: Box<dyn RecordBatchReader>,
+    slices: Box<dyn Iterator<Item = RecordBatch>>,
     columns: Vec<Member>,
     options: &'a ReadOptions,
 }
 
 impl<'a> File<'a> {
     pub fn open(contents: Contents, options: &'a ReadOptions) -> Result<Self> {
-        let (mut allowance, bytes) =
-            (Allowance::new(contents.size()), BufReader::new(contents.clone()));
+        let (mut allowance, bytes) = (contents.allowance(), BufReader::new(contents.clone()));
         let reader: Box<dyn RecordBatchReader> = match &contents.range(0, 4).unwrap_or_default()[..]
         {
             b"ARRO" => {
@@ -33,16 +33,21 @@ impl<'a> File<'a> {
                 Box::new(FileReader::try_new(bytes, None)?)
             }
             head if head == CONTINUATION => {
-                let mut next = Some(0);
-                while let Some(at) = next.filter(|at| *at < contents.size()) {
-                    next =
-                        check_message(&contents, at, None, &mut allowance).map_err(Error::query)?;
+                if !check_stream(&contents, &mut allowance).map_err(Error::query)? {
+                    options.notices.add(
+                        "an Arrow stream has no mark at its end, so it may be cut short".to_owned(),
+                    );
                 }
                 Box::new(StreamReader::try_new(bytes, None)?)
             }
             _ => refuse!("it is not Arrow"),
         };
-        Ok(Self { columns: leaves::columns(&reader.schema(), &[])?, reader, options })
+        Ok(Self {
+            columns: leaves::columns(&reader.schema(), &[])?,
+            reader,
+            slices: Box::new(std::iter::empty()),
+            options,
+        })
     }
 }
 
@@ -52,10 +57,31 @@ impl Opened for File<'_> {
     }
 
     fn next(&mut self) -> Result<Option<RecordBatch>> {
-        let adjust =
-            |batch| leaves::map(&batch?, |_, values| Leaf::default().adjust(values, self.options));
-        self.reader.next().map(adjust).transpose()
+        loop {
+            // A dictionary is expanded only a slice at a time.
+            if let Some(slice) = self.slices.next() {
+                return leaves::map(&slice, |_, values| {
+                    Leaf::default().adjust(values, self.options)
+                })
+                .map(Some);
+            }
+            let Some(batch) = self.reader.next().transpose()? else { return Ok(None) };
+            self.slices = Box::new(slices(batch));
+        }
     }
+}
+
+/// Returns whether a stream has the mark of its end. Fails if anything follows that.
+fn check_stream(contents: &Contents, allowance: &mut Allowance) -> io::Result<bool> {
+    let mut at = 0;
+    while at < contents.size() {
+        match check_message(contents, at, None, allowance)? {
+            Some(next) => at = next,
+            None if at + 8 >= contents.size() => return Ok(true),
+            None => return Err(io::Error::other("more follows the end of its stream")),
+        }
+    }
+    Ok(false)
 }
 
 fn check_file(contents: &Contents, allowance: &mut Allowance) -> io::Result<()> {
@@ -92,6 +118,10 @@ fn check_message(
         .ok_or_else(damaged)?;
     let batch =
         message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data());
+    // A few bytes can stand for any number of NULLs, so each value counts as a byte.
+    for node in batch.and_then(|batch| batch.nodes()).into_iter().flatten() {
+        allowance.spend(node.length() as u64)?;
+    }
     let buffers =
         batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
     for buffer in buffers.into_iter().flatten().filter(|buffer| buffer.length() > 0) {

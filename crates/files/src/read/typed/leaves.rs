@@ -10,7 +10,7 @@ use davy_functions::{Member, Type, Zone};
 use davy_tables::schema;
 
 use super::calendar;
-use crate::limits::MAX_ROW_LEN;
+use crate::limits::{MAX_BATCH_LEN, MAX_ROW_LEN};
 use crate::read::ReadOptions;
 use crate::read::spark_options::Rebase;
 
@@ -117,8 +117,17 @@ impl Leaf {
     pub fn adjust(&self, values: &ArrayRef, options: &ReadOptions) -> Result<ArrayRef> {
         let values = match (values.data_type(), &self.ty) {
             (DataType::Dictionary(_, inner), _) => {
-                let inner = if inner.is_string() { &DataType::Utf8View } else { inner };
-                return self.adjust(&cast(values, inner)?, options);
+                let (dictionary, words) =
+                    (values.as_any_dictionary(), values.as_any_dictionary().values());
+                let viewed = match **inner {
+                    DataType::Utf8 | DataType::LargeUtf8 => cast(values, &DataType::Utf8View)?,
+                    DataType::Binary | DataType::LargeBinary => cast(
+                        &dictionary.with_values(cast(words, &DataType::BinaryView)?),
+                        &DataType::BinaryView,
+                    )?,
+                    _ => cast(values, inner)?,
+                };
+                return self.adjust(&viewed, options);
             }
             (DataType::Int32, Some(ty @ Type::Months(..))) | (DataType::Int64, Some(ty)) => {
                 relabelled(values, ty.arrow())?
@@ -133,9 +142,7 @@ impl Leaf {
             }
             _ => values.clone(),
         };
-        if longest(&values) > MAX_ROW_LEN {
-            refuse!("a value is longer than the limit of 64 MB");
-        }
+        check_lengths(&values)?;
         self.calendar.map_or(Ok(values.clone()), |(rebase, zone)| rebased(&values, rebase, zone))
     }
 }
@@ -210,17 +217,27 @@ fn rebased(values: &ArrayRef, rebase: Rebase, zone: Zone) -> Result<ArrayRef> {
     })
 }
 
-fn longest(values: &ArrayRef) -> usize {
-    let longest = match values.data_type() {
-        _ if values.get_buffer_memory_size() <= MAX_ROW_LEN => None,
-        DataType::Utf8View => values.as_string_view().lengths().max().map(|len| len as usize),
-        DataType::Utf8 => values.as_string::<i32>().offsets().lengths().max(),
-        DataType::LargeUtf8 => values.as_string::<i64>().offsets().lengths().max(),
-        DataType::Binary => values.as_binary::<i32>().offsets().lengths().max(),
-        DataType::LargeBinary => values.as_binary::<i64>().offsets().lengths().max(),
-        _ => None,
+/// Refuses a long string, and views that repeat some so often that they could not be written out.
+fn check_lengths(values: &ArrayRef) -> Result<()> {
+    fn measure(lengths: impl Iterator<Item = usize>) -> (usize, usize) {
+        lengths.fold((0, 0), |(longest, total), len| (longest.max(len), total + len))
+    }
+    let (longest, viewed) = match values.data_type() {
+        DataType::Utf8View => measure(values.as_string_view().lengths().map(|len| len as usize)),
+        DataType::BinaryView => measure(values.as_binary_view().lengths().map(|len| len as usize)),
+        DataType::Utf8 => (measure(values.as_string::<i32>().offsets().lengths()).0, 0),
+        DataType::LargeUtf8 => (measure(values.as_string::<i64>().offsets().lengths()).0, 0),
+        DataType::Binary => (measure(values.as_binary::<i32>().offsets().lengths()).0, 0),
+        DataType::LargeBinary => (measure(values.as_binary::<i64>().offsets().lengths()).0, 0),
+        _ => (0, 0),
     };
-    longest.unwrap_or(0)
+    if longest > MAX_ROW_LEN {
+        refuse!("a value is longer than the limit of 64 MB");
+    }
+    if viewed > MAX_BATCH_LEN {
+        refuse!("a column repeats long values, past the limit of 1 GB in 8,192 rows");
+    }
+    Ok(())
 }
 
 /// Gives the same integers another type of the same width.

@@ -46,8 +46,7 @@ pub async fn seal(sealer: &Sealer<'_>, reading: &Arc<Reading>) -> Result<Written
     sealer.row_groups(schema, row_groups(batches, GROUP_BYTES)).await
 }
 
-/// Cuts a batch into short slices. A small file can claim any number of NULLs, so they are never all
-/// made at once.
+/// Cuts a batch into short slices, one at a time.
 pub fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
     let rows = batch.num_rows();
     (0..rows).step_by(BATCH_ROWS).map(move |at| batch.slice(at, BATCH_ROWS.min(rows - at)))

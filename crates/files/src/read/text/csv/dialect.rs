@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use davy_error::{Result, refuse};
 use memchr::memmem;
 
-use super::fields::Dialect;
+use super::fields::{Dialect, Form, Oddity};
 use super::rows::Head;
 use crate::read::spark_options::SparkOptions;
 use crate::read::text::table::{HEAD_ROWS, HeadRow, usual_width};
@@ -148,6 +148,11 @@ impl Escapes {
         Ok(())
     }
 
+    /// Returns whether backslashes have been taken for escapes, though no row showed that they are.
+    pub fn is_in_doubt(&self, dialect: &Dialect) -> bool {
+        !self.is_settled && self.has_mattered && dialect.escape == Some(b'\\')
+    }
+
     /// Notes that rows have been handed on.
     pub fn passed(&mut self, dialect: &Dialect, text: &[u8]) {
         let has = |pair: &[u8]| memmem::find(text, pair).is_some();
@@ -156,11 +161,9 @@ impl Escapes {
         }
         let (backslash, mut at) = (Dialect { escape: Some(b'\\'), ..dialect.clone() }, 0);
         while let Some(start) = backslash.next_row(text, at) {
-            let row = backslash.row(text, start, |field| {
-                self.has_mattered |= field.form == super::fields::Form::Escaped
-            });
-            self.has_mattered |=
-                row.oddity.is_some_and(|oddity| oddity != super::fields::Oddity::Stray);
+            let row = backslash
+                .row(text, start, |field| self.has_mattered |= field.form == Form::Escaped);
+            self.has_mattered |= row.oddity.is_some_and(|oddity| oddity != Oddity::Stray);
             at = row.next;
         }
     }

@@ -56,7 +56,7 @@ pub struct RowEnd {
 pub enum Oddity {
     /// Text follows a closing quote.
     Stray,
-    /// A quote is doubled, where it should have been escaped.
+    /// A quote is doubled where it should have a backslash, or the other way round.
     Doubled,
     /// A stray quote closes one from an earlier line, so all between would become one value.
     Swallows,
@@ -103,6 +103,11 @@ impl Dialect {
             let end = if text.get(at).is_some_and(|byte| Some(*byte) == self.quote) {
                 let limit = *limit.get_or_insert_with(|| self.line_end().next(text, at).0);
                 let (field, end) = self.quoted(&text[..limit], at, &mut oddity);
+                if !self.is_spark && oddity >= Some(Oddity::Swallows) {
+                    // Outside Spark, such a quote spoils its row only to the end of its own line.
+                    let (end, next) = self.line_end().next(text, at);
+                    return RowEnd { end, next, oddity };
+                }
                 each(field);
                 end
             } else {
@@ -166,6 +171,9 @@ impl Dialect {
         }
         let spans_lines = self.line_end().last(&text[open..close]).is_some();
         note(if spans_lines { Oddity::Swallows } else { Oddity::Stray });
+        if !self.is_spark && text[close - 1] == b'\\' {
+            note(Oddity::Doubled);
+        }
         if self.is_spark && Some(text[close + 1]) == self.escape {
             note(Oddity::Garbled);
         }

@@ -5,12 +5,14 @@ mod fields;
 mod rows;
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use davy_error::{Result, refuse};
 
 use self::dialect::Escapes;
 pub use self::fields::Dialect;
+use self::rows::Head;
 use super::block::count_lines;
 use super::chunk::{Body, EmitTable};
 use super::lines::LineEnd;
@@ -55,6 +57,13 @@ pub fn split(mut reader: Reader, layout: &mut Layout, emit: EmitTable) -> Result
             }
         }
         escapes.passed(dialect, &piece.bytes);
+        if piece.is_last && escapes.is_in_doubt(dialect) {
+            options.notices.add(format!(
+                "{}: by its name Spark wrote it, so two backslashes within quotes were read as one; if \
+                 that is wrong, give --quotes doubled",
+                source.path().display()
+            ));
+        }
         emit((Body::Csv(piece, dialect.clone()), positions.clone()))
     };
     reader.pieces(&mut opened, "; is a quote not closed?", find_end, each)
@@ -117,18 +126,30 @@ fn open(reader: &mut Reader, layout: &mut Layout) -> Result<Option<Opened>> {
     reader.skip(after_lines(&reader.buffer, skipped).map_err(|cause| source.error(cause))?)?;
 
     let (text, is_cut) = head_text(reader);
-    // Spark and Davy name their files so, and put a backslash before a quote unless told otherwise.
-    let is_part =
-        source.path().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
-    let quoting =
-        options.quoting.unwrap_or(if is_part { Quoting::Backslash } else { Quoting::Doubled });
+    let quoting = options.quoting.unwrap_or(if is_from_spark(source.name()) {
+        Quoting::Backslash
+    } else {
+        Quoting::Doubled
+    });
     let separator = options.separator.as_deref().or(hint.as_deref());
     let mut dialect =
         Dialect::detect(&text, is_cut, separator, quoting).map_err(|cause| source.error(cause))?;
+    layout.note_separator(&dialect.separator);
     let mut escapes = Escapes::new(options.quoting.is_some());
     escapes.consider(&mut dialect, &reader.buffer).map_err(|cause| source.error(cause))?;
 
     let head = |limit| dialect.head(&text, reader.line, is_cut, limit);
+    match head(1) {
+        Head { broken_start: Some((line, cause)), .. } if options.header != Some(false) => {
+            return Err(source.error_at(line, cause));
+        }
+        Head { rows, broken_start, .. }
+            if rows.is_empty() && (is_cut || broken_start.is_some()) =>
+        {
+            return Err(source.error("its first megabyte has no sound row"));
+        }
+        _ => {}
+    }
     let Some(table) = layout.find(source, |limit| head(limit).rows)? else { return Ok(None) };
     let (start, next) = head(table.row + 1).offsets[table.row];
     // Without a header, an empty first row may be a NULL.
@@ -156,4 +177,12 @@ fn after_lines(text: &[u8], count: usize) -> Result<usize> {
         (end, next) if end < next => Ok(next),
         _ => refuse!("--skip {count} goes past the end of the file, or of its first 4 MB"),
     })
+}
+
+/// Returns whether a file is named as Spark and Davy name theirs, with a number and a UUID. They put a
+/// backslash before a quote unless they are told otherwise.
+fn is_from_spark(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let lengths = name.strip_prefix("part-").unwrap_or_default().split(['-', '.']).map(str::len);
+    lengths.take(6).eq([5, 8, 4, 4, 4, 12])
 }

@@ -9,7 +9,7 @@ use super::fields::{Dialect, Form, Oddity, RowEnd};
 use crate::read::text::block::{Block, Fault, Kind, Span, Start, Visit, count_lines};
 use crate::read::text::table::HeadRow;
 
-/// A row's fields past this many are not kept. It has too many for any table.
+/// A row with more fields is a bad one, and those past this many are not kept.
 const MAX_FIELDS: usize = 2 * MAX_COLUMNS;
 
 const DOUBLED: &str = "a quote within quotes is doubled, and has no backslash before it; if the file \
@@ -18,17 +18,18 @@ pub const LINE_BREAK: &str = "the line ends within quotes; set the option multiL
                           have line breaks, or to false if each line is a row";
 const GARBLED: &str = "not supported: the escape straight after a closing quote, where Spark garbles \
                        the row; if the file doubles its quotes, read it with escape='\"'";
-const UNCLOSED: &str = "a quote is never closed";
+const UNCLOSED: &str = "a quote is never closed; if quotes are plain text here, give --quotes none";
 const SWALLOWS: &str = "a quote is closed only on a later line, in the middle of a field, and would \
                         swallow the rows between; if quotes are plain text here, give --quotes none";
+const MIXED: &str = "the file has both doubled quotes and backslashes within quotes; give --quotes";
 
 /// The start of a file, in rows.
 pub struct Head {
     pub rows: Vec<HeadRow>,
     /// Where each row starts, and where the next does.
     pub offsets: Vec<(usize, usize)>,
-    /// How many rows have odd quotes.
-    pub oddities: usize,
+    /// The line of a first row that a quote has broken, and the cause. Such rows are left out.
+    pub broken_start: Option<(usize, Box<str>)>,
 }
 
 impl Dialect {
@@ -58,13 +59,18 @@ impl Dialect {
                     },
                 }
             });
-            let RowEnd { end, next, oddity } = self.recovered(text.as_bytes(), start, row);
+            let RowEnd { end, next, oddity } = row;
             at = next;
-            if !self.is_spark && oddity.is_none() && is_blank(&block, first, width) {
+            let is_too_wide = (block.next_cell() - first) as usize > MAX_FIELDS;
+            if !self.is_spark && oddity.is_none() && !is_too_wide && is_blank(&block, first, width)
+            {
                 block.truncate(first);
                 continue;
             }
-            let fault = oddity.and_then(|oddity| self.fault(oddity));
+            let too_wide =
+                || Fault::Syntax(format!("the row has more than {MAX_FIELDS} fields").into());
+            let fault =
+                oddity.and_then(|oddity| self.fault(oddity)).or_else(|| is_too_wide.then(too_wide));
             if matches!(fault, Some(Fault::Syntax(_))) {
                 block.truncate(first);
             }
@@ -85,10 +91,10 @@ impl Dialect {
             let line = line_start(at, at + len);
             let Some(start) = self.next_row(text, line) else { return line };
             let row = self.row(text, start, drop);
-            if row.end == text.len() {
+            if row.end == text.len() || row.oddity == Some(Oddity::Unclosed) {
                 return start;
             }
-            at = self.recovered(text, start, row).next;
+            at = row.next;
         }
         line_start(at, text.len())
     }
@@ -96,7 +102,7 @@ impl Dialect {
     /// Parses up to `limit` rows. Outside Spark, blank ones are passed over. If the text `is_cut`
     /// short, its last row is left out, unless it is the only one.
     pub fn head(&self, text: &str, first_line: usize, is_cut: bool, limit: usize) -> Head {
-        let mut head = Head { rows: Vec::new(), offsets: Vec::new(), oddities: 0 };
+        let mut head = Head { rows: Vec::new(), offsets: Vec::new(), broken_start: None };
         let (bytes, mut at, mut counted, mut line) = (text.as_bytes(), 0, 0, first_line);
         while head.rows.len() < limit
             && let Some(start) = self.next_row(bytes, at)
@@ -110,33 +116,32 @@ impl Dialect {
             if is_cut && row.end == text.len() && !head.rows.is_empty() {
                 break;
             }
-            let row = self.recovered(bytes, start, row);
             at = row.next;
+            if let Some(Fault::Syntax(cause)) = row
+                .oddity
+                .filter(|oddity| *oddity >= Oddity::Swallows)
+                .and_then(|oddity| self.fault(oddity))
+            {
+                if head.rows.is_empty() && head.broken_start.is_none() {
+                    head.broken_start = Some((first_line + count_lines(&bytes[..start]), cause));
+                }
+                continue;
+            }
             if self.is_spark || fields.iter().any(|field| !field.trim().is_empty()) {
                 line += count_lines(&bytes[counted..start]);
                 let follows_gap = head.offsets.last().map_or(0, |(_, next)| *next) < start;
                 head.rows.push(HeadRow { fields, line, follows_gap });
                 head.offsets.push((start, at));
-                head.oddities += usize::from(row.oddity.is_some());
                 counted = start;
             }
         }
         head
     }
 
-    /// Outside Spark, a quote that would swallow lines spoils only the line that it opens on.
-    #[inline]
-    fn recovered(&self, text: &[u8], start: usize, row: RowEnd) -> RowEnd {
-        if self.is_spark || row.oddity < Some(Oddity::Swallows) {
-            return row;
-        }
-        let (end, next) = self.line_end().next(text, start);
-        RowEnd { end, next, ..row }
-    }
-
     fn fault(&self, oddity: Oddity) -> Option<Fault> {
         Some(match (oddity, self.is_spark) {
-            (Oddity::Stray, _) | (Oddity::Doubled, false) => return None,
+            (Oddity::Stray, _) => return None,
+            (Oddity::Doubled, false) => Fault::Syntax(MIXED.into()),
             (Oddity::Garbled, _) => Fault::Fatal(GARBLED.into()),
             (Oddity::Doubled, true) => Fault::Lossy(DOUBLED),
             (Oddity::Unclosed, true) if self.multi_line.is_none() => {
@@ -146,9 +151,7 @@ impl Dialect {
             (Oddity::Unclosed | Oddity::Swallows, true) => {
                 Fault::Lossy("a stray quote swallows the lines after it")
             }
-            (Oddity::Unclosed, false) => Fault::Syntax(
-                format!("{UNCLOSED}; if quotes are plain text here, give --quotes none").into(),
-            ),
+            (Oddity::Unclosed, false) => Fault::Syntax(UNCLOSED.into()),
             (Oddity::Swallows, false) => Fault::Syntax(SWALLOWS.into()),
         })
     }

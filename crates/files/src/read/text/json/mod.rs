@@ -32,7 +32,7 @@ pub fn split(mut reader: Reader, reading: &Reading, emit: Emit<Body>) -> Result<
         }
         Some(_) => false,
         None => {
-            let named = options.format.or_else(|| extension(source.path())?.parse().ok());
+            let named = options.format.or_else(|| extension(source.name())?.parse().ok());
             (named != Some(Format::JsonLines) || options.records.is_some())
                 && document::enter(&mut reader)?
         }

@@ -81,7 +81,9 @@ impl Place {
                 Some(_) if self.has_ended() => return (at, Next::Rest),
                 Some(b'{') => return (at, Next::Object),
                 Some(b',') => {}
-                Some(b'[') if !self.in_array => self.in_array = true,
+                Some(b'[') if !self.in_array && may_hold_rows(&text[at + 1..]) => {
+                    self.in_array = true
+                }
                 Some(b']') if self.in_array => (self.in_array, self.has_root) = (false, true),
                 Some(other) => return (at, Next::Other(*other)),
             }
@@ -111,7 +113,7 @@ pub fn blocks(
                 Err(Fault::Syntax("an array is never closed".into()))
             }
             Next::End => return block.flush(visit),
-            Next::Rest => Err(Fault::Lossy(SECOND_VALUE)),
+            Next::Rest => Err(Fault::Fatal(SECOND_VALUE.into())),
             Next::Other(byte) => Err(Fault::Syntax(
                 format!(
                     "each row must be a JSON object, but this starts with `{}`",
@@ -139,6 +141,10 @@ pub fn blocks(
             return Ok(false);
         }
     }
+}
+
+fn may_hold_rows(array: &[u8]) -> bool {
+    matches!(array.trim_ascii_start(), [] | [b'{' | b']', ..])
 }
 
 /// Returns where the next line starts that is not indented, and closes nothing.

@@ -53,6 +53,11 @@ pub trait Rules: Clone + Send + Sync + 'static {
     /// Returns whether a field says nothing of its column's shape.
     fn is_void(&self, field: Field) -> bool;
 
+    /// Starts the evidence of a column whose type is known.
+    fn declare(_ty: &Type) -> Self::Evidence {
+        Self::Evidence::default()
+    }
+
     fn observe(&self, evidence: &mut Self::Evidence, field: Field, location: Location);
 
     /// Adds what later rows have shown.

@@ -10,11 +10,10 @@ use davy_error::Result;
 
 use self::cells::{RowBuilder, SheetRow};
 use super::SAMPLE_ROWS;
-use super::block::{Block, Kind, Span, Start};
+use super::block::{Block, Span, Start};
 use super::chunk::{Body, EmitTable};
-use super::table::{HeadRow, Layout, Positions, totals};
+use super::table::{HEAD_ROWS, HeadRow, Layout, Positions, totals};
 use crate::input::Source;
-use crate::limits::Allowance;
 use crate::read::ReadOptions;
 
 const BLOCK_ROWS: usize = 2048;
@@ -35,7 +34,7 @@ pub fn split(
     emit: EmitTable,
 ) -> Result<()> {
     let contents = source.contents()?;
-    let mut builder = RowBuilder::new(Allowance::new(contents.size()));
+    let mut builder = RowBuilder::new(contents.allowance());
     let (mut workbook, sheet) = source.parse(|| workbook::open(contents, source, options))?;
     let mut cells = source.parse(|| workbook.worksheet_cells_reader(&sheet))?;
     let mut waiting = Waiting { source, layout, rows: VecDeque::new(), positions: None };
@@ -77,7 +76,7 @@ impl Waiting<'_, '_> {
                 && !block.is_full(BLOCK_ROWS)
                 && let Some(row) = self.rows.pop_front()
             {
-                add(&mut block, &row, positions.width);
+                add(&mut block, &row);
             }
             emit((Body::Sheet(block.into()), positions))?;
             if self.rows.len() <= kept {
@@ -88,26 +87,23 @@ impl Waiting<'_, '_> {
     }
 }
 
-/// Returns the first rows, each as wide as the widest.
+/// Returns the first rows. Those in which the header is sought are each as wide as the widest.
 fn head(rows: &VecDeque<SheetRow>, limit: usize) -> Vec<HeadRow> {
     let width = rows.iter().map(|row| row.cells().count()).max().unwrap_or(0);
     let lines_above = [0].into_iter().chain(rows.iter().map(|row| row.line));
     let head_row = |(row, above): (&SheetRow, usize)| {
         let mut fields: Vec<_> =
             row.cells().map(|(_, range)| row.record[range].to_owned()).collect();
-        fields.resize(width, String::new());
+        fields.resize(if limit <= HEAD_ROWS { width } else { fields.len() }, String::new());
         HeadRow { fields, line: row.line, follows_gap: row.line > above + 1 }
     };
     rows.iter().zip(lines_above).take(limit).map(head_row).collect()
 }
 
-fn add(block: &mut Block, row: &SheetRow, width: usize) {
+fn add(block: &mut Block, row: &SheetRow) {
     let (first, record) = (block.next_cell(), block.spell(&row.record));
     for (kind, range) in row.cells() {
         block.push(kind, Span::new(record.start() + range.start..record.start() + range.end));
-    }
-    while ((block.next_cell() - first) as usize) < width {
-        block.push(Kind::Null, Span::default());
     }
     block.end_row(first, record, Start::Line(row.line), None);
 }

@@ -7,7 +7,6 @@ use calamine::{DataRef, Reader, Sheet, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
 use crate::input::{Contents, Source};
-use crate::limits::Allowance;
 use crate::read::ReadOptions;
 
 pub type Workbook = Xlsx<BufReader<Contents>>;
@@ -24,7 +23,7 @@ pub fn open(
     // The sizes that an archive states may be false, so every entry is unpacked to measure it.
     let mut archive =
         ZipArchive::new(BufReader::new(contents.clone())).map_err(|cause| no_workbook(&cause))?;
-    let mut allowance = Allowance::new(contents.size());
+    let mut allowance = contents.allowance();
     for index in 0..archive.len() {
         allowance.unpack(archive.by_index(index)?, io::sink())?;
     }

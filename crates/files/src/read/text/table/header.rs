@@ -25,6 +25,8 @@ pub struct Layout<'a> {
     names: Option<Arc<[String]>>,
     /// That file's header, as it is written.
     header: Option<Arc<str>>,
+    /// Whether the last file had semicolons, which often come with decimal commas.
+    had_semicolons: Option<bool>,
 }
 
 /// Where the table's columns are in the rows of one file.
@@ -56,7 +58,23 @@ impl<'a> Layout<'a> {
         declared
             .iter_mut()
             .for_each(|columns| columns.retain(|column| !reading.is_in_folders(&column.name)));
-        Self { reading, declared, names: known.map(|columns| names(&columns).into()), header: None }
+        Self {
+            reading,
+            declared,
+            names: known.map(|columns| names(&columns).into()),
+            header: None,
+            had_semicolons: None,
+        }
+    }
+
+    pub fn note_separator(&mut self, separator: &str) {
+        let (has, options) = (separator == ";", &self.reading.options);
+        if self.had_semicolons.replace(has) == Some(!has) && options.decimal_comma.is_none() {
+            options.notices.add(
+                "some of the files have semicolons and some do not, but all were read with the same \
+                 decimal mark; if theirs differ, seal them apart".to_owned(),
+            );
+        }
     }
 
     /// Returns the positions of columns that are in the table's order.
@@ -114,7 +132,7 @@ impl<'a> Layout<'a> {
             return Ok(None);
         };
         let mut find = || {
-            check_first(first)?;
+            check_first(first, rows.get(1))?;
             let row = title::first_row(&rows, self.reading)?;
             let (names, is_header) = self.read_names(&rows[row].fields);
             let is_unnamed = |at: &usize| {
@@ -122,12 +140,17 @@ impl<'a> Layout<'a> {
                     && names[*at] == unnamed(*at)
                     && !self.names.iter().any(|known| known.contains(&names[*at]))
             };
-            let mut spare: Vec<_> = (0..names.len()).filter(is_unnamed).collect();
-            for below in
-                if spare.is_empty() { vec![] } else { head(SAMPLE_ROWS) }.iter().skip(row + 1)
+            let mut is_spare: Vec<_> = (0..names.len()).map(|at| is_unnamed(&at)).collect();
+            for below in if is_spare.contains(&true) { head(SAMPLE_ROWS) } else { vec![] }
+                .iter()
+                .skip(row + 1)
             {
-                spare.retain(|at| below.fields.get(*at).is_none_or(|text| text.trim().is_empty()));
+                is_spare
+                    .iter_mut()
+                    .zip(&below.fields)
+                    .for_each(|(spare, text)| *spare &= text.trim().is_empty());
             }
+            let spare = (0..names.len()).filter(|at| is_spare[*at]).collect();
             Ok(Table { row, is_header, positions: self.positions(&names, spare)? })
         };
         let table: Table = find().map_err(|cause: davy_error::Error| source.error(cause))?;
@@ -199,11 +222,14 @@ impl<'a> Layout<'a> {
 }
 
 /// Refuses a first row that has too many fields, or has NUL bytes as a binary file would.
-fn check_first(HeadRow { fields, .. }: &HeadRow) -> Result<()> {
+fn check_first(HeadRow { fields, .. }: &HeadRow, second: Option<&HeadRow>) -> Result<()> {
     if fields.len() > MAX_COLUMNS {
         refuse!("there are more columns than the limit of {MAX_COLUMNS}");
     }
-    if fields.iter().any(|field| field.trim_end_matches('\0').contains('\0')) {
+    // NULs may pad a field, but in UTF-16 one also follows the line end.
+    let is_wide =
+        second.is_some_and(|row| row.fields[0].starts_with('\0')) && fields.concat().contains('\0');
+    if is_wide || fields.iter().any(|field| field.trim_end_matches('\0').contains('\0')) {
         refuse!(
             "it is not CSV, JSON, xlsx, Parquet, ORC or Arrow; if it is text, give --encoding, such \
              as utf-16le"

@@ -4,9 +4,13 @@ use std::cell::RefCell;
 use std::io;
 
 use bytes::Bytes;
-use orc_rust::proto::CompressionKind;
+use orc_prost::Message;
+use orc_rust::proto::column_encoding::Kind as Encoding;
+use orc_rust::proto::{CompressionKind, StripeFooter, stream};
 use orc_rust::reader::ChunkReader;
+use orc_rust::stripe::StripeMetadata;
 
+use super::lengths::Lengths;
 use crate::input::Contents;
 use crate::limits::Allowance;
 use crate::packing::BlockCodec;
@@ -25,7 +29,7 @@ pub struct Unpacker {
 impl Unpacker {
     pub fn new(contents: Contents, codec: CompressionKind, block_len: u64) -> Self {
         let (allowance, block_len) =
-            (Allowance::new(contents.size()).into(), block_len.min(MAX_BLOCK_LEN) as usize);
+            (contents.allowance().into(), block_len.min(MAX_BLOCK_LEN) as usize);
         Self { contents, codec, block_len, allowance }
     }
 
@@ -45,6 +49,33 @@ impl Unpacker {
             }
         }
         if rest.is_empty() { Ok(unpacked) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+
+    /// Holds the lengths of a stripe's strings, lists and dictionaries to the limits. Returns the
+    /// length of its longest string or list.
+    pub fn check_lengths(&self, stripe: &StripeMetadata) -> io::Result<u64> {
+        let damaged = || io::Error::other("a stripe is damaged");
+        let footer =
+            StripeFooter::decode(self.get_bytes(stripe.footer_offset(), stripe.footer_length())?)?;
+        let (mut allowance, mut at, mut longest) = (self.contents.allowance(), stripe.offset(), 0);
+        footer
+            .columns
+            .iter()
+            .try_for_each(|column| allowance.spend(column.dictionary_size().into()))?;
+        for stream in &footer.streams {
+            if stream.kind() == stream::Kind::Length {
+                let encoding =
+                    footer.columns.get(stream.column() as usize).ok_or_else(damaged)?.kind();
+                let is_second_version =
+                    matches!(encoding, Encoding::DirectV2 | Encoding::DictionaryV2);
+                let lengths = Lengths::of(&self.get_bytes(at, stream.length())?, is_second_version)
+                    .ok_or_else(damaged)?;
+                allowance.spend(lengths.total)?;
+                longest = lengths.longest.max(longest);
+            }
+            at = at.saturating_add(stream.length());
+        }
+        Ok(longest)
     }
 
     fn unpack_block(&self, block: &[u8], to: &mut Vec<u8>) -> io::Result<()> {

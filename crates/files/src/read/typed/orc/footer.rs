@@ -68,6 +68,14 @@ pub fn read(contents: Contents) -> Result<(Footer, Unpacker)> {
         refuse!("its rows are not structs");
     }
 
+    let rows = footer
+        .stripes
+        .iter()
+        .fold(0, |rows: u64, stripe| rows.saturating_add(stripe.number_of_rows()));
+    if footer.number_of_rows.is_some_and(|stated| stated != rows) {
+        refuse!("its stripes have not as many rows as its footer says");
+    }
+
     let (mut leaves, mut with_times, mut next) = (Vec::new(), Vec::new(), 1);
     for column in &footer.types[0].subtypes {
         let start = leaves.len();

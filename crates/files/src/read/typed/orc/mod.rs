@@ -2,6 +2,7 @@
 
 mod blocks;
 mod footer;
+mod lengths;
 mod times;
 
 use std::sync::Arc;
@@ -25,6 +26,9 @@ use super::{BATCH_ROWS, Opened};
 use crate::input::Contents;
 use crate::read::ReadOptions;
 use crate::read::spark_options::Rebase;
+
+/// The most that one column of a batch may come to, if every value is the longest.
+const BATCH_LEN: u64 = 256 << 20;
 
 pub struct File<'a> {
     footer: Footer,
@@ -68,14 +72,17 @@ impl<'a> File<'a> {
         Ok(Self { footer, unpacker, columns, leaves, options, stripes, current: None })
     }
 
-    fn start(&mut self, index: usize) -> orc_rust::error::Result<Decoders> {
+    fn start(&mut self, index: usize) -> Result<Decoders> {
         let (file, mut writer) = (&self.footer.metadata, Zone::UTC);
+        let stored = &file.stripe_metadatas()[index];
+        let longest = self.unpacker.check_lengths(stored).map_err(Error::query)?;
+        let batch_rows = (BATCH_LEN / longest.max(1)).clamp(1, BATCH_ROWS as u64) as usize;
         let mut decoder = |root: &RootDataType| {
             let stripe =
-                Stripe::new(&mut self.unpacker, file, root, &file.stripe_metadatas()[index])?;
+                Stripe::new(&mut self.unpacker, file, root, stored).map_err(Error::query)?;
             writer =
                 stripe.writer_tz().and_then(|zone| Zone::find(zone.name())).unwrap_or(Zone::UTC);
-            NaiveStripeDecoder::new(stripe, schema(root), BATCH_ROWS)
+            NaiveStripeDecoder::new(stripe, schema(root), batch_rows).map_err(Error::query)
         };
         let rows = decoder(file.root_data_type())?;
         let seconds = self.footer.seconds.as_ref().map(decoder).transpose()?;
@@ -157,7 +164,7 @@ impl Opened for File<'_> {
             }
             self.current = None;
             let Some(index) = self.stripes.next() else { return Ok(None) };
-            self.current = Some(self.start(index).map_err(Error::query)?);
+            self.current = Some(self.start(index)?);
         }
     }
 }

@@ -4,9 +4,12 @@
 use std::io::{self, BufReader, Read, Seek};
 
 use davy_tables::schema::{MAX_COLUMNS, MAX_NESTING};
+use parquet::basic::Encoding;
+use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::schema::types::ColumnDescriptor;
 
-use super::thrift::walk_struct;
+use super::thrift::{unsigned, walk_struct};
 use crate::input::Contents;
 use crate::limits::{Allowance, too_deep};
 
@@ -15,7 +18,7 @@ const MAX_LEVELS: usize = 2 * MAX_NESTING + 1;
 
 /// What a page's header says.
 #[derive(Default)]
-struct Page {
+struct Header {
     unpacked: u64,
     packed: u64,
     values: u64,
@@ -66,8 +69,8 @@ pub fn pages(
     Ok(())
 }
 
-fn header(bytes: &mut impl Read) -> io::Result<Page> {
-    let mut page = Page::default();
+fn header(bytes: &mut impl Read) -> io::Result<Header> {
+    let mut page = Header::default();
     walk_struct(bytes, &mut Vec::new(), &mut |path, value| {
         let count = u64::from(value as u32);
         match path {
@@ -78,4 +81,53 @@ fn header(bytes: &mut impl Read) -> io::Result<Page> {
         }
     })?;
     Ok(page)
+}
+
+/// Checks the counts for which the library makes room before it reads a value: that of a dictionary,
+/// and those of the lengths of strings that are stored as differences.
+pub fn counts(page: &Page, column: &ColumnDescriptor, allowance: &mut Allowance) -> io::Result<()> {
+    let (mut bytes, damaged) = (&page.buffer()[..], || io::Error::other("a page is damaged"));
+    let lists = match page.encoding() {
+        _ if page.is_dictionary_page() && page.num_values() as usize > bytes.len() => {
+            return Err(damaged());
+        }
+        Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
+        Encoding::DELTA_BYTE_ARRAY => 2,
+        _ => return Ok(()),
+    };
+    for _ in [column.max_rep_level(), column.max_def_level()]
+        .into_iter()
+        .filter(|most| *most > 0 && matches!(page, Page::DataPage { .. }))
+    {
+        let (len, rest) = bytes.split_first_chunk().ok_or_else(damaged)?;
+        bytes = rest.get(u32::from_le_bytes(*len) as usize..).ok_or_else(damaged)?;
+    }
+    if let Page::DataPageV2 {
+        def_levels_byte_len: defined, rep_levels_byte_len: repeated, ..
+    } = page
+    {
+        bytes = bytes.get(*defined as usize + *repeated as usize..).ok_or_else(damaged)?;
+    }
+    // A page of NULLs may have no lengths at all.
+    (0..lists).try_for_each(|_| {
+        if bytes.is_empty() { Ok(()) } else { skip_differences(&mut bytes, allowance) }
+    })
+}
+
+fn skip_differences(bytes: &mut &[u8], allowance: &mut Allowance) -> io::Result<()> {
+    let (block, parts, count) = (unsigned(bytes)?, unsigned(bytes)?, unsigned(bytes)?);
+    allowance.spend(count)?;
+    let in_part =
+        block.checked_div(parts).filter(|len| *len > 0).ok_or(io::ErrorKind::InvalidData)?;
+    // The first value stands alone. Each block has its least difference, and the width of each part.
+    let mut left = unsigned(bytes).map(|_| count.saturating_sub(1))?;
+    while left > 0 {
+        unsigned(bytes)?;
+        for width in bytes.split_off(..parts as usize).ok_or(io::ErrorKind::UnexpectedEof)? {
+            let len = if left > 0 { in_part.saturating_mul((*width).into()) / 8 } else { 0 };
+            *bytes = bytes.get(len as usize..).unwrap_or_default();
+            left = left.saturating_sub(in_part);
+        }
+    }
+    Ok(())
 }

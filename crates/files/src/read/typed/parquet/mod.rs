@@ -30,6 +30,8 @@ use crate::spark_schema;
 /// About how many bytes and values a batch has at most, going by its row group's average row.
 const BATCH_SIZE: u64 = 32 << 20;
 
+const SPARK_VERSION: &str = "org.apache.spark.version";
+
 pub struct File<'a> {
     contents: Contents,
     footer: Arc<ParquetMetaData>,
@@ -53,13 +55,19 @@ impl<'a> File<'a> {
         let mut columns = stored.columns().iter();
         let fields: Fields =
             found.schema().fields().iter().map(|field| preferred(field, &mut columns)).collect();
+        let has_int96 = stored.columns().iter().any(|column| column.physical_type() == INT96);
+        if has_int96 && note(footer.file_metadata(), SPARK_VERSION).is_none() {
+            options.notices.add(
+                "INT96 times were read to the microsecond, so any nanoseconds were cut".to_owned(),
+            );
+        }
         let leaves = leaves(footer.file_metadata(), options);
         Ok(Self {
             levels: parquet_to_arrow_field_levels(stored, ProjectionMask::all(), Some(&fields))?,
             columns: leaves::columns(&Schema::new(fields), &leaves)?,
             // The footer's total of rows is not used, as some writers leave it at 0.
             groups: 0..footer.num_row_groups(),
-            allowance: Mutex::new(Allowance::new(contents.size())).into(),
+            allowance: Mutex::new(contents.allowance()).into(),
             current: None,
             contents,
             footer,
@@ -152,6 +160,7 @@ fn preferred<'s>(field: &Field, stored: &mut impl Iterator<Item = &'s ColumnDesc
         }
         DataType::Dictionary(_, values) if values.is_string() => DataType::Utf8View,
         DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+        DataType::Binary | DataType::LargeBinary => DataType::BinaryView,
         other => other.clone(),
     };
     field.clone().with_data_type(ty)
@@ -159,23 +168,15 @@ fn preferred<'s>(field: &Field, stored: &mut impl Iterator<Item = &'s ColumnDesc
 
 /// Reads what Spark has noted in the footer: which integers are intervals, and its calendar.
 fn leaves(file: &FileMetaData, options: &ReadOptions) -> Vec<Leaf> {
-    let note = |key: &str| {
-        let found = file.key_value_metadata()?.iter().find(|note| note.key == key)?;
-        Some(found.value.as_deref().unwrap_or_default())
-    };
+    let note = |key: &str| note(file, key);
     let zone =
         note("org.apache.spark.timeZone").and_then(Zone::find).unwrap_or(options.clocks.machine());
     let asked = options.spark.as_ref().map(|spark| spark.calendars).unwrap_or_default();
-    let calendar =
-        |mark: &str, since: &str, asked: Option<Rebase>| match note("org.apache.spark.version") {
-            Some(version) if version < since || note(mark).is_some() => {
-                Some((Rebase::Legacy, zone))
-            }
-            Some(_) => None,
-            None => {
-                asked.filter(|rebase| *rebase != Rebase::Corrected).map(|rebase| (rebase, zone))
-            }
-        };
+    let calendar = |mark: &str, since: &str, asked: Option<Rebase>| match note(SPARK_VERSION) {
+        Some(version) if version < since || note(mark).is_some() => Some((Rebase::Legacy, zone)),
+        Some(_) => None,
+        None => asked.filter(|rebase| *rebase != Rebase::Corrected).map(|rebase| (rebase, zone)),
+    };
     let of_times = calendar("org.apache.spark.legacyDateTime", "3.0.0", asked[0]);
     let of_int96 = calendar("org.apache.spark.legacyINT96", "3.1.0", asked[1]);
 
@@ -199,4 +200,9 @@ fn leaves(file: &FileMetaData, options: &ReadOptions) -> Vec<Leaf> {
         Leaf { ty, calendar: if column.physical_type() == INT96 { of_int96 } else { of_times } }
     };
     stored.iter().enumerate().map(leaf).collect()
+}
+
+fn note<'f>(file: &'f FileMetaData, key: &str) -> Option<&'f str> {
+    let found = file.key_value_metadata()?.iter().find(|note| note.key == key)?;
+    Some(found.value.as_deref().unwrap_or_default())
 }

@@ -60,7 +60,7 @@ fn byte(bytes: &mut impl Read) -> io::Result<u8> {
     bytes.read_exact(&mut byte).map(|()| byte[0])
 }
 
-fn unsigned(bytes: &mut impl Read) -> io::Result<u64> {
+pub fn unsigned(bytes: &mut impl Read) -> io::Result<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
         let byte = byte(bytes)?;

@@ -13,6 +13,16 @@ pub enum Time {
     Local(NaiveDateTime),
 }
 
+/// Whether a date has its day or its month first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// Only dates in which that is clear are read.
+    Open,
+    DayFirst,
+    MonthFirst,
+    MonthFirstUnlessDotted,
+}
+
 impl Time {
     /// Returns the date and the time, without saying whether they are local or in UTC.
     pub fn reading(self) -> NaiveDateTime {
@@ -51,9 +61,8 @@ pub fn iso_time(text: &str) -> Option<Time> {
     time.ok().map(|time| time.naive_utc()).map(if is_local { Time::Local } else { Time::Instant })
 }
 
-/// Parses a date whose year has four digits. If `day_first` is `None`, it accepts only dates in
-/// which the order of day and month is clear.
-pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
+/// Parses a date whose year has four digits.
+pub fn date(text: &str, order: Order) -> Option<NaiveDate> {
     if text.len() > LONGEST {
         return None;
     }
@@ -72,23 +81,24 @@ pub fn date(text: &str, day_first: Option<bool>) -> Option<NaiveDate> {
     }
     let mark = ['/', '-', '.'].into_iter().find(|mark| text.split(*mark).eq([a, b, c]))?;
     let read = |year, month: &str, day| from_parts(year, short(month)?, day);
-    match day_first {
+    match order {
         // 2024.1.3 is more often a version number than a date.
         _ if a.len() == 4 => read(a, b, c).filter(|_| mark != '.' || text.len() == 10),
+        Order::MonthFirst => read(c, a, b),
         _ if mark == '.' || short(a) == short(b) => read(c, b, a),
-        Some(true) => read(c, b, a),
-        Some(false) => read(c, a, b),
-        None => None,
+        Order::DayFirst => read(c, b, a),
+        Order::MonthFirstUnlessDotted => read(c, a, b),
+        Order::Open => None,
     }
 }
 
 /// Parses a [`date`], with an optional time on the 12-hour or 24-hour clock and an optional zone.
-pub fn time(text: &str, day_first: Option<bool>) -> Option<Time> {
+pub fn time(text: &str, order: Order) -> Option<Time> {
     let Some(colon) = text.find(':') else {
-        return Some(Time::Local(date(text, day_first)?.and_time(NaiveTime::MIN)));
+        return Some(Time::Local(date(text, order)?.and_time(NaiveTime::MIN)));
     };
     let (day, time) = text.split_at(text[..colon].rfind([' ', 'T'])?);
-    let (day, time) = (date(day, day_first)?, &time[1..]);
+    let (day, time) = (date(day, order)?, &time[1..]);
     match CLOCKS.iter().find_map(|clock| NaiveTime::parse_from_str(time, clock).ok()) {
         Some(time) => Some(Time::Local(day.and_time(time))),
         None => iso_time(&format!("{day} {time}")),

@@ -62,6 +62,10 @@ impl Rules for SealRules {
         field.kind == Kind::Null
     }
 
+    fn declare(ty: &Type) -> Evidence {
+        Evidence::of_type(ty)
+    }
+
     fn observe(&self, evidence: &mut Evidence, field: Field, location: Location) {
         evidence.observe(self, field, location);
     }
@@ -85,8 +89,7 @@ impl Rules for SealRules {
     }
 
     fn notices(&self, columns: &[Surveyed<Evidence>], separator: u8) -> Vec<String> {
-        let infers = self.types == Types::Inferred;
-        if infers { Survey { columns, separator, infers }.notices() } else { Vec::new() }
+        Survey { columns, separator, infers: self.types == Types::Inferred }.notices()
     }
 
     fn takes_plain(&self, ty: &Type) -> bool {
@@ -122,10 +125,10 @@ impl Rules for SealRules {
 
 impl SealRules {
     pub fn new(reading: &Reading) -> Self {
-        let types = match (&reading.declared, &reading.known) {
-            (Some(_), _) => Types::Declared,
-            (_, Some(_)) => Types::Table,
-            _ => Types::Inferred,
+        let types = match reading.known {
+            Some(_) if reading.has_declared_types() => Types::Declared,
+            Some(_) => Types::Table,
+            None => Types::Inferred,
         };
         Self::with_types(reading, types)
     }
@@ -133,6 +136,14 @@ impl SealRules {
     /// Makes the rules for telling a header from data, by which `007` is a number.
     pub fn for_headers(reading: &Reading) -> Self {
         Self::with_types(reading, Types::Declared)
+    }
+
+    /// Reads the value in the name of a folder, which has a decimal point and an ISO date.
+    pub fn read_folder(reading: &Reading, text: &str, ty: &Type) -> Option<Value<'static>> {
+        let types = if reading.has_declared_types() { Types::Declared } else { Types::Table };
+        let mut rules = Self::with_types(reading, types);
+        rules.open = rules.open.with_point();
+        rules.read(Field { kind: Kind::Bare, text }, ty).ok()
     }
 
     /// Returns the kind of a field under either of the conventions.

@@ -5,8 +5,10 @@
 //! convention matters to it.
 
 use davy_error::{Result, refuse};
+use davy_functions::Type;
 
 use super::kinds::{Need, ValueKind};
+use super::values::Conventions;
 use super::{SealRules, Types};
 use crate::read::text::block::Field;
 use crate::read::text::rules::{Location, Surveyed};
@@ -21,6 +23,12 @@ pub struct Evidence {
     needs: [Need; 2],
     /// The index of the convention, once a value has parsed under only that one.
     convention: Option<usize>,
+    /// That value, and a later one that parses under only the other.
+    shown_by: Option<Example>,
+    contrary: Option<Example>,
+    /// Whether the column is of numbers, if its type is known. Values of another sort are then bad
+    /// ones, and no evidence.
+    is_of_numbers: Option<bool>,
     /// A value that parses under each convention, but not without assuming one.
     ambiguous: Option<Example>,
     has_comma: bool,
@@ -48,29 +56,47 @@ pub struct Survey<'a> {
 }
 
 impl Evidence {
+    pub fn of_type(ty: &Type) -> Self {
+        Self { is_of_numbers: Some(ty.is_numeric()), ..Self::default() }
+    }
+
     pub fn observe(&mut self, rules: &SealRules, field: Field, location: Location) {
         if self.text >= ENOUGH_TEXT && rules.types == Types::Inferred {
             return;
         }
-        let agreed = self.convention.map_or(&rules.open, |at| &rules.assumed[at]).need(field);
-        let is_open = agreed.kind == ValueKind::Text && self.convention.is_none();
-        let needs = if is_open {
-            rules.assumed.each_ref().map(|each| each.need(field))
-        } else {
-            [agreed; 2]
+        let is_of_numbers = self.is_of_numbers;
+        let need = |conventions: &Conventions| match conventions.need(field) {
+            need if need.kind == ValueKind::Empty
+                || is_of_numbers != Some(!need.kind.is_number()) =>
+            {
+                need
+            }
+            _ => ValueKind::Text.into(),
         };
+        let agreed = need(self.convention.map_or(&rules.open, |at| &rules.assumed[at]));
+        let is_open = agreed.kind == ValueKind::Text && self.convention.is_none();
+        let needs = if is_open { rules.assumed.each_ref().map(need) } else { [agreed; 2] };
         let example = || {
             let value = field.text.chars().take(40).collect();
             Some(Example { value, location: location(), kind: needs[0].kind })
         };
         let is_first_comma = !self.has_comma && field.text.as_bytes().contains(&b',');
         match needs.map(|need| need.kind != ValueKind::Text) {
-            [false, false] => self.text += 1,
+            [false, false] => {
+                let fits_other = |at: usize| need(&rules.assumed[1 - at]).kind != ValueKind::Text;
+                if is_of_numbers.is_some()
+                    && self.contrary.is_none()
+                    && self.convention.is_some_and(fits_other)
+                {
+                    self.contrary = example();
+                }
+                self.text += 1;
+            }
             [true, true] if is_open && (self.ambiguous.is_none() || is_first_comma) => {
                 self.ambiguous = example()
             }
             [true, true] => {}
-            [_, european] => self.convention = Some(european.into()),
+            [_, european] => (self.convention, self.shown_by) = (Some(european.into()), example()),
         }
         self.typed += usize::from(
             needs.iter().any(|need| !matches!(need.kind, ValueKind::Empty | ValueKind::Text)),
@@ -92,7 +118,15 @@ impl Evidence {
             self.ambiguous = later.ambiguous;
         }
         self.needs = [0, 1].map(|at| self.needs[at].join(later.needs[at]));
+        let disagrees =
+            self.convention.zip(later.convention).is_some_and(|(ours, theirs)| ours != theirs);
+        self.contrary = self
+            .contrary
+            .take()
+            .or(later.shown_by.clone().filter(|_| disagrees))
+            .or(later.contrary);
         self.convention = self.convention.or(later.convention);
+        self.shown_by = self.shown_by.take().or(later.shown_by);
         self.has_comma |= later.has_comma;
         self.first_text = self.first_text.take().or(later.first_text);
         (self.typed, self.text) = (self.typed + later.typed, self.text + later.text);
@@ -110,6 +144,19 @@ impl Survey<'_> {
         &self,
         Surveyed { path, evidence }: &Surveyed<Evidence>,
     ) -> Result<(Need, Option<usize>)> {
+        if let (Some(first), Some(Example { value, location, .. }), Some(is_of_numbers)) =
+            (&evidence.shown_by, &evidence.contrary, evidence.is_of_numbers)
+        {
+            let options = if is_of_numbers {
+                "--decimal point or --decimal comma"
+            } else {
+                "--dates dmy or --dates mdy"
+            };
+            refuse!(
+                "{location}: {value:?} in the column {path} is not written as {:?} is; give {options}",
+                first.value
+            );
+        }
         let matters = !self.infers || !evidence.is_text();
         let convention = match (self.shown(evidence), &evidence.ambiguous) {
             (None, Some(ambiguous)) if matters => Some(self.settle(path, ambiguous)?),
@@ -122,15 +169,17 @@ impl Survey<'_> {
     /// read with decimal commas from a comma-separated file.
     pub fn notices(&self) -> Vec<String> {
         let notice = |Surveyed { path, evidence }: &Surveyed<Evidence>| match &evidence.first_text {
-            Some(Example { value, location, .. }) if evidence.typed > evidence.text.max(1) => {
+            Some(Example { value, location, .. })
+                if self.infers && evidence.typed > evidence.text.max(1) =>
+            {
                 Some(format!("{location}: {value:?} makes the column {path} a string"))
             }
-            None if self.separator == b','
+            _ if self.separator == b','
                 && self.shown(evidence) == Some(1)
-                && evidence.needs[1].kind.is_number() =>
+                && evidence.is_of_numbers.unwrap_or(evidence.needs[1].kind.is_number()) =>
             {
                 Some(format!(
-                    "the column {path} was read with decimal commas; if it is text, give --decimal point"
+                    "the column {path} was read with decimal commas; if that is wrong, give --decimal point"
                 ))
             }
             _ => None,

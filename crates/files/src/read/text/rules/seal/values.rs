@@ -4,7 +4,7 @@ use arrow::datatypes::Date32Type;
 use davy_functions::scalar::{self, Value};
 use davy_functions::{Type, Unit, Zone};
 
-use super::dates::{self, Time};
+use super::dates::{self, Order, Time};
 use super::kinds::{Need, ValueKind};
 use super::numbers;
 use crate::read::clocks::Clocks;
@@ -30,6 +30,8 @@ pub struct Conventions {
     /// the same either way is parsed.
     comma: Option<bool>,
     dates: Option<Dates>,
+    /// Whether the user has said that the month is first, which then holds even for `01.02.2026`.
+    is_month_first: bool,
     clocks: Clocks,
 }
 
@@ -41,6 +43,7 @@ impl Conventions {
             wants_iso_strings: is_sheet && options.dates.is_none(),
             comma: options.decimal_comma,
             dates: options.dates.clone(),
+            is_month_first: options.dates == Some(Dates::MonthFirst),
             clocks: options.clocks.clone(),
         }
     }
@@ -54,6 +57,10 @@ impl Conventions {
             dates: self.dates.clone().or(Some(order)),
             ..self.clone()
         }
+    }
+
+    pub fn with_point(&self) -> Self {
+        Self { comma: Some(false), ..self.clone() }
     }
 
     pub fn has_pattern(&self) -> bool {
@@ -206,7 +213,7 @@ impl Conventions {
             Some(Dates::Pattern(pattern)) => {
                 dates::patterned_date(text, pattern).or_else(|| dates::iso_date(text))
             }
-            _ => dates::iso_date(text).or_else(|| dates::date(text, self.day_first())),
+            _ => dates::iso_date(text).or_else(|| dates::date(text, self.order())),
         };
         date.map(Date32Type::from_naive_date)
     }
@@ -217,13 +224,18 @@ impl Conventions {
             Some(Dates::Pattern(pattern)) => {
                 dates::patterned_time(text, pattern).or_else(|| dates::iso_time(text))
             }
-            _ => dates::iso_time(text).or_else(|| dates::time(text, self.day_first())),
+            _ => dates::iso_time(text).or_else(|| dates::time(text, self.order())),
         }?;
         (time.reading().and_utc().timestamp_subsec_nanos() % 1000 == 0).then_some(time)
     }
 
-    fn day_first(&self) -> Option<bool> {
-        self.dates.as_ref().map(|order| *order == Dates::DayFirst)
+    fn order(&self) -> Order {
+        match self.dates {
+            None => Order::Open,
+            Some(Dates::DayFirst) => Order::DayFirst,
+            Some(_) if self.is_month_first => Order::MonthFirst,
+            Some(_) => Order::MonthFirstUnlessDotted,
+        }
     }
 }
 
