@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import zipfile
@@ -16,9 +17,15 @@ import pytest
 
 from davy._native import QueryError
 from tests.files import forms
+from tests.files.kit import lines, orc, parquet
+from tests.files.refusals import PAST_THE_LIMIT, assert_not_sealed, refused
 from tests.harness import wait_for
 
 COLUMNS, NESTING, ROW_BYTES, UNPACKED_MB = 10_000, 24, 64 << 20, 256
+# The reader takes 4 MB at a time, and looks for the end of a row 128 KB before that.
+PIECE_ENDS = [(4 << 20) - (128 << 10), 4 << 20]
+NOTE = 'é\r\n"😀,\n'
+QUOTED_NOTE = '"é\r\n""😀,\n"'
 
 
 def wide(count):
@@ -72,6 +79,107 @@ def test_a_length_that_makes_the_arrow_library_panic_is_reported_as_damage(seale
     before, _, after = sink.getvalue().rpartition(struct.pack("<q", 8000))
     with pytest.raises(QueryError, match=r"a\.arrow: it is damaged"):
         sealer.seal(file(before + struct.pack("<q", -8000) + after, "a.arrow"))
+
+
+def test_a_quote_that_is_never_closed_ends_at_the_limit_on_a_row(sealer, spark, file):
+    path = file(b'a,b\n1,x\n2,"' + (b"y" * 1023 + b"\n") * (70 << 10))
+    cause = "line 3: .*limit of 64 MB; is a quote not closed"
+    assert_not_sealed(sealer, cause, path)
+    with refused(cause):
+        spark.read.csv(str(path), multiLine=True, mode="PERMISSIVE").collect()
+
+
+@pytest.mark.parametrize("write", [parquet, orc])
+def test_a_value_that_is_too_long(sealer, file, write):
+    path = file(write({"v": [bytes(ROW_BYTES + 1)]}, compression="zstd"), "data")
+    assert_not_sealed(sealer, "a value is longer than the limit of 64 MB", path)
+
+
+@pytest.mark.parametrize("value", ["x", b"x"], ids=["string", "binary"])
+@pytest.mark.parametrize("write", [forms.arrow, forms.parquet])
+def test_a_dictionary_that_repeats_a_long_value(sealer, file, write, value):
+    column = pa.DictionaryArray.from_arrays([0] * 2000, [value * (1 << 20)])
+    path = file(write(pa.table({"v": column})), "data")
+    assert_not_sealed(sealer, "repeats long values, past the limit of 1 GB", path)
+
+
+def test_packing_within_packing_has_no_wider_a_limit(sealer, file):
+    # The archive is large enough to be allowed its file, but the gzip around it is not.
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as writer:
+        writer.writestr("a.arrow", bytes((UNPACKED_MB + 1) << 20))
+    assert 300 * archive.tell() > (UNPACKED_MB + 1) << 20
+    assert_not_sealed(sealer, PAST_THE_LIMIT, file(gzip.compress(archive.getvalue()), "a.zip.gz"))
+
+
+@pytest.mark.parametrize("codec", ["gzip", "brotli"])
+def test_pages_that_unpack_too_far(sealer, file, codec):
+    column = pa.chunked_array([pa.array([bytes(1 << 20)])] * (UNPACKED_MB + 1))
+    options = {"use_dictionary": False, "write_statistics": False, "compression_level": 6}
+    content = parquet({"v": column}, compression=codec, **options)
+    assert_not_sealed(sealer, PAST_THE_LIMIT, file(content, "a.parquet"))
+
+
+def test_nesting_in_sparks_json(spark, file):
+    path = file('{"a": ' + "[" * 1_000_000 + "]" * 1_000_000 + "}", "a.json")
+    for options in ({}, {"multiLine": True}, {"mode": "FAILFAST", "schema": "a STRING"}):
+        with refused(f"limit of {NESTING} levels"):
+            spark.read.json(str(path), **options).collect()
+
+
+@pytest.mark.parametrize("write", [parquet, orc])
+def test_too_many_columns_in_a_footer(sealer, file, write):
+    assert_not_sealed(sealer, f"limit.* {COLUMNS}", file(write(wide(COLUMNS + 1)), "data"))
+
+
+@pytest.mark.parametrize("start", ["", "2,y"], ids=["blank", "full"])
+def test_a_value_far_past_the_last_column_is_not_dropped(sealer, file, start):
+    path = file(lines("a,b", "1,x", start + "," * 3 * COLUMNS + "z", "3,x"))
+    assert_not_sealed(sealer, f"line 3: the row has more than {2 * COLUMNS} fields", path)
+
+
+def straddling(header, form, note, shift):
+    """A file in which a row with `note` starts `shift` bytes before each end of a piece."""
+
+    def filler(length):
+        return (form % ("x" * (length - len(form % "")))).encode()
+
+    content = header.encode()
+    for end in PIECE_ENDS:
+        count, rest = divmod(end - shift - len(content), 1000)
+        content += filler(1000) * (count - 1) + filler(1000 + rest) + (form % note).encode()
+    return content + filler(1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "form", "note", "expected"),
+    [
+        ("a.csv", "n,note\r\n", "1,%s\r\n", QUOTED_NOTE, NOTE),
+        ("a.csv", "n,note\r\n", "1,%s\r\n", "é😀", "é😀"),
+        ("a.jsonl", "", '{"note":"%s"}\r\n', "é😀", "é😀"),
+        ("a.json", "[", '{"note":\n"%s"},', r"}\"😀", '}"😀'),
+    ],
+    ids=["quoted", "bare", "lines", "array"],
+)
+def test_a_row_across_two_pieces_is_whole(sealer, file, name, header, form, note, expected):
+    for shift in range(len((form % note).encode()) + 1):
+        content = straddling(header, form, note, shift)
+        path = file(content[:-1] + b"]" if header == "[" else content, name)
+        found = sealer.table(path)["note"].to_pylist()
+        fillers = [text.decode() for text in re.findall(b"x+", content)]
+        assert [text for text in found if text != expected] == fillers, shift
+        assert found.count(expected) == len(PIECE_ENDS), shift
+
+
+def test_failfast_does_not_take_the_end_of_a_piece_for_a_bad_row(spark, file):
+    options = {"header": True, "escape": '"', "multiLine": True, "mode": "FAILFAST"}
+    for shift in range(len(f"1,{QUOTED_NOTE}\n".encode()) + 1):
+        content = straddling("n,note\n", "1,%s\n", QUOTED_NOTE, shift)
+        frame = spark.read.csv(str(file(content)), **options).where("note NOT LIKE 'x%'")
+        assert [row.note for row in frame.collect()] == [NOTE] * 2, shift
+    last_line = content.count(b"\n") + 1
+    with refused(f"line {last_line}: .*3 fields, not 2"):
+        spark.read.csv(str(file(content + b"1,x,extra\n")), **options).collect()
 
 
 def test_sql_depth(sealer):
