@@ -34,14 +34,14 @@ def framed(codec):
 
 
 PACKINGS = {
-    "a.csv.gz": (gzip.compress, "unexpected end of file|incomplete deflate stream"),
-    "a.csv.bz2": (bz2.compress, "EOF reached"),
-    "a.csv.xz": (lzma.compress, "premature eof"),
-    "a.csv.zst": (framed("zstd"), "incomplete frame"),
-    "a.csv.deflate": (zlib.compress, "incomplete deflate stream"),
-    "frames.csv.lz4": (framed("lz4"), "cut short"),
-    "hadoop.csv.lz4": (hadoop("lz4_raw"), "failed to fill whole buffer"),
-    "hadoop.csv.snappy": (hadoop("snappy"), "failed to fill whole buffer"),
+    "a.csv.gz": gzip.compress,
+    "a.csv.bz2": bz2.compress,
+    "a.csv.xz": lzma.compress,
+    "a.csv.zst": framed("zstd"),
+    "a.csv.deflate": zlib.compress,
+    "frames.csv.lz4": framed("lz4"),
+    "hadoop.csv.lz4": hadoop("lz4_raw"),
+    "hadoop.csv.snappy": hadoop("snappy"),
 }
 
 
@@ -68,18 +68,18 @@ def zipped(content):
 
 @pytest.mark.parametrize("name", PACKINGS)
 def test_compressed_text_that_is_cut_short(sealer, file, name):
-    pack, cause = PACKINGS[name]
+    pack = PACKINGS[name]
     whole = pack(NUMBERS)
     assert sealer.table(file(whole, name)).num_rows == COUNT
     for length in (len(whole) // 2, len(whole) - 4, len(whole) - 1):
-        assert_not_sealed(sealer, f"{name}: .*({cause})", file(whole[:length], name))
+        assert_not_sealed(sealer, f"{name}: .*it is cut short", file(whole[:length], name))
 
 
 @pytest.mark.parametrize("name", PACKINGS)
 def test_no_mode_lets_spark_read_a_part_of_such_a_file(spark, file, name):
-    pack, cause = PACKINGS[name]
+    pack = PACKINGS[name]
     path = file(pack(NUMBERS)[:-4], name)
-    with refused(f"{name}: .*({cause})"):
+    with refused(f"{name}: .*it is cut short"):
         spark.read.csv(str(path), mode="PERMISSIVE").collect()
 
 

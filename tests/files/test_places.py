@@ -74,6 +74,12 @@ def test_a_file_that_is_named_twice_is_read_twice(sealer, spark, file):
     assert rows(sealer.table(*paths)) == rows(spark.read.parquet(*paths)) == [[1], [1]]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_that_is_named_beside_its_folder_is_sealed_once(sealer, file, step):
+    path = file("id\n1\n", "in/a.csv")
+    assert rows(sealer.table(*[path, path.parent][::step])) == [[1]]
+
+
 def test_a_pipe_in_a_folder_is_not_waited_for(davy, file):
     folder = file("id\n1\n", "in/a.csv").parent
     os.mkfifo(folder / "b.csv")

@@ -170,7 +170,7 @@ fn detect(block: &[u8]) -> Encoding {
 /// Returns whether more characters are valid UTF-8 than chance would make so.
 fn has_utf8(block: &[u8]) -> bool {
     let valid = block.utf8_chunks().flat_map(|part| part.valid().chars()).filter(|c| !c.is_ascii());
-    10 * valid.count() >= block.utf8_chunks().count()
+    10 * valid.count() >= block.utf8_chunks().count().max(1)
 }
 
 impl Read for Decoded {

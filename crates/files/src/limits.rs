@@ -51,7 +51,10 @@ impl Allowance {
 
 impl<R: Read> Read for Bounded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.0.read(buffer)?;
+        let len = self.0.read(buffer).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("it is cut short"),
+            _ => cause,
+        })?;
         self.1.spend(len as u64).map(|()| len)
     }
 }

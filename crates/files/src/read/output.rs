@@ -42,7 +42,9 @@ impl Output {
             let ty = match (declared, place) {
                 (Some(column), _) => column.ty.clone(),
                 (None, _) if reading.appends => {
-                    refuse!("the table has no column {name}, which the names of the folders have")
+                    refuse!(
+                        "the table has no column {name}, which the names of the folders have; to leave it out, name the files one by one"
+                    )
                 }
                 (None, Some(place)) if !is_spark => data[place].ty.clone(),
                 (None, _) if is_spark => spark_type(&texts),

@@ -1,6 +1,7 @@
 //! Lists files as `davy seal` does: with all subfolders, and by their extensions.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use davy_control::Notices;
@@ -21,7 +22,7 @@ pub fn for_seal(
     known: Option<&[Member]>,
     notices: &Notices,
 ) -> Result<Vec<Listed>> {
-    let (mut listed, mut seen) = (Vec::new(), HashSet::new());
+    let (mut listed, mut seen) = (Vec::new(), HashMap::new());
     for path in paths {
         let files = data_files(path, notices)?;
         if files.is_empty() {
@@ -29,7 +30,16 @@ pub fn for_seal(
         }
         for file in files {
             let folders = file.path.parent().map(folders).unwrap_or_default();
-            if seen.insert((file.identity(), folders.clone())) || file.path == *path {
+            // A file is read twice only if the user has named it twice.
+            let is_named = file.path == *path;
+            let is_wanted = match seen.entry((file.identity(), folders.clone())) {
+                Occupied(mut was_named) => is_named && was_named.insert(true),
+                Vacant(was_named) => {
+                    was_named.insert(is_named);
+                    true
+                }
+            };
+            if is_wanted {
                 listed.push(Listed { source: Source::new(file, path)?, folders });
             } else {
                 notices.add(format!(

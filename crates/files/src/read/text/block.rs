@@ -101,6 +101,10 @@ impl Span {
     pub fn start(self) -> usize {
         self.0 as usize
     }
+
+    pub fn end(self) -> usize {
+        self.1 as usize
+    }
 }
 
 impl<'a> Block<'a> {
@@ -110,13 +114,18 @@ impl<'a> Block<'a> {
         Self { text, spelled, cells, rows, counted, first_line }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, cell: u32) -> Field<'_> {
         let Cell { kind, span, .. } = self.cells[cell as usize];
         Field { kind, text: self.slice(span) }
     }
 
     #[inline]
+    pub fn span(&self, cell: u32) -> Span {
+        self.cells[cell as usize].span
+    }
+
+    #[inline(always)]
     pub fn slice(&self, Span(start, end): Span) -> &str {
         let (start, end) = (start as usize, end as usize);
         match end <= self.text.len() {

@@ -117,15 +117,16 @@ impl<'a, R: Rules> Builder<'a, R> {
         let (mut inner, mut valid) =
             (vec![vec![ABSENT; cells.len()]; names.len()], Vec::with_capacity(cells.len()));
         // Objects mostly have their keys in one order, so each key remembers which came after it.
-        let mut followers = vec![0; names.len() + 1];
+        let mut followers = vec![(0, None); names.len() + 1];
         for (row, cell) in cells.iter().enumerate() {
             valid.push(self.is_nested(column, cells, row, Kind::Object, failed));
             let mut before = names.len();
             for (key, value) in block.entries(if valid[row] { *cell } else { ABSENT }) {
-                let name = block.field(key).text;
-                let expected = Some(followers[before])
-                    .filter(|at| names.get(*at).is_some_and(|next| next.name == name));
-                let Some(at) = expected.or_else(|| {
+                let (span, (follower, its_span)) = (block.span(key), followers[before]);
+                let is_expected = its_span == Some(span)
+                    || names.get(follower).is_some_and(|next| next.name == block.slice(span));
+                let Some(at) = is_expected.then_some(follower).or_else(|| {
+                    let name = block.slice(span);
                     column.keys.get(name).or_else(|| column.keys.get(&*R::key(name))).copied()
                 }) else {
                     self.flaws.extend(self.wants_all_keys.then_some(Flaw {
@@ -138,7 +139,7 @@ impl<'a, R: Rules> Builder<'a, R> {
                 if std::mem::replace(&mut inner[at][row], value) != ABSENT {
                     self.flaws.push(Flaw { cell: key, column, cause: Cause::RepeatedKey });
                 }
-                (followers[before], before) = (at, at);
+                (followers[before], before) = ((at, Some(span)), at);
             }
         }
         let members =

@@ -106,12 +106,13 @@ impl Chunk {
             body => {
                 let given = options.spark.as_ref().and_then(|spark| spark.line_end.as_deref());
                 let is_whole = matches!(body, Body::Records { whole: true, .. });
-                let line_end = (!is_whole).then_some(LineEnd(given));
+                let (line_end, mut parser) =
+                    ((!is_whole).then_some(LineEnd(given)), json::Parser::new(text, 0));
                 lines::each_record(start, line_end, max_rows, visit, |block, record| match reading
                     .format
                 {
                     Format::Text => lines::add_text(block, record),
-                    _ => json::add_record(block, text, record, is_whole),
+                    _ => json::add_record(block, &mut parser, record, is_whole),
                 })
             }
         }

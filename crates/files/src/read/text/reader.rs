@@ -2,6 +2,7 @@
 //! parallel.
 
 use std::io::Read;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use davy_error::Result;
 
@@ -25,6 +26,8 @@ pub struct Reader<'a> {
     pub has_ended: bool,
     /// The line on which the buffer starts.
     pub line: usize,
+    /// The buffers of pieces that are done with. New memory would have to be cleared by the system.
+    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
 }
 
 /// Whole rows of a file, not yet checked to be UTF-8.
@@ -34,13 +37,21 @@ pub struct Piece {
     pub lines: usize,
     pub is_last: bool,
     encoding: Option<Encoding>,
+    spare: Sender<Vec<u8>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn open(source: &'a Source, options: &'a ReadOptions) -> Result<Self> {
         let decoded = source.text(options.named_encoding()?)?;
-        let mut reader =
-            Self { source, options, decoded, buffer: vec![], has_ended: false, line: 1 };
+        let mut reader = Self {
+            source,
+            options,
+            decoded,
+            buffer: vec![],
+            has_ended: false,
+            line: 1,
+            spare: channel(),
+        };
         reader.fill().map(|()| reader)
     }
 
@@ -77,8 +88,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take(&mut self, len: usize) -> Piece {
-        let mut rest =
-            Vec::with_capacity(if self.has_ended { 0 } else { PIECE_LEN + 2 * TAIL_LEN });
+        let mut rest = self.spare.1.try_recv().unwrap_or_default();
+        rest.clear();
+        rest.reserve_exact(if self.has_ended { 0 } else { PIECE_LEN + 2 * TAIL_LEN });
         rest.extend_from_slice(&self.buffer[len..]);
         let mut bytes = std::mem::replace(&mut self.buffer, rest);
         bytes.truncate(len);
@@ -95,7 +107,7 @@ impl<'a> Reader<'a> {
             ));
         }
         let is_last = self.has_ended && self.buffer.is_empty();
-        Piece { bytes, first_line, lines, is_last, encoding }
+        Piece { bytes, first_line, lines, is_last, encoding, spare: self.spare.0.clone() }
     }
 
     /// Puts back a byte order mark of UTF-8, before anything has been taken.
@@ -129,5 +141,12 @@ impl Piece {
                 format_args!("the text is not {name}; name its encoding with {option}"),
             )
         })
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        // The reader may be gone, and then the buffer is freed.
+        drop(self.spare.send(std::mem::take(&mut self.bytes)));
     }
 }

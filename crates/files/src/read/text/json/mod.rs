@@ -7,6 +7,7 @@ mod records;
 
 use davy_error::Result;
 
+pub use self::cells::Parser;
 pub use self::objects::{Place, blocks};
 pub use self::records::add_record;
 use super::bad_rows::Policy;

@@ -101,10 +101,10 @@ pub fn blocks(
     max_rows: usize,
     visit: Visit,
 ) -> Result<bool> {
-    let mut at = 0;
+    let (mut at, mut parser) = (0, Parser::new(text, 0));
     loop {
         let ((start, next), first) = (place.next(text.as_bytes(), at), block.next_cell());
-        let mut parser = Parser::new(&text[start..], start);
+        parser.seek(start..text.len());
         let outcome = match next {
             Next::Object => {
                 parser.value(&mut block, Peek::Object, 0).map_err(|error| fault(&error, ""))
@@ -128,7 +128,7 @@ pub fn blocks(
             outcome => outcome.err(),
         };
         at = match fault {
-            None => start + parser.json.current_index(),
+            None => parser.offset(),
             Some(_) => {
                 block.truncate(first);
                 resume(text.as_bytes(), start).filter(|_| !place.in_array).unwrap_or(text.len())
