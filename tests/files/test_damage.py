@@ -104,7 +104,7 @@ def test_a_second_stream_of_zlib_is_not_passed_over(sealer, file):
 def test_rejects_has_the_bad_rows_of_an_archive(sealer, file, tmp_path):
     path, out = file(zipped("id,name\n1,Ada\n2\n"), "a.zip"), tmp_path / "rejects.csv"
     assert rows(sealer.table(path, rejects=str(out))) == [[1, "Ada"]]
-    assert out.read_text().splitlines()[1] == f'{path},3,"the row has 1 fields, not 2",2'
+    assert out.read_text().splitlines()[1] == f'{path},3,"the row has 1 field, not 2",2'
 
 
 def test_rejects_do_not_replace_the_archive_that_is_read(sealer, file):

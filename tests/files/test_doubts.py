@@ -179,7 +179,7 @@ NANOSECOND = pa.table({"t": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", "a,b\r1,2\r3,4\r5\r", "line 4: the row has 1 fields"),
+        ("a.csv", "a,b\r1,2\r3,4\r5\r", "line 4: the row has 1 field"),
         ("a.csv", "a,\n" + "1,\n" * PAST_THE_SAMPLE + "1,x\n", "line 10003.*no name"),
         ("a.csv", "a,A\n1,2\n", "two columns"),
         ("a.csv", "w\né\né\n".encode() + b"\xe9\n", "line 4.*UTF-8"),

@@ -117,6 +117,6 @@ class DataFrameReader(Refusing):
             raise PySparkValueError("load needs a path")
         paths = [path] if isinstance(path, str | os.PathLike) else path
         frame = self._session._client.read_files(
-            list(map(os.fspath, paths)), self._format, self._schema, options.rest()
+            [os.fspath(each) for each in paths], self._format, self._schema, options.rest()
         )
         return DataFrame(self._session, frame)

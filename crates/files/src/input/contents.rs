@@ -34,7 +34,7 @@ enum Backing {
     File(File),
     /// A nameless file, sealed under a key that is never stored.
     Copy(File, Box<SpillKey>),
-    Remote(Store, PlainEntry),
+    Remote(Store, Box<PlainEntry>),
 }
 
 impl Contents {
@@ -43,7 +43,7 @@ impl Contents {
     }
 
     pub fn from_remote(store: Store, file: PlainEntry) -> Self {
-        Self::new(file.size().unwrap_or(0), Backing::Remote(store, file))
+        Self::new(file.size().unwrap_or(0), Backing::Remote(store, file.into()))
     }
 
     /// Copies `stream` to a temporary file that only this value can decrypt.

@@ -120,7 +120,8 @@ impl Positions {
         // A sheet has no cells after a row's last value.
         let is_short = count < width && !matches!(row.start, Start::Line(_));
         if is_short || count > width && (!is_tidy || (width..count).any(|at| has_value(&at))) {
-            return Some(format!("the row has {count} fields, not {width}"));
+            let plural = if count == 1 { "" } else { "s" };
+            return Some(format!("the row has {count} field{plural}, not {width}"));
         }
         let spare = self.spare.iter().copied().take_while(|at| *at < count).find(has_value)?;
         Some(format!("field {} has a value, but no name; name it in the header", spare + 1))
