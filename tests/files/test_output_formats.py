@@ -5,6 +5,7 @@ import io
 import json
 import stat
 from datetime import date, datetime
+from functools import partial
 
 import openpyxl
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.files.kit import CODECS
+from tests.files.refusals import refused
 
 QUERY = "SELECT * FROM VALUES ('a', 'x,\\ty'), ('é', 'say \"hi\"\\n') AS t(k, v) ORDER BY k"
 ROWS = [{"k": "a", "v": "x,\ty"}, {"k": "é", "v": 'say "hi"\n'}]
@@ -148,3 +150,21 @@ def test_what_a_sheet_cannot_hold_is_refused(davy, tmp_path, query, limit):
 def test_a_cells_limit_is_in_characters(davy, tmp_path):
     davy.ok("sql", "SELECT repeat('é', 32767) AS v", "--output", out := tmp_path / "a.xlsx")
     assert sheet_rows(out.read_bytes()) == [{"v": "é" * 32767}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.jsonl"])
+def test_many_batches_are_written_in_order(davy, tmp_path, name):
+    out, count = tmp_path / name, 100_000
+    query = f"SELECT id, repeat('x', id % 400) || 'y' AS text FROM range({count}) ORDER BY id"
+    davy.ok("sql", query, "--output", out)
+    with out.open() as lines:
+        read = {".csv": csv.DictReader, ".json": json.load, ".jsonl": partial(map, json.loads)}
+        rows = [(int(row["id"]), row["text"]) for row in read[out.suffix](lines)]
+    assert rows == [(at, "x" * (at % 400) + "y") for at in range(count)]
+
+
+def test_a_late_row_that_cannot_be_written_leaves_no_file(spark, tmp_path):
+    rows = spark.sql("SELECT IF(id = 70000, '=A1', 'x') AS text FROM range(100000)")
+    with refused("the column text has text that a spreadsheet would run"):
+        rows.write.csv(str(tmp_path / "out" / "rows"))
+    assert not list(tmp_path.glob("out/**/*.csv"))

@@ -51,6 +51,8 @@ pub fn real(value: f64, ty: &Type) -> String {
         f64::NEG_INFINITY => "-Infinity".into(),
         _ if value.is_nan() => "NaN".into(),
         _ if *ty == Type::Float => Digits::from_float(value as f32).java(),
+        // Here Java's digits and layout are also Rust's.
+        _ if (1e-3..1e7).contains(&value.abs()) => format!("{value:?}"),
         _ => Digits::from_double(value).java(),
     }
 }
@@ -84,8 +86,12 @@ fn whole(value: i128, ty: &Type) -> String {
 }
 
 fn decimal(value: i128, scale: u8) -> String {
-    let digits = Digits::from_decimal(value, scale);
-    format!("{}{}", digits.sign(), digits.plain(scale.into()))
+    let (sign, scale) = (if value < 0 { "-" } else { "" }, usize::from(scale));
+    let mut text = format!("{sign}{:01$}", value.unsigned_abs(), scale + 1);
+    if scale > 0 {
+        text.insert(text.len() - scale, '.');
+    }
+    text
 }
 
 fn nested(parts: &[Value], ty: &Type, style: Style, zone: Zone) -> String {

@@ -81,11 +81,24 @@ impl Dialect {
 
     /// Writes the rows. For a terminal, their control characters become escapes.
     pub fn write(&self, rows: &Rows, lines: &mut Lines, is_terminal: bool) -> io::Result<()> {
-        let mut line = |fields: &[Option<Cow<str>>], is_header: bool| {
-            let start = lines.text.len();
-            for (at, (field, column)) in fields.iter().zip(rows.columns).enumerate() {
-                lines.text.push_str(if at == 0 { "" } else { &self.separator });
-                let is_users = is_header || column.ty == Type::String || column.ty.is_nested();
+        let (columns, spelling, line_end) = (rows.columns, rows.spelling, lines.line_end());
+        // Most fields have no byte that could call for quotes or trimming, and are copied as they are.
+        let mut is_plain = [false; 256];
+        let marks = format!(
+            "{}{}{}{line_end}",
+            self.separator,
+            self.quote,
+            self.comment.unwrap_or(self.quote)
+        );
+        for byte in (b'!'..=b'~').filter(|byte| !b",;".contains(byte) && !self.quotes_all) {
+            is_plain[usize::from(byte)] = !marks.as_bytes().contains(&byte);
+        }
+        let line = |to: &mut String, fields: &[Option<Cow<str>>], is_header: bool| {
+            let start = to.len();
+            for (at, (field, column)) in fields.iter().zip(columns).enumerate() {
+                to.push_str(if at == 0 { "" } else { &self.separator });
+                let is_users =
+                    is_header || matches!(column.ty, Type::String) || column.ty.is_nested();
                 let text = match field.as_deref() {
                     Some(text) if is_users && is_terminal => {
                         Some(escape_controls(&self.inert(text, &column.name)?).into())
@@ -93,42 +106,46 @@ impl Dialect {
                     Some(text) if is_users => Some(self.inert(text, &column.name)?),
                     other => other.map(Cow::from),
                 };
-                self.field(text.as_deref(), at == 0, lines);
+                match text.as_deref() {
+                    Some(text)
+                        if !text.is_empty()
+                            && text.bytes().all(|byte| is_plain[usize::from(byte)]) =>
+                    {
+                        to.push_str(text)
+                    }
+                    text => self.field(text, at == 0, line_end, to),
+                }
             }
             // Readers skip an empty line. Spark leaves such a row out, and a command keeps it.
-            match lines.text.len() == start {
+            match to.len() == start {
                 true if self.is_spark => return Ok(()),
-                true => lines.text.push_str(&self.empty),
+                true => to.push_str(&self.empty),
                 false => {}
             }
-            lines.end_line()
+            to.push_str(line_end);
+            Ok(())
         };
         if !self.is_spark {
             check_lone_column(rows)?;
         }
         if self.has_header {
-            line(
-                &rows
-                    .columns
-                    .iter()
-                    .map(|column| Some(Cow::from(&column.name)))
-                    .collect::<Vec<_>>(),
-                true,
-            )?;
+            let names: Vec<_> =
+                columns.iter().map(|column| Some(Cow::from(&column.name))).collect();
+            line(&mut lines.text, &names, true)?;
         }
-        rows.each_as_text(|fields| line(fields, false))
+        rows.write_text(lines, &|to, _, values| line(to, &spelling.texts(values, columns)?, false))
     }
 
-    fn field(&self, text: Option<&str>, is_first: bool, lines: &mut Lines) {
+    fn field(&self, text: Option<&str>, is_first: bool, line_end: &str, to: &mut String) {
         let is_space = |side: usize| move |c: char| self.trims[side] && c <= ' ';
         let text = match text
             .map(|text| text.trim_start_matches(is_space(0)).trim_end_matches(is_space(1)))
         {
-            Some("") if !self.empty.is_empty() => return lines.text.push_str(&self.empty),
+            Some("") if !self.empty.is_empty() => return to.push_str(&self.empty),
             Some(text) => text,
             None => &self.null,
         };
-        let (line_end, to) = (lines.line_end(), &mut lines.text);
+
         if !self.needs_quotes(text, is_first, line_end) {
             return to.push_str(text);
         }

@@ -3,10 +3,11 @@
 //! A command writes a value that JSON cannot hold exactly, such as a decimal or NaN, as a string.
 //! `df.write` spells values as `to_json` does.
 
+use std::fmt::Write;
 use std::io;
 
 use davy_control::terminal::is_control;
-use davy_error::Result;
+use davy_error::{Error, Result};
 use davy_functions::scalar::{self, SECOND, Value};
 use davy_functions::{Member, Type};
 
@@ -22,16 +23,16 @@ struct Writer<'a> {
 
 pub fn write(rows: &Rows, lines: &mut Lines, in_lines: bool, keeps_nulls: bool) -> io::Result<()> {
     let marks = if rows.spelling.patterns.is_some() { [",", ":"] } else { [", ", ": "] };
-    let (writer, mut is_first) = (Writer { spelling: rows.spelling, keeps_nulls, marks }, true);
+    let writer = Writer { spelling: rows.spelling, keeps_nulls, marks };
+    let (columns, line_end) = (rows.columns, lines.line_end());
     lines.text.push_str(if in_lines { "" } else { "[" });
-    rows.each(|values| {
-        if !in_lines && !std::mem::take(&mut is_first) {
-            lines.text.push(',');
-            lines.end_line()?;
-            lines.text.push(' ');
+    rows.write_text(lines, &|to, row, values| {
+        if !in_lines && row > 0 {
+            to.extend([",", line_end, " "]);
         }
-        writer.object(&mut lines.text, rows.columns, values).map_err(io::Error::other)?;
-        if in_lines { lines.end_line() } else { Ok(()) }
+        writer.object(to, columns, values).map_err(io::Error::other)?;
+        to.push_str(if in_lines { line_end } else { "" });
+        Ok(())
     })?;
     if in_lines {
         return Ok(());
@@ -77,13 +78,16 @@ impl Writer<'_> {
             }
             (Value::List(parts), _) => self.object(to, ty.members().unwrap_or_default(), parts)?,
             _ if let Some(text) = self.spelling.patterned(value, ty)? => self.string(to, &text),
-            _ if is_spark || ty.is_integral() || *ty == Type::Boolean => {
-                to.push_str(&scalar::json(value, ty, zone)?)
+            (Value::Whole(whole), _) if ty.is_integral() => {
+                write!(to, "{whole}").map_err(Error::bug)?
             }
+            _ if is_spark || *ty == Type::Boolean => to.push_str(&scalar::json(value, ty, zone)?),
             (Value::Real(real), Type::Float) if real.0.is_finite() => {
-                to.push_str(&format!("{:?}", real.0 as f32))
+                write!(to, "{:?}", real.0 as f32).map_err(Error::bug)?
             }
-            (Value::Real(real), _) if real.0.is_finite() => to.push_str(&format!("{:?}", real.0)),
+            (Value::Real(real), _) if real.0.is_finite() => {
+                write!(to, "{:?}", real.0).map_err(Error::bug)?
+            }
             (Value::Whole(time), Type::Timestamp | Type::TimestampNtz)
                 if time % i128::from(SECOND) != 0 =>
             {
@@ -100,8 +104,12 @@ impl Writer<'_> {
     /// A command also escapes the control characters that JSON allows, since they could drive a
     /// terminal.
     fn string(&self, to: &mut String, text: &str) {
-        if !text.contains(|c| c == '"' || c == '\\' || c < ' ' || is_control(c)) {
-            return to.extend(["\"", text, "\""]);
+        let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        if text.bytes().all(is_plain) || !text.contains(|c| c == '"' || c == '\\' || is_control(c))
+        {
+            to.push('"');
+            to.push_str(text);
+            return to.push('"');
         }
         if self.spelling.patterns.is_some() {
             return to.push_str(&scalar::json_string(text));

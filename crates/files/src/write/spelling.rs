@@ -1,10 +1,11 @@
 //! Spells single values as text: as `show` does for a command, or as Spark's writers do.
 
 use std::borrow::Cow;
+use std::io;
 
 use davy_error::Result;
 use davy_functions::scalar::{self, DAY, Value};
-use davy_functions::{NamedZone, Style, Type};
+use davy_functions::{Member, NamedZone, Style, Type};
 
 use crate::option_map::TimePatterns;
 
@@ -17,7 +18,21 @@ pub struct Spelling<'a> {
 }
 
 impl Spelling<'_> {
+    /// Takes a row's values, and returns the text of each.
+    pub fn texts<'v>(
+        self,
+        values: &mut Vec<Value<'v>>,
+        columns: &[Member],
+    ) -> io::Result<Vec<Option<Cow<'v, str>>>> {
+        let mut texts = Vec::with_capacity(columns.len());
+        for (value, column) in values.drain(..).zip(columns) {
+            texts.push(self.text(value, &column.ty).map_err(io::Error::other)?);
+        }
+        Ok(texts)
+    }
+
     /// Returns `None` for NULL.
+    #[inline]
     pub fn text<'v>(self, value: Value<'v>, ty: &Type) -> Result<Option<Cow<'v, str>>> {
         Ok(Some(match (value, ty) {
             (Value::Null, _) => return Ok(None),
@@ -34,6 +49,7 @@ impl Spelling<'_> {
     }
 
     /// Writes a date or a time by the pattern that the options give for it, if they do.
+    #[inline]
     pub fn patterned(self, value: &Value, ty: &Type) -> Result<Option<String>> {
         let (Value::Whole(count), Some(pattern)) =
             (value, self.patterns.and_then(|all| all.of(ty)))

@@ -12,7 +12,16 @@ use crate::scanner::Scanner;
 pub fn write_date(date: i64) -> String {
     let Civil { year, month, day } = Civil::from_date(date);
     match year {
-        0..=9999 => format!("{year:04}-{month:02}-{day:02}"),
+        0..=9999 => {
+            // This is several times as quick as `format!`.
+            let digit = |number: i64, place: i64| char::from(b'0' + (number / place % 10) as u8);
+            let mut text = String::with_capacity(32);
+            text.extend([1000, 100, 10, 1].map(|place| digit(year, place)));
+            for part in [month, day] {
+                text.extend(['-', digit(part, 10), digit(part, 1)]);
+            }
+            text
+        }
         _ => format!("{year:+05}-{month:02}-{day:02}"),
     }
 }
