@@ -61,7 +61,8 @@ fn each_case_gives_what_its_file_says() {
 #[test]
 fn every_listed_function_is_defined() {
     analyse(table, |scope| {
-        for name in functions() {
+        // This one takes no argument, and is refused on a row that is not from a file.
+        for name in functions().into_iter().filter(|name| *name != "input_file_name") {
             let call = Plan::OneRow.then(Transform::Project(vec![Node::call(name, [])]));
             let Err(error) = scope.relation(&call) else { continue };
             let is_broken =

@@ -31,7 +31,8 @@ impl Scope<'_> {
             Some(file) => Ok(Value::new(file.value().expr, Type::String)),
             None => unsupported!(
                 "input_file_name() on rows that are not straight from plain files; select it as a \
-                 column before any join, grouping, sort, limit or cache"
+                 column before any join, grouping, sort, limit or cache, and in oblivious mode read \
+                 one file at a time"
             ),
         }
     }
