@@ -46,8 +46,8 @@ mod tests {
     fn a_julian_date_keeps_its_name() {
         let gregorian = |year, month, day| Civil { year, month, day }.date().unwrap();
         assert_eq!(date(-719_164), gregorian(1, 1, 1));
-        assert_eq!(date(-171_596), gregorian(1500, 3, 1));
-        assert_eq!(date(-171_597), gregorian(1500, 3, 1), "the leap day");
+        assert_eq!(date(-171_595), gregorian(1500, 3, 1));
+        assert_eq!(date(-171_596), gregorian(1500, 3, 1), "the leap day");
         assert_eq!(date(REFORM - 1), gregorian(1582, 10, 4));
         assert_eq!(date(REFORM), gregorian(1582, 10, 15));
     }
