@@ -35,5 +35,5 @@ def test_every_function_is_pinned_to_an_answer():
         if isinstance(case.answer, list) and not case.refused
         for name in re.findall(r"(\w+)\(", case.sql)
     }
-    # Spark has `product` only for DataFrames, so a snippet pins it.
-    assert sorted(set(_native.functions()) - called) == ["product"]
+    # Snippets pin these: one needs a file, and Spark has the other only for DataFrames.
+    assert sorted(set(_native.functions()) - called) == ["input_file_name", "product"]
