@@ -13,7 +13,7 @@ pub fn write_date(date: i64) -> String {
     let Civil { year, month, day } = Civil::from_date(date);
     match year {
         0..=9999 => {
-            // This is several times as quick as `format!`.
+            // Writers call this for every date, so it avoids the padding of `format!`.
             let digit = |number: i64, place: i64| char::from(b'0' + (number / place % 10) as u8);
             let mut text = String::with_capacity(32);
             text.extend([1000, 100, 10, 1].map(|place| digit(year, place)));

@@ -156,9 +156,7 @@ impl Step {
     fn apply(&self, values: &ArrayRef, to: &Type, name: &str) -> Result<ArrayRef> {
         let layout = to.arrow();
         match (self, values.data_type(), &layout) {
-            (_, from, to) if from == to && !matches!(self, Self::Members(_) | Self::Inside(_)) => {
-                Ok(values.clone())
-            }
+            (Self::Leaf, from, to) if from == to => Ok(values.clone()),
             (_, DataType::Null, _) => Ok(new_null_array(&layout, values.len())),
             (_, DataType::Dictionary(_, inner), _) => {
                 self.apply(&conform(values, inner)?, to, name)

@@ -90,7 +90,7 @@ fn open_as_spark(
     layout: &mut Layout,
 ) -> Result<Option<Opened>> {
     let dialect = Dialect::of_spark(reader.options, spark, &reader.buffer);
-    let (bytes, mut fields) = (&reader.buffer[..], Vec::new());
+    let bytes = &reader.buffer[..];
     let Some(start) = dialect.next_row(bytes, 0) else {
         if reader.has_ended {
             return Ok(None);
@@ -102,7 +102,7 @@ fn open_as_spark(
         return reader.grow("").and_then(|()| open_as_spark(reader, spark, layout));
     }
     let record = String::from_utf8_lossy(&bytes[start..row.end]);
-    fields.extend(dialect.head(&record, 1, false, 1).rows.into_iter().flat_map(|row| row.fields));
+    let fields = dialect.head(&record, 1, false, 1).rows.pop().map_or(vec![], |row| row.fields);
     let positions =
         layout.as_spark(&fields, &record, spark).map_err(|cause| reader.source.error(cause))?;
     if reader.options.header == Some(true) {

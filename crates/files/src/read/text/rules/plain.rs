@@ -114,8 +114,9 @@ pub fn time(text: &[u8]) -> Option<(i64, Option<i64>)> {
     Some((local, offset))
 }
 
+/// Parses a few digits, with no sign.
 #[inline]
-fn number(digits: &[u8]) -> Option<i64> {
+pub fn number(digits: &[u8]) -> Option<i64> {
     digits.iter().try_fold(0, |sum, digit| {
         digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'))
     })

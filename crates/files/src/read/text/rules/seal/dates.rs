@@ -3,6 +3,8 @@
 use arrow::compute::kernels::cast_utils::string_to_datetime;
 use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
+use crate::read::text::rules::plain;
+
 const LONGEST: usize = 64;
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
 
@@ -133,5 +135,5 @@ fn short(digits: &str) -> Option<u32> {
 }
 
 fn number(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |sum, digit| Some(sum * 10 + char::from(*digit).to_digit(10)?))
+    plain::number(digits)?.try_into().ok()
 }
